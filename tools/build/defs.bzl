@@ -1,0 +1,37 @@
+"""The native cc_* rules with this project's language level, warnings and static linking."""
+
+_COPTS = [
+    "-std=c++20",
+    "-Wall",
+    "-Wextra",
+    "-Werror",
+    # Options structs are filled with designated initializers that skip fields on purpose.
+    "-Wno-missing-field-initializers",
+    # g++ 12 sees overlapping copies in plain std::string concatenation (GCC bug 105329).
+    "-Wno-restrict",
+    "-Wno-unknown-warning-option",
+]
+
+def dejanet_library(name, copts = [], **kwargs):
+    native.cc_library(name = name, copts = _COPTS + copts, linkstatic = True, **kwargs)
+
+def dejanet_freestanding_library(name, copts = [], **kwargs):
+    """A library that also builds for MCUs.
+
+    Only the MCU toolchains turn RTTI off: hosted subclasses and UBSan need it to link.
+    """
+    dejanet_library(name = name, copts = ["-fno-exceptions"] + copts, **kwargs)
+
+def dejanet_binary(name, copts = [], **kwargs):
+    native.cc_binary(name = name, copts = _COPTS + copts, linkstatic = True, **kwargs)
+
+def dejanet_cc_test(name, copts = [], deps = [], size = "small", **kwargs):
+    """A GoogleTest binary; main() is supplied."""
+    native.cc_test(
+        name = name,
+        size = size,
+        copts = _COPTS + copts,
+        linkstatic = True,
+        deps = deps + [Label("//third_party:gtest_main")],
+        **kwargs
+    )
