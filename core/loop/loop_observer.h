@@ -1,0 +1,40 @@
+// A tap on everything that a loop does to its users, for the monitors and the trace.
+
+#ifndef DEJANET_CORE_LOOP_LOOP_OBSERVER_H_
+#define DEJANET_CORE_LOOP_LOOP_OBSERVER_H_
+
+#include <cstdint>
+
+#include "core/base/time.h"
+#include "core/loop/event.h"
+#include "core/loop/lifecycle.h"
+#include "core/loop/timer_queue.h"
+
+namespace dejanet {
+
+class Connection;
+
+class LoopObserver {
+ public:
+  enum class Recipient : uint8_t { kLayer, kHandler };
+
+  virtual void OnPoll(Time now) = 0;
+  virtual void OnTimerAdded(TimerId id, Duration period, TimerMode mode) = 0;
+  virtual void OnTimerCancelled(TimerId id) = 0;
+  virtual void OnTimerFired(TimerId id) = 0;
+
+  // `event` is about to be given to one of the connection's layers, or to its handler.
+  virtual void OnDeliver(const Connection& connection, const Event& event, Recipient recipient) = 0;
+  virtual void OnDrain(const Connection& connection) = 0;
+  // The socket has been shut, and CLOSE is next.
+  virtual void OnShut(const Connection& connection) = 0;
+  virtual void OnShutdownBegin() = 0;
+  virtual void OnShutdownEnd() = 0;
+
+ protected:
+  ~LoopObserver() = default;
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_CORE_LOOP_LOOP_OBSERVER_H_
