@@ -15,3 +15,5 @@ workspace(name = "dejanet")
         "rules_python",
     ]
 ]
+
+register_toolchains("//tools/cross:all")
