@@ -1,0 +1,120 @@
+// Judges MQTT brokers and clients, each by what it alone has read, written and been told.
+//
+//   MqttMonitor monitor;
+//   monitor.AddClient(/*party=*/0, "sensor", {.conduct = Conduct::kDejanet});
+//   const Moment at{/*party=*/0, its_clock, verdicts};
+//   monitor.Opened(at, /*socket=*/0);
+//   monitor.Wrote(at, 0, bytes);   // in any fragments
+//   monitor.Read(at, 0, bytes);
+//   monitor.Settled(at);           // for each party, once every fault has healed
+//
+// Parties and sockets are small numbers of the caller's choosing. A socket is one end of a
+// connection; its number is unique across parties and may be reused once it is closed. The two
+// ends are never paired, so a party whose peer is not monitored is judged just the same.
+
+#ifndef DEJANET_MODEL_MONITORS_MQTT_MONITOR_H_
+#define DEJANET_MODEL_MONITORS_MQTT_MONITOR_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "core/base/state_encoder.h"
+#include "core/base/time.h"
+#include "model/monitors/promise.h"
+#include "model/monitors/rule.h"
+
+namespace dejanet {
+
+// Whom something happened to, when by that party's own monotonic clock, and where findings go.
+struct Moment {
+  uint32_t party;
+  Time clock;
+  Verdicts& verdicts;
+};
+
+// Messages are told apart by topic and payload. Identical ones are counted.
+struct MessageView {
+  std::string_view topic;
+  std::string_view payload;
+  uint8_t qos = 0;
+};
+
+enum class ClosedBy : uint8_t { kParty, kPeerOrNetwork };
+
+class MqttMonitor {
+ public:
+  static std::span<const Rule* const> Rules();
+
+  MqttMonitor();
+  MqttMonitor(const MqttMonitor& other);
+  MqttMonitor(MqttMonitor&& other) noexcept;
+  MqttMonitor& operator=(MqttMonitor other) noexcept;
+  ~MqttMonitor();
+
+  // Once, before the party's first event. To add it again, as it reboots, changes its promise.
+  void AddBroker(uint32_t party, std::string_view name, const BrokerPromise& promise);
+  void AddClient(uint32_t party, std::string_view name, const ClientPromise& promise);
+
+  // The wire. Events on a socket that is not open are ignored.
+
+  // A client begins a name lookup or a connect. Repeats within one attempt are ignored.
+  void AttemptStarted(const Moment& at);
+  // The attempt ended with no socket opened: it was refused or given up, or the lookup failed.
+  void AttemptFailed(const Moment& at);
+  // A client's connect completed, or a broker accepted on the listener of this small number.
+  void Opened(const Moment& at, uint32_t socket, uint32_t listener = 0);
+  // Report a read before anything that the party does with the bytes.
+  void Read(const Moment& at, uint32_t socket, std::string_view bytes);
+  void Wrote(const Moment& at, uint32_t socket, std::string_view bytes);
+  // The socket took less than it was offered. Follows Wrote(), and holds until the next one.
+  void WriteBlocked(const Moment& at, uint32_t socket);
+  // The party closed the socket: kPeerOrNetwork if it had met the stream's end or an error.
+  void Closed(const Moment& at, uint32_t socket, ClosedBy by);
+
+  // A client's application. Subscriptions need no call: they are read from the wire.
+
+  // Comes before the message's first byte is written. A refused call needs no report.
+  void PublishAccepted(const Moment& at, const MessageView& message);
+  void PublishCompleted(const Moment& at, const MessageView& message);
+  // The client told its application that an accepted message may not have arrived.
+  void PublishFailed(const Moment& at, const MessageView& message);
+  void MessageDelivered(const Moment& at, const MessageView& message);
+
+  // A broker's reports.
+
+  // It gave up a message meant for `client_id`: its queue was full, or for any other reason.
+  void MessageDropped(const Moment& at, std::string_view client_id, const MessageView& message,
+                      bool queue_full);
+  // For each listener at every start, and for each that an update bears on.
+  void LimitsUpdated(const Moment& at, uint32_t listener, const LimitsPromise& limits);
+
+  // Life and time. A party counts as started from the moment it is added.
+
+  // A client's reconnect loop starts afresh, or a broker is serving again.
+  void Started(const Moment& at);
+  // It was asked to stop, or a client gave up for good. Report it before its sockets close. A
+  // client keeps its session; a broker keeps what its durability promises.
+  void Stopped(const Moment& at);
+  // Its memory is gone. This closes its sockets.
+  void Crashed(const Moment& at);
+  // Its monotonic or wall clock jumped, either way. `at` has the reading after the jump.
+  void ClockStepped(const Moment& at);
+  // It does not run for a while. Report it as the stall begins or ends, before it runs again.
+  void Stalled(const Moment& at);
+
+  // Every fault has healed, the workload has ended and nothing but pings is under way. Judges
+  // what the party should have done by now.
+  void Settled(const Moment& at) const;
+
+  void Encode(StateEncoder& out) const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_MODEL_MONITORS_MQTT_MONITOR_H_
