@@ -1,0 +1,118 @@
+#include "core/broker/mosquitto_conf.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+
+namespace dejanet::mqtt {
+namespace {
+
+using Text = absl::string_view;
+
+// Mosquitto's order for included files: without regard to case, and capitals first in a tie.
+bool IncludedBefore(const std::string& a, const std::string& b) {
+  return std::pair(absl::AsciiStrToLower(a), a) < std::pair(absl::AsciiStrToLower(b), b);
+}
+
+// A comment starts a line or follows white space.
+Text WithoutComment(Text line) {
+  for (size_t i = 0; i < line.size(); ++i) {
+    if (line[i] == '#' && (i == 0 || absl::ascii_isspace(line[i - 1]))) return line.substr(0, i);
+  }
+  return line;
+}
+
+class Reader {
+ public:
+  // As in Mosquitto, only the main file may include others; `files` is null for the rest.
+  absl::Status ReadFile(Text text, const std::string& file, ConfFiles* files) {
+    if (absl::StrContains(text, '\0')) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(file, ":1: the file has zero bytes in it; save it as UTF-8 text"));
+    }
+    absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
+    const char line_end = absl::StrContains(text, '\n') ? '\n' : '\r';
+    int number = 0;
+    for (Text line : absl::StrSplit(text, line_end)) {
+      ++number;
+      line = absl::StripAsciiWhitespace(WithoutComment(line));
+      if (line.empty()) continue;
+      const std::pair<std::string, std::string> option =
+          absl::StrSplit(line, absl::MaxSplits(absl::ByAnyChar(" \t"), 1));
+      const IgnoredOption place{option.first, file, number};
+      absl::Status status = place.name == "include_dir" && files != nullptr
+                                ? Include(place, option.second, *files)
+                                : Apply(place, option.second);
+      if (!status.ok()) return status;
+    }
+    return absl::OkStatus();
+  }
+
+  MosquittoConf Finish() { return std::move(conf_); }
+
+ private:
+  static absl::Status ErrorAt(const IgnoredOption& place, Text cause) {
+    return absl::InvalidArgumentError(absl::StrCat(place.file, ":", place.line, ": ", cause));
+  }
+
+  absl::Status Apply(const IgnoredOption& place, const std::string& value) {
+    // Ignoring `name=value` as an unknown option would quietly drop a limit.
+    if (!std::ranges::all_of(place.name,
+                             [](char c) { return absl::ascii_isgraph(c) && c != '='; })) {
+      return ErrorAt(place, absl::StrCat("expected a name, a space and a value, not \"",
+                                         absl::CHexEscape(place.name), "\""));
+    }
+    absl::Status status = ApplyOption(conf_.settings, place.name, value);
+    if (absl::IsNotFound(status)) {
+      conf_.ignored.push_back(place);
+      return absl::OkStatus();
+    }
+    return status.ok() ? status : ErrorAt(place, status.message());
+  }
+
+  absl::Status Include(const IgnoredOption& place, Text value, ConfFiles& files) {
+    const auto fail = [&](Text cause) {
+      return ErrorAt(place, absl::StrCat("include_dir: ", cause));
+    };
+    const std::string directory(absl::StripAsciiWhitespace(value));
+    if (directory.empty()) return fail("expected a directory");
+    absl::StatusOr<std::vector<std::string>> paths = files.List(directory, place.file);
+    if (!paths.ok()) return fail(paths.status().message());
+    std::ranges::sort(*paths, IncludedBefore);
+    for (const std::string& path : *paths) {
+      if (!absl::EndsWith(path, ".conf")) continue;
+      const absl::StatusOr<std::string> text = files.Read(path);
+      if (!text.ok()) return fail(text.status().message());
+      if (absl::Status status = ReadFile(*text, path, nullptr); !status.ok()) return status;
+    }
+    return absl::OkStatus();
+  }
+
+  MosquittoConf conf_;
+};
+
+}  // namespace
+
+absl::StatusOr<MosquittoConf> ReadMosquittoConf(std::string_view text, std::string_view file_name,
+                                                ConfFiles* files) {
+  Reader reader;
+  absl::Status status = reader.ReadFile({text.data(), text.size()}, std::string(file_name), files);
+  if (!status.ok()) return status;
+  return reader.Finish();
+}
+
+std::string WriteMosquittoConf(const BrokerSettings& settings) {
+  std::string text;
+  for (const auto& [name, value] : ToOptions(settings)) {
+    absl::StrAppend(&text, name, " ", value, "\n");
+  }
+  return text;
+}
+
+}  // namespace dejanet::mqtt
