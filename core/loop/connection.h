@@ -127,6 +127,9 @@ class Connection {
 
   // Closes at the end of the poll, discarding unsent bytes.
   void Close() { CloseFor(CloseCause::kRequested); }
+  // For the destructor of a handler or layer that goes before its loop does: removes all layers and
+  // the handler, without an event, and closes. Not for use during this connection's own events.
+  void Abandon();
   // Keeps reading and writing, and closes once all is sent or the drain timeout has passed.
   void Drain();
   // Marks the connection closing and then dispatches ERROR.
@@ -154,6 +157,11 @@ class Connection {
   friend class Layer;
   friend class Loop;
 
+  static constexpr uint32_t kSmallestRead = 128;
+  static constexpr uint32_t kLargestRead = 64 << 10;
+  // An emptied buffer keeps up to this much memory for the next bytes.
+  static constexpr uint32_t kLargestIdleBuffer = 2 * kLargestRead;
+
   void DispatchFrom(Layer* first, const Event& event);
   void ConsumeRaw(size_t count);
   bool SendRaw(std::string_view bytes);
@@ -170,13 +178,15 @@ class Connection {
   ConnectionId id_{};
   Connection* next_pending_ = nullptr;
   Socket socket_{};
+  uint32_t read_size_ = kSmallestRead;  // Follows how much the peer really sends.
+  uint32_t dispatched_ = 0;
   Lifecycle lifecycle_;
   Interest interest_;
   bool is_listener_;
-  bool has_socket_ = false;
   bool pending_ = false;        // On the loop's list of connections to write to or close.
   bool write_blocked_ = false;  // Waiting for the socket to become writable.
   bool wants_polls_ = false;
+  bool listed_for_polls_ = false;
   uint16_t dispatch_depth_ = 0;
   ConnectionOptions options_;
   uint64_t tag_ = 0;

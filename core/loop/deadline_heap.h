@@ -26,6 +26,7 @@ class DeadlineHeap {
     return static_cast<uint32_t>(ticket) & (kMaxSlots - 1);
   }
 
+  // The deadline must be later than Time::min().
   struct Entry {
     Time deadline;
     uint64_t ticket;

@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "core/base/callback.h"
 #include "core/base/error.h"
@@ -31,12 +32,13 @@ class Loop {
   explicit Loop(Port& port, LoopObserver* observer = nullptr);
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
-  // Frees everything and dispatches nothing, since handlers may be gone. See Shutdown().
+  // Frees everything and dispatches nothing, since handlers may be gone. Layers still on a
+  // connection get OnRemoved(). See Shutdown() and Connection::Abandon().
   ~Loop();
 
   Port& port() const { return *port_; }
-  // The clock as the current or latest poll read it.
-  Time now() const { return now_; }
+  // The clock, which stands still during a poll.
+  Time now() const { return polling_ ? now_ : port_->Now(); }
 
   // Both dispatch OPEN before they return. The handler must outlive the connection or the last
   // poll. An accepted connection takes its listener's options.
@@ -77,7 +79,7 @@ class Loop {
 
   Result<Connection*> Create(Handler& handler, const ConnectionOptions& options,
                              Lifecycle::Phase phase);
-  void Open(Connection& connection, Socket socket);
+  Result<Connection*> Open(Connection& connection, Result<Socket> socket);
   void Unlink(Connection& connection);
   void Destroy(Connection& connection);
 
@@ -88,17 +90,21 @@ class Loop {
     connection.next_pending_ = nullptr;
     (first_pending_ == nullptr ? first_pending_ : last_pending_->next_pending_) = &connection;
     last_pending_ = &connection;
+    if (!polling_ && first_pending_ == &connection) port_->Wake();
   }
 
   void DeliverWakeups();
   void DeliverPolls();
   void HandleReadiness(Connection& connection, const Readiness& ready);
+  void AdvanceConnect(Connection& connection, const Readiness& ready);
   void AcceptOne(Connection& listener);
   void ReadOnce(Connection& connection);
   void ReceiveDatagram(Connection& connection);
   void WriteOnce(Connection& connection);
   void UpdateInterest(Connection& connection);
   void FinishPending();
+  void CloseMarked();
+  Connection* TakePending() { return std::exchange(first_pending_, nullptr); }
   void CloseNow(Connection& connection);
 
   Port* port_;

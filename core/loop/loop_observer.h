@@ -23,8 +23,10 @@ class LoopObserver {
   virtual void OnTimerCancelled(TimerId id) = 0;
   virtual void OnTimerFired(TimerId id) = 0;
 
-  // `event` is about to be given to one of the connection's layers, or to its handler.
-  virtual void OnDeliver(const Connection& connection, const Event& event, Recipient recipient) = 0;
+  // `event` is about to be given to one of the connection's layers, or to its handler. `serial`
+  // tells it from the connection's other events.
+  virtual void OnDeliver(const Connection& connection, const Event& event, uint32_t serial,
+                         Recipient recipient) = 0;
   virtual void OnDrain(const Connection& connection) = 0;
   // The socket has been shut, and CLOSE is next.
   virtual void OnShut(const Connection& connection) = 0;

@@ -79,6 +79,7 @@ class TimerQueue {
 
   void Arm(Time now);
   Firing TakeEarliest(Time now);
+  void Defer(uint32_t slot, Time deadline);
   void Wait(Timer& timer, Stage stage);
   void Free(Timer& timer);
 

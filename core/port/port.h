@@ -58,7 +58,8 @@ class Port {
   virtual std::span<const Readiness> Wait(Duration timeout) = 0;
   virtual void Watch(Socket socket, Interest interest, uint64_t token) = 0;
 
-  // These three may be called from any thread. Lock() excludes other callers of Lock().
+  // These three may be called from any thread. Wake() ends the current or next Wait(); the loop
+  // also calls it when given work between polls. Lock() excludes other callers of Lock().
   virtual void Wake() = 0;
   virtual void Lock() = 0;
   virtual void Unlock() = 0;
