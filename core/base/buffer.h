@@ -54,6 +54,8 @@ class Buffer {
     if (count >= size()) return Clear();
     begin_ += static_cast<uint32_t>(count);
   }
+  // Keeps only the first `count` bytes, of which there must be that many.
+  void Truncate(size_t count) { end_ = begin_ + static_cast<uint32_t>(count); }
   void Clear() { begin_ = end_ = 0; }
 
   // Empties the buffer and returns its memory.

@@ -1,0 +1,231 @@
+#include "sim/faults.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "sim/duration_text.h"
+#include "sim/net/stream.h"
+#include "sim/sim.h"
+
+namespace dejanet {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr uint64_t kMostDriftPpm = 20'000;  // An uncalibrated RC oscillator.
+constexpr uint64_t kMostMsBeforeWrap = 30'000;
+
+uint64_t WholeMs(Duration duration) { return std::max<int64_t>(1, duration / milliseconds(1)); }
+
+}  // namespace
+
+FaultOptions FaultOptions::Network() {
+  return {.delays = true,
+          .splits = true,
+          .loss = true,
+          .refusals = true,
+          .lookup_failures = true,
+          .resets = true,
+          .half_open = true,
+          .partitions = true};
+}
+
+FaultOptions FaultOptions::NetworkAndClocks() {
+  FaultOptions options = Network();
+  options.drift = options.tick_wrap = options.clock_steps = options.stalls = true;
+  return options;
+}
+
+void Faults::Enable(FaultOptions options) {
+  options_ = std::move(options);
+  ++enablings_;
+  sim_->world().ClearOdds();
+  sim_->choices().set_cause({});
+  if (options_.delays) EnablePerOperation(Fault::kDelay, 50);
+  if (options_.splits) {
+    EnablePerOperation(Fault::kSplit, 20);
+    EnablePerOperation(Fault::kShortWrite, 20);
+  }
+  if (options_.loss) {
+    EnablePerOperation(Fault::kLoss, 200);
+    EnablePerOperation(Fault::kDuplicate, 50);
+  }
+  if (options_.refusals) EnablePerOperation(Fault::kRefusal, 16);
+  if (options_.lookup_failures) EnablePerOperation(Fault::kLookupFailure, 16);
+  if (options_.tick_wrap) EnablePerOperation(Fault::kTickWrap, 8);
+  if (options_.drift) DriftClocks();
+  if (options_.resets) EnableTimed(Fault::kReset);
+  if (options_.half_open) EnableTimed(Fault::kHalfOpen);
+  if (options_.partitions) {
+    EnableTimed(Fault::kPartition);
+    EnableTimed(Fault::kOneWayPartition);
+  }
+  if (options_.clock_steps) {
+    EnableTimed(Fault::kClockStep);
+    EnableTimed(Fault::kWallClockStep);
+  }
+  if (options_.stalls) EnableTimed(Fault::kStall);
+  if (!options_.crash.empty()) {
+    EnableTimed(Fault::kCrash);
+    EnableTimed(Fault::kPowerLoss);
+  }
+}
+
+void Faults::Heal() {
+  Enable({});
+  ++healings_;
+  sim_->trace().Add({.kind = TraceEvent::Kind::kHeal});
+  for (NodeIndex i = 0; i < sim_->node_count(); ++i) {
+    Node& node = sim_->node(i);
+    if (node.stalled()) node.Stall(Duration::zero());
+    node.Boot();
+  }
+  sim_->network().Heal();
+}
+
+// How many times its base rate the fault strikes at in this run: 0, 1 or 4.
+uint64_t Faults::DrawIntensity(Fault fault) {
+  const uint64_t level = sim_->choices().Maybe("intensity", InfoOf(fault).name, {3, 4}, 2);
+  return level * level;
+}
+
+void Faults::EnablePerOperation(Fault fault, uint32_t one_in) {
+  sim_->world().SetOdds(fault, {static_cast<uint32_t>(DrawIntensity(fault)), one_in});
+}
+
+void Faults::EnableTimed(Fault fault) {
+  if (const uint64_t intensity = DrawIntensity(fault))
+    ScheduleNext(fault, options_.every / intensity);
+}
+
+void Faults::ScheduleNext(Fault fault, Duration mean_gap) {
+  const uint64_t gap_ms =
+      sim_->choices().Maybe("gap", InfoOf(fault).name, kAlways, 2 * WholeMs(mean_gap));
+  if (gap_ms == 0) return;
+  sim_->InBackground(milliseconds(gap_ms), [this, fault, mean_gap, enabling = enablings_] {
+    if (enabling != enablings_) return;
+    ScheduleNext(fault, mean_gap);
+    StrikeAtRandom(fault);
+  });
+}
+
+void Faults::StrikeAtRandom(Fault fault) {
+  static constexpr Name kOwner = "faults";
+  Choices& choices = sim_->choices();
+  uint64_t ordinal = 0;
+  if (sim_->node_count() == 0 || !choices.BeginStep(InfoOf(fault).name, kOwner, ordinal)) return;
+  const bool kills = fault == Fault::kCrash || fault == Fault::kPowerLoss;
+  const size_t candidates = kills ? options_.crash.size() : sim_->node_count();
+  const auto victim = static_cast<NodeIndex>(choices.Uniform("victim", kOwner, candidates - 1));
+  Node& node = kills ? options_.crash[victim].get() : sim_->node(victim);
+  if (!node.up()) return;
+  if (fault == Fault::kReset || fault == Fault::kHalfOpen) return Disconnect(node, fault);
+
+  const Duration length = DrawLength(fault, node);
+  if (kills) return Kill(node, fault, length);
+  if (fault == Fault::kStall) return Stall(node, length);
+  if (fault == Fault::kPartition) return Partition(node, length);
+  const bool other_way = choices.Uniform("direction", node.id(), 1) != 0;
+  if (fault == Fault::kClockStep) return StepClock(node, other_way ? -length : length);
+  if (fault == Fault::kWallClockStep) return StepWallClock(node, other_way ? -length : length);
+  Partition(node, length, other_way ? Direction::kInbound : Direction::kOutbound);
+}
+
+// As many are brief as are long: the scale is drawn first.
+Duration Faults::DrawLength(Fault fault, const Node& node) {
+  constexpr uint64_t kScales = 3;
+  const uint64_t scale = sim_->choices().Uniform("scale", node.id(), kScales - 1);
+  const uint64_t longest =
+      std::max<uint64_t>(1, WholeMs(options_.longest) >> 4 * (kScales - 1 - scale));
+  return milliseconds(1 + sim_->choices().Uniform(InfoOf(fault).name, node.id(), longest - 1));
+}
+
+void Faults::DriftClocks() {
+  const Chance chance{static_cast<uint32_t>(DrawIntensity(Fault::kDrift)), 4};
+  for (NodeIndex i = 0; i < sim_->node_count(); ++i) {
+    Node& node = sim_->node(i);
+    const auto draw =
+        static_cast<int32_t>(sim_->choices().Maybe("drift", node.id(), chance, 2 * kMostDriftPpm));
+    if (draw == 0) continue;
+    const int32_t ppm = draw % 2 == 0 ? -draw / 2 : (draw + 1) / 2;
+    sim_->world().Struck(Fault::kDrift, i, kNoNode, std::to_string(ppm) + " ppm");
+    node.SetDrift(ppm);
+  }
+}
+
+void Faults::Boot(Node& node) {
+  if (node.up()) return;
+  const uint64_t ms_to_wrap = sim_->world().Roll(Fault::kTickWrap, node.id(), kMostMsBeforeWrap);
+  if (ms_to_wrap == 0) return node.Boot();
+  sim_->world().Struck(Fault::kTickWrap, node.index(), kNoNode,
+                       "in " + DurationText(milliseconds(ms_to_wrap)));
+  node.Boot(milliseconds((uint64_t{1} << 32) - ms_to_wrap));
+}
+
+void Faults::Partition(Node& node, Duration duration, Direction direction) {
+  Cut(node, nullptr, duration, direction);
+}
+
+void Faults::Partition(Node& a, Node& b, Duration duration, Direction as_seen_by_a) {
+  Cut(a, &b, duration, as_seen_by_a);
+}
+
+void Faults::Cut(Node& node, Node* other, Duration duration, Direction direction) {
+  const char* what = direction == Direction::kBoth      ? ""
+                     : direction == Direction::kInbound ? "receives nothing "
+                                                        : "sends nothing ";
+  sim_->world().Struck(direction == Direction::kBoth ? Fault::kPartition : Fault::kOneWayPartition,
+                       node.index(), other == nullptr ? kNoNode : other->index(),
+                       what + ("for " + DurationText(duration)));
+  const auto change = [this, near = &node.host(), far = other == nullptr ? nullptr : &other->host(),
+                       direction](void (Network::*operation)(Host*, Host*)) {
+    if (direction != Direction::kInbound) (sim_->network().*operation)(near, far);
+    if (direction != Direction::kOutbound) (sim_->network().*operation)(far, near);
+  };
+  change(&Network::Cut);
+  sim_->InBackground(duration, [this, change, healing = healings_] {
+    if (healing == healings_) change(&Network::Mend);
+  });
+}
+
+void Faults::Disconnect(Node& node, Fault fault) {
+  const std::vector<StreamEnd*> connections = node.host().Connections();
+  if (connections.empty()) return;
+  StreamEnd& end =
+      *connections[sim_->choices().Uniform("connection", node.id(), connections.size() - 1)];
+  sim_->world().Struck(fault, node.index(), end.far().host->index());
+  fault == Fault::kReset ? end.Reset() : end.Sever();
+}
+
+void Faults::Crash(Node& node, Duration down_for) { Kill(node, Fault::kCrash, down_for); }
+
+void Faults::CutPower(Node& node, Duration down_for) { Kill(node, Fault::kPowerLoss, down_for); }
+
+void Faults::Kill(Node& node, Fault fault, Duration down_for) {
+  if (!node.up()) return;
+  sim_->world().Struck(fault, node.index(), kNoNode, "down for " + DurationText(down_for));
+  fault == Fault::kCrash ? node.Crash() : node.CutPower();
+  sim_->InBackground(down_for, [this, &node, healing = healings_, cause = sim_->choices().cause()] {
+    sim_->choices().set_cause(cause);
+    if (healing == healings_) Boot(node);
+  });
+}
+
+void Faults::Stall(Node& node, Duration duration) {
+  if (!node.up() || node.stalled()) return;
+  sim_->world().Struck(Fault::kStall, node.index(), kNoNode, "for " + DurationText(duration));
+  node.Stall(duration);
+}
+
+void Faults::StepClock(Node& node, Duration by) {
+  sim_->world().Struck(Fault::kClockStep, node.index(), kNoNode, "by " + DurationText(by));
+  node.StepClock(by);
+}
+
+void Faults::StepWallClock(Node& node, Duration by) {
+  sim_->world().Struck(Fault::kWallClockStep, node.index(), kNoNode, "by " + DurationText(by));
+  node.StepWallClock(by);
+}
+
+}  // namespace dejanet

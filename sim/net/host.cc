@@ -1,0 +1,260 @@
+#include "sim/net/host.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/check.h"
+#include "sim/net/datagram.h"
+#include "sim/net/network.h"
+#include "sim/net/stream.h"
+#include "sim/world.h"
+
+namespace dejanet {
+namespace {
+
+using Kind = Endpoint::Kind;
+
+constexpr uint16_t kFirstEphemeralPort = 32768;
+
+}  // namespace
+
+Host::Host(World& world, Network& network, std::string name, Schedulable& program)
+    : world_(&world), network_(&network), program_(&program), name_(std::move(name)), id_(name_) {
+  index_ = network.Attach(*this);
+}
+
+Host::~Host() = default;
+
+Time Host::Now() { return clock_.Monotonic(world_->now()); }
+
+WallTime Host::WallNow() { return clock_.Wall(world_->now()); }
+
+// One draw for each call, stretched by a generator, so that calm answers still look random.
+void Host::FillRandom(std::span<char> out) {
+  static constexpr Name kPurpose = "entropy";
+  entropy_ = Mix(entropy_ + id_.hash(), world_->choices().Uniform(kPurpose, id_, UINT32_MAX));
+  for (char& byte : out) {
+    entropy_ = Mix(entropy_, 1);
+    byte = static_cast<char>(entropy_ >> 32);
+  }
+}
+
+std::span<const Readiness> Host::Wait(Duration /*timeout*/) {
+  if (ready_.empty()) return {};
+  std::vector<Readiness>& report = network_->readiness_report();
+  report.clear();
+  for (Endpoint* endpoint : ready_) {
+    if (endpoint == nullptr || !endpoint->ready()) continue;
+    Readiness& state = endpoint->state;
+    Readiness& reported = report.emplace_back(state);
+    reported.readable = state.readable && endpoint->interest.read;
+    reported.writable = state.writable && endpoint->interest.write;
+    state.resolved = state.connected = false;
+    state.failure = Error::kNone;
+  }
+  return report;
+}
+
+bool Host::HasReadySocket() {
+  uint32_t kept = 0;
+  for (Endpoint* endpoint : ready_) {
+    if (endpoint == nullptr) continue;
+    const bool ready = endpoint->ready();
+    endpoint->ready_position = ready ? kept : Endpoint::kNotListed;
+    if (ready) ready_[kept++] = endpoint;
+  }
+  ready_.erase(ready_.begin() + kept, ready_.end());
+  return kept > 0;
+}
+
+void Host::Notify(Endpoint& endpoint) {
+  if (!endpoint.ready()) return;
+  if (endpoint.ready_position == Endpoint::kNotListed) {
+    endpoint.ready_position = static_cast<uint32_t>(ready_.size());
+    ready_.push_back(&endpoint);
+  }
+  Wake();
+}
+
+void Host::Unlist(Endpoint& endpoint) {
+  if (endpoint.ready_position != Endpoint::kNotListed) ready_[endpoint.ready_position] = nullptr;
+  endpoint.ready_position = Endpoint::kNotListed;
+  endpoint.interest = {};
+  endpoint.state = {};
+}
+
+void Host::Wake() {
+  cause_.Absorb(world_->choices().cause());
+  if (!program_->scheduled()) world_->scheduler().ScheduleLast(*program_);
+}
+
+void Host::Watch(Socket socket, Interest interest, uint64_t token) {
+  Endpoint& endpoint = At(socket);
+  endpoint.interest = interest;
+  endpoint.state.token = token;
+  Notify(endpoint);
+}
+
+Endpoint& Host::At(Socket socket) const {
+  const auto index = static_cast<size_t>(socket);
+  DEJANET_CHECK(index < sockets_.size() && sockets_[index] != nullptr);
+  return *sockets_[index];
+}
+
+Socket Host::Adopt(Endpoint& endpoint) {
+  if (free_sockets_.empty()) {
+    free_sockets_.push_back(static_cast<Socket>(sockets_.size()));
+    sockets_.push_back(nullptr);
+  }
+  const Socket socket = free_sockets_.back();
+  free_sockets_.pop_back();
+  sockets_[static_cast<size_t>(socket)] = &endpoint;
+  return socket;
+}
+
+uint16_t Host::NextEphemeralPort() { return kFirstEphemeralPort | ephemeral_ports_used_++; }
+
+Endpoint* Host::FindBound(Kind kind, uint16_t port) const {
+  const auto found = std::find_if(bound_.begin(), bound_.end(), [&](const Endpoint* endpoint) {
+    return endpoint->kind == kind && endpoint->port == port;
+  });
+  return found == bound_.end() ? nullptr : *found;
+}
+
+Listener* Host::FindListener(uint16_t port) const {
+  return static_cast<Listener*>(FindBound(Kind::kListener, port));
+}
+
+DatagramSocket* Host::FindDatagramSocket(uint16_t port) const {
+  return static_cast<DatagramSocket*>(FindBound(Kind::kDatagram, port));
+}
+
+// A simulated host has one address, so a listener's `host` selects nothing.
+Result<Socket> Host::Listen(Transport transport, std::string_view /*host*/, uint16_t port) {
+  const Kind kind = transport == Transport::kStream ? Kind::kListener : Kind::kDatagram;
+  if (port == 0) {
+    if (bound_.size() >= kFirstEphemeralPort) return Error::kOutOfSockets;
+    do port = NextEphemeralPort();
+    while (FindBound(kind, port) != nullptr);
+  }
+  if (FindBound(kind, port) != nullptr) return Error::kAddressInUse;
+  Endpoint* endpoint = bound_.emplace_back(
+      kind == Kind::kListener ? static_cast<Endpoint*>(new Listener) : new DatagramSocket);
+  endpoint->host = this;
+  endpoint->port = port;
+  endpoint->state.writable = kind == Kind::kDatagram;
+  return Adopt(*endpoint);
+}
+
+Result<Socket> Host::Accept(Socket listener) {
+  if (At(listener).kind != Kind::kListener) return Error::kInvalidArgument;
+  auto& source = static_cast<Listener&>(At(listener));
+  if (source.backlog.empty()) return Error::kWouldBlock;
+  StreamEnd& end = *source.backlog.front();
+  source.backlog.PopFront();
+  source.state.readable = !source.backlog.empty();
+  end.Accept();
+  return Adopt(end);
+}
+
+Result<Socket> Host::Connect(Transport transport, std::string_view host, uint16_t port,
+                             uint64_t token) {
+  Host* target = network_->Resolve(*this, host);
+  if (transport == Transport::kStream) {
+    StreamEnd& end = network_->Connect(*this, target, host, port);
+    end.state.token = token;
+    return Adopt(end);
+  }
+  const Result<Socket> socket = Listen(transport, {}, 0);
+  if (!socket.ok()) return socket;
+  auto& endpoint = static_cast<DatagramSocket&>(At(*socket));
+  endpoint.state.token = token;
+  if (target == nullptr || network_->LookupFails(*this)) {
+    endpoint.state.failure = Error::kNameNotFound;
+  } else {
+    endpoint.peer = Network::AddressOf(target->index(), port);
+    endpoint.state.resolved = endpoint.state.connected = true;
+  }
+  Notify(endpoint);
+  return socket;
+}
+
+void Host::Close(Socket socket) {
+  Endpoint& endpoint = At(socket);
+  sockets_[static_cast<size_t>(socket)] = nullptr;
+  free_sockets_.push_back(socket);
+  Unlist(endpoint);
+  if (endpoint.kind == Kind::kStream) return static_cast<StreamEnd&>(endpoint).Close();
+  std::erase(bound_, &endpoint);
+  if (endpoint.kind == Kind::kDatagram) return delete static_cast<DatagramSocket*>(&endpoint);
+  const std::unique_ptr<Listener> listener(static_cast<Listener*>(&endpoint));
+  for (size_t i = 0; i < listener->backlog.size(); ++i) listener->backlog[i]->Close();
+}
+
+void Host::CloseAllSockets() {
+  for (size_t i = 0; i < sockets_.size(); ++i) {
+    if (sockets_[i] != nullptr) Close(static_cast<Socket>(i));
+  }
+}
+
+Result<size_t> Host::Read(Socket socket, std::span<char> out) {
+  Endpoint& endpoint = At(socket);
+  if (endpoint.kind != Kind::kStream || out.empty()) return Error::kInvalidArgument;
+  return static_cast<StreamEnd&>(endpoint).Read(out);
+}
+
+Result<size_t> Host::Write(Socket socket, std::string_view bytes) {
+  Endpoint& endpoint = At(socket);
+  if (endpoint.kind != Kind::kStream || bytes.empty()) return Error::kInvalidArgument;
+  return static_cast<StreamEnd&>(endpoint).Write(bytes);
+}
+
+Result<size_t> Host::ReceiveFrom(Socket socket, std::span<char> out, Address& from) {
+  if (At(socket).kind != Kind::kDatagram) return Error::kInvalidArgument;
+  return static_cast<DatagramSocket&>(At(socket)).ReceiveFrom(out, from);
+}
+
+Error Host::SendTo(Socket socket, std::string_view bytes, const Address& to) {
+  if (At(socket).kind != Kind::kDatagram) return Error::kInvalidArgument;
+  return static_cast<DatagramSocket&>(At(socket)).SendTo(bytes, to);
+}
+
+Address Host::LocalAddress(Socket socket) { return Network::AddressOf(index_, At(socket).port); }
+
+Address Host::PeerAddress(Socket socket) {
+  Endpoint& endpoint = At(socket);
+  if (endpoint.kind == Kind::kDatagram) return static_cast<DatagramSocket&>(endpoint).peer;
+  if (endpoint.kind == Kind::kListener) return {};
+  const StreamEnd& far = static_cast<StreamEnd&>(endpoint).far();
+  return far.host == nullptr ? Address{} : Network::AddressOf(far.host->index(), far.port);
+}
+
+void Host::SetPowered(bool powered) {
+  if (powered == powered_) return;
+  powered_ = powered;
+  network_->AddObstacles(powered ? -1 : 1);
+  if (powered) ResumeHeld();
+}
+
+void Host::AddHeld(StreamEnd& end) {
+  held_.push_back(&end);
+  if (Host& sender = *end.far().host; sender.cuts_outbound_ > 0) sender.held_up_at_.push_back(this);
+}
+
+void Host::ResumeHeld() {
+  for (StreamEnd* end : std::exchange(held_, {})) {
+    if (end->host == this) end->Resume();  // Otherwise the stream has closed and been used again.
+  }
+}
+
+std::vector<StreamEnd*> Host::Connections() const {
+  std::vector<StreamEnd*> connections;
+  for (Endpoint* endpoint : sockets_) {
+    if (endpoint == nullptr || endpoint->kind != Kind::kStream) continue;
+    auto* end = static_cast<StreamEnd*>(endpoint);
+    if (end->established()) connections.push_back(end);
+  }
+  return connections;
+}
+
+}  // namespace dejanet

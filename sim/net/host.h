@@ -1,0 +1,122 @@
+// A node's operating system: the simulator's implementation of Port.
+
+#ifndef DEJANET_SIM_NET_HOST_H_
+#define DEJANET_SIM_NET_HOST_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/deque.h"
+#include "core/port/port.h"
+#include "sim/choices.h"
+#include "sim/link.h"
+#include "sim/name.h"
+#include "sim/net/endpoint.h"
+#include "sim/node_clock.h"
+#include "sim/scheduler.h"
+#include "sim/trace.h"
+
+namespace dejanet {
+
+class Network;
+class StreamEnd;
+class World;
+struct DatagramSocket;
+
+struct Listener : Endpoint {
+  Listener() : Endpoint{.kind = Kind::kListener}, backlog(Heap()) {}
+
+  Deque<StreamEnd*> backlog;
+};
+
+class Host final : public Port {
+ public:
+  // `program` is scheduled whenever a socket becomes ready or Wake() is called.
+  Host(World& world, Network& network, std::string name, Schedulable& program);
+  Host(const Host&) = delete;
+  Host& operator=(const Host&) = delete;
+  ~Host();
+
+  Time Now() override;
+  WallTime WallNow() override;
+  void FillRandom(std::span<char> out) override;
+  Allocator& allocator() override { return Heap(); }
+  // Never blocks: the simulator runs a node's code only when it has something to do.
+  std::span<const Readiness> Wait(Duration timeout) override;
+  void Watch(Socket socket, Interest interest, uint64_t token) override;
+  void Wake() override;
+  void Lock() override {}
+  void Unlock() override {}
+  Result<Socket> Listen(Transport transport, std::string_view host, uint16_t port) override;
+  Result<Socket> Accept(Socket listener) override;
+  Result<Socket> Connect(Transport transport, std::string_view host, uint16_t port,
+                         uint64_t token) override;
+  void Close(Socket socket) override;
+  Result<size_t> Read(Socket socket, std::span<char> out) override;
+  Result<size_t> Write(Socket socket, std::string_view bytes) override;
+  Result<size_t> ReceiveFrom(Socket socket, std::span<char> out, Address& from) override;
+  Error SendTo(Socket socket, std::string_view bytes, const Address& to) override;
+  Address LocalAddress(Socket socket) override;
+  Address PeerAddress(Socket socket) override;
+
+  World& world() const { return *world_; }
+  Network& network() const { return *network_; }
+  NodeIndex index() const { return index_; }
+  const Name& id() const { return id_; }
+  NodeClock& clock() { return clock_; }
+  // The latest step that has reached this host.
+  const Cause& cause() const { return cause_; }
+
+  // A host without power answers nothing, and its peers are not told when its sockets close.
+  bool powered() const { return powered_; }
+  void SetPowered(bool powered);
+  void CloseAllSockets();
+  bool HasReadySocket();
+  // Its established connections, in a repeatable order.
+  std::vector<StreamEnd*> Connections() const;
+
+  // For the sockets themselves.
+  void Notify(Endpoint& endpoint);
+  Listener* FindListener(uint16_t port) const;
+  DatagramSocket* FindDatagramSocket(uint16_t port) const;
+  uint16_t NextEphemeralPort();
+  void AddHeld(StreamEnd& end);
+  void ResumeHeld();
+
+ private:
+  friend class Network;
+
+  Endpoint& At(Socket socket) const;
+  Socket Adopt(Endpoint& endpoint);
+  Endpoint* FindBound(Endpoint::Kind kind, uint16_t port) const;
+  void Unlist(Endpoint& endpoint);
+
+  World* world_;
+  Network* network_;
+  Schedulable* program_;
+  std::vector<Endpoint*> ready_;    // May be ready; null where one has closed.
+  std::vector<Endpoint*> sockets_;  // Null where free.
+  Cause cause_;
+  NodeClock clock_;
+  NodeIndex index_;
+  uint32_t cuts_inbound_ = 0;
+  uint32_t cuts_outbound_ = 0;
+  bool powered_ = true;
+  uint16_t ephemeral_ports_used_ = 0;
+  const LinkOptions* link_ = nullptr;
+  std::string name_;
+  Name id_;
+  std::vector<Socket> free_sockets_;
+  std::vector<Endpoint*> bound_;   // Listeners and datagram sockets, which it owns.
+  std::vector<StreamEnd*> held_;   // Ends here whose bytes cannot reach them.
+  std::vector<Host*> held_up_at_;  // Hosts that wait for this one to be able to send.
+  uint64_t entropy_ = 0;
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SIM_NET_HOST_H_

@@ -1,0 +1,296 @@
+#include "sim/net/stream.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <utility>
+
+#include "core/base/check.h"
+#include "sim/net/host.h"
+#include "sim/net/network.h"
+#include "sim/world.h"
+
+namespace dejanet {
+namespace {
+
+using std::chrono::microseconds;
+using EventKind = TraceEvent::Kind;
+
+// Linux's defaults.
+constexpr Duration kRetransmissionTimeout = std::chrono::milliseconds(200);
+constexpr Duration kSynRetry = std::chrono::seconds(1);
+constexpr Duration kConnectTimeout = std::chrono::seconds(127);
+constexpr Duration kUnacknowledgedTimeout = std::chrono::minutes(15);
+
+constexpr uint64_t kMostLossesInARow = 4;
+constexpr Duration kSplitGap = microseconds(50);
+
+}  // namespace
+
+void StreamEnd::Renew(StreamEnd& far, uint32_t stream, Host* owner, const LinkOptions& link) {
+  static_cast<Endpoint&>(*this) = {.host = owner};
+  far_ = &far;
+  link_ = &link;
+  stream_ = stream;
+  node_ = far.peer_ = owner != nullptr ? owner->index() : kNoNode;
+  link_free_at_ = {};
+  failure_ = Error::kNone;
+  initiator_ = finished_ = severed_ = false;
+}
+
+void StreamEnd::Connect(StreamEnd& far, uint32_t stream, Host& from, Host* target,
+                        std::string_view name, uint16_t target_port) {
+  const LinkOptions& link = from.network().LinkBetween(from, target);
+  world_ = far.world_ = &from.world();
+  Renew(far, stream, &from, link);
+  far.Renew(*this, stream, target, link);
+  port = from.NextEphemeralPort();
+  far.port = target_port;
+  stage_ = Stage::kConnecting;
+  initiator_ = visible_ = true;
+  Trace(EventKind::kConnect, target_port, name);
+  Enqueue(world_->now() + link.latency, Signal::kLookedUp, 0);
+}
+
+void StreamEnd::Accept() {
+  visible_ = true;
+  Trace(EventKind::kAccept, port);
+}
+
+Result<size_t> StreamEnd::Read(std::span<char> out) {
+  if (arrived_ == 0) {
+    if (failure_ != Error::kNone && !finished_) return ReportBroken(failure_);
+    return finished_ ? ReportBroken(Error::kEndOfStream) : Error::kWouldBlock;
+  }
+  const size_t count = std::min<size_t>(arrived_, out.size());
+  std::memcpy(out.data(), bytes_.view().data(), count);
+  bytes_.Consume(count);
+  arrived_ -= static_cast<uint32_t>(count);
+  state.readable = arrived_ > 0 || finished_ || failure_ != Error::kNone;
+  if (!far_->state.writable && far_->stage_ == Stage::kOpen) {
+    far_->state.writable = true;
+    far_->host->Notify(*far_);
+  }
+  Trace(EventKind::kRead, 0, {out.data(), count});
+  return count;
+}
+
+Result<size_t> StreamEnd::Write(std::string_view bytes) {
+  if (failure_ != Error::kNone) return ReportBroken(failure_);
+  const size_t room = link_->buffer - far_->bytes_.size();
+  if (stage_ != Stage::kOpen || room == 0) return Error::kWouldBlock;
+  auto count = static_cast<uint32_t>(std::min(bytes.size(), room));
+  if (const uint64_t cut = world_->Roll(Fault::kShortWrite, host->id(), count - 1); cut != 0) {
+    world_->Struck(Fault::kShortWrite, node_, peer_);
+    count = static_cast<uint32_t>(cut);
+  }
+  bytes = bytes.substr(0, count);
+  DEJANET_CHECK(far_->bytes_.Append(bytes));
+  state.writable = count < room;
+  Trace(EventKind::kWrite, 0, bytes);
+
+  Duration gap{};
+  while (const uint64_t piece = world_->Roll(Fault::kSplit, host->id(), count - 1)) {
+    world_->Struck(Fault::kSplit, node_, peer_);
+    Transmit(Signal::kData, static_cast<uint32_t>(piece), gap);
+    count -= static_cast<uint32_t>(piece);
+    gap = kSplitGap;
+  }
+  Transmit(Signal::kData, count, gap);
+  return bytes.size();
+}
+
+void StreamEnd::Close() {
+  if (std::exchange(visible_, false)) Trace(EventKind::kClose);
+  const bool unread = arrived_ > 0;
+  stage_ = Stage::kIdle;
+  bytes_.Consume(std::exchange(arrived_, 0));
+  if (far_->stage_ == Stage::kIdle) {
+    for (StreamEnd* end : {this, far_}) {
+      end->DropInTransit();
+      if (end->bytes_.capacity() > 4096) end->bytes_.Release();
+    }
+    return (initiator_ ? host : far_->host)->network().Recycle(stream_);
+  }
+  if (!host->powered()) {
+    // Bytes that had not yet arrived may never have left the dead host.
+    if (far_->stage_ == Stage::kOpen) far_->DropInTransit();
+  } else if (failure_ == Error::kNone) {
+    Transmit(unread ? Signal::kRst : Signal::kFin);
+  }
+}
+
+void StreamEnd::Transmit(Signal signal, uint32_t size, Duration extra_delay) {
+  Time sent = world_->now();
+  if (link_->bandwidth != 0) {
+    const Duration on_the_wire(uint64_t{size} * 1'000'000'000 / link_->bandwidth);
+    sent = link_free_at_ = std::max(sent, link_free_at_) + on_the_wire;
+  }
+  Time arrival = sent + link_->latency + DrawDelay();
+  if (!far_->inbound_.empty()) arrival = std::max(arrival, far_->inbound_.back().arrival);
+  far_->Enqueue(arrival + extra_delay, signal, size);
+}
+
+Duration StreamEnd::DrawDelay() {
+  Duration delay = host->network().DrawLateness(*host, peer_, *link_);
+  if (const uint64_t losses = host->network().DrawLosses(*host, peer_, *link_, kMostLossesInARow)) {
+    delay += kRetransmissionTimeout * ((1 << losses) - 1);
+  }
+  return delay;
+}
+
+void StreamEnd::Enqueue(Time arrival, Signal signal, uint32_t size) {
+  if (inbound_.empty()) {
+    world_->AddWork(1);
+    world_->scheduler().ScheduleSoon(*this, arrival);
+  }
+  DEJANET_CHECK(inbound_.PushBack({arrival, world_->choices().cause(), size, signal}));
+}
+
+void StreamEnd::OnDue() {
+  const Segment segment = inbound_.front();
+  if (segment.signal != Signal::kLookedUp &&
+      (severed_ || !host->network().CanReach(*far_->host, *host))) {
+    return Hold();
+  }
+  inbound_.PopFront();
+  if (inbound_.empty()) {
+    world_->AddWork(-1);
+  } else {
+    world_->scheduler().ScheduleSoon(*this, std::max(inbound_.front().arrival, world_->now()));
+  }
+  world_->choices().set_cause(segment.cause);
+  Receive(segment);
+}
+
+void StreamEnd::Receive(const Segment& segment) {
+  if (segment.signal == Signal::kSyn) return AnswerSyn();
+  if (stage_ == Stage::kIdle || failure_ != Error::kNone) {
+    bytes_.Consume(arrived_ == 0 ? segment.size : 0);
+    const bool wants_answer = segment.signal == Signal::kData || segment.signal == Signal::kSynAck;
+    if (wants_answer && far_->failure_ == Error::kNone) Transmit(Signal::kRst);
+    return;
+  }
+  switch (segment.signal) {
+    case Signal::kData:
+      arrived_ += segment.size;
+      state.readable = true;
+      break;
+    case Signal::kLookedUp:
+      return FinishLookup();
+    case Signal::kSynAck:
+      stage_ = Stage::kOpen;
+      state.connected = state.writable = true;
+      Trace(EventKind::kConnected);
+      break;
+    case Signal::kRefused:
+      return FailConnect(Error::kRefused);
+    case Signal::kFin:
+      finished_ = state.readable = true;
+      break;
+    case Signal::kRst:
+    case Signal::kSyn:
+      return Break(Error::kReset);
+  }
+  host->Notify(*this);
+}
+
+void StreamEnd::FinishLookup() {
+  if (far_->host == nullptr || host->network().LookupFails(*host))
+    return FailConnect(Error::kNameNotFound);
+  state.resolved = true;
+  host->Notify(*this);
+  Transmit(Signal::kSyn);
+}
+
+void StreamEnd::AnswerSyn() {
+  Listener* listener = host->FindListener(port);
+  if (listener != nullptr && world_->Roll(Fault::kRefusal, far_->host->id()) != 0) {
+    world_->Struck(Fault::kRefusal, peer_, node_);
+    listener = nullptr;
+  }
+  if (listener == nullptr) return Transmit(Signal::kRefused);
+  if (listener->backlog.size() >= host->network().backlog_limit()) {
+    return Enqueue(world_->now() + kSynRetry, Signal::kSyn, 0);
+  }
+  stage_ = Stage::kOpen;
+  state.writable = true;
+  DEJANET_CHECK(listener->backlog.PushBack(this));
+  listener->state.readable = true;
+  host->Notify(*listener);
+  Transmit(Signal::kSynAck);
+}
+
+void StreamEnd::FailConnect(Error error) {
+  failure_ = state.failure = error;
+  Trace(EventKind::kConnectFailed, static_cast<int64_t>(error));
+  host->Notify(*this);
+}
+
+// Held bytes are no longer work: the run may be idle until the path heals.
+void StreamEnd::Hold() {
+  held_ = true;
+  world_->AddWork(-1);
+  if (!severed_) host->AddHeld(*this);
+  StreamEnd& waiter = stage_ == Stage::kConnecting ? *this : *far_;
+  const Duration patience =
+      waiter.stage_ == Stage::kConnecting ? kConnectTimeout : kUnacknowledgedTimeout;
+  world_->scheduler().Post(world_->now() + patience, [this, &waiter, hold = ++hold_] {
+    if (!held_ || hold != hold_) return;
+    DropInTransit();
+    severed_ = far_->severed_ = true;
+    waiter.Break(Error::kTimedOut);
+  });
+}
+
+void StreamEnd::Resume() {
+  if (!held_ || severed_) return;
+  if (!host->network().CanReach(*far_->host, *host)) return host->AddHeld(*this);
+  held_ = false;
+  world_->AddWork(1);
+  world_->scheduler().ScheduleSoon(*this, world_->now() + link_->latency);
+}
+
+void StreamEnd::DropInTransit() {
+  if (!inbound_.empty() && !held_) world_->AddWork(-1);
+  held_ = false;
+  world_->scheduler().Cancel(*this);
+  while (!inbound_.empty()) inbound_.PopFront();
+  bytes_.Truncate(arrived_);
+}
+
+void StreamEnd::Break(Error error) {
+  if (stage_ == Stage::kIdle || failure_ != Error::kNone) return;
+  if (stage_ == Stage::kConnecting) return FailConnect(error);
+  failure_ = error;
+  state.readable = state.writable = true;
+  host->Notify(*this);
+}
+
+void StreamEnd::Reset() {
+  severed_ = far_->severed_ = false;
+  for (StreamEnd* end : {this, far_}) {
+    end->DropInTransit();
+    // Each end hears of it one latency later, and can write in vain until then.
+    if (end->stage_ != Stage::kIdle) end->Enqueue(world_->now() + link_->latency, Signal::kRst, 0);
+  }
+}
+
+void StreamEnd::Sever() { severed_ = far_->severed_ = true; }
+
+void StreamEnd::Heal() {
+  const bool forgotten = stage_ == Stage::kOpen && far_->stage_ == Stage::kIdle &&
+                         inbound_.empty() && !finished_ && failure_ == Error::kNone;
+  if (stage_ != Stage::kIdle && (severed_ || forgotten)) Reset();
+}
+
+Error StreamEnd::ReportBroken(Error error) {
+  Trace(EventKind::kBroken, static_cast<int64_t>(error));
+  return error;
+}
+
+void StreamEnd::Trace(EventKind event_kind, int64_t value, std::string_view bytes) const {
+  world_->trace().Add({event_kind, initiator_, node_, peer_, stream_, value, bytes});
+}
+
+}  // namespace dejanet

@@ -1,0 +1,100 @@
+// A simulated TCP connection: two ends, each holding the bytes on their way to it.
+
+#ifndef DEJANET_SIM_NET_STREAM_H_
+#define DEJANET_SIM_NET_STREAM_H_
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "core/base/buffer.h"
+#include "core/base/deque.h"
+#include "core/base/error.h"
+#include "sim/choices.h"
+#include "sim/link.h"
+#include "sim/net/endpoint.h"
+#include "sim/scheduler.h"
+#include "sim/trace.h"
+
+namespace dejanet {
+
+class Network;
+class World;
+
+class StreamEnd final : public Schedulable, public Endpoint {
+ public:
+  StreamEnd() : bytes_(Heap()), inbound_(Heap()) {}
+
+  // Begins the life of this end and `far`, which must both be idle. `target` is null if the name
+  // is unknown.
+  void Connect(StreamEnd& far, uint32_t stream, Host& from, Host* target, std::string_view name,
+               uint16_t target_port);
+  void Accept();
+  Result<size_t> Read(std::span<char> out);
+  Result<size_t> Write(std::string_view bytes);
+  // As a kernel would close it. If the host is off, the peer hears nothing.
+  void Close();
+
+  // Faults. Both lose what is in transit.
+  void Reset();
+  void Sever();
+  // Tries again to deliver what a partition or a dead host held up.
+  void Resume();
+  // Ends a severed or forgotten connection, as the peer's keepalive would in the end.
+  void Heal();
+
+  bool established() const {
+    return stage_ == Stage::kOpen && failure_ == Error::kNone && !severed_;
+  }
+  const StreamEnd& far() const { return *far_; }
+  StreamEnd& far() { return *far_; }
+
+  void OnDue() override;
+
+ private:
+  enum class Stage : uint8_t { kIdle, kConnecting, kOpen };
+  enum class Signal : uint8_t { kData, kLookedUp, kSyn, kSynAck, kRefused, kFin, kRst };
+  struct Segment {
+    Time arrival;
+    Cause cause;
+    uint32_t size = 0;
+    Signal signal = Signal::kData;
+  };
+
+  void Renew(StreamEnd& far, uint32_t stream, Host* owner, const LinkOptions& link);
+  void Transmit(Signal signal, uint32_t size = 0, Duration extra_delay = {});
+  Duration DrawDelay();
+  void Enqueue(Time arrival, Signal signal, uint32_t size);
+  void Receive(const Segment& segment);
+  void FinishLookup();
+  void AnswerSyn();
+  void FailConnect(Error error);
+  void Hold();
+  void DropInTransit();
+  void Break(Error error);
+  Error ReportBroken(Error error);
+  void Trace(TraceEvent::Kind event_kind, int64_t value = 0, std::string_view bytes = {}) const;
+
+  World* world_ = nullptr;
+  StreamEnd* far_ = nullptr;
+  const LinkOptions* link_ = nullptr;
+  Buffer bytes_;  // The first `arrived_` can be read; the rest are in transit.
+  Deque<Segment> inbound_;
+  Time link_free_at_;
+  uint32_t arrived_ = 0;
+  uint32_t stream_ = 0;
+  NodeIndex node_ = kNoNode;
+  NodeIndex peer_ = kNoNode;
+  uint32_t hold_ = 0;  // Numbers the times that delivery was held up.
+  Stage stage_ = Stage::kIdle;
+  Error failure_ = Error::kNone;
+  bool initiator_ = false;
+  bool finished_ = false;  // The peer's FIN has arrived.
+  bool severed_ = false;
+  bool held_ = false;
+  bool visible_ = false;  // Its node's code has a socket for it.
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SIM_NET_STREAM_H_

@@ -1,0 +1,106 @@
+#include "sim/node.h"
+
+#include "sim/sim.h"
+
+namespace dejanet {
+
+using EventKind = TraceEvent::Kind;
+
+Node::Node(Sim& sim, std::string name, BootFunction boot)
+    : world_(&sim.world()),
+      host_(sim.world(), sim.network(), std::move(name), *this),
+      sim_(&sim),
+      boot_(std::move(boot)) {}
+
+Node::~Node() = default;
+
+bool Node::stalled() const { return world_->now() < stalled_until_ || !deferred_.empty(); }
+
+void Node::Note(std::string_view text) {
+  world_->trace().Add({.kind = EventKind::kNote, .node = index(), .bytes = text});
+}
+
+void Node::Boot(Duration uptime) {
+  if (loop_.has_value()) return;
+  host_.SetPowered(true);
+  host_.clock().StepMonotonic(Time(uptime) - Now());
+  world_->trace().Add({.kind = EventKind::kBoot, .node = index()});
+  loop_observer_ = sim_->MakeLoopObserver(*this);
+  loop_.emplace(host_, loop_observer_.get());
+  polling_ = true;
+  boot_(*this);
+  polling_ = false;
+  if (crash_pending_) Discard();
+}
+
+void Node::Stop(bool powered) {
+  if (!up()) return;
+  host_.SetPowered(powered);
+  crash_pending_ = true;
+  if (!polling_) Discard();
+}
+
+void Node::Discard() {
+  world_->trace().Add({.kind = EventKind::kCrash, .node = index()});
+  deferred_.clear();
+  memory_.Clear();
+  loop_.reset();
+  loop_observer_.reset();
+  host_.CloseAllSockets();
+  world_->scheduler().Cancel(wake_up_);
+  wake_up_for_ = kNever;
+  stalled_until_ = {};
+  crash_pending_ = false;
+}
+
+void Node::Stall(Duration duration) {
+  if (!up()) return;
+  stalled_until_ = After(world_->now(), duration);
+  world_->trace().Add({.kind = EventKind::kStall, .node = index(), .value = duration.count()});
+  host_.Wake();
+}
+
+void Node::StepClock(Duration by) {
+  host_.clock().StepMonotonic(by);
+  world_->trace().Add({.kind = EventKind::kClockStep, .node = index(), .value = by.count()});
+  wake_up_for_ = Time::min();
+  host_.Wake();
+}
+
+void Node::SetDrift(int32_t ppm) {
+  host_.clock().SetDrift(world_->now(), ppm);
+  wake_up_for_ = Time::min();
+  host_.Wake();
+}
+
+void Node::WakeUp::OnDue() {
+  node_->wake_up_for_ = kNever;
+  if (!node_->scheduled()) node_->OnDue();
+}
+
+void Node::OnDue() {
+  if (!loop_.has_value()) return;
+  if (world_->now() < stalled_until_) {
+    wake_up_for_ = Time::min();
+    return world_->scheduler().Schedule(wake_up_, stalled_until_);
+  }
+  world_->choices().set_cause(host_.cause());
+  world_->trace().AddPoll(index());
+  polling_ = true;
+  if (!deferred_.empty()) {
+    for (const std::function<void()>& action : std::exchange(deferred_, {})) action();
+  }
+  loop_->Poll(Duration::zero());
+  polling_ = false;
+  crash_pending_ ? Discard() : ScheduleNextPoll();
+}
+
+void Node::ScheduleNextPoll() {
+  const Time deadline = loop_->NextDeadline();
+  if (host_.HasReadySocket() || deadline == Time::min()) return host_.Wake();
+  if (deadline == wake_up_for_) return;
+  wake_up_for_ = deadline;
+  world_->scheduler().Schedule(wake_up_, host_.clock().WhenItReads(deadline));
+}
+
+}  // namespace dejanet

@@ -1,0 +1,112 @@
+// A simulated machine. Its boot function builds everything that it runs, so a crash discards all
+// of that and a reboot starts afresh.
+//
+//   Node& server = sim.AddNode("server", [](Node& node) {
+//     (void)node.loop().Listen("", 7, node.Make<Echo>());
+//   });
+
+#ifndef DEJANET_SIM_NODE_H_
+#define DEJANET_SIM_NODE_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/loop/loop.h"
+#include "sim/belongings.h"
+#include "sim/net/host.h"
+#include "sim/scheduler.h"
+
+namespace dejanet {
+
+class Sim;
+
+class Node final : private Schedulable {
+ public:
+  using BootFunction = std::function<void(Node&)>;
+
+  Node(Sim& sim, std::string name, BootFunction boot);
+  ~Node();
+
+  Sim& sim() const { return *sim_; }
+  std::string_view name() const { return host_.id().text(); }
+  // The owner of its draws and steps.
+  const Name& id() const { return host_.id(); }
+  NodeIndex index() const { return host_.index(); }
+  Host& host() { return host_; }
+  // Its own monotonic clock, which starts at zero with each boot.
+  Time Now() { return host_.Now(); }
+  bool up() const { return loop_.has_value() && !crash_pending_; }
+  bool stalled() const;
+
+  // Only while it is up.
+  Loop& loop() { return loop_.value(); }
+
+  // Builds an object in the node's memory. A crash destroys them, newest first, then the loop.
+  template <class T, class... Args>
+  T& Make(Args&&... args) {
+    return memory_.Make<T>(std::forward<Args>(args)...);
+  }
+
+  // Runs `action` as the node's own code: now, or when its stall ends, or never if it is down.
+  template <class Action>
+  void Run(Action action) {
+    if (stalled()) return deferred_.emplace_back(std::move(action)), void();
+    if (up()) action();
+  }
+
+  // Puts a line on the timeline.
+  void Note(std::string_view text);
+
+  // The process dies and its sockets close. From the node's own code, that waits for the poll to
+  // end.
+  void Crash() { Stop(/*powered=*/true); }
+  // As Crash(), but peers hear nothing until they next send to the rebooted node.
+  void CutPower() { Stop(/*powered=*/false); }
+  // Does nothing if it is up. `uptime` is what its monotonic clock starts at.
+  void Boot(Duration uptime = {});
+  // Runs no code for this long, while its clocks and sockets go on. Zero ends a stall.
+  void Stall(Duration duration);
+  void StepClock(Duration by);
+  void StepWallClock(Duration by) { host_.clock().StepWall(by); }
+  void SetDrift(int32_t ppm);
+
+ private:
+  // Its timers' next deadline, or the end of its stall.
+  class WakeUp final : public Schedulable {
+   public:
+    explicit WakeUp(Node& node) : node_(&node) {}
+    void OnDue() override;
+
+   private:
+    Node* node_;
+  };
+
+  void OnDue() override;
+  void Stop(bool powered);
+  void Discard();
+  void ScheduleNextPoll();
+
+  World* world_;
+  Time stalled_until_;
+  Time wake_up_for_ = kNever;  // On its own clock.
+  bool polling_ = false;
+  bool crash_pending_ = false;
+  std::vector<std::function<void()>> deferred_;
+  Host host_;
+  std::optional<Loop> loop_;
+  WakeUp wake_up_{*this};
+  Sim* sim_;
+  BootFunction boot_;
+  std::shared_ptr<LoopObserver> loop_observer_;
+  Belongings memory_;
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SIM_NODE_H_

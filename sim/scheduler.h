@@ -1,0 +1,90 @@
+// The virtual clock, which jumps from one event to the next. Events at one instant run in the
+// order in which they were scheduled.
+
+#ifndef DEJANET_SIM_SCHEDULER_H_
+#define DEJANET_SIM_SCHEDULER_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "core/base/deque.h"
+#include "core/base/time.h"
+#include "core/loop/deadline_heap.h"
+
+namespace dejanet {
+
+// Something that is due at no more than one time. It must stay in place until the run ends.
+class Schedulable {
+ public:
+  virtual void OnDue() = 0;
+
+  bool scheduled() const { return order_ != 0; }
+
+ protected:
+  ~Schedulable() = default;
+
+ private:
+  friend class Scheduler;
+
+  uint64_t order_ = 0;
+  uint32_t heap_slot_ = 0;  // One more than the slot; zero until it first needs one.
+  bool in_heap_ = false;
+};
+
+class Scheduler {
+ public:
+  Scheduler();
+  ~Scheduler();
+
+  const Time& now() const { return now_; }
+
+  // Each of these three replaces whatever time `target` had.
+  void Schedule(Schedulable& target, Time due);
+  // For the near future, where times mostly come in order and so need no heap.
+  void ScheduleSoon(Schedulable& target, Time due) {
+    if (!soon_.empty() && due < soon_.back().due) return Schedule(target, due);
+    Append(soon_, target, due);
+  }
+  // After everything else that is due at this instant.
+  void ScheduleLast(Schedulable& target) { Append(last_, target, now_); }
+  void Cancel(Schedulable& target);
+
+  // For rare events.
+  void Post(Time due, std::function<void()> action);
+
+  // Runs the next event if it is due by `limit`.
+  bool RunNext(Time limit);
+  bool instant_is_over() const;
+  // Nothing may be due before `time`.
+  void AdvanceTo(Time time) { now_ = time; }
+
+ private:
+  struct Queued {
+    Time due;
+    uint64_t order = 0;  // Stale unless the target still has it.
+    Schedulable* target = nullptr;
+  };
+  class Posted;
+
+  void Append(Deque<Queued>& queue, Schedulable& target, Time due) {
+    if (target.in_heap_) Cancel(target);
+    target.order_ = ++order_;
+    DEJANET_CHECK(queue.PushBack({due, order_, &target}));
+  }
+  void RunFront(Deque<Queued>& queue);
+
+  Time now_;
+  uint64_t order_ = 0;
+  Deque<Queued> soon_;
+  Deque<Queued> last_;
+  DeadlineHeap heap_;
+  std::vector<Schedulable*> by_slot_;
+  std::vector<std::unique_ptr<Posted>> posted_;
+  std::vector<Posted*> idle_posted_;
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SIM_SCHEDULER_H_

@@ -1,0 +1,148 @@
+#include "sim/sim.h"
+
+#include <algorithm>
+
+#include "sim/duration_text.h"
+
+namespace dejanet {
+namespace {
+
+constexpr Duration kSpinWindow = std::chrono::milliseconds(1);
+constexpr Duration kLongestBacklogCheckGap = std::chrono::seconds(10);
+
+}  // namespace
+
+Sim::Sim(ChoiceSource& source) : world_(source), network_(world_), faults_(*this) {}
+
+Sim::~Sim() {
+  world_.trace().DropObservers();
+  world_.ClearOdds();
+  for (const std::unique_ptr<Node>& node : nodes_) node->CutPower();
+}
+
+Node& Sim::AddNode(std::string name, Node::BootFunction boot) {
+  Node& node =
+      *nodes_.emplace_back(std::make_unique<Node>(*this, std::move(name), std::move(boot)));
+  faults_.Boot(node);
+  return node;
+}
+
+std::shared_ptr<LoopObserver> Sim::MakeLoopObserver(Node& node) const {
+  return loop_observers_ ? loop_observers_(node) : nullptr;
+}
+
+void Sim::After(Duration delay, std::function<void()> action) {
+  world_.AddWork(1);
+  last_action_due_ = std::max(last_action_due_, dejanet::After(now(), delay));
+  InBackground(delay, [this, action = std::move(action)] {
+    world_.AddWork(-1);
+    action();
+  });
+}
+
+void Sim::InBackground(Duration delay, std::function<void()> action) {
+  world_.scheduler().Post(dejanet::After(now(), delay), [this, action = std::move(action)] {
+    choices().set_cause({});
+    action();
+  });
+}
+
+bool Sim::BeginStep(const Node& node, Name kind) {
+  uint64_t ordinal = 0;
+  if (!choices().BeginStep(kind, node.id(), ordinal)) return false;
+  trace().Add({.kind = TraceEvent::Kind::kStep,
+               .node = node.index(),
+               .value = static_cast<int64_t>(ordinal),
+               .bytes = kind.text()});
+  return true;
+}
+
+void Sim::Fail(std::string_view rule, std::string detail) {
+  if (violation_) return;
+  violation_ = {std::string(rule), std::move(detail), now()};
+}
+
+bool Sim::RunNext(Time limit) {
+  if (violation_ || !world_.scheduler().RunNext(limit)) return false;
+  if (++events_ >= next_spin_check_) CheckForSpin();
+  return true;
+}
+
+// Over a window and not at one instant, so that creeping on by nanoseconds is caught too.
+void Sim::CheckForSpin() {
+  const uint64_t allowance = 500'000 + 200 * (nodes_.size() + network_.stream_count());
+  if (now() < last_spin_check_ + kSpinWindow) {
+    // The world may have grown since the allowance was set.
+    if (events_ < last_spin_events_ + allowance) {
+      next_spin_check_ = last_spin_events_ + allowance;
+      return;
+    }
+    return Fail(kSpinRule, std::to_string(events_ - last_spin_events_) + " events ran within " +
+                               DurationText(kSpinWindow) +
+                               " of virtual time: some code keeps itself busy without waiting");
+  }
+  last_spin_check_ = now();
+  last_spin_events_ = events_;
+  next_spin_check_ = events_ + allowance;
+}
+
+void Sim::RunTo(Time end) {
+  while (RunNext(end)) {
+  }
+  if (!violation_) world_.scheduler().AdvanceTo(end);
+  choices().set_cause({});
+}
+
+void Sim::RunFor(Duration duration) {
+  RunTo(dejanet::After(now(), std::max(duration, Duration::zero())));
+}
+
+uint64_t Sim::Backlog() const {
+  uint64_t total = 0;
+  for (const auto& backlog : backlogs_) total += backlog();
+  return total;
+}
+
+bool Sim::AwaitIdle() {
+  Time give_up = dejanet::After(std::max(now(), last_action_due_), settle_limit_);
+  uint64_t least_backlog = UINT64_MAX;
+  // Backlogs may be costly to count, so ask ever less often.
+  for (Duration gap = kSpinWindow; !violation_; gap = std::min(gap * 2, kLongestBacklogCheckGap)) {
+    RunTo(now());
+    while (world_.has_work() && RunNext(give_up)) RunTo(now());
+    const uint64_t backlog = Backlog();
+    if (backlog == 0 && !world_.has_work()) return true;
+    if (backlog > 0 && backlog < least_backlog) {
+      least_backlog = backlog;
+      give_up = std::max(give_up, dejanet::After(now(), settle_limit_));
+    } else if (world_.has_work() || now() >= give_up) {
+      // Keepalives can keep a large fleet's network busy for ever; its backlog knows better.
+      return backlog == 0 && !backlogs_.empty() && last_action_due_ <= now();
+    }
+    RunFor(gap);
+  }
+  return false;
+}
+
+void Sim::FailAsNeverIdle() {
+  Fail(kNeverIdleRule, "the run came no nearer to idle in " + DurationText(settle_limit_) +
+                           (world_.has_work() ? ": bytes are always in transit, or actions never end"
+                                              : ": work is left that nothing is doing"));
+}
+
+void Sim::RunUntilIdle() {
+  if (!AwaitIdle()) FailAsNeverIdle();
+}
+
+void Sim::HealAndSettle() {
+  if (violation_) return;
+  faults_.Heal();
+  const bool idle = AwaitIdle();
+  // The judges go first, since they can say what is stuck.
+  for (const std::function<void()>& judge : judges_) {
+    if (!violation_) judge();
+  }
+  if (!idle) FailAsNeverIdle();
+}
+
+}  // namespace dejanet

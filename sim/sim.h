@@ -1,0 +1,123 @@
+// One run of a simulation: nodes, a network, faults and a virtual clock. The same answers from the
+// ChoiceSource always give the same run.
+//
+//   SeededSource source(/*seed=*/1);
+//   Sim sim(source);
+//   sim.AddNode("server", BootServer);
+//   Node& client = sim.AddNode("client", BootClient);
+//   sim.faults().Enable({.resets = true, .crash = {client}});
+//   sim.RunFor(5min);
+//   sim.HealAndSettle();
+//   if (sim.violation()) ...
+//
+// DEJANET_TEST makes the Sim for you, and runs many seeds.
+
+#ifndef DEJANET_SIM_SIM_H_
+#define DEJANET_SIM_SIM_H_
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "sim/belongings.h"
+#include "sim/faults.h"
+#include "sim/net/network.h"
+#include "sim/node.h"
+#include "sim/violation.h"
+#include "sim/world.h"
+
+namespace dejanet {
+
+class Sim {
+ public:
+  explicit Sim(ChoiceSource& source);
+  Sim(const Sim&) = delete;
+  Sim& operator=(const Sim&) = delete;
+  ~Sim();
+
+  // Boots it at once. Its name is its host name, and must be new.
+  Node& AddNode(std::string name, Node::BootFunction boot);
+  Node& node(NodeIndex index) { return *nodes_[index]; }
+  size_t node_count() const { return nodes_.size(); }
+
+  // True time, from zero.
+  Time now() const { return world_.now(); }
+  World& world() { return world_; }
+  Choices& choices() { return world_.choices(); }
+  Trace& trace() { return world_.trace(); }
+  Network& network() { return network_; }
+  Faults& faults() { return faults_; }
+
+  // Builds an object that outlives every node.
+  template <class T, class... Args>
+  T& Make(Args&&... args) {
+    return belongings_.Make<T>(std::forward<Args>(args)...);
+  }
+
+  // Runs `action` outside any node. The run is not idle until it has, so a chain of these must end.
+  void After(Duration delay, std::function<void()> action);
+  // As After(), but the run may be idle, and end, before it.
+  void InBackground(Duration delay, std::function<void()> action);
+  // Call before each workload action, and act only if it returns true: a replay may leave the step
+  // out. What follows from the action is then keyed by it. `kind` is one word.
+  [[nodiscard]] bool BeginStep(const Node& node, Name kind);
+
+  // All three return at once when a rule has been broken.
+  void RunFor(Duration duration);
+  // Runs until nothing is in transit, no action is pending, and every backlog is zero.
+  // Timers and sleeping tasks do not keep a run going. Breaks "never-idle" when that makes no progress for the
+  // settle limit.
+  void RunUntilIdle();
+  // Heals every fault, runs until idle, and then has the judges check that all promised was done.
+  void HealAndSettle();
+
+  // `backlog` counts what is left to do that the simulator cannot see, such as unsent messages.
+  void AddBacklog(std::function<uint64_t()> backlog) { backlogs_.push_back(std::move(backlog)); }
+  void OnSettled(std::function<void()> judge) { judges_.push_back(std::move(judge)); }
+  void set_settle_limit(Duration limit) { settle_limit_ = limit; }
+
+  // Ends the run as a failure. Only the first call counts.
+  void Fail(std::string_view rule, std::string detail);
+  const std::optional<Violation>& violation() const { return violation_; }
+  // How many events have run. It may be read from a signal handler.
+  const volatile uint64_t& events() const { return events_; }
+
+  // Each boot gives the node's loop an observer from `factory`.
+  using LoopObserverFactory = std::function<std::shared_ptr<LoopObserver>(Node&)>;
+  void ObserveLoops(LoopObserverFactory factory) { loop_observers_ = std::move(factory); }
+  std::shared_ptr<LoopObserver> MakeLoopObserver(Node& node) const;
+
+ private:
+  bool RunNext(Time limit);
+  void RunTo(Time end);
+  void CheckForSpin();
+  bool AwaitIdle();
+  void FailAsNeverIdle();
+  uint64_t Backlog() const;
+
+  World world_;
+  uint64_t events_ = 0;
+  uint64_t next_spin_check_ = 0;
+  uint64_t last_spin_events_ = 0;
+  Time last_spin_check_ = Time::min();
+  Time last_action_due_;
+  std::optional<Violation> violation_;
+  Network network_;
+  Faults faults_;
+  Duration settle_limit_ = std::chrono::hours(1);
+  LoopObserverFactory loop_observers_;
+  std::vector<std::function<uint64_t()>> backlogs_;
+  std::vector<std::function<void()>> judges_;
+  std::vector<std::unique_ptr<Node>> nodes_;
+  Belongings belongings_;
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SIM_SIM_H_

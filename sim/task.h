@@ -1,0 +1,52 @@
+// Blocking code on a simulated node. It runs on a fibre, and virtual time passes while it waits.
+//
+//   Spawn(node, [](Task& task) {
+//     Result<ConnectionId> server = task.Connect("server", 7);
+//     if (!server.ok() || task.Send(*server, "hello") != Error::kNone) return;
+//     char reply[5];
+//     Result<size_t> count = task.Receive(*server, reply, 1s);
+//   });
+//
+// A crash unwinds the task's stack with an exception, which a catch-all must throw again.
+
+#ifndef DEJANET_SIM_TASK_H_
+#define DEJANET_SIM_TASK_H_
+
+#include <functional>
+#include <span>
+#include <string_view>
+
+#include "core/base/error.h"
+#include "core/base/time.h"
+#include "core/loop/connection.h"
+#include "sim/node.h"
+
+namespace dejanet {
+
+class Task {
+ public:
+  virtual Node& node() = 0;
+  virtual void Sleep(Duration duration) = 0;
+
+  // Waits give kTimedOut when their time is up.
+  virtual Result<ConnectionId> Connect(std::string_view host, uint16_t port,
+                                       Duration timeout = kForever) = 0;
+  virtual Result<ConnectionId> Listen(uint16_t port) = 0;
+  virtual Result<ConnectionId> Accept(ConnectionId listener, Duration timeout = kForever) = 0;
+  // Waits until the socket has taken all of `bytes`.
+  virtual Error Send(ConnectionId connection, std::string_view bytes) = 0;
+  // Waits for at least one byte, and gives kEndOfStream when there will be none.
+  virtual Result<size_t> Receive(ConnectionId connection, std::span<char> out,
+                                 Duration timeout = kForever) = 0;
+  virtual void Close(ConnectionId connection) = 0;
+
+ protected:
+  ~Task() = default;
+};
+
+// Starts `body` at the node's next poll. When it returns, its connections close.
+void Spawn(Node& node, std::function<void(Task&)> body);
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SIM_TASK_H_

@@ -1,0 +1,85 @@
+// Everything that happens in a run passes through its Trace, which hashes it and shows it to
+// observers (monitors, the timeline). Nothing is stored, so a long run costs no memory.
+
+#ifndef DEJANET_SIM_TRACE_H_
+#define DEJANET_SIM_TRACE_H_
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "core/base/time.h"
+#include "sim/name.h"
+
+namespace dejanet {
+
+using NodeIndex = uint32_t;
+inline constexpr NodeIndex kNoNode = UINT32_MAX;
+
+struct TraceEvent {
+  enum class Kind : uint8_t {
+    kBoot,
+    kCrash,      // Its sockets close next.
+    kStall,      // value: nanoseconds for which it lasts.
+    kClockStep,  // value: nanoseconds by which the monotonic clock moved.
+    kStep,       // bytes: the step's kind. value: its ordinal.
+    kFault,      // value: the Fault. bytes: details in words.
+    kNote,       // bytes: text from the node's code or the scenario.
+    kHeal,
+    kConnect,  // bytes: the host's name. value: the port.
+    kConnected,
+    kConnectFailed,  // value: the Error.
+    kAccept,         // value: the port.
+    kWrite,          // bytes: what the socket took.
+    kRead,           // bytes: what the node's code was given.
+    kBroken,         // value: the Error that a read or write returned.
+    kClose,
+    kSendDatagram,
+    kReceiveDatagram,
+  };
+
+  Kind kind{};
+  // Whether `node` is the end of the stream that connected, and not the one that accepted.
+  bool initiator = false;
+  NodeIndex node = kNoNode;
+  NodeIndex peer = kNoNode;
+  // Shared by both ends of a stream. Small, and used again once both have closed.
+  uint32_t stream = 0;
+  int64_t value = 0;
+  std::string_view bytes;
+};
+
+class TraceObserver {
+ public:
+  // `now` is true time, not the node's clock.
+  virtual void OnTrace(Time now, const TraceEvent& event) = 0;
+
+ protected:
+  ~TraceObserver() = default;
+};
+
+class Trace {
+ public:
+  explicit Trace(const Time& now) : now_(&now) {}
+
+  // The observer must outlive the run.
+  void Observe(TraceObserver& observer) { observers_.push_back(&observer); }
+  void DropObservers() { observers_.clear(); }
+
+  void Add(const TraceEvent& event);
+  // Goes into the hash alone: each time that a node's code runs, for a timer or anything else.
+  void AddPoll(NodeIndex node) { hash_ = Mix(hash_ + node, static_cast<uint64_t>(Nanos(*now_))); }
+
+  uint64_t hash() const { return hash_; }
+  uint64_t size() const { return size_; }
+
+ private:
+  const Time* now_;
+  uint64_t hash_ = 0;
+  uint64_t size_ = 0;
+  std::vector<TraceObserver*> observers_;
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SIM_TRACE_H_
