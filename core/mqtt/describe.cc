@@ -1,0 +1,136 @@
+#include "core/mqtt/describe.h"
+
+#include <cstddef>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+
+namespace dejanet::mqtt {
+namespace {
+
+constexpr size_t kLongestText = 64;
+constexpr size_t kLongestList = 4;
+
+// The properties that decide how an exchange goes.
+constexpr std::pair<PropertyId, const char*> kShownProperties[] = {
+    {PropertyId::kSessionExpiryInterval, "session-expiry"},
+    {PropertyId::kReceiveMaximum, "receive-max"},
+    {PropertyId::kMaximumPacketSize, "max-packet"},
+    {PropertyId::kMaximumQos, "max-qos"},
+    {PropertyId::kServerKeepAlive, "keepalive"},
+    {PropertyId::kMessageExpiryInterval, "expiry"},
+    {PropertyId::kTopicAlias, "alias"},
+    {PropertyId::kSubscriptionIdentifier, "subscription"},
+};
+
+std::string Words(Properties properties) {
+  std::string words;
+  for (const auto& [id, name] : kShownProperties) {
+    if (const auto number = properties.Number(id)) absl::StrAppend(&words, " ", name, "=", *number);
+  }
+  if (const auto text = properties.Text(PropertyId::kReasonString))
+    absl::StrAppend(&words, " ", Quote(*text));
+  return words;
+}
+
+std::string Words(Reason reason) {
+  if (reason == Reason::kSuccess) return "";
+  return absl::StrCat(" 0x", absl::Hex(static_cast<int>(reason), absl::kZeroPad2), " (",
+                      std::string(NameOf(reason)), ")");
+}
+
+std::string Words(Qos qos) { return absl::StrCat(" qos=", static_cast<int>(qos)); }
+
+std::string Words(const Subscription& subscription) {
+  return absl::StrCat(" ", Quote(subscription.filter), Words(subscription.options.qos));
+}
+
+std::string Words(const Unsubscription& unsubscription) {
+  return " " + Quote(unsubscription.filter);
+}
+
+std::string More(size_t count) {
+  return count > kLongestList ? absl::StrCat(" and ", count - kLongestList, " more") : "";
+}
+
+template <class Item>
+std::string ListWords(ListView<Item> list) {
+  std::string words;
+  size_t count = 0;
+  for (const Item& item : list) {
+    if (++count <= kLongestList) words += Words(item);
+  }
+  return words + More(count);
+}
+
+std::string Words(const Connect& connect) {
+  return absl::StrCat(
+      " ", Quote(connect.client_id), connect.version == Version::k5 ? " v5" : " v3.1.1",
+      connect.clean_start ? " clean" : "", " keepalive=", connect.keepalive,
+      connect.username ? " user=" + Quote(*connect.username) : "",
+      connect.will ? " will=" + Quote(connect.will->topic) : "", Words(connect.properties));
+}
+
+std::string Words(const Connack& connack) {
+  return absl::StrCat(Words(connack.reason), connack.session_present ? " session-present" : "",
+                      Words(connack.properties));
+}
+
+std::string Words(const Publish& publish) {
+  const size_t size = publish.payload.size();
+  return absl::StrCat(
+      Words(publish.qos),
+      publish.qos != Qos::kAtMostOnce ? absl::StrCat(" id=", publish.packet_id) : "",
+      publish.dup ? " dup" : "", publish.retain ? " retain" : "", Words(publish.properties),
+      Words(publish.hop_properties), " ", Quote(publish.topic), " ", size,
+      size == 1 ? " byte" : " bytes");
+}
+
+template <PacketType kType>
+std::string Words(const Ack<kType>& ack) {
+  return absl::StrCat(" id=", ack.packet_id, Words(ack.reason), Words(ack.properties));
+}
+
+std::string Words(const Subscribe& subscribe) {
+  return absl::StrCat(" id=", subscribe.packet_id, ListWords(subscribe.subscriptions),
+                      Words(subscribe.properties));
+}
+
+std::string Words(const Unsubscribe& unsubscribe) {
+  return absl::StrCat(" id=", unsubscribe.packet_id, ListWords(unsubscribe.filters));
+}
+
+template <PacketType kType>
+std::string Words(const ListAck<kType>& ack) {
+  std::string words = absl::StrCat(" id=", ack.packet_id);
+  for (size_t i = 0; i < ack.reasons.size() && i < kLongestList; ++i) {
+    const Reason reason = ack.reason(i);
+    const bool granted = kType == PacketType::kSuback && !IsFailure(reason);
+    words += granted ? Words(static_cast<Qos>(reason)) : Words(reason);
+  }
+  return absl::StrCat(words, More(ack.reasons.size()), Words(ack.properties));
+}
+
+std::string Words(const Pingreq& /*ping*/) { return ""; }
+std::string Words(const Pingresp& /*ping*/) { return ""; }
+
+template <PacketType kType>
+std::string Words(const Notice<kType>& notice) {
+  return Words(notice.reason) + Words(notice.properties);
+}
+
+}  // namespace
+
+std::string Describe(const Packet& packet) {
+  return std::string(NameOf(TypeOf(packet))) +
+         std::visit([](const auto& typed) { return Words(typed); }, packet);
+}
+
+std::string Quote(std::string_view text) {
+  const std::string_view shown = text.substr(0, kLongestText);
+  return absl::StrCat("\"", absl::CHexEscape({shown.data(), shown.size()}), "\"",
+                      shown.size() < text.size() ? "..." : "");
+}
+
+}  // namespace dejanet::mqtt

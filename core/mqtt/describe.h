@@ -1,0 +1,23 @@
+// One line of text for a packet, for timelines and logs. Not for firmware.
+//
+//   PUBLISH qos=1 id=7 dup "sensors/3" 64 bytes
+
+#ifndef DEJANET_CORE_MQTT_DESCRIBE_H_
+#define DEJANET_CORE_MQTT_DESCRIBE_H_
+
+#include <string>
+#include <string_view>
+
+#include "core/mqtt/packet.h"
+
+namespace dejanet::mqtt {
+
+// Passwords and payloads are never shown.
+std::string Describe(const Packet& packet);
+
+// A peer's text in quotes, escaped to printable ASCII, and cut if it is long.
+std::string Quote(std::string_view text);
+
+}  // namespace dejanet::mqtt
+
+#endif  // DEJANET_CORE_MQTT_DESCRIBE_H_

@@ -1,0 +1,73 @@
+// The receiving half of a session, for client and broker alike: the QoS 2 identifiers that await
+// PUBREL, and how much of the advertised Receive Maximum the peer has used.
+//
+//   switch (window.Admit(publish.qos, publish.packet_id)) {
+//     case InboundWindow::Verdict::kNew:     // Deliver it, then acknowledge it.
+//     case InboundWindow::Verdict::kRepeat:  // Only send PUBREC again.
+//     ...
+
+#ifndef DEJANET_CORE_MQTT_INBOUND_WINDOW_H_
+#define DEJANET_CORE_MQTT_INBOUND_WINDOW_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/base/allocator.h"
+#include "core/base/state_encoder.h"
+#include "core/base/vector.h"
+#include "core/mqtt/types.h"
+
+namespace dejanet::mqtt {
+
+class InboundWindow {
+ public:
+  // After kOverrun (DISCONNECT 0x93) or kOutOfMemory nothing has changed.
+  enum class Verdict : uint8_t { kNew, kRepeat, kOverrun, kOutOfMemory };
+
+  explicit InboundWindow(Allocator& allocator) : held_(allocator) {}
+
+  // A connection begins, with the window that it advertised. Zero is unlimited, as it must be for
+  // 3.1.1, whose peers cannot be told. Held identifiers survive; they take no slot, since a
+  // sender's quota starts afresh on each connection (MQTT 5 section 4.9).
+  void Resume(uint16_t window) {
+    window_ = window;
+    used_ = 0;
+  }
+  // The session has ended.
+  void Clear() {
+    held_.Truncate(0);
+    used_ = 0;
+  }
+
+  // A new QoS 1 or 2 message takes a slot.
+  Verdict Admit(Qos qos, uint16_t packet_id);
+  // Frees the slot of a QoS 1 message.
+  void OnPubackSent() { used_ -= used_ > 0 ? 1 : 0; }
+  // Ends a QoS 2 exchange, on sending PUBCOMP or a failed PUBREC. False if the id is unknown.
+  bool Release(uint16_t packet_id);
+
+  bool Holds(uint16_t packet_id) const;
+  size_t used() const { return used_; }
+  // Whether no QoS 2 exchange is open.
+  bool empty() const { return held_.empty(); }
+
+  void Encode(StateEncoder& out) const;
+
+ private:
+  // A sparse bitmap: small for a few identifiers and quick for all of them.
+  struct Block {
+    uint32_t number;
+    uint32_t bits;
+  };
+
+  // Where the identifier's block is, or belongs.
+  size_t PositionOf(uint16_t packet_id) const;
+
+  Vector<Block> held_;  // Sorted, and none is empty.
+  uint32_t used_ = 0;
+  uint16_t window_ = 0;
+};
+
+}  // namespace dejanet::mqtt
+
+#endif  // DEJANET_CORE_MQTT_INBOUND_WINDOW_H_
