@@ -1,0 +1,40 @@
+// Scenarios written in TOML, as docs/scenarios.md describes them.
+//
+//   absl::StatusOr<LoadedScenario> scenario = LoadScenario("examples/fleet.toml");
+//   if (!scenario.ok()) Print(scenario.status().message());   // examples/fleet.toml:7: ...
+//   scenario->run(sim);
+
+#ifndef DEJANET_SCENARIOS_SCENARIO_FILE_H_
+#define DEJANET_SCENARIOS_SCENARIO_FILE_H_
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace dejanet {
+
+class Sim;
+
+struct LoadedScenario {
+  // One whole run, which ends by healing and settling. Any number of Sims may share it.
+  std::function<void(Sim&)> run;
+  std::string name;  // The file's base name.
+  // All that it was read from, as UTF-8 text: the scenario under `name`, and each mosquitto.conf
+  // under the path that the scenario spells, with its includes folded in.
+  std::map<std::string, std::string> files;
+  std::vector<std::string> warnings;
+};
+
+// From disk. Errors read "path:line: cause".
+absl::StatusOr<LoadedScenario> LoadScenario(const std::string& path);
+
+// The same scenario again from its `name` and `files`, with no disk.
+absl::StatusOr<LoadedScenario> LoadScenario(const std::string& name,
+                                            const std::map<std::string, std::string>& files);
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SCENARIOS_SCENARIO_FILE_H_
