@@ -30,7 +30,7 @@ struct TraceEvent {
     kConnected,
     kConnectFailed,  // value: the Error.
     kAccept,         // value: the port.
-    kWrite,          // bytes: what the socket took.
+    kWrite,          // bytes: what the socket took, if any. value: how many it left.
     kRead,           // bytes: what the node's code was given.
     kBroken,         // value: the Error that a read or write returned.
     kClose,

@@ -78,16 +78,20 @@ Result<size_t> StreamEnd::Read(std::span<char> out) {
 Result<size_t> StreamEnd::Write(std::string_view bytes) {
   if (failure_ != Error::kNone) return ReportBroken(failure_);
   const size_t room = link_->buffer - far_->bytes_.size();
-  if (stage_ != Stage::kOpen || room == 0) return Error::kWouldBlock;
+  if (stage_ != Stage::kOpen || room == 0) {
+    Trace(EventKind::kWrite, static_cast<int64_t>(bytes.size()));
+    return Error::kWouldBlock;
+  }
   auto count = static_cast<uint32_t>(std::min(bytes.size(), room));
   if (const uint64_t cut = world_->Roll(Fault::kShortWrite, host->id(), count - 1); cut != 0) {
     world_->Struck(Fault::kShortWrite, node_, peer_);
     count = static_cast<uint32_t>(cut);
   }
+  const auto left_over = static_cast<int64_t>(bytes.size() - count);
   bytes = bytes.substr(0, count);
   DEJANET_CHECK(far_->bytes_.Append(bytes));
   state.writable = count < room;
-  Trace(EventKind::kWrite, 0, bytes);
+  Trace(EventKind::kWrite, left_over, bytes);
 
   Duration gap{};
   while (const uint64_t piece = world_->Roll(Fault::kSplit, host->id(), count - 1)) {

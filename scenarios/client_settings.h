@@ -1,0 +1,75 @@
+// What a simulated client is set up with, what it sends, and what it counts.
+
+#ifndef DEJANET_SCENARIOS_CLIENT_SETTINGS_H_
+#define DEJANET_SCENARIOS_CLIENT_SETTINGS_H_
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/time.h"
+#include "core/mqtt/types.h"
+
+namespace dejanet {
+
+using mqtt::Qos;
+using mqtt::Version;
+
+struct AppMessage {
+  std::string topic;
+  std::string payload;
+  Qos qos = Qos::kAtMostOnce;
+  bool retain = false;
+
+  bool operator==(const AppMessage&) const = default;
+};
+
+struct ReconnectBackoff {
+  Duration base = std::chrono::seconds(1);
+  Duration max = std::chrono::seconds(1);  // Zero means no cap.
+  bool quadratic = false;
+  bool jitter = false;
+};
+
+struct ClientSettings {
+  std::string host;       // By default the fleet's first broker,
+  uint16_t port = 0;      // and that broker's first listener, or else 1883.
+  std::string client_id;  // By default the node's name.
+  Version version = Version::k5;
+  bool clean_start = true;
+  // MQTT 5 only. By default a session ends with its connection after a clean start, or else never.
+  std::optional<std::chrono::seconds> session_expiry;
+  std::chrono::seconds keepalive{60};
+  uint16_t max_inflight_messages = 20;
+  uint32_t max_queued_messages = 1000;
+  ReconnectBackoff backoff;
+  std::optional<AppMessage> will;
+  bool start = true;          // If not, it waits for Start().
+  bool keep_received = true;  // If not, messages are only counted.
+};
+
+// A series of messages. Each payload starts with a stamp of its own, such as "sensor#12".
+struct Publishing {
+  std::string topic;
+  std::vector<Qos> qos = {Qos::kAtMostOnce};  // Taken in turn.
+  uint64_t count = 1;
+  Duration delay{};  // Before the first.
+  Duration every{};
+  uint32_t size = 0;  // Stamps are padded to this many bytes, and never cut.
+  bool retain = false;
+};
+
+// These survive the node's crashes.
+struct ClientStats {
+  uint64_t attempts = 0;     // To connect.
+  uint64_t connections = 0;  // That the broker accepted.
+  uint64_t published = 0;    // Calls that the client accepted.
+  uint64_t dropped = 0;      // Calls that it refused, and messages that it reported as failed.
+  uint64_t received = 0;
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SCENARIOS_CLIENT_SETTINGS_H_

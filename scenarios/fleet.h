@@ -1,0 +1,120 @@
+// dejanet's MQTT broker and client on simulated nodes, judged by the MQTT monitors.
+//
+//   Fleet fleet(sim);
+//   auto broker = fleet.AddBroker("broker", {.max_inflight_messages = 2});
+//   auto sensor = fleet.AddClient("sensor", {.clean_start = false});
+//   auto logger = fleet.AddClient("logger", {.clean_start = false});
+//   logger.Subscribe("temperature", Qos::kExactlyOnce);
+//   sim.RunUntilIdle();
+//   sensor.PublishEvery(1s, "temperature", Qos::kExactlyOnce, /*count=*/100);
+//   sim.HealAndSettle();   // logger.received() has all 100
+//
+// All three classes are handles, cheap to copy; the Sim owns what they refer to. Each action is a
+// step, which a replay may leave out. It waits while its node is stalled.
+
+#ifndef DEJANET_SCENARIOS_FLEET_H_
+#define DEJANET_SCENARIOS_FLEET_H_
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/broker/settings.h"
+#include "scenarios/client_settings.h"
+#include "scenarios/mqtt_judge.h"
+#include "sim/sim.h"
+
+namespace dejanet {
+
+using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+using mqtt::BrokerSettings;
+
+class BrokerNode;
+class ClientNode;
+
+// These survive the node's crashes.
+struct BrokerStats {
+  uint64_t refusals = 0;  // Connections closed for being over a max_conn limit.
+  uint64_t dropped = 0;   // Messages given up for a subscriber.
+};
+
+class FleetBroker {
+ public:
+  explicit FleetBroker(BrokerNode& broker) : broker_(&broker) {}
+
+  Node& node() const;
+  operator Node&() const { return node(); }  // NOLINT(*-explicit-*)
+
+  // Applies valid settings to the running broker, and to every later boot.
+  void Update(const BrokerSettings& settings) const;
+  // A clean shutdown. It stays stopped, even across a reboot, until Start().
+  void Stop() const;
+  void Start() const;
+  void Restart() const;
+
+  const BrokerSettings& settings() const;
+  const BrokerStats& stats() const;
+
+ private:
+  BrokerNode* broker_;
+};
+
+class FleetClient {
+ public:
+  explicit FleetClient(ClientNode& client) : client_(&client) {}
+
+  Node& node() const;
+  operator Node&() const { return node(); }  // NOLINT(*-explicit-*)
+
+  // Subscriptions hold until Unsubscribe(), across lost sessions and reboots.
+  void Subscribe(std::string filter, Qos qos = Qos::kAtMostOnce) const;
+  void Unsubscribe(std::string filter) const;
+  // A node that is down publishes nothing.
+  void Publish(std::string topic, std::string payload, Qos qos = Qos::kAtMostOnce,
+               bool retain = false) const;
+  // The first goes after one interval.
+  void PublishEvery(Duration interval, std::string topic, Qos qos, uint64_t count,
+                    uint32_t size = 0) const;
+  void Publish(Publishing series) const;
+  // Disconnects and keeps the session. It stays stopped, even across a reboot, until Start().
+  void Stop() const;
+  void Start() const;
+
+  // Both run as the node's own code. They replace the callback before them.
+  void OnMessage(std::function<void(const AppMessage&)> callback) const;
+  // Whenever started() or connected() changes.
+  void OnStateChange(std::function<void()> callback) const;
+
+  bool started() const;
+  bool connected() const;
+  // All that its application was given, in order, across crashes.
+  const std::vector<AppMessage>& received() const;
+  const ClientStats& stats() const;
+
+ private:
+  ClientNode* client_;
+};
+
+class Fleet {
+ public:
+  // Make one for a Sim.
+  explicit Fleet(Sim& sim);
+
+  // Each adds a node of this name. The settings must be valid.
+  FleetBroker AddBroker(std::string name, const BrokerSettings& settings = {}) const;
+  FleetClient AddClient(std::string name, ClientSettings settings = {}) const;
+
+  // Add nodes that run other code to it, and the same monitors judge them.
+  MqttJudge& judge() const;
+
+ private:
+  struct State;
+
+  State* state_;
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SCENARIOS_FLEET_H_

@@ -1,0 +1,135 @@
+#include "scenarios/mqtt_judge.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace dejanet {
+namespace {
+
+using Kind = TraceEvent::Kind;
+
+uint32_t SocketOf(const TraceEvent& event) { return 2 * event.stream + (event.initiator ? 1 : 0); }
+
+}  // namespace
+
+MqttJudge::MqttJudge(Sim& sim) : sim_(&sim) {
+  sim.trace().Observe(*this);
+  sim.OnSettled([this] { JudgeSettled(); });
+}
+
+void MqttJudge::AddBroker(Node& node, const BrokerPromise& promise,
+                          const std::vector<uint16_t>& ports) {
+  Enrol(node, Role::kBroker, ports);
+  monitor_.AddBroker(node.index(), node.name(), promise);
+}
+
+void MqttJudge::AddClient(Node& node, const ClientPromise& promise, uint16_t port) {
+  Enrol(node, Role::kClient, {port});
+  monitor_.AddClient(node.index(), node.name(), promise);
+}
+
+void MqttJudge::Enrol(Node& node, Role role, const std::vector<uint16_t>& ports) {
+  if (node.index() >= parties_.size()) parties_.resize(node.index() + 1);
+  Party& party = parties_[node.index()];
+  party.node = &node;
+  party.role = role;
+  for (const uint16_t port : ports) {
+    if (!Speaks(node.index(), role, port)) party.ports.push_back(port);
+  }
+}
+
+uint32_t MqttJudge::ListenerOf(const Node& broker, uint16_t port) const {
+  const std::vector<uint16_t>& ports = parties_[broker.index()].ports;
+  return static_cast<uint32_t>(std::ranges::find(ports, port) - ports.begin());
+}
+
+MqttJudge::Party* MqttJudge::Find(NodeIndex node) {
+  return node < parties_.size() && parties_[node].node != nullptr ? &parties_[node] : nullptr;
+}
+
+bool MqttJudge::Speaks(NodeIndex node, Role role, uint16_t port) {
+  const Party* party = Find(node);
+  return party != nullptr && party->role == role && std::ranges::count(party->ports, port) > 0;
+}
+
+void MqttJudge::OnTrace(Time /*now*/, const TraceEvent& event) {
+  switch (event.kind) {
+    case Kind::kRead:
+    case Kind::kWrite:
+      return OnBytes(event);
+    case Kind::kConnect:
+    case Kind::kConnected:
+    case Kind::kAccept:
+    case Kind::kBroken:
+    case Kind::kClose:
+      return OnSocketEvent(event);
+    case Kind::kBoot:
+    case Kind::kCrash:
+    case Kind::kStall:
+    case Kind::kClockStep:
+    case Kind::kFault:
+      return OnNodeEvent(event);
+    default:
+      return;
+  }
+}
+
+void MqttJudge::OnBytes(const TraceEvent& event) {
+  const uint32_t socket = SocketOf(event);
+  if (socket >= ends_.size() || ends_[socket].stage < End::Stage::kOpen) return;
+  const Moment at = At(event.node);
+  if (event.kind == Kind::kRead) return monitor_.Read(at, socket, event.bytes);
+  if (!event.bytes.empty()) monitor_.Wrote(at, socket, event.bytes);
+  if (event.value > 0) monitor_.WriteBlocked(at, socket);
+}
+
+void MqttJudge::OnSocketEvent(const TraceEvent& event) {
+  using Stage = End::Stage;
+  const uint32_t socket = SocketOf(event);
+  if (socket >= ends_.size()) ends_.resize(socket + 1);
+  End& end = ends_[socket];
+  if (event.kind == Kind::kConnect || event.kind == Kind::kAccept) {
+    end = {.port = static_cast<uint16_t>(event.value)};
+  }
+  if (!Speaks(event.node, event.initiator ? Role::kClient : Role::kBroker, end.port)) return;
+  const Moment at = At(event.node);
+  if (event.kind == Kind::kConnect) {
+    end.stage = Stage::kConnecting;
+    monitor_.AttemptStarted(at);
+  } else if (event.kind == Kind::kConnected || event.kind == Kind::kAccept) {
+    end.stage = Stage::kOpen;
+    monitor_.Opened(at, socket, event.initiator ? 0 : ListenerOf(sim_->node(event.node), end.port));
+  } else if (event.kind == Kind::kBroken) {
+    if (end.stage == Stage::kOpen) end.stage = Stage::kBroken;
+  } else if (const Stage last = std::exchange(end.stage, Stage::kUnjudged);
+             last == Stage::kConnecting) {
+    // A failed attempt counts from here, since a stalled node learns of it late.
+    if (sim_->node(event.node).up()) monitor_.AttemptFailed(at);
+  } else if (last != Stage::kUnjudged) {
+    monitor_.Closed(at, socket, last == Stage::kOpen ? ClosedBy::kParty : ClosedBy::kPeerOrNetwork);
+  }
+}
+
+void MqttJudge::OnNodeEvent(const TraceEvent& event) {
+  if (Find(event.node) == nullptr) return;
+  const Moment at = At(event.node);
+  if (event.kind == Kind::kBoot) return monitor_.Started(at);
+  if (event.kind == Kind::kCrash) return monitor_.Crashed(at);
+  if (event.kind == Kind::kStall) return monitor_.Stalled(at);
+  if (event.kind == Kind::kClockStep || static_cast<Fault>(event.value) == Fault::kWallClockStep) {
+    monitor_.ClockStepped(at);
+  }
+}
+
+void MqttJudge::JudgeSettled() {
+  for (const Party& party : parties_) {
+    if (party.node != nullptr && !sim_->violation()) monitor_.Settled(At(*party.node));
+  }
+}
+
+void MqttJudge::Broken(const Rule& rule, std::string detail) {
+  if (!rule.statement.empty()) detail += " [" + std::string(rule.statement) + "]";
+  sim_->Fail(rule.name, std::move(detail));
+}
+
+}  // namespace dejanet
