@@ -108,6 +108,7 @@ class MqttMonitor {
   // what the party should have done by now.
   void Settled(const Moment& at) const;
 
+  // Takes `out.now()` as the reading of every party's clock.
   void Encode(StateEncoder& out) const;
 
  private:

@@ -1,0 +1,172 @@
+// The containers of the MQTT monitors: copyable, and free of allocation in a steady state.
+
+#ifndef DEJANET_MODEL_MONITORS_MQTT_CONTAINERS_H_
+#define DEJANET_MODEL_MONITORS_MQTT_CONTAINERS_H_
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "core/base/allocator.h"
+#include "core/base/check.h"
+#include "core/base/deque.h"
+#include "core/base/state_encoder.h"
+
+namespace dejanet::shadow {
+
+inline constexpr uint32_t kNone = UINT32_MAX;
+
+template <class T>
+class Queue : public Deque<T> {
+ public:
+  Queue() : Deque<T>(Heap()) {}
+
+  void Push(T item) { DEJANET_CHECK(this->PushBack(std::move(item))); }
+
+  // The index of the first item that satisfies `wanted`, or kNone.
+  template <class Predicate>
+  uint32_t IndexOf(Predicate wanted) const {
+    for (uint32_t i = 0; i < this->size(); ++i) {
+      if (wanted((*this)[i])) return i;
+    }
+    return kNone;
+  }
+
+  template <class Predicate>
+  bool Any(Predicate wanted) const {
+    return IndexOf(wanted) != kNone;
+  }
+
+  template <class Visitor>
+  void ForEach(Visitor visit) {
+    for (size_t i = 0; i < this->size(); ++i) visit((*this)[i]);
+  }
+
+  template <class Visitor>
+  void ForEach(Visitor visit) const {
+    for (size_t i = 0; i < this->size(); ++i) visit((*this)[i]);
+  }
+
+  // Considers the first `count` items only, last to first. `unwanted` may change those it keeps.
+  template <class Predicate>
+  void EraseIf(size_t count, Predicate unwanted) {
+    size_t first_kept = count;
+    for (size_t i = count; i-- > 0;) {
+      if (!unwanted((*this)[i])) (*this)[--first_kept] = (*this)[i];
+    }
+    for (; first_kept > 0; --first_kept) this->PopFront();
+  }
+
+  void Encode(StateEncoder& out) const {
+    out.Add(this->size());
+    ForEach([&](const T& item) { out.Add(item); });
+  }
+};
+
+// Items named by index. A freed index is handed out again.
+template <class T>
+class Pool {
+ public:
+  uint32_t Add(T item) {
+    if (free_.empty()) {
+      items_.push_back(std::move(item));
+      return static_cast<uint32_t>(items_.size() - 1);
+    }
+    const uint32_t index = free_.back();
+    free_.pop_back();
+    items_[index] = std::move(item);
+    return index;
+  }
+
+  void Free(uint32_t index) {
+    items_[index] = T();
+    free_.push_back(index);
+  }
+
+  T& operator[](uint32_t index) { return items_[index]; }
+  const T& operator[](uint32_t index) const { return items_[index]; }
+
+  // Includes the freed places, which hold T().
+  const std::vector<T>& places() const { return items_; }
+
+ private:
+  std::vector<T> items_;
+  std::vector<uint32_t> free_;
+};
+
+// An open-addressed map whose keys are fingerprints: well mixed, and never zero.
+template <class T>
+class KeyTable {
+ public:
+  size_t size() const { return size_; }
+
+  const T* Find(uint64_t key) const {
+    if (size_ == 0) return nullptr;
+    const Slot& slot = slots_[Probe(key)];
+    return slot.key == key ? &slot.value : nullptr;
+  }
+  T* Find(uint64_t key) { return const_cast<T*>(std::as_const(*this).Find(key)); }
+
+  T& operator[](uint64_t key) {
+    if (size_ * 2 >= slots_.size()) Grow();
+    Slot& slot = slots_[Probe(key)];
+    if (slot.key == 0) ++size_;
+    slot.key = key;
+    return slot.value;
+  }
+
+  // The key must be present.
+  void Erase(uint64_t key) {
+    size_t hole = Probe(key);
+    for (size_t i = (hole + 1) & mask_; slots_[i].key != 0; i = (i + 1) & mask_) {
+      if (((i - Home(slots_[i].key)) & mask_) < ((i - hole) & mask_)) continue;
+      slots_[hole] = std::move(slots_[i]);
+      hole = i;
+    }
+    slots_[hole] = Slot();
+    --size_;
+  }
+
+  std::vector<uint64_t> SortedKeys() const {
+    std::vector<uint64_t> keys;
+    keys.reserve(size_);
+    for (const Slot& slot : slots_) {
+      if (slot.key != 0) keys.push_back(slot.key);
+    }
+    std::sort(keys.begin(), keys.end());
+    return keys;
+  }
+
+ private:
+  struct Slot {
+    uint64_t key = 0;
+    T value{};
+  };
+
+  size_t Home(uint64_t key) const { return (key >> 32) & mask_; }
+
+  size_t Probe(uint64_t key) const {
+    size_t i = Home(key);
+    while (slots_[i].key != key && slots_[i].key != 0) i = (i + 1) & mask_;
+    return i;
+  }
+
+  [[gnu::noinline]] void Grow() {
+    std::vector<Slot> old(std::max<size_t>(4, slots_.size() * 2));
+    old.swap(slots_);
+    mask_ = slots_.size() - 1;
+    for (Slot& slot : old) {
+      if (slot.key != 0) slots_[Probe(slot.key)] = std::move(slot);
+    }
+  }
+
+  std::vector<Slot> slots_;
+  size_t mask_ = 0;
+  size_t size_ = 0;
+};
+
+}  // namespace dejanet::shadow
+
+#endif  // DEJANET_MODEL_MONITORS_MQTT_CONTAINERS_H_

@@ -1,0 +1,163 @@
+#include "model/monitors/mqtt/ledger.h"
+
+#include <algorithm>
+
+#include "model/monitors/mqtt/fingerprint.h"
+
+namespace dejanet::shadow {
+
+void Message::Encode(StateEncoder& out) const {
+  out.Add(key, stream, std::max(expires, out.now()), accepted, awaited, twin);
+}
+
+uint32_t MessageTable::Add(const Message& message) {
+  const uint32_t index = messages_.Add(message);
+  Twins& twins = twins_[Combine(message.key, message.scope)];
+  if (twins.count++ == 0) {
+    twins.first = index;
+  } else {
+    messages_[index].twin = true;
+    if (twins.first != kNone) messages_[twins.first].twin = true;
+    twins.first = kNone;
+  }
+  return index;
+}
+
+void MessageTable::Release(uint32_t index) {
+  Message& message = messages_[index];
+  if (--message.references > 0) return;
+  const uint64_t key = Combine(message.key, message.scope);
+  if (!message.twin || --twins_.Find(key)->count == 0) twins_.Erase(key);
+  messages_.Free(index);
+}
+
+void Ledger::Enter(MessageTable& table, uint32_t message, Terms terms) {
+  if (entries_.size() >= compact_at_) {
+    Compact(table, entries_.size());
+    compact_at_ = std::max(kLongBacklog, static_cast<uint32_t>(entries_.size()) * 2);
+  }
+  ++table[message].references;
+  entries_.Push({table[message].key, message, terms});
+}
+
+void Ledger::Permit(MessageTable& table, uint64_t key, uint32_t scope, bool binding) {
+  const uint32_t message = table.Add({.key = key, .scope = scope, .accepted = binding});
+  Enter(table, message, {.binding = binding});
+  table.Release(message);
+}
+
+void Ledger::Allow(uint64_t count) {
+  allowance_ = static_cast<uint32_t>(std::min<uint64_t>(allowance_ + count, kAnything));
+}
+
+Ledger::Outcome Ledger::Take(MessageTable& table, uint64_t key, bool in_order) {
+  const uint32_t index = Find(key);
+  if (index == kNone) {
+    if (allowance_ == 0) return Outcome::kUnknown;
+    if (allowance_ != kAnything) --allowance_;
+    return Outcome::kPermitted;
+  }
+  const Entry entry = entries_[index];
+  const Message& message = table[entry.message];
+  const bool ordered = in_order && entry.terms.ordered && message.stream != 0 && !message.twin;
+  // With an allowance, this may have been an identical message that has no entry.
+  if (ordered && allowance_ == 0) MarkOvertaken(table, index);
+  if (message.twin) ExcuseTwin(table, index);
+  Remove(table, index);
+  if (index > kShortScan) Compact(table, index);
+  return ordered && entry.overtaken ? Outcome::kLate : Outcome::kPermitted;
+}
+
+void Ledger::Excuse(uint64_t key) {
+  for (size_t i = waived_; i < entries_.size(); ++i) {
+    if (entries_[i].key == key) entries_[i].terms = {};
+  }
+}
+
+void Ledger::Strike(MessageTable& table, uint64_t key) {
+  const uint32_t index = Find(key);
+  if (index == kNone) return;
+  if (table[entries_[index].message].twin) return Excuse(key);
+  Remove(table, index);
+}
+
+void Ledger::Waive() {
+  for (; waived_ < entries_.size(); ++waived_) entries_[waived_].terms = {};
+}
+
+void Ledger::WaiveOrder() {
+  for (size_t i = waived_; i < entries_.size(); ++i) entries_[i].terms.ordered = false;
+}
+
+void Ledger::Clear(MessageTable& table) {
+  entries_.ForEach([&](const Entry& entry) { table.Release(entry.message); });
+  *this = Ledger();
+}
+
+size_t Ledger::CountOwed(const MessageTable& table, Time horizon, size_t limit) const {
+  size_t owed = 0;
+  for (size_t i = waived_; i < entries_.size() && i - waived_ < limit; ++i) {
+    const Message& message = table[entries_[i].message];
+    owed += entries_[i].terms.binding && message.accepted &&
+            (message.expires == kNever || message.expires > horizon);
+  }
+  return owed;
+}
+
+void Ledger::Encode(StateEncoder& out, const MessageTable& table) const {
+  out.Add(allowance_, entries_.size());
+  entries_.ForEach([&](const Entry& entry) {
+    out.Add(table[entry.message], entry.terms.binding, entry.terms.ordered,
+            entry.terms.ordered && entry.overtaken);
+  });
+}
+
+uint32_t Ledger::Find(uint64_t key) const {
+  return entries_.IndexOf([key](const Entry& entry) { return entry.key == key; });
+}
+
+void Ledger::Remove(MessageTable& table, uint32_t index) {
+  table.Release(entries_[index].message);
+  entries_.Erase(index);
+  if (index < waived_) --waived_;
+}
+
+void Ledger::MarkOvertaken(const MessageTable& table, uint32_t index) {
+  const uint64_t stream = table[entries_[index].message].stream;
+  for (uint32_t i = waived_; i < index; ++i) {
+    if (table[entries_[i].message].stream == stream) entries_[i].overtaken = true;
+  }
+}
+
+// The entry at `index` is about to go, but what was passed on may have been a later twin of it.
+// Unless the two are equally owed, one owed twin has to be let off in its place.
+void Ledger::ExcuseTwin(const MessageTable& table, uint32_t index) {
+  const auto surely_owed = [&](const Entry& entry) {
+    const Message& message = table[entry.message];
+    return entry.terms.binding && message.accepted && message.expires == kNever;
+  };
+  if (surely_owed(entries_[index])) return;
+  const uint32_t first = std::max(index + 1, waived_);
+  for (uint32_t i = first; i < entries_.size(); ++i) {
+    if (i - first > kShortScan) return Waive();
+    if (entries_[i].key != entries_[index].key) continue;
+    const bool enough = surely_owed(entries_[i]);
+    entries_[i].terms = {};
+    if (enough) return;
+  }
+}
+
+// Messages that need not be passed on mostly never will be. Trading their names for an allowance
+// keeps memory flat and searches short.
+void Ledger::Compact(MessageTable& table, size_t count) {
+  entries_.EraseIf(count, [&](const Entry& entry) {
+    const Message& message = table[entry.message];
+    if (entry.terms.binding && (message.accepted || message.awaited)) return false;
+    table.Release(entry.message);
+    Allow(1);
+    return true;
+  });
+  waived_ = waived_ > count ? waived_ - static_cast<uint32_t>(count) : 0;
+}
+
+}  // namespace dejanet::shadow

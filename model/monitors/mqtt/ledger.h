@@ -1,0 +1,117 @@
+// The books of delivery. A party takes messages in (from its application or a socket) and passes
+// them on (to a socket or its application). A Ledger lists what it may yet pass on to one
+// destination, and which of those it must.
+//
+// The rule throughout: a party *may* from the moment it reads, for it might act at once, and it
+// *must* only from the moment it writes an acknowledgement, for it might never have got that far.
+
+#ifndef DEJANET_MODEL_MONITORS_MQTT_LEDGER_H_
+#define DEJANET_MODEL_MONITORS_MQTT_LEDGER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/base/state_encoder.h"
+#include "core/base/time.h"
+#include "model/monitors/mqtt/containers.h"
+
+namespace dejanet::shadow {
+
+// One arrival of a message at one party, shared by all the ledgers that list it.
+struct Message {
+  uint64_t key = 0;     // Of its topic and payload.
+  uint64_t stream = 0;  // Of its publisher, topic and QoS. Zero if its order is not judged.
+  Time expires = kNever;
+  uint32_t scope = 0;  // Twins are sought among the messages of one scope.
+  uint32_t references = 1;
+  bool accepted = false;  // The party took responsibility for it.
+  bool awaited = false;   // Its exchange is under way: it may yet be routed and accepted.
+  bool twin = false;      // It met an identical message, so either may be taken for the other.
+
+  void Encode(StateEncoder& out) const;
+};
+
+class MessageTable {
+ public:
+  // The caller holds the first reference.
+  uint32_t Add(const Message& message);
+  void Release(uint32_t index);
+
+  Message& operator[](uint32_t index) { return messages_[index]; }
+  const Message& operator[](uint32_t index) const { return messages_[index]; }
+  const std::vector<Message>& places() const { return messages_.places(); }
+
+ private:
+  struct Twins {
+    uint32_t count = 0;
+    uint32_t first = kNone;
+  };
+
+  Pool<Message> messages_;
+  KeyTable<Twins> twins_;
+};
+
+class Ledger {
+ public:
+  static constexpr uint32_t kAnything = UINT32_MAX;
+
+  struct Terms {
+    bool binding = false;  // It must be passed on, once the message is accepted.
+    bool ordered = false;  // It must keep its place in the message's stream.
+  };
+  enum class Outcome : uint8_t { kPermitted, kLate, kUnknown };
+
+  void Enter(MessageTable& table, uint32_t message, Terms terms);
+  // Permits one message that the table does not hold.
+  void Permit(MessageTable& table, uint64_t key, uint32_t scope, bool binding = false);
+  // Permits `count` messages of any kind, or kAnything.
+  void Allow(uint64_t count);
+
+  // The party passed this message on. If not `in_order`, it overtakes nothing.
+  Outcome Take(MessageTable& table, uint64_t key, bool in_order = true);
+  // The party did something that may or may not have been the passing on of this message.
+  void Excuse(uint64_t key);
+  // The party said that it will not pass this message on.
+  void Strike(MessageTable& table, uint64_t key);
+
+  // Everything entered so far may be lost or reordered.
+  void Waive();
+  void WaiveOrder();
+  void Clear(MessageTable& table);
+
+  // How many of the first `limit` entries must be passed on, leaving out those that may have
+  // expired by `horizon`.
+  size_t CountOwed(const MessageTable& table, Time horizon, size_t limit = SIZE_MAX) const;
+
+  // The party's own backlog is no longer than this.
+  uint64_t most_messages() const { return entries_.size() + uint64_t{allowance_}; }
+
+  void Encode(StateEncoder& out, const MessageTable& table) const;
+
+ private:
+  struct Entry {
+    uint64_t key = 0;
+    uint32_t message = kNone;
+    Terms terms;
+    bool overtaken = false;
+  };
+
+  static constexpr uint32_t kShortScan = 64;
+  static constexpr uint32_t kLongBacklog = 2048;
+
+  uint32_t Find(uint64_t key) const;
+  void Remove(MessageTable& table, uint32_t index);
+  void MarkOvertaken(const MessageTable& table, uint32_t index);
+  void ExcuseTwin(const MessageTable& table, uint32_t index);
+  void Compact(MessageTable& table, size_t count);
+
+  Queue<Entry> entries_;
+  uint32_t allowance_ = 0;  // Messages permitted without a name.
+  uint32_t waived_ = 0;     // This many entries at the front have no terms left.
+  uint32_t compact_at_ = kLongBacklog;
+};
+
+}  // namespace dejanet::shadow
+
+#endif  // DEJANET_MODEL_MONITORS_MQTT_LEDGER_H_

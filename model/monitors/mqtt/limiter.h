@@ -1,0 +1,99 @@
+// Judges one broker's rate limits: connections by whether it serves them, and messages and bytes
+// by its acknowledgements. It admits no more than the limits allow, and refuses nothing they cover.
+
+#ifndef DEJANET_MODEL_MONITORS_MQTT_LIMITER_H_
+#define DEJANET_MODEL_MONITORS_MQTT_LIMITER_H_
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "core/base/state_encoder.h"
+#include "model/monitors/mqtt/containers.h"
+#include "model/monitors/mqtt/meter.h"
+#include "model/monitors/mqtt/report.h"
+#include "model/monitors/promise.h"
+
+namespace dejanet::shadow {
+
+class LimiterCheck {
+ public:
+  struct Publish {
+    uint16_t id = 0;  // Zero at QoS 0, which is never answered.
+    uint32_t size = 0;
+    bool refusable = false;  // If not, the broker pauses reading until it has the tokens.
+    bool repeat = false;     // It may be answered without a charge.
+  };
+
+  bool active() const { return active_; }
+  bool limits_delivery(uint32_t listener) const;
+  // Whether the broker may have read packets from the socket that it has yet to act on.
+  bool may_be_paused(uint32_t socket) const;
+
+  void Update(Time now, uint32_t listener, const LimitsPromise& limits);
+  void ClockStepped(Time now);
+
+  void Accepted(Time now, uint32_t socket, uint32_t listener);
+  void Served(const Report& report, uint32_t socket);
+  // `by_choice`: the broker had met neither the stream's end nor an error.
+  void Closed(const Report& report, uint32_t socket, bool by_choice);
+
+  void PublishRead(Time now, uint32_t socket, uint32_t listener, const Publish& publish);
+  void PublishAnswered(const Report& report, uint32_t socket, uint16_t id, uint8_t reason);
+
+  void Encode(StateEncoder& out) const;
+
+ private:
+  struct Zone {
+    Meter connections;
+    Meter messages;
+    Meter bytes;
+  };
+  struct Listener {
+    LimitsPromise limits;
+    Meter connections;
+  };
+  struct Request {
+    uint32_t messages = 0;
+    uint32_t bytes = 0;
+    uint16_t id = 0;
+    bool covered = false;
+
+    void Encode(StateEncoder& out) const { out.Add(messages, bytes, id, covered); }
+  };
+  struct Arrival {
+    uint32_t listener = 0;
+    Time time{};
+    bool covered = false;
+  };
+  struct Publisher {
+    uint32_t listener = 0;
+    uint32_t largest_paused = 0;
+    bool paused = false;
+    bool ends_unanswerable = false;  // The last request was at QoS 0.
+    Meter messages;
+    Meter bytes;
+    Queue<Request> requests;
+  };
+  struct Demand {
+    Meter* meter;
+    uint64_t amount;
+    const char* name;
+  };
+
+  std::array<Demand, 2> DemandsOf(const Arrival& arrival);
+  std::array<Demand, 4> DemandsOf(Publisher& publisher, const Request& request);
+  Publisher& PublisherOn(Time now, uint32_t socket, uint32_t listener);
+  void EndPause(Time now, Publisher& publisher);
+
+  std::vector<Zone> zones_;
+  std::vector<Listener> listeners_;
+  KeyTable<Arrival> arrivals_;  // Accepted sockets, until they are served or closed.
+  KeyTable<Publisher> publishers_;
+  uint32_t paused_ = 0;
+  bool active_ = false;  // Some limit has been set.
+};
+
+}  // namespace dejanet::shadow
+
+#endif  // DEJANET_MODEL_MONITORS_MQTT_LIMITER_H_

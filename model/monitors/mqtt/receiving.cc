@@ -1,0 +1,210 @@
+#include <algorithm>
+#include <chrono>
+
+#include "model/monitors/mqtt/checks.h"
+#include "model/monitors/mqtt/fingerprint.h"
+#include "model/monitors/mqtt/rules.h"
+
+namespace dejanet::shadow {
+namespace {
+
+using mqtt::PacketType;
+using mqtt::Qos;
+
+uint32_t FindReceipt(const Session& session, uint16_t id) {
+  return session.receipts.IndexOf([id](const Receipt& receipt) { return receipt.id == id; });
+}
+
+// The message's exchange is over, whether or not the party accepted it.
+void Conclude(const Scene& scene, Receipt& receipt) {
+  if (receipt.message == kNone) return;
+  scene.world.messages[receipt.message].awaited = false;
+  scene.world.messages.Release(receipt.message);
+  receipt.message = kNone;
+  if (scene.party.is_broker()) --scene.broker().awaited;
+}
+
+void EraseReceipt(const Link& link, uint32_t index) {
+  Conclude(link, link.session.receipts[index]);
+  link.session.receipts.Erase(index);
+  link.session.only_plain_receipts |= link.session.receipts.empty();
+}
+
+void NoteRouting(const Link& link) {
+  if (!link.party.is_broker() || link.party.strict()) return;
+  link.broker().routing_until = After(link.now, link.party.promise.slack);
+}
+
+// Enters the message in the ledgers that it is bound for. The caller gets one reference.
+uint32_t TakeIn(const Link& link, const mqtt::Publish& publish, uint32_t size, uint64_t topic,
+                uint64_t key) {
+  Message message{.key = key, .scope = link.receiving_scope()};
+  message.awaited = publish.qos != Qos::kAtMostOnce;
+  if (link.current()) {
+    message.stream = Combine(topic, link.session.key + static_cast<uint8_t>(publish.qos));
+  }
+  if (link.party.is_broker() && !publish.properties.empty()) {
+    // Brokers count whole seconds.
+    const auto seconds = publish.properties.Number(mqtt::PropertyId::kMessageExpiryInterval);
+    if (seconds) message.expires = link.now + std::chrono::seconds(int64_t{*seconds} - 1);
+  }
+  const uint32_t index = link.world.messages.Add(message);
+  if (link.party.is_broker()) {
+    link.broker().awaited += message.awaited;
+    Route(link, index, publish, size);
+  } else if (link.party.keeps_books()) {
+    link.session.inbox.Enter(link.world.messages, index,
+                             {.binding = message.awaited, .ordered = true});
+  }
+  return index;
+}
+
+// Returns whether the party has surely seen this very message before, and must not pass it on.
+bool Repeats(const Link& link, Receipt& earlier, const mqtt::Publish& publish, uint64_t key) {
+  return publish.qos == Qos::kExactlyOnce && earlier.qos == Qos::kExactlyOnce &&
+         earlier.stage != Receipt::kPubrelRead && !earlier.uncertain && link.established() &&
+         link.world.messages[earlier.message].key == key;
+}
+
+void Charge(const Link& link, const mqtt::Publish& publish, bool repeat) {
+  if (!link.party.is_broker() || !link.broker().limiter.active()) return;
+  const bool refusable = link.socket.version == mqtt::Version::k5 && publish.packet_id != 0;
+  link.broker().limiter.PublishRead(
+      link.now, link.socket_index, link.socket.listener,
+      {publish.packet_id, static_cast<uint32_t>(publish.payload.size()), refusable, repeat});
+}
+
+void Qos0Read(const Link& link) {
+  if (!link.party.is_broker() || link.socket.qos0_read == kManyMessages) return;
+  ++link.socket.qos0_read;
+  ++link.broker().qos0_read;
+}
+
+// Writing an answer proves that the party has acted on the CONNACK that ended its old session.
+void DropOldReceipts(const Link& link) {
+  Queue<Receipt>& receipts = link.session.receipts;
+  receipts.EraseIf(receipts.size(), [&](Receipt& receipt) {
+    if (receipt.carried) Conclude(link, receipt);
+    return receipt.carried;
+  });
+  link.socket.session_is_new = false;
+}
+
+}  // namespace
+
+void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size) {
+  Session& session = link.session;
+  const uint64_t topic = Fingerprint(publish.topic);
+  const uint64_t key = Fingerprint(publish.payload, topic);
+  NoteRouting(link);
+  if (publish.qos == Qos::kAtMostOnce) {
+    Charge(link, publish, /*repeat=*/false);
+    Qos0Read(link);
+    return link.world.messages.Release(TakeIn(link, publish, size, topic, key));
+  }
+
+  const bool qos2 = publish.qos == Qos::kExactlyOnce;
+  session.only_plain_receipts &= !qos2 && !publish.dup && link.current();
+  const uint32_t earlier =
+      session.only_plain_receipts ? kNone : FindReceipt(session, publish.packet_id);
+  Charge(link, publish, earlier != kNone || (qos2 && session.doubted));
+  ++link.socket.answers_due;
+  if (earlier != kNone && Repeats(link, session.receipts[earlier], publish, key)) {
+    session.receipts[earlier].carried = false;
+    session.receipts[earlier].repeated = true;
+  } else {
+    // With its id already in use, the party may take it for a repeat, or may not.
+    if (earlier != kNone) {
+      Conclude(link, session.receipts[earlier]);
+      session.receipts.Erase(earlier);
+    }
+    session.receipts.Push(
+        {.message = TakeIn(link, publish, size, topic, key),
+         .id = publish.packet_id,
+         .qos = publish.qos,
+         .carried = !link.current(),
+         .uncertain = earlier != kNone || !link.current() || (qos2 && session.doubted)});
+  }
+  const auto unfinished = static_cast<uint32_t>(session.receipts.size()) + (earlier != kNone);
+  link.socket.most_received = std::max(link.socket.most_received, unfinished);
+}
+
+void PubrelRead(const Link& link, uint16_t id) {
+  ++link.socket.answers_due;
+  const uint32_t index = FindReceipt(link.session, id);
+  if (index == kNone || link.session.receipts[index].qos != Qos::kExactlyOnce) return;
+  Receipt& receipt = link.session.receipts[index];
+  receipt.uncertain |= receipt.stage == Receipt::kPublishRead;
+  receipt.stage = Receipt::kPubrelRead;
+  receipt.carried = !link.current();
+}
+
+void AnswerWritten(const Link& link, const Answer& answer) {
+  if (link.party.is_broker() && answer.type != PacketType::kPubcomp) {
+    link.broker().limiter.PublishAnswered(link, link.socket_index, answer.id,
+                                          static_cast<uint8_t>(answer.reason));
+  }
+  NoteRouting(link);
+  --link.socket.answers_due;
+  if (!link.established()) return;
+  if (link.socket.session_is_new) DropOldReceipts(link);
+  const uint32_t index = FindReceipt(link.session, answer.id);
+  if (index == kNone) return;
+  Receipt& receipt = link.session.receipts[index];
+  const bool qos1 = receipt.qos == Qos::kAtLeastOnce;
+  if (receipt.carried || qos1 != (answer.type == PacketType::kPuback)) return;
+  const bool refused = IsFailure(answer.reason) && answer.type != PacketType::kPubcomp;
+  if (answer.type == PacketType::kPubrec && (!refused || receipt.repeated)) {
+    receipt.uncertain |= refused;  // The other copy may fare better.
+    receipt.stage = std::max(receipt.stage, Receipt::kPubrecWritten);
+    return JudgeInboundWindow(link);
+  }
+  if (answer.type == PacketType::kPubcomp && receipt.stage != Receipt::kPubrelRead) return;
+  // A receiver may hold a QoS 2 message back until PUBREL, so only PUBCOMP commits it.
+  link.world.messages[receipt.message].accepted = !refused && !receipt.uncertain;
+  EraseReceipt(link, index);
+}
+
+void CarryReceipts(const Link& link) {
+  link.session.only_plain_receipts = link.session.receipts.empty();
+  link.session.receipts.ForEach([&](Receipt& receipt) {
+    receipt.carried = true;
+    if (receipt.message != kNone) link.world.messages[receipt.message].stream = 0;
+    // Only dejanet is known to stop acting on a displaced socket at once.
+    if (receipt.qos == Qos::kAtLeastOnce && link.party.strict()) Conclude(link, receipt);
+  });
+}
+
+void ClearReceipts(const Scene& scene, Session& session) {
+  session.receipts.ForEach([&](Receipt& receipt) { Conclude(scene, receipt); });
+  session.receipts.Clear();
+}
+
+void MessageDelivered(const Scene& client, std::string_view topic, uint64_t key) {
+  Ledger& inbox = client.world.sessions[client.party.session].inbox;
+  JudgeOutcome(client, inbox.Take(client.world.messages, key), topic, nullptr);
+}
+
+void JudgeReceiver(const Link& link) {
+  const Session& session = link.session;
+  if (const size_t owed = session.inbox.CountOwed(link.world.messages, link.now)) {
+    link.Broken(kMessageLost, "acknowledged ", owed,
+                " message(s) that never reached its application");
+  }
+  // A receiver may rightly wait while its peer has yet to release a message.
+  const bool waits_for_peer = session.receipts.Any(
+      [](const Receipt& receipt) { return receipt.stage == Receipt::kPubrecWritten; });
+  if (link.party.promise.acknowledges_by_hand || waits_for_peer) return;
+  const uint32_t open = session.receipts.IndexOf([](const Receipt& r) { return !r.carried; });
+  if (open != kNone && !session.receipts[open].uncertain) {
+    const Receipt& receipt = session.receipts[open];
+    link.Broken(kAcknowledgementMissing, "never answered ",
+                receipt.stage == Receipt::kPubrelRead ? "PUBREL " : "PUBLISH ", receipt.id,
+                link.Peer("from"), " as QoS ", static_cast<int>(receipt.qos), " requires");
+  } else if (link.socket.answers_due > 0) {
+    link.Broken(kAcknowledgementMissing, "left ", link.socket.answers_due,
+                " repeated PUBLISH or PUBREL packet(s)", link.Peer("from"), " unanswered");
+  }
+}
+
+}  // namespace dejanet::shadow

@@ -1,0 +1,40 @@
+// Where a check sends what it finds about one party, and when by that party's clock.
+
+#ifndef DEJANET_MODEL_MONITORS_MQTT_REPORT_H_
+#define DEJANET_MODEL_MONITORS_MQTT_REPORT_H_
+
+#include <chrono>
+#include <concepts>
+#include <string>
+#include <string_view>
+
+#include "core/base/time.h"
+#include "model/monitors/rule.h"
+
+namespace dejanet::shadow {
+
+struct Report {
+  std::string_view name;
+  Time now;
+  Verdicts& verdicts;
+
+  // The words follow the party's name. They may be text, integers and durations.
+  template <class... Words>
+  [[gnu::cold, gnu::noinline]] void Broken(const Rule& rule, Words... words) const {
+    std::string detail(name);
+    detail += ' ';
+    ((detail += InWords(words)), ...);
+    verdicts.Broken(rule, detail);
+  }
+
+ private:
+  static std::string_view InWords(std::string_view text) { return text; }
+  static std::string InWords(std::integral auto number) { return std::to_string(number); }
+  static std::string InWords(Duration duration) {
+    return std::to_string(std::chrono::round<std::chrono::milliseconds>(duration).count()) + " ms";
+  }
+};
+
+}  // namespace dejanet::shadow
+
+#endif  // DEJANET_MODEL_MONITORS_MQTT_REPORT_H_

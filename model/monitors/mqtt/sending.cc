@@ -1,0 +1,249 @@
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "core/mqtt/describe.h"
+#include "model/monitors/mqtt/checks.h"
+#include "model/monitors/mqtt/fingerprint.h"
+#include "model/monitors/mqtt/rules.h"
+
+namespace dejanet::shadow {
+namespace {
+
+using mqtt::PacketType;
+using mqtt::Qos;
+
+constexpr size_t kMostEarlyAcks = 64;
+
+uint32_t FindFlight(const Session& session, uint16_t id) {
+  return session.flights.IndexOf([id](const Flight& flight) { return flight.id == id; });
+}
+
+void EraseFlight(const Link& link, uint32_t index) {
+  FreeSlot(link.socket, link.session.flights[index]);
+  link.session.flights.Erase(index);
+}
+
+void MakeUncertain(const Link& link, Flight& flight) {
+  if (link.session.socket == kNone || !flight.on_wire) {
+    flight.uncertain = true;
+  } else {
+    Socket& current = link.world.sockets[link.session.socket];
+    FreeSlot(current, flight);
+    flight.uncertain = true;
+    TakeSlot(current, flight);
+  }
+  flight.binding = false;
+}
+
+// The peer answered a packet that has not been written. It may be waiting in the party's buffer.
+void NoteEarlyAck(Socket& socket, uint16_t id) {
+  if (socket.early_acks.size() < kMostEarlyAcks) return socket.early_acks.Push(id);
+  socket.window_known = false;
+}
+
+bool TakeEarlyAck(Socket& socket, uint16_t id) {
+  const uint32_t index = socket.early_acks.IndexOf([id](uint16_t early) { return early == id; });
+  if (index != kNone) socket.early_acks.Erase(index);
+  return index != kNone;
+}
+
+void ExpectCompletion(const Link& link, Flight& flight) {
+  if (std::exchange(flight.acknowledged, true) || link.party.is_broker()) return;
+  if (link.party.keeps_books() && flight.key != 0) link.session.completions.Push({flight.key});
+}
+
+bool TakeCompletion(Session& session, uint64_t key) {
+  const uint32_t index =
+      session.completions.IndexOf([key](const Completion& done) { return done.key == key; });
+  if (index != kNone) session.completions.Erase(index);
+  return index != kNone;
+}
+
+// Accounts for a PUBLISH that continues no exchange known to the shadow.
+void PassOn(const Link& link, const mqtt::Publish& publish, uint64_t key) {
+  if (!link.party.keeps_books()) return;
+  Session& session = link.session;
+  // At QoS 1 this may repeat one whose PUBACK the party read but never acted on.
+  const bool may_repeat = publish.dup && publish.qos == Qos::kAtLeastOnce;
+  if (may_repeat || !link.current() ||
+      (link.party.is_broker() && MayOriginate(link, publish, key))) {
+    return session.outbox.Excuse(key);
+  }
+  if (publish.qos == Qos::kAtMostOnce && session.early_qos0 > 0) {
+    // It may be one of the early ones, so it can overtake nothing.
+    const auto outcome = session.outbox.Take(link.world.messages, key, /*in_order=*/false);
+    session.early_qos0 -= outcome == Ledger::Outcome::kUnknown && session.early_qos0 < kManyMessages;
+    return;
+  }
+  JudgeOutcome(link, session.outbox.Take(link.world.messages, key), publish.topic, &link);
+}
+
+}  // namespace
+
+void PublishAccepted(const Scene& client, std::string_view topic, std::string_view payload,
+                     uint8_t qos) {
+  const uint64_t topic_key = Fingerprint(topic);
+  MessageTable& messages = client.world.messages;
+  const uint32_t message = messages.Add({.key = Fingerprint(payload, topic_key),
+                                         .stream = Combine(topic_key, qos),
+                                         .scope = client.sending_scope(),
+                                         .accepted = true});
+  client.world.sessions[client.party.session].outbox.Enter(messages, message,
+                                                           {.binding = qos > 0, .ordered = true});
+  messages.Release(message);
+}
+
+void PublishWritten(const Link& link, const mqtt::Publish& publish, uint32_t size) {
+  Session& session = link.session;
+  const uint64_t key = MessageKey(publish.topic, publish.payload);
+  if (publish.qos == Qos::kAtMostOnce || !link.current()) return PassOn(link, publish, key);
+
+  Flight flight{.key = key,
+                .size = static_cast<uint32_t>(publish.payload.size()),
+                .id = publish.packet_id,
+                .qos = publish.qos};
+  // A sender may give up a message that has expired, or that no longer fits its peer's limit.
+  flight.binding = !publish.properties.Has(mqtt::PropertyId::kMessageExpiryInterval);
+  if (link.party.is_broker()) session.largest_packet = std::max(session.largest_packet, size);
+  const bool all_written = session.flights.size() == link.socket.on_wire;
+  const bool surely_new = !publish.dup && all_written && link.party.strict() &&
+                          link.socket.uncertain_on_wire == 0;
+  const uint32_t index = surely_new ? kNone : FindFlight(session, publish.packet_id);
+  const Flight* earlier = index == kNone ? nullptr : &session.flights[index];
+  if (earlier == nullptr || earlier->key != key || earlier->stage == Flight::kPubrelWritten) {
+    PassOn(link, publish, key);
+  } else {
+    flight.acknowledged = earlier->acknowledged;
+    // Or else it is a twin, under the id of a message that the party gave up.
+    if (!publish.dup || !earlier->binding) session.outbox.Excuse(key);
+  }
+  if (earlier != nullptr) EraseFlight(link, index);
+  if (TakeEarlyAck(link.socket, publish.packet_id)) {
+    flight.uncertain = true;
+    flight.binding = false;
+  }
+  JudgeWindow(link, flight);
+  TakeSlot(link.socket, flight);
+  session.flights.Push(flight);
+}
+
+void PubrelWritten(const Link& link, const mqtt::Pubrel& pubrel) {
+  if (!link.current() || IsFailure(pubrel.reason)) return;
+  Queue<Flight>& flights = link.session.flights;
+  uint32_t index = FindFlight(link.session, pubrel.packet_id);
+  if (index == kNone) {
+    // It answers a stray PUBREC, or repeats one whose PUBCOMP the party never acted on.
+    index = static_cast<uint32_t>(flights.size());
+    flights.Push({.id = pubrel.packet_id, .qos = Qos::kExactlyOnce, .uncertain = true});
+  }
+  Flight& flight = flights[index];
+  if (flight.qos != Qos::kExactlyOnce) return;
+  if (TakeEarlyAck(link.socket, flight.id)) MakeUncertain(link, flight);
+  flight.stage = Flight::kPubrelWritten;
+  if (!flight.on_wire) TakeSlot(link.socket, flight);
+}
+
+void AnswerRead(const Link& link, const Answer& answer) {
+  const bool ends = answer.type != PacketType::kPubrec || IsFailure(answer.reason);
+  if (link.socket.version == mqtt::Version::k5) link.socket.quota_used -= ends;
+  const uint32_t index = FindFlight(link.session, answer.id);
+  if (index == kNone) return NoteEarlyAck(link.socket, answer.id);
+  Flight& flight = link.session.flights[index];
+  if (ends && !flight.on_wire) NoteEarlyAck(link.socket, answer.id);
+  ExpectCompletion(link, flight);
+
+  const bool qos1 = flight.qos == Qos::kAtLeastOnce;
+  const bool received = flight.stage != Flight::kPublishWritten;
+  const bool fits = qos1 == (answer.type == PacketType::kPuback) &&
+                    (qos1 || !ends || received == (answer.type == PacketType::kPubcomp));
+  if (!fits || !link.established()) return MakeUncertain(link, flight);
+  if (!ends) {
+    flight.stage = std::max(flight.stage, Flight::kPubrecRead);
+    return;
+  }
+  // Should the connection end before the broker acts on a refusal, it will resend.
+  if (answer.type == PacketType::kPubrec && link.party.is_broker()) {
+    link.session.outbox.Permit(link.world.messages, flight.key, link.sending_scope());
+  }
+  EraseFlight(link, index);
+}
+
+void CarryFlights(const Link& link) {
+  Session& session = link.session;
+  session.flights.ForEach([&](Flight& flight) { FreeSlot(link.socket, flight); });
+  // The client may never act on an acknowledgement that it has read, and so send the message again.
+  session.completions.ForEach([&](Completion& done) {
+    const bool in_flight = session.flights.Any([&](const Flight& f) { return f.key == done.key; });
+    if (in_flight || std::exchange(done.may_resend, true)) return;
+    session.outbox.Permit(link.world.messages, done.key, link.sending_scope());
+  });
+}
+
+void PublishCompleted(const Scene& client, std::string_view topic, uint64_t key) {
+  Session& session = client.world.sessions[client.party.session];
+  if (TakeCompletion(session, key) || session.doubted) return;
+  const Socket* socket = session.socket == kNone ? nullptr : &client.world.sockets[session.socket];
+  if (socket != nullptr && (!socket->early_acks.empty() || !socket->window_known)) {
+    return PublishFailed(client, key);
+  }
+  client.Broken(kCompletedUnacknowledged, "reported its publish on ", mqtt::Quote(topic),
+                " as complete before it had read an acknowledgement");
+}
+
+void PublishFailed(const Scene& client, uint64_t key) {
+  Session& session = client.world.sessions[client.party.session];
+  TakeCompletion(session, key);
+  AbandonFlights(session, key);
+  session.outbox.Excuse(key);
+}
+
+bool AbandonFlights(Session& session, uint64_t key) {
+  bool found = false;
+  session.flights.ForEach([&](Flight& flight) {
+    flight.binding &= flight.key != key;
+    found |= flight.key == key;
+  });
+  return found;
+}
+
+void JudgeOutcome(const Report& report, Ledger::Outcome outcome, std::string_view topic,
+                  const Link* link) {
+  if (outcome == Ledger::Outcome::kPermitted) return;
+  const std::string deed =
+      link != nullptr ? "sent a message on " + mqtt::Quote(topic) + link->Peer("to")
+                      : "gave its application a message on " + mqtt::Quote(topic);
+  if (outcome == Ledger::Outcome::kLate) {
+    report.Broken(kMessageReordered, deed, " after a later one of the same publisher and QoS");
+  } else {
+    report.Broken(kDuplicateOrInvented, deed,
+                  " that it had passed on already, or was never given for that destination");
+  }
+}
+
+void JudgeSender(const Link& link) {
+  const Session& session = link.session;
+  const bool room = SurelyHasRoom(link);
+  const uint32_t stuck = session.flights.IndexOf([&](const Flight& flight) {
+    const bool released = flight.stage == Flight::kPubrelWritten;
+    if (flight.on_wire) return flight.binding && flight.stage == Flight::kPubrecRead;
+    return flight.binding && (room || (released && link.party.strict()));
+  });
+  if (stuck != kNone) {
+    const Flight& flight = session.flights[stuck];
+    link.Broken(kResendMissing, flight.on_wire ? "never sent " : "never resent ",
+                flight.stage == Flight::kPublishWritten ? "PUBLISH " : "PUBREL ", flight.id,
+                link.Peer("to"));
+  }
+  const size_t owed = session.outbox.CountOwed(link.world.messages, link.expiry_horizon());
+  if (owed == 0 || !room) return;
+  if (link.socket.on_wire > 0) {
+    link.Broken(kSlotLeak, "holds back ", owed, " message(s)", link.Peer("for"), " with ",
+                link.socket.on_wire, " in flight and a window of ", SendingWindow(link));
+  } else {
+    link.Broken(kMessageLost, "never sent ", owed, " message(s) that it had accepted",
+                link.Peer("for"), ", although nothing is in flight: they are lost or stuck");
+  }
+}
+
+}  // namespace dejanet::shadow
