@@ -55,12 +55,14 @@ void Node::Discard() {
 
 void Node::Stall(Duration duration) {
   if (!up()) return;
+  ++disturbances_;
   stalled_until_ = After(world_->now(), duration);
   world_->trace().Add({.kind = EventKind::kStall, .node = index(), .value = duration.count()});
   host_.Wake();
 }
 
 void Node::StepClock(Duration by) {
+  ++disturbances_;
   host_.clock().StepMonotonic(by);
   world_->trace().Add({.kind = EventKind::kClockStep, .node = index(), .value = by.count()});
   wake_up_for_ = Time::min();

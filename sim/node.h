@@ -43,6 +43,9 @@ class Node final : private Schedulable {
   Time Now() { return host_.Now(); }
   bool up() const { return loop_.has_value() && !crash_pending_; }
   bool stalled() const;
+  // Counts its stalls and clock steps, after which its timers may run late through no fault of
+  // their own.
+  uint32_t disturbances() const { return disturbances_; }
 
   // Only while it is up.
   Loop& loop() { return loop_.value(); }
@@ -95,6 +98,7 @@ class Node final : private Schedulable {
   World* world_;
   Time stalled_until_;
   Time wake_up_for_ = kNever;  // On its own clock.
+  uint32_t disturbances_ = 0;
   bool polling_ = false;
   bool crash_pending_ = false;
   std::vector<std::function<void()>> deferred_;

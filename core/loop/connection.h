@@ -35,6 +35,11 @@ class Loop;
 // Never zero, and never used again by its loop.
 enum class ConnectionId : uint64_t {};
 
+// A small number that no other open connection of the loop has, for tables kept beside it.
+constexpr uint32_t SlotOf(ConnectionId id) {
+  return DeadlineHeap::SlotOf(static_cast<uint64_t>(id));
+}
+
 struct ConnectionOptions {
   Transport transport = Transport::kStream;
   // Reading pauses while this many bytes are unread.

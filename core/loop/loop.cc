@@ -12,8 +12,6 @@ namespace {
 
 using Phase = Lifecycle::Phase;
 
-uint32_t SlotOf(ConnectionId id) { return DeadlineHeap::SlotOf(static_cast<uint64_t>(id)); }
-
 }  // namespace
 
 Loop::Loop(Port& port, LoopObserver* observer)

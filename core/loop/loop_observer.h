@@ -28,7 +28,7 @@ class LoopObserver {
   virtual void OnDeliver(const Connection& connection, const Event& event, uint32_t serial,
                          Recipient recipient) = 0;
   virtual void OnDrain(const Connection& connection) = 0;
-  // The socket has been shut, and CLOSE is next.
+  // The socket is about to be shut, and CLOSE is next.
   virtual void OnShut(const Connection& connection) = 0;
   virtual void OnShutdownBegin() = 0;
   virtual void OnShutdownEnd() = 0;

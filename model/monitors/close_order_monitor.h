@@ -1,0 +1,81 @@
+// Judges the order in which one event loop tells layers and handlers about their connections,
+// above all as they close.
+
+#ifndef DEJANET_MODEL_MONITORS_CLOSE_ORDER_MONITOR_H_
+#define DEJANET_MODEL_MONITORS_CLOSE_ORDER_MONITOR_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/base/state_encoder.h"
+#include "core/base/time.h"
+#include "model/monitors/rule.h"
+
+namespace dejanet {
+
+class CloseOrderMonitor {
+ public:
+  static std::span<const Rule* const> Rules();
+
+  // One event, on its way to one recipient.
+  struct Delivery {
+    enum class Kind : uint8_t { kOpen, kError, kClose, kOther };
+
+    uint32_t connection = 0;  // A small number that no other open connection has.
+    Kind kind = Kind::kOther;
+    uint32_t serial = 0;  // The same for all recipients of the event.
+    bool to_handler = false;
+    bool closing = false;
+    size_t unread = 0;
+  };
+
+  enum class Ending : uint8_t { kDrained, kDrainTimeout, kOther };
+
+  void Delivered(const Delivery& delivery, Verdicts& verdicts) {
+    if (delivery.kind == Delivery::Kind::kOther && delivery.connection < connections_.size()) {
+      Connection& connection = connections_[delivery.connection];
+      if (connection.stage == Stage::kOpen && delivery.serial != connection.handled) {
+        if (delivery.to_handler) connection.handled = delivery.serial;
+        return;
+      }
+    }
+    Examine(delivery, verdicts);
+  }
+  void DrainRequested(uint32_t connection, Time deadline);
+  void Shut(uint32_t connection, Time now, Ending ending, size_t unread, size_t unsent,
+            Verdicts& verdicts);
+  // Drain deadlines are no longer known.
+  void ClockDisturbed();
+  void Polled(Verdicts& verdicts) const {
+    if (awaiting_close_ != 0) ReportMissingClose(verdicts);
+  }
+  void ShutDown(Verdicts& verdicts) const;
+  // The loop has had every chance to poll until `now`.
+  void Settled(Time now, Verdicts& verdicts) const;
+
+  // Between polls only.
+  void Encode(StateEncoder& out) const;
+
+ private:
+  enum class Stage : uint8_t { kClosed, kOpen, kShut, kClosing };
+  struct Connection {
+    uint32_t handled = 0;  // The serial of the handler's latest event.
+    uint32_t error = 0;    // The serial of the latest ERROR.
+    uint32_t unread_when_shut = 0;
+    Stage stage = Stage::kClosed;
+    Time drain_deadline = kNever;
+  };
+
+  void Examine(const Delivery& delivery, Verdicts& verdicts);
+  void ExamineClose(Connection& connection, const Delivery& delivery, Verdicts& verdicts);
+  static void ReportMissingClose(Verdicts& verdicts);
+
+  std::vector<Connection> connections_;
+  uint32_t awaiting_close_ = 0;
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_MODEL_MONITORS_CLOSE_ORDER_MONITOR_H_

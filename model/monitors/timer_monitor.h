@@ -1,0 +1,69 @@
+// Judges one event loop's timers from its polls and firings, with arithmetic of its own.
+
+#ifndef DEJANET_MODEL_MONITORS_TIMER_MONITOR_H_
+#define DEJANET_MODEL_MONITORS_TIMER_MONITOR_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/base/state_encoder.h"
+#include "core/base/time.h"
+#include "model/monitors/rule.h"
+
+namespace dejanet {
+
+class TimerMonitor {
+ public:
+  static std::span<const Rule* const> Rules();
+
+  // A timer is named by a small number that no other live timer has.
+  void Added(uint32_t timer, Duration period, bool repeat, bool run_now);
+  void Cancelled(uint32_t timer, Verdicts& verdicts);
+  void AllCancelled();
+  // `punctual` says that nothing kept the loop from polling when it wished to.
+  void Polled(Time now, bool punctual, Verdicts& verdicts) {
+    if (now < now_ || !unarmed_.empty()) Arm(now, verdicts);
+    previous_poll_ = now_;
+    now_ = now;
+    punctual_ = punctual;
+    last_fired_deadline_ = Time::min();
+    ++poll_;
+  }
+  void Fired(uint32_t timer_number, Verdicts& verdicts);
+  // The loop has had every chance to poll until `now`.
+  void Settled(Time now, Verdicts& verdicts) const;
+
+  // Between polls only.
+  void Encode(StateEncoder& out) const;
+
+ private:
+  enum class Stage : uint8_t { kGone, kUnarmed, kArmed };
+  struct Timer {
+    Time deadline;
+    Duration period{};
+    uint64_t first_poll = 0;  // The first that may fire it for this deadline.
+    uint64_t age : 56 = 0;
+    Stage stage : 2 = Stage::kGone;
+    bool repeat : 1 = false;
+    bool run_now : 1 = false;
+  };
+
+  void Arm(Time now, Verdicts& verdicts);
+  void CheckNotMissed(const Timer& timer, uint64_t by_poll, Time at, Verdicts& verdicts) const;
+  void Report(const Rule& rule, const Timer& timer, const char* what, Verdicts& verdicts) const;
+
+  Time now_ = Time::min();
+  Time previous_poll_ = Time::min();
+  Time last_fired_deadline_;
+  uint64_t poll_ = 0;
+  bool punctual_ = false;
+  std::vector<uint32_t> unarmed_;
+  std::vector<Timer> timers_;
+  uint64_t last_fired_age_ = 0;
+  uint64_t added_ = 0;
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_MODEL_MONITORS_TIMER_MONITOR_H_

@@ -1,0 +1,78 @@
+// The answers of one run, by name, and the sources that write and read them.
+
+#ifndef DEJANET_SIM_DRIVERS_RECORD_H_
+#define DEJANET_SIM_DRIVERS_RECORD_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "sim/choice_source.h"
+
+namespace dejanet {
+
+struct Record {
+  // The answers for one purpose and owner, in order of asking.
+  struct Series {
+    std::string purpose;
+    std::string owner;
+    std::vector<uint64_t> answers;
+
+    bool operator==(const Series&) const = default;
+  };
+
+  struct StepRecord {
+    std::string kind;  // Empty for the draws that no step caused.
+    std::string owner;
+    uint64_t ordinal = 0;
+    bool taken = true;
+    std::vector<Series> series;
+
+    uint64_t key() const;
+    bool operator==(const StepRecord&) const = default;
+  };
+
+  std::vector<StepRecord> steps;  // In order of the run.
+
+  bool operator==(const Record&) const = default;
+};
+
+// Passes questions on to another source, and keeps the answers.
+class RecordingSource final : public ChoiceSource {
+ public:
+  explicit RecordingSource(ChoiceSource& source);
+
+  uint64_t Answer(const Question& question) override;
+  bool Takes(const Step& step) override;
+
+  const Record& record() const { return record_; }
+
+ private:
+  ChoiceSource* source_;
+  Record record_;
+  std::unordered_map<uint64_t, size_t> step_positions_;
+  std::unordered_map<uint64_t, size_t> series_positions_;  // Within their step.
+};
+
+// Answers from a record, which must outlive it. What the record lacks gets the calm answer.
+class ReplaySource final : public ChoiceSource {
+ public:
+  explicit ReplaySource(const Record& record);
+
+  uint64_t Answer(const Question& question) override;
+  bool Takes(const Step& step) override;
+
+  // The first draw that the record lacked, in words.
+  const std::optional<std::string>& divergence() const { return divergence_; }
+
+ private:
+  std::unordered_map<uint64_t, const Record::StepRecord*> steps_;
+  std::unordered_map<uint64_t, const std::vector<uint64_t>*> answers_;
+  std::optional<std::string> divergence_;
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SIM_DRIVERS_RECORD_H_

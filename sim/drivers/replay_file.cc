@@ -1,0 +1,197 @@
+#include "sim/drivers/replay_file.h"
+
+#include <algorithm>
+#include <sstream>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "toml++/toml.h"
+
+namespace dejanet {
+namespace {
+
+// Run lengths let a short file claim any number of answers; this bounds what reading it costs.
+constexpr uint64_t kMostAnswers = 200'000'000;
+
+std::string Quoted(const std::string& text, toml::format_flags flags = {}) {
+  const toml::value<std::string> value(text);
+  std::ostringstream out;
+  out << toml::toml_formatter(value, flags | toml::format_flags::allow_unicode_strings);
+  return out.str();
+}
+
+// "0*3 120 7" is three zeros, then 120, then 7.
+std::string AnswersText(const std::vector<uint64_t>& answers) {
+  std::string text;
+  for (auto run = answers.begin(); run != answers.end();) {
+    const auto end =
+        std::find_if(run, answers.end(), [&](uint64_t other) { return other != *run; });
+    absl::StrAppend(&text, text.empty() ? "" : " ", *run);
+    if (end - run > 1) absl::StrAppend(&text, "*", end - run);
+    run = end;
+  }
+  return text;
+}
+
+void WriteSeries(const Record::StepRecord& step, std::string& out) {
+  for (const Record::Series& series : step.series) {
+    absl::StrAppend(&out, Quoted(series.purpose + " " + series.owner), " = \"",
+                    AnswersText(series.answers), "\"\n");
+  }
+}
+
+struct Malformed {
+  uint32_t line;
+  std::string cause;
+};
+
+class Reader {
+ public:
+  ReplayFile Read(const toml::table& root) {
+    const std::optional<int64_t> format = root["dejanet_replay"].value_exact<int64_t>();
+    if (!format) throw Malformed{1, "this is not a replay file: it has no dejanet_replay number"};
+    if (*format != ReplayFile::kFormat) {
+      Refuse(*root.get("dejanet_replay"),
+             absl::StrCat("this file has format ", *format, ", and this dejanet reads format ",
+                          ReplayFile::kFormat, "; use a newer dejanet"));
+    }
+    ReplayFile replay;
+    replay.record.steps.emplace_back();
+    for (const auto& [key, node] : root) ReadField(key.str(), node, replay);
+    if (replay.test.empty() == replay.scenario.empty())
+      throw Malformed{1, "it must name either a test or a scenario"};
+    return replay;
+  }
+
+ private:
+  [[noreturn]] static void Refuse(const toml::node& node, std::string cause) {
+    throw Malformed{node.source().begin.line, std::move(cause)};
+  }
+
+  static const std::string& Text(const toml::node& node) {
+    if (!node.is_string()) Refuse(node, "expected text in quotes");
+    return node.as_string()->get();
+  }
+
+  static const toml::table& Table(const toml::node& node) {
+    if (!node.is_table()) Refuse(node, "expected a table");
+    return *node.as_table();
+  }
+
+  static uint64_t Number(absl::string_view text, const toml::node& node) {
+    uint64_t number = 0;
+    if (!absl::SimpleAtoi(text, &number))
+      Refuse(node, absl::StrCat("expected a number, not \"", text, "\""));
+    return number;
+  }
+
+  void ReadField(std::string_view key, const toml::node& node, ReplayFile& replay) {
+    if (key == "test") {
+      replay.test = Text(node);
+    } else if (key == "scenario") {
+      replay.scenario = Text(node);
+    } else if (key == "rule") {
+      replay.rule = Text(node);
+    } else if (key == "seed") {
+      replay.seed = Number(Text(node), node);
+    } else if (key == "files") {
+      for (const auto& [name, text] : Table(node)) replay.files.emplace(name.str(), Text(text));
+    } else if (key == "start") {
+      ReadStep(Table(node), replay.record.steps.front());
+    } else if (key == "step") {
+      if (!node.is_array()) Refuse(node, "expected [[step]] tables");
+      for (const toml::node& item : *node.as_array()) {
+        ReadStep(Table(item), replay.record.steps.emplace_back());
+        if (replay.record.steps.back().kind.empty()) Refuse(item, "this step has no id");
+      }
+    } else if (key != "dejanet_replay") {
+      Refuse(node, absl::StrCat("unknown key \"", std::string(key), "\""));
+    }
+  }
+
+  void ReadStep(const toml::table& table, Record::StepRecord& step) {
+    // A TOML table is sorted by key; the file has the order of asking.
+    std::vector<std::pair<std::string, const toml::node*>> entries;
+    for (const auto& [key, node] : table) entries.emplace_back(key.str(), &node);
+    std::stable_sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) {
+      return a.second->source().begin < b.second->source().begin;
+    });
+    for (const auto& [key, node] : entries) {
+      if (key == "id") {
+        const std::vector<std::string> words = absl::StrSplit(Text(*node), absl::MaxSplits(' ', 2));
+        if (words.size() != 3) Refuse(*node, "a step's id is its kind, its number and its owner");
+        step.kind = words[0];
+        step.ordinal = Number(words[1], *node);
+        step.owner = words[2];
+      } else if (key == "taken") {
+        if (!node->is_boolean()) Refuse(*node, "expected true or false");
+        step.taken = node->as_boolean()->get();
+      } else {
+        const size_t space = key.find(' ');
+        if (space == std::string::npos) Refuse(*node, absl::StrCat("unknown key \"", key, "\""));
+        step.series.push_back({key.substr(0, space), key.substr(space + 1), ReadAnswers(*node)});
+      }
+    }
+  }
+
+  std::vector<uint64_t> ReadAnswers(const toml::node& node) {
+    std::vector<uint64_t> answers;
+    for (const absl::string_view run :
+         absl::StrSplit(Text(node), absl::ByAnyChar(" \t"), absl::SkipEmpty())) {
+      const size_t star = run.find('*');
+      const uint64_t count =
+          star == absl::string_view::npos ? 1 : Number(run.substr(star + 1), node);
+      if (count > kMostAnswers - answer_count_)
+        Refuse(node, absl::StrCat("a file may hold ", kMostAnswers, " answers at most"));
+      answer_count_ += count;
+      answers.insert(answers.end(), count, Number(run.substr(0, star), node));
+    }
+    return answers;
+  }
+
+  uint64_t answer_count_ = 0;
+};
+
+}  // namespace
+
+std::string WriteReplayFile(const ReplayFile& replay) {
+  std::string out = absl::StrCat("dejanet_replay = ", ReplayFile::kFormat, "\n");
+  if (!replay.test.empty()) absl::StrAppend(&out, "test = ", Quoted(replay.test), "\n");
+  if (!replay.scenario.empty()) absl::StrAppend(&out, "scenario = ", Quoted(replay.scenario), "\n");
+  absl::StrAppend(&out, "seed = \"", replay.seed, "\"\nrule = ", Quoted(replay.rule), "\n");
+  if (!replay.files.empty()) out += "\n[files]\n";
+  for (const auto& [name, text] : replay.files) {
+    absl::StrAppend(&out, Quoted(name), " = ",
+                    Quoted(text, toml::format_flags::allow_multi_line_strings), "\n");
+  }
+  for (const Record::StepRecord& step : replay.record.steps) {
+    if (step.kind.empty()) {
+      out += "\n[start]\n";
+    } else if (!step.taken || !step.series.empty()) {
+      absl::StrAppend(&out, "\n[[step]]\nid = ",
+                      Quoted(absl::StrCat(step.kind, " ", step.ordinal, " ", step.owner)), "\n",
+                      step.taken ? "" : "taken = false\n");
+    }
+    WriteSeries(step, out);
+  }
+  return out;
+}
+
+absl::StatusOr<ReplayFile> ReadReplayFile(std::string_view text, std::string_view file_name) {
+  const auto error = [&](uint32_t line, std::string_view cause) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(std::string(file_name), ":", line, ": ", std::string(cause)));
+  };
+  try {
+    return Reader().Read(toml::parse(text));
+  } catch (const toml::parse_error& failure) {
+    return error(failure.source().begin.line, failure.description());
+  } catch (const Malformed& failure) {
+    return error(failure.line, failure.cause);
+  }
+}
+
+}  // namespace dejanet

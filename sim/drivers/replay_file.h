@@ -1,0 +1,39 @@
+// A failing run as self-contained, readable text (TOML): what ran, and every answer that it got.
+// docs/replay.md describes the format.
+
+#ifndef DEJANET_SIM_DRIVERS_REPLAY_FILE_H_
+#define DEJANET_SIM_DRIVERS_REPLAY_FILE_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "sim/drivers/record.h"
+
+namespace dejanet {
+
+struct ReplayFile {
+  static constexpr int kFormat = 1;
+
+  // One of these two names what ran.
+  std::string test;      // "Suite.Name" in a user's binary.
+  std::string scenario;  // The scenario's entry in `files`.
+  std::map<std::string, std::string> files;
+
+  uint64_t seed = 0;  // Where the run came from; replaying does not use it.
+  std::string rule;   // The one that it broke.
+  Record record;
+
+  bool operator==(const ReplayFile&) const = default;
+};
+
+std::string WriteReplayFile(const ReplayFile& replay);
+
+// Errors read "file_name:line: cause".
+absl::StatusOr<ReplayFile> ReadReplayFile(std::string_view text, std::string_view file_name);
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SIM_DRIVERS_REPLAY_FILE_H_

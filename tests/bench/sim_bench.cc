@@ -1,0 +1,86 @@
+// Usage: sim_bench pingpong|timers|fleet N
+// dejanet's side of the simulator's benchmarks, set up as DEJANET_TEST and `dejanet run` set up a
+// run: a seeded source, the trace hash and the monitors.
+
+#include <chrono>
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+#include "absl/strings/numbers.h"
+#include "core/base/check.h"
+#include "scenarios/loop_judge.h"
+#include "sim/sim.h"
+#include "tests/bench/peers/meter.h"
+
+namespace dejanet::bench {
+namespace {
+
+constexpr uint16_t kEchoPort = 7;
+
+void Count(const Sim& sim) {
+  meter.Tick([&] { return std::chrono::duration<double>(sim.now().time_since_epoch()).count(); });
+}
+
+// Sends each whole payload back. On a client it also sends the first, and counts.
+class Echo final : public Handler {
+ public:
+  explicit Echo(const Sim* counted_in) : counted_in_(counted_in) {}
+
+  void OnEvent(Connection& connection, const Event& event) override {
+    if (Is<event::Connect>(event)) DEJANET_CHECK(connection.Send(std::string(kPayloadBytes, 'x')));
+    if (!Is<event::Read>(event) || connection.received().size() < kPayloadBytes) return;
+    DEJANET_CHECK(connection.Send(connection.received().substr(0, kPayloadBytes)));
+    connection.Consume(kPayloadBytes);
+    if (counted_in_ != nullptr) Count(*counted_in_);
+  }
+
+ private:
+  const Sim* counted_in_;
+};
+
+void AddPingPong(Sim& sim, int clients) {
+  sim.AddNode("server", [](Node& node) {
+    DEJANET_CHECK(node.loop().Listen("", kEchoPort, node.Make<Echo>(nullptr)).ok());
+  });
+  for (int i = 0; i < clients; ++i) {
+    sim.AddNode("client-" + std::to_string(i), [](Node& node) {
+      DEJANET_CHECK(node.loop().Connect("server", kEchoPort, node.Make<Echo>(&node.sim())).ok());
+    });
+  }
+}
+
+void AddTimers(Sim& sim, int count) {
+  sim.AddNode("node", [&sim, count](Node& node) {
+    for (int i = 0; i < count; ++i) {
+      const std::chrono::microseconds period(PeriodMicros(i));
+      DEJANET_CHECK(node.loop().AddTimer(period, {.repeat = true}, [&sim] { Count(sim); }).ok());
+    }
+  });
+}
+
+int Run(std::string_view kind, int size) {
+  SeededSource source(1);
+  Sim sim(source);
+  JudgeLoops(sim);
+  meter.set_warmup(size);
+  if (kind == "pingpong") {
+    AddPingPong(sim, size);
+  } else if (kind == "timers") {
+    AddTimers(sim, size);
+  } else {
+    return 2;
+  }
+  sim.RunFor(std::chrono::hours(24 * 365));  // The meter ends the process.
+  if (sim.violation()) std::fprintf(stderr, "%s\n", sim.violation()->detail.c_str());
+  return 1;
+}
+
+}  // namespace
+}  // namespace dejanet::bench
+
+int main(int argc, char** argv) {
+  int size = 0;
+  if (argc != 3 || !absl::SimpleAtoi(argv[2], &size) || size < 1) return 2;
+  return dejanet::bench::Run(argv[1], size);
+}
