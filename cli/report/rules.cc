@@ -1,0 +1,37 @@
+#include "cli/report/rules.h"
+
+#include "model/monitors/close_order_monitor.h"
+#include "model/monitors/mqtt_monitor.h"
+#include "model/monitors/timer_monitor.h"
+#include "sim/violation.h"
+
+namespace dejanet {
+namespace {
+
+constexpr Rule kSimulatorRules[] = {
+    {kSpinRule, "", "Code waits for something; it does not keep itself busy while no time passes."},
+    {kNeverIdleRule, "", "Once faults have healed, the work left to do comes to an end."},
+    {kCrashRule, "", "The code under test does not crash, abort or exit."},
+    {kHangRule, "", "The code under test returns to the simulator."},
+};
+
+}  // namespace
+
+std::vector<const Rule*> AllRules() {
+  std::vector<const Rule*> rules;
+  for (const auto family :
+       {MqttMonitor::Rules(), TimerMonitor::Rules(), CloseOrderMonitor::Rules()}) {
+    rules.insert(rules.end(), family.begin(), family.end());
+  }
+  for (const Rule& rule : kSimulatorRules) rules.push_back(&rule);
+  return rules;
+}
+
+const Rule* FindRule(std::string_view name) {
+  for (const Rule* rule : AllRules()) {
+    if (rule->name == name) return rule;
+  }
+  return nullptr;
+}
+
+}  // namespace dejanet

@@ -1,0 +1,19 @@
+// Every rule that a run can break, other than a scenario's own expectations.
+
+#ifndef DEJANET_CLI_REPORT_RULES_H_
+#define DEJANET_CLI_REPORT_RULES_H_
+
+#include <string_view>
+#include <vector>
+
+#include "model/monitors/rule.h"
+
+namespace dejanet {
+
+std::vector<const Rule*> AllRules();
+// Null if there is none of that name.
+const Rule* FindRule(std::string_view name);
+
+}  // namespace dejanet
+
+#endif  // DEJANET_CLI_REPORT_RULES_H_

@@ -1,0 +1,45 @@
+#include "cli/report/summary.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "cli/report/terminal.h"
+
+namespace dejanet {
+
+std::string RoughDuration(double seconds) {
+  struct Unit {
+    double seconds;
+    const char* name;
+  };
+  for (const Unit unit :
+       {Unit{365 * 86400, "years"}, {86400, "days"}, {3600, "hours"}, {60, "minutes"}}) {
+    if (seconds >= 2 * unit.seconds)
+      return absl::StrFormat("%.1f %s", seconds / unit.seconds, unit.name);
+  }
+  return absl::StrFormat("%.3g s", seconds);
+}
+
+std::string HashText(uint64_t hash) { return absl::StrFormat("%016x", hash); }
+
+std::string SummaryText(const SweepResult& result, double wall_seconds) {
+  constexpr size_t kColumns = 3;
+  std::string text =
+      absl::StrCat(Counted(result.seeds, "seed"), ", ", RoughDuration(result.virtual_time.count()),
+                   " of virtual time in ", RoughDuration(wall_seconds), ", trace hash ",
+                   HashText(result.trace_hash), "\n");
+  size_t shown = 0;
+  for (size_t i = 0; i < kFaults.size(); ++i) {
+    if (result.faults[i] == 0) continue;
+    if (shown == 0) text += "Faults that struck:";
+    absl::StrAppendFormat(&text, "%s%12s %s", shown % kColumns == 0 ? "\n" : "",
+                          WithCommas(result.faults[i]), std::string(kFaults[i].name.text()));
+    if (++shown % kColumns != 0)
+      text.append(18 - std::min<size_t>(17, kFaults[i].name.text().size()), ' ');
+  }
+  text.erase(text.find_last_not_of(' ') + 1);
+  return text + (shown == 0 ? "No fault struck.\n" : "\n");
+}
+
+}  // namespace dejanet

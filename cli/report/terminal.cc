@@ -1,0 +1,87 @@
+#include "cli/report/terminal.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+
+namespace dejanet {
+namespace {
+
+// The size of the printable character at the front of `text`, or 0.
+size_t PrintableSize(std::string_view text) {
+  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
+  if (byte(0) < 0x80) return absl::ascii_isprint(byte(0)) ? 1 : 0;
+  const size_t size = byte(0) >= 0xf5   ? 0
+                      : byte(0) >= 0xf0 ? 4
+                      : byte(0) >= 0xe0 ? 3
+                      : byte(0) >= 0xc2 ? 2
+                                        : 0;
+  if (size == 0 || size > text.size()) return 0;
+  for (size_t i = 1; i < size; ++i) {
+    if ((byte(i) & 0xc0) != 0x80) return 0;
+  }
+  const bool is_c1_control = byte(0) == 0xc2 && byte(1) < 0xa0;
+  return is_c1_control ? 0 : size;
+}
+
+}  // namespace
+
+std::string Printable(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const size_t size = PrintableSize(text);
+    if (size == 0) absl::StrAppendFormat(&out, "\\x%02x", static_cast<unsigned char>(text.front()));
+    out += text.substr(0, size);
+    text.remove_prefix(std::max<size_t>(size, 1));
+  }
+  return out;
+}
+
+std::string PrintableLines(std::string_view text, std::string_view indent) {
+  std::string out;
+  for (const absl::string_view line :
+       absl::StrSplit(std::string(text), '\n', absl::SkipWhitespace())) {
+    out += std::string(indent) + Printable({line.data(), line.size()}) + "\n";
+  }
+  return out;
+}
+
+std::string ShellWord(std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return absl::ascii_isalnum(c) ||
+           std::string_view("_-+=./:,@%").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
+  const std::string word(text);
+  if (Printable(text) == text) return "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
+  return "$'" + Printable(absl::StrReplaceAll(word, {{"\\", "\\\\"}, {"'", "\\'"}})) + "'";
+}
+
+std::string WithCommas(uint64_t number) {
+  if (number < 1000) return absl::StrCat(number);
+  return absl::StrFormat("%s,%03d", WithCommas(number / 1000), number % 1000);
+}
+
+std::string Counted(uint64_t count, std::string_view noun) {
+  return WithCommas(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
+}
+
+Palette Palette::For(int descriptor) {
+  Palette palette;
+  palette.enabled_ = isatty(descriptor) != 0 && std::getenv("NO_COLOR") == nullptr;
+  return palette;
+}
+
+std::string Palette::Paint(Colour colour, std::string text) const {
+  if (!enabled_) return text;
+  return absl::StrCat("\x1b[", static_cast<int>(colour), "m", text, "\x1b[0m");
+}
+
+}  // namespace dejanet

@@ -1,0 +1,82 @@
+// A run's trace turned into things that a person would name: whole packets, faults, notes.
+
+#ifndef DEJANET_CLI_REPORT_TIMELINE_H_
+#define DEJANET_CLI_REPORT_TIMELINE_H_
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/base/time.h"
+#include "core/mqtt/types.h"
+#include "sim/sim.h"
+#include "sim/trace.h"
+
+namespace dejanet {
+
+struct TimelineEntry {
+  enum class Kind : uint8_t { kLife, kStep, kFault, kNote, kConnection, kPacket };
+
+  uint64_t event = 0;  // Its number in the trace, from 1.
+  Time time;
+  Kind kind = Kind::kNote;
+  NodeIndex node = kNoNode;
+  NodeIndex peer = kNoNode;
+  std::string text;       // Raw: it may hold anything that a peer sent.
+  Time read_at = kNever;  // For a packet on a stream, when the peer's code had all of it.
+  bool on_stream = false;
+};
+
+class Timeline final : private TraceObserver {
+ public:
+  // Older entries make way, so that a long run cannot exhaust memory.
+  static constexpr size_t kMostEntries = 2'000'000;
+
+  // Call before adding nodes. The timeline must outlive `sim` and stay in place.
+  void Follow(Sim& sim);
+
+  const std::deque<TimelineEntry>& entries() const { return entries_; }
+  uint64_t forgotten() const { return forgotten_; }
+  const std::vector<std::string>& node_names() const { return node_names_; }
+  // Workload actions and faults.
+  uint64_t steps() const { return steps_; }
+
+ private:
+  struct Unread {
+    uint64_t end = 0;    // Its last byte's offset in the stream.
+    uint64_t entry = 0;  // Counting forgotten ones.
+  };
+  struct Direction {
+    std::string partial;  // Written bytes that do not yet make a packet.
+    uint64_t described = 0;
+    uint64_t read = 0;
+    std::deque<Unread> unread;
+  };
+  struct Stream {
+    enum class Protocol : uint8_t { kUnknown, kMqtt, kOther };
+
+    Protocol protocol = Protocol::kUnknown;
+    mqtt::Version version = mqtt::Version::k5;
+    Direction up;  // From the end that connected.
+    Direction down;
+  };
+
+  void OnTrace(Time now, const TraceEvent& event) override;
+  void Add(const TraceEvent& event, TimelineEntry::Kind kind, std::string text);
+  void AddWritten(const TraceEvent& event);
+  size_t DescribeNext(const TraceEvent& event, Stream& stream, std::string_view bytes);
+  void MarkRead(const TraceEvent& event);
+
+  Sim* sim_ = nullptr;
+  std::deque<TimelineEntry> entries_;
+  uint64_t forgotten_ = 0;
+  uint64_t steps_ = 0;
+  std::vector<std::string> node_names_;
+  std::unordered_map<uint32_t, Stream> streams_;
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_CLI_REPORT_TIMELINE_H_

@@ -1,0 +1,124 @@
+#include "cli/report/timeline_text.h"
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "sim/duration_text.h"
+
+namespace dejanet {
+namespace {
+
+using Kind = TimelineEntry::Kind;
+using Entries = std::vector<const TimelineEntry*>;
+
+// A packet that takes longer than this to be read is worth a remark.
+constexpr Duration kSlowArrival = std::chrono::milliseconds(150);
+
+std::set<NodeIndex> NodesNamed(const Timeline& timeline, const std::vector<std::string>& names) {
+  const std::set<std::string> wanted(names.begin(), names.end());
+  std::set<NodeIndex> nodes;
+  for (NodeIndex node = 0; node < timeline.node_names().size(); ++node) {
+    if (wanted.contains(timeline.node_names()[node])) nodes.insert(node);
+  }
+  return nodes;
+}
+
+// What the focus did with others, and what befell those others. When the focus has a hub and some
+// of its spokes, the hub's dealings with the other spokes are left out.
+Entries Select(const Timeline& timeline, const std::set<NodeIndex>& focus, bool among_themselves) {
+  const auto in_focus = [&](NodeIndex node) { return focus.contains(node); };
+  const auto is_dealing = [&](const TimelineEntry& entry) {
+    return among_themselves ? in_focus(entry.node) && in_focus(entry.peer)
+                            : in_focus(entry.node) || in_focus(entry.peer);
+  };
+  std::set<NodeIndex> partners = focus;
+  for (const TimelineEntry& entry : timeline.entries()) {
+    if (entry.peer != kNoNode && is_dealing(entry)) partners.insert({entry.node, entry.peer});
+  }
+  Entries selected;
+  for (const TimelineEntry& entry : timeline.entries()) {
+    const bool befalls_partner = entry.kind != Kind::kStep && partners.contains(entry.node);
+    const bool keep = entry.peer != kNoNode
+                          ? is_dealing(entry)
+                          : entry.node == kNoNode || in_focus(entry.node) || befalls_partner;
+    if (keep || focus.empty()) selected.push_back(&entry);
+  }
+  return selected;
+}
+
+std::string TimeText(Time time) {
+  return absl::StrFormat("%11.6f", std::chrono::duration<double>(time.time_since_epoch()).count());
+}
+
+std::string Who(const Timeline& timeline, const TimelineEntry& entry) {
+  if (entry.node == kNoNode) return "";
+  std::string who = timeline.node_names()[entry.node];
+  if (entry.peer == kNoNode) return Printable(who);
+  const std::string& peer = timeline.node_names()[entry.peer];
+  return Printable(entry.kind == Kind::kPacket ? who + " -> " + peer : who + " (" + peer + ")");
+}
+
+std::string What(const TimelineEntry& entry, const Palette& palette) {
+  std::string text = Printable(entry.text);
+  if (entry.kind == Kind::kFault) return palette.Paint(Colour::kYellow, "FAULT " + text);
+  if (entry.kind == Kind::kStep) return palette.Paint(Colour::kBold, "step " + text);
+  if (entry.kind == Kind::kNote) return "# " + text;
+  if (!entry.on_stream) return text;
+  if (entry.read_at == kNever) return text + palette.Paint(Colour::kFaint, "  (not read)");
+  const auto wait = std::chrono::round<std::chrono::milliseconds>(entry.read_at - entry.time);
+  if (wait < kSlowArrival) return text;
+  return text + palette.Paint(Colour::kFaint, "  (read " + DurationText(wait) + " later)");
+}
+
+}  // namespace
+
+std::string TimelineText(const Timeline& timeline, const std::optional<Violation>& violation,
+                         const TimelineView& view) {
+  const auto too_long = [&](size_t lines) {
+    return view.most_lines != 0 && lines > view.most_lines;
+  };
+  std::set<NodeIndex> focus = NodesNamed(timeline, view.nodes);
+  const bool inferred = view.nodes.empty() && violation && too_long(timeline.entries().size());
+  if (inferred)
+    focus = NodesNamed(timeline, absl::StrSplit(violation->detail, absl::ByAnyChar(" ,:;()'\"\n")));
+  Entries entries = Select(timeline, focus, inferred && focus.size() > 1);
+  const auto is_packet = [](const TimelineEntry* entry) { return entry->kind == Kind::kPacket; };
+  if (std::none_of(entries.begin(), entries.end(), is_packet))
+    entries = Select(timeline, focus, false);
+
+  std::string out;
+  if (entries.size() < timeline.entries().size()) {
+    const auto name = [&](std::string* text, NodeIndex node) {
+      *text += Printable(timeline.node_names()[node]);
+    };
+    absl::StrAppend(&out, "  (only what concerns ", absl::StrJoin(focus, ", ", name), ")\n");
+  }
+  if (timeline.forgotten() > 0)
+    absl::StrAppend(&out, "  ... ", Counted(timeline.forgotten(), "earlier event"), " not kept\n");
+  const size_t left_out = too_long(entries.size()) ? entries.size() - view.most_lines : 0;
+  const size_t gap = view.most_lines / 4;
+  if (left_out > 0)
+    entries.erase(entries.begin() + static_cast<ptrdiff_t>(gap),
+                  entries.begin() + static_cast<ptrdiff_t>(gap + left_out));
+  size_t width = 0;
+  for (const TimelineEntry* entry : entries) width = std::max(width, Who(timeline, *entry).size());
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (left_out > 0 && i == gap)
+      absl::StrAppend(&out, "        ...  ", Counted(left_out, "more event"), "\n");
+    if (view.event_numbers) absl::StrAppendFormat(&out, "%7d", entries[i]->event);
+    absl::StrAppendFormat(&out, "%s  %-*s  %s\n", TimeText(entries[i]->time), width,
+                          Who(timeline, *entries[i]), What(*entries[i], view.palette));
+  }
+  if (violation) {
+    absl::StrAppend(&out, view.event_numbers ? "       " : "", TimeText(violation->time), "  ",
+                    view.palette.Paint(Colour::kRed, "BROKEN " + Printable(violation->rule)), "\n");
+  }
+  return out;
+}
+
+}  // namespace dejanet
