@@ -1,0 +1,46 @@
+// How long to wait before each attempt to reconnect.
+//
+//   Backoff backoff({.base_seconds = 3, .max_seconds = 30, .quadratic = true});
+//   backoff.Next();  // 3 s, then 12, 27, 30, 30...
+
+#ifndef DEJANET_CORE_CLIENT_BACKOFF_H_
+#define DEJANET_CORE_CLIENT_BACKOFF_H_
+
+#include <cstdint>
+
+#include "core/base/state_encoder.h"
+#include "core/base/time.h"
+
+namespace dejanet::mqtt {
+
+// Wait number n, from 1, is min(max, base × n), or min(max, base × n²).
+struct BackoffOptions {
+  uint32_t base_seconds = 1;  // Zero is read as 1.
+  uint32_t max_seconds = 1;   // Zero means no cap.
+  bool quadratic = false;
+  // Takes a random part, up to half, off each wait, so that a fleet does not return in step.
+  bool jitter = false;
+  // Never waits: a naive device, for testing what such devices do to a broker.
+  bool retry_at_once = false;
+};
+
+class Backoff {
+ public:
+  explicit Backoff(const BackoffOptions& options) : options_(options) {}
+
+  bool needs_entropy() const { return options_.jitter; }
+
+  // `entropy` matters only with jitter, where zero gives the whole wait.
+  Duration Next(uint32_t entropy = 0);
+  void Reset() { waits_ = 0; }
+
+  void Encode(StateEncoder& out) const;
+
+ private:
+  BackoffOptions options_;
+  uint32_t waits_ = 0;  // Stops counting at the cap.
+};
+
+}  // namespace dejanet::mqtt
+
+#endif  // DEJANET_CORE_CLIENT_BACKOFF_H_

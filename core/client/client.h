@@ -1,0 +1,105 @@
+// An MQTT 3.1.1 and 5 client on the event loop. It reconnects, resumes and subscribes again by
+// itself, and while idle it wakes only to ping.
+//
+//   struct Logger final : mqtt::ClientListener {
+//     void OnMessage(const mqtt::Publish& message) override { Log(message.topic, message.payload);
+//     }
+//   } logger;
+//   mqtt::Client client(loop, {.host = "broker", .client_id = "logger"}, logger);
+//   client.Start();
+//   client.Subscribe("sensors/#", {.qos = Qos::kAtLeastOnce});
+//   client.Publish("status", "up", {.qos = Qos::kAtLeastOnce, .retain = true});
+
+#ifndef DEJANET_CORE_CLIENT_CLIENT_H_
+#define DEJANET_CORE_CLIENT_CLIENT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "core/base/error.h"
+#include "core/client/client_machine.h"
+#include "core/client/events.h"
+#include "core/client/options.h"
+#include "core/loop/alarm.h"
+#include "core/loop/connection.h"
+#include "core/loop/loop.h"
+
+namespace dejanet::mqtt {
+
+// ClientEvents (events.h) has the callbacks that most applications need.
+class ClientListener : public ClientEvents {
+ public:
+  // On the OPEN of each connection: the place to push the layers below MQTT, such as TLS. CONNECT
+  // is sent when the CONNECT event has come up through them.
+  virtual void StackLayers(Connection& /*connection*/) {}
+  // Every event of the connection, MQTT_OPEN, MQTT_CMD and MQTT_MSG among them.
+  virtual void OnConnectionEvent(Connection& /*connection*/, const Event& /*event*/) {}
+
+ protected:
+  ~ClientListener() = default;
+};
+
+class Client final : private Handler, private Layer, private ClientSink {
+ public:
+  // The loop and the listener must outlive it.
+  Client(Loop& loop, const ClientOptions& options, ClientListener& listener);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  // Drops the connection without a DISCONNECT, and calls no listener.
+  ~Client();
+
+  // Fails if the options are bad; machine().options_problem() says how.
+  Error Start();
+  // Sends DISCONNECT, and reports OnStopped() once the connection has drained. It does not wait for
+  // unfinished messages, which are kept for the next Start().
+  void Stop();
+
+  // These three work offline too. Failures are kInvalidArgument, kTooLarge, kOutOfMemory and
+  // kQueueFull, or kUnreachable for QoS 0 while offline without `queue_qos0_messages`.
+  [[nodiscard]] Error Publish(std::string_view topic, std::string_view payload,
+                              const PublishOptions& options = {});
+  [[nodiscard]] Error Subscribe(std::string_view filter, SubscriptionOptions options = {});
+  [[nodiscard]] Error Unsubscribe(std::string_view filter);
+
+  bool connected() const { return machine_.connected(); }
+  // Messages and subscription requests whose outcome has yet to be reported.
+  size_t unfinished() const { return machine_.unfinished(); }
+  const ClientMachine& machine() const { return machine_; }
+
+ private:
+  void OnAlarm();
+  Error Rearm(Error result = Error::kNone);
+  void OnClose();
+
+  void OnEvent(Connection& connection, const Event& event) override;
+  Flow OnEvent(const Event& event) override;
+
+  Error OpenTransport(std::string_view host, uint16_t port) override;
+  bool Send(std::string_view packet) override;
+  void CloseTransport(bool flush) override;
+  bool Congested() override;
+  uint32_t Entropy() override;
+  void OnPacket(std::string_view packet) override;
+
+  void OnConnected(const Connack& connack) override;
+  void OnDisconnected(const Ending& ending) override;
+  void OnStopped(const Ending& ending) override;
+  void OnMessage(const mqtt::Publish& message) override;
+  void OnPublished(const Outgoing& message) override;
+  void OnPublishFailed(const Outgoing& message, PublishFailure failure, Reason reason) override;
+  void OnSubscribed(std::string_view filter, Reason reason) override;
+  void OnUnsubscribed(std::string_view filter, Reason reason) override;
+
+  Loop* loop_;
+  ClientListener* listener_;
+  Connection* connection_ = nullptr;  // From OPEN until CLOSE has reached the listener.
+  Error failure_ = Error::kNone;
+  bool held_back_ = false;  // The machine was told that the connection is congested.
+  Alarm alarm_;
+  ClientMachine machine_;
+};
+
+}  // namespace dejanet::mqtt
+
+#endif  // DEJANET_CORE_CLIENT_CLIENT_H_

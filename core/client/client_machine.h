@@ -1,0 +1,176 @@
+// An MQTT client as a value that does no I/O. Each call takes the time and a sink for its effects;
+// a copy shares nothing mutable with its original. Client (client.h) runs one on a Loop.
+//
+//   ClientMachine machine(Heap(), {.client_id = "sensor"});
+//   machine.Start(now);
+//   machine.OnTime(now, sink);           // Whenever deadline() has come: sink.OpenTransport().
+//   machine.OnTransportOpen(now, sink);  // sink.Send(CONNECT).
+//   input.Consume(machine.OnReceived(now, input.view(), sink));
+
+#ifndef DEJANET_CORE_CLIENT_CLIENT_MACHINE_H_
+#define DEJANET_CORE_CLIENT_CLIENT_MACHINE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "core/base/allocator.h"
+#include "core/base/buffer.h"
+#include "core/base/error.h"
+#include "core/base/state_encoder.h"
+#include "core/base/time.h"
+#include "core/client/backoff.h"
+#include "core/client/events.h"
+#include "core/client/identity.h"
+#include "core/client/keepalive.h"
+#include "core/client/options.h"
+#include "core/client/subscriptions.h"
+#include "core/mqtt/inbound_window.h"
+#include "core/mqtt/outbound_window.h"
+
+namespace dejanet::mqtt {
+
+// The events and OnPacket() may call Start(), Stop(), Publish(), Subscribe() and Unsubscribe(). The
+// transport's methods may call nothing.
+class ClientSink : public ClientEvents {
+ public:
+  // Unless it fails at once, OnTransportOpen() may follow, and OnTransportClosed() must.
+  virtual Error OpenTransport(std::string_view host, uint16_t port) = 0;
+  // Queues one whole packet, to be written after the machine returns. False ends the connection.
+  virtual bool Send(std::string_view packet) = 0;
+  // OnTransportClosed() must follow; with `flush`, once what is queued has been written.
+  virtual void CloseTransport(bool flush) = 0;
+  // While true, messages stay in the machine's queue, until OnWritable().
+  virtual bool Congested() { return false; }
+  // Asked only for the backoff's jitter.
+  virtual uint32_t Entropy() { return 0; }
+  // A well-formed packet has arrived, and is about to be handled.
+  virtual void OnPacket(std::string_view /*packet*/) {}
+
+ protected:
+  ~ClientSink() = default;
+};
+
+class ClientMachine {
+ public:
+  enum class Phase : uint8_t {
+    kStopped,
+    kWaiting,
+    kOpening,
+    kAwaitingConnack,
+    kConnected,
+    kClosing
+  };
+
+  ClientMachine(Allocator& allocator, const ClientOptions& options);
+
+  // The first attempt is due at once. Fails if the options are bad; options_problem() says how.
+  Error Start(Time now);
+  // Sends DISCONNECT and closes. Unfinished messages are kept for the next Start().
+  void Stop(Time now, ClientSink& sink);
+  // Stops without a DISCONNECT, because whatever runs the machine cannot go on.
+  void Fail(Time now, Error error, ClientSink& sink);
+
+  // These three work offline too. Failures are kInvalidArgument, kTooLarge, kOutOfMemory and
+  // kQueueFull, or kUnreachable for QoS 0 while offline without `queue_qos0_messages`.
+  Error Publish(Time now, std::string_view topic, std::string_view payload,
+                const PublishOptions& options, ClientSink& sink);
+  Error Subscribe(Time now, std::string_view filter, SubscriptionOptions options, ClientSink& sink);
+  Error Unsubscribe(Time now, std::string_view filter, ClientSink& sink);
+
+  void OnTransportOpen(Time now, ClientSink& sink);
+  // Takes all unconsumed bytes, and returns how many of them it has now consumed.
+  size_t OnReceived(Time now, std::string_view bytes, ClientSink& sink);
+  // A congested transport has written some bytes.
+  void OnWritable(Time now, ClientSink& sink);
+  void OnTransportClosed(Time now, Error error, ClientSink& sink);
+  // Harmless before the deadline.
+  void OnTime(Time now, ClientSink& sink);
+  Time deadline() const;
+
+  Phase phase() const { return phase_; }
+  bool connected() const { return phase_ == Phase::kConnected; }
+  std::string_view options_problem() const { return identity_.problem(); }
+  std::string_view client_id() const;
+  uint32_t max_packet_size() const { return max_packet_size_; }
+  const OutboundWindow& outbound() const { return outbound_; }
+  const InboundWindow& inbound() const { return inbound_; }
+  // Messages and subscription requests whose outcome has yet to be reported.
+  size_t unfinished() const;
+
+  void Encode(StateEncoder& out) const;
+
+ private:
+  // What follows once the transport has closed.
+  enum class Next : uint8_t { kRetry, kStop, kRestart };
+
+  // client_machine.cc: the life of a connection.
+  void Halt(Time now, const Ending& ending, bool flush, ClientSink& sink);
+  void Attempt(Time now, ClientSink& sink);
+  void Wait(Time now, Phase phase, Duration duration);
+  void Close(const Ending& ending, Next next, bool flush, ClientSink& sink);
+  void Abort(Error error, ClientSink& sink);
+  void Reject(Time now, Fault fault, ClientSink& sink);
+  void GoOffline();
+
+  // client_sending.cc
+  Error Request(Time now, std::string_view filter, SubscriptionOptions options, bool unsubscribe,
+                ClientSink& sink);
+  bool Send(Time now, const Packet& packet, ClientSink& sink);
+  bool SendScratch(Time now, ClientSink& sink);
+  void Pump(Time now, ClientSink& sink);
+  bool SendNextRequest(Time now, ClientSink& sink);
+  bool SendNextMessage(Time now, ClientSink& sink);
+  bool DiscardIfUnsupported(ClientSink& sink);
+  void FinishRequest(uint16_t packet_id, Reason reason, ClientSink& sink);
+
+  // client_receiving.cc
+  void Handle(Time now, const Packet& packet, ClientSink& sink);
+  void OnConnack(Time now, const Connack& connack, ClientSink& sink);
+  void ResumeSession(bool session_present, ClientSink& sink);
+  void OnPublish(Time now, const mqtt::Publish& publish, ClientSink& sink);
+  void OnPubrec(Time now, const Pubrec& pubrec, ClientSink& sink);
+  void OnPubrel(Time now, const Pubrel& pubrel, ClientSink& sink);
+  void OnDisconnect(const Disconnect& disconnect, ClientSink& sink);
+  void FinishMessage(Time now, const std::optional<Outgoing>& message, Reason reason,
+                     ClientSink& sink);
+
+  Allocator* allocator_;
+  Identity identity_;
+  Duration connect_timeout_;
+  Duration ping_timeout_;
+  uint32_t max_packet_size_;
+  uint16_t port_;
+  uint16_t receive_maximum_;
+  Version version_;
+  bool stop_on_takeover_;
+
+  Phase phase_ = Phase::kStopped;
+  Next next_ = Next::kRetry;
+  Ending ending_;             // While closing.
+  Time wait_until_ = kNever;  // The next attempt, or the end of this one's patience.
+  Duration wait_{};           // How long that was when it began.
+  Backoff backoff_;
+  Keepalive keepalive_;
+  OutboundWindow outbound_;
+  InboundWindow inbound_;
+  Subscriptions subscriptions_;
+
+  // What the server takes, on this connection.
+  uint32_t server_max_packet_size_ = kMaxPacketSize;
+  Qos server_max_qos_ = Qos::kExactlyOnce;
+  bool server_retains_ = true;
+
+  // A CONNECT went unanswered. It may have begun a new session, which a later CONNACK then calls
+  // present although it is not the one that this client remembers.
+  bool missed_connack_ = false;
+  bool held_ids_in_doubt_ = false;
+
+  // Neither holds anything between calls.
+  bool pumping_ = false;
+  Buffer scratch_;
+};
+
+}  // namespace dejanet::mqtt
+
+#endif  // DEJANET_CORE_CLIENT_CLIENT_MACHINE_H_
