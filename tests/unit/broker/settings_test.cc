@@ -1,0 +1,133 @@
+#include "core/broker/settings.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/broker/mosquitto_conf.h"
+
+namespace dejanet::mqtt {
+namespace {
+
+using std::chrono::seconds;
+using ::testing::Contains;
+using ::testing::Field;
+using ::testing::HasSubstr;
+
+struct Files final : ConfFiles {
+  absl::StatusOr<std::vector<std::string>> List(const std::string& directory,
+                                                const std::string& /*including_file*/) override {
+    std::vector<std::string> paths;
+    for (const auto& [path, text] : texts) {
+      if (path.starts_with(directory)) paths.push_back(path);
+    }
+    if (paths.empty()) return absl::NotFoundError("no such directory");
+    return paths;
+  }
+  absl::StatusOr<std::string> Read(const std::string& path) override { return texts.at(path); }
+
+  std::map<std::string, std::string> texts;
+};
+
+std::string ErrorOf(std::string_view text, ConfFiles* files = nullptr) {
+  return std::string(ReadMosquittoConf(text, "a.conf", files).status().message());
+}
+
+TEST(Settings, HaveMosquittosDefaults) {
+  const BrokerSettings settings;
+  EXPECT_EQ(settings.max_inflight_messages, 20);
+  EXPECT_EQ(settings.max_inflight_bytes, 0);
+  EXPECT_EQ(settings.max_queued_messages, 1000);
+  EXPECT_EQ(settings.max_queued_bytes, 0);
+  EXPECT_EQ(ListenersOf(settings).at(0).port, 1883);
+}
+
+TEST(Settings, ReadNegativesAndTheLargestWindowAsUnlimited) {
+  for (const char* value : {"0", "-5", "65535"}) {
+    BrokerSettings settings;
+    EXPECT_TRUE(ApplyOption(settings, "max_inflight_messages", value).ok());
+    EXPECT_EQ(settings.max_inflight_messages, 0) << value;
+  }
+}
+
+TEST(Settings, ABadOptionChangesNothing) {
+  const std::vector<Option> bad = {
+      {"max_inflight_messages", "65536"}, {"max_queued_messages", ""},
+      {"max_queued_messages", "12abc"},   {"max_queued_bytes", "2147483648"},
+      {"queue_qos0_messages", "yes"},     {"listener", "70000"},
+      {"max_conn_rate", "1.5/s"},         {"listener.1884.bytes_rate", "1"},
+      {"zone.a b.bytes_rate", "1"},       {"zone", ""},
+  };
+  for (const auto& [name, value] : bad) {
+    BrokerSettings settings;
+    const absl::Status status = ApplyOption(settings, name, value);
+    EXPECT_TRUE(absl::IsInvalidArgument(status)) << name << " " << value;
+    EXPECT_THAT(std::string(status.message()), HasSubstr(name));
+    EXPECT_EQ(settings, BrokerSettings{});
+  }
+}
+
+TEST(Settings, KnowExactlyTheNamesTheyList) {
+  for (const std::string& name : OptionNames()) {
+    BrokerSettings settings;
+    EXPECT_FALSE(absl::IsNotFound(ApplyOption(settings, name, "1"))) << name;
+  }
+  BrokerSettings settings;
+  EXPECT_TRUE(absl::IsNotFound(ApplyOption(settings, "zone.default.subscribes_rate", "1")));
+  EXPECT_THAT(OptionNames(), Contains("zone.default.max_conn_burst"));
+}
+
+TEST(MosquittoConf, ReadsListenersAndZonesAndWritesThemBack) {
+  const auto conf = ReadMosquittoConf(
+      "\xEF\xBB\xBFmax_queued_messages\t5 \r\n"
+      "  # a comment\r\n"
+      "max_conn_rate 1/1s  # for the first listener\r\n"
+      "port 1884\r\n"
+      "listener 8883   127.0.0.1\r\n"
+      "zone devices\r\n"
+      "zone.devices.bytes_rate 1kb\r\n"
+      "listener.1884.max_conn_burst 20/1m",
+      "a.conf");
+  const BrokerSettings expected{
+      .max_queued_messages = 5,
+      .listeners = {{.port = 1884, .max_conn = {{1, seconds(1)}, {20, seconds(60)}}},
+                    {.port = 8883, .host = "127.0.0.1", .zone = "devices"}},
+      .zones = {{.name = "devices", .bytes = {.rate = {1024}}}}};
+  ASSERT_TRUE(conf.ok()) << conf.status();
+  EXPECT_EQ(conf->settings, expected);
+  EXPECT_TRUE(conf->ignored.empty());
+  EXPECT_EQ(ReadMosquittoConf(WriteMosquittoConf(expected), "b.conf")->settings, expected);
+}
+
+TEST(MosquittoConf, LoadsTheOptionsThatDebianShipsAndItsIncludedFiles) {
+  Files files;
+  files.texts = {{"/etc/mosquitto/conf.d/README", "not options = at all"},
+                 {"/etc/mosquitto/conf.d/a.conf", "max_queued_messages 1"},
+                 {"/etc/mosquitto/conf.d/B.conf", "max_queued_messages 2"}};
+  const auto conf = ReadMosquittoConf(
+      "pid_file /run/mosquitto/mosquitto.pid\n\npersistence true\n"
+      "persistence_location /var/lib/mosquitto/\n\nlog_dest file /var/log/mosquitto/mosquitto.log\n"
+      "\ninclude_dir /etc/mosquitto/conf.d\n",
+      "mosquitto.conf", &files);
+  ASSERT_TRUE(conf.ok()) << conf.status();
+  EXPECT_EQ(conf->settings.max_queued_messages, 2);
+  EXPECT_EQ(conf->ignored.size(), 4);
+  EXPECT_THAT(conf->ignored, Contains(Field(&IgnoredOption::name, "log_dest")));
+}
+
+TEST(MosquittoConf, ErrorsNameFileLineAndCause) {
+  Files files;
+  files.texts = {{"d/x.conf", "\nbytes_rate 0"}};
+  EXPECT_THAT(ErrorOf("include_dir d", &files), HasSubstr("d/x.conf:2: bytes_rate: \"0\" would"));
+  EXPECT_EQ(ErrorOf("include_dir e", &files), "a.conf:1: include_dir: no such directory");
+  EXPECT_EQ(ErrorOf("listener 1\nlistener 1"),
+            "a.conf:2: listener: there is already a listener on port 1");
+  EXPECT_THAT(ErrorOf("max_queued_messages=5"), HasSubstr("a.conf:1: expected a name"));
+  EXPECT_THAT(ErrorOf(std::string_view("\xFF\xFEp\0", 4)), HasSubstr("UTF-8"));
+}
+
+}  // namespace
+}  // namespace dejanet::mqtt
