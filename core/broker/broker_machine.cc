@@ -1,0 +1,176 @@
+// The machine's time, settings, listeners and encoding.
+
+#include "core/broker/broker_machine.h"
+
+#include <algorithm>
+#include <chrono>
+#include <tuple>
+#include <utility>
+#include <variant>
+
+#include "core/base/check.h"
+
+namespace dejanet::mqtt {
+namespace {
+
+constexpr Duration kAcceptPause = std::chrono::milliseconds(100);
+constexpr Duration kWarningInterval = std::chrono::minutes(1);
+
+WindowLimits WindowLimitsOf(const BrokerSettings& settings) {
+  const auto window = static_cast<uint16_t>(settings.max_inflight_messages);
+  return {.max_inflight_messages = window == UINT16_MAX ? uint16_t{0} : window,
+          .max_inflight_bytes = static_cast<uint32_t>(settings.max_inflight_bytes),
+          .max_queued_messages = static_cast<uint32_t>(settings.max_queued_messages),
+          .max_queued_bytes = static_cast<uint32_t>(settings.max_queued_bytes),
+          .queue_qos0_messages = settings.queue_qos0_messages};
+}
+
+auto FieldsOf(const WindowLimits& limits) {
+  return std::tuple(limits.max_inflight_messages, limits.max_inflight_bytes,
+                    limits.max_queued_messages, limits.max_queued_bytes,
+                    limits.queue_qos0_messages);
+}
+
+}  // namespace
+
+BrokerMachine::BrokerMachine(const BrokerSettings& settings, Time now) : now_(now) {
+  Configure(settings);
+}
+
+void BrokerMachine::Begin(Time now, BrokerSink& sink) {
+  sink_ = &sink;
+  skew_ = std::max(skew_, now_ - now);
+  now_ = now + skew_;
+}
+
+// Returns whether a limiter has changed.
+bool BrokerMachine::Configure(const BrokerSettings& settings) {
+  DEJANET_CHECK(Validate(settings).ok());
+  window_limits_ = WindowLimitsOf(settings);
+  const auto size = static_cast<uint32_t>(settings.max_packet_size);
+  max_packet_size_ = size == 0 ? kMaxPacketSize : std::min(size, kMaxPacketSize);
+  connect_timeout_ = std::chrono::seconds(settings.connect_timeout);
+  if (settings.connect_timeout == 0) connect_timeout_ = kForever;
+  retain_available_ = settings.retain_available;
+  const bool changed = limits_.Configure(settings, now_);
+  listeners_.resize(limits_.listener_count());
+  return changed;
+}
+
+void BrokerMachine::Update(const BrokerSettings& settings, Time now, BrokerSink& sink) {
+  Begin(now, sink);
+  const bool windows_changed = FieldsOf(WindowLimitsOf(settings)) != FieldsOf(window_limits_);
+  if (Configure(settings)) {
+    for (uint32_t i = 0; i < listeners_.size(); ++i) OnDue(ListenerId{i});
+    for (const PeerId id : std::exchange(held_up_, {})) {
+      LeaveLine(id);
+      Unthrottle(id);
+      Deliver(*PeerOf(id).session);
+      Schedule(id);
+    }
+  }
+  if (!windows_changed) return;
+  for (const auto& [client_id, id] : session_ids_) {
+    sessions_[id].outbox.set_limits(window_limits_);
+    Deliver(id);
+  }
+}
+
+ListenerId BrokerMachine::IdOf(const ListenerSettings& listener) const {
+  return limits_.FindListener(listener).value();
+}
+
+void BrokerMachine::OnAccept(ListenerId listener, PeerId peer, Time now, BrokerSink& sink) {
+  Begin(now, sink);
+  DEJANET_CHECK(static_cast<size_t>(listener) < listeners_.size() && !IsOpen(peer));
+  std::optional<Limits::Account> account = limits_.Admit(listener, now_);
+  if (!account) {
+    ++stats_.connections_refused;
+    sink.Close(peer);
+    return PauseAccepting(listener);
+  }
+  ++stats_.connections_accepted;
+  ++stats_.connections;
+  const auto index = static_cast<size_t>(peer);
+  if (index >= peers_.size()) peers_.resize(index + 1);
+  peers_[index] = Peer{.account = std::move(*account),
+                       .max_received_size = max_packet_size_,
+                       .silent_at = After(now_, connect_timeout_)};
+  Schedule(peer);
+}
+
+void BrokerMachine::PauseAccepting(ListenerId id) {
+  Listener& listener = listeners_[static_cast<size_t>(id)];
+  listener.accept_at = After(now_, kAcceptPause);
+  deadlines_.Set(id, listener.accept_at);
+  sink_->SetAcceptingPaused(id, true);
+  if (now_ < listener.next_warning) return;
+  listener.next_warning = After(now_, kWarningInterval);
+  sink_->OnLog(LogLevel::kWarning, "listener_accept_throttled_due_to_quota_exceeded: port " +
+                                       std::to_string(limits_.PortOf(id)));
+}
+
+void BrokerMachine::OnDue(ListenerId id) {
+  if (std::exchange(listeners_[static_cast<size_t>(id)].accept_at, kNever) == kNever) return;
+  deadlines_.Set(id, kNever);
+  sink_->SetAcceptingPaused(id, false);
+}
+
+void BrokerMachine::OnTime(Time now, BrokerSink& sink) {
+  Begin(now, sink);
+  while (deadlines_.earliest() <= now_) {
+    const Deadlines::Owner owner = deadlines_.earliest_owner();
+    if (const auto* peer = std::get_if<PeerId>(&owner)) {
+      OnDue(*peer);
+    } else if (const auto* listener = std::get_if<ListenerId>(&owner)) {
+      OnDue(*listener);
+    } else {
+      RunDueSessions();
+    }
+  }
+}
+
+void BrokerMachine::Stop(Time now, BrokerSink& sink) {
+  Begin(now, sink);
+  limits_.OnListenersStopped();
+  for (uint32_t i = 0; i < listeners_.size(); ++i) OnDue(ListenerId{i});
+  for (uint32_t i = 0; i < peers_.size(); ++i) {
+    if (peers_[i]) Expel(PeerId{i}, {Reason::kServerShuttingDown, "the broker is stopping"});
+  }
+}
+
+BrokerStats BrokerMachine::stats() const {
+  BrokerStats stats = stats_;
+  stats.sessions = sessions_.size();
+  stats.subscriptions = subscriptions_.size();
+  stats.retained = retained_.size();
+  return stats;
+}
+
+const Session* BrokerMachine::FindSession(std::string_view client_id) const {
+  const auto entry = session_ids_.find(client_id);
+  return entry == session_ids_.end() ? nullptr : &sessions_[entry->second];
+}
+
+void BrokerMachine::Encode(StateEncoder& out) const {
+  // Deadlines are on the machine's own clock, so they need an encoder on that clock.
+  Buffer bytes(Heap());
+  DEJANET_CHECK(bytes.Reserve(512) != nullptr);
+  StateEncoder own(bytes, std::max(now_, out.now() + skew_));
+  std::apply([&](auto... fields) { own.Add(fields...); }, FieldsOf(window_limits_));
+  own.Add(max_packet_size_, connect_timeout_, retain_available_, limits_, retained_);
+  for (const Listener& listener : listeners_) own.Add(listener.accept_at);
+  own.Add(stats_.connections, session_ids_.size());
+  for (size_t i = 0; i < peers_.size(); ++i) {
+    if (!peers_[i]) continue;
+    own.Add(i, *peers_[i]);
+    limits_.EncodeAccount(peers_[i]->account, own);
+  }
+  for (const auto& [client_id, id] : session_ids_) {
+    own.Add(sessions_[id]);
+    subscriptions_.EncodeSession(id, own);
+  }
+  out.Add(bytes.view());
+}
+
+}  // namespace dejanet::mqtt

@@ -1,0 +1,41 @@
+#include "core/broker/outbox.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/check.h"
+
+namespace dejanet::mqtt {
+namespace {
+
+uint32_t Widen(uint32_t limit, int64_t extra) {
+  return limit == 0 ? 0 : static_cast<uint32_t>(std::min<int64_t>(limit + extra, UINT32_MAX));
+}
+
+}  // namespace
+
+void Outbox::set_limits(const WindowLimits& limits) {
+  limits_ = limits;
+  WindowLimits widened = limits;
+  widened.max_queued_messages = Widen(limits.max_queued_messages, exempt_);
+  widened.max_queued_bytes = Widen(limits.max_queued_bytes, exempt_bytes_);
+  window_.set_limits(widened);
+}
+
+void Outbox::PushExempt(Outgoing outgoing) {
+  outgoing.tag = kExemptTag;
+  Count(outgoing, 1);
+  window_.set_limits({.max_queued_messages = 0});
+  DEJANET_CHECK(window_.Push(std::move(outgoing)) == Error::kNone);
+  set_limits(limits_);
+}
+
+void Outbox::Count(const Outgoing& outgoing, int change) {
+  exempt_ += change;
+  if (outgoing.qos != Qos::kAtMostOnce) {
+    exempt_bytes_ += change * static_cast<int64_t>(outgoing.message.payload().size());
+  }
+  set_limits(limits_);
+}
+
+}  // namespace dejanet::mqtt

@@ -1,0 +1,48 @@
+// A session's outbound window, with extra room for retained messages.
+//
+// One SUBSCRIBE can match far more retained messages than the queue holds. They wait in the same
+// queue, so that nothing newer overtakes them, but they do not count against its limits.
+
+#ifndef DEJANET_CORE_BROKER_OUTBOX_H_
+#define DEJANET_CORE_BROKER_OUTBOX_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/base/state_encoder.h"
+#include "core/mqtt/outbound_window.h"
+
+namespace dejanet::mqtt {
+
+class Outbox {
+ public:
+  explicit Outbox(const WindowLimits& limits) : window_(Heap(), limits), limits_(limits) {}
+
+  OutboundWindow& window() { return window_; }
+  const OutboundWindow& window() const { return window_; }
+  void set_limits(const WindowLimits& limits);
+
+  // Only while online.
+  void PushExempt(Outgoing outgoing);
+  size_t exempt() const { return exempt_; }
+  // To be told of each message that is about to be sent or has expired in the queue.
+  void OnLeaving(const Outgoing& outgoing) {
+    if (outgoing.tag == kExemptTag && !outgoing.dup) Count(outgoing, -1);
+  }
+
+  void Encode(StateEncoder& out) const { out.Add(window_); }
+
+ private:
+  static constexpr uint64_t kExemptTag = 1;
+
+  void Count(const Outgoing& outgoing, int change);
+
+  OutboundWindow window_;
+  WindowLimits limits_;
+  int32_t exempt_ = 0;
+  int64_t exempt_bytes_ = 0;
+};
+
+}  // namespace dejanet::mqtt
+
+#endif  // DEJANET_CORE_BROKER_OUTBOX_H_

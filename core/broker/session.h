@@ -1,0 +1,95 @@
+// What a broker keeps for a client identifier, and for a network connection.
+
+#ifndef DEJANET_CORE_BROKER_SESSION_H_
+#define DEJANET_CORE_BROKER_SESSION_H_
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/base/state_encoder.h"
+#include "core/base/time.h"
+#include "core/broker/ids.h"
+#include "core/broker/limits.h"
+#include "core/broker/outbox.h"
+#include "core/mqtt/inbound_window.h"
+#include "core/mqtt/message.h"
+#include "core/mqtt/types.h"
+
+namespace dejanet::mqtt {
+
+inline Duration SessionLifetime(uint32_t expiry_interval) {
+  return expiry_interval == UINT32_MAX ? kForever : std::chrono::seconds(expiry_interval);
+}
+
+inline Duration MessageLifetime(Properties properties) {
+  const std::optional<uint32_t> seconds = properties.Number(PropertyId::kMessageExpiryInterval);
+  return seconds ? std::chrono::seconds(*seconds) : kForever;
+}
+
+struct StoredWill {
+  Message message;
+  Qos qos = Qos::kAtMostOnce;
+  bool retain = false;
+  Duration delay{};
+  Duration lifetime = kForever;
+  Time due = kNever;  // Set when the connection ends.
+
+  void Encode(StateEncoder& out) const { out.Add(message, qos, retain, delay, lifetime, due); }
+};
+
+struct Session {
+  std::string client_id;
+  Outbox outbox;
+  InboundWindow inbound{Heap()};
+  std::optional<StoredWill> will;
+  std::optional<PeerId> peer;
+  Duration lifetime{};  // From the end of a connection.
+  Time ends = kNever;
+  bool dropping = false;  // Logged once, until the queue has emptied.
+
+  Time deadline() const {
+    return std::min({ends, will ? will->due : kNever, outbox.window().next_expiry()});
+  }
+
+  void Encode(StateEncoder& out) const {
+    out.Add(client_id, outbox, inbound, lifetime, ends, will.has_value(), peer.has_value());
+    if (will) out.Add(*will);
+    if (peer) out.Add(*peer);
+  }
+};
+
+struct Peer {
+  Limits::Account account;
+  std::optional<SessionId> session;  // From CONNECT on.
+  Version version = Version::k5;
+  uint32_t max_received_size = kMaxPacketSize;
+  uint32_t max_sent_size = kMaxPacketSize;
+
+  Duration allowed_silence = kForever;
+  Time silent_at = kNever;  // When its CONNECT or its next packet is overdue.
+  bool reprieved = false;   // That has been put off once, because the broker itself was late.
+
+  bool throttled = false;  // Reading waits for a limiter.
+  Time read_at = kNever;
+  Time deliver_at = kNever;
+
+  bool congested = false;
+  uint32_t congested_replies = 0;  // Bytes sent regardless, since the congestion began.
+
+  // A client that keeps asking and never reads the answers is no longer read.
+  bool clogged() const { return congested_replies > 256 * 1024; }
+  bool paused() const { return throttled || clogged(); }
+  Time deadline() const { return std::min({silent_at, read_at, deliver_at}); }
+
+  void Encode(StateEncoder& out) const {
+    out.Add(version, max_received_size, max_sent_size, allowed_silence, silent_at, reprieved,
+            throttled, read_at, deliver_at, congested, congested_replies);
+  }
+};
+
+}  // namespace dejanet::mqtt
+
+#endif  // DEJANET_CORE_BROKER_SESSION_H_
