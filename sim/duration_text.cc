@@ -16,14 +16,16 @@ std::optional<Duration> ParseDuration(std::string_view text) {
   // Abseil stops at hours, so the days in front are read as hours and multiplied.
   absl::Duration days;
   if (const size_t end = plain.find('d'); end != std::string::npos) {
-    if (!absl::ParseDuration(plain.substr(0, end) + "h", &days)) return std::nullopt;
+    if (plain.find_first_not_of("0123456789.") != end ||
+        !absl::ParseDuration(plain.substr(0, end) + "h", &days)) {
+      return std::nullopt;
+    }
     plain = end + 1 == plain.size() ? "0" : plain.substr(end + 1);
   }
   absl::Duration rest;
   if (!absl::ParseDuration(plain, &rest)) return std::nullopt;
   const absl::Duration total = days * 24 + rest;
-  if (days < absl::ZeroDuration() || rest < absl::ZeroDuration() ||
-      total > absl::Hours(24 * 3653)) {
+  if (rest < absl::ZeroDuration() || total > absl::Hours(24 * 3653)) {
     return std::nullopt;
   }
   return absl::ToChronoNanoseconds(total);

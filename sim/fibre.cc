@@ -54,6 +54,7 @@ struct Fibre::Contexts {
   StackBounds body_stack;
   StackBounds caller_stack;
   bool unwinding = false;
+  int callers_exceptions = 0;  // In flight when the unwinding began.
 };
 
 Fibre::Fibre(std::function<void()> body) : contexts_(std::make_unique<Contexts>()) {
@@ -76,6 +77,7 @@ Fibre::Fibre(std::function<void()> body) : contexts_(std::make_unique<Contexts>(
 
 Fibre::~Fibre() {
   contexts_->unwinding = true;
+  contexts_->callers_exceptions = std::uncaught_exceptions();
   Resume();
 }
 
@@ -85,7 +87,10 @@ void Fibre::Resume() {
 
 void Fibre::Pause() {
   if (!contexts_->unwinding) Contexts::SwitchTo(contexts_->caller, contexts_->caller_stack);
-  if (contexts_->unwinding && std::uncaught_exceptions() == 0) throw Unwind{};
+  // A destructor that pauses during the unwinding must not throw a second time.
+  if (contexts_->unwinding && std::uncaught_exceptions() == contexts_->callers_exceptions) {
+    throw Unwind{};
+  }
 }
 
 }  // namespace dejanet

@@ -125,9 +125,10 @@ bool Sim::AwaitIdle() {
 }
 
 void Sim::FailAsNeverIdle() {
-  Fail(kNeverIdleRule, "the run came no nearer to idle in " + DurationText(settle_limit_) +
-                           (world_.has_work() ? ": bytes are always in transit, or actions never end"
-                                              : ": work is left that nothing is doing"));
+  Fail(kNeverIdleRule,
+       "the run came no nearer to idle in " + DurationText(settle_limit_) +
+           (world_.has_work() ? ": bytes are always in transit, or actions never end"
+                              : ": work is left that nothing is doing"));
 }
 
 void Sim::RunUntilIdle() {

@@ -71,8 +71,8 @@ class Sim {
   // All three return at once when a rule has been broken.
   void RunFor(Duration duration);
   // Runs until nothing is in transit, no action is pending, and every backlog is zero.
-  // Timers and sleeping tasks do not keep a run going. Breaks "never-idle" when that makes no progress for the
-  // settle limit.
+  // Timers and sleeping tasks do not keep a run going. Breaks "never-idle" when that makes no
+  // progress for the settle limit.
   void RunUntilIdle();
   // Heals every fault, runs until idle, and then has the judges check that all promised was done.
   void HealAndSettle();

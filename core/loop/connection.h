@@ -65,6 +65,9 @@ class Layer {
  public:
   enum class Flow : uint8_t { kPass, kAbsorb };
 
+  Layer(const Layer&) = delete;
+  Layer& operator=(const Layer&) = delete;
+
   // CLOSE is passed on whatever this returns.
   virtual Flow OnEvent(const Event& event) = 0;
   // The layer has left its connection, after CLOSE or a swap, and may free itself.
@@ -76,7 +79,9 @@ class Layer {
   virtual bool Send(std::string_view bytes) { return SendBelow(bytes); }
 
  protected:
-  ~Layer() = default;
+  Layer() = default;
+  // A layer that goes before its connection does, as in a simulated crash, leaves the stack.
+  ~Layer();
 
   Connection& connection() const { return *connection_; }
   std::string_view ReceivedBelow() const;
@@ -92,6 +97,7 @@ class Layer {
   Layer* below_ = nullptr;
   Layer* above_ = nullptr;
   Layer* next_removed_ = nullptr;
+  bool stacked_ = false;
 };
 
 // Made by Loop::Listen() or Loop::Connect(), or accepted; valid until its CLOSE returns.
@@ -132,7 +138,7 @@ class Connection {
 
   // Closes at the end of the poll, discarding unsent bytes.
   void Close() { CloseFor(CloseCause::kRequested); }
-  // For the destructor of a handler or layer that goes before its loop does: removes all layers and
+  // For the destructor of a handler that goes before its loop does: removes all layers and
   // the handler, without an event, and closes. Not for use during this connection's own events.
   void Abandon();
   // Keeps reading and writing, and closes once all is sent or the drain timeout has passed.

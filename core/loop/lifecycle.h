@@ -35,6 +35,7 @@ class Lifecycle {
     return (phase_ == Phase::kOpen || phase_ == Phase::kListening) && !closing() && !full();
   }
   bool MayWrite() const { return phase_ == Phase::kOpen && !closing(); }
+  bool MayBeKeptOpen() const { return cause_ == CloseCause::kFailure && phase_ != Phase::kClosed; }
 
   void Advance(Phase phase) { phase_ = phase; }
   void SetPaused(bool paused) { paused_ = paused; }
@@ -46,7 +47,7 @@ class Lifecycle {
     if (!closing() || cause_ == CloseCause::kFailure) cause_ = cause;
   }
   void OverruleFailure() {
-    if (cause_ == CloseCause::kFailure && phase_ != Phase::kClosed) cause_ = CloseCause::kNone;
+    if (MayBeKeptOpen()) cause_ = CloseCause::kNone;
   }
   void OnSendBufferEmpty() {
     if (draining_ && !closing()) cause_ = CloseCause::kDrained;

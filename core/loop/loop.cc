@@ -24,6 +24,10 @@ Loop::Loop(Port& port, LoopObserver* observer)
 
 Loop::~Loop() {
   observer_ = nullptr;
+  // A departing layer may close other connections, which must not join a list of freed ones.
+  for (Connection* connection : connections_) {
+    if (connection != nullptr) connection->pending_ = true;
+  }
   for (Connection* connection : connections_) {
     if (connection == nullptr) continue;
     port_->Close(connection->socket_);
@@ -127,6 +131,7 @@ Error Loop::EnableWakeup(size_t capacity) {
 
 Error Loop::Wakeup(ConnectionId id, std::string_view payload) {
   if (id == ConnectionId{} || wakeups_ == nullptr) return Error::kInvalidArgument;
+  if (sizeof(id) + payload.size() > wakeups_->largest_record()) return Error::kTooLarge;
   port_->Lock();  // The ring takes one producer at a time.
   char* room = wakeups_->Reserve(sizeof(id) + payload.size());
   if (room != nullptr) {

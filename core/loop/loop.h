@@ -59,7 +59,8 @@ class Loop {
   // Opens the channel for Wakeup(), with room for about `capacity` bytes of payloads.
   Error EnableWakeup(size_t capacity);
   // From any thread: has the loop's thread dispatch WAKEUP with a copy of `payload`. An id that
-  // the loop no longer knows is dropped. A full channel gives kQueueFull.
+  // the loop no longer knows is dropped. A full channel gives kQueueFull, and a payload that
+  // would take over half of it kTooLarge.
   Error Wakeup(ConnectionId id, std::string_view payload);
 
   // Waits for readiness, no longer than `max_wait` or the nearest timer; reads the clock; runs due

@@ -1,5 +1,6 @@
 #include "core/loop/spsc_ring.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace dejanet {
@@ -10,6 +11,10 @@ constexpr uint32_t kHeader = sizeof(uint32_t);
 constexpr uint32_t kContinuedAtStart = UINT32_MAX;
 
 }  // namespace
+
+size_t SpscRing::largest_record() const {
+  return std::max<size_t>(memory_.size() / 2, kHeader) - kHeader;
+}
 
 char* SpscRing::Reserve(size_t size) {
   if (size > memory_.size()) return nullptr;

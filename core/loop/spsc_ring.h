@@ -18,10 +18,11 @@ namespace dejanet {
 
 class SpscRing {
  public:
-  // A record that takes up to half of `memory`, with its four bytes of length, fits an empty ring.
   explicit SpscRing(std::span<char> memory) : memory_(memory) {}
 
   std::span<char> memory() const { return memory_; }
+  // Always fits an empty ring: half of the memory, less four bytes for its length.
+  size_t largest_record() const;
 
   // Producer: room for a record of up to `size` bytes, or null if the ring is full.
   char* Reserve(size_t size);

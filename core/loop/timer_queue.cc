@@ -125,8 +125,11 @@ void TimerQueue::Encode(StateEncoder& out) const {
   out.Add(by_age.size());
   for (const TimerId id : by_age) {
     const Timer& timer = timers_[SlotOf(id)];
-    out.Add(timer.stage, timer.period, timer.mode.repeat, timer.mode.run_now,
-            timer.mode.autodelete);
+    // An overdue timer differs from an armed one only in where its deadline is kept.
+    out.Add(timer.stage == Stage::kOverdue ? Stage::kArmed : timer.stage);
+    if (timer.stage == Stage::kSpent) continue;
+    out.Add(timer.period, timer.mode.repeat, timer.mode.autodelete && !timer.mode.repeat);
+    if (timer.stage == Stage::kUnarmed) out.Add(timer.mode.run_now);
     if (timer.stage == Stage::kArmed) out.Add(heap_.DeadlineOf(SlotOf(id)));
     if (timer.stage == Stage::kOverdue) out.Add(timer.overdue_deadline);
   }

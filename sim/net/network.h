@@ -39,7 +39,9 @@ class Network {
   static Address AddressOf(NodeIndex node, uint16_t port);
   Host* Find(const Address& address) const;
   Host* Find(std::string_view name) const;
+  // The most streams that were open at once, and those that have an end open now.
   size_t stream_count() const { return stream_count_; }
+  size_t open_stream_count() const { return stream_count_ - idle_streams_.size(); }
 
   // The rest is for hosts and their sockets.
   NodeIndex Attach(Host& host);

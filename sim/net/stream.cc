@@ -57,6 +57,12 @@ void StreamEnd::Accept() {
   Trace(EventKind::kAccept, port);
 }
 
+inline void StreamEnd::Unblock() {
+  if (state.writable || stage_ != Stage::kOpen) return;
+  state.writable = true;
+  host->Notify(*this);
+}
+
 Result<size_t> StreamEnd::Read(std::span<char> out) {
   if (arrived_ == 0) {
     if (failure_ != Error::kNone && !finished_) return ReportBroken(failure_);
@@ -67,10 +73,7 @@ Result<size_t> StreamEnd::Read(std::span<char> out) {
   bytes_.Consume(count);
   arrived_ -= static_cast<uint32_t>(count);
   state.readable = arrived_ > 0 || finished_ || failure_ != Error::kNone;
-  if (!far_->state.writable && far_->stage_ == Stage::kOpen) {
-    far_->state.writable = true;
-    far_->host->Notify(*far_);
-  }
+  far_->Unblock();
   Trace(EventKind::kRead, 0, {out.data(), count});
   return count;
 }
@@ -119,6 +122,8 @@ void StreamEnd::Close() {
   if (!host->powered()) {
     // Bytes that had not yet arrived may never have left the dead host.
     if (far_->stage_ == Stage::kOpen) far_->DropInTransit();
+    // As TCP's window probes would, a blocked writer finds out when the host is back.
+    if (unread) far_->Unblock();
   } else if (failure_ == Error::kNone) {
     Transmit(unread ? Signal::kRst : Signal::kFin);
   }
@@ -283,8 +288,10 @@ void StreamEnd::Reset() {
 void StreamEnd::Sever() { severed_ = far_->severed_ = true; }
 
 void StreamEnd::Heal() {
-  const bool forgotten = stage_ == Stage::kOpen && far_->stage_ == Stage::kIdle &&
-                         inbound_.empty() && !finished_ && failure_ == Error::kNone;
+  const bool nothing_will_end_it =
+      inbound_.empty() ? stage_ == Stage::kOpen : inbound_.back().signal == Signal::kSynAck;
+  const bool forgotten =
+      far_->stage_ == Stage::kIdle && nothing_will_end_it && !finished_ && failure_ == Error::kNone;
   if (stage_ != Stage::kIdle && (severed_ || forgotten)) Reset();
 }
 

@@ -69,6 +69,7 @@ class StreamEnd final : public Schedulable, public Endpoint {
   void FinishLookup();
   void AnswerSyn();
   void FailConnect(Error error);
+  void Unblock();
   void Hold();
   void DropInTransit();
   void Break(Error error);
