@@ -82,9 +82,8 @@ void BackoffCheck::Encode(StateEncoder& out, Duration slack) const {
 void BackoffCheck::JudgeLateness(const Report& report, const char* verb,
                                  const BackoffPromise& promise, Duration slack) const {
   if (report.now <= After(After(since_, latest_), slack)) return;
-  report.Broken(kBackoffTooLong, verb, report.now - since_,
-                ", but its backoff calls for at most ", latest_,
-                latest_ == promise.max ? ", its cap" : "");
+  report.Broken(kBackoffTooLong, verb, report.now - since_, ", but its backoff calls for at most ",
+                latest_, latest_ == promise.max ? ", its cap" : "");
 }
 
 }  // namespace dejanet::shadow

@@ -46,8 +46,7 @@ void FilterIndex::Remove(uint32_t scope, std::string_view filter, uint32_t subsc
   Prune(path);
 }
 
-void FilterIndex::Match(uint32_t scope, std::string_view topic,
-                        std::vector<uint32_t>& found) {
+void FilterIndex::Match(uint32_t scope, std::string_view topic, std::vector<uint32_t>& found) {
   const Node* root = nodes_.Find(RootOf(scope));
   if (root == nullptr) return;
   cursors_.push_back({RootOf(scope), root});

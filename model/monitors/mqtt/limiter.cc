@@ -24,8 +24,8 @@ void AdmitAll(const auto& demands, const Report& report) {
   for (const auto& demand : demands) {
     if (demand.meter->Admit(demand.amount, report.now)) continue;
     const RatePromise& rate = demand.meter->rate();
-    report.Broken(kLimitExceeded, "admitted more than its limit on ", demand.name, " allows: ",
-                  rate.tokens, " every ", rate.period, " and a burst of ", rate.burst);
+    report.Broken(kLimitExceeded, "admitted more than its limit on ", demand.name,
+                  " allows: ", rate.tokens, " every ", rate.period, " and a burst of ", rate.burst);
   }
 }
 
@@ -157,7 +157,8 @@ void LimiterCheck::PublishAnswered(const Report& report, uint32_t socket, uint16
     report.Broken(kLimitTooStrict, "refused PUBLISH ", id,
                   " with reason 0x97 although every limit had the tokens for it");
   }
-  if (publisher->requests.empty() && !publisher->ends_unanswerable) EndPause(report.now, *publisher);
+  if (publisher->requests.empty() && !publisher->ends_unanswerable)
+    EndPause(report.now, *publisher);
 }
 
 void LimiterCheck::Encode(StateEncoder& out) const {
@@ -176,8 +177,8 @@ void LimiterCheck::Encode(StateEncoder& out) const {
   }
   for (const uint64_t key : publishers_.SortedKeys()) {
     const Publisher& publisher = *publishers_.Find(key);
-    out.Add(key, publisher.listener, publisher.paused, publisher.largest_paused, publisher.ends_unanswerable,
-            publisher.messages, publisher.bytes, publisher.requests);
+    out.Add(key, publisher.listener, publisher.paused, publisher.largest_paused,
+            publisher.ends_unanswerable, publisher.messages, publisher.bytes, publisher.requests);
   }
 }
 

@@ -20,7 +20,7 @@ struct Report {
 
   // The words follow the party's name. They may be text, integers and durations.
   template <class... Words>
-  [[gnu::cold, gnu::noinline]] void Broken(const Rule& rule, Words... words) const {
+  [[gnu::cold, gnu::noinline]] void Broken(const Rule& rule, const Words&... words) const {
     std::string detail(name);
     detail += ' ';
     ((detail += InWords(words)), ...);

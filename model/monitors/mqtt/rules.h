@@ -36,8 +36,8 @@ inline constexpr Rule kBackoffTooLong{
 
 inline constexpr Rule kLimitExceeded{"limit-exceeded", "",
                                      "A limiter admits no more than its rate and burst allow."};
-inline constexpr Rule kLimitTooStrict{
-    "limit-too-strict", "", "A limiter refuses nothing that its current settings cover."};
+inline constexpr Rule kLimitTooStrict{"limit-too-strict", "",
+                                      "A limiter refuses nothing that its current settings cover."};
 
 inline constexpr Rule kMessageLost{
     "message-lost", "MQTT-4.5.0-1",
@@ -59,10 +59,11 @@ inline constexpr Rule kCompletedUnacknowledged{
     "A client reports a QoS 1 or 2 publish as complete only once it is acknowledged."};
 
 inline constexpr std::array kMqttRules = {
-    &kMalformedPacket, &kWindowOverrun, &kSlotLeak, &kWindowMisadvertised, &kInboundWindowOverrun,
-    &kWindowFalseRefusal, &kNeedlessDrop, &kBackoffTooShort, &kBackoffTooLong, &kLimitExceeded,
-    &kLimitTooStrict, &kMessageLost, &kDuplicateOrInvented, &kMessageReordered, &kResendMissing,
-    &kAcknowledgementMissing, &kCompletedUnacknowledged};
+    &kMalformedPacket,        &kWindowOverrun,      &kSlotLeak,       &kWindowMisadvertised,
+    &kInboundWindowOverrun,   &kWindowFalseRefusal, &kNeedlessDrop,   &kBackoffTooShort,
+    &kBackoffTooLong,         &kLimitExceeded,      &kLimitTooStrict, &kMessageLost,
+    &kDuplicateOrInvented,    &kMessageReordered,   &kResendMissing,  &kAcknowledgementMissing,
+    &kCompletedUnacknowledged};
 
 }  // namespace dejanet::shadow
 

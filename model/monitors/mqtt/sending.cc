@@ -73,7 +73,8 @@ void PassOn(const Link& link, const mqtt::Publish& publish, uint64_t key) {
   if (publish.qos == Qos::kAtMostOnce && session.early_qos0 > 0) {
     // It may be one of the early ones, so it can overtake nothing.
     const auto outcome = session.outbox.Take(link.world.messages, key, /*in_order=*/false);
-    session.early_qos0 -= outcome == Ledger::Outcome::kUnknown && session.early_qos0 < kManyMessages;
+    session.early_qos0 -=
+        outcome == Ledger::Outcome::kUnknown && session.early_qos0 < kManyMessages;
     return;
   }
   JudgeOutcome(link, session.outbox.Take(link.world.messages, key), publish.topic, &link);
@@ -107,8 +108,8 @@ void PublishWritten(const Link& link, const mqtt::Publish& publish, uint32_t siz
   flight.binding = !publish.properties.Has(mqtt::PropertyId::kMessageExpiryInterval);
   if (link.party.is_broker()) session.largest_packet = std::max(session.largest_packet, size);
   const bool all_written = session.flights.size() == link.socket.on_wire;
-  const bool surely_new = !publish.dup && all_written && link.party.strict() &&
-                          link.socket.uncertain_on_wire == 0;
+  const bool surely_new =
+      !publish.dup && all_written && link.party.strict() && link.socket.uncertain_on_wire == 0;
   const uint32_t index = surely_new ? kNone : FindFlight(session, publish.packet_id);
   const Flight* earlier = index == kNone ? nullptr : &session.flights[index];
   if (earlier == nullptr || earlier->key != key || earlier->stage == Flight::kPubrelWritten) {
@@ -210,9 +211,9 @@ bool AbandonFlights(Session& session, uint64_t key) {
 void JudgeOutcome(const Report& report, Ledger::Outcome outcome, std::string_view topic,
                   const Link* link) {
   if (outcome == Ledger::Outcome::kPermitted) return;
-  const std::string deed =
-      link != nullptr ? "sent a message on " + mqtt::Quote(topic) + link->Peer("to")
-                      : "gave its application a message on " + mqtt::Quote(topic);
+  const std::string deed = link != nullptr
+                               ? "sent a message on " + mqtt::Quote(topic) + link->Peer("to")
+                               : "gave its application a message on " + mqtt::Quote(topic);
   if (outcome == Ledger::Outcome::kLate) {
     report.Broken(kMessageReordered, deed, " after a later one of the same publisher and QoS");
   } else {

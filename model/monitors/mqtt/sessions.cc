@@ -105,8 +105,8 @@ void BeginNewSession(const Link& link) {
     owed += flight.binding && flight.stage == Flight::kPublishWritten;
   });
   if (owed > 0) {
-    link.Broken(kMessageLost, "no longer has the session", link.Peer("of"),
-                ", in which it owed ", owed, " message(s)");
+    link.Broken(kMessageLost, "no longer has the session", link.Peer("of"), ", in which it owed ",
+                owed, " message(s)");
   }
   WaiveMessages(session);
   session.flights.Clear();
