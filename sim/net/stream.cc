@@ -35,7 +35,7 @@ void StreamEnd::Renew(StreamEnd& far, uint32_t stream, Host* owner, const LinkOp
   node_ = far.peer_ = owner != nullptr ? owner->index() : kNoNode;
   link_free_at_ = {};
   failure_ = Error::kNone;
-  initiator_ = finished_ = severed_ = false;
+  initiator_ = finished_ = severed_ = forgotten_ = false;
 }
 
 void StreamEnd::Connect(StreamEnd& far, uint32_t stream, Host& from, Host* target,
@@ -120,6 +120,7 @@ void StreamEnd::Close() {
     return (initiator_ ? host : far_->host)->network().Recycle(stream_);
   }
   if (!host->powered()) {
+    far_->forgotten_ = true;
     // Bytes that had not yet arrived may never have left the dead host.
     if (far_->stage_ == Stage::kOpen) far_->DropInTransit();
     // As TCP's window probes would, a blocked writer finds out when the host is back.
@@ -288,11 +289,7 @@ void StreamEnd::Reset() {
 void StreamEnd::Sever() { severed_ = far_->severed_ = true; }
 
 void StreamEnd::Heal() {
-  const bool nothing_will_end_it =
-      inbound_.empty() ? stage_ == Stage::kOpen : inbound_.back().signal == Signal::kSynAck;
-  const bool forgotten =
-      far_->stage_ == Stage::kIdle && nothing_will_end_it && !finished_ && failure_ == Error::kNone;
-  if (stage_ != Stage::kIdle && (severed_ || forgotten)) Reset();
+  if (stage_ != Stage::kIdle && (severed_ || forgotten_)) Reset();
 }
 
 Error StreamEnd::ReportBroken(Error error) {

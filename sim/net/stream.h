@@ -92,6 +92,7 @@ class StreamEnd final : public Schedulable, public Endpoint {
   bool initiator_ = false;
   bool finished_ = false;  // The peer's FIN has arrived.
   bool severed_ = false;
+  bool forgotten_ = false;  // The peer lost power, and said nothing.
   bool held_ = false;
   bool visible_ = false;  // Its node's code has a socket for it.
 };

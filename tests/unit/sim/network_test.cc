@@ -223,7 +223,8 @@ TEST_F(Deaths, ABlockedWriterHearsOfAPowerLossAfterTheReboot) {
 TEST_F(Deaths, HealingEndsAHandshakeWithANodeThatLostPower) {
   Dial();
   sim.RunFor(milliseconds(2));
-  ASSERT_NE(at_server.connection, nullptr);
+  at_server.Send("greeting");
+  sim.RunFor({});
   server.CutPower();
   sim.HealAndSettle();
   EXPECT_TRUE(at_client.closed);
