@@ -7,6 +7,7 @@
 
 #include "gtest/gtest.h"
 #include "rapidcheck/gtest.h"
+#include "scenarios/loop_judge.h"
 #include "sim/sim.h"
 
 namespace dejanet {
@@ -116,6 +117,7 @@ RC_GTEST_PROP(Connections, CloseInOrder, (const std::vector<Command>& commands, 
       .receive_cap = 200, .send_cap = 400, .drain_timeout = milliseconds(20)};
   SeededSource source(seed);
   Sim sim(source);
+  JudgeLoops(sim);
   Ends& ends = sim.Make<Ends>(sim);
   sim.network().SetDefaultLink({.buffer = 50});
   Node& server =
@@ -140,7 +142,7 @@ RC_GTEST_PROP(Connections, CloseInOrder, (const std::vector<Command>& commands, 
   }
   server.loop().Shutdown();
   client.loop().Shutdown();
-  if (sim.violation()) RC_FAIL(sim.violation()->detail);
+  if (sim.violation()) RC_FAIL(sim.violation()->rule + ": " + sim.violation()->detail);
   for (const End& end : ends.all) RC_ASSERT(end.finished());
 }
 

@@ -10,6 +10,7 @@
 #include "gtest/gtest.h"
 #include "rapidcheck/gtest.h"
 #include "sim/node_clock.h"
+#include "scenarios/loop_judge.h"
 #include "sim/sim.h"
 
 namespace dejanet {
@@ -103,6 +104,7 @@ RC_GTEST_PROP(Streams, DeliverAPrefixSettleAndAreRecycled,
   bool active = true;
   Chatter* chatters[3] = {};
   Sim sim(source);
+  JudgeLoops(sim);
   sim.network().SetDefaultLink({.latency = milliseconds(latency_ms),
                                 .jitter = milliseconds(latency_ms / 2),
                                 .bandwidth = slow ? 500U : 0U,
@@ -123,7 +125,7 @@ RC_GTEST_PROP(Streams, DeliverAPrefixSettleAndAreRecycled,
   sim.faults().Heal();
   for (Chatter* chatter : chatters) chatter->Unpause();
   sim.HealAndSettle();
-  if (sim.violation()) RC_FAIL(sim.violation()->detail);
+  if (sim.violation()) RC_FAIL(sim.violation()->rule + ": " + sim.violation()->detail);
   for (const Chatter* chatter : chatters) RC_ASSERT(chatter->HasReadEverything());
 
   for (Chatter* chatter : chatters) chatter->CloseThoseItDialled();
