@@ -80,7 +80,7 @@ class Client final : private Handler, private Layer, private ClientSink {
   void CloseTransport(bool flush) override;
   bool Congested() override;
   uint32_t Entropy() override;
-  void OnPacket(std::string_view packet) override;
+  void OnPacket(const Packet& packet, std::string_view bytes) override;
 
   void OnConnected(const Connack& connack) override;
   void OnDisconnected(const Ending& ending) override;

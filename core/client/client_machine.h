@@ -45,7 +45,7 @@ class ClientSink : public ClientEvents {
   // Asked only for the backoff's jitter.
   virtual uint32_t Entropy() { return 0; }
   // A well-formed packet has arrived, and is about to be handled.
-  virtual void OnPacket(std::string_view /*packet*/) {}
+  virtual void OnPacket(const Packet& /*packet*/, std::string_view /*bytes*/) {}
 
  protected:
   ~ClientSink() = default;

@@ -1,0 +1,251 @@
+#include "core/client/client_machine.h"
+
+#include <gtest/gtest.h>
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "core/mqtt/codec.h"
+#include "core/mqtt/describe.h"
+
+namespace dejanet::mqtt {
+namespace {
+
+using enum Qos;
+using std::chrono::hours;
+using std::chrono::seconds;
+
+class ClientMachineTest : public testing::Test, public ClientSink {
+ public:
+  void Start(ClientOptions options = {}, Allocator& allocator = Heap()) {
+    options.clean_start = false;
+    options.client_id = "c";
+    machine.emplace(allocator, options);
+    ASSERT_EQ(machine->Start(now), Error::kNone);
+  }
+  Duration Wait() {
+    const Time before = std::exchange(now, machine->deadline());
+    machine->OnTime(now, *this);
+    return now - before;
+  }
+  Duration Open() {
+    const Duration waited = Wait();
+    machine->OnTransportOpen(now, *this);
+    log.clear();
+    return waited;
+  }
+  std::string Accept(const Connack& connack = {}) {
+    Open();
+    return Receive(connack);
+  }
+  std::string Receive(const Packet& packet) {
+    Buffer bytes(Heap());
+    EXPECT_EQ(Encode(packet, Version::k5, bytes), Error::kNone);
+    log.clear();
+    EXPECT_EQ(machine->OnReceived(now, bytes.view(), *this), bytes.size());
+    return log;
+  }
+  void Drop() { machine->OnTransportClosed(now, Error::kReset, *this); }
+  Error Post(const PublishOptions& options) {
+    return machine->Publish(now, "t", "", options, *this);
+  }
+  std::string State() const {
+    Buffer bytes(Heap());
+    StateEncoder(bytes, now).Add(*machine);
+    return std::string(bytes.view());
+  }
+
+  Error OpenTransport(std::string_view /*host*/, uint16_t /*port*/) override {
+    return Error::kNone;
+  }
+  bool Send(std::string_view packet) override {
+    const Packet decoded = Decode(packet, Version::k5, Sender::kClient).packet;
+    const std::string text = Describe(decoded);
+    log += text.substr(0, text.find(" \"t\"")) + ";";
+    return true;
+  }
+  void CloseTransport(bool /*flush*/) override { log += "close;"; }
+  bool Congested() override { return congested; }
+  void OnStopped(const Ending& ending) override { log += "stopped: " + std::string(ending.detail); }
+  void OnMessage(const Publish& /*message*/) override { log += "message;"; }
+  void OnPublished(const Outgoing& /*message*/) override { log += "done;"; }
+  void OnPublishFailed(const Outgoing& /*message*/, PublishFailure why,
+                       Reason /*reason*/) override {
+    log += "failed;";
+    failure = why;
+  }
+
+  Time now{hours(100)};
+  std::optional<ClientMachine> machine;
+  std::string log;
+  std::optional<PublishFailure> failure;
+  bool congested = false;
+};
+
+TEST_F(ClientMachineTest, OfflinePublishAndSubscribeHoldNoSlot) {
+  Start({.window = {.max_inflight_messages = 1, .max_queued_messages = 1}});
+  EXPECT_EQ(Post({kAtLeastOnce}), Error::kNone);
+  EXPECT_EQ(Post({kAtLeastOnce}), Error::kQueueFull);
+  machine->Subscribe(now, "t", {}, *this);
+  EXPECT_EQ(Accept(), "SUBSCRIBE id=65504;PUBLISH qos=1 id=1;");
+}
+
+TEST_F(ClientMachineTest, Qos2ReturnsItsSlotAndItsState) {
+  Start();
+  Accept();
+  Post({kAtMostOnce});
+  const std::string idle = State();
+  for (int i = 0; i < 25; ++i) {
+    Post({kExactlyOnce});
+    EXPECT_NE(State(), idle);
+    EXPECT_EQ(Receive(Pubrec{1}), "PUBREL id=1;");
+    EXPECT_EQ(Receive(Pubcomp{1}), "done;");
+    EXPECT_EQ(State(), idle);
+  }
+}
+
+TEST_F(ClientMachineTest, ResumeResendsWithinTheNewWindow) {
+  Start();
+  Accept();
+  for (const Qos qos : {kExactlyOnce, kAtLeastOnce, kAtLeastOnce}) Post({qos});
+  Receive(Pubrec{1});
+  Drop();
+  NumberProperties limits;
+  EXPECT_EQ(Accept({true, {}, limits.Add(PropertyId::kReceiveMaximum, 2).properties()}),
+            "PUBREL id=1;PUBLISH qos=1 id=2 dup;");
+  EXPECT_EQ(Receive(Pubcomp{1}), "PUBLISH qos=1 id=3 dup;done;");
+}
+
+TEST_F(ClientMachineTest, ALostSessionDropsNothingSilently) {
+  Start();
+  Accept();
+  machine->Subscribe(now, "t", {}, *this);
+  Receive(Suback{65504, "\1"});
+  Drop();
+  EXPECT_EQ(Accept({.session_present = true}), "");
+  Post({kAtLeastOnce});
+  Post({kExactlyOnce});
+  Drop();
+  EXPECT_EQ(Accept(), "failed;SUBSCRIBE id=65504;PUBLISH qos=1 id=1;");
+  EXPECT_EQ(failure, PublishFailure::kSessionLost);
+}
+
+TEST_F(ClientMachineTest, AMissedConnackMayHideANewSession) {
+  Start();
+  Accept();
+  machine->Subscribe(now, "t", {}, *this);
+  Receive(Suback{65504, "\2"});
+  const Publish first{.topic = "t", .qos = kExactlyOnce, .packet_id = 1};
+  Receive(first);
+  Drop();
+  Open();
+  Drop();
+  EXPECT_EQ(Accept({.session_present = true}), "SUBSCRIBE id=65504;");
+  EXPECT_EQ(Receive(first), "PUBREC id=1;message;");
+}
+
+TEST_F(ClientMachineTest, ARepeatNeedsNoDupAndAnOverrunDisconnects) {
+  Start({.receive_maximum = 1});
+  Accept();
+  const Publish publish{.topic = "t", .qos = kExactlyOnce, .packet_id = 1};
+  EXPECT_EQ(Receive(publish), "PUBREC id=1;message;");
+  EXPECT_EQ(Receive(publish), "PUBREC id=1;");
+  EXPECT_EQ(Receive(Publish{.topic = "t", .qos = kAtLeastOnce, .packet_id = 2}),
+            "DISCONNECT 0x93 (receive maximum exceeded);close;");
+}
+
+TEST_F(ClientMachineTest, BackoffResetsOnlyOnASuccessfulConnack) {
+  Start({.backoff = {5, 0}});
+  EXPECT_EQ(Open(), seconds(0));
+  Drop();
+  EXPECT_EQ(Open(), seconds(5));
+  Receive(Connack{.reason = Reason::kServerBusy});
+  Drop();
+  EXPECT_EQ(Open(), seconds(10));
+  EXPECT_EQ(Wait(), seconds(30));
+  EXPECT_EQ(log, "close;");
+  Drop();
+  EXPECT_EQ(Open(), seconds(15));
+  Receive(Connack{});
+  Receive(Disconnect{Reason::kSessionTakenOver});
+  Drop();
+  EXPECT_EQ(Open(), seconds(5));
+  Receive(Connack{.reason = Reason::kBadUserNameOrPassword});
+  Drop();
+  EXPECT_EQ(log, "close;stopped: bad user name or password");
+  EXPECT_EQ(machine->deadline(), kNever);
+}
+
+TEST_F(ClientMachineTest, PingsOnTimeAndNoticesSilence) {
+  Start();
+  Accept();
+  now += seconds(59);
+  Receive(Publish{.topic = "t"});
+  EXPECT_EQ(Wait(), seconds(1));
+  EXPECT_EQ(Wait(), seconds(20));
+  EXPECT_EQ(log, "message;PINGREQ;close;");
+}
+
+TEST_F(ClientMachineTest, KeepaliveZeroIsOffUnlessTheServerSetsOne) {
+  Start({.keepalive = seconds(0)});
+  Accept();
+  EXPECT_EQ(machine->deadline(), kNever);
+  Drop();
+  NumberProperties limits;
+  Accept({.properties = limits.Add(PropertyId::kServerKeepAlive, 7).properties()});
+  EXPECT_EQ(Wait(), seconds(7));
+}
+
+TEST_F(ClientMachineTest, CopesWithClockSteps) {
+  Start();
+  Accept();
+  machine->OnTime(now -= hours(50), *this);
+  EXPECT_EQ(machine->deadline(), now + seconds(60));
+  machine->OnTime(now += hours(2000), *this);
+  EXPECT_EQ(log, "PINGREQ;");
+}
+
+TEST_F(ClientMachineTest, MessagesExpireWhileOffline) {
+  Start();
+  Open();
+  Post({.qos = kAtLeastOnce, .expiry = seconds(3)});
+  EXPECT_EQ(Wait(), seconds(3));
+  EXPECT_EQ(failure, PublishFailure::kExpired);
+  EXPECT_EQ(machine->unfinished(), 0);
+}
+
+TEST_F(ClientMachineTest, RespectsCongestionAndTheServersLimits) {
+  Start();
+  NumberProperties limits;
+  Accept({.properties = limits.Add(PropertyId::kMaximumQos, 1).properties()});
+  congested = true;
+  Post({kExactlyOnce});
+  Post({kAtLeastOnce});
+  EXPECT_EQ(log, "");
+  congested = false;
+  machine->OnWritable(now, *this);
+  EXPECT_EQ(log, "failed;PUBLISH qos=1 id=1;");
+}
+
+TEST_F(ClientMachineTest, RunningOutOfMemoryLosesNothingAccepted) {
+  alignas(8) char memory[2048];
+  ArenaAllocator arena(memory);
+  Start({.window = {.max_inflight_messages = 1}}, arena);
+  Accept();
+  int accepted = 0;
+  while (Post({kAtLeastOnce}) == Error::kNone) ++accepted;
+  EXPECT_GT(accepted, 4);
+  while (accepted-- > 0) EXPECT_TRUE(Receive(Puback{1}).ends_with("done;"));
+  machine.reset();
+  EXPECT_EQ(arena.used(), 0);
+}
+
+TEST_F(ClientMachineTest, BadOptionsAreNamed) {
+  machine.emplace(Heap(), ClientOptions{.will = Will{.topic = "a/#"}});
+  EXPECT_EQ(machine->Start(now), Error::kInvalidArgument);
+  EXPECT_EQ(machine->options_problem(), "the will's topic is empty or has a wildcard");
+}
+
+}  // namespace
+}  // namespace dejanet::mqtt
