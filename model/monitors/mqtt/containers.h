@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -65,6 +66,35 @@ class Queue : public Deque<T> {
   }
 };
 
+// A T that takes no room until it is first changed, for what few connections ever need.
+template <class T>
+class Rare {
+ public:
+  Rare() = default;
+  Rare(const Rare& other) : item_(other.item_ ? std::make_unique<T>(*other.item_) : nullptr) {}
+  Rare(Rare&&) noexcept = default;
+  Rare& operator=(Rare other) noexcept {
+    item_.swap(other.item_);
+    return *this;
+  }
+
+  const T& operator*() const { return item_ ? *item_ : Blank(); }
+  const T* operator->() const { return &**this; }
+  bool unused() const { return item_ == nullptr; }
+  T& Change() {
+    if (!item_) item_ = std::make_unique<T>();
+    return *item_;
+  }
+
+ private:
+  static const T& Blank() {
+    static const T& blank = *new T();
+    return blank;
+  }
+
+  std::unique_ptr<T> item_;
+};
+
 // Items named by index. A freed index is handed out again.
 template <class T>
 class Pool {
@@ -110,7 +140,7 @@ class KeyTable {
   T* Find(uint64_t key) { return const_cast<T*>(std::as_const(*this).Find(key)); }
 
   T& operator[](uint64_t key) {
-    if (size_ * 2 >= slots_.size()) Grow();
+    if (size_ * 2 >= mask_) Grow();
     Slot& slot = slots_[Probe(key)];
     if (slot.key == 0) ++size_;
     slot.key = key;
@@ -156,15 +186,15 @@ class KeyTable {
   [[gnu::noinline]] void Grow() {
     std::vector<Slot> old(std::max<size_t>(4, slots_.size() * 2));
     old.swap(slots_);
-    mask_ = slots_.size() - 1;
+    mask_ = static_cast<uint32_t>(slots_.size() - 1);
     for (Slot& slot : old) {
       if (slot.key != 0) slots_[Probe(slot.key)] = std::move(slot);
     }
   }
 
   std::vector<Slot> slots_;
-  size_t mask_ = 0;
-  size_t size_ = 0;
+  uint32_t mask_ = 0;
+uint32_t size_ = 0;
 };
 
 }  // namespace dejanet::shadow

@@ -6,8 +6,7 @@
 namespace dejanet::shadow {
 
 uint64_t Fingerprint(std::string_view bytes, uint64_t seed) {
-  const uint64_t hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
-  return hash == 0 ? 1 : hash;
+  return Combine(XXH3_64bits(bytes.data(), bytes.size()), seed);
 }
 
 }  // namespace dejanet::shadow

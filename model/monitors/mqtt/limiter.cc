@@ -127,8 +127,8 @@ void LimiterCheck::PublishRead(Time now, uint32_t socket, uint32_t listener,
   const Zone& zone = zones_[listeners_[listener].limits.zone];
   const bool shares = zone.messages.limited() || zone.bytes.limited();
   // A paused packet is charged at a later, unknown time.
-  request.covered = covered && !publisher.paused && !(shares && paused_ > 0);
-  if (!publish.refusable && !request.covered) {
+  request.covered = covered && !publish.held && !publisher.paused && !(shares && paused_ > 0);
+  if (publish.held || (!publish.refusable && !request.covered)) {
     paused_ += !std::exchange(publisher.paused, true);
     publisher.largest_paused = std::max(publisher.largest_paused, publish.size);
   }

@@ -12,6 +12,7 @@
 
 #include "core/base/state_encoder.h"
 #include "core/mqtt/codec.h"
+#include "model/monitors/mqtt/containers.h"
 
 namespace dejanet::shadow {
 
@@ -19,7 +20,7 @@ class PacketStream {
  public:
   // Nothing follows a fault, for there is no telling where the next packet starts.
   bool garbled() const { return garbled_; }
-  bool mid_packet() const { return !unfinished_.empty(); }
+  bool mid_packet() const { return !unfinished_.unused() && !unfinished_->empty(); }
   void Abandon() { garbled_ = true; }
 
   // Calls `handle(const mqtt::Decoded&)` for each packet, with its topic alias resolved, and for a
@@ -29,7 +30,7 @@ class PacketStream {
             Handler handle) {
     if (garbled_) return;
     const bool joined = mid_packet();
-    if (joined) bytes = unfinished_.append(bytes);
+    if (joined) bytes = unfinished_.Change().append(bytes);
     while (!bytes.empty() && !garbled_) {
       mqtt::Decoded decoded = mqtt::Decode(bytes, version, sender);
       if (!decoded.complete && !decoded.fault) break;
@@ -44,11 +45,11 @@ class PacketStream {
       if (!garbled_) bytes.remove_prefix(decoded.size);
     }
     if (garbled_) {
-      unfinished_.clear();
+      unfinished_ = {};
     } else if (joined) {
-      unfinished_.erase(0, unfinished_.size() - bytes.size());
+      unfinished_.Change().erase(0, unfinished_->size() - bytes.size());
     } else if (!bytes.empty()) {
-      unfinished_ = bytes;
+      unfinished_.Change() = bytes;
     }
   }
 
@@ -58,8 +59,8 @@ class PacketStream {
   static void AcceptOldRefusal(std::string_view bytes, mqtt::Sender sender, mqtt::Decoded& decoded);
   void ResolveAlias(mqtt::Decoded& decoded);
 
-  std::string unfinished_;
-  std::map<uint32_t, std::string> aliases_;
+  Rare<std::string> unfinished_;
+Rare<std::map<uint32_t, std::string>> aliases_;
   bool garbled_ = false;
 };
 

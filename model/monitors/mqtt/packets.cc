@@ -11,13 +11,9 @@ using mqtt::PacketType;
 using mqtt::Sender;
 using std::get;
 
-Answer AnswerIn(const mqtt::Packet& packet) {
-  const auto answer = [&](const auto* ack) {
-    return Answer{TypeOf(packet), ack->packet_id, ack->reason};
-  };
-  if (const auto* puback = std::get_if<mqtt::Puback>(&packet)) return answer(puback);
-  if (const auto* pubrec = std::get_if<mqtt::Pubrec>(&packet)) return answer(pubrec);
-  return answer(&get<mqtt::Pubcomp>(packet));
+template <PacketType kType>
+Answer AnswerIn(const mqtt::Ack<kType>& ack) {
+  return {kType, ack.packet_id, ack.reason};
 }
 
 // The codec lets each type of packet through in its own direction only.
@@ -28,9 +24,11 @@ void PacketRead(const Link& link, const mqtt::Packet& packet, uint32_t size) {
     case PacketType::kPublish:
       return PublishRead(link, get<mqtt::Publish>(packet), size);
     case PacketType::kPuback:
-    case PacketType::kPubrec:
-    case PacketType::kPubcomp:
-      return AnswerRead(link, AnswerIn(packet));
+return AnswerRead(link, AnswerIn(get<mqtt::Puback>(packet)));
+case PacketType::kPubrec:
+return AnswerRead(link, AnswerIn(get<mqtt::Pubrec>(packet)));
+case PacketType::kPubcomp:
+return AnswerRead(link, AnswerIn(get<mqtt::Pubcomp>(packet)));
     case PacketType::kPubrel:
       return PubrelRead(link, get<mqtt::Pubrel>(packet).packet_id);
     case PacketType::kSubscribe:
@@ -52,9 +50,11 @@ void PacketWritten(const Link& link, const mqtt::Packet& packet, uint32_t size) 
     case PacketType::kPublish:
       return PublishWritten(link, get<mqtt::Publish>(packet), size);
     case PacketType::kPuback:
-    case PacketType::kPubrec:
-    case PacketType::kPubcomp:
-      return AnswerWritten(link, AnswerIn(packet));
+return AnswerWritten(link, AnswerIn(get<mqtt::Puback>(packet)));
+case PacketType::kPubrec:
+return AnswerWritten(link, AnswerIn(get<mqtt::Pubrec>(packet)));
+case PacketType::kPubcomp:
+return AnswerWritten(link, AnswerIn(get<mqtt::Pubcomp>(packet)));
     case PacketType::kPubrel:
       return PubrelWritten(link, get<mqtt::Pubrel>(packet));
     case PacketType::kSuback:
@@ -95,15 +95,18 @@ void BytesRead(const Scene& scene, uint32_t socket, std::string_view bytes) {
   Socket& open = scene.world.sockets[socket];
   const bool broker = scene.party.is_broker();
   if (open.session != kNone) JudgeStarvation(LinkOf(scene, socket));
-  // A paused broker may time out before it looks at these bytes, so they may not count as heard.
-  if (broker && !scene.broker().limiter.may_be_paused(socket)) open.last_read = scene.now;
+  // A broker that is paused, or draining a connection that it has given up, does not listen.
+  if (broker && !open.blocked && !scene.broker().limiter.may_be_paused(socket)) {
+    open.last_read = scene.now;
+  }
   const Sender sender = broker ? Sender::kClient : Sender::kServer;
   open.in.Feed(bytes, open.version, sender, [&](const mqtt::Decoded& decoded) {
     const auto* connect = std::get_if<mqtt::Connect>(&decoded.packet);
     if (decoded.fault || (open.session == kNone) != (connect != nullptr)) {
       LoseSight(scene, open);
     } else if (connect != nullptr) {
-      ConnectRead(scene, socket, *connect);
+      open.last_read = scene.now;
+ ConnectRead(scene, socket, *connect);
     } else {
       PacketRead(LinkOf(scene, socket), decoded.packet, decoded.size);
     }

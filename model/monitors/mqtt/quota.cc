@@ -21,7 +21,7 @@ uint32_t ConfiguredWindow(const Party& party) {
 bool Starved(const Link& link) {
   const Socket& socket = link.socket;
   if (link.session.outbox.most_messages() == 0 || !link.party.strict() || link.party.stopped ||
-      !link.established() || socket.blocked || socket.out.mid_packet() || socket.in.garbled() ||
+      !link.established() || link.may_hold_input() || socket.out.mid_packet() || socket.in.garbled() ||
       !SurelyHasRoom(link)) {
     return false;
   }

@@ -216,8 +216,10 @@ void MessageDropped(const Scene& broker, std::string_view client_id, uint64_t ke
                   broker.party.promise.window.max_queued_messages);
   }
   const bool in_flight = AbandonFlights(session, key);
-  if (in_flight || broker.broker().wills.Find(key) || broker.broker().retained_topics.size() > 0) {
-    session.outbox.Excuse(key);  // The one dropped may be another copy than the one listed.
+  // Otherwise its bytes may be queued on a socket, or it may be another copy than the one listed.
+  if (!queue_full || in_flight || broker.broker().wills.Find(key) ||
+      broker.broker().retained_topics.size() > 0) {
+    session.outbox.Excuse(key);
   } else {
     session.outbox.Strike(broker.world.messages, key);
   }

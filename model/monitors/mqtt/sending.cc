@@ -38,13 +38,14 @@ void MakeUncertain(const Link& link, Flight& flight) {
 
 // The peer answered a packet that has not been written. It may be waiting in the party's buffer.
 void NoteEarlyAck(Socket& socket, uint16_t id) {
-  if (socket.early_acks.size() < kMostEarlyAcks) return socket.early_acks.Push(id);
+  if (socket.early_acks->size() < kMostEarlyAcks) return socket.early_acks.Change().Push(id);
   socket.window_known = false;
 }
 
 bool TakeEarlyAck(Socket& socket, uint16_t id) {
-  const uint32_t index = socket.early_acks.IndexOf([id](uint16_t early) { return early == id; });
-  if (index != kNone) socket.early_acks.Erase(index);
+  if (socket.early_acks.unused()) return false;
+const uint32_t index = socket.early_acks->IndexOf([id](uint16_t early) { return early == id; });
+  if (index != kNone) socket.early_acks.Change().Erase(index);
   return index != kNone;
 }
 
@@ -105,7 +106,7 @@ void PublishWritten(const Link& link, const mqtt::Publish& publish, uint32_t siz
                 .id = publish.packet_id,
                 .qos = publish.qos};
   // A sender may give up a message that has expired, or that no longer fits its peer's limit.
-  flight.binding = !publish.properties.Has(mqtt::PropertyId::kMessageExpiryInterval);
+  flight.binding = publish.properties.empty() || !publish.properties.Has(mqtt::PropertyId::kMessageExpiryInterval);
   if (link.party.is_broker()) session.largest_packet = std::max(session.largest_packet, size);
   const bool all_written = session.flights.size() == link.socket.on_wire;
   const bool surely_new =
@@ -185,7 +186,7 @@ void PublishCompleted(const Scene& client, std::string_view topic, uint64_t key)
   Session& session = client.world.sessions[client.party.session];
   if (TakeCompletion(session, key) || session.doubted) return;
   const Socket* socket = session.socket == kNone ? nullptr : &client.world.sockets[session.socket];
-  if (socket != nullptr && (!socket->early_acks.empty() || !socket->window_known)) {
+  if (socket != nullptr && (!socket->early_acks->empty() || !socket->window_known)) {
     return PublishFailed(client, key);
   }
   client.Broken(kCompletedUnacknowledged, "reported its publish on ", mqtt::Quote(topic),

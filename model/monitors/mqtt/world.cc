@@ -41,7 +41,7 @@ void EncodeSocket(const World& world, const Socket& socket, StateEncoder& out) {
   out.Add(socket.clean_start, socket.session_is_new, socket.transient, socket.session_expiry,
           std::max(After(socket.last_read, socket.session_expiry), out.now()));
   out.Add(socket.qos0_read, socket.answers_due, socket.peer_window, socket.window_known,
-          socket.quota_used, socket.early_acks, socket.own_window, socket.most_received);
+          socket.quota_used, *socket.early_acks, socket.own_window, socket.most_received);
   const Time starved_since = std::max(socket.starved_since, party.calm_since);
   out.Add(std::max(After(starved_since, party.promise.slack), out.now() - Duration(1)));
 }

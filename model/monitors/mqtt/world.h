@@ -136,7 +136,7 @@ struct Socket {
   uint32_t on_wire = 0;
   uint32_t uncertain_on_wire = 0;
   uint64_t bytes_on_wire = 0;   // Of flights that are certain.
-  Queue<uint16_t> early_acks;   // For packets that may have been queued but not yet written.
+  Rare<Queue<uint16_t>> early_acks;   // For packets that may have been queued but not yet written.
   Time starved_since = kNever;  // With room and a backlog.
 
   // Receiving.
@@ -217,6 +217,11 @@ struct Link : Scene {
   // If not, it has been displaced or refused, and the party may or may not heed it.
   bool current() const { return session.socket == socket_index; }
   bool established() const { return current() && socket.phase == Socket::kConnected; }
+  // It may have stopped acting on what it reads: for want of room to reply, or of a token for a
+  // SUBSCRIBE that it cannot refuse.
+  bool may_hold_input() const {
+    return socket.blocked || (socket.version != mqtt::Version::k5 && !session.requested.empty());
+  }
   // For a finding: ` to client "x"` at a broker, and nothing at a client.
   std::string Peer(const char* preposition) const;
 };

@@ -197,6 +197,13 @@ TEST_F(BrokerDelivery, DejanetReportsEachDrop) {
   EXPECT_EQ(FoundOnSettling(), "");
 }
 
+TEST_F(BrokerDelivery, AMessageDroppedWithItsSessionMayStillDrain) {
+  Start({.conduct = Conduct::kDejanet});
+  Receive(1, "a");
+  monitor_.MessageDropped(At(), "subscriber", {"t", "a"}, /*queue_full=*/false);
+  Write(kSubscriber, Message(1, 1, "a"));
+}
+
 TEST_F(BrokerDelivery, WillsAndRetainedMessagesAreNotInvented) {
   Start();
   monitor_.Opened(At(), 2);
