@@ -154,7 +154,7 @@ class ClientMachine {
   Keepalive keepalive_;
   OutboundWindow outbound_;
   InboundWindow inbound_;
-  Subscriptions subscriptions_;
+  ClientSubscriptions subscriptions_;
 
   // What the server takes, on this connection.
   uint32_t server_max_packet_size_ = kMaxPacketSize;

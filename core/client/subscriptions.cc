@@ -9,7 +9,7 @@
 namespace dejanet::mqtt {
 namespace {
 
-Error Write(const Subscriptions::Request& request, uint16_t id, Version version, Buffer& list,
+Error Write(const ClientSubscriptions::Request& request, uint16_t id, Version version, Buffer& list,
             Buffer& out) {
   const std::string_view filter = request.filter.topic();
   const Error error = request.unsubscribe
@@ -23,7 +23,8 @@ Error Write(const Subscriptions::Request& request, uint16_t id, Version version,
 
 }  // namespace
 
-Error Subscriptions::Add(std::string_view filter, SubscriptionOptions options, bool unsubscribe) {
+Error ClientSubscriptions::Add(std::string_view filter, SubscriptionOptions options,
+                               bool unsubscribe) {
   Entry* entry = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& each) {
     return each.request.filter.topic() == filter;
   });
@@ -41,7 +42,7 @@ Error Subscriptions::Add(std::string_view filter, SubscriptionOptions options, b
   return Error::kNone;
 }
 
-void Subscriptions::Resume(bool session_is_certain) {
+void ClientSubscriptions::Resume(bool session_is_certain) {
   ids_in_use_ = 0;
   unsent_ = 0;
   for (Entry& entry : entries_) {
@@ -52,13 +53,13 @@ void Subscriptions::Resume(bool session_is_certain) {
   }
 }
 
-size_t Subscriptions::unanswered() const {
+size_t ClientSubscriptions::unanswered() const {
   return static_cast<size_t>(std::count_if(entries_.begin(), entries_.end(), [](const Entry& each) {
     return each.stage != Stage::kGranted;
   }));
 }
 
-Result<uint16_t> Subscriptions::WriteNext(Version version, Buffer& out) {
+Result<uint16_t> ClientSubscriptions::WriteNext(Version version, Buffer& out) {
   if (unsent_ == 0 || ids_in_use_ == UINT32_MAX) return Error::kWouldBlock;
   Entry& entry = *std::find_if(entries_.begin(), entries_.end(),
                                [](const Entry& each) { return each.stage == Stage::kUnsent; });
@@ -74,7 +75,8 @@ Result<uint16_t> Subscriptions::WriteNext(Version version, Buffer& out) {
   return id;
 }
 
-std::optional<Subscriptions::Request> Subscriptions::OnAnswer(uint16_t packet_id, bool failed) {
+std::optional<ClientSubscriptions::Request> ClientSubscriptions::OnAnswer(uint16_t packet_id,
+                                                                          bool failed) {
   if (packet_id < kFirstPacketId) return std::nullopt;
   ids_in_use_ &= ~(uint32_t{1} << (packet_id - kFirstPacketId));
   Entry* entry = std::find_if(entries_.begin(), entries_.end(),
@@ -87,7 +89,7 @@ std::optional<Subscriptions::Request> Subscriptions::OnAnswer(uint16_t packet_id
   return request;
 }
 
-void Subscriptions::Encode(StateEncoder& out) const {
+void ClientSubscriptions::Encode(StateEncoder& out) const {
   out.Add(limit_, ids_in_use_, entries_.size());
   for (const Entry& entry : entries_) {
     const SubscriptionOptions& options = entry.request.options;

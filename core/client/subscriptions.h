@@ -17,7 +17,7 @@
 
 namespace dejanet::mqtt {
 
-class Subscriptions {
+class ClientSubscriptions {
  public:
   // Requests use the top 32 packet identifiers, so that they never wait for a PUBLISH to end.
   static constexpr uint16_t kFirstPacketId = 65536 - 32;
@@ -28,7 +28,7 @@ class Subscriptions {
     bool unsubscribe = false;
   };
 
-  Subscriptions(Allocator& allocator, uint32_t limit) : entries_(allocator), limit_(limit) {}
+  ClientSubscriptions(Allocator& allocator, uint32_t limit) : entries_(allocator), limit_(limit) {}
 
   // Replaces any earlier request for the same filter, whose answer is then not reported.
   Error Add(std::string_view filter, SubscriptionOptions options, bool unsubscribe);
