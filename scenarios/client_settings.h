@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/base/time.h"
+#include "core/client/backoff.h"
 #include "core/mqtt/types.h"
 
 namespace dejanet {
@@ -26,25 +27,21 @@ struct AppMessage {
   bool operator==(const AppMessage&) const = default;
 };
 
-struct ReconnectBackoff {
-  Duration base = std::chrono::seconds(1);
-  Duration max = std::chrono::seconds(1);  // Zero means no cap.
-  bool quadratic = false;
-  bool jitter = false;
-};
-
 struct ClientSettings {
-  std::string host;       // By default the fleet's first broker,
-  uint16_t port = 0;      // and that broker's first listener, or else 1883.
+  std::string host;       // By default the fleet's first broker, or else "broker".
+  uint16_t port = 0;      // By default that broker's first listener, or else 1883.
   std::string client_id;  // By default the node's name.
   Version version = Version::k5;
   bool clean_start = true;
   // MQTT 5 only. By default a session ends with its connection after a clean start, or else never.
   std::optional<std::chrono::seconds> session_expiry;
   std::chrono::seconds keepalive{60};
-  uint16_t max_inflight_messages = 20;
+  uint16_t max_inflight_messages = 20;  // In each direction. In all four, zero means no limit.
+  uint32_t max_inflight_bytes = 0;
   uint32_t max_queued_messages = 1000;
-  ReconnectBackoff backoff;
+  uint32_t max_queued_bytes = 0;
+  mqtt::BackoffOptions backoff;
+  Duration connect_timeout = std::chrono::seconds(30);
   std::optional<AppMessage> will;
   bool start = true;          // If not, it waits for Start().
   bool keep_received = true;  // If not, messages are only counted.

@@ -47,12 +47,16 @@ class FleetBroker {
   Node& node() const;
   operator Node&() const { return node(); }  // NOLINT(*-explicit-*)
 
-  // Applies valid settings to the running broker, and to every later boot.
+  // Applies the settings to the running broker, and to every later boot.
   void Update(const BrokerSettings& settings) const;
-  // A clean shutdown. It stays stopped, even across a reboot, until Start().
+  // Shuts down cleanly and forgets its sessions. It stays stopped, even across a reboot, until
+  // Start(), which waits for its connections to drain.
   void Stop() const;
   void Start() const;
   void Restart() const;
+
+  // Runs whenever stats() changes. It replaces the callback before it.
+  void OnStateChange(std::function<void()> callback) const;
 
   const BrokerSettings& settings() const;
   const BrokerStats& stats() const;
@@ -82,9 +86,9 @@ class FleetClient {
   void Stop() const;
   void Start() const;
 
-  // Both run as the node's own code. They replace the callback before them.
+  // Runs as the node's own code. Both replace the callback before them.
   void OnMessage(std::function<void(const AppMessage&)> callback) const;
-  // Whenever started() or connected() changes.
+  // Runs whenever started(), connected() or the count of attempts or drops changes.
   void OnStateChange(std::function<void()> callback) const;
 
   bool started() const;
@@ -102,12 +106,14 @@ class Fleet {
   // Make one for a Sim.
   explicit Fleet(Sim& sim);
 
-  // Each adds a node of this name. The settings must be valid.
+  // Each adds a node of this name. Bad settings, topics or filters break the rule "misuse".
   FleetBroker AddBroker(std::string name, const BrokerSettings& settings = {}) const;
   FleetClient AddClient(std::string name, ClientSettings settings = {}) const;
 
   // Add nodes that run other code to it, and the same monitors judge them.
   MqttJudge& judge() const;
+  // Whether a replay has left out any of the fleet's steps, so that fewer messages may arrive.
+  bool left_out_steps() const;
 
  private:
   struct State;

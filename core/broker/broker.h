@@ -51,6 +51,8 @@ class Broker {
 
   const BrokerSettings& settings() const;
   BrokerStats stats() const;
+  // Visits every connection.
+  BrokerBacklog backlog() const;
   // The port on which a running listener of the settings listens, for those that asked for 0.
   uint16_t port(size_t listener = 0) const;
 

@@ -147,6 +147,17 @@ BrokerStats BrokerMachine::stats() const {
   return stats;
 }
 
+BrokerBacklog BrokerMachine::backlog() const {
+  BrokerBacklog backlog;
+  for (const std::optional<Peer>& peer : peers_) {
+    if (!peer || !peer->session) continue;
+    const OutboundWindow& window = sessions_[*peer->session].outbox.window();
+    backlog.messages += window.unacknowledged() + window.queued();
+    backlog.paused_connections += peer->paused() ? 1 : 0;
+  }
+  return backlog;
+}
+
 const Session* BrokerMachine::FindSession(std::string_view client_id) const {
   const auto entry = session_ids_.find(client_id);
   return entry == session_ids_.end() ? nullptr : &sessions_[entry->second];

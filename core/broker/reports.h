@@ -49,6 +49,12 @@ struct BrokerStats {
   uint64_t read_pauses = 0;  // For a limiter.
 };
 
+// What a broker has yet to do for its connected clients.
+struct BrokerBacklog {
+  size_t messages = 0;  // Queued or unacknowledged.
+  size_t paused_connections = 0;
+};
+
 }  // namespace dejanet::mqtt
 
 #endif  // DEJANET_CORE_BROKER_REPORTS_H_

@@ -1,0 +1,67 @@
+#include "scenarios/disk_files.h"
+
+#include <array>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <system_error>
+#include <vector>
+
+namespace dejanet {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kLargestFile = 16 << 20;
+
+absl::Status Unreadable(const std::string& path, const std::error_code& error) {
+  return absl::NotFoundError(path + ": " + error.message());
+}
+
+class DiskConfFiles final : public mqtt::ConfFiles {
+ public:
+  absl::StatusOr<std::vector<std::string>> List(const std::string& directory,
+                                                const std::string& including_file) override {
+    const std::string folder = PathBeside(including_file, directory);
+    std::vector<std::string> paths;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+      paths.push_back(entry->path());
+    }
+    if (error) return Unreadable(folder, error);
+    return paths;
+  }
+
+  absl::StatusOr<std::string> Read(const std::string& path) override { return ReadTextFile(path); }
+};
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  std::array<char, 4096> chunk{};
+  while (file && text.size() <= kLargestFile) {
+    file.read(chunk.data(), chunk.size());
+    text.append(chunk.data(), file.gcount());
+  }
+  if (text.size() > kLargestFile) {
+    return absl::InvalidArgumentError(path + ": the file is over the limit of 16 MB");
+  }
+  if (!file.eof()) return Unreadable(path, {errno, std::generic_category()});
+  return text;
+}
+
+absl::StatusOr<mqtt::MosquittoConf> LoadMosquittoConf(const std::string& path) {
+  const absl::StatusOr<std::string> text = ReadTextFile(path);
+  if (!text.ok()) return text.status();
+  DiskConfFiles files;
+  return mqtt::ReadMosquittoConf(*text, path, &files);
+}
+
+std::string PathBeside(const std::string& file, const std::string& path) {
+  return fs::path(file).parent_path() / path;
+}
+
+}  // namespace dejanet

@@ -1,0 +1,26 @@
+// Text files on the real disk, for scenarios and for a broker's mosquitto.conf.
+//
+//   absl::StatusOr<mqtt::MosquittoConf> conf = LoadMosquittoConf("/etc/mosquitto/mosquitto.conf");
+
+#ifndef DEJANET_SCENARIOS_DISK_FILES_H_
+#define DEJANET_SCENARIOS_DISK_FILES_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "core/broker/mosquitto_conf.h"
+
+namespace dejanet {
+
+// Refuses a file over 16 MB. Errors read "path: cause".
+absl::StatusOr<std::string> ReadTextFile(const std::string& path);
+
+// A relative `include_dir` starts from the folder of the file that names it.
+absl::StatusOr<mqtt::MosquittoConf> LoadMosquittoConf(const std::string& path);
+
+// `path`, taken from the folder that holds `file` unless it is absolute.
+std::string PathBeside(const std::string& file, const std::string& path);
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SCENARIOS_DISK_FILES_H_

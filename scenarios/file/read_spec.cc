@@ -1,0 +1,315 @@
+#include "scenarios/file/read_spec.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "scenarios/file/read_parts.h"
+#include "scenarios/file/toml_reader.h"
+#include "sim/duration_text.h"
+
+namespace dejanet::scenario {
+namespace {
+
+constexpr size_t kLongestName = 64;
+constexpr uint64_t kMostAtOnce = 100'000;  // Messages from one client at one instant.
+constexpr Duration kLongestClockStep = 100 * kDay;
+constexpr Duration kMostClockSteps = 3650 * kDay;
+
+bool IsName(const std::string& name) {
+  return !name.empty() && name.size() <= kLongestName && std::ranges::all_of(name, [](char c) {
+    return absl::ascii_isalnum(c) || c == '_' || c == '-' || !absl::ascii_isascii(c);
+  });
+}
+
+// A simulated host has one address, and clients need to know the port.
+void CheckPorts(const Value& where, const mqtt::BrokerSettings& settings) {
+  std::set<uint16_t> ports;
+  for (const mqtt::ListenerSettings& listener : settings.listeners) {
+    if (listener.port == 0 || !ports.insert(listener.port).second) {
+      where.Fail(absl::StrCat("each simulated listener needs a port of its own, not ", listener.port));
+    }
+  }
+}
+
+class SpecReader {
+ public:
+  SpecReader(const Document& document, const ConfigLoader& load_config)
+      : document_(&document), load_config_(&load_config) {}
+
+  Spec Read() && {
+    Table root(document_->root());
+    if (const Value* v = root.Get("duration")) spec_.duration = v->AsDuration();
+    if (const Value* v = root.Get("link")) spec_.link = ReadLink(*v, {});
+    const Value* brokers = root.Get("broker");
+    const Value* groups = root.Get("clients");
+    const Value* faults = root.Get("faults");
+    const std::vector<const Value*> steps = root.GetList("step");
+    root.Finish();
+
+    for (const Value* broker : NamedTables(brokers)) ReadBroker(*broker);
+    if (spec_.brokers.empty()) document_->root().Fail("a scenario needs a [broker.NAME] table");
+    for (const Value* group : NamedTables(groups)) {
+      if (ok()) ReadGroup(*group);
+    }
+    CheckNamesDiffer();
+    if (ok() && faults != nullptr) ReadFaults(*faults);
+    if (ok()) ReadSteps(steps);
+    return std::move(spec_);
+  }
+
+ private:
+  struct Named {
+    NodeRange nodes;
+    bool numbered = false;
+    const Value* table = nullptr;
+  };
+
+  bool ok() const { return document_->status().ok(); }
+
+  static std::vector<const Value*> NamedTables(const Value* parent) {
+    if (parent == nullptr) return {};
+    const auto fail = [parent](const Value& where) {
+      where.Fail(absl::StrCat("each needs a name of its own: write [", parent->key(), ".NAME]"));
+    };
+    if (parent->type() != Value::Type::kTable) fail(*parent);
+    std::vector<const Value*> tables = parent->AsEntries();
+    for (const Value* table : tables) {
+      if (table->type() != Value::Type::kTable) fail(*parent);
+    }
+    return tables;
+  }
+
+  NodeRange AddNodes(const Value& table, uint32_t count, bool numbered) {
+    const NodeRange nodes{node_count_, count};
+    node_count_ += count;
+    if (node_count_ > kMostNodes) {
+      table.Fail(absl::StrCat(node_count_, " nodes are over the limit of ", kMostNodes));
+    }
+    if (!IsName(table.key())) table.Fail("a name is 1 to 64 bytes of letters, digits, _ and -");
+    if (!names_.emplace(table.key(), Named{nodes, numbered, &table}).second) {
+      table.Fail("a broker already has this name");
+    }
+    return nodes;
+  }
+
+  // The node that "group-7" names.
+  std::optional<NodeRange> FindMember(const std::string& name) const {
+    const size_t dash = name.rfind('-');
+    if (dash == std::string::npos) return std::nullopt;
+    const auto group = names_.find(name.substr(0, dash));
+    const std::string digits = name.substr(dash + 1);
+    uint32_t number = 0;
+    if (group == names_.end() || !group->second.numbered || !absl::SimpleAtoi(digits, &number) ||
+        absl::StrCat(number) != digits || number < 1 || number > group->second.nodes.count) {
+      return std::nullopt;
+    }
+    return NodeRange{group->second.nodes.first + number - 1, 1};
+  }
+
+  void CheckNamesDiffer() const {
+    for (const auto& [name, named] : names_) {
+      if (FindMember(name)) named.table->Fail("a client of a numbered group already has this name");
+    }
+  }
+
+  NodeRange ReadNodes(const Value& value) const {
+    const std::string name = value.AsString();
+    if (const auto found = names_.find(name); found != names_.end()) return found->second.nodes;
+    if (const std::optional<NodeRange> member = FindMember(name)) return *member;
+    Words valid;
+    for (const auto& [other, named] : names_) {
+      valid.push_back(other);
+      if (named.numbered) valid.push_back(absl::StrCat(other, "-", named.nodes.count));
+    }
+    value.Fail("no node or group is named " + Quote(name) + Suggest(name, valid));
+    return {0, 1};
+  }
+
+  void CountActions(const Value& where, uint64_t each, uint64_t nodes) {
+    actions_ += std::min(each, kMostActions + 1) * nodes;
+    if (actions_ <= kMostActions) return;
+    where.Fail(absl::StrCat("the run would be over the limit of ", kMostActions,
+                            " messages and faults: this asks for ", each, " times ", nodes));
+  }
+
+  void CountMessages(const Value& where, const Publishing& series, Duration start, uint32_t nodes) {
+    const uint64_t each = CountWithin(series, spec_.duration - start);
+    if (each == 0) {
+      where.Fail("the first message is due after the run's duration, " +
+                 DurationText(spec_.duration));
+    } else if (series.every == Duration::zero() && each > kMostAtOnce) {
+      where.Fail(absl::StrCat(each, " messages at once are over the limit of ", kMostAtOnce));
+    }
+    CountActions(where, each, nodes);
+  }
+
+  void ReadBroker(const Value& value) {
+    Table table(value);
+    BrokerSpec& broker = spec_.brokers.emplace_back();
+    broker.name = value.key();
+    AddNodes(value, 1, /*numbered=*/false);
+    if (const Value* v = table.Get("config")) {
+      const absl::StatusOr<mqtt::BrokerSettings> settings = (*load_config_)(v->AsString());
+      if (settings.ok()) broker.settings = *settings;
+      if (!settings.ok()) v->Fail(std::string(settings.status().message()));
+    }
+    if (const Value* v = table.Get("link")) broker.link = ReadLink(*v, spec_.link);
+    if (const Value* v = table.Get("expect")) broker.expect = ReadBrokerExpectations(*v);
+    ReadBrokerOptions(table, broker.settings);
+    CheckPorts(value, broker.settings);
+  }
+
+  void ReadAddress(Table& table, ClientSettings& settings) const {
+    Words choices;
+    for (const BrokerSpec& broker : spec_.brokers) choices.push_back(broker.name);
+    const Value* name = table.Get("broker");
+    const BrokerSpec& broker = spec_.brokers[name == nullptr ? 0 : name->AsOneOf(choices)];
+    settings.host = broker.name;
+    if (const Value* port = table.Get("port")) {
+      settings.port = port->AsNumber(1, UINT16_MAX);
+      const auto& listeners = broker.settings.listeners;
+      if (std::ranges::count(listeners, settings.port, &mqtt::ListenerSettings::port) == 0) {
+        port->Fail(absl::StrCat(broker.name, " has no listener on port ", settings.port));
+      }
+    }
+  }
+
+  void ReadGroup(const Value& value) {
+    Table table(value);
+    GroupSpec& group = spec_.groups.emplace_back();
+    group.name = value.key();
+    const Value* count = table.Get("count");
+    group.numbered = count != nullptr;
+    group.nodes = AddNodes(value, group.numbered ? count->AsNumber(1, kMostNodes) : 1, group.numbered);
+    ReadAddress(table, group.settings);
+    ReadClientSettings(table, group);
+    if (const Value* v = table.Get("start")) group.start = ReadMoment(*v, spec_.duration);
+    if (const Value* v = table.Get("spread")) {
+      group.spread = v->AsDuration();
+      if (group.start + group.spread > spec_.duration) {
+        v->Fail("clients would start after the run's duration, " + DurationText(spec_.duration));
+      }
+    }
+    if (const Value* v = table.Get("link")) group.link = ReadLink(*v, spec_.link);
+    for (const Value* v : table.GetList("subscribe")) {
+      group.subscriptions.push_back(ReadSubscription(*v, group));
+    }
+    for (const Value* v : table.GetList("publish")) {
+      group.publishing.push_back(ReadSeries(*v, group));
+      CountMessages(*v, group.publishing.back(), group.start, group.nodes.count);
+    }
+    if (const Value* v = table.Get("expect")) {
+      group.expect = ReadClientExpectations(*v, spec_.duration);
+    }
+    table.Finish();
+  }
+
+  void ReadFaults(const Value& value) {
+    Table table(value);
+    spec_.faults = ReadFaultOptions(table);
+    for (const Value* v : table.GetList("crash")) spec_.crash.push_back(ReadNodes(*v));
+    table.Finish();
+    CountActions(value, spec_.duration / spec_.faults.every, 1);
+  }
+
+  // In order of time, since each update builds on those before it.
+  void ReadSteps(const std::vector<const Value*>& values) {
+    std::multimap<Duration, const Value*> by_time;
+    for (const Value* value : values) {
+      const Value* at = Table(*value).Get("at");
+      by_time.emplace(at == nullptr ? Duration() : ReadMoment(*at, spec_.duration), value);
+    }
+    for (const BrokerSpec& broker : spec_.brokers) updated_.push_back(broker.settings);
+    for (const auto& [at, value] : by_time) {
+      if (ok()) spec_.steps.push_back(ReadStep(*value, at));
+    }
+  }
+
+  StepSpec ReadStep(const Value& value, Duration at) {
+    Table table(value);
+    StepSpec step{.at = at};
+    const Value* time = table.Require("at");
+    const Value* action = table.Require("do");
+    const Value* on = table.Require("on");
+    if (time == nullptr || action == nullptr || on == nullptr) {
+      value.Fail(R"(each needs "at", "do" and "on", such as at = "10s", do = "reset", on = "NAME")");
+      return step;
+    }
+    Words actions;
+    for (const Name& name : kActionNames) actions.emplace_back(name.text());
+    step.action = static_cast<Action>(action->AsOneOf(actions));
+    step.on = ReadNodes(*on);
+    const bool on_broker = step.on.first < spec_.brokers.size();
+    if (step.action == Action::kUpdate) {
+      on_broker ? ReadUpdate(value, table, step) : on->Fail("only a broker takes an update");
+      return step;
+    }
+    if (step.action != Action::kPublish) {
+      ReadFaultStep(table, step);
+    } else if (on_broker) {
+      on->Fail("only clients publish");
+    } else {
+      step.publishing = ReadMessage(table, GroupOf(spec_, step.on.first));
+      CountMessages(value, step.publishing, at, step.on.count);
+    }
+    table.Finish();
+    return step;
+  }
+
+  void ReadUpdate(const Value& value, const Table& table, StepSpec& step) {
+    if (table.unread().empty()) value.Fail(R"(an update needs a setting: max_conn_rate = "5/s")");
+    ReadBrokerOptions(table, updated_[step.on.first]);
+    step.settings = updated_[step.on.first];
+    CheckPorts(value, step.settings);
+  }
+
+  void ReadFaultStep(Table& table, StepSpec& step) {
+    using enum Action;
+    const Action action = step.action;
+    if (action == kCrash || action == kPowerLoss || action == kStall || action == kPartition) {
+      if (const Value* v = table.Require("for")) step.length = v->AsDuration();
+    } else if (action == kClockStep || action == kWallClockStep) {
+      if (const Value* v = table.Require("by")) {
+        step.length = v->AsDuration(-kLongestClockStep, kLongestClockStep);
+        clock_steps_ += std::chrono::abs(step.length);
+        if (clock_steps_ > kMostClockSteps) v->Fail("clock steps add up to over ten years");
+      }
+    }
+    if (action != kPartition) return;
+    if (const Value* v = table.Get("from")) {
+      const NodeRange other = ReadNodes(*v);
+      if (other.count != 1) v->Fail(R"(expected one node; put the group in "on")");
+      step.from = other.first;
+    }
+    if (const Value* v = table.Get("direction")) {
+      step.direction = static_cast<Faults::Direction>(v->AsOneOf({"both", "inbound", "outbound"}));
+    }
+  }
+
+  const Document* document_;
+  const ConfigLoader* load_config_;
+  Spec spec_;
+  std::map<std::string, Named> names_;
+  std::vector<mqtt::BrokerSettings> updated_;  // By broker, after the steps read so far.
+  uint32_t node_count_ = 0;
+  uint64_t actions_ = 0;
+  Duration clock_steps_{};
+};
+
+}  // namespace
+
+absl::StatusOr<Spec> ReadSpec(const std::string& text, const std::string& name,
+                              const ConfigLoader& load_config) {
+  Document document(text, name);  // NOLINT(misc-const-correctness): its values record mistakes.
+  Spec spec = SpecReader(document, load_config).Read();
+  if (!document.status().ok()) return document.status();
+  return spec;
+}
+
+}  // namespace dejanet::scenario

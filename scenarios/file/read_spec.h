@@ -1,0 +1,23 @@
+// From a scenario's text to a checked Spec.
+
+#ifndef DEJANET_SCENARIOS_FILE_READ_SPEC_H_
+#define DEJANET_SCENARIOS_FILE_READ_SPEC_H_
+
+#include <functional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "scenarios/file/spec.h"
+
+namespace dejanet::scenario {
+
+// Gives the settings in the mosquitto.conf that a broker's `config` names.
+using ConfigLoader = std::function<absl::StatusOr<mqtt::BrokerSettings>(const std::string& path)>;
+
+// Errors read "name:line: cause".
+absl::StatusOr<Spec> ReadSpec(const std::string& text, const std::string& name,
+                              const ConfigLoader& load_config);
+
+}  // namespace dejanet::scenario
+
+#endif  // DEJANET_SCENARIOS_FILE_READ_SPEC_H_

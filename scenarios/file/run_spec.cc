@@ -1,0 +1,137 @@
+#include "scenarios/file/run_spec.h"
+
+#include <utility>
+#include <vector>
+
+#include "scenarios/file/expectations.h"
+#include "scenarios/fleet.h"
+
+namespace dejanet::scenario {
+namespace {
+
+class Runner {
+ public:
+  Runner(Sim& sim, std::shared_ptr<const Spec> spec)
+      : sim_(&sim), spec_(std::move(spec)), fleet_(sim) {}
+
+  void Run() {
+    sim_->network().SetDefaultLink(spec_->link);
+    // The wrap strikes as a node boots, and the other faults need the nodes to exist.
+    sim_->faults().Enable({.tick_wrap = spec_->faults.tick_wrap});
+    for (const BrokerSpec& broker : spec_->brokers) AddBroker(broker);
+    for (const GroupSpec& group : spec_->groups) {
+      for (uint32_t number = 1; number <= group.nodes.count; ++number) AddClient(group, number);
+    }
+    EnableFaults();
+    for (const StepSpec& step : spec_->steps) {
+      sim_->After(step.at, [this, &step] {
+        for (uint32_t i = 0; i < step.on.count; ++i) Take(step, step.on.first + i);
+      });
+    }
+    sim_->RunFor(spec_->duration);
+    sim_->HealAndSettle();
+  }
+
+ private:
+  Node& NodeAt(uint32_t index) const {
+    return index < brokers_.size() ? brokers_[index].node() : ClientAt(index).node();
+  }
+  FleetClient ClientAt(uint32_t index) const { return clients_[index - brokers_.size()]; }
+
+  void AddBroker(const BrokerSpec& spec) {
+    const FleetBroker broker = brokers_.emplace_back(fleet_.AddBroker(spec.name, spec.settings));
+    if (spec.link) sim_->network().SetLink(broker.node().host(), *spec.link);
+    Expect(spec.expect, broker);
+  }
+
+  void AddClient(const GroupSpec& group, uint32_t number) {
+    ClientSettings settings = group.settings;
+    settings.version = group.versions[(number - 1) % group.versions.size()];
+    settings.start = settings.keep_received = false;
+    if (std::optional<AppMessage>& will = settings.will) {
+      will->topic = Expand(will->topic, group, number);
+      will->payload = Expand(will->payload, group, number);
+    }
+    const FleetClient client =
+        clients_.emplace_back(fleet_.AddClient(NodeName(group, number), std::move(settings)));
+    if (group.link) sim_->network().SetLink(client.node().host(), *group.link);
+    Expect(group.expect, client, fleet_);
+    for (const auto& [filter, qos] : group.subscriptions) {
+      client.Subscribe(Expand(filter, group, number), qos);
+    }
+    const Duration start = group.start + group.spread / group.nodes.count * (number - 1);
+    sim_->After(start, [client] { client.Start(); });
+    for (Publishing series : group.publishing) {
+      series.topic = Expand(series.topic, group, number);
+      series.delay += start;
+      series.count = CountWithin(series, spec_->duration);
+      client.Publish(std::move(series));
+    }
+  }
+
+  void EnableFaults() {
+    FaultOptions options = spec_->faults;
+    for (const NodeRange& nodes : spec_->crash) {
+      for (uint32_t i = 0; i < nodes.count; ++i) options.crash.emplace_back(NodeAt(nodes.first + i));
+    }
+    sim_->faults().Enable(std::move(options));
+  }
+
+  void Take(const StepSpec& step, uint32_t index) const {
+    const bool on_broker = index < brokers_.size();
+    switch (step.action) {
+      case Action::kUpdate:
+        return brokers_[index].Update(step.settings);
+      case Action::kStop:
+        return on_broker ? brokers_[index].Stop() : ClientAt(index).Stop();
+      case Action::kStart:
+        return on_broker ? brokers_[index].Start() : ClientAt(index).Start();
+      case Action::kPublish: {
+        const GroupSpec& group = GroupOf(*spec_, index);
+        Publishing series = step.publishing;
+        series.topic = Expand(series.topic, group, index - group.nodes.first + 1);
+        return ClientAt(index).Publish(std::move(series));
+      }
+      default:
+        return Strike(step, NodeAt(index));
+    }
+  }
+
+  void Strike(const StepSpec& step, Node& node) const {
+    if (!sim_->BeginStep(node, kActionNames[static_cast<size_t>(step.action)])) return;
+    Faults& faults = sim_->faults();
+    switch (step.action) {
+      case Action::kCrash:
+        return faults.Crash(node, step.length);
+      case Action::kPowerLoss:
+        return faults.CutPower(node, step.length);
+      case Action::kPartition:
+        return step.from ? faults.Partition(node, NodeAt(*step.from), step.length, step.direction)
+                         : faults.Partition(node, step.length, step.direction);
+      case Action::kStall:
+        return faults.Stall(node, step.length);
+      case Action::kClockStep:
+        return faults.StepClock(node, step.length);
+      case Action::kWallClockStep:
+        return faults.StepWallClock(node, step.length);
+      case Action::kReset:
+        return faults.Reset(node);
+      default:
+        return faults.MakeHalfOpen(node);
+    }
+  }
+
+  Sim* sim_;
+  std::shared_ptr<const Spec> spec_;
+  Fleet fleet_;
+  std::vector<FleetBroker> brokers_;
+  std::vector<FleetClient> clients_;
+};
+
+}  // namespace
+
+void RunSpec(std::shared_ptr<const Spec> spec, Sim& sim) {
+  sim.Make<Runner>(sim, std::move(spec)).Run();
+}
+
+}  // namespace dejanet::scenario

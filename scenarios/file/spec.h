@@ -1,0 +1,122 @@
+// A scenario file once it has been read and checked. Running one cannot fail for bad input.
+
+#ifndef DEJANET_SCENARIOS_FILE_SPEC_H_
+#define DEJANET_SCENARIOS_FILE_SPEC_H_
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/broker/settings.h"
+#include "scenarios/client_settings.h"
+#include "sim/faults.h"
+#include "sim/link.h"
+
+namespace dejanet::scenario {
+
+// Nodes are numbered with the brokers first, and then each group's clients.
+struct NodeRange {
+  uint32_t first = 0;
+  uint32_t count = 0;
+};
+
+struct BrokerExpectations {
+  std::optional<uint64_t> max_refusals;
+  std::optional<uint64_t> max_dropped;
+};
+
+struct BrokerSpec {
+  std::string name;
+  mqtt::BrokerSettings settings;
+  std::optional<LinkOptions> link;
+  BrokerExpectations expect;
+};
+
+// For each client of a group.
+struct ClientExpectations {
+  std::optional<Duration> connected_by;
+  std::optional<Duration> reconnected_within;
+  std::optional<uint64_t> max_attempts;
+  std::optional<uint64_t> max_dropped;
+  std::optional<uint64_t> min_received;
+
+  bool operator==(const ClientExpectations&) const = default;
+};
+
+struct SubscriptionSpec {
+  std::string filter;
+  Qos qos = Qos::kAtMostOnce;
+};
+
+// Its topics, filters and will are templates: see Expand().
+struct GroupSpec {
+  std::string name;
+  NodeRange nodes;
+  bool numbered = false;  // Its nodes are name-1, name-2 and so on.
+  ClientSettings settings;
+  std::vector<Version> versions = {Version::k5};  // Dealt to its clients in turn.
+  Duration start{};
+  Duration spread{};
+  std::optional<LinkOptions> link;
+  std::vector<SubscriptionSpec> subscriptions;
+  std::vector<Publishing> publishing;  // Delays count from the client's start.
+  ClientExpectations expect;
+};
+
+enum class Action : uint8_t {
+  kUpdate,
+  kStop,
+  kStart,
+  kPublish,
+  kCrash,
+  kPowerLoss,
+  kPartition,
+  kStall,
+  kClockStep,
+  kWallClockStep,
+  kReset,
+  kHalfOpen,
+};
+
+// In the order of Action. They are the kinds of their steps too.
+inline constexpr std::array<Name, 12> kActionNames = {
+    "update",    "stop",  "start",      "publish",         "crash", "power-loss",
+    "partition", "stall", "clock-step", "wall-clock-step", "reset", "half-open",
+};
+
+struct StepSpec {
+  Duration at{};
+  Action action{};
+  NodeRange on;
+  Duration length{};             // Of a fault, or of a clock's step.
+  std::optional<uint32_t> from;  // The other side of a partition; by default every node.
+  Faults::Direction direction = Faults::Direction::kBoth;
+  mqtt::BrokerSettings settings;  // All of them, as they are after an update.
+  Publishing publishing;
+};
+
+struct Spec {
+  Duration duration = std::chrono::minutes(1);
+  LinkOptions link;
+  std::vector<BrokerSpec> brokers;
+  std::vector<GroupSpec> groups;
+  FaultOptions faults;  // Without `crash`, whose nodes do not exist yet.
+  std::vector<NodeRange> crash;
+  std::vector<StepSpec> steps;  // In order of time.
+};
+
+// The group that a client belongs to.
+const GroupSpec& GroupOf(const Spec& spec, uint32_t node);
+// `number` counts from 1 within the group.
+std::string NodeName(const GroupSpec& group, uint32_t number);
+// Fills in {name} and {number}.
+std::string Expand(const std::string& text, const GroupSpec& group, uint32_t number);
+// How many messages of the series are due within `time` of its start.
+uint64_t CountWithin(const Publishing& series, Duration time);
+
+}  // namespace dejanet::scenario
+
+#endif  // DEJANET_SCENARIOS_FILE_SPEC_H_

@@ -1,0 +1,116 @@
+#include "scenarios/fleet.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "scenarios/nodes/broker_node.h"
+#include "scenarios/nodes/client_node.h"
+#include "scenarios/nodes/context.h"
+
+namespace dejanet {
+
+Node& FleetBroker::node() const { return broker_->node(); }
+void FleetBroker::Update(const BrokerSettings& settings) const { broker_->Update(settings); }
+void FleetBroker::Stop() const { broker_->Stop(); }
+void FleetBroker::Start() const { broker_->Start(); }
+void FleetBroker::Restart() const { broker_->Restart(); }
+const BrokerSettings& FleetBroker::settings() const { return broker_->settings(); }
+const BrokerStats& FleetBroker::stats() const { return broker_->stats(); }
+
+void FleetBroker::OnStateChange(std::function<void()> callback) const {
+  broker_->set_on_change(std::move(callback));
+}
+
+Node& FleetClient::node() const { return client_->node(); }
+void FleetClient::Unsubscribe(std::string filter) const { client_->Unsubscribe(std::move(filter)); }
+void FleetClient::Publish(Publishing series) const { client_->Publish(std::move(series)); }
+void FleetClient::Stop() const { client_->Stop(); }
+void FleetClient::Start() const { client_->Start(); }
+bool FleetClient::started() const { return client_->started(); }
+bool FleetClient::connected() const { return client_->connected(); }
+const std::vector<AppMessage>& FleetClient::received() const { return client_->received(); }
+const ClientStats& FleetClient::stats() const { return client_->stats(); }
+
+void FleetClient::Subscribe(std::string filter, Qos qos) const {
+  client_->Subscribe(std::move(filter), qos);
+}
+
+void FleetClient::Publish(std::string topic, std::string payload, Qos qos, bool retain) const {
+  client_->Publish(AppMessage{std::move(topic), std::move(payload), qos, retain});
+}
+
+void FleetClient::PublishEvery(Duration interval, std::string topic, Qos qos, uint64_t count,
+                               uint32_t size) const {
+  Publish({.topic = std::move(topic),
+           .qos = {qos},
+           .count = count,
+           .delay = interval,
+           .every = interval,
+           .size = size});
+}
+
+void FleetClient::OnMessage(std::function<void(const AppMessage&)> callback) const {
+  client_->set_on_message(std::move(callback));
+}
+
+void FleetClient::OnStateChange(std::function<void()> callback) const {
+  client_->set_on_change(std::move(callback));
+}
+
+struct Fleet::State {
+  struct Member {
+    const ClientNode* client;
+    const BrokerNode* broker;  // Null if its host is not one of the fleet's brokers.
+  };
+
+  explicit State(Sim& sim) : context(sim) {}
+
+  const BrokerNode* FindBroker(const std::string& host) const {
+    const auto found = std::ranges::find_if(brokers, [&](const BrokerNode* broker) {
+      return host.empty() || broker->node().name() == host;
+    });
+    return found == brokers.end() ? nullptr : *found;
+  }
+
+  uint64_t Backlog() const {
+    uint64_t total = 0;
+    for (const BrokerNode* broker : brokers) total += broker->Backlog();
+    for (const auto& [client, broker] : members) {
+      if (broker == nullptr || broker->available()) total += client->Backlog();
+    }
+    return total;
+  }
+
+  FleetContext context;
+  std::vector<const BrokerNode*> brokers;
+  std::vector<Member> members;
+};
+
+Fleet::Fleet(Sim& sim) : state_(&sim.Make<State>(sim)) {
+  sim.AddBacklog([state = state_] { return state->Backlog(); });
+}
+
+FleetBroker Fleet::AddBroker(std::string name, const BrokerSettings& settings) const {
+  auto& broker = state_->context.sim().Make<BrokerNode>(state_->context, std::move(name), settings);
+  state_->brokers.push_back(&broker);
+  return FleetBroker(broker);
+}
+
+FleetClient Fleet::AddClient(std::string name, ClientSettings settings) const {
+  const BrokerNode* broker = state_->FindBroker(settings.host);
+  if (settings.host.empty()) settings.host = broker == nullptr ? "broker" : broker->node().name();
+  if (settings.port == 0) {
+    const bool has_listeners = broker != nullptr && !broker->settings().listeners.empty();
+    settings.port = has_listeners ? broker->settings().listeners.front().port : kMqttPort;
+  }
+  auto& client =
+      state_->context.sim().Make<ClientNode>(state_->context, std::move(name), std::move(settings));
+  state_->members.push_back({&client, broker});
+  return FleetClient(client);
+}
+
+MqttJudge& Fleet::judge() const { return state_->context.judge(); }
+
+bool Fleet::left_out_steps() const { return state_->context.left_out_steps(); }
+
+}  // namespace dejanet

@@ -1,0 +1,166 @@
+#include "scenarios/nodes/broker_node.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "scenarios/nodes/promises.h"
+
+namespace dejanet {
+namespace {
+
+constexpr Duration kDrainCheckGap = 10ms;
+
+// In the order of DropCause.
+constexpr std::array kDropCauses = {"its queue is full", "it expired", "it is too large",
+                                    "its session ended"};
+
+// The options that differ, with the limiters' full names.
+std::string DescribeChange(const BrokerSettings& before, const BrokerSettings& after) {
+  const auto by_name = [](BrokerSettings settings) {
+    settings.listeners = mqtt::ListenersOf(settings);
+    std::map<std::string, std::string> options;
+    std::string scope;
+    for (const auto& [name, value] : mqtt::ToOptions(settings)) {
+      if (name == "listener") scope = "listener." + value + ".";
+      options[name == "listener" ? "listener " + value : scope + name] =
+          name == "listener" ? "on" : value;
+    }
+    return options;
+  };
+  std::map<std::string, std::string> old_options = by_name(before);
+  std::string text;
+  for (const auto& [name, value] : by_name(after)) {
+    if (old_options[name] != value) text.append(", ").append(name).append(" ").append(value);
+    old_options.erase(name);
+  }
+  for (const auto& [name, value] : old_options) text.append(", ").append(name).append(" off");
+  return text.empty() ? "nothing changed" : text.substr(2);
+}
+
+}  // namespace
+
+BrokerNode::BrokerNode(FleetContext& context, std::string name, BrokerSettings settings)
+    : context_(&context), settings_(std::move(settings)) {
+  context.sim().AddNode(std::move(name), [this](Node& node) { Boot(node); });
+}
+
+void BrokerNode::Boot(Node& node) {
+  node_ = &node;
+  process_ = &node.Make<Process>();
+  DeclarePromises();
+  wanted_ ? ServeIfWanted() : context_->monitor().Stopped(context_->judge().At(node));
+}
+
+void BrokerNode::Update(const BrokerSettings& settings) {
+  if (!context_->BeginStep(*node_, "update")) return;
+  node_->Note("settings updated: " + DescribeChange(settings_, settings));
+  settings_ = settings;
+  node_->Run([this] { ApplySettings(); });
+}
+
+void BrokerNode::Stop() {
+  if (!context_->BeginStep(*node_, "stop")) return;
+  wanted_ = false;
+  node_->Run([this] { StopServing(); });
+}
+
+void BrokerNode::Start() {
+  if (!context_->BeginStep(*node_, "start")) return;
+  wanted_ = true;
+  node_->Run([this] { ServeIfWanted(); });
+}
+
+void BrokerNode::Restart() {
+  if (!context_->BeginStep(*node_, "restart")) return;
+  wanted_ = true;
+  node_->Run([this] {
+    StopServing();
+    ServeIfWanted();
+  });
+}
+
+void BrokerNode::StopServing() {
+  if (!std::exchange(process_->serving, false)) return;
+  context_->monitor().Stopped(context_->judge().At(*node_));
+  process_->broker->Stop();
+}
+
+void BrokerNode::ServeIfWanted() {
+  if (!wanted_ || process_->serving) return;
+  if (process_->broker && !process_->broker->stopped()) {
+    DEJANET_CHECK(node_->loop().AddTimer(kDrainCheckGap, {}, [this] { ServeIfWanted(); }).ok());
+    return;
+  }
+  context_->monitor().Started(context_->judge().At(*node_));
+  process_->broker.emplace(node_->loop(), settings_, static_cast<mqtt::BrokerListener*>(this));
+  process_->refusals_counted = 0;
+  process_->serving = true;
+  ApplySettings();
+}
+
+void BrokerNode::ApplySettings() {
+  if (!process_->serving) return;
+  if (const absl::Status status = mqtt::Validate(settings_); !status.ok()) {
+    return context_->Misuse(*node_, std::string(status.message()));
+  }
+  DeclarePromises();
+  DeclareLimits();
+  const absl::Status status = process_->broker->Update(settings_);
+  if (!status.ok()) context_->Misuse(*node_, std::string(status.message()));
+}
+
+void BrokerNode::DeclarePromises() {
+  std::vector<uint16_t> ports;
+  for (const auto& listener : mqtt::ListenersOf(settings_)) ports.push_back(listener.port);
+  context_->judge().AddBroker(*node_, PromiseOf(settings_), ports);
+}
+
+void BrokerNode::DeclareLimits() {
+  MqttJudge& judge = context_->judge();
+  for (const mqtt::ListenerSettings& listener : mqtt::ListenersOf(settings_)) {
+    if (std::ranges::count(zones_, listener.zone) == 0) zones_.push_back(listener.zone);
+    LimitsPromise limits = LimitsOf(settings_, listener);
+    limits.zone = static_cast<uint32_t>(std::ranges::find(zones_, listener.zone) - zones_.begin());
+    judge.monitor().LimitsUpdated(judge.At(*node_), judge.ListenerOf(*node_, listener.port), limits);
+  }
+  context_->AllowPause(LongestRefill(settings_));
+}
+
+uint64_t BrokerNode::Backlog() const {
+  if (!node_->up()) return 0;
+  if (node_->stalled()) return 1;
+  if (!process_->serving) return wanted_ || (process_->broker && !process_->broker->stopped());
+  const mqtt::BrokerBacklog backlog = process_->broker->backlog();
+  // What waits in a paused socket cannot be counted, but each message read from it is progress.
+  constexpr uint64_t kUncounted = uint64_t{1} << 40;
+  const uint64_t read = process_->broker->stats().messages_received;
+  return backlog.messages + (backlog.paused_connections > 0 ? kUncounted - read : 0);
+}
+
+void BrokerNode::Changed() const {
+  if (on_change_) on_change_();
+}
+
+void BrokerNode::OnEvent(const Connection& /*connection*/, const Event& event) {
+  if (!Is<event::Accept>(event)) return;
+  const uint64_t refusals = process_->broker->stats().connections_refused;
+  if (std::exchange(process_->refusals_counted, refusals) == refusals) return;
+  ++stats_.refusals;
+  Changed();
+}
+
+void BrokerNode::OnLog(mqtt::LogLevel /*level*/, std::string_view line) { node_->Note(line); }
+
+void BrokerNode::OnDropped(std::string_view client_id, const mqtt::Outgoing& outgoing,
+                           mqtt::DropCause cause) {
+  const MessageView message = ViewOf(outgoing);
+  node_->Note("dropped " + Mention(message) + " for " + std::string(client_id) + ": " +
+              kDropCauses[static_cast<size_t>(cause)]);
+  context_->monitor().MessageDropped(context_->judge().At(*node_), client_id, message,
+                                     cause == mqtt::DropCause::kQueueFull);
+  ++stats_.dropped;
+  Changed();
+}
+
+}  // namespace dejanet

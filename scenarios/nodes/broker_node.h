@@ -1,0 +1,70 @@
+// A node that runs dejanet's broker. This object outlives the node's crashes; the broker does not.
+
+#ifndef DEJANET_SCENARIOS_NODES_BROKER_NODE_H_
+#define DEJANET_SCENARIOS_NODES_BROKER_NODE_H_
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/broker/broker.h"
+#include "scenarios/fleet.h"
+#include "scenarios/nodes/context.h"
+
+namespace dejanet {
+
+class BrokerNode final : private mqtt::BrokerListener {
+ public:
+  BrokerNode(FleetContext& context, std::string name, BrokerSettings settings);
+
+  void Update(const BrokerSettings& settings);
+  void Stop();
+  void Start();
+  void Restart();
+
+  Node& node() const { return *node_; }
+  const BrokerSettings& settings() const { return settings_; }
+  const BrokerStats& stats() const { return stats_; }
+  void set_on_change(std::function<void()> callback) { on_change_ = std::move(callback); }
+  // Whether clients can hope to reach it.
+  bool available() const { return wanted_ && node_->up(); }
+  uint64_t Backlog() const;
+
+ private:
+  // The node's memory.
+  struct Process {
+    std::optional<mqtt::Broker> broker;
+    uint64_t refusals_counted = 0;
+    bool serving = false;
+  };
+
+  void Boot(Node& node);
+  void StopServing();
+  void ServeIfWanted();
+  void ApplySettings();
+  void DeclarePromises();
+  void DeclareLimits();
+  void Changed() const;
+
+  void OnEvent(const Connection& connection, const Event& event) override;
+  void OnLog(mqtt::LogLevel level, std::string_view line) override;
+  void OnDropped(std::string_view client_id, const mqtt::Outgoing& outgoing,
+                 mqtt::DropCause cause) override;
+
+  FleetContext* context_;
+  BrokerSettings settings_;
+  BrokerStats stats_;
+  std::function<void()> on_change_;
+  std::vector<std::string> zones_;  // The monitor knows each by its place here.
+  Node* node_ = nullptr;
+  Process* process_ = nullptr;  // Valid while the node is up.
+  bool wanted_ = true;
+};
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SCENARIOS_NODES_BROKER_NODE_H_

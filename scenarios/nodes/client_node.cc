@@ -1,0 +1,273 @@
+#include "scenarios/nodes/client_node.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "scenarios/nodes/promises.h"
+
+namespace dejanet {
+namespace {
+
+// In the order of PublishFailure.
+constexpr std::array kPublishFailures = {"the broker rejected it", "it expired", "it is too large",
+                                         "its session was lost", "it could not be sent"};
+
+Duration LengthOf(const Publishing& series) {
+  const __int128 length = __int128{series.every.count()} * (series.count - 1) + series.delay.count();
+  return Duration(static_cast<int64_t>(std::min<__int128>(length, kForever.count())));
+}
+
+}  // namespace
+
+// The node's memory.
+class ClientNode::Process {
+ public:
+  explicit Process(ClientNode& owner)
+      : owner_(&owner), client_(owner.node_->loop(), owner.Options(), owner) {
+    owner.client_ = &client_;
+  }
+  ~Process() { owner_->OnCrash(); }
+
+ private:
+  ClientNode* owner_;
+  mqtt::Client client_;
+};
+
+// It schedules itself, so that a message costs no allocation here.
+class ClientNode::Series final : public Schedulable {
+ public:
+  Series(ClientNode& owner, Publishing series) : owner_(&owner), series_(std::move(series)) {
+    sim().After(LengthOf(series_), [] {});  // The run is not idle until the last has gone.
+    Wait(series_.delay);
+  }
+
+  void OnDue() override {
+    sim().choices().set_cause({});
+    owner_->PublishStamped(series_, sent_++);
+    if (sent_ < series_.count) Wait(series_.every);
+  }
+
+ private:
+  Sim& sim() const { return owner_->context_->sim(); }
+  void Wait(Duration time) { sim().world().scheduler().Schedule(*this, After(sim().now(), time)); }
+
+  ClientNode* owner_;
+  uint64_t sent_ = 0;
+  Publishing series_;
+};
+
+ClientNode::ClientNode(FleetContext& context, std::string name, ClientSettings settings)
+    : context_(&context), settings_(std::move(settings)), longest_wait_(settings_.backoff) {
+  context.sim().AddNode(std::move(name), [this](Node& node) { Boot(node); });
+  if (settings_.start) Start();
+}
+
+mqtt::ClientOptions ClientNode::Options() const {
+  mqtt::ClientOptions options{
+      .host = settings_.host,
+      .port = settings_.port,
+      .client_id = settings_.client_id.empty() ? node_->name() : settings_.client_id,
+      .version = settings_.version,
+      .clean_start = settings_.clean_start,
+      .session_expiry = settings_.session_expiry,
+      .keepalive = settings_.keepalive,
+      .window = {.max_inflight_messages = settings_.max_inflight_messages,
+                 .max_inflight_bytes = settings_.max_inflight_bytes,
+                 .max_queued_messages = settings_.max_queued_messages,
+                 .max_queued_bytes = settings_.max_queued_bytes},
+      .receive_maximum = settings_.max_inflight_messages,
+      .backoff = settings_.backoff,
+      .connect_timeout = settings_.connect_timeout};
+  if (const std::optional<AppMessage>& will = settings_.will) {
+    options.will = mqtt::Will{will->topic, will->payload, will->qos, will->retain};
+  }
+  return options;
+}
+
+void ClientNode::Boot(Node& node) {
+  node_ = &node;
+  context_->judge().AddClient(node, PromiseOf(settings_), settings_.port);
+  context_->monitor().Stopped(At());
+  node.Make<Process>(*this);
+  for (const auto& [filter, qos] : subscriptions_) {
+    CheckRequest(client_->Subscribe(filter, {.qos = qos}), filter);
+  }
+  StartIfWanted();
+}
+
+void ClientNode::OnCrash() {
+  client_ = nullptr;
+  phase_ = Phase::kStopped;
+  if (!std::exchange(connected_, false) || !on_change_) return;
+  // Not at once: the Sim's destructor comes here too, when what the callback uses may be gone.
+  context_->sim().InBackground(Duration::zero(), [this] { Changed(); });
+}
+
+void ClientNode::Start() {
+  if (!context_->BeginStep(*node_, "start")) return;
+  if (!std::exchange(wanted_, true)) Changed();
+  node_->Run([this] { StartIfWanted(); });
+}
+
+void ClientNode::Stop() {
+  if (!context_->BeginStep(*node_, "stop")) return;
+  if (std::exchange(wanted_, false)) Changed();
+  node_->Run([this] {
+    if (phase_ != Phase::kRunning) return;
+    phase_ = Phase::kStopping;
+    context_->monitor().Stopped(At());
+    client_->Stop();
+  });
+}
+
+// While it is still stopping, OnStopped() calls this again.
+void ClientNode::StartIfWanted() {
+  if (!wanted_ || phase_ != Phase::kStopped) return;
+  phase_ = Phase::kRunning;
+  longest_wait_.Reset();
+  context_->monitor().Started(At());
+  if (client_->Start() == Error::kNone) return;
+  context_->Misuse(*node_, client_->machine().options_problem());
+}
+
+void ClientNode::Subscribe(std::string filter, Qos qos) {
+  if (!context_->BeginStep(*node_, "subscribe")) return;
+  std::erase_if(subscriptions_, [&](const Subscription& old) { return old.filter == filter; });
+  subscriptions_.push_back({filter, qos});
+  node_->Run([this, filter = std::move(filter), qos] {
+    CheckRequest(client_->Subscribe(filter, {.qos = qos}), filter);
+  });
+}
+
+void ClientNode::Unsubscribe(std::string filter) {
+  if (!context_->BeginStep(*node_, "unsubscribe")) return;
+  std::erase_if(subscriptions_, [&](const Subscription& old) { return old.filter == filter; });
+  node_->Run(
+      [this, filter = std::move(filter)] { CheckRequest(client_->Unsubscribe(filter), filter); });
+}
+
+void ClientNode::CheckRequest(Error error, std::string_view filter) const {
+  if (error == Error::kNone) return;
+  context_->Misuse(*node_, std::string("filter \"").append(filter).append("\": ").append(Describe(error)));
+}
+
+void ClientNode::Publish(AppMessage message) {
+  if (!context_->BeginStep(*node_, "publish")) return;
+  node_->Run([this, message = std::move(message)] {
+    Send({message.topic, message.payload, static_cast<uint8_t>(message.qos)}, message.retain);
+  });
+}
+
+void ClientNode::Publish(Publishing series) {
+  if (series.qos.empty() || std::min(series.delay, series.every) < Duration::zero()) {
+    return context_->Misuse(*node_, "a series needs a QoS, and times that are not negative");
+  }
+  if (series.count > 0) context_->sim().Make<Series>(*this, std::move(series));
+}
+
+void ClientNode::PublishStamped(const Publishing& series, uint64_t index) {
+  const uint64_t stamp = ++stamps_;
+  if (!context_->BeginStep(*node_, "publish")) return;
+  node_->Run([this, &series, stamp, qos = series.qos[index % series.qos.size()]] {
+    std::array<char, 24> digits{'#'};
+    const char* end = std::to_chars(&digits[1], digits.data() + digits.size(), stamp).ptr;
+    std::string& payload = context_->scratch();
+    payload.assign(node_->name()).append(digits.data(), end - digits.data());
+    if (payload.size() < series.size) payload.resize(series.size, '.');
+    Send({series.topic, payload, static_cast<uint8_t>(qos)}, series.retain);
+  });
+}
+
+void ClientNode::Send(const MessageView& message, bool retain) {
+  offered_ = &message;
+  const Error error = client_->Publish(message.topic, message.payload,
+                                       {.qos = static_cast<Qos>(message.qos), .retain = retain});
+  if (error == Error::kNone) return ReportAccepted();
+  offered_ = nullptr;
+  if (error == Error::kInvalidArgument) {
+    return context_->Misuse(*node_, "cannot publish " + Mention(message));
+  }
+  Drop(message, error == Error::kUnreachable ? "QoS 0 is not queued offline" : Describe(error));
+}
+
+// A message may fail before the call that took it returns, and the monitor must hear of it first.
+void ClientNode::ReportAccepted() {
+  if (offered_ == nullptr) return;
+  ++stats_.published;
+  context_->monitor().PublishAccepted(At(), *std::exchange(offered_, nullptr));
+}
+
+void ClientNode::Drop(const MessageView& message, std::string_view cause) {
+  node_->Note(("dropped " + Mention(message) + ": ").append(cause));
+  ++stats_.dropped;
+  Changed();
+}
+
+uint64_t ClientNode::Backlog() const {
+  if (!node_->up()) return 0;
+  const bool in_between = node_->stalled() || phase_ == Phase::kStopping || wanted_ != connected_;
+  return (in_between ? 1 : 0) + (wanted_ ? client_->unfinished() : 0);
+}
+
+void ClientNode::Changed() const {
+  if (on_change_) on_change_();
+}
+
+void ClientNode::OnConnectionEvent(Connection& /*connection*/, const Event& event) {
+  if (!Is<event::Open>(event)) return;
+  ++stats_.attempts;
+  Changed();
+}
+
+void ClientNode::OnConnected(const mqtt::Connack& connack) {
+  node_->Note(connack.session_present ? "connected, and resumed its session" : "connected");
+  longest_wait_.Reset();
+  connected_ = true;
+  ++stats_.connections;
+  Changed();
+}
+
+void ClientNode::OnDisconnected(const mqtt::Ending& ending) {
+  node_->Note(std::string(connected_ ? "disconnected: " : "not connected: ").append(ending.detail));
+  context_->AllowPause(longest_wait_.Next());
+  if (std::exchange(connected_, false)) Changed();
+}
+
+void ClientNode::OnStopped(const mqtt::Ending& ending) {
+  if (std::exchange(phase_, Phase::kStopped) == Phase::kStopping) return StartIfWanted();
+  node_->Note(std::string("gave up: ").append(ending.detail));
+  context_->monitor().Stopped(At());
+  wanted_ = false;
+  Changed();
+}
+
+void ClientNode::OnMessage(const mqtt::Publish& message) {
+  ++stats_.received;
+  context_->monitor().MessageDelivered(
+      At(), {message.topic, message.payload, static_cast<uint8_t>(message.qos)});
+  if (!settings_.keep_received && !on_message_) return;
+  const AppMessage copy{std::string(message.topic), std::string(message.payload), message.qos,
+                        message.retain};
+  if (settings_.keep_received) received_.push_back(copy);
+  if (on_message_) on_message_(copy);
+}
+
+void ClientNode::OnPublished(const mqtt::Outgoing& message) {
+  ReportAccepted();
+  context_->monitor().PublishCompleted(At(), ViewOf(message));
+}
+
+void ClientNode::OnPublishFailed(const mqtt::Outgoing& message, mqtt::PublishFailure failure,
+                                 mqtt::Reason /*reason*/) {
+  ReportAccepted();
+  context_->monitor().PublishFailed(At(), ViewOf(message));
+  Drop(ViewOf(message), kPublishFailures[static_cast<size_t>(failure)]);
+}
+
+void ClientNode::OnSubscribed(std::string_view filter, mqtt::Reason reason) {
+  if (!mqtt::IsFailure(reason)) return;
+  node_->Note(std::string("not subscribed to ").append(filter).append(": ").append(NameOf(reason)));
+}
+
+}  // namespace dejanet

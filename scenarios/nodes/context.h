@@ -1,0 +1,68 @@
+// What the nodes of one fleet share.
+
+#ifndef DEJANET_SCENARIOS_NODES_CONTEXT_H_
+#define DEJANET_SCENARIOS_NODES_CONTEXT_H_
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/mqtt/outbound_window.h"
+#include "scenarios/mqtt_judge.h"
+#include "sim/sim.h"
+
+namespace dejanet {
+
+class FleetContext {
+ public:
+  explicit FleetContext(Sim& sim) : sim_(&sim), judge_(&sim.Make<MqttJudge>(sim)) {}
+
+  Sim& sim() const { return *sim_; }
+  MqttJudge& judge() const { return *judge_; }
+  MqttMonitor& monitor() const { return judge_->monitor(); }
+  // For building one payload at a time.
+  std::string& scratch() { return scratch_; }
+  bool left_out_steps() const { return left_out_steps_; }
+
+  [[nodiscard]] bool BeginStep(const Node& node, Name kind) {
+    const bool taken = sim_->BeginStep(node, kind);
+    left_out_steps_ |= !taken;
+    return taken;
+  }
+
+  // The scenario asked for something that cannot be done.
+  void Misuse(const Node& node, std::string_view problem) const {
+    sim_->Fail("misuse", std::string(node.name()).append(": ").append(problem));
+  }
+
+  // A node may rightly do nothing for this long, so the run is not stuck until well after.
+  void AllowPause(Duration pause) {
+    if (pause <= longest_pause_ || pause > kForever / 4) return;
+    longest_pause_ = pause;
+    sim_->set_settle_limit(2 * pause);
+  }
+
+ private:
+  Sim* sim_;
+  MqttJudge* judge_;
+  std::string scratch_;
+  Duration longest_pause_ = std::chrono::minutes(30);
+  bool left_out_steps_ = false;
+};
+
+inline MessageView ViewOf(const mqtt::Outgoing& outgoing) {
+  return {outgoing.message.topic(), outgoing.message.payload(), static_cast<uint8_t>(outgoing.qos)};
+}
+
+// A few words that tell one message from another on the timeline.
+inline std::string Mention(const MessageView& message) {
+  constexpr size_t kLongest = 40;
+  std::string_view payload = message.payload.substr(0, kLongest);
+  payload = payload.substr(0, payload.find(".."));  // A stamp's padding.
+  return std::string("\"").append(payload).append("\" on ").append(message.topic);
+}
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SCENARIOS_NODES_CONTEXT_H_

@@ -1,0 +1,81 @@
+#include "scenarios/scenario_file.h"
+
+#include <filesystem>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "core/broker/mosquitto_conf.h"
+#include "scenarios/disk_files.h"
+#include "scenarios/file/read_spec.h"
+#include "scenarios/file/run_spec.h"
+
+namespace dejanet {
+namespace {
+
+using Files = std::map<std::string, std::string>;
+
+absl::Status Missing(const std::string& name) {
+  return absl::NotFoundError(name + ": the file was not recorded");
+}
+
+absl::StatusOr<mqtt::BrokerSettings> RecordedConfig(const Files& files, const std::string& path) {
+  const auto file = files.find(path);
+  if (file == files.end()) return Missing(path);
+  const absl::StatusOr<mqtt::MosquittoConf> conf = mqtt::ReadMosquittoConf(file->second, path);
+  if (!conf.ok()) return conf.status();
+  return conf->settings;
+}
+
+absl::Status RecordConfig(const std::string& scenario_path, const std::string& path,
+                          LoadedScenario& loaded) {
+  if (path == loaded.name) return absl::InvalidArgumentError("that is the scenario itself");
+  if (loaded.files.contains(path)) return absl::OkStatus();
+  const absl::StatusOr<mqtt::MosquittoConf> conf =
+      LoadMosquittoConf(PathBeside(scenario_path, path));
+  if (!conf.ok()) return conf.status();
+  for (const mqtt::IgnoredOption& option : conf->ignored) {
+    loaded.warnings.push_back(absl::StrCat(option.file, ":", option.line, ": ",
+                                           absl::CHexEscape(option.name), " is ignored"));
+  }
+  loaded.files[path] = mqtt::WriteMosquittoConf(conf->settings);
+  return absl::OkStatus();
+}
+
+absl::Status Read(const std::string& shown_name, const scenario::ConfigLoader& load_config,
+                  LoadedScenario& loaded) {
+  absl::StatusOr<scenario::Spec> spec =
+      scenario::ReadSpec(loaded.files[loaded.name], shown_name, load_config);
+  if (!spec.ok()) return spec.status();
+  loaded.run = [shared = std::make_shared<const scenario::Spec>(*std::move(spec))](Sim& sim) {
+    scenario::RunSpec(shared, sim);
+  };
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<LoadedScenario> LoadScenario(const std::string& path) {
+  absl::StatusOr<std::string> text = ReadTextFile(path);
+  if (!text.ok()) return text.status();
+  LoadedScenario loaded{.name = std::filesystem::path(path).filename()};
+  loaded.files[loaded.name] = *std::move(text);
+  // Settings come from the recorded text here too, so that a replay cannot differ.
+  const auto load_config = [&](const std::string& config) -> absl::StatusOr<mqtt::BrokerSettings> {
+    if (absl::Status status = RecordConfig(path, config, loaded); !status.ok()) return status;
+    return RecordedConfig(loaded.files, config);
+  };
+  if (absl::Status status = Read(path, load_config, loaded); !status.ok()) return status;
+  return loaded;
+}
+
+absl::StatusOr<LoadedScenario> LoadScenario(const std::string& name, const Files& files) {
+  if (!files.contains(name)) return Missing(name);
+  LoadedScenario loaded{.name = name, .files = files};
+  const auto load_config = [&](const std::string& config) { return RecordedConfig(files, config); };
+  if (absl::Status status = Read(name, load_config, loaded); !status.ok()) return status;
+  return loaded;
+}
+
+}  // namespace dejanet
