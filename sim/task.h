@@ -29,16 +29,23 @@ class Task {
   virtual void Sleep(Duration duration) = 0;
 
   // Waits give kTimedOut when their time is up.
-  virtual Result<ConnectionId> Connect(std::string_view host, uint16_t port,
-                                       Duration timeout = kForever) = 0;
+  virtual Result<ConnectionId> Connect(std::string_view host, uint16_t port, Duration timeout) = 0;
   virtual Result<ConnectionId> Listen(uint16_t port) = 0;
-  virtual Result<ConnectionId> Accept(ConnectionId listener, Duration timeout = kForever) = 0;
+  virtual Result<ConnectionId> Accept(ConnectionId listener, Duration timeout) = 0;
   // Waits until the socket has taken all of `bytes`.
   virtual Error Send(ConnectionId connection, std::string_view bytes) = 0;
   // Waits for at least one byte, and gives kEndOfStream when there will be none.
   virtual Result<size_t> Receive(ConnectionId connection, std::span<char> out,
-                                 Duration timeout = kForever) = 0;
+                                 Duration timeout) = 0;
   virtual void Close(ConnectionId connection) = 0;
+
+  Result<ConnectionId> Connect(std::string_view host, uint16_t port) {
+    return Connect(host, port, kForever);
+  }
+  Result<ConnectionId> Accept(ConnectionId listener) { return Accept(listener, kForever); }
+  Result<size_t> Receive(ConnectionId connection, std::span<char> out) {
+    return Receive(connection, out, kForever);
+  }
 
  protected:
   ~Task() = default;

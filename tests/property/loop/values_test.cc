@@ -107,7 +107,7 @@ class TimersAndModel {
     for (size_t i = 0; i < model_.size(); ++i) {
       if (model_[i].Due(now_)) due.push_back(i);
     }
-    std::ranges::stable_sort(due, {}, [&](size_t i) { return model_[i].deadline; });
+    std::ranges::sort(due, {}, [&](size_t i) { return std::pair(model_[i].deadline, i); });
     RC_ASSERT(due.empty() || queue_.NextDeadline() <= now);
 
     const auto skip_cancelled = [&] {

@@ -9,8 +9,8 @@
 
 #include "gtest/gtest.h"
 #include "rapidcheck/gtest.h"
-#include "sim/node_clock.h"
 #include "scenarios/loop_judge.h"
+#include "sim/node_clock.h"
 #include "sim/sim.h"
 
 namespace dejanet {

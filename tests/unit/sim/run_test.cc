@@ -155,8 +155,11 @@ TEST_F(Runs, AnEndlessRallyIsNeverIdle) {
 
 TEST_F(Runs, AStuckBacklogIsNeverIdle) {
   sim.AddBacklog([] { return 1; });
+  sim.set_settle_limit(seconds(30));
   sim.HealAndSettle();
   EXPECT_EQ(sim.violation().value().rule, kNeverIdleRule);
+  EXPECT_GE(sim.now(), At(30'000));
+  EXPECT_LT(sim.now(), At(60'000));
 }
 
 TEST_F(Runs, TheFirstViolationEndsTheRun) {
