@@ -194,7 +194,7 @@ class KeyTable {
 
   std::vector<Slot> slots_;
   uint32_t mask_ = 0;
-uint32_t size_ = 0;
+  uint32_t size_ = 0;
 };
 
 }  // namespace dejanet::shadow

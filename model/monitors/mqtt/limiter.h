@@ -23,7 +23,7 @@ class LimiterCheck {
     uint32_t size = 0;
     bool refusable = false;  // If not, the broker pauses reading until it has the tokens.
     bool repeat = false;     // It may be answered without a charge.
- bool held = false;  // The broker may not look at it yet, for reasons of its own.
+    bool held = false;       // The broker may not look at it yet, for reasons of its own.
   };
 
   bool active() const { return active_; }

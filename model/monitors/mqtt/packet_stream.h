@@ -60,7 +60,7 @@ class PacketStream {
   void ResolveAlias(mqtt::Decoded& decoded);
 
   Rare<std::string> unfinished_;
-Rare<std::map<uint32_t, std::string>> aliases_;
+  Rare<std::map<uint32_t, std::string>> aliases_;
   bool garbled_ = false;
 };
 

@@ -24,11 +24,11 @@ void PacketRead(const Link& link, const mqtt::Packet& packet, uint32_t size) {
     case PacketType::kPublish:
       return PublishRead(link, get<mqtt::Publish>(packet), size);
     case PacketType::kPuback:
-return AnswerRead(link, AnswerIn(get<mqtt::Puback>(packet)));
-case PacketType::kPubrec:
-return AnswerRead(link, AnswerIn(get<mqtt::Pubrec>(packet)));
-case PacketType::kPubcomp:
-return AnswerRead(link, AnswerIn(get<mqtt::Pubcomp>(packet)));
+      return AnswerRead(link, AnswerIn(get<mqtt::Puback>(packet)));
+    case PacketType::kPubrec:
+      return AnswerRead(link, AnswerIn(get<mqtt::Pubrec>(packet)));
+    case PacketType::kPubcomp:
+      return AnswerRead(link, AnswerIn(get<mqtt::Pubcomp>(packet)));
     case PacketType::kPubrel:
       return PubrelRead(link, get<mqtt::Pubrel>(packet).packet_id);
     case PacketType::kSubscribe:
@@ -50,11 +50,11 @@ void PacketWritten(const Link& link, const mqtt::Packet& packet, uint32_t size) 
     case PacketType::kPublish:
       return PublishWritten(link, get<mqtt::Publish>(packet), size);
     case PacketType::kPuback:
-return AnswerWritten(link, AnswerIn(get<mqtt::Puback>(packet)));
-case PacketType::kPubrec:
-return AnswerWritten(link, AnswerIn(get<mqtt::Pubrec>(packet)));
-case PacketType::kPubcomp:
-return AnswerWritten(link, AnswerIn(get<mqtt::Pubcomp>(packet)));
+      return AnswerWritten(link, AnswerIn(get<mqtt::Puback>(packet)));
+    case PacketType::kPubrec:
+      return AnswerWritten(link, AnswerIn(get<mqtt::Pubrec>(packet)));
+    case PacketType::kPubcomp:
+      return AnswerWritten(link, AnswerIn(get<mqtt::Pubcomp>(packet)));
     case PacketType::kPubrel:
       return PubrelWritten(link, get<mqtt::Pubrel>(packet));
     case PacketType::kSuback:
@@ -106,7 +106,7 @@ void BytesRead(const Scene& scene, uint32_t socket, std::string_view bytes) {
       LoseSight(scene, open);
     } else if (connect != nullptr) {
       open.last_read = scene.now;
- ConnectRead(scene, socket, *connect);
+      ConnectRead(scene, socket, *connect);
     } else {
       PacketRead(LinkOf(scene, socket), decoded.packet, decoded.size);
     }

@@ -21,8 +21,8 @@ uint32_t ConfiguredWindow(const Party& party) {
 bool Starved(const Link& link) {
   const Socket& socket = link.socket;
   if (link.session.outbox.most_messages() == 0 || !link.party.strict() || link.party.stopped ||
-      !link.established() || link.may_hold_input() || socket.out.mid_packet() || socket.in.garbled() ||
-      !SurelyHasRoom(link)) {
+      !link.established() || link.may_hold_input() || socket.out.mid_packet() ||
+      socket.in.garbled() || !SurelyHasRoom(link)) {
     return false;
   }
   if (link.party.is_broker() && (link.broker().limiter.limits_delivery(socket.listener) ||

@@ -71,7 +71,8 @@ void Charge(const Link& link, const mqtt::Publish& publish, bool repeat) {
   const bool refusable = link.socket.version == mqtt::Version::k5 && publish.packet_id != 0;
   link.broker().limiter.PublishRead(
       link.now, link.socket_index, link.socket.listener,
-      {publish.packet_id, static_cast<uint32_t>(publish.payload.size()), refusable, repeat, link.may_hold_input()});
+      {publish.packet_id, static_cast<uint32_t>(publish.payload.size()), refusable, repeat,
+       link.may_hold_input()});
 }
 
 void Qos0Read(const Link& link) {

@@ -44,7 +44,7 @@ void NoteEarlyAck(Socket& socket, uint16_t id) {
 
 bool TakeEarlyAck(Socket& socket, uint16_t id) {
   if (socket.early_acks.unused()) return false;
-const uint32_t index = socket.early_acks->IndexOf([id](uint16_t early) { return early == id; });
+  const uint32_t index = socket.early_acks->IndexOf([id](uint16_t early) { return early == id; });
   if (index != kNone) socket.early_acks.Change().Erase(index);
   return index != kNone;
 }
@@ -106,7 +106,8 @@ void PublishWritten(const Link& link, const mqtt::Publish& publish, uint32_t siz
                 .id = publish.packet_id,
                 .qos = publish.qos};
   // A sender may give up a message that has expired, or that no longer fits its peer's limit.
-  flight.binding = publish.properties.empty() || !publish.properties.Has(mqtt::PropertyId::kMessageExpiryInterval);
+  flight.binding = publish.properties.empty() ||
+                   !publish.properties.Has(mqtt::PropertyId::kMessageExpiryInterval);
   if (link.party.is_broker()) session.largest_packet = std::max(session.largest_packet, size);
   const bool all_written = session.flights.size() == link.socket.on_wire;
   const bool surely_new =

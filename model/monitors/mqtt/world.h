@@ -135,9 +135,9 @@ struct Socket {
   int32_t quota_used = 0;  // The bare counter of MQTT 5 section 4.9.
   uint32_t on_wire = 0;
   uint32_t uncertain_on_wire = 0;
-  uint64_t bytes_on_wire = 0;   // Of flights that are certain.
-  Rare<Queue<uint16_t>> early_acks;   // For packets that may have been queued but not yet written.
-  Time starved_since = kNever;  // With room and a backlog.
+  uint64_t bytes_on_wire = 0;        // Of flights that are certain.
+  Rare<Queue<uint16_t>> early_acks;  // For packets that may have been queued but not yet written.
+  Time starved_since = kNever;       // With room and a backlog.
 
   // Receiving.
   uint32_t own_window = kLargestWindow;
