@@ -31,7 +31,10 @@ class LoopJudge final : public LoopObserver, private Verdicts {
     timers_.Added(SlotOf(id), period, mode.repeat, mode.run_now);
   }
   void OnTimerCancelled(TimerId id) override { timers_.Cancelled(SlotOf(id), *this); }
-  void OnTimerFired(TimerId id) override { timers_.Fired(SlotOf(id), *this); }
+  void OnTimerFired(const TimerQueue::Firing& firing) override {
+    if (firing.successor) timers_.Prefetch(*firing.successor);
+    timers_.Fired(SlotOf(firing.id), *this);
+  }
 
   void OnDeliver(const Connection& connection, const Event& event, uint32_t serial,
                  Recipient recipient) override {

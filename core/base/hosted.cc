@@ -1,5 +1,7 @@
 // What the freestanding code needs from a platform that has a C library.
 
+#include <sys/mman.h>
+
 #include <cstdio>
 #include <cstdlib>
 
@@ -9,9 +11,17 @@
 namespace dejanet {
 namespace {
 
+constexpr size_t kHugePage = 2 << 20;
+
 class HeapAllocator final : public Allocator {
  public:
-  void* Allocate(size_t size) override { return std::malloc(size); }
+  void* Allocate(size_t size) override {
+    if (size < kHugePage * 2) return std::malloc(size);
+    // A table this large is otherwise slowed more by address translation than by the cache.
+    void* block = nullptr;
+    if (posix_memalign(&block, kHugePage, size) == 0) madvise(block, size, MADV_HUGEPAGE);
+    return block;
+  }
   void Free(void* block, size_t /*size*/) override { std::free(block); }
 };
 

@@ -21,7 +21,7 @@ class LoopObserver {
   virtual void OnPoll(Time now) = 0;
   virtual void OnTimerAdded(TimerId id, Duration period, TimerMode mode) = 0;
   virtual void OnTimerCancelled(TimerId id) = 0;
-  virtual void OnTimerFired(TimerId id) = 0;
+  virtual void OnTimerFired(const TimerQueue::Firing& firing) = 0;
 
   // `event` is about to be given to one of the connection's layers, or to its handler. `serial`
   // tells it from the connection's other events.

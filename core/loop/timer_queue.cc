@@ -80,7 +80,7 @@ TimerQueue::Firing TimerQueue::TakeEarliest(Time now) {
   const Time deadline = heap_.top().deadline;
   const uint32_t slot = DeadlineHeap::SlotOf(heap_.top().ticket);
   Timer& timer = timers_[slot];
-  const Firing firing{timer.id, timer.callback};
+  Firing firing{timer.id, timer.callback};
   if (!timer.mode.repeat) {
     heap_.Remove(slot);
     timer.stage = Stage::kSpent;
@@ -90,6 +90,11 @@ TimerQueue::Firing TimerQueue::TakeEarliest(Time now) {
   const Time next = After(now - deadline > timer.period ? now : deadline, timer.period);
   if (next > now) {
     heap_.PostponeTop(next);
+    firing.successor = heap_.PrefetchSuccessor(slot);
+    if (firing.successor) {
+      __builtin_prefetch(&timers_[*firing.successor].callback);
+      __builtin_prefetch(&timers_[*firing.successor].stage);
+    }
   } else {
     Defer(slot, next);
   }

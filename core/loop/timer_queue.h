@@ -9,6 +9,7 @@
 #define DEJANET_CORE_LOOP_TIMER_QUEUE_H_
 
 #include <cstdint>
+#include <optional>
 
 #include "core/base/allocator.h"
 #include "core/base/callback.h"
@@ -39,6 +40,8 @@ class TimerQueue {
   struct Firing {
     TimerId id{};
     Callback callback;
+    // The slot of a timer that will fire shortly, for prefetching tables kept beside a large queue.
+    std::optional<uint32_t> successor;
   };
 
   explicit TimerQueue(Allocator& allocator);

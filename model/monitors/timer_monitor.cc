@@ -33,13 +33,12 @@ std::string Text(Duration duration) { return absl::FormatDuration(absl::FromChro
 std::span<const Rule* const> TimerMonitor::Rules() { return kRules; }
 
 void TimerMonitor::Added(uint32_t timer, Duration period, bool repeat, bool run_now) {
-  if (timer >= timers_.size()) timers_.resize(timer + 1);
-  Timer& added = timers_[timer];
-  added.period = period;
-  added.age = ++added_;
-  added.stage = Stage::kUnarmed;
-  added.repeat = repeat;
-  added.run_now = run_now;
+  while (timer >= timers_.size()) DEJANET_CHECK(timers_.PushBack({}));
+  timers_[timer] = {.period = period,
+                    .age = ++added_,
+                    .stage = Stage::kUnarmed,
+                    .repeat = repeat,
+                    .run_now = run_now};
   unarmed_.push_back(timer);
 }
 
@@ -50,7 +49,7 @@ void TimerMonitor::Cancelled(uint32_t timer, Verdicts& verdicts) {
 }
 
 void TimerMonitor::AllCancelled() {
-  timers_.clear();
+  timers_.Truncate(0);
   unarmed_.clear();
 }
 

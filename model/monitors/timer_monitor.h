@@ -9,6 +9,7 @@
 
 #include "core/base/state_encoder.h"
 #include "core/base/time.h"
+#include "core/base/vector.h"
 #include "model/monitors/rule.h"
 
 namespace dejanet {
@@ -31,6 +32,11 @@ class TimerMonitor {
     ++poll_;
   }
   void Fired(uint32_t timer_number, Verdicts& verdicts);
+  // Says that a live timer will fire shortly. It affects speed alone.
+  void Prefetch(uint32_t timer) const {
+    __builtin_prefetch(&timers_[timer].deadline);
+    __builtin_prefetch(&timers_[timer].stage);
+  }
   // The loop has had every chance to poll until `now`.
   void Settled(Time now, Verdicts& verdicts) const;
 
@@ -43,10 +49,10 @@ class TimerMonitor {
     Time deadline;
     Duration period{};
     uint64_t first_poll = 0;  // The first that may fire it for this deadline.
-    uint64_t age : 56 = 0;
-    Stage stage : 2 = Stage::kGone;
-    bool repeat : 1 = false;
-    bool run_now : 1 = false;
+    uint64_t age = 0;
+    Stage stage = Stage::kGone;
+    bool repeat = false;
+    bool run_now = false;
   };
 
   void Arm(Time now, Verdicts& verdicts);
@@ -59,7 +65,7 @@ class TimerMonitor {
   uint64_t poll_ = 0;
   bool punctual_ = false;
   std::vector<uint32_t> unarmed_;
-  std::vector<Timer> timers_;
+  Vector<Timer> timers_{Heap()};  // Heap() gives a large table huge pages.
   uint64_t last_fired_age_ = 0;
   uint64_t added_ = 0;
 };

@@ -20,7 +20,10 @@ std::string Quoted(const std::string& text, toml::format_flags flags = {}) {
   const toml::value<std::string> value(text);
   std::ostringstream out;
   out << toml::toml_formatter(value, flags | toml::format_flags::allow_unicode_strings);
-  return out.str();
+  std::string quoted = out.str();
+  // TOML drops one line break after the opening quotes, so it must not be the text's own.
+  if (quoted.starts_with(R"(""")")) quoted.insert(3, "\n");
+  return quoted;
 }
 
 // "0*3 120 7" is three zeros, then 120, then 7.
@@ -116,7 +119,7 @@ class Reader {
     // A TOML table is sorted by key; the file has the order of asking.
     std::vector<std::pair<std::string, const toml::node*>> entries;
     for (const auto& [key, node] : table) entries.emplace_back(key.str(), &node);
-    std::stable_sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) {
+    std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) {
       return a.second->source().begin < b.second->source().begin;
     });
     for (const auto& [key, node] : entries) {
