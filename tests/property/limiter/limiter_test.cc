@@ -50,7 +50,8 @@ struct ModelBucket {
   bool Take(int count, bool overdraw) {
     if (numbers.rate == 0) return true;
     for (int i = 0; i < count; ++i) {
-      if (tokens <= 0 && since_grant >= numbers.burst_interval) pool = numbers.burst, since_grant = 0;
+      if (tokens <= 0 && since_grant >= numbers.burst_interval)
+        pool = numbers.burst, since_grant = 0;
       if (tokens <= 0 && pool > 0) {
         --pool;
       } else if (tokens > 0 || (overdraw && i >= numbers.rate + numbers.burst)) {
@@ -73,7 +74,8 @@ struct Model {
   }
   bool Charge(int client, int count, bool overdraw) {
     Model next = *this;
-    if (!next.zone.Take(count, overdraw) || !next.clients[client].Take(count, overdraw)) return false;
+    if (!next.zone.Take(count, overdraw) || !next.clients[client].Take(count, overdraw))
+      return false;
     *this = next;
     return true;
   }
