@@ -22,6 +22,9 @@
 
 namespace dejanet::mqtt {
 
+// A call and not a constant, for which g++ would clear the whole variant at every Decode().
+inline Packet NoPacket() { return Pingreq{}; }
+
 // One of three: a fault, a complete packet, or neither because more bytes are needed.
 struct Decoded {
   Fault fault;
@@ -30,7 +33,7 @@ struct Decoded {
   uint32_t size = 0;
   // Views into the input. After a fault in a CONNECT, this holds a Connect whose version is the
   // one to refuse it in.
-  Packet packet = Pingreq{};
+  Packet packet = NoPacket();
 };
 
 // Decodes the packet at the front of `bytes`, and checks all that the standard says about one
