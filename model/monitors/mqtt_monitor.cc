@@ -20,9 +20,14 @@ class MqttMonitor::State : public shadow::World {
  public:
   Party& Add(uint32_t index, std::string_view name, const ClientPromise& promise) {
     if (index >= parties.size()) parties.resize(index + size_t{1});
-    parties[index].name = name;
-    parties[index].promise = promise;
-    return parties[index];
+    Party& party = parties[index];
+    // What its open sockets have queued was sent under the old window.
+    if (party.promise.window != promise.window) {
+      for (const uint32_t socket : party.sockets) sockets[socket].window_known = false;
+    }
+    party.name = name;
+    party.promise = promise;
+    return party;
   }
 
   // Empty for a party that is not judged.

@@ -43,7 +43,8 @@ void PeerWindowRead(const Link& link, mqtt::Properties properties) {
 void OwnWindowWritten(const Link& link, mqtt::Properties properties) {
   if (link.socket.version != mqtt::Version::k5) return;
   link.socket.own_window = ReceiveMaximum(properties);
-  if (link.party.strict() && link.socket.own_window != ConfiguredWindow(link.party)) {
+  if (link.party.strict() && link.socket.window_known &&
+      link.socket.own_window != ConfiguredWindow(link.party)) {
     link.Broken(kWindowMisadvertised, "advertised a Receive Maximum of ", link.socket.own_window,
                 link.Peer("to"), ", but its window is ", ConfiguredWindow(link.party));
   }

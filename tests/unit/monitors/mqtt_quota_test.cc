@@ -84,6 +84,20 @@ TEST_F(Quota, ResumeRecountsAgainstTheNewWindow) {
   EXPECT_EQ(Found(), "window-overrun");
 }
 
+TEST_F(Quota, ASmallerWindowSparesWhatWasAlreadyQueued) {
+  Start({.max_inflight_messages = 2});
+  JudgeBroker({.conduct = Conduct::kDejanet, .window = {.max_inflight_messages = 1}});
+  Send(1, 1);
+  Send(1, 2);
+  EXPECT_EQ(Found(), "");
+  Close(kSubscriber);
+  Connect(kSubscriber, "subscriber", {.resumes = true});
+  for (const auto& publish : {Message(1, 1, "a"), Message(1, 2, "b")}) {
+    Write(kSubscriber, Dup(publish));
+  }
+  EXPECT_EQ(Found(), "window-overrun");
+}
+
 TEST_F(Quota, RoomAndABacklogIsALeak) {
   Start({.max_inflight_messages = 2});
   Send(1, 1);
