@@ -1,0 +1,41 @@
+// The program's commands. main.cc fills in their options from the command line.
+
+#ifndef DEJANET_CLI_COMMANDS_H_
+#define DEJANET_CLI_COMMANDS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace dejanet::cli {
+
+enum class Exit : uint8_t { kPassed = 0, kRuleBroken = 1, kBadInput = 2, kIncomplete = 3 };
+
+struct RunOptions {
+  std::string scenario;
+  std::optional<uint64_t> seeds;
+  std::optional<uint64_t> seed;
+  std::string time_limit;
+  int jobs = 0;
+  bool keep_going = false;
+  std::string out = "dejanet-out";
+  bool json = false;
+  std::string program;  // How the user would start this program again.
+};
+
+struct ReplayOptions {
+  std::string file;
+  std::optional<uint64_t> seed;
+  std::vector<std::string> nodes;
+  bool all = false;
+  bool json = false;
+};
+
+Exit RunCommand(const RunOptions& options);
+Exit ReplayCommand(const ReplayOptions& options);
+Exit ListCommand();
+
+}  // namespace dejanet::cli
+
+#endif  // DEJANET_CLI_COMMANDS_H_

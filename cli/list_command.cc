@@ -1,0 +1,30 @@
+#include <iostream>
+#include <string>
+
+#include "absl/strings/str_format.h"
+#include "cli/commands.h"
+#include "cli/report/rules.h"
+#include "sim/fault.h"
+
+namespace dejanet::cli {
+namespace {
+
+void PrintRow(std::string_view name, const std::string& summary) {
+  std::cout << absl::StrFormat("  %-26s %s\n", std::string(name), summary);
+}
+
+}  // namespace
+
+Exit ListCommand() {
+  std::cout << "Rules\n";
+  for (const Rule* rule : AllRules()) {
+    PrintRow(rule->name,
+             std::string(rule->summary) +
+                 (rule->statement.empty() ? "" : " [" + std::string(rule->statement) + "]"));
+  }
+  std::cout << "\nFaults\n";
+  for (const FaultInfo& fault : kFaults) PrintRow(fault.name.text(), std::string(fault.summary));
+  return Exit::kPassed;
+}
+
+}  // namespace dejanet::cli

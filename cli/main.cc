@@ -1,0 +1,120 @@
+// The command line. Each command's work is in a file of its own.
+
+#include <cstdlib>
+#include <filesystem>
+#include <iostream>
+#include <string>
+
+#include "CLI/App.hpp"
+#include "CLI/Config.hpp"
+#include "CLI/Formatter.hpp"
+#include "absl/strings/numbers.h"
+#include "cli/commands.h"
+#include "cli/report/terminal.h"
+
+namespace dejanet::cli {
+namespace {
+
+// CLI11 alone would read "-1" as the largest unsigned number, and "010" as 8.
+CLI::Validator WholeNumber(uint64_t least, uint64_t most) {
+  const auto check = [least, most](std::string& text) -> std::string {
+    uint64_t number = 0;
+    if (!absl::SimpleAtoi(text, &number) || number < least || number > most) {
+      return "\"" + text + "\" is not a whole number from " + WithCommas(least) + " to " +
+             WithCommas(most);
+    }
+    text = std::to_string(number);
+    return {};
+  };
+  return {check, ""};
+}
+
+// `bazel run` starts the program elsewhere, but relative paths mean the caller's folder. Returns
+// the command that starts the program from there.
+std::string EnterCallersFolder(const char* argv0) {
+  const char* folder = std::getenv("BUILD_WORKING_DIRECTORY");
+  const char* workspace = std::getenv("BUILD_WORKSPACE_DIRECTORY");
+  if (folder == nullptr || workspace == nullptr) return ShellWord(argv0);
+  std::filesystem::current_path(folder);
+  const std::filesystem::path wrapper = std::filesystem::path(workspace) / "bazelw";
+  if (!std::filesystem::exists(wrapper)) return ShellWord(argv0);
+  const std::string relative = wrapper.lexically_relative(folder);
+  return ShellWord(relative.starts_with('.') ? relative : "./" + relative) + " run //:dejanet --";
+}
+
+CLI::App* AddRun(CLI::App& app, RunOptions& options) {
+  CLI::App* run = app.add_subcommand("run", "Run a scenario for many seeds");
+  run->footer("Example:\n  dejanet run examples/fleet.toml --seeds 10000");
+  run->add_option("SCENARIO", options.scenario, "A TOML scenario file")->required();
+  CLI::Option* seeds =
+      run->add_option("--seeds", options.seeds, "Run seeds 1 to N (100 by default)")
+          ->type_name("N")
+          ->transform(WholeNumber(1, 1'000'000'000'000));
+  run->add_option("--seed", options.seed, "Run this seed alone")
+      ->type_name("S")
+      ->transform(WholeNumber(0, UINT64_MAX))
+      ->excludes(seeds);
+  run->add_option("--for", options.time_limit, "Run seeds for this much real time, such as 10m")
+      ->type_name("TIME");
+  run->add_option("--jobs", options.jobs, "Processes to use (one for each core by default)")
+      ->type_name("N")
+      ->transform(WholeNumber(1, 1000));
+  run->add_flag("--keep-going", options.keep_going,
+                "Go on after a failure, and report each rule once");
+  run->add_option("--out", options.out, "Where replay files go (dejanet-out by default)")
+      ->type_name("DIR");
+  run->add_flag("--json", options.json, "Print the result as one JSON object");
+  return run;
+}
+
+CLI::App* AddReplay(CLI::App& app, ReplayOptions& options) {
+  CLI::App* replay =
+      app.add_subcommand("replay", "Run one seed or replay file again, and show its timeline");
+  replay->footer(
+      "Examples:\n  dejanet replay dejanet-out/FILE.replay\n  dejanet replay examples/fleet.toml "
+      "--seed 7 --node broker");
+  replay->add_option("FILE", options.file, "A replay file, or a scenario with --seed")->required();
+  replay->add_option("--seed", options.seed, "The scenario's seed")
+      ->type_name("S")
+      ->transform(WholeNumber(0, UINT64_MAX));
+  replay->add_option("--node", options.nodes, "Show only what concerns this node (repeatable)")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  replay->add_flag("--all", options.all, "Show every event, however many");
+  replay->add_flag("--json", options.json, "Print the result as one JSON object");
+  return replay;
+}
+
+Exit Main(int argc, char** argv) {
+  CLI::App app(
+      "Deterministic simulation and model checking for MQTT brokers, clients and firmware.",
+      "dejanet");
+  app.footer(
+      "Exit status: 0 nothing broke, 1 a rule broke, 2 bad input, 3 stopped before the end.");
+  app.require_subcommand(0, 1);
+  RunOptions run_options{.program = EnterCallersFolder(argv[0])};
+  ReplayOptions replay_options;
+  const CLI::App* run = AddRun(app, run_options);
+  const CLI::App* replay = AddReplay(app, replay_options);
+  const CLI::App* list =
+      app.add_subcommand("list", "List the rules and faults")->footer("Example:\n  dejanet list");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request_for_help) {
+    app.exit(request_for_help);
+    return Exit::kPassed;
+  } catch (const CLI::ParseError& error) {
+    std::cerr << Printable(error.what()) << "\nRun with --help to see the options.\n";
+    return Exit::kBadInput;
+  }
+  if (run->parsed()) return RunCommand(run_options);
+  if (replay->parsed()) return ReplayCommand(replay_options);
+  if (list->parsed()) return ListCommand();
+  std::cerr << app.help();
+  return Exit::kBadInput;
+}
+
+}  // namespace
+}  // namespace dejanet::cli
+
+int main(int argc, char** argv) { return static_cast<int>(dejanet::cli::Main(argc, argv)); }

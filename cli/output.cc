@@ -1,0 +1,39 @@
+#include "cli/output.h"
+
+#include <iostream>
+
+#include "cli/report/summary.h"
+#include "cli/report/terminal.h"
+#include "nlohmann/json.hpp"
+
+namespace dejanet::cli {
+
+Exit BadInput(const absl::Status& status) {
+  std::cerr << PrintableLines(std::string(status.message()), "");
+  return Exit::kBadInput;
+}
+
+void Warn(std::string_view text) { std::cerr << "warning: " << Printable(text) << "\n"; }
+
+void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failures) {
+  using Json = nlohmann::ordered_json;
+  Json json = {{"seeds", result.seeds},
+               {"virtual_seconds", result.virtual_time.count()},
+               {"trace_hash", HashText(result.trace_hash)},
+               {"faults", Json::object()},
+               {"unreached", Json::array()},
+               {"failures", Json::array()}};
+  for (size_t i = 0; i < kFaults.size(); ++i)
+    json["faults"][std::string(kFaults[i].name.text())] = result.faults[i];
+  for (const auto& [failure, steps, replay_file] : failures) {
+    json["failures"].push_back({{"seed", failure.seed},
+                                {"rule", failure.violation.rule},
+                                {"detail", failure.violation.detail},
+                                {"count", failure.count},
+                                {"steps", steps},
+                                {"replay_file", replay_file.empty() ? Json() : Json(replay_file)}});
+  }
+  std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << "\n";
+}
+
+}  // namespace dejanet::cli

@@ -1,0 +1,32 @@
+// What the commands print in common.
+
+#ifndef DEJANET_CLI_OUTPUT_H_
+#define DEJANET_CLI_OUTPUT_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "cli/commands.h"
+#include "sim/drivers/sweep.h"
+
+namespace dejanet::cli {
+
+// Both go to standard error.
+Exit BadInput(const absl::Status& status);
+void Warn(std::string_view text);
+
+struct FailureRow {
+  SweepFailure failure;
+  uint64_t steps = 0;
+  std::string replay_file;  // Empty if there is none.
+};
+
+// The one object that --json prints for `run` and `replay`.
+void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failures);
+
+}  // namespace dejanet::cli
+
+#endif  // DEJANET_CLI_OUTPUT_H_

@@ -1,0 +1,90 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+#include <utility>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/report/files.h"
+#include "cli/report/finding.h"
+#include "cli/report/summary.h"
+#include "cli/report/timeline_text.h"
+#include "scenarios/loop_judge.h"
+#include "scenarios/scenario_file.h"
+
+namespace dejanet::cli {
+namespace {
+
+struct Replayed {
+  uint64_t seed = 0;
+  Playback playback;
+};
+
+absl::StatusOr<Replayed> ReplaySeed(const std::string& path, uint64_t seed) {
+  const absl::StatusOr<LoadedScenario> loaded = LoadScenario(path);
+  if (!loaded.ok()) return loaded.status();
+  SeededSource source(seed);
+  return Replayed{seed, Play(WithLoopsJudged(loaded->run), source)};
+}
+
+absl::StatusOr<Replayed> ReplayFromFile(const std::string& path) {
+  if (path.ends_with(".toml"))
+    return absl::InvalidArgumentError(path + ": to replay a scenario, add --seed");
+  const absl::StatusOr<std::string> text = ReadWholeFile(path);
+  if (!text.ok()) return text.status();
+  const absl::StatusOr<ReplayFile> replay = ReadReplayFile(*text, path);
+  if (!replay.ok()) return replay.status();
+  if (!replay->test.empty()) {
+    return absl::InvalidArgumentError(
+        path + ": this is a run of the C++ test " + replay->test +
+        "; run that test's binary with DEJANET_REPLAY set to this file");
+  }
+  const absl::StatusOr<LoadedScenario> loaded = LoadScenario(replay->scenario, replay->files);
+  if (!loaded.ok())
+    return absl::InvalidArgumentError(path + ": in its copy of " +
+                                      std::string(loaded.status().message()));
+  ReplaySource source(replay->record);
+  Replayed replayed{replay->seed, Play(WithLoopsJudged(loaded->run), source)};
+  if (source.divergence()) Warn(DivergenceText(*source.divergence()));
+  return replayed;
+}
+
+}  // namespace
+
+Exit ReplayCommand(const ReplayOptions& options) {
+  const absl::StatusOr<Replayed> replayed =
+      options.seed ? ReplaySeed(options.file, *options.seed) : ReplayFromFile(options.file);
+  if (!replayed.ok()) return BadInput(replayed.status());
+  const Timeline& timeline = *replayed->playback.timeline;
+  const RunResult& run = replayed->playback.result;
+  for (const std::string& node : options.nodes) {
+    if (std::count(timeline.node_names().begin(), timeline.node_names().end(), node) == 0) {
+      return BadInput(
+          absl::InvalidArgumentError("--node: this run has no node named \"" + node + "\""));
+    }
+  }
+  const Exit exit = run.violation ? Exit::kRuleBroken : Exit::kPassed;
+  if (options.json) {
+    SweepResult result;
+    result.Add(replayed->seed, run);
+    std::vector<FailureRow> rows;
+    if (run.violation)
+      rows.push_back({result.failures.front(), timeline.steps(), options.seed ? "" : options.file});
+    PrintJson(result, rows);
+    return exit;
+  }
+  TimelineView view{.nodes = options.nodes, .palette = Palette::For(STDOUT_FILENO)};
+  if (options.all) view.most_lines = 0;
+  std::cout << TimelineText(timeline, run.violation, view) << "\n";
+  if (!options.all && timeline.entries().size() > view.most_lines) {
+    std::cout << "--all shows every event, and --node NAME picks a node.\n";
+  }
+  std::cout << "Seed " << replayed->seed << ", " << Counted(timeline.steps(), "step")
+            << ", trace hash " << HashText(run.summary.trace_hash) << ", "
+            << (run.violation ? "broke " + ViolationText(*run.violation, view.palette)
+                              : "broke no rule\n");
+  return exit;
+}
+
+}  // namespace dejanet::cli

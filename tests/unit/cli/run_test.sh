@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# `dejanet run`, `replay` and `list`, as a user meets them.
+# shellcheck source=tests/unit/cli/expect.sh
+source tests/unit/cli/expect.sh
+dejanet=$root/dejanet
+fleet=$root/examples/fleet.toml
+cp "$root/examples/reconnect_storm.toml" "the storm.toml"
+
+expect 0 "$dejanet" run "$fleet" --seeds 12
+says '^12 seeds, .* of virtual time'
+says '[0-9] partition'
+says '^PASSED$'
+never_says $'\e'
+
+# The trace hash depends on the seeds alone.
+expect 0 "$dejanet" run "$fleet" --seeds 6 --jobs 1 --json
+hash=$(field trace_hash)
+expect 0 "$dejanet" run "$fleet" --seeds 6 --jobs 4 --json
+same "$(field trace_hash)" "$hash"
+expect 0 "$dejanet" run "$fleet" --seed 5 --json
+hash=$(field trace_hash)
+expect 0 "$dejanet" replay "$fleet" --seed 5 --json
+same "$(field trace_hash)" "$hash"
+
+# The printed command shows the same failure, with no need of the scenario's file.
+expect 1 "$dejanet" run "the storm.toml" --seed 1 --json --out "my out"
+hash=$(field trace_hash)
+rule=$(field rule)
+expect 1 "$dejanet" run "the storm.toml" --out "my out"
+says "broke rule $rule"
+command=$(grep ' replay ' <<<"$output")
+rm "the storm.toml"
+expect 1 eval "$command"
+says "BROKEN $rule"
+says 'connects to broker:1883'
+says "trace hash $hash"
+never_says warning
+
+# Under `bazel run`, relative paths mean the caller's folder.
+mkdir -p elsewhere
+cp "$fleet" elsewhere/mine.toml
+BUILD_WORKING_DIRECTORY=$PWD/elsewhere BUILD_WORKSPACE_DIRECTORY=$PWD expect 0 "$dejanet" run mine.toml --seeds 1
+
+expect 3 "$dejanet" run "$fleet" --seeds 1000000000 --for 50ms
+says '^INCOMPLETE'
+
+expect 2 "$dejanet" run missing.toml
+says 'missing.toml.*No such file'
+printf '\nduratoin = "1s"\n' >typo.toml
+expect 2 "$dejanet" run typo.toml
+says 'typo.toml:2: .*duratoin.*duration'
+for bad in --seeds=-1 --seeds=0 --jobs=many --for=10 --nonsense; do
+  expect 2 "$dejanet" run "$fleet" "$bad"
+  says "${bad%=*}"
+done
+expect 2 "$dejanet" replay "$fleet"
+says 'add --seed'
+expect 2 "$dejanet" replay "$fleet" --seed 1 --node nobody
+says 'no node named "nobody"'
+
+expect 0 "$dejanet" list
+says 'timer-early'
+says 'half-open'

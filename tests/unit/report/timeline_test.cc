@@ -1,0 +1,92 @@
+#include <chrono>
+#include <string>
+
+#include "cli/report/finding.h"
+#include "cli/report/timeline_text.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "sim/task.h"
+
+namespace dejanet {
+namespace {
+
+using std::chrono::seconds;
+using testing::HasSubstr;
+using testing::Not;
+
+// Sends each piece in a write of its own, a second apart.
+void AddSender(Sim& sim, const std::string& name, const std::vector<std::string>& pieces) {
+  sim.AddNode(name, [pieces](Node& node) {
+    Spawn(node, [pieces](Task& task) {
+      const ConnectionId server = *task.Connect("server", 1883);
+      for (const std::string& piece : pieces) {
+        (void)task.Send(server, piece);
+        task.Sleep(seconds(1));
+      }
+    });
+  });
+}
+
+void AddServer(Sim& sim) {
+  sim.AddNode("server", [](Node& node) {
+    Spawn(node, [](Task& task) {
+      (void)task.Listen(1883);
+      task.Sleep(kForever);
+    });
+  });
+}
+
+std::string TextOf(const Scenario& scenario, const TimelineView& view = {}) {
+  CalmSource source;
+  const Playback playback = Play(scenario, source);
+  return TimelineText(*playback.timeline, playback.result.violation, view);
+}
+
+TEST(Timeline, ShowsWholePacketsHoweverTheyWereWritten) {
+  const std::string text = TextOf([](Sim& sim) {
+    AddServer(sim);
+    AddSender(sim, "device", {std::string("\x10\x0d\0\x04MQ", 6), std::string("TT\x04\x02\0\0\0\x01x\xc0\0", 11)});
+    sim.RunFor(seconds(5));
+  });
+  EXPECT_THAT(text, testing::ContainsRegex("1.003000 +device -> server +CONNECT.*\n.*device -> server +PINGREQ\n"));
+}
+
+TEST(Timeline, SaysWhatWasReadLateOrNever) {
+  const std::string text = TextOf([](Sim& sim) {
+    AddServer(sim);
+    AddSender(sim, "device", {"one", "two", "three", "four"});
+    sim.RunFor(std::chrono::milliseconds(500));
+    sim.faults().Partition(sim.node(1), seconds(1));
+    sim.RunFor(seconds(2));
+    sim.faults().Partition(sim.node(1), seconds(10));
+    sim.RunFor(seconds(1));
+  });
+  EXPECT_THAT(text, HasSubstr("3 bytes \"one\"\n"));
+  EXPECT_THAT(text, HasSubstr("FAULT partition for 1s"));
+  EXPECT_THAT(text, HasSubstr("\"two\"  (read 498ms later)"));
+  EXPECT_THAT(text, HasSubstr("\"four\"  (not read)"));
+}
+
+TEST(Timeline, ALongOneKeepsToTheNodesThatTheViolationNames) {
+  const Scenario scenario = [](Sim& sim) {
+    AddServer(sim);
+    AddSender(sim, "culprit", std::vector<std::string>(30, "c"));
+    AddSender(sim, "bystander", std::vector<std::string>(30, "b"));
+    sim.RunFor(seconds(40));
+    sim.Fail("some-rule", "culprit sent too much");
+  };
+  const std::string text = TextOf(scenario, {.most_lines = 20});
+  EXPECT_THAT(text, HasSubstr("only what concerns culprit"));
+  EXPECT_THAT(text, HasSubstr("more events"));
+  EXPECT_THAT(text, HasSubstr("BROKEN some-rule"));
+  EXPECT_THAT(text, Not(HasSubstr("bystander")));
+  EXPECT_THAT(TextOf(scenario, {.most_lines = 0}), HasSubstr("bystander -> server"));
+}
+
+TEST(Timeline, ANoteCannotForgeALine) {
+  EXPECT_THAT(TextOf([](Sim& sim) { sim.AddNode("node", [](Node& node) { node.Note("a\nBROKEN\x1b"); }); }),
+              HasSubstr("# a\\x0aBROKEN\\x1b\n"));
+}
+
+}  // namespace
+}  // namespace dejanet
