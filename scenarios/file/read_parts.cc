@@ -27,7 +27,8 @@ using NamedValue = std::pair<std::string, const Value*>;
 // TOML reads `zone.devices.bytes_rate` as nested tables, and an option's name is all of it.
 void Flatten(const std::string& name, const Value& value, std::vector<NamedValue>& options) {
   if (value.type() == Value::Type::kTable) {
-    for (const Value* entry : value.AsEntries()) Flatten(name + "." + entry->key(), *entry, options);
+    for (const Value* entry : value.AsEntries())
+      Flatten(name + "." + entry->key(), *entry, options);
   } else if (name == "listener") {
     for (const Value* element : value.AsList()) options.emplace_back(name, element);
   } else {
@@ -82,8 +83,10 @@ mqtt::BackoffOptions ReadBackoff(const Value& value) {
   }
   Table table(value);
   mqtt::BackoffOptions backoff{.max_seconds = 0};
-  if (const Value* v = table.Get("base")) backoff.base_seconds = ReadSeconds(*v, seconds(1), kDay).count();
-  if (const Value* v = table.Get("max")) backoff.max_seconds = ReadSeconds(*v, seconds(1), kDay).count();
+  if (const Value* v = table.Get("base"))
+    backoff.base_seconds = ReadSeconds(*v, seconds(1), kDay).count();
+  if (const Value* v = table.Get("max"))
+    backoff.max_seconds = ReadSeconds(*v, seconds(1), kDay).count();
   if (const Value* v = table.Get("curve")) {
     backoff.quadratic = v->AsOneOf({"linear", "quadratic"}) == 1;
   }
@@ -116,7 +119,8 @@ void ReadCount(Table& table, const std::string& key, std::optional<uint64_t>& co
 
 LinkOptions ReadLink(const Value& value, LinkOptions link) {
   Table table(value);
-  if (const Value* v = table.Get("latency")) link.latency = v->AsDuration(microseconds(1), hours(1));
+  if (const Value* v = table.Get("latency"))
+    link.latency = v->AsDuration(microseconds(1), hours(1));
   if (const Value* v = table.Get("jitter")) link.jitter = v->AsDuration({}, hours(1));
   if (const Value* v = table.Get("bandwidth")) link.bandwidth = v->AsSize(0, kMostBandwidth, "/s");
   if (const Value* v = table.Get("buffer")) link.buffer = v->AsSize(1, kLargestBuffer);

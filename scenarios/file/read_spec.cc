@@ -32,7 +32,8 @@ void CheckPorts(const Value& where, const mqtt::BrokerSettings& settings) {
   std::set<uint16_t> ports;
   for (const mqtt::ListenerSettings& listener : settings.listeners) {
     if (listener.port == 0 || !ports.insert(listener.port).second) {
-      where.Fail(absl::StrCat("each simulated listener needs a port of its own, not ", listener.port));
+      where.Fail(
+          absl::StrCat("each simulated listener needs a port of its own, not ", listener.port));
     }
   }
 }
@@ -186,7 +187,8 @@ class SpecReader {
     group.name = value.key();
     const Value* count = table.Get("count");
     group.numbered = count != nullptr;
-    group.nodes = AddNodes(value, group.numbered ? count->AsNumber(1, kMostNodes) : 1, group.numbered);
+    group.nodes =
+        AddNodes(value, group.numbered ? count->AsNumber(1, kMostNodes) : 1, group.numbered);
     ReadAddress(table, group.settings);
     ReadClientSettings(table, group);
     if (const Value* v = table.Get("start")) group.start = ReadMoment(*v, spec_.duration);
@@ -238,7 +240,8 @@ class SpecReader {
     const Value* action = table.Require("do");
     const Value* on = table.Require("on");
     if (time == nullptr || action == nullptr || on == nullptr) {
-      value.Fail(R"(each needs "at", "do" and "on", such as at = "10s", do = "reset", on = "NAME")");
+      value.Fail(
+          R"(each needs "at", "do" and "on", such as at = "10s", do = "reset", on = "NAME")");
       return step;
     }
     Words actions;

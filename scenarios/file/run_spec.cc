@@ -72,7 +72,8 @@ class Runner {
   void EnableFaults() {
     FaultOptions options = spec_->faults;
     for (const NodeRange& nodes : spec_->crash) {
-      for (uint32_t i = 0; i < nodes.count; ++i) options.crash.emplace_back(NodeAt(nodes.first + i));
+      for (uint32_t i = 0; i < nodes.count; ++i)
+        options.crash.emplace_back(NodeAt(nodes.first + i));
     }
     sim_->faults().Enable(std::move(options));
   }

@@ -134,8 +134,9 @@ uint64_t Value::AsSize(uint64_t least, uint64_t most, const std::string& suffix)
   const std::optional<uint64_t> size =
       ParseSize(absl::StripSuffix(absl::StripAsciiWhitespace(text), suffix));
   if (size && *size >= least && *size <= most) return *size;
-  Fail(size ? absl::StrCat(Quote(text_), " is outside the limits of ", least, " to ", SizeText(most))
-            : absl::StrCat(Quote(text_), " is not a size, such as 512 or \"5KB", suffix, "\""));
+  Fail(size
+           ? absl::StrCat(Quote(text_), " is outside the limits of ", least, " to ", SizeText(most))
+           : absl::StrCat(Quote(text_), " is not a size, such as 512 or \"5KB", suffix, "\""));
   return least;
 }
 

@@ -122,7 +122,8 @@ void BrokerNode::DeclareLimits() {
     if (std::ranges::count(zones_, listener.zone) == 0) zones_.push_back(listener.zone);
     LimitsPromise limits = LimitsOf(settings_, listener);
     limits.zone = static_cast<uint32_t>(std::ranges::find(zones_, listener.zone) - zones_.begin());
-    judge.monitor().LimitsUpdated(judge.At(*node_), judge.ListenerOf(*node_, listener.port), limits);
+    judge.monitor().LimitsUpdated(judge.At(*node_), judge.ListenerOf(*node_, listener.port),
+                                  limits);
   }
   context_->AllowPause(LongestRefill(settings_));
 }

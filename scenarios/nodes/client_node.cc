@@ -14,7 +14,8 @@ constexpr std::array kPublishFailures = {"the broker rejected it", "it expired",
                                          "its session was lost", "it could not be sent"};
 
 Duration LengthOf(const Publishing& series) {
-  const __int128 length = __int128{series.every.count()} * (series.count - 1) + series.delay.count();
+  const __int128 length =
+      __int128{series.every.count()} * (series.count - 1) + series.delay.count();
   return Duration(static_cast<int64_t>(std::min<__int128>(length, kForever.count())));
 }
 
@@ -149,7 +150,8 @@ void ClientNode::Unsubscribe(std::string filter) {
 
 void ClientNode::CheckRequest(Error error, std::string_view filter) const {
   if (error == Error::kNone) return;
-  context_->Misuse(*node_, std::string("filter \"").append(filter).append("\": ").append(Describe(error)));
+  context_->Misuse(*node_,
+                   std::string("filter \"").append(filter).append("\": ").append(Describe(error)));
 }
 
 void ClientNode::Publish(AppMessage message) {

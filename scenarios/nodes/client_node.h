@@ -73,7 +73,7 @@ class ClientNode final : private mqtt::ClientListener {
 
   FleetContext* context_;
   Node* node_ = nullptr;
-  mqtt::Client* client_ = nullptr;          // While the node is up.
+  mqtt::Client* client_ = nullptr;        // While the node is up.
   const MessageView* offered_ = nullptr;  // During a call to publish, until it is reported.
   uint64_t stamps_ = 0;
   Phase phase_ = Phase::kStopped;
