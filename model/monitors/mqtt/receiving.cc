@@ -11,8 +11,10 @@ namespace {
 using mqtt::PacketType;
 using mqtt::Qos;
 
-uint32_t FindReceipt(const Session& session, uint16_t id) {
-  return session.receipts.IndexOf([id](const Receipt& receipt) { return receipt.id == id; });
+uint32_t FindReceipt(const Session& session, uint16_t id, bool qos2) {
+  return session.receipts.IndexOf([id, qos2](const Receipt& receipt) {
+    return receipt.id == id && (receipt.qos == Qos::kExactlyOnce) == qos2;
+  });
 }
 
 // The message's exchange is over, whether or not the party accepted it.
@@ -106,9 +108,16 @@ void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size) 
 
   const bool qos2 = publish.qos == Qos::kExactlyOnce;
   session.only_plain_receipts &= !qos2 && !publish.dup && link.current();
-  const uint32_t earlier =
-      session.only_plain_receipts ? kNone : FindReceipt(session, publish.packet_id);
-  Charge(link, publish, earlier != kNone || (qos2 && session.doubted));
+  const auto find = [&](bool of_qos2) {
+    return session.only_plain_receipts ? kNone : FindReceipt(session, publish.packet_id, of_qos2);
+  };
+  // Only PUBREL frees a QoS 2 id, so its receipt outlives a QoS 1 message that reuses the id, as
+  // one from a peer that has lost its memory may.
+  const uint32_t held = find(true);
+  const uint32_t earlier = qos2 && held != kNone ? held : find(false);
+  const bool clashes = !qos2 && held != kNone;
+  if (clashes) session.receipts[held].uncertain = true;
+  Charge(link, publish, earlier != kNone || clashes || (qos2 && session.doubted));
   ++link.socket.answers_due;
   if (earlier != kNone && Repeats(link, session.receipts[earlier], publish, key)) {
     session.receipts[earlier].carried = false;
@@ -124,7 +133,7 @@ void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size) 
          .id = publish.packet_id,
          .qos = publish.qos,
          .carried = !link.current(),
-         .uncertain = earlier != kNone || !link.current() || (qos2 && session.doubted)});
+         .uncertain = earlier != kNone || clashes || !link.current() || (qos2 && session.doubted)});
   }
   const auto unfinished = static_cast<uint32_t>(session.receipts.size()) + (earlier != kNone);
   link.socket.most_received = std::max(link.socket.most_received, unfinished);
@@ -132,8 +141,8 @@ void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size) 
 
 void PubrelRead(const Link& link, uint16_t id) {
   ++link.socket.answers_due;
-  const uint32_t index = FindReceipt(link.session, id);
-  if (index == kNone || link.session.receipts[index].qos != Qos::kExactlyOnce) return;
+  const uint32_t index = FindReceipt(link.session, id, /*qos2=*/true);
+  if (index == kNone) return;
   Receipt& receipt = link.session.receipts[index];
   receipt.uncertain |= receipt.stage == Receipt::kPublishRead;
   receipt.stage = Receipt::kPubrelRead;
@@ -149,11 +158,10 @@ void AnswerWritten(const Link& link, const Answer& answer) {
   --link.socket.answers_due;
   if (!link.established()) return;
   if (link.socket.session_is_new) DropOldReceipts(link);
-  const uint32_t index = FindReceipt(link.session, answer.id);
+  const uint32_t index = FindReceipt(link.session, answer.id, answer.type != PacketType::kPuback);
   if (index == kNone) return;
   Receipt& receipt = link.session.receipts[index];
-  const bool qos1 = receipt.qos == Qos::kAtLeastOnce;
-  if (receipt.carried || qos1 != (answer.type == PacketType::kPuback)) return;
+  if (receipt.carried) return;
   const bool refused = IsFailure(answer.reason) && answer.type != PacketType::kPubcomp;
   if (answer.type == PacketType::kPubrec && (!refused || receipt.repeated)) {
     receipt.uncertain |= refused;  // The other copy may fare better.
