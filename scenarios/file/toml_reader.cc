@@ -75,8 +75,8 @@ std::string Suggest(const std::string& word, const Words& valid) {
   if (valid.empty()) return "";
   const std::string start = word.substr(0, kLongestQuote);
   const auto distance = [&](const std::string& other) {
-    const bool is_part = start.size() > 3 && absl::StrContains(other, start);
-    return std::min(EditDistance(start, other), is_part ? 2 : SIZE_MAX);
+    const bool is_part = start.size() > 2 && absl::StrContains(other, start);
+    return std::min(EditDistance(start, other), is_part ? 1 : SIZE_MAX);
   };
   const std::string& nearest = *std::ranges::min_element(valid, {}, distance);
   const bool is_near = distance(nearest) <= std::min(nearest.size() - 1, 2 + start.size() / 4);

@@ -185,6 +185,24 @@ TEST_F(FleetTest, AMessageThatFailsAtOnceIsCountedAndNoFinding) {
   EXPECT_EQ(client.stats().dropped, 1);
 }
 
+// The broker must take a held id for a repeat (MQTT-4.3.3-10), whatever came in between.
+TEST_F(FleetTest, LossToAnIdThatARebootedClientReusesIsNoFinding) {
+  fleet_.AddBroker("broker");
+  auto sensor = fleet_.AddClient("sensor", {.clean_start = false});
+  auto logger = fleet_.AddClient("logger");
+  logger.Subscribe("t", Qos::kExactlyOnce);
+  sim_.RunUntilIdle();
+  sensor.Publish("t", "never released", Qos::kExactlyOnce);
+  sim_.RunFor(1500us);
+  sim_.faults().Crash(sensor, 1s);
+  Settle();
+  sensor.Publish("t", "same id at QoS 1", Qos::kAtLeastOnce);
+  Settle();
+  sensor.Publish("t", "taken for a repeat", Qos::kExactlyOnce);
+  Settle();
+  EXPECT_EQ(Payloads(logger), (std::vector<std::string>{"never released", "same id at QoS 1"}));
+}
+
 TEST_F(FleetTest, ABadTopicIsMisuse) {
   fleet_.AddClient("client").Publish("a/+", "x");
   EXPECT_EQ(RuleOf(sim_), "misuse");
@@ -231,7 +249,7 @@ class JudgeTest : public FleetTest {
 
 TEST_F(JudgeTest, SeesAWindowOverrunOnTheWire) {
   fleet_.AddBroker("broker");
-  mqtt::Client& client = AddOwnClient({.host = "broker", .client_id = "own"});
+  mqtt::Client& client = AddOwnClient({.host = "broker", .client_id = "own", .receive_maximum = 1});
   fleet_.judge().AddClient(*own_, {.conduct = Conduct::kDejanet,
                                    .window = {.max_inflight_messages = 1},
                                    .reports_application_events = false});
