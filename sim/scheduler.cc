@@ -23,25 +23,24 @@ class Scheduler::Posted final : public Schedulable {
   std::function<void()> action_;
 };
 
-Scheduler::Scheduler() : soon_(Heap()), last_(Heap()), heap_(Heap()) {}
+Scheduler::Scheduler() : soon_(Heap()), last_(Heap()), deadlines_(Heap()) {}
 
 Scheduler::~Scheduler() = default;
 
 void Scheduler::Schedule(Schedulable& target, Time due) {
   if (due == kNever) return Cancel(target);
-  if (target.heap_slot_ == 0) {
+  if (target.slot_ == 0) {
     by_slot_.push_back(&target);
-    target.heap_slot_ = static_cast<uint32_t>(by_slot_.size());
-    DEJANET_CHECK(heap_.ReserveSlots(by_slot_.size()));
+    target.slot_ = static_cast<uint32_t>(by_slot_.size());
+    DEJANET_CHECK(deadlines_.ReserveSlots(by_slot_.size()));
   }
   target.order_ = ++order_;
-  const DeadlineHeap::Entry entry{std::max(due, now_),
-                                  DeadlineHeap::Ticket(order_, target.heap_slot_ - 1)};
-  std::exchange(target.in_heap_, true) ? heap_.Update(entry) : heap_.Push(entry);
+  target.in_deadlines_ = true;
+  deadlines_.Set({std::max(due, now_), DeadlineQueue::Ticket(order_, target.slot_ - 1)});
 }
 
 void Scheduler::Cancel(Schedulable& target) {
-  if (std::exchange(target.in_heap_, false)) heap_.Remove(target.heap_slot_ - 1);
+  if (std::exchange(target.in_deadlines_, false)) deadlines_.Remove(target.slot_ - 1);
   target.order_ = 0;
 }
 
@@ -56,26 +55,23 @@ void Scheduler::Post(Time due, std::function<void()> action) {
   Schedule(posted, due);
 }
 
-bool Scheduler::instant_is_over() const {
-  return last_.empty() && heap_.earliest() > now_ && (soon_.empty() || soon_.front().due > now_);
-}
-
 bool Scheduler::RunNext(Time limit) {
-  const Time heap_due = heap_.earliest();
+  const Time sorted_due = deadlines_.earliest();
   const Time soon_due = soon_.empty() ? kNever : soon_.front().due;
-  const Time due = std::min(heap_due, soon_due);
+  const Time due = std::min(sorted_due, soon_due);
   if (due > now_ && !last_.empty()) {
     RunFront(last_);
     return true;
   }
   if (due > limit || due == kNever) return false;
   now_ = due;
-  if (soon_due < heap_due ||
-      (soon_due == heap_due && DeadlineHeap::Ticket(soon_.front().order, 0) < heap_.top().ticket)) {
+  if (soon_due < sorted_due ||
+      (soon_due == sorted_due &&
+       DeadlineQueue::Ticket(soon_.front().order, 0) < deadlines_.top().ticket)) {
     RunFront(soon_);
     return true;
   }
-  Schedulable& target = *by_slot_[DeadlineHeap::SlotOf(heap_.top().ticket)];
+  Schedulable& target = *by_slot_[DeadlineQueue::SlotOf(deadlines_.top().ticket)];
   Cancel(target);
   target.OnDue();
   return true;

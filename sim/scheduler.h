@@ -11,7 +11,7 @@
 
 #include "core/base/deque.h"
 #include "core/base/time.h"
-#include "core/loop/deadline_heap.h"
+#include "core/loop/deadline_queue.h"
 
 namespace dejanet {
 
@@ -29,8 +29,8 @@ class Schedulable {
   friend class Scheduler;
 
   uint64_t order_ = 0;
-  uint32_t heap_slot_ = 0;  // One more than the slot; zero until it first needs one.
-  bool in_heap_ = false;
+  uint32_t slot_ = 0;  // One more than the slot; zero until it first needs one.
+  bool in_deadlines_ = false;
 };
 
 class Scheduler {
@@ -42,7 +42,7 @@ class Scheduler {
 
   // Each of these three replaces whatever time `target` had.
   void Schedule(Schedulable& target, Time due);
-  // For the near future, where times mostly come in order and so need no heap.
+  // For the near future, where times mostly come in order and so need no sorting.
   void ScheduleSoon(Schedulable& target, Time due) {
     if (!soon_.empty() && due < soon_.back().due) return Schedule(target, due);
     Append(soon_, target, due);
@@ -56,7 +56,6 @@ class Scheduler {
 
   // Runs the next event if it is due by `limit`.
   bool RunNext(Time limit);
-  bool instant_is_over() const;
   // Nothing may be due before `time`.
   void AdvanceTo(Time time) { now_ = time; }
 
@@ -69,7 +68,7 @@ class Scheduler {
   class Posted;
 
   void Append(Deque<Queued>& queue, Schedulable& target, Time due) {
-    if (target.in_heap_) Cancel(target);
+    if (target.in_deadlines_) Cancel(target);
     target.order_ = ++order_;
     DEJANET_CHECK(queue.PushBack({due, order_, &target}));
   }
@@ -79,7 +78,7 @@ class Scheduler {
   uint64_t order_ = 0;
   Deque<Queued> soon_;
   Deque<Queued> last_;
-  DeadlineHeap heap_;
+  DeadlineQueue deadlines_;
   std::vector<Schedulable*> by_slot_;
   std::vector<std::unique_ptr<Posted>> posted_;
   std::vector<Posted*> idle_posted_;

@@ -5,12 +5,11 @@
 
 #include <cstdint>
 #include <variant>
-#include <vector>
 
 #include "core/base/allocator.h"
 #include "core/base/time.h"
 #include "core/broker/ids.h"
-#include "core/loop/deadline_heap.h"
+#include "core/loop/deadline_queue.h"
 
 namespace dejanet::mqtt {
 
@@ -18,7 +17,7 @@ class Deadlines {
  public:
   using Owner = std::variant<PeerId, ListenerId, SessionId>;
 
-  Time earliest() const { return heap_.earliest(); }
+  Time earliest() const { return deadlines_.earliest(); }
   // Whose that is. In a tie, connections come first, by id, and sessions last.
   Owner earliest_owner() const;
 
@@ -26,8 +25,7 @@ class Deadlines {
   void Set(Owner owner, Time deadline);
 
  private:
-  DeadlineHeap heap_{Heap()};
-  std::vector<bool> present_;  // By slot.
+  DeadlineQueue deadlines_{Heap()};
 };
 
 }  // namespace dejanet::mqtt

@@ -37,7 +37,7 @@ enum class ConnectionId : uint64_t {};
 
 // A small number that no other open connection of the loop has, for tables kept beside it.
 constexpr uint32_t SlotOf(ConnectionId id) {
-  return DeadlineHeap::SlotOf(static_cast<uint64_t>(id));
+  return DeadlineQueue::SlotOf(static_cast<uint64_t>(id));
 }
 
 struct ConnectionOptions {

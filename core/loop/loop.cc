@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "core/base/check.h"
-#include "core/loop/deadline_heap.h"
+#include "core/loop/deadline_queue.h"
 
 namespace dejanet {
 namespace {
@@ -64,14 +64,14 @@ Result<Connection*> Loop::Create(Handler& handler, const ConnectionOptions& opti
   if (shut_down_ || options.receive_cap == 0) return Error::kInvalidArgument;
   if (free_slots_.empty()) {
     const size_t slot = connections_.size();
-    if (slot == DeadlineHeap::kMaxSlots) return Error::kOutOfSockets;
+    if (slot == DeadlineQueue::kMaxSlots) return Error::kOutOfSockets;
     if (!free_slots_.Reserve(slot + 1) || !connections_.PushBack(nullptr))
       return Error::kOutOfMemory;
     DEJANET_CHECK(free_slots_.PushBack(static_cast<uint32_t>(slot)));
   }
   auto* connection = port_->allocator().New<Connection>(*this, handler, options, phase);
   if (connection == nullptr) return Error::kOutOfMemory;
-  connection->id_ = ConnectionId{DeadlineHeap::Ticket(++created_, free_slots_.back())};
+  connection->id_ = ConnectionId{DeadlineQueue::Ticket(++created_, free_slots_.back())};
   connections_[free_slots_.back()] = connection;
   free_slots_.PopBack();
   ++connection_count_;

@@ -7,13 +7,13 @@
 namespace dejanet {
 
 TimerQueue::TimerQueue(Allocator& allocator)
-    : heap_(allocator), waiting_(allocator), timers_(allocator) {}
+    : deadlines_(allocator), waiting_(allocator), timers_(allocator) {}
 
 Result<TimerId> TimerQueue::Add(Duration period, TimerMode mode, Callback callback) {
   if (period < Duration::zero()) return Error::kInvalidArgument;
   if (first_free_ == kNoSlot) {
     const size_t count = timers_.size() + 1;
-    if (!heap_.ReserveSlots(count) || !waiting_.Reserve(count) ||
+    if (!deadlines_.ReserveSlots(count) || !waiting_.Reserve(count) ||
         !timers_.PushBack({.link = kNoSlot})) {
       return Error::kOutOfMemory;
     }
@@ -24,7 +24,7 @@ Result<TimerId> TimerQueue::Add(Duration period, TimerMode mode, Callback callba
   first_free_ = timer.link;
   timer = {.callback = callback,
            .period = period,
-           .id = TimerId{DeadlineHeap::Ticket(++created_, slot)},
+           .id = TimerId{DeadlineQueue::Ticket(++created_, slot)},
            .mode = mode};
   Wait(timer, Stage::kUnarmed);
   ++size_;
@@ -39,7 +39,7 @@ bool TimerQueue::Cancel(TimerId id) {
   if (!Contains(id)) return false;
   Timer& timer = timers_[SlotOf(id)];
   if (timer.stage == Stage::kArmed) {
-    heap_.Remove(SlotOf(id));
+    deadlines_.Remove(SlotOf(id));
   } else if (timer.stage != Stage::kSpent) {
     timers_[waiting_.back()].link = timer.link;
     waiting_[timer.link] = waiting_.back();
@@ -60,7 +60,7 @@ void TimerQueue::Arm(Time now) {
     if (timer.stage == Stage::kUnarmed)
       deadline = timer.mode.run_now ? now : After(now, timer.period);
     timer.stage = Stage::kArmed;
-    heap_.Push({deadline, static_cast<uint64_t>(timer.id)});
+    deadlines_.Set({deadline, static_cast<uint64_t>(timer.id)});
   }
   waiting_.Truncate(0);
   if (now >= last_poll_) return;
@@ -68,8 +68,8 @@ void TimerQueue::Arm(Time now) {
   // Only a clock that went backwards makes a poll visit every timer.
   for (const Timer& timer : timers_) {
     const Time afresh = After(now, timer.period);
-    if (timer.stage == Stage::kArmed && afresh < heap_.DeadlineOf(SlotOf(timer.id))) {
-      heap_.Update({afresh, static_cast<uint64_t>(timer.id)});
+    if (timer.stage == Stage::kArmed && afresh < deadlines_.DeadlineOf(SlotOf(timer.id))) {
+      deadlines_.Set({afresh, static_cast<uint64_t>(timer.id)});
       // Rearming never fires, even with a period of zero.
       if (afresh == now) Defer(SlotOf(timer.id), afresh);
     }
@@ -77,20 +77,20 @@ void TimerQueue::Arm(Time now) {
 }
 
 TimerQueue::Firing TimerQueue::TakeEarliest(Time now) {
-  const Time deadline = heap_.top().deadline;
-  const uint32_t slot = DeadlineHeap::SlotOf(heap_.top().ticket);
+  const Time deadline = deadlines_.top().deadline;
+  const uint32_t slot = DeadlineQueue::SlotOf(deadlines_.top().ticket);
   Timer& timer = timers_[slot];
   Firing firing{timer.id, timer.callback};
   if (!timer.mode.repeat) {
-    heap_.Remove(slot);
+    deadlines_.Remove(slot);
     timer.stage = Stage::kSpent;
     if (timer.mode.autodelete) Free(timer);
     return firing;
   }
   const Time next = After(now - deadline > timer.period ? now : deadline, timer.period);
   if (next > now) {
-    heap_.PostponeTop(next);
-    firing.successor = heap_.PrefetchSuccessor(slot);
+    deadlines_.PostponeTop(next);
+    firing.successor = deadlines_.PrefetchSuccessor(slot);
     if (firing.successor) {
       __builtin_prefetch(&timers_[*firing.successor].callback);
       __builtin_prefetch(&timers_[*firing.successor].stage);
@@ -103,7 +103,7 @@ TimerQueue::Firing TimerQueue::TakeEarliest(Time now) {
 
 // Keeps a timer that is already due out of the current poll.
 void TimerQueue::Defer(uint32_t slot, Time deadline) {
-  heap_.Remove(slot);
+  deadlines_.Remove(slot);
   timers_[slot].overdue_deadline = deadline;
   Wait(timers_[slot], Stage::kOverdue);
 }
@@ -135,7 +135,7 @@ void TimerQueue::Encode(StateEncoder& out) const {
     if (timer.stage == Stage::kSpent) continue;
     out.Add(timer.period, timer.mode.repeat, timer.mode.autodelete && !timer.mode.repeat);
     if (timer.stage == Stage::kUnarmed) out.Add(timer.mode.run_now);
-    if (timer.stage == Stage::kArmed) out.Add(heap_.DeadlineOf(SlotOf(id)));
+    if (timer.stage == Stage::kArmed) out.Add(deadlines_.DeadlineOf(SlotOf(id)));
     if (timer.stage == Stage::kOverdue) out.Add(timer.overdue_deadline);
   }
 }

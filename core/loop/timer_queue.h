@@ -17,7 +17,7 @@
 #include "core/base/state_encoder.h"
 #include "core/base/time.h"
 #include "core/base/vector.h"
-#include "core/loop/deadline_heap.h"
+#include "core/loop/deadline_queue.h"
 
 namespace dejanet {
 
@@ -25,7 +25,7 @@ namespace dejanet {
 enum class TimerId : uint64_t {};
 
 // A small number that no other live timer of the queue has, for tables kept beside it.
-constexpr uint32_t SlotOf(TimerId id) { return DeadlineHeap::SlotOf(static_cast<uint64_t>(id)); }
+constexpr uint32_t SlotOf(TimerId id) { return DeadlineQueue::SlotOf(static_cast<uint64_t>(id)); }
 
 struct TimerMode {
   bool repeat = false;
@@ -54,7 +54,7 @@ class TimerQueue {
   size_t size() const { return size_; }
 
   // When the next poll has work: Time::min() while a timer waits to be armed.
-  Time NextDeadline() const { return waiting_.empty() ? heap_.earliest() : Time::min(); }
+  Time NextDeadline() const { return waiting_.empty() ? deadlines_.earliest() : Time::min(); }
 
   // Calls `fire(const Firing&)` once for each due timer, in deadline order with ties in order of
   // creation. `fire` may cancel any timer; those it adds wait for the next poll.
@@ -62,7 +62,7 @@ class TimerQueue {
   void Poll(Time now, Fire fire) {
     if (now < last_poll_ || !waiting_.empty()) Arm(now);
     last_poll_ = now;
-    while (heap_.earliest() <= now) fire(TakeEarliest(now));
+    while (deadlines_.earliest() <= now) fire(TakeEarliest(now));
   }
 
   void Encode(StateEncoder& out) const;
@@ -86,8 +86,8 @@ class TimerQueue {
   void Wait(Timer& timer, Stage stage);
   void Free(Timer& timer);
 
-  DeadlineHeap heap_;
-  Vector<uint32_t> waiting_;  // Slots that enter the heap at the next poll.
+  DeadlineQueue deadlines_;
+  Vector<uint32_t> waiting_;  // Slots that enter the queue at the next poll.
   Time last_poll_ = Time::min();
   Vector<Timer> timers_;
   uint64_t created_ = 0;

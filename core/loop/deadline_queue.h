@@ -1,8 +1,8 @@
 // A priority queue of deadlines that can also remove any entry. The loop's timers and the
 // simulator's scheduler both run on it.
 
-#ifndef DEJANET_CORE_LOOP_DEADLINE_HEAP_H_
-#define DEJANET_CORE_LOOP_DEADLINE_HEAP_H_
+#ifndef DEJANET_CORE_LOOP_DEADLINE_QUEUE_H_
+#define DEJANET_CORE_LOOP_DEADLINE_QUEUE_H_
 
 #include <bit>
 #include <cstddef>
@@ -15,7 +15,7 @@
 
 namespace dejanet {
 
-class DeadlineHeap {
+class DeadlineQueue {
  public:
   static constexpr int kSlotBits = 24;
   static constexpr uint32_t kMaxSlots = uint32_t{1} << kSlotBits;
@@ -34,7 +34,7 @@ class DeadlineHeap {
     uint64_t ticket;
   };
 
-  explicit DeadlineHeap(Allocator& allocator) : tree_(allocator) {}
+  explicit DeadlineQueue(Allocator& allocator) : tree_(allocator) {}
 
   // Makes room for slots 0 to count - 1, after which nothing else can fail.
   [[nodiscard]] bool ReserveSlots(size_t count) { return count <= slots() || Grow(count); }
@@ -44,11 +44,10 @@ class DeadlineHeap {
   const Entry& top() const { return tree_[1]; }
   Time DeadlineOf(uint32_t slot) const { return tree_[slots() + slot].deadline; }
 
-  void Push(Entry entry) { Replay(SlotOf(entry.ticket), entry); }
-  // Replaces the entry that has the same slot.
-  void Update(Entry entry) { Push(entry); }
+  // Replaces any entry that has the same slot.
+  void Set(Entry entry) { Replay(SlotOf(entry.ticket), entry); }
   void Remove(uint32_t slot) { Replay(slot, kVacant); }
-  void PostponeTop(Time deadline) { Push({deadline, top().ticket}); }
+  void PostponeTop(Time deadline) { Set({deadline, top().ticket}); }
 
   // For a queue too large for the processor's cache. After `slot` has changed, names the slot that
   // has moved up to be one of the next few, and starts to fetch its part of the queue.
@@ -95,4 +94,4 @@ class DeadlineHeap {
 
 }  // namespace dejanet
 
-#endif  // DEJANET_CORE_LOOP_DEADLINE_HEAP_H_
+#endif  // DEJANET_CORE_LOOP_DEADLINE_QUEUE_H_
