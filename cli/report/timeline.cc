@@ -35,7 +35,8 @@ void Timeline::OnTrace(Time /*now*/, const TraceEvent& event) {
   const auto text = [&] { return std::string(event.bytes); };
   switch (event.kind) {
     case EventKind::kBoot:
-      return Add(event, Kind::kLife, "boots");
+      if (sim_->now() > Time()) Add(event, Kind::kLife, "boots");
+      return;
     case EventKind::kCrash:
       return Add(event, Kind::kLife, "is down");
     case EventKind::kHeal:

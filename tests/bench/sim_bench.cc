@@ -6,9 +6,12 @@
 #include <cstdio>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "core/base/check.h"
+#include "scenarios/fleet.h"
 #include "scenarios/loop_judge.h"
 #include "sim/sim.h"
 #include "tests/bench/peers/meter.h"
@@ -59,6 +62,32 @@ void AddTimers(Sim& sim, int count) {
   });
 }
 
+// Each publisher sends a message every 4 ms to a topic of its own. One subscriber takes the topics
+// of each ten.
+void AddFleet(Sim& sim, int publishers) {
+  constexpr int kPublishersPerSubscriber = 10;
+  const Fleet fleet(sim);
+  fleet.AddBroker("broker");
+  for (int i = 0; i < publishers; i += kPublishersPerSubscriber) {
+    const std::string group = std::to_string(i / kPublishersPerSubscriber);
+    const FleetClient subscriber = fleet.AddClient("subscriber-" + group, {.keep_received = false});
+    subscriber.Subscribe("site/" + group + "/+", Qos::kAtLeastOnce);
+    subscriber.OnMessage([&sim](const AppMessage& message) {
+      DEJANET_CHECK(message.qos == Qos::kAtLeastOnce && message.payload.size() == kPayloadBytes);
+      Count(sim);
+    });
+  }
+  std::vector<FleetClient> clients;
+  clients.reserve(publishers);
+  for (int i = 0; i < publishers; ++i)
+    clients.push_back(fleet.AddClient("publisher-" + std::to_string(i)));
+  sim.RunUntilIdle();
+  for (int i = 0; i < publishers; ++i) {
+    const std::string topic = absl::StrCat("site/", i / kPublishersPerSubscriber, "/", i);
+    clients[i].PublishEvery(4ms, topic, Qos::kAtLeastOnce, /*count=*/1'000'000'000, kPayloadBytes);
+  }
+}
+
 int Run(std::string_view kind, int size) {
   SeededSource source(1);
   Sim sim(source);
@@ -68,6 +97,8 @@ int Run(std::string_view kind, int size) {
     AddPingPong(sim, size);
   } else if (kind == "timers") {
     AddTimers(sim, size);
+  } else if (kind == "fleet") {
+    AddFleet(sim, size);
   } else {
     return 2;
   }

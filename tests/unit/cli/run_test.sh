@@ -32,7 +32,7 @@ command=$(grep ' replay ' <<<"$output")
 rm "the storm.toml"
 expect 1 eval "$command"
 says "BROKEN $rule"
-says 'connects to broker:1883'
+says 'connects to hub:1883'
 says "trace hash $hash"
 never_says warning
 
