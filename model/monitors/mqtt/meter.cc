@@ -1,6 +1,7 @@
 #include "model/monitors/mqtt/meter.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace dejanet::shadow {
 namespace {
@@ -35,6 +36,8 @@ void Meter::Update(RatePromise rate, Time now) {
 
 bool Meter::Request(uint64_t amount, Time now) {
   Advance(now);
+  // After a step back, the party cannot tell how much time has passed until it reads its clock.
+  if (std::exchange(clock_stepped_, false)) DoubtReserves(now);
   unanswered_ += amount;
   if (!limited()) return true;
   if (least_ >= UnitsOf(amount)) {
@@ -73,6 +76,7 @@ void Meter::DoubtReserves(Time now) {
 
 void Meter::ClockStepped(Time now) {
   updated_ = now;
+  clock_stepped_ = true;
   DoubtReserves(now);
   most_ = Ceiling();
 }
@@ -82,8 +86,8 @@ void Meter::Encode(StateEncoder& out) const {
   if (!limited()) return;
   Meter meter = *this;
   meter.Advance(out.now());
-  out.Add(rate_.period, rate_.burst, rate_.burst_period, in_debt_, meter.least_burst_,
-          rate_.burst == 0 ? Duration::zero() : meter.until_sure_grant_);
+  out.Add(clock_stepped_, rate_.period, rate_.burst, rate_.burst_period, in_debt_,
+          meter.least_burst_, rate_.burst == 0 ? Duration::zero() : meter.until_sure_grant_);
   for (const Units level : {meter.most_, meter.least_}) {
     out.Add(static_cast<uint64_t>(level >> 64), static_cast<uint64_t>(level));
   }

@@ -55,7 +55,8 @@ class Meter {
   Units most_refill_ = 0;
   uint64_t least_burst_ = 0;
   uint64_t unanswered_ = 0;
-  bool in_debt_ = false;  // Possibly, and by an unknown amount.
+  bool in_debt_ = false;        // Possibly, and by an unknown amount.
+  bool clock_stepped_ = false;  // Since the last request.
   Duration until_sure_grant_{};
   Time updated_{};
 };

@@ -203,6 +203,17 @@ TEST_F(FleetTest, LossToAnIdThatARebootedClientReusesIsNoFinding) {
   EXPECT_EQ(Payloads(logger), (std::vector<std::string>{"never released", "same id at QoS 1"}));
 }
 
+TEST_F(FleetTest, ARefusalAfterTheBrokersClockWentBackIsNoFinding) {
+  auto broker = fleet_.AddBroker("broker", {.listeners = {{.max_conn = {.rate = {1, 1s}}}}});
+  fleet_.AddClient("first");
+  sim_.RunFor(100ms);
+  sim_.faults().StepClock(broker, -5s);
+  sim_.RunFor(2s);
+  fleet_.AddClient("second");
+  Settle();
+  EXPECT_EQ(broker.stats().refusals, 1);
+}
+
 TEST_F(FleetTest, ABadTopicIsMisuse) {
   fleet_.AddClient("client").Publish("a/+", "x");
   EXPECT_EQ(RuleOf(sim_), "misuse");
