@@ -132,7 +132,9 @@ LinkOptions ReadLink(const Value& value, LinkOptions link) {
 void ReadBrokerOptions(const Table& table, mqtt::BrokerSettings& settings) {
   std::vector<NamedValue> options;
   for (const Value* value : table.unread()) Flatten(value->key(), *value, options);
-  std::ranges::stable_sort(options, {}, [](const auto& o) { return o.second->position(); });
+  std::ranges::sort(options, {}, [](const NamedValue& option) {
+    return std::pair(option.second->position(), option.first);
+  });
   for (const auto& [name, value] : options) {
     const absl::Status status = mqtt::ApplyOption(settings, name, value->AsText());
     if (absl::IsNotFound(status)) {

@@ -170,7 +170,7 @@ std::vector<const Value*> Value::AsEntries() const {
   std::vector<const Value*> entries;
   if (!Is(Type::kTable, "a table")) return entries;
   for (const Value& child : children_) entries.push_back(&child);
-  std::ranges::stable_sort(entries, {}, &Value::position);
+  std::ranges::sort(entries, {}, [](const Value* v) { return std::pair(v->position(), v); });
   return entries;
 }
 
