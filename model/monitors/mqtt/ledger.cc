@@ -2,9 +2,15 @@
 
 #include <algorithm>
 
+#include "core/mqtt/describe.h"
 #include "model/monitors/mqtt/fingerprint.h"
 
 namespace dejanet::shadow {
+
+std::string Excerpt::Quoted() const {
+  const bool cut = size_ > sizeof(start_);
+  return mqtt::Quote({start_, size_ - size_t{cut}}) + (cut ? "..." : "");
+}
 
 void Message::Encode(StateEncoder& out) const {
   out.Add(key, stream, std::max(expires, out.now()), accepted, awaited, twin);
@@ -97,11 +103,26 @@ void Ledger::Clear(MessageTable& table) {
 size_t Ledger::CountOwed(const MessageTable& table, Time horizon, size_t limit) const {
   size_t owed = 0;
   for (size_t i = waived_; i < entries_.size() && i - waived_ < limit; ++i) {
-    const Message& message = table[entries_[i].message];
-    owed += entries_[i].terms.binding && message.accepted &&
-            (message.expires == kNever || message.expires > horizon);
+    owed += IsOwed(table, entries_[i], horizon);
   }
   return owed;
+}
+
+std::string Ledger::DescribeOwed(const MessageTable& table, Time horizon) const {
+  const uint32_t index =
+      entries_.IndexOf([&](const Entry& e) { return IsOwed(table, e, horizon); });
+  const Message& first = table[entries_[index].message];
+  const size_t others = CountOwed(table, horizon) - 1;
+  const std::string topic = first.topic.Quoted();
+  // One that was already in flight when its session was lost has kept no name.
+  return (topic == "\"\"" ? "a message" : "message " + first.payload.Quoted() + " on " + topic) +
+         (others > 0 ? " and " + std::to_string(others) + " more" : "");
+}
+
+bool Ledger::IsOwed(const MessageTable& table, const Entry& entry, Time horizon) {
+  const Message& message = table[entry.message];
+  return entry.terms.binding && message.accepted &&
+         (message.expires == kNever || message.expires > horizon);
 }
 
 void Ledger::Encode(StateEncoder& out, const MessageTable& table) const {
@@ -132,10 +153,7 @@ void Ledger::MarkOvertaken(const MessageTable& table, uint32_t index) {
 // The entry at `index` is about to go, but what was passed on may have been a later twin of it.
 // Unless the two are equally owed, one owed twin has to be let off in its place.
 void Ledger::ExcuseTwin(const MessageTable& table, uint32_t index) {
-  const auto surely_owed = [&](const Entry& entry) {
-    const Message& message = table[entry.message];
-    return entry.terms.binding && message.accepted && message.expires == kNever;
-  };
+  const auto surely_owed = [&](const Entry& entry) { return IsOwed(table, entry, kNever); };
   if (surely_owed(entries_[index])) return;
   const uint32_t first = std::max(index + 1, waived_);
   for (uint32_t i = first; i < entries_.size(); ++i) {

@@ -8,8 +8,11 @@
 #ifndef DEJANET_MODEL_MONITORS_MQTT_LEDGER_H_
 #define DEJANET_MODEL_MONITORS_MQTT_LEDGER_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/base/state_encoder.h"
@@ -17,6 +20,22 @@
 #include "model/monitors/mqtt/containers.h"
 
 namespace dejanet::shadow {
+
+// The start of a topic or payload, kept only so that a finding can name the message.
+class Excerpt {
+ public:
+  Excerpt() = default;
+  explicit Excerpt(std::string_view text)
+      : size_(static_cast<uint8_t>(std::min(text.size(), sizeof(start_) + 1))) {
+    text.copy(start_, sizeof(start_));
+  }
+
+  std::string Quoted() const;
+
+ private:
+  char start_[23] = {};
+  uint8_t size_ = 0;  // One more than fits, if the text was cut.
+};
 
 // One arrival of a message at one party, shared by all the ledgers that list it.
 struct Message {
@@ -28,6 +47,8 @@ struct Message {
   bool accepted = false;  // The party took responsibility for it.
   bool awaited = false;   // Its exchange is under way: it may yet be routed and accepted.
   bool twin = false;      // It met an identical message, so either may be taken for the other.
+  Excerpt topic;
+  Excerpt payload;
 
   void Encode(StateEncoder& out) const;
 };
@@ -84,6 +105,9 @@ class Ledger {
   // expired by `horizon`.
   size_t CountOwed(const MessageTable& table, Time horizon, size_t limit = SIZE_MAX) const;
 
+  // Those messages in words. There must be some.
+  std::string DescribeOwed(const MessageTable& table, Time horizon) const;
+
   // The party's own backlog is no longer than this.
   uint64_t most_messages() const { return entries_.size() + uint64_t{allowance_}; }
 
@@ -100,6 +124,7 @@ class Ledger {
   static constexpr uint32_t kShortScan = 64;
   static constexpr uint32_t kLongBacklog = 2048;
 
+  static bool IsOwed(const MessageTable& table, const Entry& entry, Time horizon);
   uint32_t Find(uint64_t key) const;
   void Remove(MessageTable& table, uint32_t index);
   void MarkOvertaken(const MessageTable& table, uint32_t index);

@@ -111,8 +111,10 @@ void JudgeStarvation(const Link& link) {
   if (since == kNever) return;
   const Duration waited = link.now - std::max(since, link.party.calm_since);
   if (waited <= link.party.promise.slack || !Starved(link)) return;
-  link.Broken(kSlotLeak, "held back a message", link.Peer("for"), " for ", waited, " with ",
-              link.socket.on_wire, " in flight and a window of ", SendingWindow(link));
+  link.Broken(kSlotLeak, "held back ",
+              link.session.outbox.DescribeOwed(link.world.messages, kNever), link.Peer("for"),
+              " for ", waited, " with ", link.socket.on_wire, " in flight and a window of ",
+              SendingWindow(link));
   since = kNever;
 }
 

@@ -11,10 +11,9 @@ namespace {
 using mqtt::PacketType;
 using mqtt::Qos;
 
-uint32_t FindReceipt(const Session& session, uint16_t id, bool qos2) {
-  return session.receipts.IndexOf([id, qos2](const Receipt& receipt) {
-    return receipt.id == id && (receipt.qos == Qos::kExactlyOnce) == qos2;
-  });
+// A sender that lost its state may use an id at QoS 1 while the party still holds it at QoS 2.
+uint32_t FindReceipt(const Session& session, uint16_t id, Qos qos) {
+  return session.receipts.IndexOf([=](const Receipt& r) { return r.id == id && r.qos == qos; });
 }
 
 // The message's exchange is over, whether or not the party accepted it.
@@ -40,7 +39,10 @@ void NoteRouting(const Link& link) {
 // Enters the message in the ledgers that it is bound for. The caller gets one reference.
 uint32_t TakeIn(const Link& link, const mqtt::Publish& publish, uint32_t size, uint64_t topic,
                 uint64_t key) {
-  Message message{.key = key, .scope = link.receiving_scope()};
+  Message message{.key = key,
+                  .scope = link.receiving_scope(),
+                  .topic = Excerpt(publish.topic),
+                  .payload = Excerpt(publish.payload)};
   message.awaited = publish.qos != Qos::kAtMostOnce;
   if (link.current()) {
     message.stream = Combine(topic, link.session.key + static_cast<uint8_t>(publish.qos));
@@ -63,8 +65,8 @@ uint32_t TakeIn(const Link& link, const mqtt::Publish& publish, uint32_t size, u
 
 // Returns whether the party has surely seen this very message before, and must not pass it on.
 bool Repeats(const Link& link, Receipt& earlier, const mqtt::Publish& publish, uint64_t key) {
-  return publish.qos == Qos::kExactlyOnce && earlier.qos == Qos::kExactlyOnce &&
-         earlier.stage != Receipt::kPubrelRead && !earlier.uncertain && link.established() &&
+  return publish.qos == Qos::kExactlyOnce && earlier.stage != Receipt::kPubrelRead &&
+         !earlier.uncertain && link.established() &&
          link.world.messages[earlier.message].key == key;
 }
 
@@ -108,16 +110,12 @@ void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size) 
 
   const bool qos2 = publish.qos == Qos::kExactlyOnce;
   session.only_plain_receipts &= !qos2 && !publish.dup && link.current();
-  const auto find = [&](bool of_qos2) {
-    return session.only_plain_receipts ? kNone : FindReceipt(session, publish.packet_id, of_qos2);
-  };
-  // Only PUBREL frees a QoS 2 id, so its receipt outlives a QoS 1 message that reuses the id, as
-  // one from a peer that has lost its memory may.
-  const uint32_t held = find(true);
-  const uint32_t earlier = qos2 && held != kNone ? held : find(false);
-  const bool clashes = !qos2 && held != kNone;
-  if (clashes) session.receipts[held].uncertain = true;
-  Charge(link, publish, earlier != kNone || clashes || (qos2 && session.doubted));
+  const uint32_t earlier =
+      session.only_plain_receipts ? kNone : FindReceipt(session, publish.packet_id, publish.qos);
+  const bool in_use =
+      earlier != kNone || (!qos2 && !session.only_plain_receipts &&
+                           FindReceipt(session, publish.packet_id, Qos::kExactlyOnce) != kNone);
+  Charge(link, publish, earlier != kNone || (qos2 && session.doubted));
   ++link.socket.answers_due;
   if (earlier != kNone && Repeats(link, session.receipts[earlier], publish, key)) {
     session.receipts[earlier].carried = false;
@@ -128,12 +126,11 @@ void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size) 
       Conclude(link, session.receipts[earlier]);
       session.receipts.Erase(earlier);
     }
-    session.receipts.Push(
-        {.message = TakeIn(link, publish, size, topic, key),
-         .id = publish.packet_id,
-         .qos = publish.qos,
-         .carried = !link.current(),
-         .uncertain = earlier != kNone || clashes || !link.current() || (qos2 && session.doubted)});
+    session.receipts.Push({.message = TakeIn(link, publish, size, topic, key),
+                           .id = publish.packet_id,
+                           .qos = publish.qos,
+                           .carried = !link.current(),
+                           .uncertain = in_use || !link.current() || (qos2 && session.doubted)});
   }
   const auto unfinished = static_cast<uint32_t>(session.receipts.size()) + (earlier != kNone);
   link.socket.most_received = std::max(link.socket.most_received, unfinished);
@@ -141,7 +138,7 @@ void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size) 
 
 void PubrelRead(const Link& link, uint16_t id) {
   ++link.socket.answers_due;
-  const uint32_t index = FindReceipt(link.session, id, /*qos2=*/true);
+  const uint32_t index = FindReceipt(link.session, id, Qos::kExactlyOnce);
   if (index == kNone) return;
   Receipt& receipt = link.session.receipts[index];
   receipt.uncertain |= receipt.stage == Receipt::kPublishRead;
@@ -158,13 +155,17 @@ void AnswerWritten(const Link& link, const Answer& answer) {
   --link.socket.answers_due;
   if (!link.established()) return;
   if (link.socket.session_is_new) DropOldReceipts(link);
-  const uint32_t index = FindReceipt(link.session, answer.id, answer.type != PacketType::kPuback);
+  const Qos qos = answer.type == PacketType::kPuback ? Qos::kAtLeastOnce : Qos::kExactlyOnce;
+  const uint32_t index = FindReceipt(link.session, answer.id, qos);
   if (index == kNone) return;
   Receipt& receipt = link.session.receipts[index];
   if (receipt.carried) return;
   const bool refused = IsFailure(answer.reason) && answer.type != PacketType::kPubcomp;
-  if (answer.type == PacketType::kPubrec && (!refused || receipt.repeated)) {
-    receipt.uncertain |= refused;  // The other copy may fare better.
+  if (answer.type == PacketType::kPubrec && refused && (receipt.repeated || receipt.uncertain)) {
+    receipt.uncertain = receipt.carried = true;  // It may hold another PUBLISH under this id.
+    return;
+  }
+  if (answer.type == PacketType::kPubrec && !refused) {
     receipt.stage = std::max(receipt.stage, Receipt::kPubrecWritten);
     return JudgeInboundWindow(link);
   }
@@ -196,9 +197,9 @@ void MessageDelivered(const Scene& client, std::string_view topic, uint64_t key)
 
 void JudgeReceiver(const Link& link) {
   const Session& session = link.session;
-  if (const size_t owed = session.inbox.CountOwed(link.world.messages, link.now)) {
-    link.Broken(kMessageLost, "acknowledged ", owed,
-                " message(s) that never reached its application");
+  if (session.inbox.CountOwed(link.world.messages, link.now) > 0) {
+    link.Broken(kMessageLost, "acknowledged but never gave its application ",
+                session.inbox.DescribeOwed(link.world.messages, link.now));
   }
   // A receiver may rightly wait while its peer has yet to release a message.
   const bool waits_for_peer = session.receipts.Any(

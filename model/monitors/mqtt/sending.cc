@@ -90,7 +90,9 @@ void PublishAccepted(const Scene& client, std::string_view topic, std::string_vi
   const uint32_t message = messages.Add({.key = Fingerprint(payload, topic_key),
                                          .stream = Combine(topic_key, qos),
                                          .scope = client.sending_scope(),
-                                         .accepted = true});
+                                         .accepted = true,
+                                         .topic = Excerpt(topic),
+                                         .payload = Excerpt(payload)});
   client.world.sessions[client.party.session].outbox.Enter(messages, message,
                                                            {.binding = qos > 0, .ordered = true});
   messages.Release(message);
@@ -238,14 +240,14 @@ void JudgeSender(const Link& link) {
                 flight.stage == Flight::kPublishWritten ? "PUBLISH " : "PUBREL ", flight.id,
                 link.Peer("to"));
   }
-  const size_t owed = session.outbox.CountOwed(link.world.messages, link.expiry_horizon());
-  if (owed == 0 || !room) return;
+  if (!room || session.outbox.CountOwed(link.world.messages, link.expiry_horizon()) == 0) return;
+  const std::string owed = session.outbox.DescribeOwed(link.world.messages, link.expiry_horizon());
   if (link.socket.on_wire > 0) {
-    link.Broken(kSlotLeak, "holds back ", owed, " message(s)", link.Peer("for"), " with ",
-                link.socket.on_wire, " in flight and a window of ", SendingWindow(link));
+    link.Broken(kSlotLeak, "holds back ", owed, link.Peer("for"), " with ", link.socket.on_wire,
+                " in flight and a window of ", SendingWindow(link));
   } else {
-    link.Broken(kMessageLost, "never sent ", owed, " message(s) that it had accepted",
-                link.Peer("for"), ", although nothing is in flight: they are lost or stuck");
+    link.Broken(kMessageLost, "accepted but never sent ", owed, link.Peer("to"),
+                ", although nothing is in flight");
   }
 }
 

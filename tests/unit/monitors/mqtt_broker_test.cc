@@ -50,6 +50,23 @@ TEST_F(BrokerDelivery, ALostSessionExcusesTheDuplicate) {
   Forward(2, "a");
 }
 
+TEST_F(BrokerDelivery, MustTakeAnUnreleasedIdForARepeatEvenFromARebootedClient) {
+  Start();
+  Read(kPublisher, Message(2, 7, "before the crash"));
+  Write(kPublisher, Pubrec{7});
+  Close(kPublisher);
+  Connect(kPublisher, "publisher", {.resumes = true});
+  Receive(1, "same id, other QoS");
+  Forward(1, "same id, other QoS");
+  Receive(2, "swallowed");
+  EXPECT_EQ(FoundOnSettling(), "");
+  Receive(2, "owed");
+  EXPECT_EQ(FoundOnSettling(), "message-lost");
+  EXPECT_EQ(detail_,
+            "broker accepted but never sent message \"owed\" on \"t\" to client \"subscriber\", "
+            "although nothing is in flight");
+}
+
 TEST_F(BrokerDelivery, MayResendUntilItHasWrittenPubrel) {
   Start();
   Receive(2, "a");
