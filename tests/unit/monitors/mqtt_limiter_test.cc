@@ -68,6 +68,18 @@ TEST_F(Limits, TokensComeBackContinuously) {
   EXPECT_EQ(Answer(Reason::kSuccess), "limit-exceeded");
 }
 
+TEST_F(Limits, AStepBackMayCostTheTimeUntilTheNextRequest) {
+  Set({.connection_messages = {1, 1s}});
+  Connect(0, "client");
+  EXPECT_EQ(Answer(Reason::kSuccess), "");
+  now_ -= 5s;
+  monitor_.ClockStepped(At());
+  now_ += 2s;
+  EXPECT_EQ(Answer(Reason::kQuotaExceeded), "");
+  now_ += 1s;
+  EXPECT_EQ(Answer(Reason::kQuotaExceeded), "limit-too-strict");
+}
+
 TEST_F(Limits, AZoneIsShared) {
   Set({.zone_bytes = {10, 1s}});
   Connect(0, "first");
