@@ -57,8 +57,24 @@ bool Sim::BeginStep(const Node& node, Name kind) {
   return true;
 }
 
+void Sim::Sometimes(Name name, bool condition) {
+  auto mark = std::partition_point(marks_.begin(), marks_.end(), [&](const auto& known) {
+    return known.first.hash() < name.hash();
+  });
+  if (mark == marks_.end() || mark->first.hash() != name.hash())
+    mark = marks_.emplace(mark, name, false);
+  mark->second = mark->second || condition;
+}
+
+std::vector<std::pair<std::string_view, bool>> Sim::Marks() const {
+  std::vector<std::pair<std::string_view, bool>> marks;
+  marks.reserve(marks_.size());
+  for (const auto& [name, reached] : marks_) marks.emplace_back(name.text(), reached);
+  return marks;
+}
+
 void Sim::Fail(std::string_view rule, std::string detail) {
-  if (violation_) return;
+  if (violation_ || std::find(waived_.begin(), waived_.end(), rule) != waived_.end()) return;
   violation_ = {std::string(rule), std::move(detail), now()};
 }
 
@@ -77,6 +93,7 @@ void Sim::CheckForSpin() {
       next_spin_check_ = last_spin_events_ + allowance;
       return;
     }
+    waived_.clear();  // Or the run would never end.
     return Fail(kSpinRule, std::to_string(events_ - last_spin_events_) + " events ran within " +
                                DurationText(kSpinWindow) +
                                " of virtual time: some code keeps itself busy without waiting");

@@ -82,6 +82,15 @@ class Sim {
   void OnSettled(std::function<void()> judge) { judges_.push_back(std::move(judge)); }
   void set_settle_limit(Duration limit) { settle_limit_ = limit; }
 
+  // Marks a state that some seed of a sweep should reach; the summary lists the marks that none
+  // did. A mark is known from its first call, so declare one in rarely run code with a false
+  // condition. The name must be a literal.
+  void Sometimes(Name name, bool condition);
+  // Whether each was reached, by name.
+  std::vector<std::pair<std::string_view, bool>> Marks() const;
+
+  // Has Fail() ignore this rule.
+  void Waive(std::string rule) { waived_.push_back(std::move(rule)); }
   // Ends the run as a failure. Only the first call counts.
   void Fail(std::string_view rule, std::string detail);
   const std::optional<Violation>& violation() const { return violation_; }
@@ -114,6 +123,8 @@ class Sim {
   LoopObserverFactory loop_observers_;
   std::vector<std::function<uint64_t()>> backlogs_;
   std::vector<std::function<void()>> judges_;
+  std::vector<std::pair<Name, bool>> marks_;  // In order of their hashes.
+  std::vector<std::string> waived_;
   std::vector<std::unique_ptr<Node>> nodes_;
   Belongings belongings_;
 };
