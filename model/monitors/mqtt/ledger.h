@@ -91,6 +91,7 @@ class Ledger {
 
   // The party passed this message on. If not `in_order`, it overtakes nothing.
   Outcome Take(MessageTable& table, uint64_t key, bool in_order = true);
+  bool Lists(uint64_t key) const { return Find(key) != kNone; }
   // The party did something that may or may not have been the passing on of this message.
   void Excuse(uint64_t key);
   // The party said that it will not pass this message on.

@@ -72,10 +72,12 @@ void PassOn(const Link& link, const mqtt::Publish& publish, uint64_t key) {
     return session.outbox.Excuse(key);
   }
   if (publish.qos == Qos::kAtMostOnce && session.early_qos0 > 0) {
-    // It may be one of the early ones, so it can overtake nothing.
-    const auto outcome = session.outbox.Take(link.world.messages, key, /*in_order=*/false);
-    session.early_qos0 -=
-        outcome == Ledger::Outcome::kUnknown && session.early_qos0 < kManyMessages;
+    // It may be one of the early ones, so it overtakes nothing and spends no allowance.
+    if (session.outbox.Lists(key)) {
+      session.outbox.Take(link.world.messages, key, /*in_order=*/false);
+    } else if (session.early_qos0 < kManyMessages) {
+      --session.early_qos0;
+    }
     return;
   }
   JudgeOutcome(link, session.outbox.Take(link.world.messages, key), publish.topic, &link);

@@ -1,3 +1,4 @@
+#include <string>
 #include <utility>
 
 #include "tests/unit/monitors/mqtt_fixture.h"
@@ -117,6 +118,21 @@ TEST_F(BrokerDelivery, ASubscriptionMayOvertakeAnUnroutedMessage) {
   Read(kPublisher, Message(2, 1, "a", "late"));
   Subscribe(kSubscriber, "late", 2);
   Forward(2, "a", "late");
+}
+
+TEST_F(BrokerDelivery, ASubscriptionMayOvertakeManyMessagesOfAnyQos) {
+  constexpr uint16_t kCount = 300;
+  Start({.conduct = Conduct::kDejanet});
+  Receive(0, "first", "late");
+  for (uint16_t id = 1; id <= kCount; ++id) {
+    Read(kPublisher, Message(1, id, std::to_string(id), "late"));
+  }
+  Subscribe(kSubscriber, "late", 2);
+  Forward(0, "first", "late");
+  for (uint16_t id = 1; id <= kCount; ++id) Forward(1, std::to_string(id), "late");
+  EXPECT_EQ(Found(), "");
+  Forward(1, "one too many", "late");
+  EXPECT_EQ(Found(), "duplicate-or-invented");
 }
 
 TEST_F(BrokerDelivery, KeepsTheOrderOfOnePublisherTopicAndQos) {
