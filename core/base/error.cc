@@ -40,6 +40,14 @@ std::string_view Describe(Error error) {
       return "certificate not trusted";
     case Error::kIo:
       return "input/output error";
+    case Error::kNoSpace:
+      return "no space left";
+    case Error::kInUse:
+      return "in use by another process";
+    case Error::kDamaged:
+      return "the journal is damaged";
+    case Error::kNewerFormat:
+      return "the journal has a newer format than this program reads";
   }
   return "unknown error";
 }

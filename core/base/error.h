@@ -27,6 +27,10 @@ enum class Error : uint8_t {
   kProtocol,
   kCertificate,
   kIo,
+  kNoSpace,
+  kInUse,
+  kDamaged,
+  kNewerFormat,
 };
 
 // A few words for a log or a message, such as "connection refused".

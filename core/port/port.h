@@ -1,5 +1,5 @@
-// The one way out of core/: time, entropy, memory and sockets. Linux, the simulator and firmware
-// each implement it, and everything above it is the same code in all three.
+// The one way out of core/: time, entropy, memory, sockets and storage. Linux, the simulator and
+// firmware each implement it, and everything above it is the same code in all three.
 
 #ifndef DEJANET_CORE_PORT_PORT_H_
 #define DEJANET_CORE_PORT_PORT_H_
@@ -15,6 +15,8 @@
 #include "core/base/time.h"
 
 namespace dejanet {
+
+class Storage;  // core/port/storage.h
 
 enum class Socket : uint32_t {};
 enum class Transport : uint8_t { kStream, kDatagram };
@@ -83,6 +85,10 @@ class Port {
 
   virtual Address LocalAddress(Socket socket) = 0;
   virtual Address PeerAddress(Socket socket) = 0;
+
+  // `name` is a path on Linux; firmware with one store may ignore it. Opening changes nothing that
+  // is stored. Gives kInUse while somebody else has it open.
+  virtual Result<Storage*> OpenStorage(std::string_view /*name*/) { return Error::kUnsupported; }
 
  protected:
   ~Port() = default;
