@@ -22,8 +22,9 @@ namespace dejanet::mqtt {
 
 class BrokerListener : public BrokerReports {
  public:
-  // A connection has been accepted. Layers pushed here, such as TLS, go below MQTT.
-  virtual void StackLayers(Connection& /*connection*/, const ListenerSettings& /*listener*/) {}
+  // A connection has been accepted. Layers pushed here, such as TLS, go below MQTT. The default
+  // has none to give, so it closes a connection whose listener asks for TLS or WebSocket.
+  virtual void StackLayers(Connection& connection, const ListenerSettings& listener);
   // Each event of a client's connection, MQTT_CMD and MQTT_MSG included, after the broker has
   // acted.
   virtual void OnEvent(const Connection& /*connection*/, const Event& /*event*/) {}

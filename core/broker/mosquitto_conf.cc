@@ -54,7 +54,18 @@ class Reader {
     return absl::OkStatus();
   }
 
-  MosquittoConf Finish() { return std::move(conf_); }
+  absl::StatusOr<MosquittoConf> Finish(const std::string& file) {
+    BrokerSettings& settings = conf_.settings;
+    if (const absl::Status status = Validate(settings); !status.ok()) {
+      return absl::InvalidArgumentError(absl::StrCat(file, ": ", status.message()));
+    }
+    // In Mosquitto, a listener that the file asks for refuses anonymous clients even on loopback.
+    const bool configured = std::ranges::any_of(settings.listeners, [](const auto& listener) {
+      return !listener.provisional || !listener.host.empty();
+    });
+    if (configured && !settings.allow_anonymous) settings.allow_anonymous = false;
+    return std::move(conf_);
+  }
 
  private:
   static absl::Status ErrorAt(const IgnoredOption& place, Text cause) {
@@ -104,7 +115,7 @@ absl::StatusOr<MosquittoConf> ReadMosquittoConf(std::string_view text, std::stri
   Reader reader;
   absl::Status status = reader.ReadFile({text.data(), text.size()}, std::string(file_name), files);
   if (!status.ok()) return status;
-  return reader.Finish();
+  return reader.Finish(std::string(file_name));
 }
 
 std::string WriteMosquittoConf(const BrokerSettings& settings) {

@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "core/broker/unenforced_options.h"
 #include "core/limiter/rate_text.h"
 
 namespace dejanet::mqtt {
@@ -34,10 +35,30 @@ constexpr Field<BrokerSettings, int> kNumbers[] = {
     {"max_queued_bytes", &BrokerSettings::max_queued_bytes},
     {"max_packet_size", &BrokerSettings::max_packet_size},
     {"connect_timeout", &BrokerSettings::connect_timeout},
+    {"max_keepalive", &BrokerSettings::max_keepalive},
+    {"max_topic_alias", &BrokerSettings::max_topic_alias},
+    {"max_sessions", &BrokerSettings::max_sessions},
+    {"max_subscriptions", &BrokerSettings::max_subscriptions},
+    {"max_retained_messages", &BrokerSettings::max_retained_messages},
+    {"max_retained_bytes", &BrokerSettings::max_retained_bytes},
 };
+constexpr Field<BrokerSettings, std::string> kPaths[] = {
+    {"persistence_location", &BrokerSettings::persistence_location},
+    {"persistence_file", &BrokerSettings::persistence_file},
+    {"password_file", &BrokerSettings::password_file},
+    {"acl_file", &BrokerSettings::acl_file},
+};
+constexpr Field<ListenerSettings, std::string> kListenerPaths[] = {
+    {"certfile", &ListenerSettings::certfile},
+    {"keyfile", &ListenerSettings::keyfile},
+    {"cafile", &ListenerSettings::cafile},
+};
+constexpr Text kOtherListenerOptions[] = {"zone", "bind_address", "max_connections", "protocol",
+                                          "require_certificate"};
 constexpr Field<BrokerSettings, bool> kSwitches[] = {
     {"queue_qos0_messages", &BrokerSettings::queue_qos0_messages},
     {"retain_available", &BrokerSettings::retain_available},
+    {"persistence", &BrokerSettings::persistence},
 };
 constexpr Field<ListenerSettings, LimiterOptions> kListenerLimiters[] = {
     {"max_conn", &ListenerSettings::max_conn},
@@ -77,13 +98,28 @@ absl::Status ParsePort(Text text, uint16_t& port) {
   return absl::OkStatus();
 }
 
-absl::Status ApplyNumber(BrokerSettings& settings, int BrokerSettings::* member, Text value) {
+absl::Status ApplyNumber(int& field, Text value) {
   int number = 0;
   if (!absl::SimpleAtoi(value, &number)) {
     return Invalid(Quoted(value), " is not a whole number up to ", INT_MAX);
   }
-  const bool is_window = member == &BrokerSettings::max_inflight_messages;
-  settings.*member = is_window && number == kLargestWindow ? 0 : std::max(number, 0);
+  field = std::max(number, 0);
+  return absl::OkStatus();
+}
+
+absl::Status ApplyPath(std::string& field, Text value) {
+  if (value.empty() || std::ranges::any_of(value, absl::ascii_iscntrl)) {
+    return Invalid(Quoted(value), " is not a path");
+  }
+  field = std::string(value);
+  return absl::OkStatus();
+}
+
+absl::Status ApplyProtocol(ListenerProtocol& field, Text value) {
+  if (value != "mqtt" && value != "websockets") {
+    return Invalid(Quoted(value), " is neither mqtt nor websockets");
+  }
+  field = value == "mqtt" ? ListenerProtocol::kMqtt : ListenerProtocol::kWebSockets;
   return absl::OkStatus();
 }
 
@@ -109,6 +145,12 @@ absl::Status ApplyLimiter(Owner& owner, const Fields& fields, Text name, Text va
 }
 
 absl::Status ApplyToListener(ListenerSettings& listener, Text name, Text value) {
+  for (const auto& field : kListenerPaths) {
+    if (field.name == name) return ApplyPath(listener.*field.member, value);
+  }
+  if (name == "protocol") return ApplyProtocol(listener.protocol, value);
+  if (name == "require_certificate") return ApplySwitch(listener.require_certificate, value);
+  if (name == "max_connections") return ApplyNumber(listener.max_connections, value);
   if (name != "zone" && name != "bind_address") {
     return ApplyLimiter(listener, kListenerLimiters, name, value);
   }
@@ -117,14 +159,14 @@ absl::Status ApplyToListener(ListenerSettings& listener, Text name, Text value) 
 }
 
 ListenerSettings& LatestListener(BrokerSettings& settings) {
-  if (settings.listeners.empty()) settings.listeners.push_back({.provisional = true});
+  if (settings.listeners.empty()) settings.listeners.push_back({.host = "", .provisional = true});
   return settings.listeners.back();
 }
 
 absl::Status AddListener(BrokerSettings& settings, Text value) {
   const std::vector<Text> words = absl::StrSplit(value, absl::ByAnyChar(" \t"), absl::SkipEmpty());
   if (words.empty() || words.size() > 2) return Invalid("expected a port and an optional address");
-  if (!LatestListener(settings).provisional) settings.listeners.emplace_back();
+  if (!LatestListener(settings).provisional) settings.listeners.push_back({.host = ""});
   ListenerSettings& listener = settings.listeners.back();
   listener.provisional = false;
   if (words.size() == 2) listener.host = std::string(words[1]);
@@ -151,8 +193,13 @@ absl::Status ApplyToZone(BrokerSettings& settings, const std::string& zone_name,
 
 absl::Status Apply(BrokerSettings& settings, Text name, Text value) {
   for (const auto& field : kNumbers) {
-    if (field.name == name) return ApplyNumber(settings, field.member, value);
+    if (field.name == name) return ApplyNumber(settings.*field.member, value);
   }
+  for (const auto& field : kPaths) {
+    if (field.name == name) return ApplyPath(settings.*field.member, value);
+  }
+  if (name == "allow_anonymous") return ApplySwitch(settings.allow_anonymous.emplace(), value);
+  if (absl::Status status = CheckUnenforced(name, value); !absl::IsNotFound(status)) return status;
   for (const auto& field : kSwitches) {
     if (field.name == name) return ApplySwitch(settings.*field.member, value);
   }
@@ -175,6 +222,20 @@ void AddLimiterNames(Text prefix, const Fields& fields, std::vector<std::string>
   }
 }
 
+void AddListenerNames(Text prefix, std::vector<std::string>& names) {
+  for (const Text name : kOtherListenerOptions) names.push_back(absl::StrCat(prefix, name));
+  for (const auto& field : kListenerPaths) names.push_back(absl::StrCat(prefix, field.name));
+  AddLimiterNames(prefix, kListenerLimiters, names);
+}
+
+template <class Owner, class Fields>
+void AddPathOptions(const Owner& owner, const Fields& fields, std::vector<Option>& options) {
+  for (const auto& field : fields) {
+    const std::string& path = owner.*field.member;
+    if (!path.empty()) options.push_back({std::string(field.name), path});
+  }
+}
+
 template <class Owner, class Fields>
 void AddLimiterOptions(Text prefix, const Owner& owner, const Fields& fields,
                        std::vector<Option>& options) {
@@ -184,6 +245,19 @@ void AddLimiterOptions(Text prefix, const Owner& owner, const Fields& fields,
     if (rate.is_set()) options.push_back({name + "_rate", FormatRate(rate)});
     if (burst.is_set()) options.push_back({name + "_burst", FormatRate(burst)});
   }
+}
+
+void AddListenerOptions(const ListenerSettings& listener, std::vector<Option>& options) {
+  const Text gap = listener.host.empty() ? "" : " ";
+  options.push_back({"listener", absl::StrCat(listener.port, gap, listener.host)});
+  options.push_back({"zone", listener.zone});
+  AddLimiterOptions("", listener, kListenerLimiters, options);
+  AddPathOptions(listener, kListenerPaths, options);
+  if (listener.max_connections > 0) {
+    options.push_back({"max_connections", absl::StrCat(listener.max_connections)});
+  }
+  if (listener.protocol != ListenerProtocol::kMqtt) options.push_back({"protocol", "websockets"});
+  if (listener.require_certificate) options.push_back({"require_certificate", "true"});
 }
 
 template <class Owner, class Fields>
@@ -212,6 +286,51 @@ absl::Status ValidateListener(const ListenerSettings& listener,
   return ValidateScope(listener.zone, listener, kListenerLimiters);
 }
 
+absl::Status ValidateTls(const ListenerSettings& listener) {
+  const auto needs = [&](Text what) {
+    return Invalid("the listener on port ", listener.port, " needs ", what);
+  };
+  const bool wants_tls = listener.uses_tls() || !listener.keyfile.empty() ||
+                         !listener.cafile.empty() || listener.require_certificate;
+  if (wants_tls && (listener.certfile.empty() || listener.keyfile.empty())) {
+    return needs("both certfile and keyfile for TLS");
+  }
+  if (listener.require_certificate && listener.cafile.empty()) {
+    return needs("a cafile for require_certificate");
+  }
+  return absl::OkStatus();
+}
+
+// What must hold even while options are still being applied.
+absl::Status ValidateValues(const BrokerSettings& settings) {
+  for (const auto& field : kNumbers) {
+    if (settings.*field.member < 0) return Invalid(field.name, " is negative");
+  }
+  if (settings.max_inflight_messages > kLargestWindow) {
+    return Invalid("the inflight window holds at most ", kLargestWindow, " messages, not ",
+                   settings.max_inflight_messages);
+  }
+  if (std::max(settings.max_keepalive, settings.max_topic_alias) > UINT16_MAX) {
+    return Invalid("max_keepalive and max_topic_alias are at most ", UINT16_MAX);
+  }
+  absl::Status status;
+  const std::span listeners(settings.listeners);
+  for (size_t i = 0; i < listeners.size(); ++i) {
+    status.Update(ValidateListener(listeners[i], listeners.first(i)));
+  }
+  for (const ZoneSettings& zone : settings.zones) {
+    status.Update(ValidateScope(zone.name, zone, kZoneLimiters));
+    if (std::ranges::count(settings.zones, zone.name, &ZoneSettings::name) > 1) {
+      status.Update(Invalid("there are two zones named ", zone.name));
+    }
+  }
+  return status;
+}
+
+bool IsOnLoopback(const ListenerSettings& listener) {
+  return listener.host == kLoopback || listener.host == "::1" || listener.host == "localhost";
+}
+
 }  // namespace
 
 absl::Status ApplyOption(BrokerSettings& settings, std::string_view name, std::string_view value) {
@@ -219,7 +338,10 @@ absl::Status ApplyOption(BrokerSettings& settings, std::string_view name, std::s
   BrokerSettings changed = settings;
   absl::Status status =
       Apply(changed, option, absl::StripAsciiWhitespace({value.data(), value.size()}));
-  if (status.ok()) status = Validate(changed);
+  if (option == "max_inflight_messages" && changed.max_inflight_messages == kLargestWindow) {
+    changed.max_inflight_messages = 0;
+  }
+  if (status.ok()) status = ValidateValues(changed);
   if (!status.ok()) {
     return {status.code(), absl::StrCat(absl::CHexEscape(option), ": ", status.message())};
   }
@@ -228,15 +350,13 @@ absl::Status ApplyOption(BrokerSettings& settings, std::string_view name, std::s
 }
 
 std::vector<std::string> OptionNames(const BrokerSettings& settings) {
-  std::vector<std::string> names = {"listener", "port", "bind_address", "zone"};
+  std::vector<std::string> names = {"listener", "port", "allow_anonymous"};
   for (const auto& field : kNumbers) names.emplace_back(field.name);
   for (const auto& field : kSwitches) names.emplace_back(field.name);
-  AddLimiterNames("", kListenerLimiters, names);
+  for (const auto& field : kPaths) names.emplace_back(field.name);
+  AddListenerNames("", names);
   for (const ListenerSettings& listener : ListenersOf(settings)) {
-    const std::string prefix = absl::StrCat("listener.", listener.port, ".");
-    names.push_back(prefix + "zone");
-    names.push_back(prefix + "bind_address");
-    AddLimiterNames(prefix, kListenerLimiters, names);
+    AddListenerNames(absl::StrCat("listener.", listener.port, "."), names);
     AddLimiterNames("zone." + listener.zone + ".", kZoneLimiters, names);
   }
   for (const ZoneSettings& zone : settings.zones) {
@@ -258,39 +378,34 @@ std::vector<Option> ToOptions(const BrokerSettings& settings) {
   for (const ZoneSettings& zone : settings.zones) {
     AddLimiterOptions("zone." + zone.name + ".", zone, kZoneLimiters, options);
   }
-  for (const ListenerSettings& listener : settings.listeners) {
-    const Text gap = listener.host.empty() ? "" : " ";
-    options.push_back({"listener", absl::StrCat(listener.port, gap, listener.host)});
-    options.push_back({"zone", listener.zone});
-    AddLimiterOptions("", listener, kListenerLimiters, options);
-  }
+  AddPathOptions(settings, kPaths, options);
+  options.push_back({"allow_anonymous", AllowsAnonymous(settings) ? "true" : "false"});
+  if (settings.listeners.empty()) return options;
+  for (const ListenerSettings& each : ListenersOf(settings)) AddListenerOptions(each, options);
   return options;
 }
 
 absl::Status Validate(const BrokerSettings& settings) {
-  for (const auto& field : kNumbers) {
-    if (settings.*field.member < 0) return Invalid(field.name, " is negative");
-  }
-  if (settings.max_inflight_messages > kLargestWindow) {
-    return Invalid("the inflight window holds at most ", kLargestWindow, " messages, not ",
-                   settings.max_inflight_messages);
-  }
-  absl::Status status;
-  const std::span listeners(settings.listeners);
-  for (size_t i = 0; i < listeners.size(); ++i) {
-    status.Update(ValidateListener(listeners[i], listeners.first(i)));
-  }
-  for (const ZoneSettings& zone : settings.zones) {
-    status.Update(ValidateScope(zone.name, zone, kZoneLimiters));
-    if (std::ranges::count(settings.zones, zone.name, &ZoneSettings::name) > 1) {
-      status.Update(Invalid("there are two zones named ", zone.name));
-    }
-  }
+  absl::Status status = ValidateValues(settings);
+  for (const ListenerSettings& listener : settings.listeners) status.Update(ValidateTls(listener));
   return status;
 }
 
+bool AllowsAnonymous(const BrokerSettings& settings) {
+  return settings.allow_anonymous.value_or(
+      settings.password_file.empty() && std::ranges::all_of(ListenersOf(settings), IsOnLoopback));
+}
+
+std::string JournalNameOf(const BrokerSettings& settings) {
+  const std::string& folder = settings.persistence_location;
+  return folder + (folder.empty() || folder.ends_with('/') ? "" : "/") + settings.persistence_file;
+}
+
 std::vector<ListenerSettings> ListenersOf(const BrokerSettings& settings) {
-  return settings.listeners.empty() ? std::vector<ListenerSettings>(1) : settings.listeners;
+  std::vector<ListenerSettings> listeners = settings.listeners;
+  if (listeners.empty()) listeners.emplace_back();
+  if (listeners[0].provisional && listeners[0].host.empty()) listeners[0].host = kLoopback;
+  return listeners;
 }
 
 }  // namespace dejanet::mqtt

@@ -38,6 +38,13 @@ std::string DescribeChange(const BrokerSettings& before, const BrokerSettings& a
   return text.empty() ? "nothing changed" : text.substr(2);
 }
 
+// Simulated clients have no credentials, and the files that a mosquitto.conf names are not there.
+BrokerSettings WithoutFiles(BrokerSettings settings) {
+  if (!settings.access) settings.allow_anonymous = true;
+  settings.password_file = settings.acl_file = "";
+  return settings;
+}
+
 }  // namespace
 
 BrokerNode::BrokerNode(FleetContext& context, std::string name, BrokerSettings settings)
@@ -106,7 +113,7 @@ void BrokerNode::ApplySettings() {
   }
   DeclarePromises();
   DeclareLimits();
-  const absl::Status status = process_->broker->Update(settings_);
+  const absl::Status status = process_->broker->Update(WithoutFiles(settings_));
   if (!status.ok()) context_->Misuse(*node_, std::string(status.message()));
 }
 

@@ -93,7 +93,8 @@ TEST(MosquittoConf, ReadsListenersAndZonesAndWritesThemBack) {
       "a.conf");
   const BrokerSettings expected{
       .max_queued_messages = 5,
-      .listeners = {{.port = 1884, .max_conn = {{1, seconds(1)}, {20, seconds(60)}}},
+      .allow_anonymous = false,
+      .listeners = {{.port = 1884, .host = "", .max_conn = {{1, seconds(1)}, {20, seconds(60)}}},
                     {.port = 8883, .host = "127.0.0.1", .zone = "devices"}},
       .zones = {{.name = "devices", .bytes = {.rate = {1024}}}}};
   ASSERT_TRUE(conf.ok()) << conf.status();
@@ -114,8 +115,46 @@ TEST(MosquittoConf, LoadsTheOptionsThatDebianShipsAndItsIncludedFiles) {
       "mosquitto.conf", &files);
   ASSERT_TRUE(conf.ok()) << conf.status();
   EXPECT_EQ(conf->settings.max_queued_messages, 2);
-  EXPECT_EQ(conf->ignored.size(), 4);
+  EXPECT_EQ(conf->ignored.size(), 2);
+  EXPECT_EQ(JournalNameOf(conf->settings), "/var/lib/mosquitto/dejanet.journal");
   EXPECT_THAT(conf->ignored, Contains(Field(&IgnoredOption::name, "log_dest")));
+}
+
+BrokerSettings SettingsOf(std::string_view text) {
+  return ReadMosquittoConf(text, "a.conf").value().settings;
+}
+
+TEST(MosquittoConf, AllowsAnonymousClientsOnlyOnTheDefaultListenerOrWhenTold) {
+  for (const char* text : {"", "max_conn_rate 5/s"}) {
+    const BrokerSettings written = SettingsOf(WriteMosquittoConf(SettingsOf(text)));
+    for (const BrokerSettings& settings : {SettingsOf(text), written}) {
+      EXPECT_EQ(ListenersOf(settings).at(0).host, "127.0.0.1");
+      EXPECT_TRUE(AllowsAnonymous(settings));
+    }
+  }
+  for (const char* text :
+       {"listener 1", "listener 1 127.0.0.1", "bind_address ::1", "password_file p"}) {
+    EXPECT_FALSE(AllowsAnonymous(SettingsOf(text))) << text;
+  }
+  EXPECT_TRUE(AllowsAnonymous(SettingsOf("allow_anonymous true\nlistener 1")));
+  EXPECT_FALSE(AllowsAnonymous({.listeners = {{.host = ""}}}));
+}
+
+TEST(MosquittoConf, ReadsTlsAndWebSocketsForEachListener) {
+  const BrokerSettings settings = SettingsOf(
+      "listener 1\nlistener 2\nprotocol websockets\nrequire_certificate true\ncertfile my cert\n"
+      "keyfile k\ncafile c\nmax_connections 7\nacl_file a");
+  EXPECT_FALSE(settings.listeners.at(0).uses_tls());
+  EXPECT_EQ(settings.listeners.at(1).certfile, "my cert");
+  EXPECT_EQ(SettingsOf(WriteMosquittoConf(settings)), settings);
+  EXPECT_THAT(ErrorOf("listener 1\ncafile c"), HasSubstr("needs both certfile and keyfile"));
+}
+
+TEST(MosquittoConf, RefusesSecurityOptionsThatItWouldNotEnforce) {
+  for (const std::string name : {"plugin", "auth_opt_x", "crlfile", "per_listener_settings"}) {
+    EXPECT_THAT(ErrorOf(name + " true"), HasSubstr("a.conf:1: " + name + ": "));
+  }
+  EXPECT_EQ(ErrorOf("per_listener_settings false"), "");
 }
 
 TEST(MosquittoConf, ErrorsNameFileLineAndCause) {
