@@ -13,9 +13,11 @@
 #include <cstdint>
 
 #include "core/base/allocator.h"
+#include "core/base/error.h"
 #include "core/base/state_encoder.h"
 #include "core/base/vector.h"
 #include "core/mqtt/types.h"
+#include "core/mqtt/window_log.h"
 
 namespace dejanet::mqtt {
 
@@ -34,17 +36,22 @@ class InboundWindow {
     used_ = 0;
   }
   // The session has ended.
-  void Clear() {
+  void Clear(WindowLog* log = nullptr) {
+    if (log != nullptr) TellOfEach(*log, WindowChange::kForgotten);
     held_.Truncate(0);
     used_ = 0;
   }
 
   // A new QoS 1 or 2 message takes a slot.
-  Verdict Admit(Qos qos, uint16_t packet_id);
+  Verdict Admit(Qos qos, uint16_t packet_id, WindowLog* log = nullptr);
   // Frees the slot of a QoS 1 message.
   void OnPubackSent() { used_ -= used_ > 0 ? 1 : 0; }
   // Ends a QoS 2 exchange, on sending PUBCOMP or a failed PUBREC. False if the id is unknown.
-  bool Release(uint16_t packet_id);
+  bool Release(uint16_t packet_id, WindowLog* log = nullptr);
+
+  // Logs what would rebuild it from nothing, and replays a log.
+  void Save(WindowLog& log) const { TellOfEach(log, WindowChange::kHeld); }
+  Error Restore(WindowChange change, uint32_t packet_id);
 
   bool Holds(uint16_t packet_id) const;
   size_t used() const { return used_; }
@@ -62,6 +69,7 @@ class InboundWindow {
 
   // Where the identifier's block is, or belongs.
   size_t PositionOf(uint16_t packet_id) const;
+  void TellOfEach(WindowLog& log, WindowChange change) const;
 
   Vector<Block> held_;  // Sorted, and none is empty.
   uint32_t used_ = 0;
