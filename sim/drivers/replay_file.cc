@@ -46,6 +46,17 @@ void WriteSeries(const Record::StepRecord& step, std::string& out) {
   }
 }
 
+void WriteModel(const ModelReplay& model, std::string& out) {
+  absl::StrAppend(&out, "\n[model]\nname = ", Quoted(model.name),
+                  "\ninitial_state = ", model.initial_state, "\nsteps = [\n");
+  for (const std::string& step : model.steps) absl::StrAppend(&out, "  ", Quoted(step), ",\n");
+  out += "]\n";
+  if (model.loop_start) absl::StrAppend(&out, "loop_start = ", *model.loop_start, "\n");
+  if (!model.parameters.empty()) out += "\n[model.parameters]\n";
+  for (const auto& [name, value] : model.parameters)
+    absl::StrAppend(&out, Quoted(name), " = ", Quoted(value), "\n");
+}
+
 struct Malformed {
   uint32_t line;
   std::string cause;
@@ -64,8 +75,8 @@ class Reader {
     ReplayFile replay;
     replay.record.steps.emplace_back();
     for (const auto& [key, node] : root) ReadField(key.str(), node, replay);
-    if (replay.test.empty() == replay.scenario.empty())
-      throw Malformed{1, "it must name either a test or a scenario"};
+    if ((replay.test.empty() && !replay.model) == replay.scenario.empty())
+      throw Malformed{1, "it must name either a test, a scenario or a model"};
     return replay;
   }
 
@@ -91,6 +102,37 @@ class Reader {
     return number;
   }
 
+  static uint64_t Count(const toml::node& node) {
+    const std::optional<int64_t> count = node.value_exact<int64_t>();
+    if (!count || *count < 0) Refuse(node, "expected a whole number from 0 up");
+    return *count;
+  }
+
+  static ModelReplay ReadModel(const toml::table& table) {
+    ModelReplay model;
+    for (const auto& [key, node] : table) {
+      if (key == "name") {
+        model.name = Text(node);
+      } else if (key == "parameters") {
+        for (const auto& [name, value] : Table(node))
+          model.parameters.emplace(name.str(), Text(value));
+      } else if (key == "initial_state") {
+        model.initial_state = Count(node);
+      } else if (key == "steps") {
+        if (!node.is_array()) Refuse(node, "expected a list of steps");
+        for (const toml::node& step : *node.as_array()) model.steps.push_back(Text(step));
+      } else if (key == "loop_start") {
+        model.loop_start = Count(node);
+      } else {
+        Refuse(node, absl::StrCat("unknown key \"", std::string(key.str()), "\""));
+      }
+    }
+    if (model.name.empty()) Refuse(table, "this model has no name");
+    if (model.loop_start > model.steps.size())
+      Refuse(*table.get("loop_start"), "the loop starts after the last step");
+    return model;
+  }
+
   void ReadField(std::string_view key, const toml::node& node, ReplayFile& replay) {
     if (key == "test") {
       replay.test = Text(node);
@@ -102,6 +144,8 @@ class Reader {
       replay.seed = Number(Text(node), node);
     } else if (key == "files") {
       for (const auto& [name, text] : Table(node)) replay.files.emplace(name.str(), Text(text));
+    } else if (key == "model") {
+      replay.model = ReadModel(Table(node));
     } else if (key == "start") {
       ReadStep(Table(node), replay.record.steps.front());
     } else if (key == "step") {
@@ -164,7 +208,9 @@ std::string WriteReplayFile(const ReplayFile& replay) {
   std::string out = absl::StrCat("dejanet_replay = ", ReplayFile::kFormat, "\n");
   if (!replay.test.empty()) absl::StrAppend(&out, "test = ", Quoted(replay.test), "\n");
   if (!replay.scenario.empty()) absl::StrAppend(&out, "scenario = ", Quoted(replay.scenario), "\n");
-  absl::StrAppend(&out, "seed = \"", replay.seed, "\"\nrule = ", Quoted(replay.rule), "\n");
+  if (!replay.model) absl::StrAppend(&out, "seed = \"", replay.seed, "\"\n");
+  absl::StrAppend(&out, "rule = ", Quoted(replay.rule), "\n");
+  if (replay.model) WriteModel(*replay.model, out);
   if (!replay.files.empty()) out += "\n[files]\n";
   for (const auto& [name, text] : replay.files) {
     absl::StrAppend(&out, Quoted(name), " = ",

@@ -6,18 +6,31 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "sim/drivers/record.h"
 
 namespace dejanet {
 
+// A model checker's counterexample.
+struct ModelReplay {
+  std::string name;
+  std::map<std::string, std::string> parameters;
+  uint64_t initial_state = 0;
+  std::vector<std::string> steps;
+  std::optional<uint64_t> loop_start;  // This many steps come before those that repeat for ever.
+
+  bool operator==(const ModelReplay&) const = default;
+};
+
 struct ReplayFile {
   static constexpr int kFormat = 1;
 
-  // One of these two names what ran.
+  // One of these two names what ran, unless it is one of dejanet's own models.
   std::string test;      // "Suite.Name" in a user's binary.
   std::string scenario;  // The scenario's entry in `files`.
   std::map<std::string, std::string> files;
@@ -25,6 +38,7 @@ struct ReplayFile {
   uint64_t seed = 0;  // Where the run came from; replaying does not use it.
   std::string rule;   // The one that it broke.
   Record record;
+  std::optional<ModelReplay> model;  // In place of the seed and the record.
 
   bool operator==(const ReplayFile&) const = default;
 };

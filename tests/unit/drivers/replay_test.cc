@@ -75,12 +75,21 @@ TEST(Replay, BadFilesGetTheirLineAndCause) {
   const std::string head = "dejanet_replay = 1\ntest = 'A.B'\n";
   EXPECT_THAT(ErrorOf("duration = '1s'"), HasSubstr("not a replay file"));
   EXPECT_THAT(ErrorOf("\ndejanet_replay = 2"), HasSubstr("f.replay:2: this file has format 2"));
-  EXPECT_THAT(ErrorOf("dejanet_replay = 1"), HasSubstr("either a test or a scenario"));
+  EXPECT_THAT(ErrorOf("dejanet_replay = 1"), HasSubstr("either a test, a scenario or a model"));
   EXPECT_THAT(ErrorOf(head + "[start"), HasSubstr("f.replay:3: "));
   EXPECT_THAT(ErrorOf(head + "[start]\n'a b' = '1 x'"),
               HasSubstr("f.replay:4: expected a number, not \"x\""));
   EXPECT_THAT(ErrorOf(head + "[start]\n'a b' = '0*99999999999'"), HasSubstr("answers at most"));
   EXPECT_THAT(ErrorOf(head + "[[step]]\ntaken = false"), HasSubstr("no id"));
+}
+
+TEST(Replay, ACounterexampleSurvivesItsFile) {
+  const ModelReplay model{"quota", {{"messages", "3"}}, 1, {"a \"b\"", "c\nd"}, 1};
+  const auto read = ReadReplayFile(WriteReplayFile({.rule = "ends", .model = model}), "f");
+  ASSERT_TRUE(read.ok()) << read.status();
+  EXPECT_TRUE(read->model == model);
+  EXPECT_THAT(ErrorOf("dejanet_replay = 1\n[model]\nname = 'm'\nloop_start = 1"),
+              HasSubstr("f.replay:4: the loop starts after the last step"));
 }
 
 TEST(Replay, AFileSavedOnWindowsReadsTheSame) {
