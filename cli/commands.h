@@ -17,11 +17,17 @@ struct RunOptions {
   std::optional<uint64_t> seeds;
   std::optional<uint64_t> seed;
   std::string time_limit;
+  std::string shard;
+  std::optional<int> enumerate;
+  uint64_t width = 16;
+  std::string fuzz_input;
   int jobs = 0;
   bool keep_going = false;
+  bool no_shrink = false;
   std::string out = "dejanet-out";
   bool json = false;
-  std::string program;  // How the user would start this program again.
+  std::string program;                 // How the user would start this program again.
+  std::vector<std::string> arguments;  // All, from the program's name on.
 };
 
 struct ReplayOptions {
@@ -29,6 +35,7 @@ struct ReplayOptions {
   std::optional<uint64_t> seed;
   std::vector<std::string> nodes;
   bool all = false;
+  std::optional<uint64_t> break_at;
   bool json = false;
 };
 

@@ -50,12 +50,31 @@ CLI::App* AddRun(CLI::App& app, RunOptions& options) {
       run->add_option("--seeds", options.seeds, "Run seeds 1 to N (100 by default)")
           ->type_name("N")
           ->transform(WholeNumber(1, 1'000'000'000'000));
-  run->add_option("--seed", options.seed, "Run this seed alone")
-      ->type_name("S")
-      ->transform(WholeNumber(0, UINT64_MAX))
-      ->excludes(seeds);
+  CLI::Option* seed = run->add_option("--seed", options.seed, "Run this seed alone")
+                          ->type_name("S")
+                          ->transform(WholeNumber(0, UINT64_MAX))
+                          ->excludes(seeds);
   run->add_option("--for", options.time_limit, "Run seeds for this much real time, such as 10m")
       ->type_name("TIME");
+  CLI::Option* shard =
+      run->add_option("--shard", options.shard, "Run every Nth of the seeds, from the Ith")
+          ->type_name("I/N");
+  CLI::Option* enumerate =
+      run->add_option("--enumerate", options.enumerate,
+                      "Instead of seeds, every run with at most K departures from calm")
+          ->type_name("K")
+          ->transform(WholeNumber(0, 100))
+          ->excludes(seeds, seed, shard);
+  run->add_option("--width", options.width,
+                  "How many answers --enumerate tries for a draw (16 by default)")
+      ->type_name("N")
+      ->transform(WholeNumber(1, 1'000'000'000))
+      ->needs(enumerate);
+  run->add_option("--fuzz-input", options.fuzz_input,
+                  "Instead of seeds, the run that this fuzzer's input gives")
+      ->type_name("FILE")
+      ->excludes(seeds, seed, shard, enumerate);
+  run->add_flag("--no-shrink", options.no_shrink, "Save a failure as it was found");
   run->add_option("--jobs", options.jobs, "Processes to use (one for each core by default)")
       ->type_name("N")
       ->transform(WholeNumber(1, 1000));
@@ -80,6 +99,11 @@ CLI::App* AddReplay(CLI::App& app, ReplayOptions& options) {
   replay->add_option("--node", options.nodes, "Show only what concerns this node (repeatable)")
       ->type_name("NAME")
       ->allow_extra_args(false);
+  replay
+      ->add_option("--break-at", options.break_at,
+                   "For gdb: run in this process, and raise SIGTRAP at event N (0 for none)")
+      ->type_name("N")
+      ->transform(WholeNumber(0, UINT64_MAX));
   replay->add_flag("--all", options.all, "Show every event, however many");
   replay->add_flag("--json", options.json, "Print the result as one JSON object");
   return replay;
@@ -92,7 +116,7 @@ Exit Main(int argc, char** argv) {
   app.footer(
       "Exit status: 0 nothing broke, 1 a rule broke, 2 bad input, 3 stopped before the end.");
   app.require_subcommand(0, 1);
-  RunOptions run_options{.program = EnterCallersFolder(argv[0])};
+  RunOptions run_options{.program = EnterCallersFolder(argv[0]), .arguments = {argv, argv + argc}};
   ReplayOptions replay_options;
   const CLI::App* run = AddRun(app, run_options);
   const CLI::App* replay = AddReplay(app, replay_options);

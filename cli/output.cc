@@ -21,7 +21,7 @@ void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failure
                {"virtual_seconds", result.virtual_time.count()},
                {"trace_hash", HashText(result.trace_hash)},
                {"faults", Json::object()},
-               {"unreached", Json::array()},
+               {"unreached", result.Unreached()},
                {"failures", Json::array()}};
   for (size_t i = 0; i < kFaults.size(); ++i)
     json["faults"][std::string(kFaults[i].name.text())] = result.faults[i];

@@ -7,11 +7,12 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/report/files.h"
-#include "cli/report/finding.h"
+#include "cli/report/playback.h"
 #include "cli/report/summary.h"
 #include "cli/report/timeline_text.h"
 #include "scenarios/loop_judge.h"
 #include "scenarios/scenario_file.h"
+#include "sim/drivers/replay_file.h"
 
 namespace dejanet::cli {
 namespace {
@@ -21,14 +22,21 @@ struct Replayed {
   Playback playback;
 };
 
-absl::StatusOr<Replayed> ReplaySeed(const std::string& path, uint64_t seed) {
-  const absl::StatusOr<LoadedScenario> loaded = LoadScenario(path);
-  if (!loaded.ok()) return loaded.status();
-  SeededSource source(seed);
-  return Replayed{seed, Play(WithLoopsJudged(loaded->run), source)};
+Playback PlayAsAsked(const LoadedScenario& loaded, ChoiceSource& source,
+                     const ReplayOptions& options) {
+  const Scenario scenario = WithLoopsJudged(loaded.run);
+  return options.break_at ? PlayHere(scenario, source, *options.break_at) : Play(scenario, source);
 }
 
-absl::StatusOr<Replayed> ReplayFromFile(const std::string& path) {
+absl::StatusOr<Replayed> ReplaySeed(const ReplayOptions& options, uint64_t seed) {
+  const absl::StatusOr<LoadedScenario> loaded = LoadScenario(options.file);
+  if (!loaded.ok()) return loaded.status();
+  SeededSource source(seed);
+  return Replayed{seed, PlayAsAsked(*loaded, source, options)};
+}
+
+absl::StatusOr<Replayed> ReplayFromFile(const ReplayOptions& options) {
+  const std::string& path = options.file;
   if (path.ends_with(".toml"))
     return absl::InvalidArgumentError(path + ": to replay a scenario, add --seed");
   const absl::StatusOr<std::string> text = ReadWholeFile(path);
@@ -45,7 +53,7 @@ absl::StatusOr<Replayed> ReplayFromFile(const std::string& path) {
     return absl::InvalidArgumentError(path + ": in its copy of " +
                                       std::string(loaded.status().message()));
   ReplaySource source(replay->record);
-  Replayed replayed{replay->seed, Play(WithLoopsJudged(loaded->run), source)};
+  Replayed replayed{replay->seed, PlayAsAsked(*loaded, source, options)};
   if (source.divergence()) Warn(DivergenceText(*source.divergence()));
   return replayed;
 }
@@ -54,9 +62,9 @@ absl::StatusOr<Replayed> ReplayFromFile(const std::string& path) {
 
 Exit ReplayCommand(const ReplayOptions& options) {
   const absl::StatusOr<Replayed> replayed =
-      options.seed ? ReplaySeed(options.file, *options.seed) : ReplayFromFile(options.file);
+      options.seed ? ReplaySeed(options, *options.seed) : ReplayFromFile(options);
   if (!replayed.ok()) return BadInput(replayed.status());
-  const Timeline& timeline = *replayed->playback.timeline;
+  const Timeline& timeline = replayed->playback.timeline;
   const RunResult& run = replayed->playback.result;
   for (const std::string& node : options.nodes) {
     if (std::count(timeline.node_names().begin(), timeline.node_names().end(), node) == 0) {
@@ -74,7 +82,8 @@ Exit ReplayCommand(const ReplayOptions& options) {
     PrintJson(result, rows);
     return exit;
   }
-  TimelineView view{.nodes = options.nodes, .palette = Palette::For(STDOUT_FILENO)};
+  TimelineView view{
+      .nodes = options.nodes, .event_numbers = true, .palette = Palette::For(STDOUT_FILENO)};
   if (options.all) view.most_lines = 0;
   std::cout << TimelineText(timeline, run.violation, view) << "\n";
   if (!options.all && timeline.entries().size() > view.most_lines) {

@@ -3,16 +3,19 @@
 #include <chrono>
 #include <csignal>
 #include <iostream>
+#include <utility>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/progress_line.h"
-#include "cli/report/finding.h"
+#include "cli/report/files.h"
+#include "cli/report/search.h"
 #include "cli/report/summary.h"
 #include "scenarios/loop_judge.h"
 #include "scenarios/scenario_file.h"
-#include "sim/drivers/sweep.h"
 #include "sim/duration_text.h"
 
 namespace dejanet::cli {
@@ -29,55 +32,93 @@ double SecondsSince(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-SeedRange SeedsOf(const RunOptions& options) {
-  if (options.seed) return {.first = *options.seed};
-  return {.count = options.seeds.value_or(options.time_limit.empty() ? kDefaultSeeds : kEndless)};
+// With no number of seeds, the time limit is the plan and no shortfall.
+bool IsOpenEnded(const RunOptions& options) {
+  return !options.time_limit.empty() && !options.seeds && !options.seed && !options.enumerate;
 }
 
-SweepResult SweepWithProgress(const Scenario& scenario, const RunOptions& options,
-                              Duration time_limit) {
+absl::StatusOr<SeedRange> SeedsOf(const RunOptions& options) {
+  const SeedRange all{.first = options.seed.value_or(1),
+                      .count = options.seed           ? 1
+                               : IsOpenEnded(options) ? kEndless
+                                                      : options.seeds.value_or(kDefaultSeeds)};
+  if (options.shard.empty()) return all;
+  const std::pair<std::string, std::string> words =
+      absl::StrSplit(options.shard, absl::MaxSplits('/', 1));
+  uint32_t shard = 0;
+  uint32_t shards = 0;
+  if (!absl::SimpleAtoi(words.first, &shard) || !absl::SimpleAtoi(words.second, &shards) ||
+      shards == 0 || shard > shards) {
+    return absl::InvalidArgumentError("--shard: \"" + options.shard +
+                                      "\" is not I/N with I at most N, such as 2/8");
+  }
+  // Shard 0 is shard N, so that schedulers may count from either 0 or 1.
+  return all.Share((uint64_t{shard} + shards - 1) % shards, shards);
+}
+
+absl::StatusOr<SearchPlan> PlanOf(const RunOptions& options) {
+  const absl::StatusOr<SeedRange> seeds = SeedsOf(options);
+  if (!seeds.ok()) return seeds.status();
+  SearchPlan plan{{.seeds = *seeds,
+                   .jobs = options.jobs,
+                   .keep_going = options.keep_going,
+                   .rerun_arguments = options.arguments}};
+  if (options.enumerate)
+    plan.enumerate = {.departures = *options.enumerate, .width = options.width};
+  if (options.fuzz_input.empty()) return plan;
+  absl::StatusOr<std::string> input = ReadWholeFile(options.fuzz_input);
+  if (!input.ok()) return input.status();
+  plan.fuzz_input = *std::move(input);
+  return plan;
+}
+
+SearchOutcome SearchWithProgress(const LoadedScenario& loaded, SearchPlan plan,
+                                 const RunOptions& options, Duration time_limit) {
   const Clock::time_point start = Clock::now();
-  const SeedRange seeds = SeedsOf(options);
   ProgressLine progress;
   std::signal(SIGINT, [](int) { interrupted = 1; });
-  const auto proceed = [&](const SweepResult& so_far) {
+  const std::string of_all = options.enumerate ? " runs"
+                             : IsOpenEnded(options)
+                                 ? " seeds"
+                                 : " of " + Counted(plan.sweep.seeds.count, "seed");
+  plan.sweep.proceed = [&](const SweepResult& so_far) {
     progress.Update([&] {
-      return absl::StrCat(WithCommas(so_far.seeds),
-                          seeds.count >= kEndless ? "" : " of " + WithCommas(seeds.count),
-                          " seeds, ",
-                          WithCommas(static_cast<uint64_t>(static_cast<double>(so_far.seeds) /
-                                                           SecondsSince(start))),
-                          " a second, ", Counted(so_far.failures.size(), "rule"), " broken");
+      const auto rate =
+          static_cast<uint64_t>(static_cast<double>(so_far.seeds) / SecondsSince(start));
+      return absl::StrCat(WithCommas(so_far.seeds), of_all, ", ", WithCommas(rate), " a second, ",
+                          Counted(so_far.failures.size(), "rule"), " broken");
     });
     return interrupted == 0 && Clock::now() - start < time_limit;
   };
-  SweepResult result = Sweep(
-      scenario,
-      {.seeds = seeds, .jobs = options.jobs, .keep_going = options.keep_going, .proceed = proceed});
-  std::signal(SIGINT, SIG_DFL);
-  return result;
+  return Search(WithLoopsJudged(loaded.run), plan, [&](const Violation& violation) {
+    Investigation investigation{{.scenario = loaded.name, .files = loaded.files}, options.out};
+    if (options.no_shrink) return investigation;
+    investigation.shrink = {.proceed = [&progress, rule = violation.rule] {
+      progress.Update([&] { return "Shrinking a run that broke " + Printable(rule); });
+      return interrupted == 0;
+    }};
+    return investigation;
+  });
 }
 
-FailureRow Report(const Scenario& scenario, const LoadedScenario& loaded,
-                  const SweepFailure& failure, const RunOptions& options) {
-  const absl::StatusOr<Finding> finding =
-      Investigate(scenario, failure, {.scenario = loaded.name, .files = loaded.files}, options.out);
-  if (!finding.ok()) Warn(std::string(finding.status().message()));
-  FailureRow row{failure};
-  if (finding.ok() && finding->playback) {
-    row.steps = finding->playback->timeline->steps();
-    row.replay_file = finding->replay_file;
+void PrintFinding(const SearchOutcome& outcome, const Finding& finding, const RunOptions& options) {
+  std::cout << FindingText(finding, outcome.NameOf(finding), Palette::For(STDOUT_FILENO));
+  if (!finding.replay_file.empty()) {
+    std::cout << "Replay it:\n  " << options.program << " replay " << ShellWord(finding.replay_file)
+              << "\n";
+  } else if (outcome.unit == "seed") {
+    std::cout << "Replay it:\n  " << options.program << " replay " << ShellWord(options.scenario)
+              << " --seed " << finding.failure.seed << "\n";
   }
-  if (options.json) return row;
-  std::cout << "Seed " << failure.seed
-            << (failure.count > 1 ? " and " + Counted(failure.count - 1, "other") : "") << " broke "
-            << ViolationText(failure.violation, Palette::For(STDOUT_FILENO)) << "Replay it:\n  "
-            << options.program << " replay "
-            << (row.replay_file.empty()
-                    ? absl::StrCat(ShellWord(options.scenario), " --seed ", failure.seed)
-                    : ShellWord(row.replay_file))
-            << "\n\n";
-  return row;
+  std::cout << "\n";
+}
+
+std::string VerdictText(Exit exit, size_t rules_broken) {
+  const Palette palette = Palette::For(STDOUT_FILENO);
+  if (exit == Exit::kPassed) return palette.Paint(Colour::kGreen, "PASSED");
+  if (exit == Exit::kRuleBroken)
+    return palette.Paint(Colour::kRed, "FAILED: " + Counted(rules_broken, "rule") + " broken");
+  return palette.Paint(Colour::kYellow, "INCOMPLETE: stopped early, with no rule broken so far");
 }
 
 }  // namespace
@@ -89,39 +130,31 @@ Exit RunCommand(const RunOptions& options) {
     return BadInput(absl::InvalidArgumentError("--for: \"" + options.time_limit +
                                                "\" is not a duration such as 30s or 10m"));
   }
+  const absl::StatusOr<SearchPlan> plan = PlanOf(options);
+  if (!plan.ok()) return BadInput(plan.status());
   const absl::StatusOr<LoadedScenario> loaded = LoadScenario(options.scenario);
   if (!loaded.ok()) return BadInput(loaded.status());
   for (const std::string& warning : loaded->warnings) Warn(warning);
-  const Scenario scenario = WithLoopsJudged(loaded->run);
 
   const Clock::time_point start = Clock::now();
-  const SweepResult result = SweepWithProgress(scenario, options, *time_limit);
-  const double wall_seconds = SecondsSince(start);
-  std::vector<FailureRow> rows;
-  rows.reserve(result.failures.size());
-  for (const SweepFailure& failure : result.failures)
-    rows.push_back(Report(scenario, *loaded, failure, options));
-
-  // Without a number of seeds, the time limit is the plan and no shortfall.
-  const uint64_t planned = SeedsOf(options).count;
+  const SearchOutcome outcome = SearchWithProgress(*loaded, *plan, options, *time_limit);
   const bool complete =
-      result.seeds == planned || (planned == kEndless && interrupted == 0 && result.seeds > 0);
-  const Exit exit = !rows.empty() ? Exit::kRuleBroken
-                    : complete    ? Exit::kPassed
-                                  : Exit::kIncomplete;
+      outcome.complete || (IsOpenEnded(options) && interrupted == 0 && outcome.runs.seeds > 0);
+  const Exit exit = !outcome.findings.empty() ? Exit::kRuleBroken
+                    : complete                ? Exit::kPassed
+                                              : Exit::kIncomplete;
   if (options.json) {
-    PrintJson(result, rows);
+    std::vector<FailureRow> rows;
+    for (const Finding& finding : outcome.findings) {
+      if (!finding.saved.ok()) Warn(std::string(finding.saved.message()));
+      rows.push_back({finding.failure, finding.steps(), finding.replay_file});
+    }
+    PrintJson(outcome.runs, rows);
     return exit;
   }
-  const Palette palette = Palette::For(STDOUT_FILENO);
-  std::cout << SummaryText(result, wall_seconds)
-            << (exit == Exit::kRuleBroken
-                    ? palette.Paint(Colour::kRed,
-                                    "FAILED: " + Counted(rows.size(), "rule") + " broken")
-                : exit == Exit::kPassed
-                    ? palette.Paint(Colour::kGreen, "PASSED")
-                    : palette.Paint(Colour::kYellow,
-                                    "INCOMPLETE: stopped early, with no rule broken so far"))
+  for (const Finding& finding : outcome.findings) PrintFinding(outcome, finding, options);
+  std::cout << SummaryText(outcome.runs, outcome.unit, SecondsSince(start))
+            << PrintableLines(outcome.caveat, "") << VerdictText(exit, outcome.findings.size())
             << "\n";
   return exit;
 }

@@ -86,7 +86,7 @@ void Faults::Heal() {
 
 // How many times its base rate the fault strikes at in this run: 0, 1 or 4.
 uint64_t Faults::DrawIntensity(Fault fault) {
-  const uint64_t level = sim_->choices().Maybe("intensity", InfoOf(fault).name, {3, 4}, 2);
+  const uint64_t level = sim_->choices().Maybe(kIntensityPurpose, InfoOf(fault).name, {3, 4}, 2);
   return level * level;
 }
 
@@ -111,13 +111,14 @@ void Faults::ScheduleNext(Fault fault, Duration mean_gap) {
 }
 
 void Faults::StrikeAtRandom(Fault fault) {
-  static constexpr Name kOwner = "faults";
   Choices& choices = sim_->choices();
   uint64_t ordinal = 0;
-  if (sim_->node_count() == 0 || !choices.BeginStep(InfoOf(fault).name, kOwner, ordinal)) return;
+  if (sim_->node_count() == 0 || !choices.BeginStep(InfoOf(fault).name, kFaultOwner, ordinal))
+    return;
   const bool kills = fault == Fault::kCrash || fault == Fault::kPowerLoss;
   const size_t candidates = kills ? options_.crash.size() : sim_->node_count();
-  const auto victim = static_cast<NodeIndex>(choices.Uniform("victim", kOwner, candidates - 1));
+  const auto victim =
+      static_cast<NodeIndex>(choices.Uniform("victim", kFaultOwner, candidates - 1));
   Node& node = kills ? options_.crash[victim].get() : sim_->node(victim);
   if (!node.up()) return;
   if (fault == Fault::kReset || fault == Fault::kHalfOpen) return Disconnect(node, fault);

@@ -22,6 +22,10 @@ namespace dejanet {
 class Node;
 class Sim;
 
+// The owner of the steps that are random faults, and the purpose of the draws that switch them on.
+inline constexpr Name kFaultOwner = "faults";
+inline constexpr Name kIntensityPurpose = "intensity";
+
 struct FaultOptions {
   bool delays = false;
   bool splits = false;  // And short writes.

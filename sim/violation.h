@@ -21,6 +21,8 @@ inline constexpr std::string_view kSpinRule = "spin";
 inline constexpr std::string_view kNeverIdleRule = "never-idle";
 inline constexpr std::string_view kCrashRule = "crash";
 inline constexpr std::string_view kHangRule = "hang";
+inline constexpr std::string_view kLeakRule = "leak";
+inline constexpr std::string_view kNondeterminismRule = "nondeterminism";
 
 }  // namespace dejanet
 

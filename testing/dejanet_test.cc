@@ -1,42 +1,35 @@
 #include "testing/dejanet_test.h"
 
-#include <cerrno>
+#include <algorithm>
 #include <cstdlib>
-#include <filesystem>
 #include <iostream>
 #include <optional>
 #include <string>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "cli/report/files.h"
-#include "cli/report/finding.h"
+#include "cli/report/rules.h"
+#include "cli/report/search.h"
+#include "cli/report/summary.h"
 #include "cli/report/timeline_text.h"
 #include "gtest/gtest-spi.h"
 #include "scenarios/loop_judge.h"
-#include "sim/drivers/sweep.h"
+#include "testing/test_context.h"
 
-namespace dejanet::internal {
+namespace dejanet {
+namespace internal {
 namespace {
 
 constexpr uint64_t kDefaultSeeds = 100;
+constexpr uint64_t kMostSeeds = 1'000'000'000'000;
+constexpr std::string_view kExpectationRule = "expectation";
 
-std::string Environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-const testing::TestInfo& CurrentTest() {
-  return *testing::UnitTest::GetInstance()->current_test_info();
-}
-
-std::string TestName() {
-  return absl::StrCat(CurrentTest().test_suite_name(), ".", CurrentTest().name());
-}
-
-void FailTest(const std::string& message) {
-  ADD_FAILURE_AT(CurrentTest().file(), CurrentTest().line()) << message;
-}
+// One of the test cases among which a test's seeds are split.
+struct Part {
+  std::string test;  // "Suite.Name" of the whole.
+  uint64_t index = 0;
+  uint64_t count = 1;
+};
 
 // Turns a failed EXPECT or ASSERT into the run's violation.
 class ExpectationCatcher final : private testing::ScopedFakeTestPartResultReporter {
@@ -47,7 +40,7 @@ class ExpectationCatcher final : private testing::ScopedFakeTestPartResultReport
  private:
   void ReportTestPartResult(const testing::TestPartResult& result) override {
     if (!result.failed()) return;
-    sim_->Fail("expectation",
+    sim_->Fail(kExpectationRule,
                absl::StrCat(result.file_name() == nullptr ? "unknown file" : result.file_name(),
                             ":", result.line_number(), ": ", result.summary()));
   }
@@ -55,87 +48,122 @@ class ExpectationCatcher final : private testing::ScopedFakeTestPartResultReport
   Sim* sim_;
 };
 
-std::string ReplayCommand(const std::string& setting) {
-  const std::string target = Environment("TEST_TARGET");
-  if (target.empty()) {
-    return absl::StrCat(setting, " ", ShellWord(program_invocation_name),
-                        " --gtest_filter=", ShellWord(TestName()));
-  }
-  return absl::StrCat("bazel test ", ShellWord(target), " --test_filter=", ShellWord(TestName()),
-                      " --test_env=", setting);
-}
-
-void ReportPlayback(const std::string& what, const Playback& playback) {
+void PlayOne(const Scenario& scenario, ChoiceSource& source, const std::string& what) {
+  const Playback playback =
+      PlayHere(scenario, source, NumberFrom("DEJANET_BREAK_AT", 1).value_or(0));
   const std::optional<Violation>& violation = playback.result.violation;
-  const std::string timeline = TimelineText(*playback.timeline, violation, {.most_lines = 400});
-  if (violation)
-    return FailTest(what + " broke " + ViolationText(*violation, {}) + "\n" + timeline);
+  const std::string timeline =
+      TimelineText(playback.timeline, violation, {.most_lines = 400, .event_numbers = true});
+  if (violation) return FailTest(what + " broke " + ViolationText(*violation, {}) + timeline);
   std::cout << timeline << what << " broke no rule\n";
 }
 
-void ReplayFromFile(const Scenario& scenario, const std::string& path) {
-  const absl::StatusOr<std::string> text = ReadWholeFile(path);
-  const absl::StatusOr<ReplayFile> replay = text.ok() ? ReadReplayFile(*text, path) : text.status();
-  if (!replay.ok())
-    return FailTest("DEJANET_REPLAY: " + Printable(std::string(replay.status().message())));
-  if (replay->test != TestName()) GTEST_SKIP() << "the replay file is not of this test";
+void Replay(const Scenario& scenario) {
+  const std::optional<ReplayFile> replay = ReplayForThisTest();
+  if (!replay) return;
   ReplaySource source(replay->record);
-  const Playback playback = Play(scenario, source);
+  PlayOne(scenario, source, "The replay");
   if (source.divergence()) std::cout << Printable(DivergenceText(*source.divergence())) << "\n";
-  ReportPlayback("The replay", playback);
 }
 
-void ReportFailure(const Scenario& scenario, const SweepFailure& failure) {
-  const std::string outputs = Environment("TEST_UNDECLARED_OUTPUTS_DIR");
-  const absl::StatusOr<Finding> finding = Investigate(scenario, failure, {.test = TestName()},
-                                                      outputs.empty() ? "dejanet-out" : outputs);
-  std::string message =
-      absl::StrCat("Seed ", failure.seed, " broke ", ViolationText(failure.violation, {}));
-  if (!finding.ok()) {
-    absl::StrAppend(&message, finding.status().message(), "\n");
-  } else if (finding->playback) {
-    absl::StrAppend(
-        &message, "\n",
-        TimelineText(*finding->playback->timeline, finding->playback->result.violation, {}),
-        "\nSaved as ",
-        outputs.empty() ? finding->replay_file
-                        : std::filesystem::path(finding->replay_file).filename().string() +
-                              " among the test's outputs",
-        "\n");
+SearchPlan PlanFor(const Part& part) {
+  const uint64_t count = NumberFrom("DEJANET_SEEDS", 1, kMostSeeds).value_or(kDefaultSeeds);
+  // Bazel numbers the runs of --runs_per_test from 1 in this variable.
+  const uint64_t run = NumberFrom("TEST_RANDOM_SEED", 1, 1'000'000).value_or(1);
+  SearchPlan plan{{.seeds = SeedRange{1 + (run - 1) * count, count}.Share(part.index, part.count),
+                   .rerun_arguments = testing::internal::GetArgvs()}};
+  plan.sweep.rerun_arguments.push_back("--gtest_filter=" + part.test);
+  if (const auto departures = NumberFrom("DEJANET_ENUMERATE", 0, 100))
+    plan.enumerate = {static_cast<int>(*departures)};
+  if (const std::string path = Environment("DEJANET_FUZZ_INPUT"); !path.empty()) {
+    const absl::StatusOr<std::string> input = ReadWholeFile(path);
+    if (!input.ok())
+      FailTest("DEJANET_FUZZ_INPUT: " + Printable(std::string(input.status().message())));
+    plan.fuzz_input = input.value_or("");
   }
-  FailTest(absl::StrCat(message, "Replay it:\n  ",
-                        ReplayCommand(absl::StrCat("DEJANET_SEED=", failure.seed))));
+  return plan;
 }
 
-// Nothing if the variable is unset. Fails the test if it is not a number from `least` up.
-std::optional<uint64_t> NumberFrom(const char* variable, uint64_t least) {
-  const std::string text = Environment(variable);
-  uint64_t number = 0;
-  if (text.empty()) return std::nullopt;
-  if (absl::SimpleAtoi(text, &number) && number >= least) return number;
-  FailTest(absl::StrCat(variable, ": \"", Printable(text), "\" is not a whole number from ", least,
-                        " up"));
-  return std::nullopt;
+// A check of the user's own may count on every step of the workload, and a monitor's does not.
+ShrinkOptions ShrinkOptionsFor(const Violation& violation) {
+  ShrinkOptions options{.keep_workload = FindRule(violation.rule) == nullptr};
+  if (violation.rule != kExpectationRule) return options;
+  options.is_same_failure = [place = violation.detail.substr(0, violation.detail.find(": ") + 1)](
+                                const Violation& other) { return other.detail.starts_with(place); };
+  return options;
 }
 
-}  // namespace
-
-void RunTestBody(void (*body)(Sim&)) {
-  const Scenario scenario = WithLoopsJudged([body](Sim& sim) {
+void RunPart(const std::function<void(Sim&)>& body, const Part& part) {
+  const Scenario scenario = WithLoopsJudged([&body](Sim& sim) {
     const ExpectationCatcher catcher(sim);
     body(sim);
   });
   const std::optional<uint64_t> seed = NumberFrom("DEJANET_SEED", 0);
-  const std::optional<uint64_t> seeds = NumberFrom("DEJANET_SEEDS", 1);
+  const SearchPlan plan = PlanFor(part);
   if (testing::Test::HasFailure()) return;
-  if (const std::string path = Environment("DEJANET_REPLAY"); !path.empty())
-    return ReplayFromFile(scenario, path);
+  if (!Environment("DEJANET_REPLAY").empty()) return Replay(scenario);
   if (seed) {
     SeededSource source(*seed);
-    return ReportPlayback(absl::StrCat("Seed ", *seed), Play(scenario, source));
+    return PlayOne(scenario, source, absl::StrCat("Seed ", *seed));
   }
-  const SweepResult result = Sweep(scenario, {.seeds = {.count = seeds.value_or(kDefaultSeeds)}});
-  for (const SweepFailure& failure : result.failures) ReportFailure(scenario, failure);
+  const SearchOutcome outcome = Search(scenario, plan, [&](const Violation& violation) {
+    return Investigation{{.test = part.test}, OutputFolder(), ShrinkOptionsFor(violation)};
+  });
+  for (const Finding& finding : outcome.findings) {
+    std::string message = FindingText(finding, outcome.NameOf(finding), {});
+    if (!finding.replay_file.empty())
+      absl::StrAppend(&message, "Saved as ", WhereSaved(finding.replay_file), "\n");
+    if (outcome.unit == "seed") {
+      absl::StrAppend(&message, "Replay the whole seed:\n  ",
+                      RerunCommand(part.test, absl::StrCat("DEJANET_SEED=", finding.failure.seed)));
+    }
+    FailTest(message);
+  }
+  if (outcome.findings.empty())
+    std::cout << SummaryText(outcome.runs, outcome.unit) << PrintableLines(outcome.caveat, "");
 }
 
-}  // namespace dejanet::internal
+// GoogleTest gives each case to one shard, so a sharded test needs a case for each. Anything that
+// picks a test by name, or does not run seeds, needs the one plain case.
+uint64_t PartCount() {
+  for (const char* name : {"TESTBRIDGE_TEST_ONLY", "DEJANET_SEED", "DEJANET_REPLAY",
+                           "DEJANET_ENUMERATE", "DEJANET_FUZZ_INPUT"}) {
+    if (!Environment(name).empty()) return 1;
+  }
+  return std::max<uint64_t>(1,
+                            std::strtoull(Environment("TEST_TOTAL_SHARDS").c_str(), nullptr, 10));
+}
+
+class SeededTest final : public testing::Test {
+ public:
+  SeededTest(void (*body)(Sim&), Part part) : body_(body), part_(std::move(part)) {}
+
+ private:
+  void TestBody() override { RunPart(body_, part_); }
+
+  void (*body_)(Sim&);
+  Part part_;
+};
+
+}  // namespace
+
+bool RegisterSeededTest(const char* suite, const char* name, const char* file, int line,
+                        void (*body)(Sim&)) {
+  const uint64_t count = PartCount();
+  for (uint64_t index = 0; index < count; ++index) {
+    const Part part{absl::StrCat(suite, ".", name), index, count};
+    const std::string case_name = count == 1 ? name : absl::StrCat(name, "/", index);
+    // As a plain Test, so that the suite may have ordinary TESTs too.
+    testing::RegisterTest(suite, case_name.c_str(), nullptr, nullptr, file, line,
+                          [body, part]() -> testing::Test* { return new SeededTest(body, part); });
+  }
+  return true;
+}
+
+}  // namespace internal
+
+void RunSeeds(const std::function<void(Sim&)>& body) {
+  internal::RunPart(body, {internal::CurrentTestName()});
+}
+
+}  // namespace dejanet

@@ -9,29 +9,37 @@
 //     EXPECT_EQ(...);
 //   }
 //
-// The test fails at the first seed that breaks a monitor's rule or an expectation, and prints that
-// seed's timeline and the command that replays it. Seeds run in processes of their own, so the body
-// cannot pass anything from one seed to another, or back to the test program.
-//
-//   DEJANET_SEEDS=N      runs seeds 1 to N; the default is 100
-//   DEJANET_SEED=S       runs seed S alone, in the test's own process, where a debugger can follow
-//   DEJANET_REPLAY=FILE  does the same for a replay file
+// The test fails at the first seed that breaks a monitor's rule or an expectation, shrinks that
+// run, and prints its timeline and the command that replays it. Seeds run in processes of their
+// own, so the body cannot pass anything from one seed to another, or back to the test program.
+// docs/replay.md lists the variables, such as DEJANET_SEEDS, that steer it.
 
 #ifndef DEJANET_TESTING_DEJANET_TEST_H_
 #define DEJANET_TESTING_DEJANET_TEST_H_
 
+#include <functional>
+
 #include "gtest/gtest.h"
 #include "sim/sim.h"
 
-namespace dejanet::internal {
+namespace dejanet {
 
-void RunTestBody(void (*body)(Sim&));
+// What DEJANET_TEST does, for the current test. For a TEST_F or a TEST_P.
+void RunSeeds(const std::function<void(Sim&)>& body);
 
-}  // namespace dejanet::internal
+namespace internal {
 
-#define DEJANET_TEST(suite, name)                                                       \
-  static void DejanetTest##suite##_##name(::dejanet::Sim& sim);                         \
-  TEST(suite, name) { ::dejanet::internal::RunTestBody(&DejanetTest##suite##_##name); } \
+bool RegisterSeededTest(const char* suite, const char* name, const char* file, int line,
+                        void (*body)(Sim&));
+
+}  // namespace internal
+}  // namespace dejanet
+
+#define DEJANET_TEST(suite, name)                                                \
+  static void DejanetTest##suite##_##name(::dejanet::Sim& sim);                  \
+  [[maybe_unused]] static const bool kDejanetTest##suite##_##name =              \
+      ::dejanet::internal::RegisterSeededTest(#suite, #name, __FILE__, __LINE__, \
+                                              &DejanetTest##suite##_##name);     \
   static void DejanetTest##suite##_##name([[maybe_unused]] ::dejanet::Sim& sim)
 
 #endif  // DEJANET_TESTING_DEJANET_TEST_H_

@@ -1,15 +1,18 @@
 #include "cli/report/finding.h"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "cli/report/files.h"
-#include "cli/report/rules.h"
+#include "cli/report/timeline_text.h"
 
 namespace dejanet {
 namespace {
+
+constexpr std::chrono::seconds kLongestShrink(30);
 
 std::string FileNameFor(const ReplayFile& replay) {
   constexpr size_t kLongestStem = 160;
@@ -24,45 +27,59 @@ std::string FileNameFor(const ReplayFile& replay) {
 
 }  // namespace
 
-Playback Play(const Scenario& scenario, ChoiceSource& source) {
-  auto timeline = std::make_unique<Timeline>();
-  RecordingSource recorder(source);
-  RunResult result = RunOnce(
-      [&](Sim& sim) {
-        timeline->Follow(sim);
-        scenario(sim);
-      },
-      recorder);
-  return {std::move(result), std::move(timeline), recorder.record()};
-}
-
-absl::StatusOr<Finding> Investigate(const Scenario& scenario, const SweepFailure& failure,
-                                    ReplayFile subject, const std::filesystem::path& folder) {
+Finding Investigate(const Scenario& scenario, const SweepFailure& failure, ChoiceSource& source,
+                    const Investigation& investigation) {
   Finding finding{failure};
-  if (failure.violation.rule == kCrashRule || failure.violation.rule == kHangRule) return finding;
-  SeededSource source(failure.seed);
-  subject.record = finding.playback.emplace(Play(scenario, source)).record;
-  subject.seed = failure.seed;
-  subject.rule = failure.violation.rule;
-  finding.replay_file = folder / FileNameFor(subject);
-  if (absl::Status saved = WriteWholeFile(finding.replay_file, WriteReplayFile(subject));
-      !saved.ok())
-    return saved;
+  Violation& violation = finding.failure.violation;
+  if (violation.rule == kNondeterminismRule) return finding;
+  Playback playback = Play(scenario, source);
+  if (!playback.result.violation || playback.result.violation->rule != violation.rule) {
+    violation.detail +=
+        "\nThe seed did not break this rule again, so something in the run is not deterministic.";
+    return finding;
+  }
+  finding.steps_before = playback.timeline.steps();
+  ReplayFile replay = investigation.subject;
+  replay.seed = failure.seed;
+  replay.rule = violation.rule;
+  replay.record = playback.record;
+  if (investigation.shrink) {
+    ShrinkOptions options = *investigation.shrink;
+    options.proceed = [&, deadline = std::chrono::steady_clock::now() + kLongestShrink] {
+      const auto& proceed = investigation.shrink->proceed;
+      return std::chrono::steady_clock::now() < deadline && (!proceed || proceed());
+    };
+    Record shrunk = Shrink(scenario, playback.record, violation, options);
+    ReplaySource shrunk_source(shrunk);
+    if (Playback shorter = Play(scenario, shrunk_source); shorter.result.violation) {
+      playback = std::move(shorter);
+      replay.record = std::move(shrunk);
+    }
+  }
+  violation = *playback.result.violation;
+  finding.playback = std::move(playback);
+  const std::string path = investigation.folder / FileNameFor(replay);
+  finding.saved = WriteWholeFile(path, WriteReplayFile(replay));
+  if (finding.saved.ok()) finding.replay_file = path;
   return finding;
 }
 
-std::string DivergenceText(const std::string& first_missing_draw) {
-  return "the run has changed since it was recorded: the file lacks " + first_missing_draw +
-         "; that draw and others like it get calm answers";
-}
-
-std::string ViolationText(const Violation& violation, const Palette& palette) {
-  std::string text = palette.Paint(Colour::kRed, "rule " + Printable(violation.rule));
-  const Rule* rule = FindRule(violation.rule);
-  if (rule != nullptr && !rule->statement.empty())
-    text += " [" + std::string(rule->statement) + "]";
-  if (rule != nullptr) text += ": " + std::string(rule->summary);
-  return text + "\n" + PrintableLines(violation.detail, "  ");
+std::string FindingText(const Finding& finding, std::string_view what, const Palette& palette) {
+  constexpr size_t kMostLines = 48;
+  std::string text =
+      std::string(what) + " broke " + ViolationText(finding.failure.violation, palette);
+  if (finding.failure.count > 1)
+    text += "So did " + Counted(finding.failure.count - 1, "other seed") + ".\n";
+  if (!finding.playback) return text;
+  const uint64_t steps = finding.steps();
+  absl::StrAppend(
+      &text, "In ", Counted(steps, "step"),
+      steps < finding.steps_before ? ", cut down from " + WithCommas(finding.steps_before) : "",
+      ":\n",
+      TimelineText(finding.playback->timeline, finding.failure.violation,
+                   {.most_lines = kMostLines, .palette = palette}));
+  if (!finding.saved.ok()) text += Printable(std::string(finding.saved.message())) + "\n";
+  return text;
 }
 
 }  // namespace dejanet

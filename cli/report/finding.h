@@ -1,48 +1,45 @@
-// From a failing seed to something that a person can read and replay.
+// From a failing run to something that a person can read and replay.
 
 #ifndef DEJANET_CLI_REPORT_FINDING_H_
 #define DEJANET_CLI_REPORT_FINDING_H_
 
 #include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
+#include "cli/report/playback.h"
 #include "cli/report/terminal.h"
-#include "cli/report/timeline.h"
 #include "sim/drivers/replay_file.h"
-#include "sim/drivers/run.h"
+#include "sim/drivers/shrink.h"
 #include "sim/drivers/sweep.h"
 
 namespace dejanet {
 
-// One run, with all that it did.
-struct Playback {
-  RunResult result;
-  std::unique_ptr<Timeline> timeline;
-  Record record;
+struct Investigation {
+  ReplayFile subject;  // Names the test or the scenario.
+  std::filesystem::path folder;
+  std::optional<ShrinkOptions> shrink;  // It gets half a minute at most.
 };
-
-Playback Play(const Scenario& scenario, ChoiceSource& source);
 
 struct Finding {
-  SweepFailure failure;
-  // Neither is there when the run kills its process.
-  std::optional<Playback> playback;
-  std::string replay_file;
+  SweepFailure failure;              // With the violation as the shrunk run gave it.
+  std::optional<Playback> playback;  // None if the failure does not repeat.
+  uint64_t steps_before = 0;
+  std::string replay_file;  // Empty if there is none.
+  absl::Status saved;
+
+  uint64_t steps() const { return playback ? playback->timeline.steps() : 0; }
 };
 
-// Runs the failing seed again and saves it in `folder`. `subject` names the test or scenario.
-absl::StatusOr<Finding> Investigate(const Scenario& scenario, const SweepFailure& failure,
-                                    ReplayFile subject, const std::filesystem::path& folder);
+// Runs the failure again from `source`, shrinks it, and saves it as a replay file.
+Finding Investigate(const Scenario& scenario, const SweepFailure& failure, ChoiceSource& source,
+                    const Investigation& investigation);
 
-// What to tell the user when a replay asked for a draw that its file lacks.
-std::string DivergenceText(const std::string& first_missing_draw);
-
-// The rule, what it demands, and how it was broken.
-std::string ViolationText(const Violation& violation, const Palette& palette);
+// The rule and the short timeline. `what` opens the sentence: "Seed 7".
+std::string FindingText(const Finding& finding, std::string_view what, const Palette& palette);
 
 }  // namespace dejanet
 

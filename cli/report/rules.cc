@@ -13,6 +13,8 @@ constexpr Rule kSimulatorRules[] = {
     {kNeverIdleRule, "", "Once faults have healed, the work left to do comes to an end."},
     {kCrashRule, "", "The code under test does not crash, abort or exit."},
     {kHangRule, "", "The code under test returns to the simulator."},
+    {kLeakRule, "", "A run frees what it allocates. Checked under AddressSanitizer."},
+    {kNondeterminismRule, "", "A seed gives the same run in every process."},
 };
 
 }  // namespace

@@ -23,12 +23,11 @@ std::string RoughDuration(double seconds) {
 
 std::string HashText(uint64_t hash) { return absl::StrFormat("%016x", hash); }
 
-std::string SummaryText(const SweepResult& result, double wall_seconds) {
+namespace {
+
+std::string FaultsText(const SweepResult& result) {
   constexpr size_t kColumns = 3;
-  std::string text =
-      absl::StrCat(Counted(result.seeds, "seed"), ", ", RoughDuration(result.virtual_time.count()),
-                   " of virtual time in ", RoughDuration(wall_seconds), ", trace hash ",
-                   HashText(result.trace_hash), "\n");
+  std::string text;
   size_t shown = 0;
   for (size_t i = 0; i < kFaults.size(); ++i) {
     if (result.faults[i] == 0) continue;
@@ -40,6 +39,26 @@ std::string SummaryText(const SweepResult& result, double wall_seconds) {
   }
   text.erase(text.find_last_not_of(' ') + 1);
   return text + (shown == 0 ? "No fault struck.\n" : "\n");
+}
+
+std::string MarksText(const SweepResult& result) {
+  if (result.marks.empty()) return "";
+  const std::vector<std::string> unreached = result.Unreached();
+  std::string text = absl::StrCat("Reached ", result.marks.size() - unreached.size(), " of ",
+                                  Counted(result.marks.size(), "mark"),
+                                  unreached.empty() ? ".\n" : ". Never reached:\n");
+  for (const std::string& name : unreached) text += "  " + Printable(name) + "\n";
+  return text;
+}
+
+}  // namespace
+
+std::string SummaryText(const SweepResult& result, std::string_view unit,
+                        std::optional<double> wall_seconds) {
+  return absl::StrCat(Counted(result.seeds, unit), ", ", RoughDuration(result.virtual_time.count()),
+                      " of virtual time", wall_seconds ? " in " + RoughDuration(*wall_seconds) : "",
+                      ", trace hash ", HashText(result.trace_hash), "\n", FaultsText(result),
+                      MarksText(result));
 }
 
 }  // namespace dejanet

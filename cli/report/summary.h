@@ -3,7 +3,9 @@
 #ifndef DEJANET_CLI_REPORT_SUMMARY_H_
 #define DEJANET_CLI_REPORT_SUMMARY_H_
 
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "sim/drivers/sweep.h"
 
@@ -13,8 +15,10 @@ namespace dejanet {
 std::string RoughDuration(double seconds);
 std::string HashText(uint64_t hash);
 
-// Seeds, virtual time, trace hash, and how often each fault struck.
-std::string SummaryText(const SweepResult& result, double wall_seconds);
+// How many runs, of which `unit` names one; virtual time; the trace hash; how often each fault
+// struck; and the marks never reached.
+std::string SummaryText(const SweepResult& result, std::string_view unit,
+                        std::optional<double> wall_seconds = std::nullopt);
 
 }  // namespace dejanet
 

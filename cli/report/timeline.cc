@@ -23,19 +23,13 @@ std::string ErrorText(int64_t error) { return std::string(Describe(static_cast<E
 
 }  // namespace
 
-void Timeline::Follow(Sim& sim) {
-  sim_ = &sim;
-  sim.trace().Observe(*this);
-}
-
-void Timeline::OnTrace(Time /*now*/, const TraceEvent& event) {
-  while (node_names_.size() < sim_->node_count()) {
-    node_names_.emplace_back(sim_->node(static_cast<NodeIndex>(node_names_.size())).name());
-  }
+void Timeline::OnTrace(Time now, const TraceEvent& event) {
+  now_ = now;
+  ++events_;
   const auto text = [&] { return std::string(event.bytes); };
   switch (event.kind) {
     case EventKind::kBoot:
-      if (sim_->now() > Time()) Add(event, Kind::kLife, "boots");
+      if (now_ > Time()) Add(event, Kind::kLife, "boots");
       return;
     case EventKind::kCrash:
       return Add(event, Kind::kLife, "is down");
@@ -80,8 +74,7 @@ void Timeline::Add(const TraceEvent& event, Kind kind, std::string text) {
     entries_.pop_front();
     ++forgotten_;
   }
-  entries_.push_back(
-      {sim_->trace().size(), sim_->now(), kind, event.node, event.peer, std::move(text)});
+  entries_.push_back({events_, now_, kind, event.node, event.peer, std::move(text)});
 }
 
 void Timeline::AddWritten(const TraceEvent& event) {
@@ -132,7 +125,7 @@ void Timeline::MarkRead(const TraceEvent& event) {
   for (; !direction.unread.empty() && direction.unread.front().end <= direction.read;
        direction.unread.pop_front()) {
     const uint64_t entry = direction.unread.front().entry;
-    if (entry >= forgotten_) entries_[entry - forgotten_].read_at = sim_->now();
+    if (entry >= forgotten_) entries_[entry - forgotten_].read_at = now_;
   }
 }
 

@@ -11,7 +11,7 @@
 
 #include "core/base/time.h"
 #include "core/mqtt/types.h"
-#include "sim/sim.h"
+#include "sim/drivers/run.h"
 #include "sim/trace.h"
 
 namespace dejanet {
@@ -29,13 +29,13 @@ struct TimelineEntry {
   bool on_stream = false;
 };
 
-class Timeline final : private TraceObserver {
+class Timeline final : public RunObserver {
  public:
   // Older entries make way, so that a long run cannot exhaust memory.
   static constexpr size_t kMostEntries = 2'000'000;
 
-  // Call before adding nodes. The timeline must outlive `sim` and stay in place.
-  void Follow(Sim& sim);
+  void OnNode(std::string_view name) override { node_names_.emplace_back(name); }
+  void OnTrace(Time now, const TraceEvent& event) override;
 
   const std::deque<TimelineEntry>& entries() const { return entries_; }
   uint64_t forgotten() const { return forgotten_; }
@@ -63,13 +63,13 @@ class Timeline final : private TraceObserver {
     Direction down;
   };
 
-  void OnTrace(Time now, const TraceEvent& event) override;
   void Add(const TraceEvent& event, TimelineEntry::Kind kind, std::string text);
   void AddWritten(const TraceEvent& event);
   size_t DescribeNext(const TraceEvent& event, Stream& stream, std::string_view bytes);
   void MarkRead(const TraceEvent& event);
 
-  Sim* sim_ = nullptr;
+  Time now_;
+  uint64_t events_ = 0;
   std::deque<TimelineEntry> entries_;
   uint64_t forgotten_ = 0;
   uint64_t steps_ = 0;

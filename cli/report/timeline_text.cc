@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <set>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -49,6 +50,26 @@ Entries Select(const Timeline& timeline, const std::set<NodeIndex>& focus, bool 
     if (keep || focus.empty()) selected.push_back(&entry);
   }
   return selected;
+}
+
+// Which entries fit in `lines`: the end, then what surrounds each fault from the latest back, then
+// the beginning.
+std::vector<bool> Abridge(const Entries& entries, size_t lines) {
+  constexpr size_t kBeforeFault = 2;
+  constexpr size_t kAfterFault = 12;
+  std::vector<bool> shown(entries.size());
+  const auto show = [&](size_t from, size_t to) {
+    for (size_t i = from; i < std::min(to, entries.size()) && lines > 0; ++i) {
+      lines -= shown[i] ? 0 : 1;
+      shown[i] = true;
+    }
+  };
+  show(entries.size() - std::min(entries.size(), lines / 3 + 1), entries.size());
+  for (size_t i = entries.size(); i-- > 0;) {
+    if (entries[i]->kind == Kind::kFault) show(i - std::min(i, kBeforeFault), i + 1 + kAfterFault);
+  }
+  show(0, entries.size());
+  return shown;
 }
 
 std::string TimeText(Time time) {
@@ -100,16 +121,19 @@ std::string TimelineText(const Timeline& timeline, const std::optional<Violation
   }
   if (timeline.forgotten() > 0)
     absl::StrAppend(&out, "  ... ", Counted(timeline.forgotten(), "earlier event"), " not kept\n");
-  const size_t left_out = too_long(entries.size()) ? entries.size() - view.most_lines : 0;
-  const size_t gap = view.most_lines / 4;
-  if (left_out > 0)
-    entries.erase(entries.begin() + static_cast<ptrdiff_t>(gap),
-                  entries.begin() + static_cast<ptrdiff_t>(gap + left_out));
+  const std::vector<bool> shown =
+      Abridge(entries, view.most_lines == 0 ? SIZE_MAX : view.most_lines);
   size_t width = 0;
-  for (const TimelineEntry* entry : entries) width = std::max(width, Who(timeline, *entry).size());
   for (size_t i = 0; i < entries.size(); ++i) {
-    if (left_out > 0 && i == gap)
-      absl::StrAppend(&out, "        ...  ", Counted(left_out, "more event"), "\n");
+    if (shown[i]) width = std::max(width, Who(timeline, *entries[i]).size());
+  }
+  size_t left_out = 0;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    left_out += shown[i] ? 0 : 1;
+    if (!shown[i]) continue;
+    if (left_out > 0)
+      absl::StrAppend(&out, "        ...  ", Counted(std::exchange(left_out, 0), "more event"),
+                      "\n");
     if (view.event_numbers) absl::StrAppendFormat(&out, "%7d", entries[i]->event);
     absl::StrAppendFormat(&out, "%s  %-*s  %s\n", TimeText(entries[i]->time), width,
                           Who(timeline, *entries[i]), What(*entries[i], view.palette));

@@ -33,7 +33,7 @@ bool RecordingSource::Takes(const Step& step) {
   return taken;
 }
 
-ReplaySource::ReplaySource(const Record& record) {
+ReplaySource::ReplaySource(const Record& record) : others_taken_(record.others_taken) {
   for (const Record::StepRecord& step : record.steps) {
     const uint64_t key = step.key();
     steps_[key] = &step;
@@ -64,7 +64,7 @@ uint64_t ReplaySource::Answer(const Question& question) {
 
 bool ReplaySource::Takes(const Step& step) {
   const auto found = steps_.find(step.key());
-  return found == steps_.end() || found->second->taken;
+  return found == steps_.end() ? others_taken_ : found->second->taken;
 }
 
 }  // namespace dejanet

@@ -35,6 +35,7 @@ struct Record {
   };
 
   std::vector<StepRecord> steps;  // In order of the run.
+  bool others_taken = true;       // What happens to a step that is not among them.
 
   bool operator==(const Record&) const = default;
 };
@@ -71,6 +72,7 @@ class ReplaySource final : public ChoiceSource {
   std::unordered_map<uint64_t, const Record::StepRecord*> steps_;
   std::unordered_map<uint64_t, const std::vector<uint64_t>*> answers_;
   std::optional<std::string> divergence_;
+  bool others_taken_;
 };
 
 }  // namespace dejanet

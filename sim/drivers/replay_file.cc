@@ -90,6 +90,11 @@ class Reader {
     return node.as_string()->get();
   }
 
+  static bool Boolean(const toml::node& node) {
+    if (!node.is_boolean()) Refuse(node, "expected true or false");
+    return node.as_boolean()->get();
+  }
+
   static const toml::table& Table(const toml::node& node) {
     if (!node.is_table()) Refuse(node, "expected a table");
     return *node.as_table();
@@ -142,6 +147,8 @@ class Reader {
       replay.rule = Text(node);
     } else if (key == "seed") {
       replay.seed = Number(Text(node), node);
+    } else if (key == "take_other_steps") {
+      replay.record.others_taken = Boolean(node);
     } else if (key == "files") {
       for (const auto& [name, text] : Table(node)) replay.files.emplace(name.str(), Text(text));
     } else if (key == "model") {
@@ -174,8 +181,7 @@ class Reader {
         step.ordinal = Number(words[1], *node);
         step.owner = words[2];
       } else if (key == "taken") {
-        if (!node->is_boolean()) Refuse(*node, "expected true or false");
-        step.taken = node->as_boolean()->get();
+        step.taken = Boolean(*node);
       } else {
         const size_t space = key.find(' ');
         if (space == std::string::npos) Refuse(*node, absl::StrCat("unknown key \"", key, "\""));
@@ -210,6 +216,7 @@ std::string WriteReplayFile(const ReplayFile& replay) {
   if (!replay.scenario.empty()) absl::StrAppend(&out, "scenario = ", Quoted(replay.scenario), "\n");
   if (!replay.model) absl::StrAppend(&out, "seed = \"", replay.seed, "\"\n");
   absl::StrAppend(&out, "rule = ", Quoted(replay.rule), "\n");
+  if (!replay.record.others_taken) out += "take_other_steps = false\n";
   if (replay.model) WriteModel(*replay.model, out);
   if (!replay.files.empty()) out += "\n[files]\n";
   for (const auto& [name, text] : replay.files) {
@@ -219,7 +226,7 @@ std::string WriteReplayFile(const ReplayFile& replay) {
   for (const Record::StepRecord& step : replay.record.steps) {
     if (step.kind.empty()) {
       out += "\n[start]\n";
-    } else if (!step.taken || !step.series.empty()) {
+    } else if (step.taken != replay.record.others_taken || !step.series.empty()) {
       absl::StrAppend(&out, "\n[[step]]\nid = ",
                       Quoted(absl::StrCat(step.kind, " ", step.ordinal, " ", step.owner)), "\n",
                       step.taken ? "" : "taken = false\n");

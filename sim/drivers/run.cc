@@ -1,12 +1,35 @@
 #include "sim/drivers/run.h"
 
 namespace dejanet {
+namespace {
 
-RunResult RunOnce(const Scenario& scenario, ChoiceSource& source) {
+class Introducer final : public TraceObserver {
+ public:
+  Introducer(Sim& sim, RunObserver& observer) : sim_(&sim), observer_(&observer) {}
+
+  void OnTrace(Time now, const TraceEvent& event) override {
+    while (introduced_ < sim_->node_count()) observer_->OnNode(sim_->node(introduced_++).name());
+    observer_->OnTrace(now, event);
+  }
+
+ private:
+  Sim* sim_;
+  RunObserver* observer_;
+  NodeIndex introduced_ = 0;
+};
+
+}  // namespace
+
+RunResult RunOnce(const Scenario& scenario, ChoiceSource& source, RunObserver* observer) {
   Sim sim(source);
+  if (observer != nullptr) sim.trace().Observe(sim.Make<Introducer>(sim, *observer));
   scenario(sim);
-  return {{sim.trace().hash(), sim.now().time_since_epoch(), sim.world().struck()},
-          sim.violation()};
+  RunResult result{{sim.trace().hash(), sim.now().time_since_epoch(), sim.world().struck()},
+                   sim.violation()};
+  const auto marks = sim.Marks();
+  result.marks.reserve(marks.size());
+  for (const auto& [name, reached] : marks) result.marks.push_back({std::string(name), reached});
+  return result;
 }
 
 RunResult RunSeed(const Scenario& scenario, uint64_t seed) {

@@ -6,11 +6,15 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "core/base/time.h"
 #include "sim/choice_source.h"
 #include "sim/fault.h"
 #include "sim/sim.h"
+#include "sim/trace.h"
 #include "sim/violation.h"
 
 namespace dejanet {
@@ -18,18 +22,36 @@ namespace dejanet {
 // Builds a world in the Sim and runs it. It must keep nothing from one call to the next.
 using Scenario = std::function<void(Sim&)>;
 
+// Plain bytes, since it crosses from one process to another.
 struct RunSummary {
   uint64_t trace_hash = 0;
   Duration virtual_time{};
   FaultCounts faults{};
 };
 
+// See Sim::Sometimes().
+struct Mark {
+  std::string name;
+  bool reached = false;
+};
+
 struct RunResult {
   RunSummary summary;
   std::optional<Violation> violation;
+  std::vector<Mark> marks;
 };
 
-RunResult RunOnce(const Scenario& scenario, ChoiceSource& source);
+// Follows a run without needing its Sim, which may be in another process.
+class RunObserver : public TraceObserver {
+ public:
+  // For each node in order of its index, before any event that mentions it.
+  virtual void OnNode(std::string_view name) = 0;
+
+ protected:
+  ~RunObserver() = default;
+};
+
+RunResult RunOnce(const Scenario& scenario, ChoiceSource& source, RunObserver* observer = nullptr);
 RunResult RunSeed(const Scenario& scenario, uint64_t seed);
 
 }  // namespace dejanet

@@ -1,5 +1,6 @@
 // Runs a scenario for many seeds, on several processes. Results are taken in the order of their
-// seeds, so the outcome does not depend on how many processes there are.
+// seeds, so the outcome does not depend on how many processes there are. A crash or a hang in the
+// code under test costs one seed and not the sweep.
 
 #ifndef DEJANET_SIM_DRIVERS_SWEEP_H_
 #define DEJANET_SIM_DRIVERS_SWEEP_H_
@@ -7,13 +8,28 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "core/base/time.h"
+#include "sim/drivers/isolated.h"
 #include "sim/drivers/run.h"
-#include "sim/drivers/worker.h"
 
 namespace dejanet {
+
+// first, first + stride, and so on: `count` of them.
+struct SeedRange {
+  uint64_t first = 1;
+  uint64_t count = 1;
+  uint64_t stride = 1;
+
+  uint64_t operator[](uint64_t index) const { return first + index * stride; }
+  // Every `parts`-th seed from index `part`, which counts from 0.
+  SeedRange Share(uint64_t part, uint64_t parts) const {
+    return {(*this)[part], part < count ? (count - part - 1) / parts + 1 : 0, stride * parts};
+  }
+};
 
 // The seeds that broke one rule.
 struct SweepFailure {
@@ -24,21 +40,28 @@ struct SweepFailure {
 
 struct SweepResult {
   uint64_t seeds = 0;
-  uint64_t trace_hash = 0;  // A single seed's own, or else the sum of all.
+  // The sum of the seeds' hashes, so those of shards add up to that of the whole.
+  uint64_t trace_hash = 0;
   std::chrono::duration<double> virtual_time{};
   FaultCounts faults{};
+  std::map<std::string, bool> marks;  // Whether any seed reached each.
   std::vector<SweepFailure> failures;
 
   void Add(uint64_t seed, const RunResult& run);
+  std::vector<std::string> Unreached() const;
 };
 
 struct SweepOptions {
   SeedRange seeds;
   int jobs = 0;  // Zero means one for each core.
   bool keep_going = false;
-  Duration hang_limit = std::chrono::seconds(10);
+  Duration hang_limit = kHangLimit;
   // Called after each seed, and a few times a second during a long one. False ends the sweep.
   std::function<bool(const SweepResult&)> proceed;
+  // Arguments with which this program comes to the same sweep again. If there are any, a sweep of
+  // ten seeds or more runs its first and last passing seeds in a fresh process, and a different
+  // trace breaks the rule "nondeterminism".
+  std::vector<std::string> rerun_arguments;
 };
 
 SweepResult Sweep(const Scenario& scenario, const SweepOptions& options);

@@ -3,6 +3,7 @@
 #ifndef DEJANET_MODEL_MONITORS_MQTT_REPORT_H_
 #define DEJANET_MODEL_MONITORS_MQTT_REPORT_H_
 
+#include <algorithm>
 #include <chrono>
 #include <concepts>
 #include <string>
@@ -31,7 +32,10 @@ struct Report {
   static std::string_view InWords(std::string_view text) { return text; }
   static std::string InWords(std::integral auto number) { return std::to_string(number); }
   static std::string InWords(Duration duration) {
-    return std::to_string(std::chrono::round<std::chrono::milliseconds>(duration).count()) + " ms";
+    return std::to_string(std::chrono::round<std::chrono::milliseconds>(
+                              std::min(duration, kForever - std::chrono::seconds(1)))
+                              .count()) +
+           " ms";
   }
 };
 

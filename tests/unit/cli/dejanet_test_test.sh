@@ -28,3 +28,31 @@ says 'DEJANET_SEEDS: "lots" is not a whole number'
 expect 1 sample Aborts
 says 'broke rule crash'
 says 'DEJANET_SEED=[0-9]+'
+says 'Saved as Sample.Aborts-crash-seed[0-9]+.replay'
+
+expect 1 sample DependsOnItsProcess
+says 'broke rule nondeterminism'
+says 'first differ at event 2'
+expect 1 sample KeepsStateBetweenRuns
+says 'one: .*note "again"'
+says 'other: .*note "first"'
+
+# Shards cover the seeds of the whole exactly, and each of --runs_per_test has others.
+draws() { grep '^draw ' <<<"$output" | sort; }
+expect 0 sample PrintsItsSeed DEJANET_SEEDS=7
+says 'Never reached:'
+says '^  pigs fly$'
+whole=$(draws)
+sharded=$(for shard in 0 1 2; do
+  expect 0 sample 'PrintsItsSeed*' DEJANET_SEEDS=7 {,G}TEST_TOTAL_SHARDS=3 GTEST_SHARD_INDEX=$shard
+  says '^[23] seeds'
+  draws
+done | sort)
+same "$sharded" "$whole"
+expect 0 sample PrintsItsSeed DEJANET_SEEDS=7 TEST_RANDOM_SEED=2
+same "$( (draws && echo "$whole") | sort -u | wc -l)" 14
+
+# A replay file whose test has been renamed must not pass by being skipped.
+sed 's/Sample.Aborts/Sample.Gone/' outputs/Sample.Aborts*.replay >gone.replay
+expect 1 sample Passes DEJANET_REPLAY=gone.replay
+says 'Sample.Gone, which this program does not have'

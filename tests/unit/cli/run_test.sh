@@ -22,18 +22,43 @@ hash=$(field trace_hash)
 expect 0 "$dejanet" replay "$fleet" --seed 5 --json
 same "$(field trace_hash)" "$hash"
 
+# Shards add up to the whole, whether they are counted from 0 or from 1.
+expect 0 "$dejanet" run "$fleet" --seeds 5 --json
+hash=$(field trace_hash)
+for shards in "0 1 2" "1 2 3"; do
+  sum=0
+  for shard in $shards; do
+    expect 0 "$dejanet" run "$fleet" --seeds 5 --shard "$shard/3" --json
+    sum=$((sum + 0x$(field trace_hash)))
+  done
+  same "$(printf %016x $sum)" "$hash"
+done
+
+expect 0 "$dejanet" run "$fleet" --enumerate 0
+says '^1 run, '
+printf 'any bytes at all' >input
+expect 0 "$dejanet" run "$fleet" --fuzz-input input
+expect 133 "$dejanet" replay "$fleet" --seed 1 --break-at 30
+
+# Ctrl-C prints what was covered so far.
+expect 3 timeout --preserve-status --signal INT 2 "$dejanet" run "$fleet" --seeds 1000000000 --jobs 1
+says 'seeds?, .* of virtual time'
+
 # The printed command shows the same failure, with no need of the scenario's file.
-expect 1 "$dejanet" run "the storm.toml" --seed 1 --json --out "my out"
+expect 1 "$dejanet" run "the storm.toml" --seed 1 --json --out "my out" --no-shrink
 hash=$(field trace_hash)
 rule=$(field rule)
+steps=$(field steps)
+expect 1 "$dejanet" replay "$(field replay_file)" --json
+same "$(field trace_hash)" "$hash"
 expect 1 "$dejanet" run "the storm.toml" --out "my out"
 says "broke rule $rule"
+says "cut down from $steps:"
 command=$(grep ' replay ' <<<"$output")
 rm "the storm.toml"
 expect 1 eval "$command"
 says "BROKEN $rule"
 says 'connects to hub:1883'
-says "trace hash $hash"
 never_says warning
 
 # Under `bazel run`, relative paths mean the caller's folder.
@@ -49,7 +74,7 @@ says 'missing.toml.*No such file'
 printf '\nduratoin = "1s"\n' >typo.toml
 expect 2 "$dejanet" run typo.toml
 says 'typo.toml:2: .*duratoin.*duration'
-for bad in --seeds=-1 --seeds=0 --jobs=many --for=10 --nonsense; do
+for bad in --seeds=-1 --seeds=0 --jobs=many --for=10 --shard=4/3 --nonsense; do
   expect 2 "$dejanet" run "$fleet" "$bad"
   says "${bad%=*}"
 done

@@ -1,6 +1,11 @@
 // A user's tests, some failing on purpose, for dejanet_test_test.sh to run.
 
+#include <unistd.h>
+
+#include <cinttypes>
+#include <cstdio>
 #include <cstdlib>
+#include <string>
 
 #include "scenarios/fleet.h"
 #include "testing/dejanet_test.h"
@@ -28,6 +33,21 @@ DEJANET_TEST(Sample, LosesAMessage) { ExpectEveryMessage(sim, Qos::kAtMostOnce);
 
 DEJANET_TEST(Sample, Aborts) {
   if (sim.choices().Uniform("roll", "die", 3) == 3) std::abort();
+}
+
+DEJANET_TEST(Sample, DependsOnItsProcess) {
+  sim.AddNode("node", [](Node& node) { node.Note(std::to_string(getpid())); });
+}
+
+DEJANET_TEST(Sample, KeepsStateBetweenRuns) {
+  static int runs = 0;
+  sim.AddNode("node", [](Node& node) { node.Note(runs++ == 0 ? "first" : "again"); });
+}
+
+DEJANET_TEST(Sample, PrintsItsSeed) {
+  std::printf("draw %" PRIu64 "\n", sim.choices().Uniform("any", "test", UINT64_MAX));
+  sim.Sometimes("always", true);
+  sim.Sometimes("pigs fly", false);
 }
 
 }  // namespace

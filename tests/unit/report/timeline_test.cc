@@ -1,7 +1,7 @@
 #include <chrono>
 #include <string>
 
-#include "cli/report/finding.h"
+#include "cli/report/playback.h"
 #include "cli/report/timeline_text.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -39,16 +39,18 @@ void AddServer(Sim& sim) {
 std::string TextOf(const Scenario& scenario, const TimelineView& view = {}) {
   CalmSource source;
   const Playback playback = Play(scenario, source);
-  return TimelineText(*playback.timeline, playback.result.violation, view);
+  return TimelineText(playback.timeline, playback.result.violation, view);
 }
 
 TEST(Timeline, ShowsWholePacketsHoweverTheyWereWritten) {
   const std::string text = TextOf([](Sim& sim) {
     AddServer(sim);
-    AddSender(sim, "device", {std::string("\x10\x0d\0\x04MQ", 6), std::string("TT\x04\x02\0\0\0\x01x\xc0\0", 11)});
+    AddSender(sim, "device",
+              {std::string("\x10\x0d\0\x04MQ", 6), std::string("TT\x04\x02\0\0\0\x01x\xc0\0", 11)});
     sim.RunFor(seconds(5));
   });
-  EXPECT_THAT(text, testing::ContainsRegex("1.003000 +device -> server +CONNECT.*\n.*device -> server +PINGREQ\n"));
+  EXPECT_THAT(text, testing::ContainsRegex(
+                        "1.003000 +device -> server +CONNECT.*\n.*device -> server +PINGREQ\n"));
 }
 
 TEST(Timeline, SaysWhatWasReadLateOrNever) {
@@ -84,8 +86,9 @@ TEST(Timeline, ALongOneKeepsToTheNodesThatTheViolationNames) {
 }
 
 TEST(Timeline, ANoteCannotForgeALine) {
-  EXPECT_THAT(TextOf([](Sim& sim) { sim.AddNode("node", [](Node& node) { node.Note("a\nBROKEN\x1b"); }); }),
-              HasSubstr("# a\\x0aBROKEN\\x1b\n"));
+  EXPECT_THAT(
+      TextOf([](Sim& sim) { sim.AddNode("node", [](Node& node) { node.Note("a\nBROKEN\x1b"); }); }),
+      HasSubstr("# a\\x0aBROKEN\\x1b\n"));
 }
 
 }  // namespace

@@ -1,0 +1,148 @@
+#include "sim/drivers/process/child.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <utility>
+
+#include "core/base/check.h"
+
+// Present only in a build for coverage.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" [[gnu::weak]] int __llvm_profile_write_file();
+
+namespace dejanet::process {
+namespace {
+
+// noexcept, so that an exception ends the child and cannot unwind into its copy of the parent.
+[[noreturn]] void Live(const std::function<void(Outbox&)>& body, Outbox outbox) noexcept {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  std::signal(SIGINT, SIG_IGN);  // The parent decides what Ctrl-C means.
+  const rlimit no_core_files{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+  body(outbox);
+  std::fflush(stdout);
+  _exit(0);
+}
+
+}  // namespace
+
+void SaveCoverage() {
+  if (__llvm_profile_write_file != nullptr) __llvm_profile_write_file();
+}
+
+void Outbox::Send(std::string_view message) {
+  const size_t size = message.size();
+  Append({reinterpret_cast<const char*>(&size), sizeof(size)});
+  Append(message);
+}
+
+void Outbox::Append(std::string_view bytes) {
+  while (!bytes.empty()) {
+    if (buffer_->size == sizeof(buffer_->bytes)) Flush();
+    const size_t count =
+        bytes.copy(buffer_->bytes + buffer_->size, sizeof(buffer_->bytes) - buffer_->size);
+    buffer_->size += count;
+    bytes.remove_prefix(count);
+  }
+}
+
+void Outbox::Flush() {
+  for (std::string_view rest(buffer_->bytes, std::exchange(buffer_->size, 0)); !rest.empty();) {
+    const ssize_t count = write(pipe_, rest.data(), rest.size());
+    if (count < 0 && errno != EINTR) _exit(1);
+    rest.remove_prefix(std::max<ssize_t>(count, 0));
+  }
+}
+
+Child::Child(const std::function<void(Outbox&)>& body, Output output)
+    : unflushed_(
+          static_cast<Outbox::Buffer*>(mmap(nullptr, sizeof(Outbox::Buffer), PROT_READ | PROT_WRITE,
+                                            MAP_SHARED | MAP_ANONYMOUS, -1, 0))) {
+  std::array<int, 2> ends{};
+  DEJANET_CHECK(unflushed_ != MAP_FAILED && pipe2(ends.data(), O_CLOEXEC) == 0);
+  if (output == Output::kCaptured) captured_ = memfd_create("output", MFD_CLOEXEC);
+  std::fflush(nullptr);  // Or the child would print the parent's buffered output again.
+  process_ = fork();
+  DEJANET_CHECK(process_ >= 0);
+  close(ends[process_ == 0 ? 0 : 1]);
+  pipe_ = ends[0];
+  if (process_ != 0) return;
+  if (captured_ >= 0) {
+    dup2(captured_, STDOUT_FILENO);
+    dup2(captured_, STDERR_FILENO);
+  }
+  Live(body, Outbox(ends[1], *unflushed_));
+}
+
+Child::~Child() {
+  if (!ended()) {
+    kill(process_, SIGKILL);
+    Reap();
+  }
+  close(pipe_);
+  if (captured_ >= 0) close(captured_);
+  munmap(unflushed_, sizeof(Outbox::Buffer));
+}
+
+void Child::Reap() {
+  while (waitpid(process_, &status_, 0) < 0 && errno == EINTR) {
+  }
+  process_ = 0;
+}
+
+std::optional<std::string_view> Child::Receive(Duration patience) {
+  std::optional<std::string_view> message;
+  while (!(message = TakeMessage()) && !ended()) {
+    pollfd readable{pipe_, POLLIN};
+    if (poll(&readable, 1, static_cast<int>(patience / std::chrono::milliseconds(1))) <= 0) break;
+    std::array<char, 1 << 16> bytes;  // NOLINT(*-member-init): read() fills what is used.
+    const ssize_t count = read(pipe_, bytes.data(), bytes.size());
+    if (count < 0) break;
+    received_.erase(0, std::exchange(taken_, 0));
+    received_.append(bytes.data(), static_cast<size_t>(count));
+    if (count > 0) continue;
+    Reap();
+    received_.append(unflushed_->bytes, unflushed_->size);
+  }
+  return message;
+}
+
+std::optional<std::string_view> Child::Receive() {
+  for (;;) {
+    const std::optional<std::string_view> message = Receive(std::chrono::hours(1));
+    if (message || ended()) return message;
+  }
+}
+
+std::optional<std::string_view> Child::TakeMessage() {
+  const std::string_view rest = std::string_view{received_}.substr(taken_);
+  size_t size = 0;
+  if (rest.size() < sizeof(size)) return std::nullopt;
+  std::memcpy(&size, rest.data(), sizeof(size));
+  if (rest.size() - sizeof(size) < size) return std::nullopt;
+  taken_ += sizeof(size) + size;
+  return rest.substr(sizeof(size), size);
+}
+
+std::string Child::CapturedOutput() const {
+  constexpr off_t kMost = 16 << 10;
+  if (captured_ < 0) return {};
+  std::string text(kMost, '\0');
+  const off_t start = std::max<off_t>(0, lseek(captured_, 0, SEEK_END) - kMost);
+  text.resize(std::max<ssize_t>(0, pread(captured_, text.data(), text.size(), start)));
+  return text;
+}
+
+}  // namespace dejanet::process

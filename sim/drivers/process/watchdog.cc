@@ -1,0 +1,104 @@
+#include "sim/drivers/process/watchdog.h"
+
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstring>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+
+// Null without a sanitizer.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" [[gnu::weak]] int __lsan_do_recoverable_leak_check();
+extern "C" [[gnu::weak]] size_t __sanitizer_get_current_allocated_bytes();
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+namespace dejanet::process {
+namespace {
+
+constexpr int kHungStatus = 124;
+constexpr int kLeakedStatus = 125;
+constexpr int kTicksPerLimit = 4;
+
+std::atomic<Sim*> watched = nullptr;
+std::atomic<uint64_t> progress_seen = 0;
+std::atomic<int> idle_ticks = 0;
+
+void OnTick(int /*signal*/) {
+  Sim* sim = watched;
+  if (sim == nullptr) return;
+  const uint64_t progress = sim->events() + sim->node_count();
+  idle_ticks = progress_seen.exchange(progress) == progress ? idle_ticks + 1 : 0;
+  if (idle_ticks >= kTicksPerLimit) _exit(kHungStatus);
+}
+
+void StartTicking(Duration limit) {
+  static Duration ticking_for{};
+  if (ticking_for == limit) return;
+  ticking_for = limit;
+  std::signal(SIGVTALRM, OnTick);
+  const timeval interval = absl::ToTimeval(absl::FromChrono(limit / kTicksPerLimit));
+  const itimerval timer{interval, interval};
+  setitimer(ITIMER_VIRTUAL, &timer, nullptr);
+}
+
+size_t AllocatedBytes() {
+  return __lsan_do_recoverable_leak_check == nullptr ? 0
+                                                     : __sanitizer_get_current_allocated_bytes();
+}
+
+}  // namespace
+
+RunResult RunWatched(const Scenario& scenario, ChoiceSource& source, Duration hang_limit,
+                     RunObserver* observer) {
+  // The Sim destroys this after the nodes, so their destructors are watched too.
+  struct Watch {
+    explicit Watch(Sim& sim) {
+      idle_ticks = 0;
+      watched = &sim;
+    }
+    ~Watch() { watched = nullptr; }
+  };
+  StartTicking(hang_limit);
+  const size_t allocated_before = AllocatedBytes();
+  RunResult result = RunOnce(
+      [&](Sim& sim) {
+        sim.Make<Watch>(sim);
+        scenario(sim);
+      },
+      source, observer);
+  // The search for leaks is slow, so it waits until a run leaves more behind than its result.
+  if (AllocatedBytes() > allocated_before) {
+    const size_t with_result = AllocatedBytes();
+    const RunResult copy = result;  // NOLINT(performance-*): its size is the measure.
+    if (with_result - allocated_before > AllocatedBytes() - with_result &&
+        __lsan_do_recoverable_leak_check() != 0)
+      _exit(kLeakedStatus);
+  }
+  return result;
+}
+
+Violation CauseOfDeath(const Child& child) {
+  const int status = child.status();
+  Violation violation{std::string(kCrashRule)};
+  if (WIFSIGNALED(status)) {
+    violation.detail = absl::StrCat("the code under test died: ", strsignal(WTERMSIG(status)));
+  } else if (WEXITSTATUS(status) == kHungStatus) {
+    violation = {std::string(kHangRule),
+                 "the code under test kept running without returning to the simulator"};
+  } else if (WEXITSTATUS(status) == kLeakedStatus) {
+    violation = {std::string(kLeakRule), "the code under test leaked memory"};
+  } else {
+    violation.detail = absl::StrCat("the code under test exited with status ", WEXITSTATUS(status));
+  }
+  if (const std::string output = child.CapturedOutput(); !output.empty())
+    violation.detail += "\n" + output;
+  return violation;
+}
+
+}  // namespace dejanet::process

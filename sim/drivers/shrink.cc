@@ -1,0 +1,220 @@
+#include "sim/drivers/shrink.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <span>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "sim/drivers/isolated.h"
+
+namespace dejanet {
+namespace {
+
+// Every attempt that still hangs costs this much.
+constexpr Duration kBriefHangLimit = std::chrono::milliseconds(40);
+
+// A step, or one of its answers.
+struct Place {
+  size_t step = 0;
+  size_t series = 0;
+  size_t index = 0;
+};
+
+// Places that are edited together.
+using Group = std::vector<Place>;
+
+uint64_t& AnswerAt(Record& record, const Place& place) {
+  return record.steps[place.step].series[place.series].answers[place.index];
+}
+
+template <class Visit>
+void ForEachDeparture(const Record& record, Visit visit) {
+  for (size_t step = 0; step < record.steps.size(); ++step) {
+    const std::vector<Record::Series>& all = record.steps[step].series;
+    for (size_t series = 0; series < all.size(); ++series) {
+      for (size_t index = 0; index < all[series].answers.size(); ++index) {
+        if (all[series].answers[index] != 0) visit(Place{step, series, index}, all[series]);
+      }
+    }
+  }
+}
+
+// Smaller is simpler.
+std::tuple<size_t, size_t, __uint128_t> CostOf(const Record& record) {
+  const size_t steps = std::count_if(record.steps.begin(), record.steps.end(),
+                                     [](const auto& step) { return step.taken; });
+  size_t departures = 0;
+  __uint128_t sum = 0;
+  ForEachDeparture(record, [&](const Place& place, const Record::Series& series) {
+    ++departures;
+    sum += series.answers[place.index];
+  });
+  return {steps, departures, sum};
+}
+
+// Collects places into groups by name, in order of first appearance. No name means a group of one.
+class Grouper {
+ public:
+  void Add(const Place& place, const std::string* name) {
+    const size_t position =
+        name == nullptr ? groups_.size() : positions_.emplace(*name, groups_.size()).first->second;
+    if (position == groups_.size()) groups_.emplace_back();
+    groups_[position].push_back(place);
+  }
+  std::vector<Group> Take() { return std::move(groups_); }
+
+ private:
+  std::map<std::string, size_t> positions_;
+  std::vector<Group> groups_;
+};
+
+class Shrinker {
+ public:
+  Shrinker(const Scenario& scenario, Record record, const Violation& violation,
+           const ShrinkOptions& options)
+      : scenario_(&scenario), violation_(&violation), options_(&options), best_(std::move(record)) {
+    best_.others_taken = options.keep_workload;
+  }
+
+  Record Run() {
+    const auto leave_out = [](Record& record, const Place& place) {
+      record.steps[place.step].taken = false;
+    };
+    const auto calm = [](Record& record, const Place& place) { AnswerAt(record, place) = 0; };
+    for (auto before = CostOf(best_); !stopped_; before = CostOf(best_)) {
+      Bisect([&] { return Departures(/*by_purpose=*/true); }, calm);
+      Bisect([&] { return Steps(/*by_owner=*/true); }, leave_out);
+      Bisect([&] { return Steps(/*by_owner=*/false); }, leave_out);
+      Bisect([&] { return Departures(/*by_purpose=*/false); }, calm);
+      if (CostOf(best_) < before) continue;
+      LeaveOutPairs();
+      if (CostOf(best_) == before) Lower();
+      // Lower answers are worth another round only if they let something go.
+      if (lowered_ && std::get<0>(CostOf(best_)) == std::get<0>(before)) break;
+      lowered_ = true;
+    }
+    return std::move(best_);
+  }
+
+  bool Fails(ChoiceSource& source, Duration hang_limit) const {
+    const std::optional<Violation> violation =
+        RunIsolated(*scenario_, source, nullptr, hang_limit).violation;
+    return violation && violation->rule == violation_->rule &&
+           (!options_->is_same_failure || options_->is_same_failure(*violation));
+  }
+
+ private:
+  std::vector<Group> Steps(bool by_owner) const {
+    Grouper grouper;
+    for (size_t i = 0; i < best_.steps.size(); ++i) {
+      const Record::StepRecord& step = best_.steps[i];
+      if (step.kind.empty() || !step.taken ||
+          (options_->keep_workload && step.owner != kFaultOwner.text()))
+        continue;
+      grouper.Add({i}, by_owner ? &step.owner : nullptr);
+    }
+    return grouper.Take();
+  }
+
+  std::vector<Group> Departures(bool by_purpose) const {
+    Grouper grouper;
+    ForEachDeparture(best_, [&](const Place& place, const Record::Series& series) {
+      grouper.Add(place, by_purpose ? &series.purpose : nullptr);
+    });
+    return grouper.Take();
+  }
+
+  // Tries `edit` on all the groups, then on halves, and so on down to each one, from the end.
+  template <class List, class Edit>
+  void Bisect(List list, Edit edit) {
+    std::vector<Group> groups = list();
+    for (size_t size = std::bit_ceil(groups.size()); size > 0 && !stopped_; size /= 2) {
+      for (size_t end = groups.size(); end > 0 && !stopped_;) {
+        const size_t start = end - std::min(size, end);
+        Record candidate = best_;
+        for (const Group& group : std::span(groups).subspan(start, end - start)) {
+          for (const Place& place : group) edit(candidate, place);
+        }
+        if (Try(candidate)) groups = list();
+        end = std::min(start, groups.size());
+      }
+    }
+  }
+
+  // Some steps can only go together, such as a stop and the start that undoes it.
+  void LeaveOutPairs() {
+    constexpr size_t kFewestWorthIt = 6;
+    constexpr size_t kMostAffordable = 32;
+    const std::vector<Group> steps = Steps(/*by_owner=*/false);
+    if (steps.size() < kFewestWorthIt || steps.size() > kMostAffordable) return;
+    for (size_t a = 0; a < steps.size(); ++a) {
+      for (size_t b = a + 1; b < steps.size() && !stopped_; ++b) {
+        Record candidate = best_;
+        candidate.steps[steps[a][0].step].taken = candidate.steps[steps[b][0].step].taken = false;
+        if (Try(candidate)) return;
+      }
+    }
+  }
+
+  // A smaller window or count often needs fewer steps to reach the same corner.
+  void Lower() {
+    constexpr int kMostHalvings = 6;
+    std::vector<Group> departures = Departures(/*by_purpose=*/false);
+    for (size_t i = 0; i < departures.size() && !stopped_; ++i) {
+      const auto try_lower = [&](auto lower) {
+        if (i >= departures.size() || AnswerAt(best_, departures[i][0]) == 1) return false;
+        Record candidate = best_;
+        uint64_t& answer = AnswerAt(candidate, departures[i][0]);
+        answer = lower(answer);
+        if (!Try(candidate)) return false;
+        departures = Departures(/*by_purpose=*/false);
+        return true;
+      };
+      if (try_lower([](uint64_t) { return 1; })) continue;
+      for (int n = 0;
+           n < kMostHalvings && try_lower([](uint64_t answer) { return (answer + 1) / 2; });)
+        ++n;
+    }
+  }
+
+  bool Try(const Record& candidate) {
+    stopped_ = stopped_ || (options_->proceed && !options_->proceed());
+    if (stopped_) return false;
+    ReplaySource replay(candidate);
+    RecordingSource recorder(replay);
+    if (!Fails(recorder, violation_->rule == kHangRule ? kBriefHangLimit : kHangLimit))
+      return false;
+    Record tried = recorder.record();
+    if (CostOf(tried) >= CostOf(best_)) return false;
+    tried.others_taken = candidate.others_taken;
+    if (!tried.others_taken)
+      std::erase_if(tried.steps, [](const auto& step) { return !step.taken; });
+    best_ = std::move(tried);
+    return true;
+  }
+
+  const Scenario* scenario_;
+  const Violation* violation_;
+  const ShrinkOptions* options_;
+  Record best_;
+  bool lowered_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+Record Shrink(const Scenario& scenario, const Record& record, const Violation& violation,
+              const ShrinkOptions& options) {
+  Shrinker shrinker(scenario, record, violation, options);
+  Record shrunk = shrinker.Run();
+  if (violation.rule != kHangRule) return shrunk;
+  // The brief limit may have mistaken slow code for a hang.
+  ReplaySource source(shrunk);
+  return shrinker.Fails(source, kHangLimit) ? shrunk : record;
+}
+
+}  // namespace dejanet

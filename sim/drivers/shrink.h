@@ -1,0 +1,29 @@
+// Cuts a failing run down: fewer nodes, steps and faults, and calmer answers, for the same rule.
+
+#ifndef DEJANET_SIM_DRIVERS_SHRINK_H_
+#define DEJANET_SIM_DRIVERS_SHRINK_H_
+
+#include <chrono>
+#include <functional>
+
+#include "sim/drivers/record.h"
+#include "sim/drivers/run.h"
+
+namespace dejanet {
+
+struct ShrinkOptions {
+  // Leave out faults only. For a check that counts on the whole workload, such as "100 arrive".
+  bool keep_workload = false;
+  // Besides the same rule.
+  std::function<bool(const Violation&)> is_same_failure;
+  // Called before each attempt. False ends the search with the best so far.
+  std::function<bool()> proceed;
+};
+
+// `record` is of a run that ends in `violation`. So is the result.
+Record Shrink(const Scenario& scenario, const Record& record, const Violation& violation,
+              const ShrinkOptions& options = {});
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SIM_DRIVERS_SHRINK_H_

@@ -1,0 +1,83 @@
+#include "sim/drivers/shrink.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "sim/drivers/isolated.h"
+
+namespace dejanet {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// Four nodes take 50 steps each. `fail` is called once "b" has put more than 50 and then "d" takes
+// a step.
+Scenario Workload(void (*fail)(Sim&)) {
+  return [fail](Sim& sim) {
+    for (const char* name : {"a", "b", "c", "d"}) sim.AddNode(name, [](Node&) {});
+    bool primed = false;
+    for (NodeIndex i = 0; i < 200 && !sim.violation(); ++i) {
+      const Node& node = sim.node(i % 4);
+      if (!sim.BeginStep(node, "put")) continue;
+      const uint64_t value = sim.choices().Uniform("value", node.id(), 1000);
+      primed = primed || (node.name() == "b" && value > 50 && i > 100);
+      if (primed && node.name() == "d") fail(sim);
+    }
+  };
+}
+
+struct Shrunk {
+  Violation violation;
+  std::vector<std::string> owners;
+  std::vector<uint64_t> answers;
+};
+
+Shrunk ShrinkSeed(const Scenario& scenario, const ShrinkOptions& options = {}) {
+  SeededSource source(1);
+  RecordingSource recorder(source);
+  Shrunk shrunk{RunIsolated(scenario, recorder).violation.value_or(Violation{})};
+  for (const Record::StepRecord& step :
+       Shrink(scenario, recorder.record(), shrunk.violation, options).steps) {
+    if (step.kind.empty() || !step.taken) continue;
+    shrunk.owners.push_back(step.owner);
+    shrunk.answers.push_back(step.series.at(0).answers.at(0));
+  }
+  return shrunk;
+}
+
+TEST(Shrink, LeavesOnlyTheStepsThatMatterAndCalmsTheirAnswers) {
+  const Shrunk shrunk = ShrinkSeed(Workload([](Sim& sim) { sim.Fail("rule", ""); }));
+  EXPECT_THAT(shrunk.owners, ElementsAre("b", "d"));
+  EXPECT_THAT(shrunk.answers, ElementsAre(testing::AllOf(testing::Gt(50), testing::Le(100)), 0));
+}
+
+TEST(Shrink, ACrashShrinksLikeAnyFailureAndKeepsItsLastWords) {
+  const Shrunk shrunk =
+      ShrinkSeed(Workload([](Sim& sim) { DEJANET_CHECK(sim.node_count() == 0); }));
+  EXPECT_EQ(shrunk.violation.rule, "crash");
+  EXPECT_THAT(shrunk.violation.detail, HasSubstr("check failed: sim.node_count() == 0"));
+  EXPECT_THAT(shrunk.owners, ElementsAre("b", "d"));
+}
+
+TEST(Shrink, NeverTradesOneRuleForAnother) {
+  const Scenario workload = Workload([](Sim& sim) { sim.Fail("rule", ""); });
+  const Shrunk shrunk = ShrinkSeed([&](Sim& sim) {
+    workload(sim);
+    sim.Fail("other-rule", "");
+  });
+  EXPECT_THAT(shrunk.owners, ElementsAre("b", "d"));
+}
+
+TEST(Shrink, CanKeepTheWorkload) {
+  const Shrunk shrunk =
+      ShrinkSeed(Workload([](Sim& sim) { sim.Fail("rule", ""); }), {.keep_workload = true});
+  EXPECT_GT(shrunk.owners.size(), 100);
+  EXPECT_EQ(std::count(shrunk.answers.begin(), shrunk.answers.end(), 0), shrunk.answers.size() - 1);
+}
+
+}  // namespace
+}  // namespace dejanet
