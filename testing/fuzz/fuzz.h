@@ -10,7 +10,7 @@
 namespace dejanet {
 
 // What DEJANET_FUZZ defines. It fails by crashing.
-void FuzzOne(std::string_view input);
+void FuzzOne(std::string_view /*input*/);
 
 }  // namespace dejanet
 
