@@ -31,6 +31,11 @@ enum class Fault : uint8_t {
   kStall,
   kCrash,
   kPowerLoss,
+  kLostWrite,
+  kTornWrite,
+  kSlowSync,
+  kDiskError,
+  kDiskFull,
 };
 
 struct FaultInfo {
@@ -58,6 +63,11 @@ inline constexpr std::array kFaults = std::to_array<FaultInfo>({
     {"stall", "a node runs no code for a while"},
     {"crash", "a node's process dies, its sockets close, and it restarts"},
     {"power-loss", "a node dies without a word to its peers, and reboots"},
+    {"lost-write", "a power loss undoes all that was written to the disk but not synced"},
+    {"torn-write", "a power loss leaves some pieces of it, and garbage in others"},
+    {"slow-sync", "the disk takes longer to sync"},
+    {"disk-error", "a write, erase or sync fails"},
+    {"disk-full", "a disk takes no writes for a while"},
 });
 
 constexpr const FaultInfo& InfoOf(Fault fault) { return kFaults[static_cast<size_t>(fault)]; }

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "sim/disk.h"
 #include "sim/duration_text.h"
 #include "sim/net/stream.h"
 #include "sim/sim.h"
@@ -66,6 +67,9 @@ void Faults::Enable(FaultOptions options) {
     EnableTimed(Fault::kWallClockStep);
   }
   if (options_.stalls) EnableTimed(Fault::kStall);
+  if (options_.slow_disk) EnablePerOperation(Fault::kSlowSync, 50);
+  if (options_.disk_errors) EnablePerOperation(Fault::kDiskError, 200);
+  if (options_.disk_full) EnableTimed(Fault::kDiskFull);
   if (!options_.crash.empty()) {
     EnableTimed(Fault::kCrash);
     EnableTimed(Fault::kPowerLoss);
@@ -79,6 +83,10 @@ void Faults::Heal() {
   for (NodeIndex i = 0; i < sim_->node_count(); ++i) {
     Node& node = sim_->node(i);
     if (node.stalled()) node.Stall(Duration::zero());
+    if (node.host().has_disk()) {
+      node.disk().FillUntil({});
+      node.disk().AtWrite(0, nullptr);
+    }
     node.Boot();
   }
   sim_->network().Heal();
@@ -124,6 +132,11 @@ void Faults::StrikeAtRandom(Fault fault) {
   if (fault == Fault::kReset || fault == Fault::kHalfOpen) return Disconnect(node, fault);
 
   const Duration length = DrawLength(fault, node);
+  if (fault == Fault::kDiskFull) return node.host().has_disk() ? FillDisk(node, length) : void();
+  if (fault == Fault::kPowerLoss && options_.torn_writes && node.host().has_disk()) {
+    const uint64_t write = choices.Uniform("at-write", node.id(), 3);
+    if (write != 0) return CutPowerAtWrite(node, write, length);
+  }
   if (kills) return Kill(node, fault, length);
   if (fault == Fault::kStall) return Stall(node, length);
   if (fault == Fault::kPartition) return Partition(node, length);
@@ -202,6 +215,15 @@ void Faults::Disconnect(Node& node, Fault fault) {
 void Faults::Crash(Node& node, Duration down_for) { Kill(node, Fault::kCrash, down_for); }
 
 void Faults::CutPower(Node& node, Duration down_for) { Kill(node, Fault::kPowerLoss, down_for); }
+
+void Faults::CutPowerAtWrite(Node& node, uint64_t n, Duration down_for) {
+  node.disk().AtWrite(n, [this, &node, down_for] { CutPower(node, down_for); });
+}
+
+void Faults::FillDisk(Node& node, Duration duration) {
+  sim_->world().Struck(Fault::kDiskFull, node.index(), kNoNode, "for " + DurationText(duration));
+  node.disk().FillUntil(After(sim_->now(), duration));
+}
 
 void Faults::Kill(Node& node, Fault fault, Duration down_for) {
   if (!node.up()) return;

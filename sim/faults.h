@@ -39,6 +39,11 @@ struct FaultOptions {
   bool tick_wrap = false;
   bool clock_steps = false;  // Monotonic and wall.
   bool stalls = false;
+  bool slow_disk = false;
+  bool disk_errors = false;
+  bool disk_full = false;
+  // Has some power losses of nodes with a disk wait for one of its next writes.
+  bool torn_writes = false;
   // Nodes that may crash or lose power, and then reboot.
   std::vector<std::reference_wrapper<Node>> crash;
 
@@ -69,6 +74,9 @@ class Faults {
   void Partition(Node& a, Node& b, Duration duration, Direction as_seen_by_a = Direction::kBoth);
   void Crash(Node& node, Duration down_for);
   void CutPower(Node& node, Duration down_for);
+  // In the middle of the `n`-th write or erase from now on its disk, counting from 1.
+  void CutPowerAtWrite(Node& node, uint64_t n, Duration down_for);
+  void FillDisk(Node& node, Duration duration);
   void Stall(Node& node, Duration duration);
   void StepClock(Node& node, Duration by);
   void StepWallClock(Node& node, Duration by);

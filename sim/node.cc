@@ -1,5 +1,6 @@
 #include "sim/node.h"
 
+#include "sim/disk.h"
 #include "sim/sim.h"
 
 namespace dejanet {
@@ -47,6 +48,7 @@ void Node::Discard() {
   loop_.reset();
   loop_observer_.reset();
   host_.CloseAllSockets();
+  if (host_.has_disk()) disk().OnProcessEnded();
   world_->scheduler().Cancel(wake_up_);
   wake_up_for_ = kNever;
   stalled_until_ = {};

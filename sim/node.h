@@ -39,6 +39,7 @@ class Node final : private Schedulable {
   const Name& id() const { return host_.id(); }
   NodeIndex index() const { return host_.index(); }
   Host& host() { return host_; }
+  Disk& disk() { return host_.disk(); }  // sim/disk.h
   // Its own monotonic clock, which starts at zero with each boot.
   Time Now() { return host_.Now(); }
   bool up() const { return loop_.has_value() && !crash_pending_; }

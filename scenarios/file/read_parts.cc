@@ -258,6 +258,11 @@ FaultOptions ReadFaultOptions(Table& table) {
         {"tick_wrap", &FaultOptions::tick_wrap},
         {"clock_steps", &FaultOptions::clock_steps},
         {"stalls", &FaultOptions::stalls}}},
+      {"disk",
+       {{"slow_disk", &FaultOptions::slow_disk},
+        {"disk_errors", &FaultOptions::disk_errors},
+        {"disk_full", &FaultOptions::disk_full},
+        {"torn_writes", &FaultOptions::torn_writes}}},
   };
   FaultOptions options;
   for (const auto& [family, switches] : kFamilies) {

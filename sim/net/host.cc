@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/check.h"
+#include "sim/disk.h"
 #include "sim/net/datagram.h"
 #include "sim/net/network.h"
 #include "sim/net/stream.h"
@@ -39,7 +40,15 @@ void Host::FillRandom(std::span<char> out) {
   }
 }
 
+Disk& Host::disk() {
+  if (disk_ == nullptr) disk_ = std::make_unique<Disk>(*this);
+  return *disk_;
+}
+
+Result<Storage*> Host::OpenStorage(std::string_view name) { return disk().Open(name); }
+
 std::span<const Readiness> Host::Wait(Duration /*timeout*/) {
+  if (disk_ != nullptr) disk_->DeliverSyncs();
   if (ready_.empty()) return {};
   std::vector<Readiness>& report = network_->readiness_report();
   report.clear();

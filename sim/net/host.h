@@ -22,6 +22,7 @@
 
 namespace dejanet {
 
+class Disk;
 class Network;
 class StreamEnd;
 class World;
@@ -62,12 +63,16 @@ class Host final : public Port {
   Error SendTo(Socket socket, std::string_view bytes, const Address& to) override;
   Address LocalAddress(Socket socket) override;
   Address PeerAddress(Socket socket) override;
+  Result<Storage*> OpenStorage(std::string_view name) override;
 
   World& world() const { return *world_; }
   Network& network() const { return *network_; }
   NodeIndex index() const { return index_; }
   const Name& id() const { return id_; }
   NodeClock& clock() { return clock_; }
+  // It is made when it is first asked for.
+  Disk& disk();
+  bool has_disk() const { return disk_ != nullptr; }
   // The latest step that has reached this host.
   const Cause& cause() const { return cause_; }
 
@@ -100,6 +105,7 @@ class Host final : public Port {
   Schedulable* program_;
   std::vector<Endpoint*> ready_;    // May be ready; null where one has closed.
   std::vector<Endpoint*> sockets_;  // Null where free.
+  std::unique_ptr<Disk> disk_;
   Cause cause_;
   NodeClock clock_;
   NodeIndex index_;

@@ -214,7 +214,7 @@ TEST(Examples, TheFleetPassesAndEveryFaultOfAStreamStrikes) {
     ASSERT_EQ(result.violation.value_or(Violation()).detail, "") << "seed " << seed;
     for (size_t i = 0; i < struck.size(); ++i) struck[i] += result.summary.faults[i];
   }
-  for (size_t i = 0; i < struck.size(); ++i) {
+  for (size_t i = 0; i < static_cast<size_t>(Fault::kLostWrite); ++i) {
     EXPECT_EQ(struck[i] > 0, static_cast<Fault>(i) != Fault::kDuplicate) << kFaults[i].name.text();
   }
 }
