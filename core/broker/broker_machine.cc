@@ -31,7 +31,29 @@ auto FieldsOf(const WindowLimits& limits) {
                     limits.queue_qos0_messages);
 }
 
+size_t LimitOf(int setting) { return setting == 0 ? SIZE_MAX : static_cast<size_t>(setting); }
+
 }  // namespace
+
+BrokerMachine::Policy BrokerMachine::Policy::Of(const BrokerSettings& settings) {
+  const int timeout = settings.connect_timeout;
+  return {
+      .max_packet_size = static_cast<uint32_t>(
+          std::min<size_t>(LimitOf(settings.max_packet_size), kMaxPacketSize)),
+      .connect_timeout = timeout == 0 ? kForever : std::chrono::seconds(timeout),
+      .max_keepalive = static_cast<uint16_t>(settings.max_keepalive),
+      .max_topic_alias = static_cast<uint16_t>(settings.max_topic_alias),
+      .max_sessions = LimitOf(settings.max_sessions),
+      .max_subscriptions = LimitOf(settings.max_subscriptions),
+      .retained = {LimitOf(settings.max_retained_messages), LimitOf(settings.max_retained_bytes)},
+      .retain_available = settings.retain_available,
+      .allow_anonymous = AllowsAnonymous(settings)};
+}
+
+void BrokerMachine::Policy::Encode(StateEncoder& out) const {
+  out.Add(max_packet_size, connect_timeout, max_keepalive, max_topic_alias, max_sessions,
+          max_subscriptions, retained.messages, retained.bytes, retain_available, allow_anonymous);
+}
 
 BrokerMachine::BrokerMachine(const BrokerSettings& settings, Time now) : now_(now) {
   Configure(settings);
@@ -47,20 +69,24 @@ void BrokerMachine::Begin(Time now, BrokerSink& sink) {
 bool BrokerMachine::Configure(const BrokerSettings& settings) {
   DEJANET_CHECK(Validate(settings).ok());
   window_limits_ = WindowLimitsOf(settings);
-  const auto size = static_cast<uint32_t>(settings.max_packet_size);
-  max_packet_size_ = size == 0 ? kMaxPacketSize : std::min(size, kMaxPacketSize);
-  connect_timeout_ = std::chrono::seconds(settings.connect_timeout);
-  if (settings.connect_timeout == 0) connect_timeout_ = kForever;
-  retain_available_ = settings.retain_available;
+  policy_ = Policy::Of(settings);
+  access_ = settings.access;
   const bool changed = limits_.Configure(settings, now_);
   listeners_.resize(limits_.listener_count());
+  for (const ListenerSettings& listener : ListenersOf(settings)) {
+    listeners_[static_cast<size_t>(IdOf(listener))].max_connections = listener.max_connections;
+  }
   return changed;
 }
 
 void BrokerMachine::Update(const BrokerSettings& settings, Time now, BrokerSink& sink) {
   Begin(now, sink);
   const bool windows_changed = FieldsOf(WindowLimitsOf(settings)) != FieldsOf(window_limits_);
-  if (Configure(settings)) {
+  const bool access_changed =
+      settings.access != access_ || AllowsAnonymous(settings) != policy_.allow_anonymous;
+  const bool limiters_changed = Configure(settings);
+  if (access_changed) ExpelUnauthorized();
+  if (limiters_changed) {
     for (uint32_t i = 0; i < listeners_.size(); ++i) OnDue(ListenerId{i});
     for (const PeerId id : std::exchange(held_up_, {})) {
       LeaveLine(id);
@@ -83,6 +109,12 @@ ListenerId BrokerMachine::IdOf(const ListenerSettings& listener) const {
 void BrokerMachine::OnAccept(ListenerId listener, PeerId peer, Time now, BrokerSink& sink) {
   Begin(now, sink);
   DEJANET_CHECK(static_cast<size_t>(listener) < listeners_.size() && !IsOpen(peer));
+  Listener& own = listeners_[static_cast<size_t>(listener)];
+  if (own.max_connections > 0 && own.connections >= own.max_connections) {
+    ++stats_.connections_refused;
+    sink.Close(peer);
+    return WarnAbout(listener, "max_connections has been reached");
+  }
   std::optional<Limits::Account> account = limits_.Admit(listener, now_);
   if (!account) {
     ++stats_.connections_refused;
@@ -91,11 +123,12 @@ void BrokerMachine::OnAccept(ListenerId listener, PeerId peer, Time now, BrokerS
   }
   ++stats_.connections_accepted;
   ++stats_.connections;
+  ++own.connections;
   const auto index = static_cast<size_t>(peer);
   if (index >= peers_.size()) peers_.resize(index + 1);
   peers_[index] = Peer{.account = std::move(*account),
-                       .max_received_size = max_packet_size_,
-                       .silent_at = After(now_, connect_timeout_)};
+                       .max_received_size = policy_.max_packet_size,
+                       .silent_at = After(now_, policy_.connect_timeout)};
   Schedule(peer);
 }
 
@@ -104,10 +137,15 @@ void BrokerMachine::PauseAccepting(ListenerId id) {
   listener.accept_at = After(now_, kAcceptPause);
   deadlines_.Set(id, listener.accept_at);
   sink_->SetAcceptingPaused(id, true);
+  WarnAbout(id, "listener_accept_throttled_due_to_quota_exceeded");
+}
+
+void BrokerMachine::WarnAbout(ListenerId id, std::string_view problem) {
+  Listener& listener = listeners_[static_cast<size_t>(id)];
   if (now_ < listener.next_warning) return;
   listener.next_warning = After(now_, kWarningInterval);
-  sink_->OnLog(LogLevel::kWarning, "listener_accept_throttled_due_to_quota_exceeded: port " +
-                                       std::to_string(limits_.PortOf(id)));
+  sink_->OnLog(LogLevel::kWarning,
+               std::string(problem) + ": port " + std::to_string(limits_.PortOf(id)));
 }
 
 void BrokerMachine::OnDue(ListenerId id) {
@@ -118,6 +156,7 @@ void BrokerMachine::OnDue(ListenerId id) {
 
 void BrokerMachine::OnTime(Time now, BrokerSink& sink) {
   Begin(now, sink);
+  retained_.RemoveExpired(now_);
   while (deadlines_.earliest() <= now_) {
     const Deadlines::Owner owner = deadlines_.earliest_owner();
     if (const auto* peer = std::get_if<PeerId>(&owner)) {
@@ -169,8 +208,8 @@ void BrokerMachine::Encode(StateEncoder& out) const {
   DEJANET_CHECK(bytes.Reserve(512) != nullptr);
   StateEncoder own(bytes, std::max(now_, out.now() + skew_));
   std::apply([&](auto... fields) { own.Add(fields...); }, FieldsOf(window_limits_));
-  own.Add(max_packet_size_, connect_timeout_, retain_available_, limits_, retained_);
-  for (const Listener& listener : listeners_) own.Add(listener.accept_at);
+  own.Add(policy_, access_ != nullptr, limits_, retained_);
+  for (const Listener& listener : listeners_) own.Add(listener.accept_at, listener.max_connections);
   own.Add(stats_.connections, session_ids_.size());
   for (size_t i = 0; i < peers_.size(); ++i) {
     if (!peers_[i]) continue;

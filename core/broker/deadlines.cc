@@ -22,6 +22,7 @@ void Deadlines::Set(Owner owner, Time deadline) {
   const uint32_t slot =
       std::visit([](auto id) { return static_cast<uint32_t>(id); }, owner) * kKinds + kind;
   DEJANET_CHECK(deadlines_.ReserveSlots(size_t{slot} + 1));
+  if (deadlines_.DeadlineOf(slot) == deadline) return;
   if (deadline == kNever) return deadlines_.Remove(slot);
   deadlines_.Set({deadline, DeadlineQueue::Ticket(kind, slot)});
 }

@@ -51,7 +51,7 @@ class Limits {
   // Charges `max_conn` for a new connection.
   std::optional<Account> Admit(ListenerId listener, Time now);
 
-  // These refuse what they cannot cover now.
+  // These refuse what they cannot cover now. A zone's tokens are for those in line first.
   bool TryPublish(Account& account, size_t payload_size, Time now);
   bool TrySubscribe(Account& account, Time now);
 

@@ -16,6 +16,10 @@ namespace dejanet::mqtt {
 
 class Outbox {
  public:
+  // A message's tag also says which shared subscription brought it, or zero.
+  static uint64_t TagForShare(uint64_t fingerprint) { return fingerprint << 1; }
+  static uint64_t ShareOf(const Outgoing& outgoing) { return outgoing.tag >> 1; }
+
   explicit Outbox(const WindowLimits& limits) : window_(Heap(), limits), limits_(limits) {}
 
   OutboundWindow& window() { return window_; }
@@ -27,7 +31,7 @@ class Outbox {
   size_t exempt() const { return exempt_; }
   // To be told of each message that is about to be sent or has expired in the queue.
   void OnLeaving(const Outgoing& outgoing) {
-    if (outgoing.tag == kExemptTag && !outgoing.dup) Count(outgoing, -1);
+    if ((outgoing.tag & kExemptTag) != 0 && !outgoing.dup) Count(outgoing, -1);
   }
 
   void Encode(StateEncoder& out) const { out.Add(window_); }

@@ -18,6 +18,7 @@ enum class DropCause : uint8_t {
   kExpired,
   kTooLarge,  // For the client's Maximum Packet Size.
   kSessionEnded,
+  kNotAuthorized,  // The rules changed while it waited.
 };
 
 // Views last until the call returns. No method may call back into the broker.
@@ -41,7 +42,7 @@ struct BrokerStats {
   size_t retained = 0;
   // Since the start.
   uint64_t connections_accepted = 0;
-  uint64_t connections_refused = 0;  // By `max_conn`.
+  uint64_t connections_refused = 0;  // By `max_conn` or `max_connections`.
   uint64_t messages_received = 0;
   uint64_t messages_refused = 0;  // With reason 0x97.
   uint64_t messages_sent = 0;     // Resends included.

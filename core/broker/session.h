@@ -6,11 +6,13 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
 #include "core/base/state_encoder.h"
 #include "core/base/time.h"
+#include "core/broker/access_control.h"
 #include "core/broker/ids.h"
 #include "core/broker/limits.h"
 #include "core/broker/outbox.h"
@@ -40,8 +42,17 @@ struct StoredWill {
   void Encode(StateEncoder& out) const { out.Add(message, qos, retain, delay, lifetime, due); }
 };
 
+struct User {
+  std::optional<std::string> name;
+  bool verified = false;  // By a password.
+
+  bool operator==(const User&) const = default;
+  void Encode(StateEncoder& out) const { out.Add(name.has_value(), name.value_or(""), verified); }
+};
+
 struct Session {
   std::string client_id;
+  User user;
   Outbox outbox;
   InboundWindow inbound{Heap()};
   std::optional<StoredWill> will;
@@ -49,13 +60,15 @@ struct Session {
   Duration lifetime{};  // From the end of a connection.
   Time ends = kNever;
   bool dropping = false;  // Logged once, until the queue has emptied.
+  bool denied = false;    // A forbidden PUBLISH is logged once for each connection.
 
+  Principal principal() const { return {client_id, user.name}; }
   Time deadline() const {
     return std::min({ends, will ? will->due : kNever, outbox.window().next_expiry()});
   }
 
   void Encode(StateEncoder& out) const {
-    out.Add(client_id, outbox, inbound, lifetime, ends, will.has_value(), peer.has_value());
+    out.Add(client_id, user, outbox, inbound, lifetime, ends, will.has_value(), peer.has_value());
     if (will) out.Add(*will);
     if (peer) out.Add(*peer);
   }
@@ -67,6 +80,8 @@ struct Peer {
   Version version = Version::k5;
   uint32_t max_received_size = kMaxPacketSize;
   uint32_t max_sent_size = kMaxPacketSize;
+  uint16_t max_topic_alias = 0;
+  std::map<uint16_t, std::string> topic_aliases;
 
   Duration allowed_silence = kForever;
   Time silent_at = kNever;  // When its CONNECT or its next packet is overdue.
@@ -86,7 +101,9 @@ struct Peer {
 
   void Encode(StateEncoder& out) const {
     out.Add(version, max_received_size, max_sent_size, allowed_silence, silent_at, reprieved,
-            throttled, read_at, deliver_at, congested, congested_replies);
+            throttled, read_at, deliver_at, congested, congested_replies, max_topic_alias,
+            topic_aliases.size());
+    for (const auto& [alias, topic] : topic_aliases) out.Add(alias, topic);
   }
 };
 

@@ -1,73 +1,145 @@
 #include "core/broker/subscriptions.h"
 
 #include <algorithm>
-#include <string>
+
+#include "core/mqtt/topic.h"
 
 namespace dejanet::mqtt {
+namespace {
 
-bool Subscriptions::Add(SessionId session, std::string_view filter,
-                        const SubscriptionOptions& options) {
-  const NodeId node = tree_.FindOrAdd(filter);
-  std::vector<Subscriber>& subscribers = tree_[node];
-  const auto [entry, is_new] = positions_.try_emplace({session, node}, subscribers.size());
-  if (is_new) subscribers.emplace_back();
-  subscribers[entry->second] = {session, options.qos, options.no_local,
-                                options.retain_as_published};
-  match_hints_.resize(std::max(match_hints_.size(), static_cast<size_t>(session) + 1));
+SharedFilter PartsOf(std::string_view filter) {
+  return SplitSharedFilter(filter).value_or(SharedFilter{.filter = filter});
+}
+
+// FNV-1a. Journals hold its values, so it must not change.
+uint64_t Fingerprint(std::string_view filter) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : filter) hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
+  return hash >> 1 | 1;
+}
+
+}  // namespace
+
+std::optional<Subscriptions::GroupId> Subscriptions::Find(std::string_view filter) const {
+  const SharedFilter parts = PartsOf(filter);
+  const std::optional<NodeId> node = tree_.Find(parts.filter);
+  if (!node) return std::nullopt;
+  const auto entry = tree_[*node].find(parts.group);
+  return entry == tree_[*node].end() ? std::nullopt : std::optional(entry->second);
+}
+
+Subscriptions::GroupId Subscriptions::AddGroup(std::string_view filter) {
+  const SharedFilter parts = PartsOf(filter);
+  const NodeId node = tree_.FindOrAdd(parts.filter);
+  const GroupId id = groups_.Add(
+      {.share = std::string(parts.group), .node = node, .fingerprint = Fingerprint(filter)});
+  tree_[node].emplace(parts.group, id);
+  return id;
+}
+
+bool Subscriptions::Add(std::string_view filter, const Subscriber& subscriber) {
+  const std::optional<GroupId> found = Find(filter);
+  const GroupId id = found ? *found : AddGroup(filter);
+  std::vector<Subscriber>& members = groups_[id].members;
+  const auto [entry, is_new] = positions_.try_emplace({subscriber.session, id}, members.size());
+  if (is_new) members.emplace_back();
+  members[entry->second] = subscriber;
+  const auto index = static_cast<size_t>(subscriber.session);
+  sessions_.resize(std::max(sessions_.size(), index + 1));
+  sessions_[index].count += is_new ? 1 : 0;
   return is_new;
 }
 
+bool Subscriptions::Has(SessionId session, std::string_view filter) const {
+  const std::optional<GroupId> id = Find(filter);
+  return id && positions_.contains({session, *id});
+}
+
+size_t Subscriptions::CountOf(SessionId session) const {
+  const auto index = static_cast<size_t>(session);
+  return index < sessions_.size() ? sessions_[index].count : 0;
+}
+
 Subscriptions::Positions::iterator Subscriptions::Erase(Positions::iterator entry) {
-  const NodeId node = entry->first.second;
-  std::vector<Subscriber>& subscribers = tree_[node];
-  positions_.at({subscribers.back().session, node}) = entry->second;
-  subscribers[entry->second] = subscribers.back();
-  subscribers.pop_back();
-  tree_.Prune(node);
+  const auto [session, id] = entry->first;
+  Group& group = groups_[id];
+  positions_.at({group.members.back().session, id}) = entry->second;
+  group.members[entry->second] = group.members.back();
+  group.members.pop_back();
+  if (group.turn >= group.members.size()) group.turn = 0;
+  if (group.members.empty()) {
+    tree_[group.node].erase(group.share);
+    tree_.Prune(group.node);
+    groups_.Remove(id);
+  }
+  --sessions_[static_cast<size_t>(session)].count;
   return positions_.erase(entry);
 }
 
 bool Subscriptions::Remove(SessionId session, std::string_view filter) {
-  const std::optional<NodeId> node = tree_.Find(filter);
-  const auto entry = node ? positions_.find({session, *node}) : positions_.end();
+  const std::optional<GroupId> id = Find(filter);
+  const auto entry = id ? positions_.find({session, *id}) : positions_.end();
   if (entry == positions_.end()) return false;
   Erase(entry);
   return true;
 }
 
 void Subscriptions::RemoveAll(SessionId session) {
-  auto entry = positions_.lower_bound({session, NodeId::kRoot});
+  auto entry = positions_.lower_bound({session, GroupId{}});
   while (entry != positions_.end() && entry->first.first == session) entry = Erase(entry);
 }
 
-void Subscriptions::Match(std::string_view topic, SessionId publisher,
-                          std::vector<Subscriber>& matches) {
+void Subscriptions::Gather(const Subscriber& subscriber, Matches& matches) {
+  uint32_t& hint = sessions_[static_cast<size_t>(subscriber.session)].match_hint;
+  if (hint >= matches.sessions.size() || matches.sessions[hint].session != subscriber.session) {
+    hint = static_cast<uint32_t>(matches.sessions.size());
+    return matches.sessions.push_back(subscriber);
+  }
+  Subscriber& merged = matches.sessions[hint];
+  merged.qos = std::max(merged.qos, subscriber.qos);
+  merged.retain_as_published |= subscriber.retain_as_published;
+  if (merged.identifier == 0) {
+    merged.identifier = subscriber.identifier;
+  } else if (subscriber.identifier != 0) {
+    matches.more_identifiers.emplace_back(hint, subscriber.identifier);
+  }
+}
+
+void Subscriptions::Match(std::string_view topic, SessionId publisher, Matches& matches) {
   matches.clear();
   tree_.VisitFiltersMatching(topic, [&](NodeId node) {
-    for (const Subscriber& subscriber : tree_[node]) {
-      if (subscriber.no_local && subscriber.session == publisher) continue;
-      uint32_t& hint = match_hints_[static_cast<size_t>(subscriber.session)];
-      if (hint < matches.size() && matches[hint].session == subscriber.session) {
-        matches[hint].qos = std::max(matches[hint].qos, subscriber.qos);
-        matches[hint].retain_as_published |= subscriber.retain_as_published;
-      } else {
-        hint = static_cast<uint32_t>(matches.size());
-        matches.push_back(subscriber);
+    for (const auto& [share, id] : tree_[node]) {
+      if (!share.empty()) {
+        matches.shared.push_back(id);
+        continue;
+      }
+      for (const Subscriber& subscriber : groups_[id].members) {
+        if (!subscriber.no_local || subscriber.session != publisher) Gather(subscriber, matches);
       }
     }
   });
+  if (matches.more_identifiers.size() > 1) std::ranges::sort(matches.more_identifiers);
+}
+
+std::map<std::string, Subscriptions::Subscriber> Subscriptions::Of(SessionId session) const {
+  std::map<std::string, Subscriber> by_filter;
+  for (auto entry = positions_.lower_bound({session, GroupId{}});
+       entry != positions_.end() && entry->first.first == session; ++entry) {
+    const Group& group = groups_[entry->first.second];
+    const std::string prefix = group.share.empty() ? "" : "$share/" + group.share + "/";
+    by_filter.emplace(prefix + tree_.PathOf(group.node), group.members[entry->second]);
+  }
+  return by_filter;
 }
 
 void Subscriptions::EncodeSession(SessionId session, StateEncoder& out) const {
-  std::map<std::string, Subscriber> by_filter;
-  for (auto entry = positions_.lower_bound({session, NodeId::kRoot});
-       entry != positions_.end() && entry->first.first == session; ++entry) {
-    const NodeId node = entry->first.second;
-    by_filter.emplace(tree_.PathOf(node), tree_[node][entry->second]);
-  }
-  out.Add(by_filter.size());
-  for (const auto& [filter, subscriber] : by_filter) {
-    out.Add(filter, subscriber.qos, subscriber.no_local, subscriber.retain_as_published);
+  out.Add(CountOf(session));
+  for (const auto& [filter, subscriber] : Of(session)) {
+    out.Add(filter, subscriber.qos, subscriber.no_local, subscriber.retain_as_published,
+            subscriber.identifier);
+    if (!IsSharedFilter(filter)) continue;
+    const GroupId id = *Find(filter);
+    out.Add(positions_.at({session, id}), groups_[id].turn);
   }
 }
 

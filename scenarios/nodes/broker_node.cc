@@ -13,7 +13,7 @@ constexpr Duration kDrainCheckGap = 10ms;
 
 // In the order of DropCause.
 constexpr std::array kDropCauses = {"its queue is full", "it expired", "it is too large",
-                                    "its session ended"};
+                                    "its session ended", "it may not receive it"};
 
 // The options that differ, with the limiters' full names.
 std::string DescribeChange(const BrokerSettings& before, const BrokerSettings& after) {

@@ -37,7 +37,7 @@ RC_GTEST_PROP(Subscriptions, MatchAsEachFilterWouldAlone, ()) {
     const std::string filter = AnyPath(/*wildcards=*/true);
     if (const int action = Below(12); action < 8) {
       const auto qos = static_cast<Qos>(Below(3));
-      RC_ASSERT(tree.Add(session, filter, {qos}) ==
+      RC_ASSERT(tree.Add(filter, {session, qos}) ==
                 naive.insert_or_assign({session, filter}, qos).second);
     } else if (action < 11) {
       RC_ASSERT(tree.Remove(session, filter) == (naive.erase({session, filter}) == 1));
@@ -50,10 +50,10 @@ RC_GTEST_PROP(Subscriptions, MatchAsEachFilterWouldAlone, ()) {
     for (const auto& [key, qos] : naive) {
       if (Matches(key.second, topic)) expected[key.first] = std::max(expected[key.first], qos);
     }
-    std::vector<Subscriptions::Subscriber> matches;
+    Subscriptions::Matches matches;
     tree.Match(topic, session, matches);
-    RC_ASSERT(matches.size() == expected.size());
-    for (const auto& match : matches) RC_ASSERT(expected.at(match.session) == match.qos);
+    RC_ASSERT(matches.sessions.size() == expected.size());
+    for (const auto& match : matches.sessions) RC_ASSERT(expected.at(match.session) == match.qos);
   }
   for (uint32_t session = 0; session < 3; ++session) tree.RemoveAll(SessionId{session});
   RC_ASSERT(tree.node_count() == 1U);

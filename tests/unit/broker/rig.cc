@@ -43,10 +43,13 @@ std::string Rig::Resume(int peer, std::string_view client_id, NumberProperties p
       peer, {.clean_start = false, .client_id = client_id, .properties = properties.properties()});
 }
 
-std::string Rig::Subscribe(int peer, std::string_view filter, SubscriptionOptions options) {
+std::string Rig::Subscribe(int peer, std::string_view filter, SubscriptionOptions options,
+                           NumberProperties properties) {
   Buffer list(Heap());
   DEJANET_CHECK(AppendToList(Subscription{filter, options}, list) == Error::kNone);
-  Say(peer, mqtt::Subscribe{.packet_id = 9, .subscriptions = ListView<Subscription>(list.view())});
+  Say(peer, mqtt::Subscribe{.packet_id = 9,
+                            .subscriptions = ListView<Subscription>(list.view()),
+                            .properties = properties.properties()});
   return TakeFirst(peer);
 }
 

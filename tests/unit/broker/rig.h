@@ -41,7 +41,8 @@ class Rig final : public BrokerSink {
   std::string Join(int peer, const Connect& connect);
   // With a session that lasts an hour.
   std::string Resume(int peer, std::string_view client_id, NumberProperties properties = {});
-  std::string Subscribe(int peer, std::string_view filter, SubscriptionOptions options);
+  std::string Subscribe(int peer, std::string_view filter, SubscriptionOptions options,
+                        NumberProperties properties = {});
   void Publish(int peer, std::string_view payload, Qos qos, uint16_t packet_id = 1) {
     Say(peer, mqtt::Publish{.topic = "t", .payload = payload, .qos = qos, .packet_id = packet_id});
   }

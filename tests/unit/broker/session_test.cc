@@ -219,7 +219,7 @@ TEST(BadPeers, AreToldWhyAndClosed) {
       {std::string("\x36\x00", 2), "0x81"},
       {BytesOf(Publish{.topic = deep}), "0x90"},
       {BytesOf(Publish{.topic = "t", .retain = true}), "0x9a"},
-      {BytesOf(Publish{.topic = "t", .properties = With(kTopicAlias, 1).properties()}), "0x94"},
+      {BytesOf(Publish{.topic = "t", .properties = With(kTopicAlias, 11).properties()}), "0x94"},
       {BytesOf(Disconnect{.properties = With(kSessionExpiryInterval, 1).properties()}), "0x82"},
   };
   for (const auto& [bytes, reason] : cases) {
@@ -241,8 +241,8 @@ TEST(BadPeers, MustBeginWithAConnectThatTheBrokerSpeaks) {
   rig.Accept(0);
   rig.Write(0, future);
   EXPECT_THAT(rig.Heard(0), ElementsAre(HasSubstr("CONNACK 0x84"), "closed"));
-  rig.Join(0, {});
-  EXPECT_THAT(rig.Subscribe(0, "$share/g/t", {}), HasSubstr("0x9e"));
+  rig.Join(0, {.version = Version::k311});
+  EXPECT_THAT(rig.Subscribe(0, "$share/g", {}), HasSubstr("0x80"));
 }
 
 }  // namespace

@@ -1,0 +1,62 @@
+// The machine's access control: who may connect, take over a session, publish and receive.
+
+#include <utility>
+
+#include "core/broker/broker_machine.h"
+#include "core/mqtt/describe.h"
+
+namespace dejanet::mqtt {
+
+Fault BrokerMachine::Authenticate(const Connect& connect, std::string_view client_id,
+                                  User& user) const {
+  Authentication verdict = Authentication::kUnchecked;
+  if (connect.username) {
+    user.name = *connect.username;
+    if (access_) verdict = access_->Authenticate(*connect.username, connect.password);
+  }
+  user.verified = verdict == Authentication::kVerified;
+  // One answer for all, so that it does not reveal which user names exist.
+  if (verdict == Authentication::kRefused) {
+    return {Reason::kNotAuthorized, "its user name or password is wrong"};
+  }
+  if (!user.verified && !policy_.allow_anonymous) {
+    return {Reason::kNotAuthorized, "allow_anonymous is false"};
+  }
+  if (!access_) return {};
+  if (connect.will && !access_->MayPublish({client_id, connect.username}, connect.will->topic)) {
+    return {Reason::kNotAuthorized, "it may not publish to its will's topic"};
+  }
+  const Session* session = FindSession(client_id);
+  if (session != nullptr && session->user.verified && session->user != user &&
+      access_->HasUser(*session->user.name)) {
+    return {Reason::kNotAuthorized, "its client identifier belongs to another user"};
+  }
+  return {};
+}
+
+// Passwords are not kept, so a changed one applies from the next CONNECT.
+bool BrokerMachine::MayStay(const User& user) const {
+  if (!access_ || !user.name) return policy_.allow_anonymous;
+  if (user.verified && access_->HasUser(*user.name)) return true;
+  return policy_.allow_anonymous &&
+         access_->Authenticate(*user.name, std::nullopt) == Authentication::kUnchecked;
+}
+
+void BrokerMachine::ExpelUnauthorized() {
+  for (uint32_t i = 0; i < peers_.size(); ++i) {
+    if (!peers_[i] || !peers_[i]->session || MayStay(SessionOf(PeerId{i}).user)) continue;
+    Expel(PeerId{i}, {Reason::kNotAuthorized, "the new settings do not admit it"});
+  }
+}
+
+bool BrokerMachine::MayPublish(SessionId id, std::string_view topic) {
+  Session& session = sessions_[id];
+  if (!access_ || access_->MayPublish(session.principal(), topic)) return true;
+  if (!std::exchange(session.denied, true)) {
+    sink_->OnLog(LogLevel::kWarning,
+                 "client " + Quote(session.client_id) + " may not publish to " + Quote(topic));
+  }
+  return false;
+}
+
+}  // namespace dejanet::mqtt
