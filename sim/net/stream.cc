@@ -108,7 +108,8 @@ Result<size_t> StreamEnd::Write(std::string_view bytes) {
 }
 
 void StreamEnd::Close() {
-  if (std::exchange(visible_, false)) Trace(EventKind::kClose);
+  const bool accepted = std::exchange(visible_, false);
+  if (accepted) Trace(EventKind::kClose);
   const bool unread = arrived_ > 0;
   stage_ = Stage::kIdle;
   bytes_.Consume(std::exchange(arrived_, 0));
@@ -126,7 +127,7 @@ void StreamEnd::Close() {
     // As TCP's window probes would, a blocked writer finds out when the host is back.
     if (unread) far_->Unblock();
   } else if (failure_ == Error::kNone) {
-    Transmit(unread ? Signal::kRst : Signal::kFin);
+    Transmit(unread || !accepted ? Signal::kRst : Signal::kFin);
   }
 }
 
