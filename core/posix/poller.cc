@@ -48,13 +48,15 @@ void Poller::RingWithin(Duration timeout) {
   DEJANET_CHECK(timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &setting, nullptr) == 0);
 }
 
-std::span<const epoll_event> Poller::Wait(Duration timeout) {
+std::span<const epoll_event> Poller::Wait(Duration timeout, std::recursive_mutex* held) {
   const bool sleeps =
       timeout > Duration::zero() && state_.exchange(State::kAsleep) != State::kWoken;
   if (sleeps) RingWithin(timeout);
+  if (held != nullptr) held->unlock();
   const int count =
       epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()), sleeps ? -1 : 0);
   DEJANET_CHECK(count >= 0 || errno == EINTR);
+  if (held != nullptr) held->lock();
   // An exchange, so that this thread sees what the waker wrote before it woke us.
   state_.exchange(State::kAwake);
   return std::span(events_).first(std::max(count, 0));

@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 #include <span>
 
 #include "core/base/time.h"
@@ -27,7 +28,8 @@ class Poller {
 
   // Changes the events of `fd`. With none it leaves the set, since epoll reports a hang-up unasked.
   bool Change(int fd, uint32_t from, uint32_t to, uint64_t key);
-  std::span<const epoll_event> Wait(Duration timeout);
+  // Lets go of `held`, if any, meanwhile.
+  std::span<const epoll_event> Wait(Duration timeout, std::recursive_mutex* held);
   // Safe in a signal handler. Makes a system call only if it has a sleeping Wait() to end.
   void Wake();
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/base/check.h"
+#include "core/posix/file_storage.h"
 
 namespace dejanet {
 
@@ -35,9 +36,36 @@ void PosixPort::FillRandom(std::span<char> out) {
   }
 }
 
+void PosixPort::Post(const void* owner, Callback callback) {
+  const std::lock_guard lock(mutex_);
+  posted_.emplace_back(owner, callback);
+  has_posted_ = true;
+  Wake();
+}
+
+void PosixPort::Revoke(const void* owner) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(posted_, [&](const auto& post) { return post.first == owner; });
+  has_posted_ = !posted_.empty();
+}
+
+// Only one for each wait, because it may revoke the next.
+bool PosixPort::RunPosted() {
+  if (!has_posted_) return false;
+  std::unique_lock lock(mutex_);
+  if (posted_.empty()) return false;
+  const Callback callback = posted_.front().second;
+  posted_.erase(posted_.begin());
+  has_posted_ = !posted_.empty();
+  lock.unlock();
+  callback();
+  return true;
+}
+
 std::span<const Readiness> PosixPort::Wait(Duration timeout) {
+  if (RunPosted() || !notices_.empty()) timeout = Duration::zero();
   ready_.clear();
-  for (const epoll_event& event : poller_.Wait(notices_.empty() ? timeout : Duration::zero())) {
+  for (const epoll_event& event : poller_.Wait(timeout, held_)) {
     if (event.data.u64 == Poller::kOwnKey) continue;
     const auto socket = static_cast<Socket>(event.data.u64);
     const Entry& entry = At(socket);

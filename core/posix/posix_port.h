@@ -11,13 +11,16 @@
 #ifndef DEJANET_CORE_POSIX_POSIX_PORT_H_
 #define DEJANET_CORE_POSIX_POSIX_PORT_H_
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "core/base/callback.h"
 #include "core/port/port.h"
 #include "core/posix/descriptor.h"
 #include "core/posix/lookups.h"
@@ -25,6 +28,8 @@
 #include "core/posix/socket_address.h"
 
 namespace dejanet {
+
+class FileStorage;
 
 class PosixPort final : public Port {
  public:
@@ -55,9 +60,19 @@ class PosixPort final : public Port {
   Error SendTo(Socket socket, std::string_view bytes, const Address& to) override;
   Address LocalAddress(Socket socket) override;
   Address PeerAddress(Socket socket) override { return At(socket).peer; }
+  Result<Storage*> OpenStorage(std::string_view name) override;
 
-  // The errno of the latest Listen(), or zero: "Permission denied" has no Error of its own.
-  int listen_errno() const { return listen_errno_; }
+  // From any thread: has a later Wait() call `callback`, unless Revoke(owner) comes first.
+  void Post(const void* owner, Callback callback);
+  void Revoke(const void* owner);
+
+  // For a loop shared between threads: the polling thread holds `mutex` once, and Wait() lets go of
+  // it while it sleeps. Whoever holds it may use the loop, but not poll it.
+  void ReleaseWhileWaiting(std::recursive_mutex& mutex) { held_ = &mutex; }
+
+  // The errno behind a failure of the latest Listen() or OpenStorage(), where its Error is too
+  // coarse to name the cause, as for "Permission denied". Reading it clears it.
+  int TakeErrno() { return std::exchange(errno_, 0); }
 
  private:
   enum class Stage : uint8_t { kFree, kResolving, kConnecting, kFailed, kOpen };
@@ -82,6 +97,7 @@ class PosixPort final : public Port {
 
   explicit PosixPort(Resolver resolver);
 
+  bool RunPosted();
   Entry& At(Socket socket);
   Socket Add(Entry entry);
   bool SetEvents(Socket socket, uint32_t events);
@@ -94,12 +110,16 @@ class PosixPort final : public Port {
 
   Poller poller_;
   Lookups lookups_;
-  std::mutex mutex_;
+  std::mutex mutex_;  // Of Lock(), and of `posted_`.
+  std::vector<std::pair<const void*, Callback>> posted_;
+  std::atomic<bool> has_posted_ = false;
+  std::recursive_mutex* held_ = nullptr;
   std::vector<Entry> entries_;
   std::vector<Socket> free_;
   std::vector<Notice> notices_;
   std::vector<Readiness> ready_;
-  int listen_errno_ = 0;
+  std::vector<std::unique_ptr<FileStorage>> storages_;
+  int errno_ = 0;
 };
 
 }  // namespace dejanet

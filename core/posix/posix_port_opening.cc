@@ -1,4 +1,4 @@
-// Listening, accepting and connecting.
+// Listening, accepting, connecting, and opening storage.
 
 #include <netinet/tcp.h>
 
@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "core/posix/file_storage.h"
 #include "core/posix/posix_port.h"
 
 namespace dejanet {
@@ -56,20 +57,21 @@ Result<Socket> PosixPort::Listen(Transport transport, std::string_view host, uin
     std::partition(addresses.begin(), addresses.end(),
                    [](const SocketAddress& address) { return address.family() == AF_INET; });
   }
-  listen_errno_ = 0;
+  int code = 0;
   for (SocketAddress& address : addresses) {
     address.set_port(port);
     Descriptor fd = Bind(address, transport, /*both_families=*/host.empty());
-    listen_errno_ = fd.valid() ? 0 : errno;
     if (fd.valid()) {
       return Add({.fd = std::move(fd),
                   .stage = Stage::kOpen,
                   .transport = transport,
                   .family = static_cast<uint8_t>(address.family())});
     }
-    if (listen_errno_ != EAFNOSUPPORT && listen_errno_ != EADDRNOTAVAIL) break;
+    code = errno;
+    if (code != EAFNOSUPPORT && code != EADDRNOTAVAIL) break;
   }
-  return addresses.empty() ? Error::kNameNotFound : ErrorFromErrno(listen_errno_);
+  errno_ = code == EADDRINUSE ? 0 : code;
+  return addresses.empty() ? Error::kNameNotFound : ErrorFromErrno(code);
 }
 
 Result<Socket> PosixPort::Accept(Socket listener) {
@@ -143,6 +145,15 @@ void PosixPort::FinishConnect(Socket socket) {
   entry.stage = Stage::kOpen;
   Notify(socket, {.connected = true});
   ApplyInterest(socket);
+}
+
+Result<Storage*> PosixPort::OpenStorage(std::string_view name) {
+  std::erase_if(storages_, [](const auto& storage) { return !storage->is_open(); });
+  auto storage = std::make_unique<FileStorage>(*this);
+  const Error error = storage->Open(std::string(name));
+  errno_ = error == Error::kIo ? errno : 0;
+  if (error != Error::kNone) return error;
+  return storages_.emplace_back(std::move(storage)).get();
 }
 
 }  // namespace dejanet
