@@ -3,7 +3,7 @@
 
 #include "absl/strings/str_format.h"
 #include "cli/commands.h"
-#include "cli/report/rules.h"
+#include "scenarios/rules.h"
 #include "sim/fault.h"
 
 namespace dejanet::cli {

@@ -10,12 +10,26 @@
 namespace dejanet {
 
 Node& FleetBroker::node() const { return broker_->node(); }
-void FleetBroker::Update(const BrokerSettings& settings) const { broker_->Update(settings); }
-void FleetBroker::Stop() const { broker_->Stop(); }
-void FleetBroker::Start() const { broker_->Start(); }
-void FleetBroker::Restart() const { broker_->Restart(); }
 const BrokerSettings& FleetBroker::settings() const { return broker_->settings(); }
 const BrokerStats& FleetBroker::stats() const { return broker_->stats(); }
+
+void FleetBroker::Update(const BrokerSettings& settings) const {
+  if (!broker_->BeginStep("update")) return;
+  broker_->NoteUpdate(settings);
+  broker_->Update(settings);
+}
+
+void FleetBroker::Stop() const {
+  if (broker_->BeginStep("stop")) broker_->Stop();
+}
+
+void FleetBroker::Start() const {
+  if (broker_->BeginStep("start")) broker_->Start();
+}
+
+void FleetBroker::Restart() const {
+  if (broker_->BeginStep("restart")) broker_->Restart();
+}
 
 void FleetBroker::OnStateChange(std::function<void()> callback) const {
   broker_->set_on_change(std::move(callback));

@@ -8,12 +8,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "cli/report/files.h"
-#include "cli/report/rules.h"
 #include "cli/report/search.h"
 #include "cli/report/summary.h"
 #include "cli/report/timeline_text.h"
 #include "gtest/gtest-spi.h"
 #include "scenarios/loop_judge.h"
+#include "scenarios/rules.h"
 #include "testing/test_context.h"
 
 namespace dejanet {

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "cli/report/rules.h"
+#include "scenarios/rules.h"
 #include "sim/drivers/isolated.h"
 
 namespace dejanet {

@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "scenarios/file/read_parts.h"
+#include "scenarios/file/read_search.h"
 #include "scenarios/file/toml_reader.h"
 #include "sim/duration_text.h"
 
@@ -45,6 +46,12 @@ class SpecReader {
 
   Spec Read() && {
     Table root(document_->root());
+    spec_.waived = ReadWaivers(root.GetList("waive"));
+    if (const Value* v = root.Get("swarm")) {
+      spec_.swarm = ReadSwarm(*v);
+      root.Finish();
+      return std::move(spec_);
+    }
     if (const Value* v = root.Get("duration")) spec_.duration = v->AsDuration();
     if (const Value* v = root.Get("link")) spec_.link = ReadLink(*v, {});
     const Value* brokers = root.Get("broker");

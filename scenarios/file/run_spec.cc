@@ -132,6 +132,8 @@ class Runner {
 }  // namespace
 
 void RunSpec(std::shared_ptr<const Spec> spec, Sim& sim) {
+  for (const std::string& rule : spec->waived) sim.Waive(rule);
+  if (spec->swarm) return swarm::Run(sim, *spec->swarm);
   sim.Make<Runner>(sim, std::move(spec)).Run();
 }
 

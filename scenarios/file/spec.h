@@ -12,6 +12,7 @@
 
 #include "core/broker/settings.h"
 #include "scenarios/client_settings.h"
+#include "scenarios/swarm/swarm.h"
 #include "sim/faults.h"
 #include "sim/link.h"
 
@@ -99,6 +100,9 @@ struct StepSpec {
 };
 
 struct Spec {
+  std::vector<std::string> waived;
+  std::optional<swarm::Options> swarm;  // If set, it takes the place of all below.
+
   Duration duration = std::chrono::minutes(1);
   LinkOptions link;
   std::vector<BrokerSpec> brokers;

@@ -59,27 +59,26 @@ void BrokerNode::Boot(Node& node) {
   wanted_ ? ServeIfWanted() : context_->monitor().Stopped(context_->judge().At(node));
 }
 
-void BrokerNode::Update(const BrokerSettings& settings) {
-  if (!context_->BeginStep(*node_, "update")) return;
+void BrokerNode::NoteUpdate(const BrokerSettings& settings) const {
   node_->Note("settings updated: " + DescribeChange(settings_, settings));
+}
+
+void BrokerNode::Update(const BrokerSettings& settings) {
   settings_ = settings;
   node_->Run([this] { ApplySettings(); });
 }
 
 void BrokerNode::Stop() {
-  if (!context_->BeginStep(*node_, "stop")) return;
   wanted_ = false;
   node_->Run([this] { StopServing(); });
 }
 
 void BrokerNode::Start() {
-  if (!context_->BeginStep(*node_, "start")) return;
   wanted_ = true;
   node_->Run([this] { ServeIfWanted(); });
 }
 
 void BrokerNode::Restart() {
-  if (!context_->BeginStep(*node_, "restart")) return;
   wanted_ = true;
   node_->Run([this] {
     StopServing();

@@ -21,6 +21,9 @@ class BrokerNode final : private mqtt::BrokerListener {
  public:
   BrokerNode(FleetContext& context, std::string name, BrokerSettings settings);
 
+  // The actions below are not steps: their caller begins one.
+  [[nodiscard]] bool BeginStep(Name kind) const { return context_->BeginStep(*node_, kind); }
+  void NoteUpdate(const BrokerSettings& settings) const;
   void Update(const BrokerSettings& settings);
   void Stop();
   void Start();

@@ -1,7 +1,7 @@
 // Every rule that a run can break, other than a scenario's own expectations.
 
-#ifndef DEJANET_CLI_REPORT_RULES_H_
-#define DEJANET_CLI_REPORT_RULES_H_
+#ifndef DEJANET_SCENARIOS_RULES_H_
+#define DEJANET_SCENARIOS_RULES_H_
 
 #include <string_view>
 #include <vector>
@@ -13,7 +13,9 @@ namespace dejanet {
 std::vector<const Rule*> AllRules();
 // Null if there is none of that name.
 const Rule* FindRule(std::string_view name);
+// False for those that end a run whether or not it is judged by them.
+bool CanBeWaived(std::string_view name);
 
 }  // namespace dejanet
 
-#endif  // DEJANET_CLI_REPORT_RULES_H_
+#endif  // DEJANET_SCENARIOS_RULES_H_

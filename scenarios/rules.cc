@@ -1,4 +1,4 @@
-#include "cli/report/rules.h"
+#include "scenarios/rules.h"
 
 #include "model/monitors/close_order_monitor.h"
 #include "model/monitors/mqtt_monitor.h"
@@ -34,6 +34,11 @@ const Rule* FindRule(std::string_view name) {
     if (rule->name == name) return rule;
   }
   return nullptr;
+}
+
+bool CanBeWaived(std::string_view name) {
+  return name != kSpinRule && name != kCrashRule && name != kHangRule && name != kLeakRule &&
+         name != kNondeterminismRule;
 }
 
 }  // namespace dejanet

@@ -1,0 +1,38 @@
+#include "scenarios/file/read_search.h"
+
+#include "scenarios/rules.h"
+
+namespace dejanet::scenario {
+namespace {
+
+constexpr uint64_t kMostClients = 64;
+constexpr uint64_t kMostSteps = 10'000;
+
+}  // namespace
+
+swarm::Options ReadSwarm(const Value& value) {
+  Table table(value);
+  swarm::Options options;
+  if (const Value* v = table.Get("clients")) options.most_clients = v->AsNumber(1, kMostClients);
+  if (const Value* v = table.Get("steps")) options.most_steps = v->AsNumber(1, kMostSteps);
+  Words features;
+  for (const swarm::FeatureInfo& each : swarm::kFeatures) features.emplace_back(each.name.text());
+  for (const Value* v : table.GetList("without")) {
+    options.without.Add(static_cast<swarm::Feature>(v->AsOneOf(features)));
+  }
+  table.Finish();
+  return options;
+}
+
+Words ReadWaivers(const std::vector<const Value*>& values) {
+  Words rules;
+  for (const Rule* rule : AllRules()) rules.emplace_back(rule->name);
+  Words waived;
+  for (const Value* value : values) {
+    const std::string& rule = waived.emplace_back(rules[value->AsOneOf(rules)]);
+    if (!CanBeWaived(rule)) value->Fail("no run can go on after " + Quote(rule));
+  }
+  return waived;
+}
+
+}  // namespace dejanet::scenario

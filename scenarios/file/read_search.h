@@ -1,0 +1,18 @@
+// The parts of a scenario file that set up a general search, or limit what any run is judged by.
+
+#ifndef DEJANET_SCENARIOS_FILE_READ_SEARCH_H_
+#define DEJANET_SCENARIOS_FILE_READ_SEARCH_H_
+
+#include <vector>
+
+#include "scenarios/file/toml_reader.h"
+#include "scenarios/swarm/swarm.h"
+
+namespace dejanet::scenario {
+
+swarm::Options ReadSwarm(const Value& value);
+Words ReadWaivers(const std::vector<const Value*>& values);
+
+}  // namespace dejanet::scenario
+
+#endif  // DEJANET_SCENARIOS_FILE_READ_SEARCH_H_

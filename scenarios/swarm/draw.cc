@@ -1,0 +1,304 @@
+#include "scenarios/swarm/draw.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+
+#include "scenarios/swarm/draw_parts.h"
+
+namespace dejanet::swarm {
+namespace {
+
+using enum Feature;
+
+enum class Kind : uint8_t {
+  kNothing,
+  kPublish,
+  kSubscribe,
+  kUnsubscribe,
+  kConnect,
+  kDisconnect,
+  kAcknowledge,
+  kHabits,
+  kResend,
+  kMisbehave,
+  kGreeting,
+  kWait,
+  kUpdate,
+  kRestart,
+  kNetworkFault,
+  kCrash,
+  kClockFault,
+};
+
+// Each kind as often as it should come. Replay files hold places in this list: add at its end.
+constexpr std::array kKinds = [] {
+  using enum Kind;
+  return std::array{kNothing,      kPublish, kPublish,    kPublish,   kPublish,      kPublish,
+                    kPublish,      kPublish, kPublish,    kSubscribe, kSubscribe,    kSubscribe,
+                    kUnsubscribe,  kConnect, kConnect,    kConnect,   kDisconnect,   kDisconnect,
+                    kWait,         kWait,    kWait,       kWait,      kAcknowledge,  kAcknowledge,
+                    kAcknowledge,  kHabits,  kResend,     kMisbehave, kMisbehave,    kGreeting,
+                    kGreeting,     kUpdate,  kUpdate,     kRestart,   kNetworkFault, kNetworkFault,
+                    kNetworkFault, kCrash,   kClockFault, kClockFault};
+}();
+
+constexpr int kMostTries = 4;  // At a kind of step that this run has.
+constexpr uint32_t kFewestSteps = 5;
+
+// Enough for a step's packets to be answered before the next.
+constexpr Duration kCalmPause = 20ms;
+
+ClientSetup DrawClient(Choices& choices, const Blend& blend, uint32_t index) {
+  const std::string number = std::to_string(index + 1);
+  ClientSetup client{.name = "client-" + number};
+  const Parts parts(choices, Name(client.name), blend.features);
+  client.real = parts.Has(kScriptedBroker) || parts.Flip("real", parts.With(kRealClients, {2, 3}));
+  client.options = parts.DrawOptions(client, "-of-" + number);
+  if (!client.real) client.habits = parts.DrawHabits();
+  if (parts.Flip("subscribes", {2, 3})) client.subscription = parts.DrawSubscribe();
+  client.drift_ppm = parts.Pick("drift", parts.With(kClockFaults, {1, 3}), {0, 20'000, -20'000});
+  return client;
+}
+
+class StepDrawer : private Parts {
+ public:
+  StepDrawer(Choices& choices, const Blend& blend, uint64_t number)
+      : Parts(choices, kSwarm, blend.features), blend_(&blend), number_(std::to_string(number)) {}
+
+  std::optional<Step> Draw() const {
+    for (int i = 0; i < kMostTries; ++i) {
+      const Kind kind = AnyOf("action", kKinds);
+      if (kind == Kind::kNothing) break;
+      if (!Allows(kind)) continue;
+      Step step{.who = DrawWho(kind)};
+      step.action = DrawAction(kind, step.who);
+      step.pause = Pick<Duration>("pause", With(kHaste, {1, 2}),
+                                  {kCalmPause, 0ms, 0ms, 1ms, 2ms, 3ms, 4ms, 5ms, 100ms});
+      return step;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const std::vector<ClientSetup>& clients() const { return blend_->setup.clients; }
+  bool HasScriptedPeer() const {
+    return Has(kScriptedBroker) || !std::ranges::all_of(clients(), &ClientSetup::real);
+  }
+
+  bool Allows(Kind kind) const {
+    switch (kind) {
+      case Kind::kAcknowledge:
+        return Has(kWithholding) && HasScriptedPeer();
+      case Kind::kHabits:
+        return (Has(kWithholding) || Has(kOddities)) && HasScriptedPeer();
+      case Kind::kResend:
+        return Has(kOddities) && HasScriptedPeer();
+      case Kind::kMisbehave:
+        return Has(kIllegal) && HasScriptedPeer();
+      case Kind::kGreeting:
+        return Has(kScriptedBroker);
+      case Kind::kWait:
+        return Has(kWaits);
+      case Kind::kUpdate:
+        return Has(kUpdates) && !Has(kScriptedBroker);
+      case Kind::kRestart:
+        return Has(kRestarts) && !Has(kScriptedBroker);
+      case Kind::kNetworkFault:
+        return Has(kNetworkFaults);
+      case Kind::kCrash:
+        return Has(kCrashes);
+      case Kind::kClockFault:
+        return Has(kClockFaults);
+      default:
+        return true;
+    }
+  }
+
+  uint32_t DrawWho(Kind kind) const {
+    if (kind >= Kind::kGreeting && kind <= Kind::kRestart) return kBroker;
+    const bool needs_script = kind >= Kind::kAcknowledge && kind <= Kind::kMisbehave;
+    if (needs_script && Has(kScriptedBroker)) return kBroker;
+    const bool either_side =
+        kind >= Kind::kNetworkFault ||
+        (Has(kScriptedBroker) && (kind == Kind::kPublish || kind == Kind::kDisconnect));
+    if (either_side && Flip("on-broker", {2, 5})) return kBroker;
+    uint32_t who = UpTo("client", clients().size() - 1);
+    while (needs_script && clients()[who].real) who = (who + 1) % clients().size();
+    return who;
+  }
+
+  Action DrawAction(Kind kind, uint32_t who) const {
+    switch (kind) {
+      case Kind::kPublish:
+        return DrawPublish();
+      case Kind::kSubscribe:
+        return DrawSubscribe();
+      case Kind::kUnsubscribe:
+        return Unsubscribe{DrawFilter()};
+      case Kind::kConnect:
+        return DrawConnect(clients()[who]);
+      case Kind::kDisconnect:
+        return DrawDisconnect(who);
+      case Kind::kAcknowledge:
+        return DrawAcknowledge();
+      case Kind::kHabits:
+        return DrawHabits();
+      case Kind::kResend:
+        return Resend{};
+      case Kind::kMisbehave:
+        return DrawMisbehave(who);
+      case Kind::kGreeting:
+        return DrawGreeting();
+      case Kind::kWait:
+        return Wait{DrawWait()};
+      case Kind::kUpdate:
+        return DrawUpdate(blend_->favourite_limiter);
+      case Kind::kRestart:
+        return Restart{Pick<Duration>("down", {1, 2}, {0s, 500ms, 3s, 10s, 40s})};
+      default:
+        return DrawStrike(kind);
+    }
+  }
+
+  Publish DrawPublish() const {
+    Publish publish{DrawMessage("m" + number_)};
+    publish.count = Pick<uint32_t>("count", With(kBursts, {2, 5}), {1, 2, 2, 3, 3, 4, 6, 22});
+    return publish;
+  }
+
+  Connect DrawConnect(const ClientSetup& client) const {
+    Connect connect;
+    if (Flip("new-options", {client.real ? 1U : 2U, 4})) {
+      connect.options = DrawOptions(client, number_);
+    }
+    if (client.real) return connect;
+    connect.keeps_old_connection = Flip("overlap", With(kTakeover, {1, 2}));
+    if (connect.options && Flip("borrows-id", With(kTakeover, {1, 2}))) {
+      connect.options->client_id = AnyOf("lender", clients()).name;
+    }
+    return connect;
+  }
+
+  Disconnect DrawDisconnect(uint32_t who) const {
+    if (who != kBroker && clients()[who].real) return {};
+    if (Flip("abrupt", {1, 2})) return {.abrupt = true};
+    if (who == kBroker) {
+      return {.reason = Any("reason", {Reason::kSuccess, Reason::kServerShuttingDown,
+                                       Reason::kSessionTakenOver, Reason::kNotAuthorized})};
+    }
+    Disconnect disconnect;
+    disconnect.reason =
+        Pick("reason", With(kWills, {1, 3}),
+             {Reason::kSuccess, Reason::kDisconnectWithWill, Reason::kUnspecifiedError});
+    disconnect.session_expiry = Pick<std::optional<uint32_t>>(
+        "session-expiry", With(kSessionExpiry, {1, 3}), {{}, 0, 1, 5, kNeverExpires});
+    return disconnect;
+  }
+
+  Acknowledge DrawAcknowledge() const {
+    using enum Acknowledge::Which;
+    Acknowledge acknowledge{.which = Pick("which", {1, 2}, {kOldest, kAll, kNewest})};
+    acknowledge.in_any_order = Flip("any-order", With(kIllegal, {2, 3}));
+    acknowledge.rejects = Flip("rejects", With(kOddities, {1, 4}));
+    return acknowledge;
+  }
+
+  Misbehave DrawMisbehave(uint32_t who) const {
+    using enum Misbehave::Damage;
+    using enum PacketType;
+    Misbehave stray{.opens_connection = Flip("opens", {1, 4})};
+    const PacketType greeting = who == kBroker ? kConnack : kConnect;
+    stray.type =
+        stray.opens_connection && !Flip("no-greeting", {1, 4})
+            ? greeting
+            : Any("packet", {kPuback, kPubrec, kPubrel, kPubcomp, kPublish, kPublish, kPublish,
+                             kConnect, kConnack, kSubscribe, kSuback, kUnsubscribe, kUnsuback,
+                             kPingreq, kPingresp, kDisconnect, kAuth});
+    stray.packet_id = Any<uint16_t>("id", {1, 2, 3, 999, 0, UINT16_MAX});
+    stray.damage = Pick("damage", {1, 2}, {kNone, kFlipBits, kSetByte, kCutShort, kShrinkBody});
+    if (stray.damage == kNone) return stray;
+    stray.position = UpTo("position", 63);
+    stray.byte = Any<uint8_t>("byte", {1, 2, 4, 8, 0x10, 0x80, 0, 3, '#', '+', 0xC0, 0xFF});
+    return stray;
+  }
+
+  // Around the expiries, delays and keepalives that draw_parts.cc deals out.
+  Duration DrawWait() const {
+    const auto wait = Any<Duration>("wait", {1s, 100ms, 900ms, 1100ms, 1900ms, 2500ms, 3500ms,
+                                             4900ms, 7s, 7s, 12s, 20s, 35s, 59s, 100s});
+    return wait + Pick<Duration>("long-wait", With(kLongWaits, {1, 3}), {0s, 5min, 20min});
+  }
+
+  Strike DrawStrike(Kind kind) const {
+    using enum Fault;
+    using enum PacketType;
+    using enum Strike::Moment;
+    Strike strike;
+    strike.fault =
+        kind == Kind::kNetworkFault
+            ? Any("fault", {kReset, kReset, kReset, kHalfOpen, kPartition, kOneWayPartition})
+        : kind == Kind::kCrash ? Any("fault", {kCrash, kPowerLoss})
+                               : Any("fault", {kStall, kClockStep, kWallClockStep});
+    if (strike.fault != kReset && strike.fault != kHalfOpen) {
+      strike.length = Any<Duration>("length", {10ms, 500ms, 2s, 8s, 40s, 100s});
+    }
+    const bool has_direction = strike.fault == kOneWayPartition || strike.fault == kClockStep ||
+                               strike.fault == kWallClockStep;
+    if (has_direction && Flip("other-way", {1, 2})) strike.length = -strike.length;
+    strike.moment = Pick(
+        "moment", With(kAimedFaults, {3, 4}),
+        {kAfterDelay, kAfterWriting, kAfterWriting, kAfterReading, kAfterReading, kInsideWrite});
+    if (strike.moment == kAfterDelay) {
+      strike.delay = Pick<Duration>("delay", {1, 4}, {0ms, 21ms, 22ms, 23ms, 300ms, 1500ms, 6s});
+    } else {
+      strike.packet =
+          Any("packet", {kPublish, kPublish, kPuback, kPubrec, kPubrec, kPubrel, kPubcomp, kConnect,
+                         kConnack, kSubscribe, kSuback, kPingreq, kDisconnect});
+    }
+    return strike;
+  }
+
+  const Blend* blend_;
+  std::string number_;
+};
+
+}  // namespace
+
+Blend DrawBlend(Choices& choices, Features without, uint32_t most_clients, uint32_t most_steps) {
+  Blend blend;
+  for (size_t i = 0; i < kFeatures.size(); ++i) {
+    const auto feature = static_cast<Feature>(i);
+    if (without.Has(feature) || (feature == kListeners && blend.features.Has(kScriptedBroker))) {
+      continue;
+    }
+    const auto& [name, chance] = kFeatures[i];
+    if (choices.Maybe("feature", name, chance) != 0) blend.features.Add(feature);
+  }
+  const Parts parts(choices, kSwarm, blend.features);
+  const uint32_t fewest = std::min(kFewestSteps, most_steps);
+  blend.steps = fewest + parts.UpTo("steps", most_steps - fewest);
+
+  Setup& setup = blend.setup;
+  const Parts broker(choices, "broker", blend.features);
+  if (parts.Has(kScriptedBroker)) {
+    setup.greeting = broker.DrawGreeting();
+    setup.broker_habits = broker.DrawHabits();
+  } else {
+    blend.favourite_limiter = broker.DrawLimiter();
+    setup.broker_settings = broker.DrawSettings(blend.favourite_limiter);
+  }
+  const uint32_t clients = setup.greeting ? 1 : 1 + parts.UpTo("clients", most_clients - 1);
+  for (uint32_t i = 0; i < clients; ++i) setup.clients.push_back(DrawClient(choices, blend, i));
+  setup.link.buffer = parts.Pick<uint32_t>("socket-buffer", parts.With(kNetworkNoise, {1, 3}),
+                                           {setup.link.buffer, 1024, 64, 16});
+  if (parts.Flip("small-buffer", parts.With(kHugePayloads, {1, 2}))) setup.link.buffer = 4096;
+  return blend;
+}
+
+std::optional<Step> DrawStep(Choices& choices, const Blend& blend, uint64_t number) {
+  return StepDrawer(choices, blend, number).Draw();
+}
+
+}  // namespace dejanet::swarm

@@ -1,0 +1,30 @@
+// Draws a run's features, its setup and its steps. Zero is always the plainest answer, and a step
+// depends on the setup and its own draws alone.
+
+#ifndef DEJANET_SCENARIOS_SWARM_DRAW_H_
+#define DEJANET_SCENARIOS_SWARM_DRAW_H_
+
+#include <cstdint>
+
+#include "scenarios/swarm/features.h"
+#include "scenarios/swarm/steps.h"
+#include "sim/choices.h"
+
+namespace dejanet::swarm {
+
+inline constexpr Name kSwarm = "swarm";
+
+struct Blend {
+  Features features;
+  uint32_t steps = 0;
+  uint32_t favourite_limiter = 0;  // Updates return to it, so that they find it in use.
+  Setup setup;
+};
+
+Blend DrawBlend(Choices& choices, Features without, uint32_t most_clients, uint32_t most_steps);
+// Call just after the step has begun. `number` stamps its messages. A step may be nothing.
+std::optional<Step> DrawStep(Choices& choices, const Blend& blend, uint64_t number);
+
+}  // namespace dejanet::swarm
+
+#endif  // DEJANET_SCENARIOS_SWARM_DRAW_H_

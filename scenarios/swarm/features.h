@@ -1,0 +1,130 @@
+// What a swarm run may use. Each seed leaves many of these out, because a bug that needs three
+// features shows far sooner when the other thirty keep quiet.
+
+#ifndef DEJANET_SCENARIOS_SWARM_FEATURES_H_
+#define DEJANET_SCENARIOS_SWARM_FEATURES_H_
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+
+#include "sim/choice_source.h"
+
+namespace dejanet::swarm {
+
+enum class Feature : uint8_t {
+  kScriptedBroker,
+  kRealClients,
+  kMqtt311,
+  kQos1,
+  kQos2,
+  kSessions,
+  kSessionExpiry,
+  kTakeover,
+  kWills,
+  kKeepalive,
+  kTopics,
+  kSubscriptionOptions,
+  kSharedSubscriptions,
+  kRetain,
+  kMessageExpiry,
+  kAliases,
+  kProperties,
+  kBursts,
+  kSizes,
+  kHugePayloads,
+  kWindows,
+  kByteLimits,
+  kQueues,
+  kRestrictions,
+  kLimiters,
+  kListeners,
+  kUpdates,
+  kRestarts,
+  kBackoff,
+  kRefusals,
+  kWithholding,
+  kOddities,
+  kIllegal,
+  kHaste,
+  kWaits,
+  kLongWaits,
+  kNetworkNoise,
+  kNetworkFaults,
+  kCrashes,
+  kClockFaults,
+  kAimedFaults,
+};
+
+struct FeatureInfo {
+  Name name;
+  Chance chance;  // That a seed has it.
+};
+
+// In the order of Feature.
+inline constexpr std::array kFeatures = std::to_array<FeatureInfo>({
+    {"scripted-broker", {1, 4}},
+    {"real-clients", {1, 2}},
+    {"mqtt-3.1.1", {1, 3}},
+    {"qos-1", {3, 4}},
+    {"qos-2", {3, 4}},
+    {"sessions", {3, 4}},
+    {"session-expiry", {1, 3}},
+    {"takeover", {1, 3}},
+    {"wills", {1, 3}},
+    {"keepalive", {1, 3}},
+    {"topics", {1, 2}},
+    {"subscription-options", {1, 3}},
+    {"shared-subscriptions", {1, 5}},
+    {"retain", {1, 3}},
+    {"message-expiry", {1, 3}},
+    {"aliases", {1, 4}},
+    {"properties", {1, 4}},
+    {"bursts", {2, 3}},
+    {"sizes", {1, 3}},
+    {"huge-payloads", {1, 30}},
+    {"windows", {3, 4}},
+    {"byte-limits", {1, 5}},
+    {"queues", {1, 3}},
+    {"restrictions", {1, 6}},
+    {"limiters", {1, 4}},
+    {"listeners", {1, 8}},
+    {"updates", {1, 2}},
+    {"restarts", {1, 4}},
+    {"backoff", {1, 2}},
+    {"refusals", {2, 3}},
+    {"withholding", {1, 2}},
+    {"oddities", {1, 3}},
+    {"illegal", {1, 6}},
+    {"haste", {1, 2}},
+    {"waits", {3, 4}},
+    {"long-waits", {1, 12}},
+    {"network-noise", {1, 4}},
+    {"network-faults", {1, 2}},
+    {"crashes", {1, 4}},
+    {"clock-faults", {1, 6}},
+    {"aimed-faults", {1, 2}},
+});
+
+class Features {
+ public:
+  constexpr Features() = default;
+  constexpr Features(std::initializer_list<Feature> features) {
+    for (const Feature feature : features) Add(feature);
+  }
+
+  constexpr void Add(Feature feature) { bits_ |= BitOf(feature); }
+  constexpr bool Has(Feature feature) const { return (bits_ & BitOf(feature)) != 0; }
+  constexpr bool HasAnyOf(Features others) const { return (bits_ & others.bits_) != 0; }
+
+ private:
+  static constexpr uint64_t BitOf(Feature feature) {
+    return uint64_t{1} << static_cast<int>(feature);
+  }
+
+  uint64_t bits_ = 0;
+};
+
+}  // namespace dejanet::swarm
+
+#endif  // DEJANET_SCENARIOS_SWARM_FEATURES_H_

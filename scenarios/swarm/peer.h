@@ -1,0 +1,71 @@
+// The parties that take a script's steps. They know only a Loop, so they run on any Port.
+//
+//   Witness nobody;
+//   std::unique_ptr<Peer> peer = MakeClient(loop, "localhost", script.setup.clients[0], nobody);
+//   peer->Take(step.action);
+
+#ifndef DEJANET_SCENARIOS_SWARM_PEER_H_
+#define DEJANET_SCENARIOS_SWARM_PEER_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "core/loop/loop.h"
+#include "model/monitors/mqtt_monitor.h"
+#include "scenarios/swarm/corners.h"
+#include "scenarios/swarm/steps.h"
+
+namespace dejanet::swarm {
+
+// Hears what the wire does not show.
+class Witness {
+ public:
+  virtual ~Witness() = default;
+
+  virtual void Note(std::string_view /*text*/) {}
+  virtual void Reached(Corner /*corner*/) {}
+
+  // From the real client's application, as MqttMonitor wants them.
+  virtual void Started() {}
+  virtual void Stopped() {}
+  virtual void PublishAccepted(const MessageView& /*message*/) {}
+  virtual void PublishCompleted(const MessageView& /*message*/) {}
+  virtual void PublishFailed(const MessageView& /*message*/) {}
+  virtual void MessageDelivered(const MessageView& /*message*/) {}
+};
+
+class Peer {
+ public:
+  virtual ~Peer() = default;
+
+  // An action that needs a connection waits for one, and a scripted client makes one for it. An
+  // action that is not for this kind of peer does nothing.
+  virtual void Take(const Action& action) = 0;
+  // The steps are over: from now on it stays connected, behaves, and sends all that it withheld.
+  virtual void Relent() = 0;
+  // What it still waits for, once it has relented.
+  virtual uint64_t Backlog() const = 0;
+};
+
+// Both connect at once. To give the real client other options, destroy it and make another.
+std::unique_ptr<Peer> MakeScriptedClient(Loop& loop, std::string host, const ClientSetup& setup,
+                                         Witness& witness);
+std::unique_ptr<Peer> MakeRealClient(Loop& loop, const std::string& host, const ClientSetup& setup,
+                                     Witness& witness);
+inline std::unique_ptr<Peer> MakeClient(Loop& loop, const std::string& host,
+                                        const ClientSetup& setup, Witness& witness) {
+  std::unique_ptr<Peer> peer = setup.real ? MakeRealClient(loop, host, setup, witness)
+                                          : MakeScriptedClient(loop, host, setup, witness);
+  if (setup.subscription) peer->Take(*setup.subscription);
+  return peer;
+}
+
+// Serves one client on kFirstPort, and routes nothing. Null if it cannot listen.
+std::unique_ptr<Peer> MakeScriptedBroker(Loop& loop, const Greeting& greeting, const Habits& habits,
+                                         Witness& witness);
+
+}  // namespace dejanet::swarm
+
+#endif  // DEJANET_SCENARIOS_SWARM_PEER_H_

@@ -1,0 +1,183 @@
+// An application that takes a script's steps through dejanet's client.
+
+#include <utility>
+
+#include "core/client/client.h"
+#include "scenarios/swarm/packets.h"
+#include "scenarios/swarm/peer.h"
+
+namespace dejanet::swarm {
+namespace {
+
+MessageView ViewOf(const mqtt::Outgoing& outgoing) {
+  return {outgoing.message.topic(), outgoing.message.payload(), static_cast<uint8_t>(outgoing.qos)};
+}
+
+class RealClient final : public Peer, private mqtt::ClientListener {
+ public:
+  RealClient(Loop& loop, const std::string& host, const ConnectOptions& options, Witness& witness)
+      : witness_(&witness) {
+    Build(loop, host, options);
+    Start();
+  }
+
+  void Take(const Action& action) override {
+    if (const auto* publish = std::get_if<Publish>(&action)) {
+      for (uint32_t i = 0; i < publish->count; ++i) Send(MessageOf(*publish, i));
+    } else if (const auto* subscribe = std::get_if<Subscribe>(&action)) {
+      for (const std::string& filter : subscribe->filters) {
+        Check(client_->Subscribe(filter, subscribe->options));
+      }
+    } else if (const auto* unsubscribe = std::get_if<Unsubscribe>(&action)) {
+      Check(client_->Unsubscribe(unsubscribe->filter));
+    } else if (std::holds_alternative<Disconnect>(action)) {
+      Stop();
+    } else if (std::holds_alternative<Connect>(action)) {
+      Stop();
+      Start();
+    }
+  }
+
+  void Relent() override {
+    relented_ = true;
+    Start();
+  }
+
+  uint64_t Backlog() const override {
+    return (client_->connected() ? 0 : 1) + client_->unfinished();
+  }
+
+ private:
+  enum class Phase : uint8_t { kStopped, kRunning, kStopping };
+
+  void Build(Loop& loop, const std::string& host, const ConnectOptions& from) {
+    const uint16_t window = WindowOf(from);
+    mqtt::ClientOptions options{.host = host,
+                                .port = from.port,
+                                .client_id = from.client_id,
+                                .version = from.version,
+                                .clean_start = from.clean_start,
+                                .keepalive = std::chrono::seconds(from.keepalive),
+                                .window = {.max_inflight_messages = window,
+                                           .max_inflight_bytes = from.max_inflight_bytes,
+                                           .max_queued_messages = from.max_queued_messages,
+                                           .max_queued_bytes = from.max_queued_bytes,
+                                           .queue_qos0_messages = from.queue_qos0_messages},
+                                .receive_maximum = window,
+                                .backoff = from.backoff,
+                                .connect_timeout = from.timeout,
+                                .ping_timeout = from.timeout};
+    if (from.credentials) options.username = options.password = "guest";
+    PropertyList will_list;
+    if (from.version == Version::k5) {
+      options.session_expiry = std::chrono::seconds(from.session_expiry);
+      if (from.limits.max_packet_size != 0) options.max_packet_size = from.limits.max_packet_size;
+      will_list.AddUnlessZero(mqtt::PropertyId::kWillDelayInterval, from.will_delay);
+    }
+    const std::string payload = from.will ? PayloadOf(*from.will) : "";
+    if (const std::optional<Message>& will = from.will) {
+      options.will = {will->topic, payload, will->qos, will->retain, will_list.properties()};
+    }
+    client_.emplace(loop, options, static_cast<ClientListener&>(*this));
+  }
+
+  // While it is still stopping, OnStopped() calls this again.
+  void Start() {
+    wanted_ = true;
+    if (phase_ != Phase::kStopped) return;
+    phase_ = Phase::kRunning;
+    witness_->Started();
+    if (client_->Start() != Error::kNone) witness_->Note(client_->machine().options_problem());
+  }
+
+  void Stop() {
+    wanted_ = false;
+    if (phase_ != Phase::kRunning) return;
+    phase_ = Phase::kStopping;
+    witness_->Stopped();
+    client_->Stop();
+  }
+
+  void Send(const Message& message) {
+    const std::string payload = PayloadOf(message);
+    const MessageView view{message.topic, payload, static_cast<uint8_t>(message.qos)};
+    PropertyList list;
+    list.AddContent(message);
+    offered_ = &view;
+    const Error error = client_->Publish(
+        message.topic, payload,
+        {.qos = message.qos,
+         .retain = message.retain,
+         .expiry = message.expiry ? std::chrono::seconds(*message.expiry) : kForever,
+         .properties = list.properties()});
+    if (error == Error::kNone) ReportAccepted();
+    offered_ = nullptr;
+    if (error == Error::kQueueFull) witness_->Reached(Corner::kClientQueueFull);
+    Check(error);
+  }
+
+  // A message may end before the call that took it returns, and the witness must hear of it first.
+  void ReportAccepted() {
+    if (offered_ != nullptr) witness_->PublishAccepted(*std::exchange(offered_, nullptr));
+  }
+
+  void Check(Error error) const {
+    if (error != Error::kNone) witness_->Note(std::string("refused: ").append(Describe(error)));
+  }
+
+  void OnConnected(const mqtt::Connack& /*connack*/) override { failures_ = 0; }
+
+  void OnDisconnected(const mqtt::Ending& ending) override {
+    witness_->Note(std::string("disconnected: ").append(ending.detail));
+    if (ending.cause == mqtt::Ending::kPingTimeout) witness_->Reached(Corner::kClientPingTimeout);
+    if (ending.cause == mqtt::Ending::kConnectTimeout) {
+      witness_->Reached(Corner::kClientConnectTimeout);
+    }
+    if (++failures_ > 3) witness_->Reached(Corner::kClientBackedOff);
+  }
+
+  void OnStopped(const mqtt::Ending& ending) override {
+    if (std::exchange(phase_, Phase::kStopped) == Phase::kRunning) {
+      witness_->Note(std::string("gave up: ").append(ending.detail));
+      witness_->Reached(Corner::kClientGaveUp);
+      witness_->Stopped();
+      wanted_ = relented_;  // The refusal may have been on its way when the broker relented.
+    }
+    if (wanted_) Start();
+  }
+
+  void OnMessage(const mqtt::Publish& message) override {
+    witness_->MessageDelivered({message.topic, message.payload, static_cast<uint8_t>(message.qos)});
+  }
+
+  void OnPublished(const mqtt::Outgoing& message) override {
+    ReportAccepted();
+    witness_->PublishCompleted(ViewOf(message));
+  }
+
+  void OnPublishFailed(const mqtt::Outgoing& message, mqtt::PublishFailure failure,
+                       Reason /*reason*/) override {
+    ReportAccepted();
+    witness_->PublishFailed(ViewOf(message));
+    if (failure == mqtt::PublishFailure::kExpired) witness_->Reached(Corner::kClientMessageExpired);
+    if (failure == mqtt::PublishFailure::kSessionLost)
+      witness_->Reached(Corner::kClientLostSession);
+  }
+
+  Witness* witness_;
+  std::optional<mqtt::Client> client_;
+  const MessageView* offered_ = nullptr;
+  uint32_t failures_ = 0;
+  Phase phase_ = Phase::kStopped;
+  bool wanted_ = false;
+  bool relented_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Peer> MakeRealClient(Loop& loop, const std::string& host, const ClientSetup& setup,
+                                     Witness& witness) {
+  return std::make_unique<RealClient>(loop, host, setup.options, witness);
+}
+
+}  // namespace dejanet::swarm

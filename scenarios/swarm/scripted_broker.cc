@@ -1,0 +1,109 @@
+#include <algorithm>
+#include <utility>
+
+#include "scenarios/swarm/packets.h"
+#include "scenarios/swarm/scripted_peer.h"
+
+namespace dejanet::swarm {
+namespace {
+
+using enum mqtt::PropertyId;
+using Rebuff = Greeting::Rebuff;
+
+class ScriptedBroker final : public ScriptedPeer {
+ public:
+  ScriptedBroker(Loop& loop, const Greeting& greeting, const Habits& habits, Witness& witness)
+      : ScriptedPeer(loop, mqtt::Sender::kServer, habits, witness), greeting_(greeting) {}
+  ~ScriptedBroker() override {
+    if (Connection* listener = loop().Find(listener_)) listener->Abandon();
+  }
+
+  bool Listen() {
+    const Result<Connection*> listener = loop().Listen("127.0.0.1", kFirstPort, *this);
+    if (listener.ok()) listener_ = (*listener)->id();
+    return listener.ok();
+  }
+
+  void Take(const Action& action) override {
+    const auto* greeting = std::get_if<Greeting>(&action);
+    if (greeting == nullptr) return ScriptedPeer::Take(action);
+    greeting_ = *greeting;
+    HangUp();
+  }
+
+  void Relent() override {
+    greeting_.rebuff = Rebuff::kNone;
+    ScriptedPeer::Relent();
+  }
+
+ private:
+  void OnConnectionEvent(Connection& connection, const Event& event) override {
+    if (!Is<event::Accept>(event)) return;
+    HangUp();
+    Adopt(connection);
+    rebuff_ = greeting_.rebuff;
+    if (rebuff_ != Rebuff::kNone && --greeting_.rebuffs == 0) greeting_.rebuff = Rebuff::kNone;
+    if (rebuff_ == Rebuff::kCloseAtOnce) HangUp();
+  }
+
+  void OnPacket(const mqtt::Packet& packet) override {
+    if (const auto* connect = std::get_if<mqtt::Connect>(&packet)) {
+      OnConnect(*connect);
+    } else if (const auto* subscribe = std::get_if<mqtt::Subscribe>(&packet)) {
+      std::string reasons;
+      for (const mqtt::Subscription& each : subscribe->subscriptions) {
+        const auto granted = static_cast<Reason>(std::min(each.options.qos, greeting_.maximum_qos));
+        reasons += static_cast<char>(habits().rejects ? Reason::kUnspecifiedError : granted);
+      }
+      Send(BytesOf(mqtt::Suback{subscribe->packet_id, reasons}, version()));
+    } else if (const auto* unsubscribe = std::get_if<mqtt::Unsubscribe>(&packet)) {
+      std::string reasons;
+      for ([[maybe_unused]] const auto& each : unsubscribe->filters) reasons += '\0';
+      Send(BytesOf(mqtt::Unsuback{unsubscribe->packet_id, reasons}, version()));
+    } else if (TypeOf(packet) == PacketType::kPingreq && !habits().silent) {
+      Send(BytesOf(mqtt::Pingresp{}, version()));
+    }
+  }
+
+  void OnConnect(const mqtt::Connect& connect) {
+    set_version(connect.version);
+    if (rebuff_ == Rebuff::kSilence) return;
+    if (rebuff_ == Rebuff::kRefuse)
+      Greet(BytesOf(mqtt::Connack{.reason = greeting_.refusal}, version()));
+    if (rebuff_ != Rebuff::kNone) return HangUp();
+
+    const bool present =
+        !std::exchange(greeting_.forgets_session, false) && has_session_ && !connect.clean_start;
+    PropertyList list;
+    list.AddLimits(greeting_.limits);
+    if (greeting_.maximum_qos != Qos::kExactlyOnce) {
+      list.Add(kMaximumQos, static_cast<uint32_t>(greeting_.maximum_qos));
+    }
+    if (!greeting_.retain_available) list.Add(kRetainAvailable, 0);
+    if (greeting_.keepalive) list.Add(kServerKeepAlive, *greeting_.keepalive);
+    if (connect.client_id.empty()) list.Add(kAssignedClientIdentifier, "assigned");
+    if (!Greet(BytesOf(mqtt::Connack{present, Reason::kSuccess, list.properties()}, version()))) {
+      has_session_ = false;  // Who knows what the client made of that.
+      return;
+    }
+    has_session_ = version() == Version::k5
+                       ? connect.properties.Number(kSessionExpiryInterval).value_or(0) > 0
+                       : !connect.clean_start;
+    Establish(present, greeting_.limits, connect.properties);
+  }
+
+  Greeting greeting_;
+  Rebuff rebuff_ = Rebuff::kNone;  // For the present connection.
+  ConnectionId listener_{};
+  bool has_session_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Peer> MakeScriptedBroker(Loop& loop, const Greeting& greeting, const Habits& habits,
+                                         Witness& witness) {
+  auto broker = std::make_unique<ScriptedBroker>(loop, greeting, habits, witness);
+  return broker->Listen() ? std::move(broker) : nullptr;
+}
+
+}  // namespace dejanet::swarm

@@ -1,0 +1,101 @@
+#include <utility>
+
+#include "scenarios/swarm/packets.h"
+#include "scenarios/swarm/scripted_peer.h"
+
+namespace dejanet::swarm {
+namespace {
+
+constexpr Duration kRetryGap = 1s;
+
+class ScriptedClient final : public ScriptedPeer {
+ public:
+  ScriptedClient(Loop& loop, std::string host, const ClientSetup& setup, Witness& witness)
+      : ScriptedPeer(loop, mqtt::Sender::kClient, setup.habits, witness),
+        host_(std::move(host)),
+        name_(setup.name),
+        options_(setup.options) {
+    Dial();
+  }
+  ~ScriptedClient() override { loop().CancelTimer(timer_); }
+
+  void Take(const Action& action) override {
+    if (const auto* connect = std::get_if<Connect>(&action)) return Reconnect(*connect);
+    ScriptedPeer::Take(action);
+    if (!has_connection() && has_agenda()) Dial();
+  }
+
+  void Relent() override {
+    ScriptedPeer::Relent();
+    if (!has_connection()) Return();
+  }
+
+ private:
+  void Reconnect(const Connect& connect) {
+    if (!connect.keeps_old_connection) HangUp();
+    const bool as_another = connect.options && connect.options->client_id != options_.client_id;
+    if (connect.options) options_ = *connect.options;
+    Dial();
+    if (as_another) ForgetSession();
+  }
+
+  // For what its own session holds. Under a borrowed id, it and the owner would never stop.
+  void Return() {
+    if (std::exchange(options_.client_id, name_) != name_) ForgetSession();
+    options_.clean_start = false;
+    options_.will.reset();
+    Dial();
+  }
+
+  void Dial() {
+    set_version(options_.version);
+    const Result<Connection*> connection = loop().Connect(host_, options_.port, *this);
+    if (connection.ok()) Adopt(**connection);
+    connection.ok() ? loop().CancelTimer(timer_) : OnLost();
+  }
+
+  void SetTimer(Duration period, TimerMode mode, Callback callback) {
+    loop().CancelTimer(timer_);
+    const Result<TimerId> timer = loop().AddTimer(period, mode, callback);
+    if (timer.ok()) timer_ = *timer;
+  }
+
+  void OnLost() override {
+    relented() ? SetTimer(kRetryGap, {}, [this] { Return(); }) : loop().CancelTimer(timer_);
+  }
+
+  void OnConnectionEvent(Connection& connection, const Event& event) override {
+    if (!Is<event::Connect>(event) || !is_present(connection)) return;
+    Greet(BytesOf(options_));
+    Proceed();
+  }
+
+  void OnPacket(const mqtt::Packet& packet) override {
+    if (const auto* connack = std::get_if<mqtt::Connack>(&packet)) OnConnack(*connack);
+  }
+
+  void OnConnack(const mqtt::Connack& connack) {
+    if (IsFailure(connack.reason)) return HangUp();
+    Establish(connack.session_present, options_.limits, connack.properties);
+    const std::chrono::seconds keepalive(
+        connack.properties.Number(mqtt::PropertyId::kServerKeepAlive).value_or(options_.keepalive));
+    if (keepalive == 0s) return;
+    SetTimer(keepalive, {.repeat = true}, [this] {
+      if (!habits().silent) Send(BytesOf(mqtt::Pingreq{}, version()));
+    });
+  }
+
+  std::string host_;
+  std::string name_;
+  ConnectOptions options_;
+  TimerId timer_{};  // For pings, or for the next attempt.
+};
+
+}  // namespace
+
+std::unique_ptr<Peer> MakeScriptedClient(Loop& loop, std::string host, const ClientSetup& setup,
+                                         Witness& witness) {
+  return std::make_unique<ScriptedClient>(loop, std::move(host), setup, witness);
+}
+
+}  // namespace dejanet::swarm

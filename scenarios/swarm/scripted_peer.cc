@@ -1,0 +1,334 @@
+#include "scenarios/swarm/scripted_peer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/mqtt/codec.h"
+#include "scenarios/swarm/packets.h"
+
+namespace dejanet::swarm {
+
+using enum mqtt::PropertyId;
+
+ScriptedPeer::~ScriptedPeer() {
+  for (const ConnectionId id : connections_) {
+    if (Connection* connection = loop_->Find(id)) connection->Abandon();
+  }
+}
+
+void ScriptedPeer::Take(const Action& action) {
+  if (const auto* publish = std::get_if<Publish>(&action)) {
+    for (uint32_t i = 0; i < publish->count; ++i) {
+      agenda_.emplace_back(Publish{MessageOf(*publish, i)});
+    }
+  } else if (const auto* acknowledge = std::get_if<Acknowledge>(&action)) {
+    Release(*acknowledge);
+  } else if (const auto* habits = std::get_if<Habits>(&action)) {
+    Adopt(*habits);
+  } else if (const auto* stray = std::get_if<Misbehave>(&action);
+             stray != nullptr && stray->opens_connection) {
+    stray_opening_ = *stray;
+    HangUp();
+  } else {
+    agenda_.push_back(action);
+  }
+  Proceed();
+}
+
+void ScriptedPeer::Relent() {
+  relented_ = true;
+  stray_opening_.reset();
+  std::erase_if(agenda_, [](const Action& action) {
+    return std::holds_alternative<Misbehave>(action) || std::holds_alternative<Disconnect>(action);
+  });
+  for (const ConnectionId id : connections_) {
+    Connection* connection = loop_->Find(id);
+    if (connection != nullptr && connection != connection_) connection->Close();
+  }
+  // After a stray packet, the two ends may no longer agree on where a packet begins.
+  if (link_.misbehaved) HangUp();
+  Adopt(Habits{});
+  Proceed();
+}
+
+uint64_t ScriptedPeer::Backlog() const {
+  return (link_.established ? 0 : 1) + agenda_.size() + inflight_.size() + link_.requests;
+}
+
+void ScriptedPeer::Adopt(const Habits& habits) {
+  habits_ = habits;
+  if (connection_ != nullptr) connection_->SetFull(habits_.deaf && link_.established);
+  for (const Owed owed : std::exchange(link_.owed, {})) Owe(owed.type, owed.id);
+}
+
+void ScriptedPeer::Adopt(Connection& connection) {
+  Lose();
+  connection_ = &connection;
+  connections_.push_back(connection.id());
+}
+
+void ScriptedPeer::HangUp() {
+  if (connection_ == nullptr) return;
+  // A connection that is still being made has nothing to drain.
+  connection_->lifecycle().MayWrite() ? connection_->Drain() : connection_->Close();
+  Lose();
+}
+
+void ScriptedPeer::Lose() {
+  if (std::exchange(connection_, nullptr) == nullptr) return;
+  if (link_.established) withheld_when_lost_ = link_.owed.size();
+  link_ = {};
+  for (Outgoing& outgoing : inflight_) outgoing.sent_here = false;
+  OnLost();
+}
+
+bool ScriptedPeer::Greet(std::string_view bytes) {
+  link_.misbehaved = stray_opening_.has_value();
+  link_.greeted = !link_.misbehaved;
+  Send(stray_opening_ ? BytesOf(*stray_opening_, version_) : bytes);
+  stray_opening_.reset();
+  return link_.greeted;
+}
+
+void ScriptedPeer::Establish(bool session_present, const Limits& own, mqtt::Properties properties) {
+  link_.established = true;
+  link_.resumed = session_present;
+  link_.own_window = version_ == Version::k5 ? own.receive_maximum.value_or(0) : 0;
+  link_.window = properties.Number(kReceiveMaximum).value_or(UINT16_MAX);
+  link_.max_packet_size = properties.Number(kMaximumPacketSize).value_or(UINT32_MAX);
+  link_.alias_maximum = properties.Number(kTopicAliasMaximum).value_or(0);
+  link_.maximum_qos = properties.Number(kMaximumQos).value_or(2);
+  link_.retain_available = properties.Number(kRetainAvailable) != 0U;
+  session_present ? witness_->Reached(Corner::kSessionResumed) : ForgetSession();
+  if (link_.own_window != 0 && withheld_when_lost_ > link_.own_window) {
+    witness_->Reached(Corner::kResumedIntoSmallerWindow);
+  }
+  if (habits_.deaf) connection_->SetFull(true);
+}
+
+void ScriptedPeer::ForgetSession() {
+  withheld_when_lost_ = 0;
+  std::erase_if(inflight_, [](const Outgoing& outgoing) { return !outgoing.sent_here; });
+}
+
+void ScriptedPeer::Send(std::string_view bytes) {
+  // A connection that is closing loses them, as the network could have.
+  if (connection_ != nullptr) (void)connection_->Send(bytes);
+}
+
+void ScriptedPeer::OnEvent(Connection& connection, const Event& event) {
+  OnConnectionEvent(connection, event);
+  if (Is<event::Read>(event)) Receive(connection);
+  if (Is<event::Close>(event) && is_present(connection)) Lose();
+}
+
+void ScriptedPeer::Receive(Connection& connection) {
+  using mqtt::Sender;
+  while (is_present(connection)) {
+    const mqtt::Decoded decoded =
+        mqtt::Decode(connection.received(), version_,
+                     role_ == Sender::kClient ? Sender::kServer : Sender::kClient);
+    if (decoded.fault) return HangUp();
+    if (!decoded.complete) return Proceed();
+    Handle(decoded.packet);
+    connection.Consume(decoded.size);
+  }
+  connection.Consume(connection.received().size());
+}
+
+void ScriptedPeer::Handle(const mqtt::Packet& packet) {
+  switch (TypeOf(packet)) {
+    case PacketType::kPublish:
+      return OnPublish(std::get<mqtt::Publish>(packet));
+    case PacketType::kPuback:
+      if (std::get<mqtt::Puback>(packet).reason == Reason::kQuotaExceeded) {
+        witness_->Reached(Corner::kQuotaExceeded);
+      }
+      return Finish(std::get<mqtt::Puback>(packet).packet_id);
+    case PacketType::kPubrec:
+      return OnPubrec(std::get<mqtt::Pubrec>(packet));
+    case PacketType::kPubrel:
+      if (link_.resumed && !link_.heard_publish) witness_->Reached(Corner::kPubrelResent);
+      return Owe(PacketType::kPubcomp, std::get<mqtt::Pubrel>(packet).packet_id);
+    case PacketType::kPubcomp:
+      return Finish(std::get<mqtt::Pubcomp>(packet).packet_id);
+    case PacketType::kSuback:
+    case PacketType::kUnsuback:
+      if (link_.requests > 0) --link_.requests;
+      return;
+    case PacketType::kDisconnect:
+      return OnDisconnect(std::get<mqtt::Disconnect>(packet).reason);
+    default:
+      return OnPacket(packet);
+  }
+}
+
+void ScriptedPeer::OnDisconnect(Reason reason) {
+  if (reason == Reason::kSessionTakenOver) witness_->Reached(Corner::kTakenOver);
+  if (reason == Reason::kKeepAliveTimeout) witness_->Reached(Corner::kKeepaliveExpired);
+  if (reason == Reason::kReceiveMaximumExceeded) witness_->Reached(Corner::kOverrunPunished);
+  if (reason == Reason::kMalformedPacket) witness_->Reached(Corner::kMalformedPunished);
+  HangUp();
+}
+
+void ScriptedPeer::OnPublish(const mqtt::Publish& publish) {
+  link_.heard_publish = true;
+  if (publish.dup) witness_->Reached(Corner::kPublishResent);
+  if (role_ == mqtt::Sender::kClient) {
+    if (publish.retain) witness_->Reached(Corner::kRetainedDelivered);
+    if (publish.payload.starts_with(kWillStamp)) witness_->Reached(Corner::kWillDelivered);
+  }
+  if (publish.qos == Qos::kAtMostOnce) return;
+  Owe(publish.qos == Qos::kAtLeastOnce ? PacketType::kPuback : PacketType::kPubrec,
+      publish.packet_id);
+}
+
+void ScriptedPeer::OnPubrec(const mqtt::Pubrec& pubrec) {
+  IsFailure(pubrec.reason) ? Finish(pubrec.packet_id) : Owe(PacketType::kPubrel, pubrec.packet_id);
+}
+
+void ScriptedPeer::Finish(uint16_t id) {
+  std::erase_if(inflight_, [&](const Outgoing& each) { return each.id == id && each.sent_here; });
+}
+
+void ScriptedPeer::Owe(PacketType type, uint16_t id) {
+  if ((habits_.withholds & SetOf(type)) == 0) return Answer({type, id}, habits_.rejects);
+  link_.owed.push_back({type, id});
+  if (type != PacketType::kPubrel && link_.owed.size() == link_.own_window) {
+    witness_->Reached(Corner::kWindowFilled);
+  }
+}
+
+void ScriptedPeer::Answer(Owed owed, bool rejects) {
+  rejects = rejects && version_ == Version::k5 && owed.type <= PacketType::kPubrec;
+  if (rejects && owed.type == PacketType::kPubrec) witness_->Reached(Corner::kPubrecFailed);
+  if (owed.type == PacketType::kPubrel) {
+    const auto found = std::ranges::find(inflight_, owed.id, &Outgoing::id);
+    if (found != inflight_.end() && found->message.qos == Qos::kExactlyOnce) found->released = true;
+  }
+  const std::string bytes = BytesOfAck(
+      owed.type, owed.id, rejects ? Reason::kUnspecifiedError : Reason::kSuccess, version_);
+  Send(bytes);
+  if (habits_.repeats) Send(bytes);
+}
+
+void ScriptedPeer::Release(const Acknowledge& acknowledge) {
+  std::vector<Owed>& owed = link_.owed;
+  if (acknowledge.which == Acknowledge::Which::kAll) {
+    for (const Owed each : std::exchange(owed, {})) Answer(each, acknowledge.rejects);
+  }
+  if (owed.empty()) return;
+  auto chosen = acknowledge.which == Acknowledge::Which::kOldest ? owed.begin() : owed.end() - 1;
+  if (!acknowledge.in_any_order) chosen = std::ranges::find(owed, chosen->type, &Owed::type);
+  if (chosen != owed.begin()) witness_->Reached(Corner::kAcknowledgedOutOfOrder);
+  Answer(*chosen, acknowledge.rejects);
+  owed.erase(chosen);
+}
+
+bool ScriptedPeer::HasRoom() const {
+  const auto used = std::ranges::count_if(
+      inflight_, [](const Outgoing& each) { return each.sent_here || each.released; });
+  return habits_.ignores_limits || used < link_.window;
+}
+
+uint16_t ScriptedPeer::NextId() {
+  if (habits_.reuses_ids) last_id_ = 0;
+  do {
+    habits_.reuses_ids ? --last_id_ : ++last_id_;
+  } while (last_id_ == 0 || std::ranges::count(inflight_, last_id_, &Outgoing::id) > 0);
+  return last_id_;
+}
+
+void ScriptedPeer::Proceed() {
+  const bool early = link_.greeted && !link_.established && habits_.pipelines && inflight_.empty();
+  if (!link_.established && !early) return;
+  if (early && !agenda_.empty()) witness_->Reached(Corner::kPipelined);
+  bool blocked = false;
+  for (Outgoing& outgoing : inflight_) {
+    if (outgoing.sent_here) continue;
+    blocked = blocked || (!outgoing.released && !HasRoom());
+    if (outgoing.released || !blocked) Retransmit(outgoing);
+  }
+  std::erase_if(inflight_, [](const Outgoing& outgoing) { return outgoing.id == 0; });
+  // Messages keep their order, and the other actions pass those that wait for the window.
+  for (Action& action : std::exchange(agenda_, {})) {
+    const auto* publish = std::get_if<Publish>(&action);
+    if (publish != nullptr && publish->message.qos != Qos::kAtMostOnce) {
+      blocked = blocked || !HasRoom();
+    }
+    if (connection_ == nullptr || (publish != nullptr && blocked)) {
+      agenda_.push_back(std::move(action));
+    } else {
+      Do(action);
+    }
+  }
+}
+
+void ScriptedPeer::Do(const Action& action) {
+  if (const auto* publish = std::get_if<Publish>(&action)) {
+    Begin(publish->message);
+  } else if (const auto* subscribe = std::get_if<Subscribe>(&action)) {
+    ++link_.requests;
+    Send(BytesOf(*subscribe, NextId(), version_));
+  } else if (const auto* unsubscribe = std::get_if<Unsubscribe>(&action)) {
+    ++link_.requests;
+    Send(BytesOf(*unsubscribe, NextId(), version_));
+  } else if (const auto* disconnect = std::get_if<Disconnect>(&action)) {
+    const bool has_packet = role_ == mqtt::Sender::kClient || version_ == Version::k5;
+    if (has_packet && !disconnect->abrupt) Send(BytesOf(*disconnect, version_));
+    HangUp();
+  } else if (const auto* stray = std::get_if<Misbehave>(&action)) {
+    link_.misbehaved = true;
+    Send(BytesOf(*stray, version_));
+  } else if (std::holds_alternative<Resend>(action)) {
+    for (Outgoing& outgoing : inflight_) {
+      if (outgoing.sent_here) Retransmit(outgoing);
+    }
+  }
+}
+
+void ScriptedPeer::Begin(Message message) {
+  if (!habits_.ignores_limits) {
+    message.qos = std::min(message.qos, static_cast<Qos>(link_.maximum_qos));
+    message.retain = message.retain && link_.retain_available;
+  }
+  const uint16_t id = message.qos == Qos::kAtMostOnce ? 0 : NextId();
+  if (Transmit(message, id, /*dup=*/false) && id != 0)
+    inflight_.push_back({std::move(message), id});
+}
+
+// False if it is too large for the other side.
+bool ScriptedPeer::Transmit(const Message& message, uint16_t id, bool dup) {
+  const bool aliased = version_ == Version::k5 && message.alias != 0 &&
+                       (message.alias <= link_.alias_maximum || habits_.ignores_limits);
+  const bool known = aliased && link_.aliases[message.alias] == message.topic;
+  PropertyList list;
+  list.AddExpiry(message);
+  list.AddContent(message);
+  if (aliased) list.Add(kTopicAlias, message.alias);
+  const std::string payload = PayloadOf(message);
+  const std::string bytes =
+      BytesOf(mqtt::Publish{.topic = known ? std::string_view() : message.topic,
+                            .payload = payload,
+                            .qos = message.qos,
+                            .retain = message.retain,
+                            .dup = dup,
+                            .packet_id = id,
+                            .properties = list.properties()},
+              version_);
+  if (bytes.size() > link_.max_packet_size && !habits_.ignores_limits) return false;
+  if (aliased) link_.aliases[message.alias] = message.topic;
+  if (known) witness_->Reached(Corner::kAliasUsed);
+  Send(bytes);
+  return true;
+}
+
+// A withheld PUBREL counts as a PUBREC that never came. Id 0 marks a message that is given up.
+void ScriptedPeer::Retransmit(Outgoing& outgoing) {
+  outgoing.sent_here = true;
+  if (outgoing.released) return Answer({PacketType::kPubrel, outgoing.id}, /*rejects=*/false);
+  if (outgoing.message.qos == Qos::kExactlyOnce) witness_->Reached(Corner::kQos2Repeated);
+  if (!Transmit(outgoing.message, outgoing.id, !habits_.omits_dup)) outgoing.id = 0;
+}
+
+}  // namespace dejanet::swarm

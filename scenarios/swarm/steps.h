@@ -1,0 +1,228 @@
+// A swarm run as plain data: who is there, and what each does in turn. Nothing in it depends on
+// what happens in the run, so any subset of the steps can be played, on any Port.
+
+#ifndef DEJANET_SCENARIOS_SWARM_STEPS_H_
+#define DEJANET_SCENARIOS_SWARM_STEPS_H_
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/base/time.h"
+#include "core/broker/settings.h"
+#include "core/client/backoff.h"
+#include "core/mqtt/packet.h"
+#include "sim/fault.h"
+#include "sim/link.h"
+
+namespace dejanet::swarm {
+
+using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+using mqtt::PacketType;
+using mqtt::Qos;
+using mqtt::Reason;
+using mqtt::Version;
+
+inline constexpr uint16_t kFirstPort = 1883;
+inline constexpr uint16_t kSecondPort = 1884;
+inline constexpr uint32_t kNeverExpires = UINT32_MAX;
+inline constexpr std::string_view kWillStamp = "will";
+
+struct Message {
+  std::string topic;
+  std::string stamp;  // The payload, before padding. Empty clears a retained message.
+  uint32_t size = 0;
+  Qos qos = Qos::kAtMostOnce;
+  bool retain = false;
+  std::optional<uint32_t> expiry;  // Seconds.
+  bool properties = false;         // One of each kind that a broker must pass on.
+  uint16_t alias = 0;              // Used if the receiver allows it.
+};
+
+// What one end of an MQTT 5 connection tells the other that it accepts.
+struct Limits {
+  std::optional<uint16_t> receive_maximum;  // Zero is no limit.
+  uint32_t max_packet_size = 0;
+  uint16_t topic_alias_maximum = 0;
+};
+
+struct ConnectOptions {
+  std::string client_id;
+  uint16_t port = kFirstPort;
+  Version version = Version::k5;
+  bool clean_start = true;
+  uint32_t session_expiry = 0;
+  uint16_t keepalive = 60;
+  Limits limits;
+  std::optional<Message> will;
+  uint32_t will_delay = 0;
+  bool credentials = false;
+
+  // For the real client alone. Its outbound window is its Receive Maximum.
+  uint32_t max_inflight_bytes = 0;
+  uint32_t max_queued_messages = 1000;
+  uint32_t max_queued_bytes = 0;
+  bool queue_qos0_messages = false;
+  mqtt::BackoffOptions backoff;
+  std::chrono::seconds timeout = 20s;  // For CONNACK and PINGRESP.
+};
+
+inline uint16_t WindowOf(const ConnectOptions& options) {
+  return options.limits.receive_maximum.value_or(20);
+}
+
+// How a scripted peer behaves between its steps.
+struct Habits {
+  uint16_t withholds = 0;       // A mqtt::SetOf() acknowledgements.
+  bool rejects = false;         // Its PUBACKs, PUBRECs and SUBACKs report failure.
+  bool repeats = false;         // It sends each acknowledgement twice.
+  bool silent = false;          // It neither pings nor answers pings.
+  bool deaf = false;            // It does not read.
+  bool pipelines = false;       // It does not wait for CONNACK.
+  bool omits_dup = false;       // On what it resends.
+  bool reuses_ids = false;      // It takes the highest free packet id, and not the next.
+  bool ignores_limits = false;  // Illegal.
+};
+
+// How the scripted broker answers CONNECT.
+struct Greeting {
+  enum class Rebuff : uint8_t { kNone, kCloseAtOnce, kCloseAfterConnect, kRefuse, kSilence };
+
+  Rebuff rebuff = Rebuff::kNone;
+  uint32_t rebuffs = 1;  // After so many, it accepts.
+  Reason refusal = Reason::kServerUnavailable;
+  bool forgets_session = false;
+  Limits limits;
+  Qos maximum_qos = Qos::kExactlyOnce;
+  bool retain_available = true;
+  std::optional<uint16_t> keepalive;
+};
+
+// Ends the present connection, if any, and makes another. New options restart a real client's
+// process, and so are for its player to apply: see MakeClient().
+struct Connect {
+  std::optional<ConnectOptions> options;
+  bool keeps_old_connection = false;
+};
+
+struct Subscribe {
+  std::vector<std::string> filters;
+  mqtt::SubscriptionOptions options;
+  uint32_t identifier = 0;
+};
+
+struct Unsubscribe {
+  std::string filter;
+};
+
+struct Publish {
+  Message message;
+  uint32_t count = 1;
+};
+
+// Sends what was withheld.
+struct Acknowledge {
+  enum class Which : uint8_t { kOldest, kAll, kNewest };
+
+  Which which = Which::kOldest;
+  bool in_any_order = false;  // Illegal. Otherwise those of one packet type keep their order.
+  bool rejects = false;
+};
+
+// Sends the unfinished messages again on the same connection.
+struct Resend {};
+
+struct Disconnect {
+  bool abrupt = false;  // With no DISCONNECT.
+  Reason reason = Reason::kSuccess;
+  std::optional<uint32_t> session_expiry;
+};
+
+// Sends a packet that nothing called for, perhaps damaged.
+struct Misbehave {
+  enum class Damage : uint8_t { kNone, kFlipBits, kSetByte, kCutShort, kShrinkBody };
+
+  PacketType type = PacketType::kPuback;
+  uint16_t packet_id = 1;
+  Damage damage = Damage::kNone;
+  uint32_t position = 0;  // Modulo the packet's size.
+  uint8_t byte = 0;
+  bool opens_connection = false;  // It takes the place of the next CONNECT or CONNACK.
+};
+
+struct Wait {
+  Duration length{};
+};
+
+struct Update {
+  std::vector<mqtt::Option> options;  // As in mosquitto.conf.
+  std::optional<bool> second_listener;
+};
+
+// Stops the broker cleanly, and starts it again.
+struct Restart {
+  Duration down_for{};
+};
+
+struct Strike {
+  enum class Moment : uint8_t { kAfterDelay, kAfterWriting, kAfterReading, kInsideWrite };
+
+  Fault fault = Fault::kReset;
+  Duration length{};  // Negative turns a clock back, or makes a one-way partition inbound.
+  Moment moment = Moment::kAfterDelay;
+  Duration delay{};
+  PacketType packet = PacketType::kPublish;
+};
+
+// Habits and a Greeting replace the peer's own. A Greeting also ends the present connection.
+using Action = std::variant<Publish, Subscribe, Unsubscribe, Connect, Disconnect, Acknowledge,
+                            Resend, Habits, Greeting, Misbehave, Wait, Update, Restart, Strike>;
+
+inline constexpr uint32_t kBroker = UINT32_MAX;
+
+struct Step {
+  uint32_t who = kBroker;  // Or a client's place in Setup::clients.
+  Action action;
+  Duration pause{};  // Before the next step.
+};
+
+// A client connects, and subscribes, just before its first step.
+struct ClientSetup {
+  std::string name;
+  bool real = false;  // dejanet's client, and not a scripted one.
+  ConnectOptions options;
+  Habits habits;
+  std::optional<Subscribe> subscription;
+  int32_t drift_ppm = 0;
+};
+
+struct Setup {
+  // If set, the broker is scripted. It faces one real client, there from the first step on.
+  std::optional<Greeting> greeting;
+  Habits broker_habits;
+  Update broker_settings;  // To the defaults.
+  std::vector<ClientSetup> clients;
+  LinkOptions link;
+};
+
+struct Script {
+  Setup setup;
+  std::vector<Step> steps;
+};
+
+// One word, such as "publish".
+std::string_view KindOf(const Action& action);
+// A line for the timeline, which leaves out whatever is at its default.
+std::string Describe(const Action& action);
+std::string Describe(const ClientSetup& client);
+
+// Changes nothing if an option is bad.
+absl::Status Apply(const Update& update, mqtt::BrokerSettings& settings);
+
+}  // namespace dejanet::swarm
+
+#endif  // DEJANET_SCENARIOS_SWARM_STEPS_H_

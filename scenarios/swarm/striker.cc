@@ -1,0 +1,118 @@
+#include "scenarios/swarm/striker.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace dejanet::swarm {
+
+using Kind = TraceEvent::Kind;
+
+uint16_t Striker::Framer::Feed(std::string_view bytes) {
+  constexpr int kLastShift = 21;
+  uint16_t ended = 0;
+  while (!bytes.empty()) {
+    const auto byte = static_cast<uint8_t>(bytes.front());
+    size_t taken = 1;
+    if (type_bit_ == 0) {
+      type_bit_ = static_cast<uint16_t>(1U << (byte >> 4));
+      shift_ = 0;
+    } else if (shift_ >= 0) {
+      length_ |= (byte & 0x7FU) << shift_;
+      shift_ = byte >= 0x80 && shift_ < kLastShift ? shift_ + 7 : -1;
+    } else {
+      taken = std::min<size_t>(length_, bytes.size());
+      length_ -= taken;
+    }
+    bytes.remove_prefix(taken);
+    if (shift_ < 0 && length_ == 0) ended |= std::exchange(type_bit_, 0);
+  }
+  return ended;
+}
+
+Striker::Striker(Sim& sim, bool aims, Witness& witness) : sim_(&sim), witness_(&witness) {
+  if (aims) sim.trace().Observe(*this);
+}
+
+void Striker::Take(const Strike& strike, Node& node) {
+  const Aim aim{strike, &node, sim_->choices().cause()};
+  if (strike.moment == Strike::Moment::kAfterDelay) {
+    return strike.delay == Duration::zero() ? Hit(strike, node) : Schedule(aim);
+  }
+  aims_.push_back(aim);
+  if (strike.moment == Strike::Moment::kInsideWrite) {
+    sim_->world().SetOdds(Fault::kShortWrite, {1, 2});
+  }
+}
+
+void Striker::Disarm() {
+  disarmed_ = true;
+  aims_.clear();
+}
+
+void Striker::OnTrace(Time /*now*/, const TraceEvent& event) {
+  const bool opens = event.kind == Kind::kConnect || event.kind == Kind::kAccept;
+  if (!opens && event.kind != Kind::kWrite && event.kind != Kind::kRead) return;
+  const size_t socket = 2 * size_t{event.stream} + (event.initiator ? 1 : 0);
+  if (socket >= ends_.size()) ends_.resize(socket + 1);
+  End& end = ends_[socket];
+  if (opens) {
+    end = {};
+  } else if (event.kind == Kind::kRead) {
+    Fire(event.node, Strike::Moment::kAfterReading, end.read.Feed(event.bytes));
+  } else {
+    Fire(event.node, Strike::Moment::kAfterWriting, end.written.Feed(event.bytes));
+    Fire(event.node, Strike::Moment::kInsideWrite, end.written.unfinished());
+  }
+}
+
+void Striker::Fire(NodeIndex node, Strike::Moment moment, uint16_t packets) {
+  const auto aim = std::ranges::find_if(aims_, [&](const Aim& each) {
+    return each.node->index() == node && each.strike.moment == moment &&
+           (packets & SetOf(each.strike.packet)) != 0;
+  });
+  if (aim == aims_.end()) return;
+  if (moment == Strike::Moment::kInsideWrite) {
+    witness_->Reached(Corner::kFaultInsideWrite);
+    sim_->world().SetOdds(Fault::kShortWrite, {});
+  } else if (aim->strike.packet == PacketType::kPubrec) {
+    witness_->Reached(Corner::kFaultAfterPubrec);
+  }
+  Schedule(*aim);  // The socket is in mid-call, so the fault waits for the poll to end.
+  aims_.erase(aim);
+}
+
+void Striker::Schedule(const Aim& aim) {
+  sim_->InBackground(aim.strike.delay, [this, aim] {
+    sim_->choices().set_cause(aim.cause);
+    if (!disarmed_) Hit(aim.strike, *aim.node);
+  });
+}
+
+void Striker::Hit(const Strike& strike, Node& node) const {
+  using enum Faults::Direction;
+  Faults& faults = sim_->faults();
+  if (!node.up()) return;
+  switch (strike.fault) {
+    case Fault::kHalfOpen:
+      return faults.MakeHalfOpen(node);
+    case Fault::kPartition:
+      return faults.Partition(node, strike.length);
+    case Fault::kOneWayPartition:
+      return faults.Partition(node, std::chrono::abs(strike.length),
+                              strike.length < Duration::zero() ? kInbound : kOutbound);
+    case Fault::kStall:
+      return faults.Stall(node, strike.length);
+    case Fault::kClockStep:
+      return faults.StepClock(node, strike.length);
+    case Fault::kWallClockStep:
+      return faults.StepWallClock(node, strike.length);
+    case Fault::kCrash:
+      return faults.Crash(node, strike.length);
+    case Fault::kPowerLoss:
+      return faults.CutPower(node, strike.length);
+    default:
+      return faults.Reset(node);
+  }
+}
+
+}  // namespace dejanet::swarm

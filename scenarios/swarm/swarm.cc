@@ -1,0 +1,299 @@
+#include "scenarios/swarm/swarm.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "scenarios/nodes/broker_node.h"
+#include "scenarios/nodes/context.h"
+#include "scenarios/nodes/promises.h"
+#include "scenarios/swarm/draw.h"
+#include "scenarios/swarm/peer.h"
+#include "scenarios/swarm/striker.h"
+
+namespace dejanet::swarm {
+namespace {
+
+constexpr const char* kBrokerName = "broker";
+
+class Marks : public Witness {
+ public:
+  Marks(Sim& sim, Features without) : sim_(&sim), without_(without) {}
+
+  void Declare() const {
+    for (const CornerInfo& corner : kCorners) Mark(corner, false);
+  }
+  void Reached(Corner corner) override { Mark(kCorners[static_cast<size_t>(corner)], true); }
+
+ private:
+  void Mark(const CornerInfo& corner, bool reached) const {
+    if (!without_.HasAnyOf(corner.needs)) sim_->Sometimes(corner.name, reached);
+  }
+
+  Sim* sim_;
+  Features without_;
+};
+
+class OwnBroker final : public Subject {
+ public:
+  OwnBroker(FleetContext& context, const BrokerSettings& settings, Witness& witness)
+      : broker_(context, kBrokerName, settings) {
+    broker_.set_on_change([this, &witness] {
+      if (broker_.stats().dropped > 0) witness.Reached(Corner::kBrokerDropped);
+      if (broker_.stats().refusals > 0) witness.Reached(Corner::kBrokerRefused);
+    });
+  }
+
+  Node& node() override { return broker_.node(); }
+  void Stop() override { broker_.Stop(); }
+  void Start() override { broker_.Start(); }
+  void Update(const BrokerSettings& settings) override { broker_.Update(settings); }
+  uint64_t Backlog() const override { return broker_.Backlog(); }
+
+ private:
+  BrokerNode broker_;
+};
+
+// A peer on a node of its own. This outlives the node's crashes; the peer does not.
+class Actor final : private Marks {
+ public:
+  Actor(FleetContext& context, const Marks& marks, const Setup& setup)
+      : Marks(marks), context_(&context) {
+    context.sim().AddNode(kBrokerName, [this, &setup](Node& node) {
+      node_ = &node;
+      Keep(MakeScriptedBroker(node.loop(), *setup.greeting, setup.broker_habits, *this));
+    });
+  }
+
+  Actor(FleetContext& context, const Marks& marks, ClientSetup client, Node& broker)
+      : Marks(marks), context_(&context), client_(std::move(client)) {
+    context.sim().AddNode(client_.name, [this, &broker](Node& node) {
+      node_ = &node;
+      node.Note(Describe(client_));
+      if (client_.real) Enrol();
+      Keep(MakeClient(node.loop(), std::string(broker.name()), client_, *this));
+    });
+    if (client_.drift_ppm == 0) return;
+    context.sim().world().Struck(Fault::kDrift, node_->index(), kNoNode,
+                                 std::to_string(client_.drift_ppm) + " ppm");
+    node_->SetDrift(client_.drift_ppm);
+  }
+
+  Node& node() const { return *node_; }
+
+  void Take(const Action& action) {
+    const auto* connect = std::get_if<Connect>(&action);
+    if (connect != nullptr && connect->options && client_.real) {
+      client_.options = *connect->options;
+      node_->Crash();
+      return node_->Boot();
+    }
+    node_->Run([this, action] { peer_->Take(action); });
+  }
+
+  void Relent() {
+    relented_ = true;
+    node_->Run([this] { peer_->Relent(); });
+  }
+
+  uint64_t Backlog() const { return node_->up() && !node_->stalled() ? peer_->Backlog() : 1; }
+
+ private:
+  void Keep(std::unique_ptr<Peer> peer) {
+    peer_ = node_->Make<std::unique_ptr<Peer>>(std::move(peer)).get();
+    if (relented_) peer_->Relent();
+  }
+
+  void Enrol() {
+    const ConnectOptions& options = client_.options;
+    const ClientSettings settings{.max_inflight_messages = WindowOf(options),
+                                  .max_inflight_bytes = options.max_inflight_bytes,
+                                  .max_queued_messages = options.max_queued_messages,
+                                  .max_queued_bytes = options.max_queued_bytes,
+                                  .backoff = options.backoff};
+    context_->judge().AddClient(*node_, PromiseOf(settings), options.port);
+    Stopped();
+  }
+
+  MqttMonitor& monitor() const { return context_->monitor(); }
+  Moment At() const { return context_->judge().At(*node_); }
+
+  void Note(std::string_view text) override { node_->Note(text); }
+  void Started() override { monitor().Started(At()); }
+  void Stopped() override { monitor().Stopped(At()); }
+  void PublishAccepted(const MessageView& message) override {
+    monitor().PublishAccepted(At(), message);
+  }
+  void PublishCompleted(const MessageView& message) override {
+    monitor().PublishCompleted(At(), message);
+  }
+  void PublishFailed(const MessageView& message) override {
+    node_->Note("gave up " + Mention(message));
+    monitor().PublishFailed(At(), message);
+  }
+  void MessageDelivered(const MessageView& message) override {
+    monitor().MessageDelivered(At(), message);
+  }
+
+  FleetContext* context_;
+  ClientSetup client_;
+  Node* node_ = nullptr;
+  Peer* peer_ = nullptr;  // Valid while the node is up.
+  bool relented_ = false;
+};
+
+class Director {
+ public:
+  Director(Sim& sim, const Options& options)
+      : sim_(&sim),
+        options_(options),
+        context_(sim),
+        marks_(sim, options.without),
+        blend_(DrawBlend(sim.choices(), options.without, options.most_clients, options.most_steps)),
+        striker_(sim, Has(Feature::kAimedFaults), marks_),
+        clients_(blend_.setup.clients.size()) {}
+
+  void Run() {
+    marks_.Declare();
+    if (options_.script != nullptr) *options_.script = {blend_.setup};
+    const bool noise = Has(Feature::kNetworkNoise);
+    sim_->network().SetDefaultLink(blend_.setup.link);
+    sim_->faults().Enable({.delays = noise,
+                           .splits = noise,
+                           .loss = noise,
+                           .refusals = noise,
+                           .lookup_failures = noise,
+                           .tick_wrap = Has(Feature::kClockFaults)});
+    AddBroker();
+    if (options_.bystanders) options_.bystanders(*sim_, context_.judge(), broker_node());
+    sim_->AddBacklog([this] { return Backlog(); });
+    for (uint32_t i = 0; i < blend_.steps && !sim_->violation(); ++i) NextStep();
+    if (!sim_->violation()) End();
+  }
+
+ private:
+  bool Has(Feature feature) const { return blend_.features.Has(feature); }
+  Node& broker_node() { return subject_ ? subject_->node() : scripted_broker_->node(); }
+
+  void AddBroker() {
+    const Setup& setup = blend_.setup;
+    if (setup.greeting) {
+      scripted_broker_ = std::make_unique<Actor>(context_, marks_, setup);
+      broker_node().Note("is scripted, and " + Describe(*setup.greeting));
+      if (Has(Feature::kWithholding) || Has(Feature::kOddities) || Has(Feature::kIllegal)) {
+        broker_node().Note(Describe(setup.broker_habits));
+      }
+      return;
+    }
+    DEJANET_CHECK(Apply(setup.broker_settings, settings_).ok());
+    subject_ = options_.broker ? options_.broker(*sim_, context_.judge(), settings_)
+                               : std::make_unique<OwnBroker>(context_, settings_, marks_);
+    if (!setup.broker_settings.options.empty()) broker_node().Note(Describe(setup.broker_settings));
+  }
+
+  // The kind of step and who takes it are drawn under it too, so its identity is its place alone.
+  void NextStep() {
+    uint64_t number = 0;
+    if (!sim_->choices().BeginStep("step", kSwarm, number)) return;
+    const std::optional<Step> step = DrawStep(sim_->choices(), blend_, number);
+    if (!step) return;
+    if (options_.script != nullptr) options_.script->steps.push_back(*step);
+    if (scripted_broker_) Introduce(0, nullptr);
+    const bool done = step->who != kBroker && Introduce(step->who, &step->action);
+    Node& node = step->who == kBroker ? broker_node() : clients_[step->who]->node();
+    Announce(node, step->action, number);
+    if (!done) Take(*step, node);
+    const auto* wait = std::get_if<Wait>(&step->action);
+    sim_->RunFor(wait != nullptr ? wait->length : step->pause);
+  }
+
+  // Adds the client if it is new. True if that has carried out `first_action`.
+  bool Introduce(uint32_t who, const Action* first_action) {
+    if (clients_[who]) return false;
+    ClientSetup client = blend_.setup.clients[who];
+    const auto* connect = std::get_if<Connect>(first_action);
+    if (connect != nullptr && connect->options) client.options = *connect->options;
+    clients_[who] = std::make_unique<Actor>(context_, marks_, std::move(client), broker_node());
+    return connect != nullptr;
+  }
+
+  void Announce(Node& node, const Action& action, uint64_t number) {
+    const auto* strike = std::get_if<Strike>(&action);
+    const bool shows_itself = strike != nullptr && strike->delay == Duration::zero() &&
+                              strike->moment == Strike::Moment::kAfterDelay;
+    if (shows_itself) return;
+    sim_->trace().Add({.kind = TraceEvent::Kind::kStep,
+                       .node = node.index(),
+                       .value = static_cast<int64_t>(number),
+                       .bytes = KindOf(action)});
+    node.Note(Describe(action));
+  }
+
+  void Take(const Step& step, Node& node) {
+    if (const auto* strike = std::get_if<Strike>(&step.action)) {
+      striker_.Take(*strike, node);
+    } else if (const auto* update = std::get_if<Update>(&step.action)) {
+      DEJANET_CHECK(Apply(*update, settings_).ok());
+      subject_->Update(settings_);
+    } else if (const auto* restart = std::get_if<Restart>(&step.action)) {
+      subject_->Stop();
+      sim_->InBackground(restart->down_for, [this] { subject_->Start(); });
+    } else if (!std::holds_alternative<Wait>(step.action)) {
+      (step.who == kBroker ? scripted_broker_ : clients_[step.who])->Take(step.action);
+    }
+  }
+
+  void End() {
+    sim_->choices().set_cause({});
+    striker_.Disarm();
+    if (subject_) {
+      LiftRestrictions();
+      subject_->Start();
+    } else {
+      scripted_broker_->Relent();
+    }
+    for (const std::unique_ptr<Actor>& client : clients_) {
+      if (client) client->Relent();
+    }
+    sim_->After(options_.grace, [] {});
+    sim_->HealAndSettle();
+  }
+
+  // Those under which a correct client might be turned away for ever.
+  void LiftRestrictions() {
+    const BrokerSettings before = settings_;
+    const BrokerSettings usual;
+    settings_.max_packet_size = usual.max_packet_size;
+    settings_.retain_available = usual.retain_available;
+    DEJANET_CHECK(Apply({.second_listener = Has(Feature::kListeners)}, settings_).ok());
+    if (settings_ == before) return;
+    broker_node().Note("lifts its restrictions");
+    subject_->Update(settings_);
+  }
+
+  uint64_t Backlog() const {
+    uint64_t total = subject_ ? subject_->Backlog() : 0;
+    if (scripted_broker_ && clients_.front()) total += scripted_broker_->Backlog();
+    for (const std::unique_ptr<Actor>& client : clients_) {
+      if (client) total += client->Backlog();
+    }
+    return total;
+  }
+
+  Sim* sim_;
+  Options options_;
+  FleetContext context_;
+  Marks marks_;
+  Blend blend_;
+  Striker striker_;
+  BrokerSettings settings_;
+  std::unique_ptr<Subject> subject_;  // One of these two is the broker.
+  std::unique_ptr<Actor> scripted_broker_;
+  std::vector<std::unique_ptr<Actor>> clients_;  // Null until its first step.
+};
+
+}  // namespace
+
+void Run(Sim& sim, const Options& options) { sim.Make<Director>(sim, options).Run(); }
+
+}  // namespace dejanet::swarm
