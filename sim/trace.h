@@ -36,6 +36,12 @@ struct TraceEvent {
     kClose,
     kSendDatagram,
     kReceiveDatagram,
+    // A plaintext tap shows what one end of a stream carries inside TLS or WebSocket. See
+    // Host::TraceTap().
+    kTapped,      // Comes before the end's first read or write.
+    kPlainWrite,  // bytes: plaintext. Comes after the kWrite that first offers its wrapping.
+    kPlainRead,   // bytes: what the node's code was given.
+    kPlainEnd,    // The peer ended the inner stream, or the wrapping failed.
   };
 
   Kind kind{};
@@ -70,6 +76,13 @@ class Trace {
   // Goes into the hash alone: each time that a node's code runs, for a timer or anything else.
   void AddPoll(NodeIndex node) { hash_ = Mix(hash_ + node, static_cast<uint64_t>(Nanos(*now_))); }
 
+  // Notes on the timeline why a judge cannot read a connection, and counts it for the summary.
+  void AddNotJudged(NodeIndex node, std::string_view note) {
+    ++not_judged_;
+    Add({.kind = TraceEvent::Kind::kNote, .node = node, .bytes = note});
+  }
+
+  uint64_t not_judged() const { return not_judged_; }
   uint64_t hash() const { return hash_; }
   uint64_t size() const { return size_; }
 
@@ -77,6 +90,7 @@ class Trace {
   const Time* now_;
   uint64_t hash_ = 0;
   uint64_t size_ = 0;
+  uint64_t not_judged_ = 0;
   std::vector<TraceObserver*> observers_;
 };
 

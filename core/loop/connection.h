@@ -72,6 +72,9 @@ class Layer {
   virtual Flow OnEvent(const Event& event) = 0;
   // The layer has left its connection, after CLOSE or a swap, and may free itself.
   virtual void OnRemoved() {}
+  // A draining connection has sent everything: the moment for a protocol's goodbye. It may come
+  // more than once. False keeps the connection open for bytes that the layer still holds.
+  virtual bool OnDrained() { return true; }
 
   // The stream that the next layer up sees.
   virtual std::string_view received() const { return ReceivedBelow(); }
@@ -89,6 +92,8 @@ class Layer {
   [[nodiscard]] bool SendBelow(std::string_view bytes);
   // Sends `event` to the layers above and then to the handler.
   void Emit(const Event& event);
+  // Pauses reading while a buffer of the layer's own is at the connection's receive cap.
+  void SetAtCap(bool at_cap);
 
  private:
   friend class Connection;
@@ -113,6 +118,8 @@ class Connection {
   const ConnectionOptions& options() const { return options_; }
   const Lifecycle& lifecycle() const { return lifecycle_; }
   bool is_listener() const { return is_listener_; }
+  // Its name at the port, until it has closed.
+  Socket socket() const { return socket_; }
   Address local_address() const;
   Address peer_address() const;
 
@@ -177,6 +184,8 @@ class Connection {
   void ConsumeRaw(size_t count);
   bool SendRaw(std::string_view bytes);
   void CloseFor(CloseCause cause);
+  void SetAtCap(bool at_cap);
+  void FinishDrain();
   void ReleaseRemovedLayers();
   void ReleaseLayers();
 

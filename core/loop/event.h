@@ -32,7 +32,8 @@ struct Resolve {};
 struct Connect {};
 struct Accept {};
 struct TlsHandshake {};
-// `count` more bytes are in Connection::received().
+// `count` more bytes are in Connection::received(). Zero comes only from a layer such as TLS, when
+// the peer has said that it will send no more.
 struct Read {
   size_t count;
 };

@@ -238,6 +238,11 @@ Address Host::PeerAddress(Socket socket) {
   return far.host == nullptr ? Address{} : Network::AddressOf(far.host->index(), far.port);
 }
 
+void Host::TraceTap(Socket socket, TraceEvent::Kind kind, std::string_view bytes) const {
+  DEJANET_CHECK(At(socket).kind == Kind::kStream);
+  static_cast<const StreamEnd&>(At(socket)).Trace(kind, 0, bytes);
+}
+
 void Host::SetPowered(bool powered) {
   if (powered == powered_) return;
   powered_ = powered;

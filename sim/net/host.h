@@ -84,6 +84,10 @@ class Host final : public Port {
   // Its established connections, in a repeatable order.
   std::vector<StreamEnd*> Connections() const;
 
+  // Reports one of a plaintext tap's events for an open stream socket, from whatever sees inside
+  // its wrapping: a layer on our loop, or a hook in a program's TLS library.
+  void TraceTap(Socket socket, TraceEvent::Kind kind, std::string_view bytes = {}) const;
+
   // For the sockets themselves.
   void Notify(Endpoint& endpoint);
   Listener* FindListener(uint16_t port) const;

@@ -49,6 +49,7 @@ class StreamEnd final : public Schedulable, public Endpoint {
   const StreamEnd& far() const { return *far_; }
   StreamEnd& far() { return *far_; }
 
+  void Trace(TraceEvent::Kind event_kind, int64_t value = 0, std::string_view bytes = {}) const;
   void OnDue() override;
 
  private:
@@ -74,7 +75,6 @@ class StreamEnd final : public Schedulable, public Endpoint {
   void DropInTransit();
   void Break(Error error);
   Error ReportBroken(Error error);
-  void Trace(TraceEvent::Kind event_kind, int64_t value = 0, std::string_view bytes = {}) const;
 
   World* world_ = nullptr;
   StreamEnd* far_ = nullptr;
