@@ -21,6 +21,7 @@ void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failure
                {"virtual_seconds", result.virtual_time.count()},
                {"trace_hash", HashText(result.trace_hash)},
                {"faults", Json::object()},
+               {"not_judged", result.not_judged},
                {"unreached", result.Unreached()},
                {"failures", Json::array()}};
   for (size_t i = 0; i < kFaults.size(); ++i)

@@ -12,6 +12,7 @@
 #include "core/base/time.h"
 #include "core/client/backoff.h"
 #include "core/mqtt/types.h"
+#include "scenarios/transport.h"
 
 namespace dejanet {
 
@@ -28,8 +29,10 @@ struct AppMessage {
 };
 
 struct ClientSettings {
-  std::string host;       // By default the fleet's first broker, or else "broker".
-  uint16_t port = 0;      // By default that broker's first listener, or else 1883.
+  std::string host;   // By default the fleet's first broker, or else "broker".
+  uint16_t port = 0;  // By default that broker's first listener, or else 1883.
+  // By default that of its listener. If only this is set, it picks the listener.
+  std::optional<MqttTransport> transport;
   std::string client_id;  // By default the node's name.
   Version version = Version::k5;
   bool clean_start = true;

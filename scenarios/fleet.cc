@@ -8,6 +8,20 @@
 #include "scenarios/nodes/context.h"
 
 namespace dejanet {
+namespace {
+
+// Fills in whichever of the port and the transport is open.
+void ChooseListener(ClientSettings& client, const std::vector<mqtt::ListenerSettings>& listeners) {
+  for (const mqtt::ListenerSettings& listener : listeners) {
+    const MqttTransport transport = TransportOf(listener);
+    if (client.port == 0 && client.transport.value_or(transport) == transport) {
+      client.port = listener.port;
+    }
+    if (client.port == listener.port && !client.transport) client.transport = transport;
+  }
+}
+
+}  // namespace
 
 Node& FleetBroker::node() const { return broker_->node(); }
 const BrokerSettings& FleetBroker::settings() const { return broker_->settings(); }
@@ -29,6 +43,10 @@ void FleetBroker::Start() const {
 
 void FleetBroker::Restart() const {
   if (broker_->BeginStep("restart")) broker_->Restart();
+}
+
+void FleetBroker::SetCertificate(CertificateSpec certificate) const {
+  broker_->set_certificate(std::move(certificate));
 }
 
 void FleetBroker::OnStateChange(std::function<void()> callback) const {
@@ -113,10 +131,8 @@ FleetBroker Fleet::AddBroker(std::string name, const BrokerSettings& settings) c
 FleetClient Fleet::AddClient(std::string name, ClientSettings settings) const {
   const BrokerNode* broker = state_->FindBroker(settings.host);
   if (settings.host.empty()) settings.host = broker == nullptr ? "broker" : broker->node().name();
-  if (settings.port == 0) {
-    const bool has_listeners = broker != nullptr && !broker->settings().listeners.empty();
-    settings.port = has_listeners ? broker->settings().listeners.front().port : kMqttPort;
-  }
+  if (broker != nullptr) ChooseListener(settings, mqtt::ListenersOf(broker->settings()));
+  if (settings.port == 0) settings.port = kMqttPort;
   auto& client =
       state_->context.sim().Make<ClientNode>(state_->context, std::move(name), std::move(settings));
   state_->members.push_back({&client, broker});

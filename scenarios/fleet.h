@@ -22,6 +22,7 @@
 #include <vector>
 
 #include "core/broker/settings.h"
+#include "scenarios/certificates.h"
 #include "scenarios/client_settings.h"
 #include "scenarios/mqtt_judge.h"
 #include "sim/sim.h"
@@ -54,6 +55,9 @@ class FleetBroker {
   void Stop() const;
   void Start() const;
   void Restart() const;
+
+  // What its TLS listeners show from now on. By default a good one for its own name.
+  void SetCertificate(CertificateSpec certificate) const;
 
   // Runs whenever stats() changes. It replaces the callback before it.
   void OnStateChange(std::function<void()> callback) const;

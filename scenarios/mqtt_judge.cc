@@ -10,6 +10,20 @@ using Kind = TraceEvent::Kind;
 
 uint32_t SocketOf(const TraceEvent& event) { return 2 * event.stream + (event.initiator ? 1 : 0); }
 
+// What a client's first bytes are the start of. Neither could begin a CONNECT.
+std::string_view WrappingOf(std::string_view bytes) {
+  const auto begins = [&](std::string_view start) {
+    return bytes.starts_with(start) || start.starts_with(bytes);
+  };
+  if (begins("\x16\x03")) return "TLS";
+  return begins("GET ") ? "WebSocket" : "";
+}
+
+struct IgnoredVerdicts final : Verdicts {
+  void Broken(const Rule& /*rule*/, std::string /*detail*/) override {}
+};
+constinit IgnoredVerdicts ignored_verdicts;
+
 }  // namespace
 
 MqttJudge::MqttJudge(Sim& sim) : sim_(&sim) {
@@ -38,6 +52,12 @@ void MqttJudge::Enrol(Node& node, Role role, const std::vector<uint16_t>& ports)
   }
 }
 
+Moment MqttJudge::At(Node& node) {
+  const Party* party = Find(node.index());
+  if (party != nullptr && party->unreadable) return {node.index(), node.Now(), ignored_verdicts};
+  return {node.index(), node.Now(), *this};
+}
+
 uint32_t MqttJudge::ListenerOf(const Node& broker, uint16_t port) const {
   const std::vector<uint16_t>& ports = parties_[broker.index()].ports;
   return static_cast<uint32_t>(std::ranges::find(ports, port) - ports.begin());
@@ -57,6 +77,11 @@ void MqttJudge::OnTrace(Time /*now*/, const TraceEvent& event) {
     case Kind::kRead:
     case Kind::kWrite:
       return OnBytes(event);
+    case Kind::kTapped:
+    case Kind::kPlainRead:
+    case Kind::kPlainWrite:
+    case Kind::kPlainEnd:
+      return OnTapEvent(event);
     case Kind::kConnect:
     case Kind::kConnected:
     case Kind::kAccept:
@@ -77,10 +102,46 @@ void MqttJudge::OnTrace(Time /*now*/, const TraceEvent& event) {
 void MqttJudge::OnBytes(const TraceEvent& event) {
   const uint32_t socket = SocketOf(event);
   if (socket >= ends_.size() || ends_[socket].stage < End::Stage::kOpen) return;
+  End& end = ends_[socket];
+  if (end.tapped) return event.kind == Kind::kWrite ? OnWrappedWrite(event, end) : void();
+  const bool from_client = event.initiator == (event.kind == Kind::kWrite);
+  if (!end.first_bytes_seen && from_client && !event.bytes.empty()) {
+    end.first_bytes_seen = true;
+    if (const std::string_view name = WrappingOf(event.bytes); !name.empty()) GiveUpOn(event, name);
+  }
   const Moment at = At(event.node);
   if (event.kind == Kind::kRead) return monitor_.Read(at, socket, event.bytes);
   if (!event.bytes.empty()) monitor_.Wrote(at, socket, event.bytes);
   if (event.value > 0) monitor_.WriteBlocked(at, socket);
+}
+
+void MqttJudge::OnWrappedWrite(const TraceEvent& event, End& end) {
+  const bool was_blocked = std::exchange(end.blocked, event.value > 0);
+  if (end.blocked) return monitor_.WriteBlocked(At(event.node), SocketOf(event));
+  if (was_blocked) monitor_.WriteResumed(At(event.node), SocketOf(event));
+}
+
+void MqttJudge::OnTapEvent(const TraceEvent& event) {
+  const uint32_t socket = SocketOf(event);
+  if (socket >= ends_.size()) return;
+  End& end = ends_[socket];
+  end.tapped = true;
+  if (end.stage < End::Stage::kOpen) return;
+  const Moment at = At(event.node);
+  if (event.kind == Kind::kPlainRead) monitor_.Read(at, socket, event.bytes);
+  if (event.kind == Kind::kPlainEnd) end.stage = End::Stage::kBroken;
+  if (event.kind != Kind::kPlainWrite) return;
+  monitor_.Wrote(at, socket, event.bytes);
+  if (end.blocked) monitor_.WriteBlocked(at, socket);
+}
+
+// The monitor still gets the bytes. Finding no MQTT in them, it allows for whatever a broker may
+// have been told, and goes on judging its other connections. A client has no others.
+void MqttJudge::GiveUpOn(const TraceEvent& event, std::string_view wrapping) {
+  parties_[event.node].unreadable |= event.initiator;
+  sim_->trace().AddNotJudged(
+      event.node,
+      std::string("not judged: a connection in ").append(wrapping).append(" has no tap"));
 }
 
 void MqttJudge::OnSocketEvent(const TraceEvent& event) {

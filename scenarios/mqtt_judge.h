@@ -1,5 +1,6 @@
 // Holds simulated nodes to the MQTT standard and to their promises. It reads the trace, so it
-// judges whatever runs on a node. A Fleet has one: see Fleet::judge().
+// judges whatever runs on a node. A Fleet has one: see Fleet::judge(). Inside TLS or WebSocket it
+// needs a tap (tap.h), and reports a connection without one as not judged.
 //
 //   Node& node = sim.AddNode("my-broker", BootMyBroker);
 //   fleet.judge().AddBroker(node, {.window = {.max_queued_messages = 100}}, /*ports=*/{1883});
@@ -9,6 +10,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/monitors/mqtt_monitor.h"
@@ -31,7 +33,7 @@ class MqttJudge final : private TraceObserver, private Verdicts {
 
   // For what the wire does not show: monitor().MessageDelivered(At(node), message).
   MqttMonitor& monitor() { return monitor_; }
-  Moment At(Node& node) { return {node.index(), node.Now(), *this}; }
+  Moment At(Node& node);
   // The number by which the monitor knows the listeners on `port`.
   uint32_t ListenerOf(const Node& broker, uint16_t port) const;
 
@@ -41,11 +43,15 @@ class MqttJudge final : private TraceObserver, private Verdicts {
     Node* node = nullptr;
     Role role = Role::kNone;
     std::vector<uint16_t> ports;  // Only grows, so that listeners keep their numbers.
+    bool unreadable = false;      // A client that has used a connection which could not be read.
   };
   struct End {
     enum class Stage : uint8_t { kUnjudged, kConnecting, kOpen, kBroken };
     Stage stage = Stage::kUnjudged;
     uint16_t port = 0;
+    bool tapped = false;
+    bool blocked = false;           // If tapped: the socket has left some of the wrapping unsent.
+    bool first_bytes_seen = false;  // If not.
   };
 
   void Enrol(Node& node, Role role, const std::vector<uint16_t>& ports);
@@ -54,6 +60,9 @@ class MqttJudge final : private TraceObserver, private Verdicts {
   Moment At(NodeIndex node) { return At(*parties_[node].node); }
   void OnTrace(Time now, const TraceEvent& event) override;
   void OnBytes(const TraceEvent& event);
+  void OnWrappedWrite(const TraceEvent& event, End& end);
+  void OnTapEvent(const TraceEvent& event);
+  void GiveUpOn(const TraceEvent& event, std::string_view wrapping);
   void OnSocketEvent(const TraceEvent& event);
   void OnNodeEvent(const TraceEvent& event);
   void JudgeSettled();

@@ -28,6 +28,10 @@ namespace {
 std::string FaultsText(const SweepResult& result) {
   constexpr size_t kColumns = 3;
   std::string text;
+  if (result.not_judged > 0) {
+    absl::StrAppend(&text, "Not judged: ", Counted(result.not_judged, "connection end"),
+                    " in TLS or WebSocket with no plaintext tap.\n");
+  }
   size_t shown = 0;
   for (size_t i = 0; i < kFaults.size(); ++i) {
     if (result.faults[i] == 0) continue;

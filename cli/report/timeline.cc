@@ -56,9 +56,14 @@ void Timeline::OnTrace(Time now, const TraceEvent& event) {
       return Add(event, Kind::kConnection, "finds " + ErrorText(event.value));
     case EventKind::kClose:
       return Add(event, Kind::kConnection, "closes");
+    case EventKind::kTapped:
+      (event.initiator ? streams_[event.stream].up : streams_[event.stream].down).tapped = true;
+      return;
     case EventKind::kWrite:
+    case EventKind::kPlainWrite:
       return AddWritten(event);
     case EventKind::kRead:
+    case EventKind::kPlainRead:
       return MarkRead(event);
     case EventKind::kSendDatagram:
       return Add(event, Kind::kPacket, "datagram of " + BytesText(event.bytes));
@@ -80,11 +85,12 @@ void Timeline::Add(const TraceEvent& event, Kind kind, std::string text) {
 void Timeline::AddWritten(const TraceEvent& event) {
   if (event.bytes.empty()) return;
   Stream& stream = streams_[event.stream];
+  Direction& direction = event.initiator ? stream.up : stream.down;
+  if (direction.tapped != (event.kind == EventKind::kPlainWrite)) return;
   if (stream.protocol == Stream::Protocol::kUnknown) {
     const bool is_mqtt = event.initiator && event.bytes.front() == kConnectHeader;
     stream.protocol = is_mqtt ? Stream::Protocol::kMqtt : Stream::Protocol::kOther;
   }
-  Direction& direction = event.initiator ? stream.up : stream.down;
   direction.partial += event.bytes;
   std::string_view rest = direction.partial;
   while (!rest.empty()) {
@@ -93,7 +99,8 @@ void Timeline::AddWritten(const TraceEvent& event) {
     rest.remove_prefix(size);
     direction.described += size;
     direction.unread.push_back({direction.described, forgotten_ + entries_.size() - 1});
-    entries_.back().on_stream = true;
+    // With a tap at one end only, there is no telling when the other has read it.
+    entries_.back().on_stream = stream.up.tapped == stream.down.tapped;
   }
   direction.partial.erase(0, direction.partial.size() - rest.size());
 }
@@ -121,6 +128,7 @@ size_t Timeline::DescribeNext(const TraceEvent& event, Stream& stream, std::stri
 void Timeline::MarkRead(const TraceEvent& event) {
   Stream& stream = streams_[event.stream];
   Direction& direction = event.initiator ? stream.down : stream.up;
+  if (direction.tapped != (event.kind == EventKind::kPlainRead)) return;
   direction.read += event.bytes.size();
   for (; !direction.unread.empty() && direction.unread.front().end <= direction.read;
        direction.unread.pop_front()) {

@@ -53,6 +53,7 @@ class Timeline final : public RunObserver {
     uint64_t described = 0;
     uint64_t read = 0;
     std::deque<Unread> unread;
+    bool tapped = false;  // Its writer's plaintext shows in place of the bytes on the wire.
   };
   struct Stream {
     enum class Protocol : uint8_t { kUnknown, kMqtt, kOther };

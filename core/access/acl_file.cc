@@ -67,7 +67,8 @@ absl::StatusOr<AclFile> AclFile::Parse(std::string_view text, std::string_view f
 
 std::string AclFile::AddRule(std::string_view words, Rules& rules) {
   const auto [first, rest] = SplitFirstWord(words);
-  const auto* access = std::ranges::find(kAccessWords, first, [](auto& word) { return word.first; });
+  const auto* access =
+      std::ranges::find(kAccessWords, first, [](auto& word) { return word.first; });
   const bool has_access = access != kAccessWords.end();
   if (!has_access && !rest.empty()) {
     return "expected read, write, readwrite or deny, which a topic with a space needs";

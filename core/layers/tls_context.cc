@@ -130,9 +130,9 @@ absl::StatusOr<TlsContext> TlsContext::ForServer(const TlsCredentials& credentia
   if (require_certificate && credentials.authorities.name.empty()) {
     return absl::InvalidArgumentError("require_certificate needs a cafile");
   }
-  const auto context = MakeContext(credentials, require_certificate
-                                                    ? SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT
-                                                    : SSL_VERIFY_NONE);
+  const auto context = MakeContext(
+      credentials,
+      require_certificate ? SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT : SSL_VERIFY_NONE);
   if (!context.ok()) return context.status();
   return TlsContext(*context);
 }

@@ -102,8 +102,8 @@ std::string UpgradeKey(std::span<const char, kUpgradeNonceSize> nonce) {
 std::string UpgradeRequest(std::string_view authority, std::string_view path,
                            std::string_view key) {
   return absl::StrCat("GET ", std::string(path), " HTTP/1.1\r\nHost: ", std::string(authority),
-                      "\r\n", kUpgradeFields, kVersionField, "Sec-WebSocket-Key: ", std::string(key),
-                      "\r\n\r\n");
+                      "\r\n", kUpgradeFields, kVersionField,
+                      "Sec-WebSocket-Key: ", std::string(key), "\r\n\r\n");
 }
 
 UpgradeAnswer AnswerUpgrade(const HttpHead& request) {

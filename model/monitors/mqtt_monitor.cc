@@ -162,6 +162,10 @@ void MqttMonitor::WriteBlocked(const Moment& at, uint32_t socket) {
   state_->sockets[socket].starved_since = kNever;
 }
 
+void MqttMonitor::WriteResumed(const Moment& at, uint32_t socket) {
+  if (state_->SceneOf(at, socket)) state_->sockets[socket].blocked = false;
+}
+
 void MqttMonitor::Closed(const Moment& at, uint32_t socket, ClosedBy by) {
   const auto scene = state_->SceneOf(at, socket);
   if (!scene) return;

@@ -70,6 +70,8 @@ class MqttMonitor {
   void Wrote(const Moment& at, uint32_t socket, std::string_view bytes);
   // The socket took less than it was offered. Follows Wrote(), and holds until the next one.
   void WriteBlocked(const Moment& at, uint32_t socket);
+  // A blocked socket has taken the rest of a wrapping, whose contents Wrote() has already had.
+  void WriteResumed(const Moment& at, uint32_t socket);
   // The party closed the socket: kPeerOrNetwork if it had met the stream's end or an error.
   void Closed(const Moment& at, uint32_t socket, ClosedBy by);
 

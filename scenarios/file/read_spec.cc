@@ -39,6 +39,22 @@ void CheckPorts(const Value& where, const mqtt::BrokerSettings& settings) {
   }
 }
 
+MqttTransport ReadTransport(const Value& value) {
+  return static_cast<MqttTransport>(
+      value.AsOneOf(Words(kTransportNames.begin(), kTransportNames.end())));
+}
+
+void ReadTransports(const Value& value, std::vector<mqtt::ListenerSettings>& listeners) {
+  const std::vector<const Value*> names = value.AsList();
+  if (names.size() != 1 && names.size() != listeners.size()) {
+    return value.Fail(absl::StrCat("expected one for all listeners, or a list of ",
+                                   listeners.size(), ", one for each"));
+  }
+  for (size_t i = 0; i < listeners.size(); ++i) {
+    listeners[i] = Over(ReadTransport(*names[i % names.size()]), listeners[i]);
+  }
+}
+
 class SpecReader {
  public:
   SpecReader(const Document& document, const ConfigLoader& load_config)
@@ -169,7 +185,9 @@ class SpecReader {
     }
     if (const Value* v = table.Get("link")) broker.link = ReadLink(*v, spec_.link);
     if (const Value* v = table.Get("expect")) broker.expect = ReadBrokerExpectations(*v);
+    const Value* transports = table.Get("transport");
     ReadBrokerOptions(table, broker.settings);
+    if (transports != nullptr && ok()) ReadTransports(*transports, broker.settings.listeners);
     CheckPorts(value, broker.settings);
   }
 
@@ -185,6 +203,16 @@ class SpecReader {
       if (std::ranges::count(listeners, settings.port, &mqtt::ListenerSettings::port) == 0) {
         port->Fail(absl::StrCat(broker.name, " has no listener on port ", settings.port));
       }
+    }
+    const Value* transport = table.Get("transport");
+    if (transport == nullptr) return;
+    settings.transport = ReadTransport(*transport);
+    if (std::ranges::none_of(broker.settings.listeners, [&](const auto& listener) {
+          return TransportOf(listener) == settings.transport &&
+                 (settings.port == 0 || settings.port == listener.port);
+        })) {
+      transport->Fail(absl::StrCat(broker.name, " has no ", transport->AsText(), " listener",
+                                   settings.port == 0 ? "" : " on that port"));
     }
   }
 

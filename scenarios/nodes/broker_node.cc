@@ -5,6 +5,7 @@
 #include <map>
 
 #include "scenarios/nodes/promises.h"
+#include "scenarios/nodes/wrapping.h"
 
 namespace dejanet {
 namespace {
@@ -50,6 +51,7 @@ BrokerSettings WithoutFiles(BrokerSettings settings) {
 BrokerNode::BrokerNode(FleetContext& context, std::string name, BrokerSettings settings)
     : context_(&context), settings_(std::move(settings)) {
   context.sim().AddNode(std::move(name), [this](Node& node) { Boot(node); });
+  set_certificate({});
 }
 
 void BrokerNode::Boot(Node& node) {
@@ -147,6 +149,10 @@ uint64_t BrokerNode::Backlog() const {
 
 void BrokerNode::Changed() const {
   if (on_change_) on_change_();
+}
+
+void BrokerNode::StackLayers(Connection& connection, const mqtt::ListenerSettings& listener) {
+  WrapAccepted(connection, *node_, listener, certificate_);
 }
 
 void BrokerNode::OnEvent(const Connection& /*connection*/, const Event& event) {

@@ -33,6 +33,10 @@ class BrokerNode final : private mqtt::BrokerListener {
   const BrokerSettings& settings() const { return settings_; }
   const BrokerStats& stats() const { return stats_; }
   void set_on_change(std::function<void()> callback) { on_change_ = std::move(callback); }
+  void set_certificate(CertificateSpec certificate) {
+    if (certificate.name.empty()) certificate.name = node_->name();
+    certificate_ = std::move(certificate);
+  }
   // Whether clients can hope to reach it.
   bool available() const { return wanted_ && node_->up(); }
   uint64_t Backlog() const;
@@ -53,6 +57,7 @@ class BrokerNode final : private mqtt::BrokerListener {
   void DeclareLimits();
   void Changed() const;
 
+  void StackLayers(Connection& connection, const mqtt::ListenerSettings& listener) override;
   void OnEvent(const Connection& connection, const Event& event) override;
   void OnLog(mqtt::LogLevel level, std::string_view line) override;
   void OnDropped(std::string_view client_id, const mqtt::Outgoing& outgoing,
@@ -60,6 +65,7 @@ class BrokerNode final : private mqtt::BrokerListener {
 
   FleetContext* context_;
   BrokerSettings settings_;
+  CertificateSpec certificate_;
   BrokerStats stats_;
   std::function<void()> on_change_;
   std::vector<std::string> zones_;  // The monitor knows each by its place here.

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "scenarios/nodes/promises.h"
+#include "scenarios/nodes/wrapping.h"
 
 namespace dejanet {
 namespace {
@@ -214,6 +215,10 @@ uint64_t ClientNode::Backlog() const {
 
 void ClientNode::Changed() const {
   if (on_change_) on_change_();
+}
+
+void ClientNode::StackLayers(Connection& connection) {
+  WrapOutgoing(connection, *node_, settings_);
 }
 
 void ClientNode::OnConnectionEvent(Connection& /*connection*/, const Event& event) {

@@ -61,6 +61,7 @@ class ClientNode final : private mqtt::ClientListener {
   void Drop(const MessageView& message, std::string_view cause);
   void Changed() const;
 
+  void StackLayers(Connection& connection) override;
   void OnConnectionEvent(Connection& connection, const Event& event) override;
   void OnConnected(const mqtt::Connack& connack) override;
   void OnDisconnected(const mqtt::Ending& ending) override;

@@ -24,7 +24,8 @@ RunResult RunOnce(const Scenario& scenario, ChoiceSource& source, RunObserver* o
   Sim sim(source);
   if (observer != nullptr) sim.trace().Observe(sim.Make<Introducer>(sim, *observer));
   scenario(sim);
-  RunResult result{{sim.trace().hash(), sim.now().time_since_epoch(), sim.world().struck()},
+  RunResult result{{sim.trace().hash(), sim.now().time_since_epoch(), sim.world().struck(),
+                    sim.trace().not_judged()},
                    sim.violation()};
   const auto marks = sim.Marks();
   result.marks.reserve(marks.size());

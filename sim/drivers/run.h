@@ -27,6 +27,7 @@ struct RunSummary {
   uint64_t trace_hash = 0;
   Duration virtual_time{};
   FaultCounts faults{};
+  uint64_t not_judged = 0;  // Ends of connections that the monitors could not read.
 };
 
 // See Sim::Sometimes().

@@ -74,6 +74,7 @@ void SweepResult::Add(uint64_t seed, const RunResult& run) {
   ++seeds;
   trace_hash += run.summary.trace_hash;
   virtual_time += run.summary.virtual_time;
+  not_judged += run.summary.not_judged;
   for (size_t i = 0; i < faults.size(); ++i) faults[i] += run.summary.faults[i];
   for (const Mark& mark : run.marks) marks[mark.name] |= mark.reached;
   if (!run.violation) return;

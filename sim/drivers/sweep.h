@@ -44,6 +44,7 @@ struct SweepResult {
   uint64_t trace_hash = 0;
   std::chrono::duration<double> virtual_time{};
   FaultCounts faults{};
+  uint64_t not_judged = 0;
   std::map<std::string, bool> marks;  // Whether any seed reached each.
   std::vector<SweepFailure> failures;
 

@@ -1,0 +1,20 @@
+// TLS and WebSocket for a fleet's nodes, with generated certificates and a tap on top.
+
+#ifndef DEJANET_SCENARIOS_NODES_WRAPPING_H_
+#define DEJANET_SCENARIOS_NODES_WRAPPING_H_
+
+#include "core/broker/settings.h"
+#include "core/loop/connection.h"
+#include "scenarios/certificates.h"
+#include "scenarios/client_settings.h"
+#include "sim/node.h"
+
+namespace dejanet {
+
+void WrapAccepted(Connection& connection, Node& node, const mqtt::ListenerSettings& listener,
+                  const CertificateSpec& certificate);
+void WrapOutgoing(Connection& connection, Node& node, const ClientSettings& settings);
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SCENARIOS_NODES_WRAPPING_H_

@@ -1,0 +1,238 @@
+// MQTT over the layers, with the monitors reading the tap.
+
+#include "scenarios/fleet.h"
+
+#include <cstdlib>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cli/report/summary.h"
+#include "cli/report/timeline.h"
+#include "core/client/client.h"
+#include "core/layers/layers.h"
+#include "gmock/gmock.h"
+#include "scenarios/scenario_file.h"
+#include "sim/drivers/sweep.h"
+#include "testing/dejanet_test.h"
+
+namespace dejanet {
+namespace {
+
+using enum MqttTransport;
+using testing::HasSubstr;
+
+std::string TextOf(const Timeline& timeline) {
+  std::string text;
+  for (const TimelineEntry& entry : timeline.entries()) text += entry.text + "\n";
+  return text;
+}
+
+class LayeredFleetTest : public testing::TestWithParam<MqttTransport> {
+ protected:
+  LayeredFleetTest() { sim_.trace().Observe(timeline_); }
+
+  // Starts `count` clients at once, and counts those that the broker lets in.
+  int Admitted(int count) {
+    std::vector<FleetClient> clients;
+    clients.reserve(count);
+    while (std::ssize(clients) < count) {
+      clients.push_back(fleet_.AddClient("client-" + std::to_string(sim_.node_count()),
+                                         {.keepalive = 2s, .backoff = {.base_seconds = 60}}));
+    }
+    sim_.RunFor(50ms);
+    int admitted = 0;
+    for (const FleetClient client : clients) client.connected() ? void(++admitted) : client.Stop();
+    return admitted;
+  }
+
+  void Settle() {
+    sim_.HealAndSettle();
+    EXPECT_FALSE(sim_.violation()) << sim_.violation().value_or(Violation()).detail;
+    EXPECT_EQ(sim_.trace().not_judged(), 0);
+  }
+
+  Timeline timeline_;
+  SeededSource source_{1};
+  Sim sim_{source_};
+  Fleet fleet_{sim_};
+};
+
+INSTANTIATE_TEST_SUITE_P(All, LayeredFleetTest, testing::Values(kTcp, kTls, kWs, kWss));
+
+TEST_P(LayeredFleetTest, LimitsTheRateOfConnectionsAndTakesAnUpdateAtOnce) {
+  BrokerSettings settings{
+      .listeners = {Over(GetParam(), {.max_conn = {.rate = {1, 1s}, .burst = {1, 1min}}})}};
+  const FleetBroker broker = fleet_.AddBroker("broker", settings);
+  EXPECT_EQ(Admitted(3), 2);
+  sim_.RunFor(1s);
+  EXPECT_EQ(Admitted(2), 1);
+  settings.listeners[0].max_conn.burst = {20, 1min};
+  broker.Update(settings);
+  EXPECT_EQ(Admitted(10), 10);
+  EXPECT_EQ(broker.stats().refusals, 2);
+
+  sim_.RunFor(2500ms);
+  Settle();
+  std::set<NodeIndex> answered;
+  for (const TimelineEntry& entry : timeline_.entries()) {
+    if (entry.text == "PINGRESP" && entry.read_at != kNever) answered.insert(entry.peer);
+  }
+  EXPECT_EQ(answered.size(), 13);
+}
+
+TEST_P(LayeredFleetTest, AThrottledPublishersLastMessagesSurviveItsGoodbye) {
+  fleet_.AddBroker("broker", {.listeners = {Over(GetParam(), {.messages = {.rate = {1, 1s}}})}});
+  const FleetClient sensor = fleet_.AddClient("sensor");
+  const FleetClient logger = fleet_.AddClient("logger");
+  logger.Subscribe("t");
+  sim_.RunUntilIdle();
+  sensor.Publish({.topic = "t", .count = 5});
+  sim_.After(1ns, [&] { sensor.Stop(); });
+  sim_.RunFor(10s);
+  Settle();
+  EXPECT_EQ(logger.received().size(), 5);
+}
+
+TEST_P(LayeredFleetTest, TheMonitorsSeeInside) {
+  const FleetBroker broker = fleet_.AddBroker("broker", {.listeners = {Over(GetParam())}});
+  fleet_.judge().AddBroker(broker, {.conduct = Conduct::kDejanet, .window = {3}});  // A lie.
+  fleet_.AddClient("sensor");
+  sim_.RunUntilIdle();
+  EXPECT_THAT(sim_.violation().value_or(Violation()).detail, HasSubstr("Receive Maximum of 20"));
+}
+
+TEST_F(LayeredFleetTest, ABadCertificateEndsTheReconnectLoop) {
+  const FleetBroker broker = fleet_.AddBroker("broker", {.listeners = {Over(kWss)}});
+  for (const CertificateSpec& certificate : {CertificateSpec{.name = "other"},
+                                             {.authority = "rogue"},
+                                             {.valid_until = std::chrono::year{2029} / 1 / 1}}) {
+    broker.SetCertificate(certificate);
+    const FleetClient client = fleet_.AddClient("client-" + std::to_string(sim_.node_count()));
+    sim_.RunFor(1min);
+    EXPECT_FALSE(client.started());
+    EXPECT_EQ(client.stats().attempts, 1);
+  }
+  Settle();
+  for (const char* line : {"hostname mismatch", "local issuer", "has expired", "gave up: certif"}) {
+    EXPECT_THAT(TextOf(timeline_), HasSubstr(line));
+  }
+}
+
+void RunBusyFleet(Sim& sim, MqttTransport transport) {
+  const Fleet fleet(sim);
+  sim.network().SetDefaultLink({.buffer = 3000});
+  const FleetBroker broker = fleet.AddBroker(
+      "broker",
+      {.max_inflight_messages = 3, .listeners = {Over(transport, {.require_certificate = true})}});
+  const FleetClient sensor = fleet.AddClient("sensor", {.clean_start = false, .keepalive = 10s});
+  const FleetClient logger =
+      fleet.AddClient("logger", {.version = Version::k311, .clean_start = false, .keepalive = 10s});
+  logger.Subscribe("t", Qos::kExactlyOnce);
+  sim.RunUntilIdle();
+
+  FaultOptions faults = FaultOptions::NetworkAndClocks();
+  faults.crash = {broker, sensor, logger};
+  sim.faults().Enable(faults);
+  const std::vector<Qos> mix = {Qos::kAtMostOnce, Qos::kAtLeastOnce, Qos::kExactlyOnce};
+  sensor.Publish({.topic = "t", .qos = mix, .count = 60, .every = 1s});
+  sensor.Publish({.topic = "t", .qos = mix, .count = 12, .delay = 20s, .size = 9000});
+  sim.After(30s, [=] { logger.Stop(); });
+  sim.After(35s, [=] { logger.Start(); });
+  sim.After(45s, [=] { broker.Restart(); });
+  sim.RunFor(1min);
+  sim.HealAndSettle();
+  EXPECT_EQ(sim.trace().not_judged(), 0);
+}
+
+DEJANET_TEST(Wss, BreaksNoRuleUnderEveryFault) { RunBusyFleet(sim, kWss); }
+DEJANET_TEST(Ws, BreaksNoRuleUnderEveryFault) { RunBusyFleet(sim, kWs); }
+
+uint64_t HashOfSeed(uint64_t seed) {
+  return RunSeed([](Sim& sim) { RunBusyFleet(sim, kWss); }, seed).summary.trace_hash;
+}
+
+// The death test's child is a fresh program, in which this is OpenSSL's first handshake.
+TEST(WssDeathTest, HasTheSameTraceInAnotherProcess) {
+  constexpr char kVariable[] = "LAYERS_TEST_HASH";
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  // NOLINTBEGIN(concurrency-mt-unsafe)
+  if (std::getenv(kVariable) == nullptr) {
+    const uint64_t other = HashOfSeed(1);
+    const uint64_t hash = HashOfSeed(2);
+    EXPECT_NE(other, hash);
+    setenv(kVariable, std::to_string(hash).c_str(), /*replace=*/1);
+  }
+  const std::string expected = std::getenv(kVariable);
+  EXPECT_EXIT(std::_Exit(std::to_string(HashOfSeed(2)) == expected ? 0 : 1),
+              testing::ExitedWithCode(0), "");
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
+struct UntappedDevice final : mqtt::ClientListener {
+  UntappedDevice(Node& node, MqttTransport transport)
+      : client(node.loop(), {.host = "broker", .client_id = "device"}, *this),
+        layers(mqtt::ClientLayers::Load({.host = "broker",
+                                         .tls = UsesTls(transport),
+                                         .cafile = UsesTls(transport) ? "ca" : "",
+                                         .websocket = UsesWebSocket(transport)},
+                                        [](const std::string&) { return TestAuthority().text; })
+                   .value()) {
+    EXPECT_EQ(client.Start(), Error::kNone);
+    EXPECT_EQ(client.Publish("t", "hello", {.qos = Qos::kAtLeastOnce}), Error::kNone);
+  }
+  void StackLayers(Connection& connection) override { layers.Stack(connection); }
+
+  mqtt::Client client;
+  mqtt::ClientLayers layers;
+};
+
+TEST(Tap, AConnectionWithoutOneIsReportedAsNotJudged) {
+  for (const MqttTransport transport : {kTls, kWs}) {
+    Timeline timeline;
+    SweepResult result;
+    const auto scenario = [&](Sim& sim) {
+      const Fleet fleet(sim);
+      fleet.AddBroker("broker", {.listeners = {Over(transport)}});
+      const UntappedDevice* device = nullptr;
+      sim.AddNode("device", [&](Node& node) {
+        fleet.judge().AddClient(node, {});
+        device = &node.Make<UntappedDevice>(node, transport);
+      });
+      sim.HealAndSettle();
+      EXPECT_EQ(device->client.unfinished(), 0);
+    };
+    SeededSource source(1);
+    result.Add(1, RunOnce(scenario, source, &timeline));
+    EXPECT_TRUE(result.failures.empty());
+    EXPECT_THAT(TextOf(timeline), HasSubstr("not judged"));
+    EXPECT_THAT(SummaryText(result, "seed"), HasSubstr("Not judged: 1 connection end "));
+  }
+}
+
+absl::StatusOr<LoadedScenario> Load(const std::string& clients) {
+  return LoadScenario("s.toml", {{"s.toml", R"([broker.hub]
+listener = [1883, 8883, 443]
+transport = ["tcp", "tls", "wss"]
+)" + clients}});
+}
+
+TEST(ScenarioFile, ChoosesTransports) {
+  const auto scenario = Load(R"([clients.browser]
+transport = "wss"
+subscribe = { topic = "t" }
+expect = { min_received = 1 }
+[clients.device]
+port = 8883
+publish = { topic = "t", delay = "1s" })");
+  ASSERT_TRUE(scenario.ok()) << scenario.status();
+  Timeline timeline;
+  SeededSource source(1);
+  EXPECT_FALSE(RunOnce(scenario->run, source, &timeline).violation);
+  EXPECT_THAT(TextOf(timeline), HasSubstr("connects to hub:443"));
+  EXPECT_THAT(std::string(Load("[clients.a]\ntransport = \"ws\"").status().message()),
+              HasSubstr("hub has no ws listener"));
+}
+
+}  // namespace
+}  // namespace dejanet
