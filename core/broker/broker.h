@@ -40,14 +40,16 @@ class Broker {
   // Dispatches and sends nothing. If the loop polls again, it closes what the broker had open.
   ~Broker();
 
-  // Checks the settings and listens.
+  // Checks the settings, loads the journal if they have `persistence`, and listens. A journal that
+  // is damaged or too new gives kDataLoss and is left alone.
   absl::Status Start();
   // Applies all of `settings` before it returns, or none: starts the listeners that are not
-  // running and stops those no longer named. Clients stay connected.
+  // running and stops those no longer named. Clients stay connected, unless they are no longer
+  // allowed in. The persistence settings cannot change.
   absl::Status Update(BrokerSettings settings);
   // Stops listening, tells MQTT 5 clients why, and closes each connection once it has drained.
   void Stop();
-  // Whether every listener and connection has closed.
+  // Whether every listener and connection has closed, and the journal is written or has failed.
   bool stopped() const;
 
   const BrokerSettings& settings() const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <tuple>
 #include <utility>
 #include <variant>
@@ -35,6 +36,9 @@ size_t LimitOf(int setting) { return setting == 0 ? SIZE_MAX : static_cast<size_
 
 }  // namespace
 
+// Only a machine with `persistence` asks, and it cannot do without.
+RecordSink& BrokerSink::Records() { std::abort(); }
+
 BrokerMachine::Policy BrokerMachine::Policy::Of(const BrokerSettings& settings) {
   const int timeout = settings.connect_timeout;
   return {
@@ -43,7 +47,7 @@ BrokerMachine::Policy BrokerMachine::Policy::Of(const BrokerSettings& settings) 
       .connect_timeout = timeout == 0 ? kForever : std::chrono::seconds(timeout),
       .max_keepalive = static_cast<uint16_t>(settings.max_keepalive),
       .max_topic_alias = static_cast<uint16_t>(settings.max_topic_alias),
-      .max_sessions = LimitOf(settings.max_sessions),
+      .max_sessions = std::min<size_t>(LimitOf(settings.max_sessions), kMaxSessions),
       .max_subscriptions = LimitOf(settings.max_subscriptions),
       .retained = {LimitOf(settings.max_retained_messages), LimitOf(settings.max_retained_bytes)},
       .retain_available = settings.retain_available,
@@ -55,12 +59,14 @@ void BrokerMachine::Policy::Encode(StateEncoder& out) const {
           max_subscriptions, retained.messages, retained.bytes, retain_available, allow_anonymous);
 }
 
-BrokerMachine::BrokerMachine(const BrokerSettings& settings, Time now) : now_(now) {
+BrokerMachine::BrokerMachine(const BrokerSettings& settings, Time now)
+    : now_(now), persistent_(settings.persistence) {
   Configure(settings);
 }
 
 void BrokerMachine::Begin(Time now, BrokerSink& sink) {
   sink_ = &sink;
+  call_.recorder.reset();
   skew_ = std::max(skew_, now_ - now);
   now_ = now + skew_;
 }
@@ -187,7 +193,7 @@ BrokerStats BrokerMachine::stats() const {
 }
 
 BrokerBacklog BrokerMachine::backlog() const {
-  BrokerBacklog backlog;
+  BrokerBacklog backlog{.messages = gate_.shut() ? 1U : 0U};
   for (const std::optional<Peer>& peer : peers_) {
     if (!peer || !peer->session) continue;
     const OutboundWindow& window = sessions_[*peer->session].outbox.window();
@@ -208,7 +214,7 @@ void BrokerMachine::Encode(StateEncoder& out) const {
   DEJANET_CHECK(bytes.Reserve(512) != nullptr);
   StateEncoder own(bytes, std::max(now_, out.now() + skew_));
   std::apply([&](auto... fields) { own.Add(fields...); }, FieldsOf(window_limits_));
-  own.Add(policy_, access_ != nullptr, limits_, retained_);
+  own.Add(persistent_, storage_failed_, gate_, policy_, access_ != nullptr, limits_, retained_);
   for (const Listener& listener : listeners_) own.Add(listener.accept_at, listener.max_connections);
   own.Add(stats_.connections, session_ids_.size());
   for (size_t i = 0; i < peers_.size(); ++i) {

@@ -14,6 +14,9 @@ enum class PeerId : uint32_t {};
 enum class ListenerId : uint32_t {};
 enum class SessionId : uint32_t {};
 
+// Whatever the settings say: the queue of deadlines has room for no more.
+inline constexpr uint32_t kMaxSessions = 5'000'000;
+
 }  // namespace dejanet::mqtt
 
 #endif  // DEJANET_CORE_BROKER_IDS_H_

@@ -22,12 +22,18 @@ void Outbox::set_limits(const WindowLimits& limits) {
   window_.set_limits(widened);
 }
 
-void Outbox::PushExempt(Outgoing outgoing) {
+void Outbox::PushExempt(Outgoing outgoing, WindowLog* log) {
   outgoing.tag = kExemptTag;
   Count(outgoing, 1);
   window_.set_limits({.max_queued_messages = 0});
-  DEJANET_CHECK(window_.Push(std::move(outgoing)) == Error::kNone);
+  DEJANET_CHECK(window_.Push(std::move(outgoing), log) == Error::kNone);
   set_limits(limits_);
+}
+
+void Outbox::Recount() {
+  window_.ForEach([&](const Outgoing& outgoing) {
+    if ((outgoing.tag & kExemptTag) != 0 && !outgoing.dup) Count(outgoing, 1);
+  });
 }
 
 void Outbox::Count(const Outgoing& outgoing, int change) {

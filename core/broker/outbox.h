@@ -27,7 +27,9 @@ class Outbox {
   void set_limits(const WindowLimits& limits);
 
   // Only while online.
-  void PushExempt(Outgoing outgoing);
+  void PushExempt(Outgoing outgoing, WindowLog* log);
+  // After the window has been restored.
+  void Recount();
   size_t exempt() const { return exempt_; }
   // To be told of each message that is about to be sent or has expired in the queue.
   void OnLeaving(const Outgoing& outgoing) {

@@ -52,7 +52,7 @@ struct BrokerStats {
 
 // What a broker has yet to do for its connected clients.
 struct BrokerBacklog {
-  size_t messages = 0;  // Queued or unacknowledged.
+  size_t messages = 0;  // Queued or unacknowledged, and one more while a commit is awaited.
   size_t paused_connections = 0;
 };
 

@@ -9,6 +9,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "core/base/state_encoder.h"
 #include "core/base/time.h"
@@ -61,6 +62,16 @@ struct Session {
   Time ends = kNever;
   bool dropping = false;  // Logged once, until the queue has emptied.
   bool denied = false;    // A forbidden PUBLISH is logged once for each connection.
+  bool stored = false;    // The journal knows of it.
+
+  // For a session with no connection. Returns whether that brought a deadline forward.
+  bool StartCountdowns(Time now) {
+    const auto start = [now](Time& deadline, Duration wait) {
+      return std::exchange(deadline, std::min(deadline, After(now, wait))) > After(now, wait);
+    };
+    const bool will_changed = will && start(will->due, will->delay);
+    return start(ends, lifetime) || will_changed;
+  }
 
   Principal principal() const { return {client_id, user.name}; }
   Time deadline() const {
@@ -91,7 +102,8 @@ struct Peer {
   Time read_at = kNever;
   Time deliver_at = kNever;
 
-  bool congested = false;
+  bool blocked = false;            // The sink has asked for no more.
+  bool congested = false;          // That, or too much is waiting for a commit.
   uint32_t congested_replies = 0;  // Bytes sent regardless, since the congestion began.
 
   // A client that keeps asking and never reads the answers is no longer read.
@@ -101,7 +113,7 @@ struct Peer {
 
   void Encode(StateEncoder& out) const {
     out.Add(version, max_received_size, max_sent_size, allowed_silence, silent_at, reprieved,
-            throttled, read_at, deliver_at, congested, congested_replies, max_topic_alias,
+            throttled, read_at, deliver_at, blocked, congested, congested_replies, max_topic_alias,
             topic_aliases.size());
     for (const auto& [alias, topic] : topic_aliases) out.Add(alias, topic);
   }

@@ -4,6 +4,7 @@
 #ifndef DEJANET_CORE_BROKER_SLOTS_H_
 #define DEJANET_CORE_BROKER_SLOTS_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <utility>
@@ -30,6 +31,18 @@ class Slots {
     free_.pop_back();
     values_[static_cast<size_t>(id)].emplace(std::move(value));
     return id;
+  }
+
+  // For rebuilding a table with its old indexes. Call FindFreeSlots() before Add() or size().
+  void Put(Id id, Value value) {
+    values_.resize(std::max(values_.size(), static_cast<size_t>(id) + 1));
+    values_[static_cast<size_t>(id)].emplace(std::move(value));
+  }
+  void FindFreeSlots() {
+    free_.clear();
+    for (size_t i = values_.size(); i-- > 0;) {
+      if (!values_[i]) free_.push_back(static_cast<Id>(i));
+    }
   }
 
   void Remove(Id id) {

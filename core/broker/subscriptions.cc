@@ -2,14 +2,8 @@
 
 #include <algorithm>
 
-#include "core/mqtt/topic.h"
-
 namespace dejanet::mqtt {
 namespace {
-
-SharedFilter PartsOf(std::string_view filter) {
-  return SplitSharedFilter(filter).value_or(SharedFilter{.filter = filter});
-}
 
 // FNV-1a. Journals hold its values, so it must not change.
 uint64_t Fingerprint(std::string_view filter) {

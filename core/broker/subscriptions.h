@@ -3,6 +3,7 @@
 #ifndef DEJANET_CORE_BROKER_SUBSCRIPTIONS_H_
 #define DEJANET_CORE_BROKER_SUBSCRIPTIONS_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -18,6 +19,7 @@
 #include "core/broker/slots.h"
 #include "core/broker/topic_tree.h"
 #include "core/mqtt/packet.h"
+#include "core/mqtt/topic.h"
 
 namespace dejanet::mqtt {
 
@@ -44,6 +46,11 @@ class Subscriptions {
     bool empty() const { return sessions.empty() && shared.empty(); }
     void clear() { sessions.clear(), more_identifiers.clear(), shared.clear(); }
   };
+
+  // The group is empty unless the filter is shared.
+  static SharedFilter PartsOf(std::string_view filter) {
+    return SplitSharedFilter(filter).value_or(SharedFilter{.filter = filter});
+  }
 
   // Replaces the session's subscription to the same filter. Returns whether there was none.
   bool Add(std::string_view filter, const Subscriber& subscriber);

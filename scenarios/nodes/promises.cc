@@ -32,7 +32,9 @@ WindowPromise WindowOf(const Settings& settings) {
 }  // namespace
 
 BrokerPromise PromiseOf(const mqtt::BrokerSettings& settings) {
-  return {.conduct = Conduct::kDejanet, .window = WindowOf(settings)};
+  return {.conduct = Conduct::kDejanet,
+          .durability = settings.persistence ? Durability::kBeforeAcknowledging : Durability::kNone,
+          .window = WindowOf(settings)};
 }
 
 ClientPromise PromiseOf(const ClientSettings& settings) {

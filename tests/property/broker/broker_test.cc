@@ -152,6 +152,41 @@ RC_GTEST_PROP(BrokerMachine, ACopyOnAClockThatStepsBackBehavesAndEncodesTheSame,
   }
 }
 
+std::string Contents(const Rig& rig) {
+  Buffer bytes(Heap());
+  StateEncoder out(bytes, rig.now);
+  for (const char* client_id : {"a", "b", "c"}) {
+    const Session* session = rig.machine.FindSession(client_id);
+    if (session == nullptr) continue;
+    out.Add(session->client_id, session->ends, session->inbound);
+    if (session->will) out.Add(*session->will);
+    session->outbox.window().ForEach([&](const Outgoing& outgoing) {
+      if (outgoing.qos != kQos0) out.Add(outgoing);
+    });
+  }
+  out.Add(rig.machine.stats().subscriptions, rig.machine.stats().retained);
+  return std::string(bytes.view());
+}
+
+RC_GTEST_PROP(BrokerMachine, TheJournalRestoresWhatMemoryHeldHoweverItWasCompacted, ()) {
+  BrokerSettings settings = AnySettings();
+  settings.persistence = true;
+  Rig rig(settings);
+  for (int step = 0; step < 150; ++step) {
+    AnyAction()(rig);
+    if (Below(3) == 0) rig.Commit();
+    if (Below(30) == 0) rig.Compact();
+    if (Below(50) == 0) RC_ASSERT(rig.Reboot(settings, milliseconds(Below(2000))) == Error::kNone);
+  }
+  for (int peer = 0; peer < 3; ++peer) rig.Lose(peer);
+  rig.Wait({});
+  rig.Commit();
+  Rig reloaded = rig;
+  RC_ASSERT(reloaded.Reboot(settings) == Error::kNone);
+  reloaded.Wait({});
+  RC_ASSERT(Contents(reloaded) == Contents(rig));
+}
+
 RC_GTEST_PROP(BrokerMachine, NoPauseLastsForEver, ()) {
   Rig rig(AnySettings());
   for (int step = 0; step < 80; ++step) AnyAction()(rig);

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "core/base/check.h"
+#include "core/broker/loader.h"
 #include "core/mqtt/describe.h"
 
 namespace dejanet::mqtt {
@@ -89,6 +90,37 @@ void Rig::Wait(Duration duration) {
     Feed();
   }
   now = end;
+}
+
+void Rig::Commit() {
+  while (machine.wants_commit()) {
+    machine.BeginCommit();
+    disk += records_.bytes();
+    records_.Clear();
+    machine.OnCommitted(now, *this);
+    Feed();
+  }
+}
+
+void Rig::Compact() {
+  records_.Clear();
+  machine.Save(records_, now, WallNow());
+  disk = records_.bytes();
+  records_.Clear();
+}
+
+Error Rig::Reboot(const BrokerSettings& settings, Duration down_for) {
+  booted_ = WallNow() + down_for;
+  now = {};
+  clients.clear();
+  records_.Clear();
+  machine = BrokerMachine(settings, now);
+  BrokerLoader loader(machine, WallNow());
+  for (std::string_view rest = disk; !rest.empty();) {
+    if (const Error error = loader.Restore(Record::Take(rest)); error != Error::kNone) return error;
+  }
+  loader.Finish(now, *this);
+  return Error::kNone;
 }
 
 std::string Rig::Encoding() const {

@@ -54,6 +54,12 @@ class Rig final : public BrokerSink {
   // Serves each deadline on time.
   void Wait(Duration duration);
 
+  // With persistence. Commits until nothing is left to commit.
+  void Commit();
+  void Compact();
+  // Loses the connections and all that is not on the disk. The monotonic clock starts afresh.
+  Error Reboot(const BrokerSettings& settings, Duration down_for = {});
+
   // All since the last call. A PUBLISH ends in its payload; "closed" is the close.
   Lines Heard(int peer) { return std::exchange(clients[peer].heard, {}); }
   std::string Encoding() const;
@@ -65,6 +71,7 @@ class Rig final : public BrokerSink {
   Lines log;
   std::vector<std::pair<std::string, DropCause>> dropped;  // By payload.
   bool accepting = true;
+  std::string disk;  // Committed records.
 
  private:
   static PeerId Id(int peer) { return static_cast<PeerId>(peer); }
@@ -78,6 +85,11 @@ class Rig final : public BrokerSink {
   void SetAcceptingPaused(ListenerId /*listener*/, bool paused) override { accepting = !paused; }
   void OnLog(LogLevel level, std::string_view line) override;
   void OnDropped(std::string_view client_id, const Outgoing& outgoing, DropCause cause) override;
+  RecordSink& Records() override { return records_; }
+  WallTime WallNow() override { return booted_ + now.time_since_epoch(); }
+
+  RecordBuffer records_{Heap()};
+  WallTime booted_{std::chrono::hours(500'000)};
 };
 
 }  // namespace dejanet::mqtt
