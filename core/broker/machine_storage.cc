@@ -94,10 +94,12 @@ void BrokerMachine::OnCommitted(Time now, BrokerSink& sink) {
 
 void BrokerMachine::OnCommitFailed(Time now, BrokerSink& sink) {
   Begin(now, sink);
-  // What was held must never go out, so no connection can go on. To its client it is a reset.
+  // What was held must never go out, so no session's connection can go on. The others have nothing
+  // held, and their CONNECT will be told why it is refused.
   gate_.OnRecord();
   for (uint32_t i = 0; i < peers_.size(); ++i) {
-    if (peers_[i]) Close(PeerId{i}, "was closed: the journal cannot be written", LogLevel::kInfo);
+    if (!peers_[i] || !peers_[i]->session) continue;
+    Close(PeerId{i}, "was closed: the journal cannot be written", LogLevel::kInfo);
   }
   const auto close_only = [&](PeerId id, std::string_view packet) {
     if (packet.empty()) sink.Close(id);

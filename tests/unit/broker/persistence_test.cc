@@ -141,8 +141,10 @@ TEST_F(Persistence, APayloadThatFansOutIsStoredOnce) {
 
 TEST_F(Persistence, AFailedCommitAcknowledgesNothingAndTurnsClientsAway) {
   rig_.Publish(0, "a", kQos1);
+  rig_.Accept(2);
   rig_.machine.BeginCommit();
   rig_.machine.OnCommitFailed(rig_.now, rig_);
+  EXPECT_THAT(rig_.Heard(2), IsEmpty());
   EXPECT_THAT(rig_.Heard(0), ElementsAre("closed"));
   EXPECT_THAT(rig_.Heard(1), ElementsAre("closed"));
   EXPECT_THAT(rig_.Resume(1, "receiver"), HasSubstr("0x88"));
