@@ -16,11 +16,16 @@ void OutputGate::Batch::Clear() {
   bytes.shrink_to_fit();
 }
 
-void OutputGate::Hold(PeerId peer, std::string_view packet) {
+void OutputGate::Hold(PeerId peer, std::string_view packet, uint16_t new_id) {
   const auto index = static_cast<size_t>(peer);
   lanes_.resize(std::max(lanes_.size(), index + 1));
-  lanes_[index].held += packet.size() + 1;
-  Latest().items.push_back({peer, lanes_[index].epoch, static_cast<uint32_t>(packet.size())});
+  Lane& lane = lanes_[index];
+  lane.held += packet.size() + 1;
+  if (new_id != 0) {
+    lane.new_ids.resize(std::max<size_t>(lane.new_ids.size(), new_id + 1));
+    lane.new_ids[new_id] = true;
+  }
+  Latest().items.push_back({peer, lane.epoch, static_cast<uint32_t>(packet.size()), new_id});
   Latest().bytes.append(packet);
 }
 
@@ -40,7 +45,8 @@ void OutputGate::BeginCommit() {
 void OutputGate::Encode(StateEncoder& out) const {
   out.Add(uncommitted_, committing_, overloaded());
   for (const Batch* batch : {&first_, &second_}) {
-    ForEach(*batch, [&](PeerId peer, std::string_view packet) { out.Add(true, peer, packet); });
+    ForEach(*batch,
+            [&](const Item& item, std::string_view packet) { out.Add(true, item.peer, packet); });
     out.Add(false);
   }
 }

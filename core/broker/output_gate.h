@@ -29,8 +29,14 @@ class OutputGate {
   void OnRead(size_t size) { Latest().bytes_read += size; }
   bool overloaded() const { return first_.bytes_read + second_.bytes_read > kMostRead; }
 
-  // Only while shut. An empty packet stands for closing the connection.
-  void Hold(PeerId peer, std::string_view packet);
+  // Only while shut. An empty packet stands for closing the connection. `new_id` is the packet
+  // identifier of a PUBLISH that has never been sent, or zero.
+  void Hold(PeerId peer, std::string_view packet, uint16_t new_id = 0);
+  bool HoldsNewId(PeerId peer, uint16_t id) const {
+    if (!HoldsAnyFor(peer)) return false;
+    const std::vector<bool>& ids = lanes_[static_cast<size_t>(peer)].new_ids;
+    return id < ids.size() && ids[id];
+  }
   bool HoldsAnyFor(PeerId peer) const { return HeldFor(peer) > 0; }
   bool IsFullFor(PeerId peer) const { return HeldFor(peer) >= kMostHeld; }
   // Discards what is held for a connection that has gone.
@@ -41,9 +47,11 @@ class OutputGate {
   template <class Release>
   void EndCommit(Release release) {
     committing_ = false;
-    ForEach(first_, [&](PeerId peer, std::string_view packet) {
-      lanes_[static_cast<size_t>(peer)].held -= packet.size() + 1;
-      release(peer, packet);
+    ForEach(first_, [&](const Item& item, std::string_view packet) {
+      Lane& lane = lanes_[static_cast<size_t>(item.peer)];
+      lane.held -= packet.size() + 1;
+      if (item.new_id != 0) lane.new_ids[item.new_id] = false;
+      release(item.peer, packet);
     });
     first_.Clear();
   }
@@ -58,6 +66,7 @@ class OutputGate {
     PeerId peer;
     uint32_t epoch;
     uint32_t size;
+    uint16_t new_id;
   };
   struct Batch {
     std::vector<Item> items;
@@ -69,6 +78,7 @@ class OutputGate {
   struct Lane {
     size_t held = 0;     // Bytes, and one more for each item.
     uint32_t epoch = 0;  // Items of an earlier one were for an earlier connection.
+    std::vector<bool> new_ids;
   };
 
   Batch& Latest() { return uncommitted_ ? second_ : first_; }
@@ -82,7 +92,7 @@ class OutputGate {
     std::string_view rest = batch.bytes;
     for (const Item& item : batch.items) {
       const bool live = item.epoch == lanes_[static_cast<size_t>(item.peer)].epoch;
-      if (live) visit(item.peer, rest.substr(0, item.size));
+      if (live) visit(item, rest.substr(0, item.size));
       rest.remove_prefix(item.size);
     }
   }

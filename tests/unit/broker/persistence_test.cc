@@ -75,6 +75,16 @@ TEST_F(Persistence, HeldPacketsNeverReachALaterConnection) {
   EXPECT_THAT(rig_.Heard(0), IsEmpty());
 }
 
+TEST_F(Persistence, AnAcknowledgementCannotSettleAMessageThatIsStillHeld) {
+  rig_.Publish(0, "a", kQos1, 1);
+  rig_.Publish(0, "b", kQos2, 2);
+  rig_.Say(1, Puback{1});
+  rig_.Say(1, Pubrec{2});
+  rig_.Lose(1);
+  EXPECT_THAT(Return(1, "receiver"),
+              ElementsAre(StartsWith("CONNACK"), EndsWith(" a"), EndsWith(" b")));
+}
+
 TEST_F(Persistence, AReloadKeepsOrderIdsAndStagesAndRecounts) {
   for (uint16_t id = 1; id <= 5; ++id) rig_.Publish(0, std::to_string(id), kQos2, id);
   rig_.Commit();
