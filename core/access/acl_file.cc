@@ -51,16 +51,15 @@ Expansion Expand(std::string_view pattern, const Principal& who, std::string& fi
 absl::StatusOr<AclFile> AclFile::Parse(std::string_view text, std::string_view file_name) {
   AclFile file;
   Rules* section = &file.anonymous_;
-  const absl::Status status =
-      ForEachLine(text, file_name, [&](std::string_view line) -> std::string {
-        const auto [keyword, rest] = SplitFirstWord(line);
-        if (keyword == "topic") return AddRule(rest, *section);
-        if (keyword == "pattern") return AddRule(rest, file.patterns_);
-        if (keyword != "user") return "a line starts with user, topic or pattern";
-        if (rest.empty()) return "the user's name is missing";
-        section = &file.users_[std::string(rest)];
-        return {};
-      });
+  absl::Status status = ForEachLine(text, file_name, [&](std::string_view line) -> std::string {
+    const auto [keyword, rest] = SplitFirstWord(line);
+    if (keyword == "topic") return AddRule(rest, *section);
+    if (keyword == "pattern") return AddRule(rest, file.patterns_);
+    if (keyword != "user") return "a line starts with user, topic or pattern";
+    if (rest.empty()) return "the user's name is missing";
+    section = &file.users_[std::string(rest)];
+    return {};
+  });
   if (!status.ok()) return status;
   return file;
 }

@@ -28,7 +28,7 @@ const unsigned char* BytesOf(const std::string& text) {
 absl::StatusOr<PasswordFile> PasswordFile::Parse(std::string_view text,
                                                  std::string_view file_name) {
   PasswordFile file;
-  const absl::Status status =
+  absl::Status status =
       ForEachLine(text, file_name, [&](std::string_view line) { return file.Add(line); });
   if (!status.ok()) return status;
   return file;

@@ -94,8 +94,8 @@ absl::Status Trust(SSL_CTX* context, const Pem& authorities) {
 absl::StatusOr<std::shared_ptr<SSL_CTX>> MakeContext(const TlsCredentials& credentials,
                                                      int verify_mode) {
   ERR_clear_error();
-  const std::shared_ptr<SSL_CTX> owner(SSL_CTX_new_ex(PortLibraryContext(), nullptr, TLS_method()),
-                                       SSL_CTX_free);
+  std::shared_ptr<SSL_CTX> owner(SSL_CTX_new_ex(PortLibraryContext(), nullptr, TLS_method()),
+                                 SSL_CTX_free);
   SSL_CTX* context = owner.get();
   DEJANET_CHECK(context != nullptr && SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) == 1 &&
                 SSL_CTX_set_cipher_list(context, kTls12Ciphers) == 1 &&
