@@ -41,6 +41,8 @@ struct ReplayOptions {
 
 Exit RunCommand(const RunOptions& options);
 Exit ReplayCommand(const ReplayOptions& options);
+// With no file, it listens on loopback only.
+Exit BrokerCommand(const std::string& conf_file);
 Exit ListCommand();
 
 }  // namespace dejanet::cli

@@ -109,6 +109,17 @@ CLI::App* AddReplay(CLI::App& app, ReplayOptions& options) {
   return replay;
 }
 
+CLI::App* AddBroker(CLI::App& app, std::string& conf_file) {
+  CLI::App* broker = app.add_subcommand("broker", "Serve MQTT on real sockets");
+  broker->footer(
+      "SIGHUP reloads the file; SIGTERM and SIGINT stop the broker.\n\nExample:\n  dejanet broker "
+      "-c mosquitto.conf");
+  broker->add_option("-c,--config-file", conf_file, "Without one, port 1883 on loopback only")
+      ->type_name("FILE")
+      ->check([](const std::string& name) { return name.empty() ? "the name is empty" : ""; });
+  return broker;
+}
+
 Exit Main(int argc, char** argv) {
   CLI::App app(
       "Deterministic simulation and model checking for MQTT brokers, clients and firmware.",
@@ -120,6 +131,8 @@ Exit Main(int argc, char** argv) {
   ReplayOptions replay_options;
   const CLI::App* run = AddRun(app, run_options);
   const CLI::App* replay = AddReplay(app, replay_options);
+  std::string conf_file;
+  const CLI::App* broker = AddBroker(app, conf_file);
   const CLI::App* list =
       app.add_subcommand("list", "List the rules and faults")->footer("Example:\n  dejanet list");
   try {
@@ -133,6 +146,7 @@ Exit Main(int argc, char** argv) {
   }
   if (run->parsed()) return RunCommand(run_options);
   if (replay->parsed()) return ReplayCommand(replay_options);
+  if (broker->parsed()) return BrokerCommand(conf_file);
   if (list->parsed()) return ListCommand();
   std::cerr << app.help();
   return Exit::kBadInput;
