@@ -146,6 +146,7 @@ TEST(LinuxPort, ReportsAndSurvivesRunningOutOfDescriptors) {
   Must(port.Connect({}, "127.0.0.1", number, 1));
   platform.AwaitReadable(listener);
 
+  Must(PosixPort::Create());  // UBSan needs descriptors when it first meets a type.
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   const rlimit none{0, limit.rlim_max};

@@ -1,0 +1,171 @@
+// `dejanet broker` as its operator sees it: files, signals, limits and the log.
+
+#include <csignal>
+#include <thread>
+
+#include "gmock/gmock.h"
+#include "tests/interop/peer.h"
+#include "tests/interop/server.h"
+
+namespace dejanet::interop {
+namespace {
+
+using mqtt::Reason;
+using testing::HasSubstr;
+
+TEST(BrokerCommand, LoadsAFileLikeDebiansAndListsWhatItIgnores) {
+  const Folder etc;
+  const ReservedPort port;
+  etc.Write("conf.d/README", "Only files that end in .conf count.\n");
+  etc.Write("conf.d/local.conf", port.ListenerLine() + kAnonymous);
+  etc.Write("lib/.keep", "");
+  const std::string file = etc.Write(
+      "mosquitto.conf", "# Local changes belong in conf.d.\n\npid_file " + etc.Path("pid") +
+                            "\n\npersistence true\npersistence_location " + etc.Path("lib/") +
+                            "\n\nlog_dest file " + etc.Path("log") + "\n\ninclude_dir " +
+                            etc.Path("conf.d") + "\n");
+  Process broker({Dejanet(), "broker", "-c", file});
+  broker.Await("mosquitto.conf:3: ignored option pid_file");
+  broker.Await("mosquitto.conf:8: ignored option log_dest");
+  broker.Await("running");
+  EXPECT_TRUE(Peers(port.number()).Join().AnswersPing());
+
+  Process second({Dejanet(), "broker", "-c",
+                  etc.Write("second.conf",
+                            "listener 0 127.0.0.1\npersistence true\n"
+                            "persistence_location " +
+                                etc.Path("lib"))});
+  EXPECT_EQ(second.Wait(), 2);
+  EXPECT_THAT(second.Output(), HasSubstr("in use"));
+}
+
+TEST(BrokerCommand, WithNoFileListensOnLoopbackOnly) {
+  // The standard port may be taken, so either outcome will do.
+  Process broker({Dejanet(), "broker"});
+  broker.Await(" on 127.0.0.1");
+  EXPECT_THAT(broker.Output(), HasSubstr("1883"));
+}
+
+TEST(BrokerCommand, RefusesBadInputWithItsCause) {
+  const Folder folder;
+  const Server occupant(Server::kOurs, "");
+  const std::string missing = folder.Path("missing");
+  const std::pair<std::string, std::string> cases[] = {
+      {"max_queued_messages many", "bad.conf:2: max_queued_messages"},
+      {"plugin auth.so", "plugin"},
+      {"password_file " + missing, "missing: No such file"},
+      {"acl_file " + missing, "missing: No such file"},
+      {"certfile " + missing + "\nkeyfile " + missing, "missing: No such file"},
+      {"include_dir " + missing, "missing: No such file"},
+      {"persistence true\npersistence_location " + missing, "No such file"},
+      {"listener " + std::to_string(occupant.port()) + " 127.0.0.1", "address in use"},
+  };
+  for (const auto& [text, cause] : cases) {
+    Process broker(
+        {Dejanet(), "broker", "-c", folder.Write("bad.conf", "listener 0 127.0.0.1\n" + text)});
+    EXPECT_EQ(broker.Wait(), 2) << text;
+    EXPECT_THAT(broker.Output(), HasSubstr(cause));
+  }
+  for (const std::string& file : {missing, std::string()}) {
+    EXPECT_EQ(Process({Dejanet(), "broker", "-c", file}).Wait(), 2);
+  }
+}
+
+TEST(BrokerCommand, RefusesAnonymousClientsUntilAGoodFileAllowsThem) {
+  Server server(Server::kOurs, "");
+  Peers peers(server.port());
+  EXPECT_FALSE(peers.Connect().Admitted());
+  server.Reload(kAnonymous);
+  Peer& early = peers.Join();
+  server.Reload("allow_anonymous false\nmax_conn_rate fast\n", "keeping the old settings");
+  server.process().Await("broker.conf:3");
+  EXPECT_TRUE(peers.Connect().Admitted());
+  EXPECT_TRUE(early.AnswersPing());
+}
+
+TEST(BrokerCommand, ReadsPasswordAndAclFilesAgainOnSighup) {
+  const Folder folder;
+  const std::string passwords = folder.Path("passwords");
+  OutputOf({"mosquitto_passwd", "-c", "-b", passwords, "ada", "first"});
+  const std::string options = "password_file " + passwords + "\nacl_file " +
+                              folder.Write("acl", "user ada\ntopic write old\n") + "\n";
+  Server server(Server::kOurs, options);
+  Peers peers(server.port());
+  Peer& ada = peers.Join({.username = "ada", .password = "first"});
+  const auto may_publish = [&](std::string_view topic) {
+    ada.Send(Bytes(mqtt::Publish{.topic = topic, .qos = mqtt::Qos::kAtLeastOnce, .packet_id = 1}));
+    const auto* puback = ada.Next<mqtt::Puback>();
+    return puback != nullptr && !IsFailure(puback->reason);
+  };
+  EXPECT_TRUE(may_publish("old"));
+  EXPECT_FALSE(may_publish("new"));
+  EXPECT_FALSE(peers.Connect({.username = "ada", .password = "wrong"}).Admitted());
+  EXPECT_FALSE(peers.Connect({.username = "bob", .password = "second"}).Admitted());
+
+  OutputOf({"mosquitto_passwd", "-b", passwords, "bob", "second"});
+  folder.Write("acl", "user ada\ntopic write new\n");
+  server.Reload(options);
+  EXPECT_FALSE(may_publish("old"));
+  EXPECT_TRUE(may_publish("new"));
+  EXPECT_TRUE(peers.Connect({.username = "bob", .password = "second"}).Admitted());
+}
+
+TEST(BrokerCommand, SaysGoodbyeOnSigtermAndSigint) {
+  for (const int signal : {SIGTERM, SIGINT}) {
+    Server server(Server::kOurs, kAnonymous);
+    Peers peers(server.port());
+    Peer& peer = peers.Join();
+    server.process().Signal(signal);
+    EXPECT_EQ(peer.Dismissal(), Reason::kServerShuttingDown);
+    EXPECT_EQ(server.process().Wait(), 0);
+  }
+}
+
+class ConnectionRate : public testing::TestWithParam<Carrier> {
+ protected:
+  std::string Options(const std::string& burst) const {
+    return GetParam().Options() + kAnonymous + "max_conn_rate 1/1s\nmax_conn_burst " + burst + "\n";
+  }
+
+  // Opens `count` connections at once, and gives a letter for each: Admitted or Refused. A token
+  // comes each second, so a slower volley proves nothing, and gives an empty string.
+  static std::string Volley(Peers& peers, int count, std::vector<Peer*>& admitted) {
+    const Time start = BootTime();
+    std::vector<Peer*> volley;
+    while (count-- > 0) volley.push_back(&peers.Connect());
+    std::string outcomes;
+    for (Peer* peer : volley) {
+      outcomes += peer->Admitted() ? 'A' : 'R';
+      if (outcomes.back() == 'A') admitted.push_back(peer);
+    }
+    return BootTime() - start < std::chrono::seconds(1) ? outcomes : "";
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Over, ConnectionRate, EveryCarrier(), testing::PrintToStringParamName());
+
+TEST_P(ConnectionRate, IsLimitedAndANewBurstAppliesOnSighup) {
+  for (int attempt = 0; attempt < 20; ++attempt) {
+    Server server(Server::kOurs, Options("1/1m"));
+    Peers peers(server.port(), GetParam());
+    std::vector<Peer*> admitted;
+    const std::string first = Volley(peers, 3, admitted);
+    // A longer sleep changes nothing, as the bucket holds one token, until the burst renews.
+    const Time start = BootTime();
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    const std::string second = Volley(peers, 2, admitted);
+    if (first.empty() || second.empty() || BootTime() - start > std::chrono::seconds(50)) continue;
+    EXPECT_EQ(first, "AAR");
+    EXPECT_EQ(second, "AR");
+    server.process().Await("listener_accept_throttled_due_to_quota_exceeded");
+
+    server.Reload(Options("20/1m"));
+    Volley(peers, 10, admitted);
+    EXPECT_EQ(admitted.size(), 13);
+    for (Peer* peer : admitted) EXPECT_TRUE(peer->AnswersPing());
+    return;
+  }
+  FAIL() << "in 20 attempts, three connections never took under a second";
+}
+
+}  // namespace
+}  // namespace dejanet::interop

@@ -1,0 +1,54 @@
+#include "tests/interop/server.h"
+
+#include <csignal>
+#include <filesystem>
+#include <stdexcept>
+
+#include "core/posix/socket_address.h"
+
+namespace dejanet::interop {
+
+std::string Dejanet() {
+  return std::filesystem::read_symlink("/proc/self/exe").string() + ".runfiles/dejanet/dejanet";
+}
+
+ReservedPort::ReservedPort() : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+  SocketAddress address = ParseHost("127.0.0.1")[0];
+  socklen_t size = address.size();
+  const int yes = 1;
+  if (bind(socket_.get(), address.data(), size) != 0 ||
+      setsockopt(socket_.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) != 0 ||
+      getsockname(socket_.get(), address.data(), &size) != 0) {
+    throw std::runtime_error("no free port");
+  }
+  number_ = address.ToAddress().port;
+}
+
+std::string ReservedPort::ListenerLine() const {
+  return "listener " + std::to_string(number_) + " 127.0.0.1\n";
+}
+
+Server::Server(Kind kind, const std::string& options) : kind_(kind), conf_(Configure(options)) {
+  Restart();
+}
+
+std::string Server::Configure(const std::string& options) {
+  // Started as root, Mosquitto would otherwise become a user who cannot read the test's files.
+  const std::string user = kind_ == kMosquitto ? "user root\n" : "";
+  return folder_.Write("broker.conf", user + port_.ListenerLine() + options);
+}
+
+void Server::Restart() {
+  process_.reset();
+  process_.emplace(kind_ == kOurs ? std::vector<std::string>{Dejanet(), "broker", "-c", conf_}
+                                  : std::vector<std::string>{"mosquitto", "-c", conf_});
+  process_->Await(" running");
+}
+
+void Server::Reload(const std::string& options, std::string_view outcome) {
+  Configure(options);
+  process_->Signal(SIGHUP);
+  process_->Await(outcome);
+}
+
+}  // namespace dejanet::interop
