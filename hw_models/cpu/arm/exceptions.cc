@@ -1,0 +1,213 @@
+// How a Cortex-M enters and leaves exceptions, and what it makes of faults.
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "hw_models/cpu/arm/arm_cpu.h"
+#include "hw_models/cpu/arm/thumb.h"
+
+namespace dejanet::hw {
+namespace {
+
+using thumb::kLr;
+using thumb::kSp;
+
+// r0 to r3, r12, lr, pc and xPSR.
+using Frame = std::array<uint32_t, 8>;
+constexpr uint32_t kFrameWasPadded = 1 << 9;
+
+constexpr uint32_t kReturnToHandler = 0xFFFFFFF1;
+constexpr uint32_t kReturnToMainStack = 0xFFFFFFF9;
+constexpr uint32_t kReturnToProcessStack = 0xFFFFFFFD;
+
+constexpr uint32_t kBfarIsValid = 1 << 15;      // In CFSR.
+constexpr uint32_t kVectorTableFault = 1 << 1;  // In HFSR.
+constexpr uint32_t kForced = 1 << 30;
+
+struct Syndrome {
+  Exception exception;
+  uint32_t cfsr = 0;
+};
+
+Syndrome SyndromeOf(Trap kind, uint32_t address) {
+  // The default memory map forbids running code from peripherals and devices.
+  const bool never_executes = address >> 29 == 2 || address >> 29 >= 5;
+  // clang-format off
+  switch (kind) {
+    case Trap::kFetchError:
+      return never_executes ? Syndrome{kMemManage, 1 << 0} : Syndrome{kBusFault, 1 << 8};
+    case Trap::kLoadError: case Trap::kStoreError: return {kBusFault, 1 << 9 | kBfarIsValid};
+    case Trap::kUnstackingError: return {kBusFault, 1 << 11};
+    case Trap::kStackingError: return {kBusFault, 1 << 12};
+    case Trap::kUndefined: case Trap::kDeliberate: return {kUsageFault, 1 << 16};
+    case Trap::kNotThumb: return {kUsageFault, 1 << 17};
+    case Trap::kBadReturn: return {kUsageFault, 1 << 18};
+    case Trap::kCoprocessor: return {kUsageFault, 1 << 19};
+    case Trap::kUnalignedLoad: case Trap::kUnalignedStore: return {kUsageFault, 1 << 24};
+    case Trap::kDivideByZero: return {kUsageFault, 1 << 25};
+    case Trap::kSystemCall: return {kSvCall};
+    default: return {kHardFault};
+  }
+  // clang-format on
+}
+
+bool FitsItsPage(uint32_t frame) { return frame % kPageSize <= kPageSize - sizeof(Frame); }
+
+}  // namespace
+
+void ArmCpu::SetLine(int line, bool level) {
+  if (line > kNmiLine) return;
+  const int exception = line == kNmiLine ? kNmi : kFirstInterrupt + line;
+  if (line < kExternalLines) nvic_.asserted.Set(exception, level);
+  if (level) Pend(exception);
+}
+
+void ArmCpu::Pend(int exception) {
+  if ((scb_.scr & Scb::kEventOnPend) != 0 && !nvic_.pending.Has(exception)) {
+    mode_.event = sleep != Sleep::kUntilEvent;
+    if (!mode_.event) sleep = Sleep::kAwake;
+  }
+  nvic_.pending.Set(exception, true);
+  bus.attention = true;
+}
+
+int ArmCpu::PriorityWithoutPrimask() const {
+  int priority = nvic_.ActivePriority();
+  if (mode_.basepri != 0) priority = std::min(priority, nvic_.Group(mode_.basepri));
+  return mode_.faultmask ? std::min(priority, -1) : priority;
+}
+
+int ArmCpu::ExecutionPriority() const {
+  return std::min(PriorityWithoutPrimask(), mode_.primask ? 0 : Nvic::kThreadPriority);
+}
+
+void ArmCpu::CheckInterrupts() {
+  const int exception = nvic_.MostUrgentPending();
+  if (exception == kNoException) return;
+  const int priority = nvic_.Group(nvic_.priority[exception]);
+  if (priority >= PriorityWithoutPrimask()) return;
+  if (sleep == Sleep::kUntilInterrupt) sleep = Sleep::kAwake;
+  if (mode_.primask && priority >= 0) return;
+  if (exception >= kSysTick) DelayInterrupt();
+  Enter(exception);
+}
+
+void ArmCpu::TakeTrap(Trap kind, uint32_t value) {
+  const Syndrome syndrome = SyndromeOf(kind, value);
+  const int priority = ExecutionPriority();
+  const bool escalates = !nvic_.enabled.Has(syndrome.exception) ||
+                         nvic_.Group(nvic_.priority[syndrome.exception]) >= priority;
+  if (escalates && priority < 0) return LockUp(kind, value);
+  if (!options().handle_faults && (escalates || kind != Trap::kSystemCall))
+    return Fail(kind, value);
+  if (kind == Trap::kSystemCall) {
+    pc += 2;
+    it = AdvanceIt(it);
+  }
+  scb_.cfsr |= syndrome.cfsr;
+  if ((syndrome.cfsr & kBfarIsValid) != 0) scb_.bfar = value;
+  if (escalates) scb_.hfsr |= kForced;
+  if (kind == Trap::kVectorError) scb_.hfsr |= kVectorTableFault;
+  Pend(escalates ? kHardFault : syndrome.exception);
+}
+
+void ArmCpu::Enter(int exception) {
+  sleep = Sleep::kAwake;
+  // A hard fault goes on without its frame, since nothing more urgent could report that.
+  if (!PushFrame()) {
+    if (trap == Trap::kStackOverflow || !options().handle_faults) return;
+    if (exception == kHardFault) trap = Trap::kNone;
+  }
+  const uint32_t to_thread = mode_.on_process_stack ? kReturnToProcessStack : kReturnToMainStack;
+  r[kLr] = mode_.exception == kNoException ? to_thread : kReturnToHandler;
+  SelectStack(false);
+  it = 0;
+  mode_.exception = exception;
+  mode_.exclusive.reset();
+  mode_.event = true;
+  nvic_.pending.Set(exception, false);
+  nvic_.active.Set(exception, true);
+
+  const uint32_t vector = scb_.vtor + 4 * exception;
+  uint32_t handler = 0;
+  if (bus.memory.CanRead(vector, 4)) {
+    std::memcpy(&handler, bus.memory.Host(vector), 4);
+  } else if (!bus.Read(vector, 4, handler)) {
+    Raise(Trap::kVectorError, vector);
+    return;
+  }
+  BranchTo(handler);
+}
+
+bool ArmCpu::PushFrame() {
+  const bool pads = (scb_.ccr & Scb::kAlignStack) != 0 && Bit(r[kSp], 2);
+  const uint32_t address = r[kSp] - sizeof(Frame) - (pads ? 4 : 0);
+  if (PassesStackMark(r[kSp], address) && !MoveStack(r[kSp], address)) return false;
+  r[kSp] = address;
+  const Frame frame = {r[0],  r[1],   r[2], r[3],
+                       r[12], r[kLr], pc,   Xpsr() | (pads ? kFrameWasPadded : 0)};
+  if (bus.memory.CanWrite(address, 4) && FitsItsPage(address)) {
+    std::memcpy(bus.memory.Host(address), frame.data(), sizeof(frame));
+    return true;
+  }
+  for (size_t i = 0; i < frame.size(); ++i) {
+    if (!bus.Write(address + 4 * i, 4, frame[i])) return Raise(Trap::kStackingError, address);
+  }
+  return true;
+}
+
+void ArmCpu::FinishExchange() {
+  if (mode_.exception != kNoException && pc >> 28 == 0xF) return Return(pc);
+  BranchTo(pc);
+}
+
+void ArmCpu::BranchTo(uint32_t target) {
+  pc = target & ~1U;
+  mode_.thumb = Bit(target, 0);
+  if (!mode_.thumb) Raise(Trap::kNotThumb, target);
+}
+
+void ArmCpu::Return(uint32_t code) {
+  const int exception = mode_.exception;
+  const bool was_active = nvic_.active.Has(exception);
+  nvic_.active.Set(exception, false);
+  if (nvic_.asserted.Has(exception)) Pend(exception);
+  if (exception != kNmi) mode_.faultmask = false;
+  mode_.exclusive.reset();
+  mode_.event = true;
+  bus.attention |= !nvic_.pending.empty();
+
+  const bool to_thread = code == kReturnToMainStack || code == kReturnToProcessStack;
+  const bool fits = to_thread ? nvic_.active.empty() || (scb_.ccr & Scb::kNestedThread) != 0
+                              : code == kReturnToHandler && !nvic_.active.empty();
+  if (!was_active || !fits) {
+    pc &= ~1U;
+    Raise(Trap::kBadReturn, code);
+  } else if (PopFrame(code == kReturnToProcessStack)) {
+    if (to_thread != (mode_.exception == kNoException)) Raise(Trap::kBadReturn, code);
+    if (to_thread && (scb_.scr & Scb::kSleepOnExit) != 0) sleep = Sleep::kUntilInterrupt;
+  }
+}
+
+bool ArmCpu::PopFrame(bool from_process_stack) {
+  const uint32_t address = from_process_stack ? mode_.other_sp : r[kSp];
+  Frame frame;
+  if (bus.memory.CanRead(address, 4) && FitsItsPage(address)) {
+    std::memcpy(frame.data(), bus.memory.Host(address), sizeof(frame));
+  } else {
+    for (size_t i = 0; i < frame.size(); ++i) {
+      if (!bus.Read(address + 4 * i, 4, frame[i])) return Raise(Trap::kUnstackingError, address);
+    }
+  }
+  SelectStack(from_process_stack);
+  std::copy_n(frame.begin(), 4, r);
+  r[12] = frame[4];
+  r[kLr] = frame[5];
+  r[kSp] += sizeof(Frame) + ((frame[7] & kFrameWasPadded) != 0 ? 4 : 0);
+  SetXpsr(frame[7]);
+  BranchTo((frame[6] & ~1U) | Bits(frame[7], 24, 24));
+  return true;
+}
+
+}  // namespace dejanet::hw

@@ -1,0 +1,117 @@
+#include "hw_models/cpu/bus.h"
+
+#include <bit>
+#include <utility>
+
+#include "core/base/check.h"
+
+namespace dejanet::hw {
+namespace {
+
+uint32_t LowBytes(uint32_t value, int size) { return value & (UINT32_MAX >> (32 - 8 * size)); }
+
+}  // namespace
+
+Cycle Peripheral::now() const { return bus_->now; }
+
+void Peripheral::SetAlarm(Cycle cycle) { bus_->SetAlarm(slot_, cycle); }
+
+void Peripheral::SetInterrupt(size_t output, bool level) {
+  if (output >= lines_.size() || (levels_ >> output & 1) == level) return;
+  levels_ ^= 1U << output;
+  bus_->Drive(lines_[output], level);
+}
+
+void Bus::Add(std::unique_ptr<Peripheral> peripheral, Range range, std::vector<uint16_t> lines) {
+  DEJANET_CHECK(slots_.size() < kMostPeripherals);
+  peripheral->bus_ = this;
+  peripheral->range_ = range;
+  peripheral->slot_ = static_cast<int>(slots_.size());
+  peripheral->lines_ = std::move(lines);
+  slots_.push_back({.range = range, .peripheral = std::move(peripheral)});
+}
+
+void Bus::ResetPeripherals() {
+  drivers_ = {};
+  armed_ = 0;
+  next_alarm_ = kNoCycle;
+  for (Slot& slot : slots_) {
+    slot.alarm = kNoCycle;
+    slot.peripheral->levels_ = 0;
+  }
+  for (Slot& slot : slots_) slot.peripheral->Reset();
+}
+
+void Bus::WrapCountersAt(Cycle cycle) {
+  for (Slot& slot : slots_) slot.peripheral->WrapAt(cycle);
+}
+
+Bus::Slot* Bus::SlotAt(uint32_t address) {
+  for (Slot& slot : slots_) {
+    if (slot.range.Contains(address)) return &slot;
+  }
+  return nullptr;
+}
+
+bool Bus::Read(uint32_t address, int size, uint32_t& value) {
+  if ((address & (size - 1)) != 0) {
+    value = 0;
+    for (int i = 0; i < size; ++i) {
+      uint32_t byte = 0;
+      if (!Read(address + i, 1, byte)) return false;
+      value |= byte << 8 * i;
+    }
+    return true;
+  }
+  if (memory.Read(address, size, value)) return true;
+  const Slot* slot = SlotAt(address);
+  if (slot == nullptr) return false;
+  value = LowBytes(slot->peripheral->Read(address - slot->range.base, size), size);
+  return !std::exchange(refused_, false);
+}
+
+bool Bus::Write(uint32_t address, int size, uint32_t value) {
+  if ((address & (size - 1)) != 0) {
+    for (int i = 0; i < size; ++i) {
+      if (!Write(address + i, 1, value >> 8 * i)) return false;
+    }
+    return true;
+  }
+  if (!memory.Write(address, size, value)) {
+    const Slot* slot = SlotAt(address);
+    if (slot == nullptr) return false;
+    slot->peripheral->Write(address - slot->range.base, LowBytes(value, size), size);
+  }
+  attention |= memory.code_changed();
+  return !std::exchange(refused_, false);
+}
+
+void Bus::SetAlarm(int slot, Cycle cycle) {
+  if (slots_[slot].alarm == cycle) return;
+  attention |= cycle < next_alarm_;
+  slots_[slot].alarm = cycle;
+  armed_ = (armed_ & ~(uint64_t{1} << slot)) | uint64_t{cycle != kNoCycle} << slot;
+  next_alarm_ = kNoCycle;
+  for (uint64_t rest = armed_; rest != 0; rest &= rest - 1) {
+    const int other = std::countr_zero(rest);
+    if (slots_[other].alarm < next_alarm_) {
+      next_alarm_ = slots_[other].alarm;
+      next_slot_ = other;
+    }
+  }
+}
+
+void Bus::RingAlarms() {
+  while (next_alarm_ <= now) {
+    const int slot = next_slot_;
+    SetAlarm(slot, kNoCycle);
+    slots_[slot].peripheral->OnAlarm();
+  }
+}
+
+void Bus::Drive(int line, bool level) {
+  const bool changes = level ? drivers_[line]++ == 0 : --drivers_[line] == 0;
+  if (changes) (line < kExternalLines ? controller : cpu_)->SetLine(line, level);
+}
+
+}  // namespace dejanet::hw

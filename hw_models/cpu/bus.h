@@ -1,0 +1,93 @@
+// Joins a CPU to memory and peripherals, and keeps their clock, alarms and interrupt lines.
+
+#ifndef DEJANET_HW_MODELS_CPU_BUS_H_
+#define DEJANET_HW_MODELS_CPU_BUS_H_
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "hw_models/cpu/memory.h"
+#include "hw_models/cpu/peripheral.h"
+
+namespace dejanet::hw {
+
+// Why a run returned. Of two reasons at once, the later in this list is given.
+enum class Stop : uint8_t {
+  kNone,
+  kTime,          // The time limit has come.
+  kAsleep,        // The CPU waits for an interrupt.
+  kInstructions,  // The instruction limit has come.
+  kBreakpoint,    // The next instruction has a breakpoint.
+  kRequested,     // By RequestStop().
+  kSoftwareReset,
+  kWatchdogReset,
+  kExited,
+  kFailed,
+};
+
+class Bus {
+ public:
+  static constexpr size_t kMostPeripherals = 64;
+
+  Bus(const Contents& contents, InterruptInputs& cpu)
+      : memory(contents), controller(&cpu), cpu_(&cpu) {}
+
+  // Of two peripherals at one address, the first added answers.
+  void Add(std::unique_ptr<Peripheral> peripheral, Range range, std::vector<uint16_t> lines);
+  void ResetPeripherals();
+  void WrapCountersAt(Cycle cycle);
+
+  // False if nothing answers, or a peripheral called Refuse().
+  bool Read(uint32_t address, int size, uint32_t& value);
+  bool Write(uint32_t address, int size, uint32_t value);
+  void Refuse() { refused_ = true; }
+
+  Cycle next_alarm() const { return next_alarm_; }
+  void RingAlarms();
+
+  void RequestStop(Stop reason) {
+    stop = std::max(stop, reason);
+    attention = true;
+  }
+  void Exit(int status) {
+    exit_status = status;
+    RequestStop(Stop::kExited);
+  }
+
+  Cycle now = 0;
+  // The CPU must look at interrupts, alarms and `stop` before its next instruction.
+  bool attention = false;
+  Stop stop = Stop::kNone;
+  int exit_status = 0;
+  Memory memory;
+  InterruptInputs* controller;
+  SerialDevice* console = nullptr;
+
+ private:
+  friend class Peripheral;
+
+  struct Slot {
+    Range range;
+    Cycle alarm = kNoCycle;
+    std::unique_ptr<Peripheral> peripheral;
+  };
+
+  Slot* SlotAt(uint32_t address);
+  void SetAlarm(int slot, Cycle cycle);
+  void Drive(int line, bool level);
+
+  InterruptInputs* cpu_;
+  std::vector<Slot> slots_;
+  uint64_t armed_ = 0;  // A bit for each slot.
+  Cycle next_alarm_ = kNoCycle;
+  int next_slot_ = 0;
+  bool refused_ = false;
+  std::array<uint8_t, kLineCount> drivers_{};  // Outputs may share a line.
+};
+
+}  // namespace dejanet::hw
+
+#endif  // DEJANET_HW_MODELS_CPU_BUS_H_

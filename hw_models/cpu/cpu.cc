@@ -1,0 +1,179 @@
+#include "hw_models/cpu/cpu.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "hw_models/cpu/arm/arm_cpu.h"
+#include "hw_models/cpu/riscv/riscv_cpu.h"
+#include "hw_models/cpu/translator.h"
+#include "hw_models/cpu/trap_text.h"
+
+namespace dejanet::hw {
+namespace {
+
+constexpr uint32_t kBytesInATrace = 4 * kLongestTrace;
+constexpr uint32_t kOwnTableSize = 128;
+constexpr size_t kMostOwnTraceBytes = 24 << 10;
+// Also bounds the host's stack, should a compiler ever not turn a tail call into a jump.
+constexpr uint64_t kMostFuel = 1 << 14;
+
+}  // namespace
+
+std::unique_ptr<Cpu> Cpu::Create(const CpuOptions& options, const Contents& contents,
+                                 TraceCache& shared_traces) {
+  if (IsArm(options.isa)) return std::make_unique<ArmCpu>(options, contents, shared_traces);
+  return std::make_unique<RiscvCpu>(options, contents, shared_traces);
+}
+
+Cpu::Cpu(const CpuOptions& options, const Contents& contents, TraceCache& shared_traces)
+    : Core(contents), options_(options), shared_traces_(&shared_traces) {
+  stack_limit = options.stack.base;
+  stack_mark = options.stack.end();
+}
+
+void Cpu::Reset() {
+  std::ranges::fill(r, 0);
+  it = 0;
+  sleep = Sleep::kAwake;
+  trap = Trap::kNone;
+  stack_mark = std::max(stack_mark, stack_limit);
+  stalled_until_ = 0;
+  failure_.reset();
+  bus.stop = Stop::kNone;
+  bus.attention = true;
+  ResetState();
+  bus.ResetPeripherals();
+}
+
+Stop Cpu::Run(Cycle until, uint64_t last_instruction, bool stop_asleep) {
+  while (true) {
+    if (bus.now >= bus.next_alarm()) bus.RingAlarms();
+    if (bus.attention) {
+      if (const Stop stop = Attend(); stop != Stop::kNone) return stop;
+    }
+    if (instructions() >= last_instruction) return Stop::kInstructions;
+    const Cycle limit = std::min(until, bus.next_alarm());
+    if (asleep() && (stop_asleep || limit == kNoCycle)) return Stop::kAsleep;
+    if (bus.now >= until) return Stop::kTime;
+
+    if (asleep() || bus.now < stalled_until_) {
+      IdleUntil(asleep() ? limit : std::min(limit, stalled_until_));
+    } else if (breakpoints_.empty()) {
+      Execute(std::min(limit - bus.now, last_instruction - instructions()));
+    } else {
+      if (StopsAtBreakpoint()) return Stop::kBreakpoint;
+      Execute(1);
+    }
+  }
+}
+
+Stop Cpu::Attend() {
+  while (bus.attention) {
+    if (bus.stop >= Stop::kExited) return bus.stop;  // Until a reset.
+    if (bus.stop > Stop::kRequested) return std::exchange(bus.stop, Stop::kNone);
+    bus.attention = false;
+    if (trap == Trap::kStackOverflow) {
+      Fail(trap, trap_value);
+    } else if (trap != Trap::kNone) {
+      TakeTrap(std::exchange(trap, Trap::kNone), trap_value);
+      bus.attention = true;
+    } else {
+      CheckInterrupts();
+      bus.attention |= trap != Trap::kNone;
+    }
+  }
+  return std::exchange(bus.stop, Stop::kNone);
+}
+
+Cycle Cpu::NextWork() const {
+  if (bus.stop >= Stop::kExited) return kNoCycle;
+  return asleep() && !bus.attention ? std::max(bus.now, bus.next_alarm()) : bus.now;
+}
+
+void Cpu::Execute(uint64_t most) {
+  const Entry* entry = it == 0 ? FindTrace() : nullptr;
+  const Op* ops = nullptr;
+  int64_t fuel = 0;
+  if (entry != nullptr && entry->instructions <= most) [[likely]] {
+    ops = entry->ops;
+    // The shared traces' links may lead into code that this device has changed.
+    if (most > kLongestTrace && !bus.memory.patched()) {
+      fuel = static_cast<int64_t>(std::min(most - kLongestTrace, kMostFuel));
+    }
+  } else {
+    table = shared_traces_->table();
+    // No trace covers this code, so nothing would notice one instruction rewriting the next.
+    if (entry == nullptr) most = 1;
+    Translator translator(options_.isa, bus.memory, scratch_);
+    if (translator.Translate({pc, kBytesInATrace}, it, std::min<uint64_t>(most, kLongestTrace)) >
+        0) {
+      ops = scratch_.data();
+    }
+  }
+  if (ops != nullptr) {
+    horizon = bus.now + fuel;
+    ops->run(*this, ops, fuel);
+  } else {
+    ++bus.now;
+    Raise(Trap::kFetchError, pc);
+  }
+  if (std::exchange(exchanged, false)) FinishExchange();
+  bus.attention |= trap != Trap::kNone;
+}
+
+const Entry* Cpu::FindTrace() {
+  Memory& memory = bus.memory;
+  if (memory.code_changed()) [[unlikely]] {
+    own_traces_.reset();
+    memory.ForgetCode();
+  }
+  if (memory.patched() && memory.IsPatched({pc, kBytesInATrace})) return FindOwnTrace();
+  table = shared_traces_->table();
+  if (const Entry* entry = shared_traces_->Find(pc)) return entry;
+  const Range* code = memory.contents().CodeAt(pc);
+  if (code == nullptr) return FindOwnTrace();
+  const int count = Translator(options_.isa, memory, scratch_)
+                        .Translate({pc, static_cast<uint32_t>(code->end() - pc)}, 0, kLongestTrace);
+  return count == 0 ? nullptr : shared_traces_->Add(pc, count, scratch_);
+}
+
+const Entry* Cpu::FindOwnTrace() {
+  if (own_traces_ == nullptr || own_traces_->bytes() > kMostOwnTraceBytes) {
+    own_traces_ = std::make_unique<TraceCache>(kOwnTableSize);
+    bus.memory.ForgetCode();
+  }
+  table = own_traces_->table();
+  if (const Entry* entry = own_traces_->Find(pc)) return entry;
+  Translator translator(options_.isa, bus.memory, scratch_);
+  const int count = translator.Translate({pc, kBytesInATrace}, 0, kLongestTrace);
+  if (count == 0) return nullptr;
+  bus.memory.WatchCode({pc, translator.pc() - pc});
+  return own_traces_->Add(pc, count, scratch_);
+}
+
+void Cpu::SetBreakpoint(uint32_t address, bool on) {
+  std::erase(breakpoints_, address);
+  if (on) breakpoints_.push_back(address);
+}
+
+bool Cpu::StopsAtBreakpoint() {
+  const std::pair here(instructions(), pc);
+  return std::ranges::count(breakpoints_, pc) != 0 && std::exchange(paused_at_, here) != here;
+}
+
+void Cpu::SetPc(uint32_t address) {
+  if ((address & ~1U) != pc) sleep = Sleep::kAwake;
+  pc = address & ~1U;
+}
+
+void Cpu::Fail(Trap kind, uint32_t value) {
+  failure_ = DescribeTrap(kind, value, options_);
+  bus.RequestStop(Stop::kFailed);
+}
+
+void Cpu::LockUp(Trap kind, uint32_t value) {
+  Fail(kind, value);
+  failure_ = {FailureKind::kLockUp, failure_->cause + ", and the CPU can take no further fault"};
+}
+
+}  // namespace dejanet::hw

@@ -1,0 +1,104 @@
+// What the CPUs share: the run loop, the choice of trace, breakpoints and failures. Where a run is
+// cut, by a limit or a breakpoint, never changes what the firmware does.
+
+#ifndef DEJANET_HW_MODELS_CPU_CPU_H_
+#define DEJANET_HW_MODELS_CPU_CPU_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "hw_models/cpu/bus.h"
+#include "hw_models/cpu/core.h"
+#include "hw_models/cpu/failure.h"
+#include "hw_models/cpu/isa.h"
+#include "hw_models/cpu/trace_cache.h"
+
+namespace dejanet::hw {
+
+struct CpuOptions {
+  Isa isa = Isa::kArmV7M;
+  uint32_t start = 0;  // Arm's vector table, or RISC-V's first instruction.
+  uint32_t clock_hz = 0;
+  Range stack;  // Empty if it is not known.
+  // Faults go to the firmware's handlers, as on hardware, and are not failures.
+  bool handle_faults = false;
+};
+
+class Cpu : protected Core {
+ public:
+  static std::unique_ptr<Cpu> Create(const CpuOptions& options, const Contents& contents,
+                                     TraceCache& shared_traces);
+
+  // Resets the peripherals too.
+  void Reset();
+  // Runs until the cycle `until`, or until instructions() is `last_instruction`.
+  Stop Run(Cycle until, uint64_t last_instruction, bool stop_asleep);
+  void IdleUntil(Cycle cycle) {
+    if (cycle <= bus.now) return;
+    idle_cycles_ += cycle - bus.now;
+    bus.now = cycle;
+  }
+  // When it next has work to do, if nothing comes from outside.
+  Cycle NextWork() const;
+
+  // In gdb's order.
+  virtual std::span<const std::string_view> RegisterNames() const = 0;
+  virtual uint32_t ReadRegister(int number) const = 0;
+  virtual void WriteRegister(int number, uint32_t value) = 0;
+  virtual uint32_t ReturnAddress() const = 0;
+  virtual void WrapCountersAt(Cycle cycle) { bus.WrapCountersAt(cycle); }
+
+  void SetBreakpoint(uint32_t address, bool on);
+  void set_interrupt_latency(Cycle cycles) { interrupt_latency_ = cycles; }
+
+  uint64_t instructions() const { return bus.now - idle_cycles_; }
+  uint32_t peak_stack() const { return options_.stack.end() - stack_mark; }
+  bool asleep() const { return sleep != Sleep::kAwake; }
+  const std::optional<Failure>& failure() const { return failure_; }
+
+  using Core::bus;
+  using Core::pc;
+
+ protected:
+  Cpu(const CpuOptions& options, const Contents& contents, TraceCache& shared_traces);
+
+  virtual void ResetState() = 0;
+  // Wakes the CPU, and enters a handler, if a pending interrupt calls for it.
+  virtual void CheckInterrupts() = 0;
+  virtual void TakeTrap(Trap kind, uint32_t value) = 0;
+  virtual void FinishExchange() {}
+
+  void DelayInterrupt() { stalled_until_ = bus.now + interrupt_latency_; }
+  void SetPc(uint32_t address);
+  // Both end the run. A lock-up names the trap that the CPU could not take.
+  void Fail(Trap kind, uint32_t value);
+  void LockUp(Trap kind, uint32_t value);
+  const CpuOptions& options() const { return options_; }
+
+ private:
+  Stop Attend();
+  void Execute(uint64_t most);
+  const Entry* FindTrace();
+  const Entry* FindOwnTrace();
+  bool StopsAtBreakpoint();
+
+  CpuOptions options_;
+  TraceCache* shared_traces_;
+  std::unique_ptr<TraceCache> own_traces_;
+  std::vector<Op> scratch_;
+  Cycle idle_cycles_ = 0;
+  Cycle interrupt_latency_ = 0;
+  Cycle stalled_until_ = 0;
+  std::vector<uint32_t> breakpoints_;
+  // Of the last stop at a breakpoint, from which the next run goes on.
+  std::pair<uint64_t, uint32_t> paused_at_{UINT64_MAX, 0};
+  std::optional<Failure> failure_;
+};
+
+}  // namespace dejanet::hw
+
+#endif  // DEJANET_HW_MODELS_CPU_CPU_H_

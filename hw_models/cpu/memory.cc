@@ -1,0 +1,222 @@
+#include "hw_models/cpu/memory.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace dejanet::hw {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr Page Filled(uint8_t byte) {
+  Page page{};
+  page.fill(byte);
+  return page;
+}
+
+constexpr Page kZeroPage = Filled(0);
+constexpr Page kErasedPage = Filled(0xFF);
+
+// Calls `visit(part, offset of the part)` for the part of `range` on each page, while it agrees.
+template <class Visit>
+bool ForEachPage(uint32_t base, size_t size, Visit visit) {
+  for (size_t done = 0; done < size;) {
+    const uint32_t address = base + done;
+    const uint32_t part = std::min<size_t>(size - done, kPageSize - address % kPageSize);
+    if (!visit(Range{address, part}, done)) return false;
+    done += part;
+  }
+  return true;
+}
+
+bool AnyOverlaps(const std::vector<Range>& ranges, Range range) {
+  return std::ranges::any_of(ranges, [&](Range other) { return other.Overlaps(range); });
+}
+
+}  // namespace
+
+const Region* Contents::RegionAt(uint32_t address) const {
+  for (const Region& region : regions) {
+    if (region.range.Contains(address)) return &region;
+  }
+  return nullptr;
+}
+
+const Range* Contents::CodeAt(uint32_t address) const {
+  for (const Range& range : code) {
+    if (range.Contains(address)) return &range;
+  }
+  return nullptr;
+}
+
+const Page& Contents::PageAt(uint32_t address, const Region& region) const {
+  const auto found = pages.find(PageOf(address));
+  if (found != pages.end()) return found->second;
+  return region.kind == MemoryKind::kFlash ? kErasedPage : kZeroPage;
+}
+
+bool Contents::Place(uint32_t address, std::span<const uint8_t> bytes) {
+  loaded.push_back({address, static_cast<uint32_t>(bytes.size())});
+  return ForEachPage(address, bytes.size(), [&](Range part, size_t offset) {
+    const Region* region = RegionAt(part.base);
+    if (region == nullptr) return false;
+    Page& page = pages.try_emplace(PageOf(part.base), PageAt(part.base, *region)).first->second;
+    std::memcpy(&page[part.base % kPageSize], &bytes[offset], part.size);
+    return true;
+  });
+}
+
+const Page& Memory::PageAt(uint32_t address, const Region& region) const {
+  const auto found = pages_.find(PageOf(address));
+  return found == pages_.end() ? contents_->PageAt(address, region) : *found->second;
+}
+
+Page& Memory::OwnPage(uint32_t address, const Region& region) {
+  std::unique_ptr<Page>& page = pages_[PageOf(address)];
+  if (page == nullptr) {
+    page = std::make_unique<Page>(contents_->PageAt(address, region));
+    Unmap(address);
+  }
+  return *page;
+}
+
+void Memory::Map(uint32_t address, const Page& page, bool writable) {
+  tlb_[Slot(address)] = {.readable = PageOf(address),
+                         .writable = writable ? PageOf(address) : kNoPage,
+                         .offset = reinterpret_cast<uintptr_t>(page.data()) - PageOf(address)};
+}
+
+bool Memory::Read(uint32_t address, int size, uint32_t& value) {
+  if (!CanRead(address, 1)) {
+    const Region* region = contents_->RegionAt(address);
+    if (region == nullptr || std::ranges::count(hidden_, region) != 0) return false;
+    Map(address, PageAt(address, *region), false);
+  }
+  value = 0;
+  std::memcpy(&value, Host(address), size);
+  return true;
+}
+
+bool Memory::Write(uint32_t address, int size, uint32_t value) {
+  if (!CanWrite(address, 1)) {
+    const Region* region = contents_->RegionAt(address);
+    if (region == nullptr || region->kind != MemoryKind::kRam) return false;
+    Map(address, OwnPage(address, *region), !HoldsCode(PageOf(address)));
+    if (std::memcmp(Host(address), &value, size) != 0) {
+      NoteChange({address, static_cast<uint32_t>(size)});
+    }
+  }
+  std::memcpy(Host(address), &value, size);
+  return true;
+}
+
+bool Memory::Peek(uint32_t address, std::span<uint8_t> bytes) const {
+  return ForEachPage(address, bytes.size(), [&](Range part, size_t offset) {
+    const Region* region = contents_->RegionAt(part.base);
+    if (region == nullptr) return false;
+    std::memcpy(&bytes[offset], &PageAt(part.base, *region)[part.base % kPageSize], part.size);
+    return true;
+  });
+}
+
+bool Memory::Poke(uint32_t address, std::span<const uint8_t> bytes) {
+  return ForEachPage(address, bytes.size(), [&](Range part, size_t offset) {
+    const Region* region = contents_->RegionAt(part.base);
+    if (region == nullptr) return false;
+    const uint32_t start = part.base % kPageSize;
+    if (std::memcmp(&PageAt(part.base, *region)[start], &bytes[offset], part.size) != 0) {
+      std::memcpy(&OwnPage(part.base, *region)[start], &bytes[offset], part.size);
+      NoteChange(part);
+    }
+    return true;
+  });
+}
+
+void Memory::EraseFlash(Range range) {
+  ForEachPage(range.base, range.size, [&](Range part, size_t) {
+    Poke(part.base, std::span(kErasedPage).first(part.size));
+    if (part.size == kPageSize && !contents_->pages.contains(part.base)) {
+      pages_.erase(part.base);
+      Unmap(part.base);
+    }
+    return true;
+  });
+}
+
+void Memory::Hide(uint32_t address, bool hidden) {
+  const Region* region = contents_->RegionAt(address);
+  const bool was_hidden = std::erase(hidden_, region) != 0;
+  if (hidden) hidden_.push_back(region);
+  if (!hidden || was_hidden) return;
+  for (TlbEntry& entry : tlb_) {
+    if (region->range.Contains(entry.readable)) entry = {};
+  }
+}
+
+void Memory::LosePower() {
+  const auto is_ram = [&](uint32_t page) {
+    return contents_->RegionAt(page)->kind == MemoryKind::kRam;
+  };
+  std::erase_if(pages_, [&](const auto& page) { return is_ram(page.first); });
+  std::erase_if(patched_pages_, is_ram);
+  tlb_.fill({});
+  code_changed_ = true;
+}
+
+void Memory::ReloadImage() {
+  for (const Range range : contents_->loaded) {
+    ForEachPage(range.base, range.size, [&](Range part, size_t) {
+      const Region& region = *contents_->RegionAt(part.base);
+      const std::span page(contents_->PageAt(part.base, region));
+      return region.kind != MemoryKind::kRam ||
+             Poke(part.base, page.subspan(part.base % kPageSize, part.size));
+    });
+  }
+}
+
+bool Memory::IsPatched(Range range) const {
+  return std::ranges::any_of(patched_pages_,
+                             [&](uint32_t page) { return range.Overlaps({page, kPageSize}); });
+}
+
+void Memory::WatchCode(Range range) {
+  ForEachPage(range.base, range.size, [&](Range part, size_t) {
+    Range& watched = watched_.try_emplace(PageOf(part.base), part).first->second;
+    const uint32_t base = std::min(watched.base, part.base);
+    watched = {base, static_cast<uint32_t>(std::max(watched.end(), part.end()) - base)};
+    Unmap(part.base);
+    return true;
+  });
+}
+
+void Memory::ForgetCode() {
+  watched_.clear();
+  code_changed_ = false;
+}
+
+bool Memory::HoldsCode(uint32_t page) const {
+  return watched_.contains(page) || AnyOverlaps(contents_->code, {page, kPageSize});
+}
+
+void Memory::NoteChange(Range range) {
+  const auto watched = watched_.find(PageOf(range.base));
+  if (watched != watched_.end() && watched->second.Overlaps(range)) code_changed_ = true;
+  if (AnyOverlaps(contents_->code, range) && !IsPatched(range)) {
+    patched_pages_.push_back(PageOf(range.base));
+    code_changed_ = true;
+  }
+}
+
+uint32_t Memory::UsedPartOf(Range range) const {
+  for (auto page = pages_.rbegin(); page != pages_.rend(); ++page) {
+    if (!range.Overlaps({page->first, kPageSize})) continue;
+    for (uint32_t i = kPageSize; i-- > 0;) {
+      const uint32_t address = page->first + i;
+      if ((*page->second)[i] != 0 && range.Contains(address)) return address - range.base + 1;
+    }
+  }
+  return 0;
+}
+
+}  // namespace dejanet::hw

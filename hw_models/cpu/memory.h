@@ -1,0 +1,129 @@
+// One device's RAM, ROM and flash. Every device of a firmware reads the same `Contents`, and gets
+// its own copy of a page when it first writes there.
+
+#ifndef DEJANET_HW_MODELS_CPU_MEMORY_H_
+#define DEJANET_HW_MODELS_CPU_MEMORY_H_
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace dejanet::hw {
+
+inline constexpr uint32_t kPageSize = 4096;
+using Page = std::array<uint8_t, kPageSize>;
+
+constexpr uint32_t PageOf(uint32_t address) { return address & ~(kPageSize - 1); }
+
+struct Range {
+  uint32_t base = 0;
+  uint32_t size = 0;
+
+  uint64_t end() const { return uint64_t{base} + size; }
+  bool Contains(uint32_t address) const { return address - base < size; }
+  bool Overlaps(Range other) const { return base < other.end() && other.base < end(); }
+};
+
+enum class MemoryKind : uint8_t { kRam, kRom, kFlash };
+
+// Starts and ends on a page boundary.
+struct Region {
+  Range range;
+  MemoryKind kind = MemoryKind::kRam;
+};
+
+// What memory holds before the first instruction.
+struct Contents {
+  const Region* RegionAt(uint32_t address) const;
+  const Range* CodeAt(uint32_t address) const;
+  const Page& PageAt(uint32_t address, const Region& region) const;
+  // False if a byte falls outside every region.
+  bool Place(uint32_t address, std::span<const uint8_t> bytes);
+
+  std::vector<Region> regions;
+  std::map<uint32_t, Page> pages;
+  std::vector<Range> loaded;
+  std::vector<Range> code;  // Where instructions are decoded once for all devices.
+};
+
+class Memory {
+ public:
+  explicit Memory(const Contents& contents) : contents_(&contents) {}
+
+  // The fast path: whether an access aligned to `alignment` may go straight to Host(address).
+  bool CanRead(uint32_t address, uint32_t alignment) const {
+    return tlb_[Slot(address)].readable == Tag(address, alignment);
+  }
+  bool CanWrite(uint32_t address, uint32_t alignment) const {
+    return tlb_[Slot(address)].writable == Tag(address, alignment);
+  }
+  void* Host(uint32_t address) const {
+    return reinterpret_cast<void*>(tlb_[Slot(address)].offset + address);
+  }
+
+  // As the CPU sees it, within one page. False if no plain memory answers there.
+  bool Read(uint32_t address, int size, uint32_t& value);
+  bool Write(uint32_t address, int size, uint32_t value);
+
+  // As a programmer's probe sees it: any kind of memory. False if a byte is in none.
+  bool Peek(uint32_t address, std::span<uint8_t> bytes) const;
+  bool Poke(uint32_t address, std::span<const uint8_t> bytes);
+  void EraseFlash(Range range);
+  // While a flash region is hidden, reads go to its controller.
+  void Hide(uint32_t address, bool hidden);
+
+  // Both put the image back into RAM. Losing power also clears the rest of it.
+  void LosePower();
+  void ReloadImage();
+
+  // Whether this device has changed any of Contents::code, or any on the pages of `range`.
+  bool patched() const { return !patched_pages_.empty(); }
+  bool IsPatched(Range range) const;
+  // A write to a watched range makes code_changed() true until ForgetCode().
+  void WatchCode(Range range);
+  void ForgetCode();
+  bool code_changed() const { return code_changed_; }
+
+  // The distance from the start of `range` to the end of its last written byte that is not zero.
+  uint32_t UsedPartOf(Range range) const;
+  size_t written_bytes() const { return pages_.size() * kPageSize; }
+  const Contents& contents() const { return *contents_; }
+
+ private:
+  static constexpr uint32_t kSlots = 256;
+  static constexpr uint32_t kNoPage = UINT32_MAX;
+
+  struct TlbEntry {
+    uint32_t readable = kNoPage;
+    uint32_t writable = kNoPage;
+    uintptr_t offset = 0;
+  };
+
+  // Regions tend to differ in their top bits alone.
+  static uint32_t Slot(uint32_t address) { return ((address >> 12) + (address >> 24)) % kSlots; }
+  static uint32_t Tag(uint32_t address, uint32_t alignment) {
+    return address & (~(kPageSize - 1) | (alignment - 1));
+  }
+
+  const Page& PageAt(uint32_t address, const Region& region) const;
+  Page& OwnPage(uint32_t address, const Region& region);
+  void Map(uint32_t address, const Page& page, bool writable);
+  void Unmap(uint32_t address) { tlb_[Slot(address)] = {}; }
+  bool HoldsCode(uint32_t page) const;
+  void NoteChange(Range range);
+
+  std::array<TlbEntry, kSlots> tlb_;
+  const Contents* contents_;
+  std::map<uint32_t, std::unique_ptr<Page>> pages_;
+  std::vector<const Region*> hidden_;
+  std::vector<uint32_t> patched_pages_;
+  std::map<uint32_t, Range> watched_;  // By page.
+  bool code_changed_ = false;
+};
+
+}  // namespace dejanet::hw
+
+#endif  // DEJANET_HW_MODELS_CPU_MEMORY_H_

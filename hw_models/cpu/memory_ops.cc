@@ -1,0 +1,165 @@
+// Handlers that load and store. Each tries the TLB inline, and leaves the rest to a slow path.
+
+#include <array>
+#include <cstring>
+#include <utility>
+
+#include "hw_models/cpu/core.h"
+#include "hw_models/cpu/op.h"
+
+namespace dejanet::hw {
+namespace {
+
+constexpr size_t kLongestTransfer = 16;
+
+template <Addressing kMode>
+uint32_t AddressOf(const Core& core, const Op& op) {
+  if (kMode == Addressing::kIndexed) return core.r[op.b] + (core.r[op.c] << op.imm);
+  return core.r[op.b] + (kMode == Addressing::kPostIndexed ? 0 : op.imm);
+}
+
+template <Addressing kMode>
+void WriteBack(Core& core, const Op& op) {
+  if (kMode >= Addressing::kPreIndexed) core.r[op.b] += op.imm;
+}
+
+template <class T, Addressing kMode>
+bool LoadSlowly(Core& core, const Op& op) {
+  uint32_t value = 0;
+  if (!core.Load(AddressOf<kMode>(core, op), sizeof(T), value)) return false;
+  WriteBack<kMode>(core, op);
+  core.r[op.a] = static_cast<uint32_t>(static_cast<T>(value));
+  return true;
+}
+
+template <class T, Addressing kMode>
+void Load(Core& core, const Op* op, int64_t fuel) {
+  const uint32_t address = AddressOf<kMode>(core, *op);
+  if (!core.bus.memory.CanRead(address, sizeof(T))) [[unlikely]] {
+    DEJANET_TAIL_CALL SlowPath<LoadSlowly<T, kMode>>(core, op, fuel);
+  }
+  T value;
+  std::memcpy(&value, core.bus.memory.Host(address), sizeof(T));
+  WriteBack<kMode>(core, *op);
+  core.r[op->a] = static_cast<uint32_t>(value);
+  DEJANET_NEXT_OP(core, op, fuel);
+}
+
+template <class T, Addressing kMode>
+bool StoreSlowly(Core& core, const Op& op) {
+  if (!core.Store(AddressOf<kMode>(core, op), sizeof(T), core.r[op.a])) return false;
+  WriteBack<kMode>(core, op);
+  return true;
+}
+
+template <class T, Addressing kMode>
+void Store(Core& core, const Op* op, int64_t fuel) {
+  const uint32_t address = AddressOf<kMode>(core, *op);
+  if (!core.bus.memory.CanWrite(address, sizeof(T))) [[unlikely]] {
+    DEJANET_TAIL_CALL SlowPath<StoreSlowly<T, kMode>>(core, op, fuel);
+  }
+  const T value = core.r[op->a];
+  std::memcpy(core.bus.memory.Host(address), &value, sizeof(T));
+  WriteBack<kMode>(core, *op);
+  DEJANET_NEXT_OP(core, op, fuel);
+}
+
+template <class T>
+constexpr std::array kLoads = {Load<T, Addressing::kOffset>, Load<T, Addressing::kIndexed>,
+                               Load<T, Addressing::kPreIndexed>, Load<T, Addressing::kPostIndexed>};
+template <class T>
+constexpr std::array kStores = {Store<T, Addressing::kOffset>, Store<T, Addressing::kIndexed>,
+                                Store<T, Addressing::kPreIndexed>,
+                                Store<T, Addressing::kPostIndexed>};
+
+// No register changes unless every word is transferred. The op's `c` is the number of words.
+template <Transfer kKind>
+bool TransferSlowly(Core& core, const Op& op) {
+  const uint32_t base = core.r[op.b];
+  if (kKind == Transfer::kPush && !core.MoveStack(base, base + op.extra)) return false;
+  std::array<uint32_t, kLongestTransfer> words{};
+  for (int i = 0; i < op.c; ++i) {
+    const uint32_t address = base + op.imm + 4 * i;
+    const bool done = kKind == Transfer::kLoad
+                          ? core.Load(address, 4, words[i], /*must_align=*/true)
+                          : core.Store(address, 4, core.r[op.list >> 4 * i & 15], true);
+    if (!done) return false;
+  }
+  core.r[op.a] = base + op.extra;
+  for (int i = 0; kKind == Transfer::kLoad && i < op.c; ++i)
+    core.r[op.list >> 4 * i & 15] = words[i];
+  return true;
+}
+
+template <Transfer kKind, size_t kCount>
+void TransferWords(Core& core, const Op* op, int64_t fuel) {
+  const Memory& memory = core.bus.memory;
+  const uint32_t base = core.r[op->b];
+  const uint32_t address = base + op->imm;
+  const uint32_t moved = base + op->extra;
+  if (!(kKind == Transfer::kLoad ? memory.CanRead(address, 4) : memory.CanWrite(address, 4)) ||
+      address % kPageSize > kPageSize - 4 * kCount ||
+      (kKind == Transfer::kPush && core.PassesStackMark(base, moved))) [[unlikely]] {
+    DEJANET_TAIL_CALL SlowPath<TransferSlowly<kKind>>(core, op, fuel);
+  }
+  char* const host = static_cast<char*>(memory.Host(address));
+  const uint64_t list = op->list;
+  if (kKind == Transfer::kLoad) core.r[op->a] = moved;
+#pragma GCC unroll 16
+  for (size_t i = 0; i < kCount; ++i) {
+    uint32_t* const word = &core.r[list >> 4 * i & 15];
+    if (kKind == Transfer::kLoad) {
+      std::memcpy(word, host + 4 * i, 4);
+    } else {
+      std::memcpy(host + 4 * i, word, 4);
+    }
+  }
+  if (kKind != Transfer::kLoad) core.r[op->a] = moved;
+  DEJANET_NEXT_OP(core, op, fuel);
+}
+
+template <Transfer kKind>
+constexpr auto kTransfers = []<size_t... kIndex>(std::index_sequence<kIndex...>) {
+  return std::array{TransferWords<kKind, kIndex + 1>...};
+}(std::make_index_sequence<kLongestTransfer>());
+
+}  // namespace
+
+bool Core::Load(uint32_t address, int size, uint32_t& value, bool must_align) {
+  if ((must_align || traps_unaligned) && (address & (size - 1)) != 0) {
+    return Raise(Trap::kUnalignedLoad, address);
+  }
+  return bus.Read(address, size, value) || Raise(Trap::kLoadError, address);
+}
+
+bool Core::Store(uint32_t address, int size, uint32_t value, bool must_align) {
+  if ((must_align || traps_unaligned) && (address & (size - 1)) != 0) {
+    return Raise(Trap::kUnalignedStore, address);
+  }
+  return bus.Write(address, size, value) || Raise(Trap::kStoreError, address);
+}
+
+bool Core::MoveStack(uint32_t from, uint32_t to) {
+  if (!PassesStackMark(from, to)) return true;
+  stack_mark = to;
+  return to >= stack_limit || Raise(Trap::kStackOverflow, to);
+}
+
+Handler LoadHandler(Width width, Addressing addressing) {
+  static constexpr std::array kHandlers = {kLoads<uint8_t>, kLoads<uint16_t>, kLoads<uint32_t>,
+                                           kLoads<int8_t>, kLoads<int16_t>};
+  return kHandlers[static_cast<size_t>(width)][static_cast<size_t>(addressing)];
+}
+
+Handler StoreHandler(Width width, Addressing addressing) {
+  static constexpr std::array kHandlers = {kStores<uint8_t>, kStores<uint16_t>, kStores<uint32_t>};
+  return kHandlers[static_cast<size_t>(width)][static_cast<size_t>(addressing)];
+}
+
+Handler TransferHandler(Transfer transfer, int count) {
+  static constexpr std::array kHandlers = {
+      kTransfers<Transfer::kLoad>, kTransfers<Transfer::kStore>, kTransfers<Transfer::kPush>};
+  return kHandlers[static_cast<size_t>(transfer)][count - 1];
+}
+
+}  // namespace dejanet::hw

@@ -1,0 +1,157 @@
+// Both instruction sets decode to one set of micro-operations. A trace is a straight run of them
+// that is entered at its start and left by any taken branch. Each op's handler does its work and
+// tail-calls the next one's, and only a taken branch counts instructions.
+
+#ifndef DEJANET_HW_MODELS_CPU_OP_H_
+#define DEJANET_HW_MODELS_CPU_OP_H_
+
+#include <cstdint>
+
+namespace dejanet::hw {
+
+struct Core;
+struct Op;
+
+// A branch goes on into the next trace while `fuel`, less the instructions done, is not negative.
+using Handler = void (*)(Core& core, const Op* op, int64_t fuel);
+
+inline constexpr int kLongestTrace = 48;  // In instructions.
+
+struct Op {
+  Handler run = nullptr;
+  union {
+    mutable const Op* link = nullptr;  // A branch's target trace, once it is known.
+    uint64_t list;                     // Registers to transfer, four bits each.
+  };
+  uint32_t imm = 0;
+  uint8_t a = 0;  // The destination, or what a store stores.
+  uint8_t b = 0;
+  uint8_t c = 0;
+  uint8_t count = 0;  // Instructions in the trace, up to and with this op's own.
+  int16_t extra = 0;
+  // Of the instruction that the op is part of.
+  uint8_t it = 0;
+  uint8_t size = 0;
+  uint32_t pc = 0;
+};
+
+// Registers beyond the architecture's.
+enum Spare : uint8_t { kTemp = 32, kOldSp, kZero, kDiscard, kRegisterCount };
+
+// Thumb's ITSTATE after one more instruction.
+constexpr uint8_t AdvanceIt(uint8_t it) {
+  return (it & 7) == 0 ? 0 : (it & 0xE0) | (it << 1 & 0x1F);
+}
+
+// r[a] = r[b] OP operand.
+enum class Alu : uint8_t {
+  // These may set flags. Shifts take their amount modulo 32.
+  kAdd,
+  kSub,
+  kReverseSub,
+  kAddCarry,
+  kSubCarry,
+  kAnd,
+  kOr,
+  kXor,
+  kAndNot,
+  kOrNot,
+  kMove,
+  kMoveNot,
+  kMultiply,
+  kLsl,
+  kLsr,
+  kAsr,
+  kRor,
+  kRrx,
+  // By the operand's low byte, as Arm shifts by a register.
+  kLongLsl,
+  kLongLsr,
+  kLongAsr,
+  kLongRor,
+  // These never set flags.
+  kLess,
+  kLessUnsigned,
+  kHighProduct,
+  kHighProductMixed,
+  kHighProductUnsigned,
+  kDivide,
+  kDivideUnsigned,
+  kRemainder,
+  kRemainderUnsigned,  // As RISC-V defines them.
+  kLeadingZeros,
+  kReverseBits,
+  kReverseBytes,
+  kSwapInHalves,
+  kSwapSignedHalf,
+  kCount,
+};
+enum class Operand : uint8_t { kRegister, kImmediate, kShiftedLeft };  // r[c], imm, r[c] << imm.
+Handler AluHandler(Alu alu, Operand operand, bool set_flags);
+
+enum class Special : uint8_t {
+  kSetCarry,  // To imm.
+  kExtract,   // r[a] = r[b] << c >> imm.
+  kExtractSigned,
+  kInsert,        // The bits of r[a] in the mask imm come from r[b] << c.
+  kSaturate,      // r[a] = r[b], clamped to the range from -c * (imm + 1) to imm.
+  kLongMultiply,  // r[imm]:r[a] = r[b] * r[c], plus its old value if `extra`.
+  kLongMultiplySigned,
+  kGrowStack,   // r[a] = r[b] + imm, where r[b] is the stack pointer.
+  kCheckStack,  // The stack pointer has moved from r[b] to r[a].
+};
+Handler SpecialHandler(Special special);
+
+enum class Width : uint8_t { kByte, kHalf, kWord, kSignedByte, kSignedHalf };
+enum class Addressing : uint8_t {
+  kOffset,       // r[b] + imm.
+  kIndexed,      // r[b] + (r[c] << imm).
+  kPreIndexed,   // r[b] += imm, before the access.
+  kPostIndexed,  // Or after it.
+};
+Handler LoadHandler(Width width, Addressing addressing);
+Handler StoreHandler(Width width, Addressing addressing);
+
+// `count` words of `list` at r[b] + imm, and r[a] = r[b] + extra.
+enum class Transfer : uint8_t { kLoad, kStore, kPush };
+Handler TransferHandler(Transfer transfer, int count);
+
+// In Arm's encoding.
+enum class Condition : uint8_t {
+  kEq,
+  kNe,
+  kCs,
+  kCc,
+  kMi,
+  kPl,
+  kVs,
+  kVc,
+  kHi,
+  kLs,
+  kGe,
+  kLt,
+  kGt,
+  kLe
+};
+// These go to pc + extra: on the flags; on comparing r[b] with r[c]; on the flags of a subtraction.
+Handler BranchHandler(Condition condition);
+Handler CompareBranchHandler(Condition condition);
+Handler SubtractBranchHandler(Condition condition, Operand operand);
+// Passes over the next `imm` ops unless the condition holds.
+Handler GuardHandler(Condition condition);
+
+enum class Flow : uint8_t {
+  kGoto,      // To imm.
+  kCall,      // To imm, with the address of the next instruction, plus c, in r[a].
+  kJump,      // To r[b] + imm, without its lowest bit.
+  kExchange,  // To r[b], as Arm's BX.
+  kPause,     // Back to the run loop, at imm with the IT state c.
+  kSpin,      // The instruction branches to itself.
+  kTrap,      // Raises the Trap `extra`, with imm as its value.
+  kSystem,    // Core::ExecuteSystem().
+};
+Handler FlowHandler(Flow flow);
+
+}  // namespace dejanet::hw
+
+#endif  // DEJANET_HW_MODELS_CPU_OP_H_
