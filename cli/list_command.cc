@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_format.h"
 #include "cli/commands.h"
+#include "hw_models/boards/board_spec.h"
 #include "scenarios/rules.h"
 #include "sim/fault.h"
 
@@ -24,6 +25,10 @@ Exit ListCommand() {
   }
   std::cout << "\nFaults\n";
   for (const FaultInfo& fault : kFaults) PrintRow(fault.name.text(), std::string(fault.summary));
+  std::cout << "\nBoards\n";
+  for (const hw::BoardText& board : hw::BuiltInBoards()) {
+    PrintRow(board.name, hw::BuiltInBoard(std::string(board.name))->summary);
+  }
   return Exit::kPassed;
 }
 

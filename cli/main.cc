@@ -10,6 +10,7 @@
 #include "CLI/Formatter.hpp"
 #include "absl/strings/numbers.h"
 #include "cli/commands.h"
+#include "cli/mcu_command.h"
 #include "cli/report/terminal.h"
 
 namespace dejanet::cli {
@@ -120,6 +121,23 @@ CLI::App* AddBroker(CLI::App& app, std::string& conf_file) {
   return broker;
 }
 
+CLI::App* AddMcu(CLI::App& app, McuOptions& options) {
+  CLI::App* mcu = app.add_subcommand("mcu", "Run a firmware image, and exit with its status");
+  mcu->footer("Example:\n  dejanet mcu blink.elf --board mps2-an385 --cpu cortex-m0");
+  mcu->add_option("FIRMWARE", options.firmware, "An ELF file")->required();
+  mcu->add_option("--board", options.board, "mps2-an385, riscv32-virt, or a TOML description")
+      ->type_name("BOARD")
+      ->required();
+  mcu->add_option("--cpu", options.cpu, "In place of the board's own, such as cortex-m0")
+      ->type_name("CPU");
+  mcu->add_option("--for", options.time_limit, "Stop after this much virtual time, such as 10s")
+      ->type_name("TIME");
+  mcu->add_flag("--handle-faults", options.handle_faults,
+                "Give faults to the firmware's handlers, and do not stop at the first");
+  mcu->add_flag("--stats", options.stats, "Report instructions, flash, and peak stack and heap");
+  return mcu;
+}
+
 Exit Main(int argc, char** argv) {
   CLI::App app(
       "Deterministic simulation and model checking for MQTT brokers, clients and firmware.",
@@ -133,8 +151,10 @@ Exit Main(int argc, char** argv) {
   const CLI::App* replay = AddReplay(app, replay_options);
   std::string conf_file;
   const CLI::App* broker = AddBroker(app, conf_file);
-  const CLI::App* list =
-      app.add_subcommand("list", "List the rules and faults")->footer("Example:\n  dejanet list");
+  McuOptions mcu_options;
+  const CLI::App* mcu = AddMcu(app, mcu_options);
+  const CLI::App* list = app.add_subcommand("list", "List the rules, faults and boards")
+                             ->footer("Example:\n  dejanet list");
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request_for_help) {
@@ -147,6 +167,7 @@ Exit Main(int argc, char** argv) {
   if (run->parsed()) return RunCommand(run_options);
   if (replay->parsed()) return ReplayCommand(replay_options);
   if (broker->parsed()) return BrokerCommand(conf_file);
+  if (mcu->parsed()) return static_cast<Exit>(McuCommand(mcu_options));
   if (list->parsed()) return ListCommand();
   std::cerr << app.help();
   return Exit::kBadInput;

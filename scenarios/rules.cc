@@ -1,5 +1,8 @@
 #include "scenarios/rules.h"
 
+#include <array>
+
+#include "hw_models/cpu/failure.h"
 #include "model/monitors/close_order_monitor.h"
 #include "model/monitors/mqtt_monitor.h"
 #include "model/monitors/timer_monitor.h"
@@ -17,6 +20,14 @@ constexpr Rule kSimulatorRules[] = {
     {kNondeterminismRule, "", "A seed gives the same run in every process."},
 };
 
+constexpr auto kFirmwareRules = [] {
+  std::array<Rule, hw::kFailureRules.size()> rules{};
+  for (size_t i = 0; i < rules.size(); ++i) {
+    rules[i] = {hw::kFailureRules[i].name, "", hw::kFailureRules[i].summary};
+  }
+  return rules;
+}();
+
 }  // namespace
 
 std::vector<const Rule*> AllRules() {
@@ -26,6 +37,7 @@ std::vector<const Rule*> AllRules() {
     rules.insert(rules.end(), family.begin(), family.end());
   }
   for (const Rule& rule : kSimulatorRules) rules.push_back(&rule);
+  for (const Rule& rule : kFirmwareRules) rules.push_back(&rule);
   return rules;
 }
 

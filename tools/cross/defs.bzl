@@ -2,7 +2,7 @@
 
     cross_compiled(name = "client_m0", target = "//core/client", cpu = "cortex-m0")
 
-A binary yields its ELF file. A library yields its archive and those of all that it depends on.
+A binary yields NAME.elf. A library yields its archive and those of all that it depends on.
 """
 
 load(":cpus.bzl", "CPUS")
@@ -40,7 +40,7 @@ def _cross_compiled_impl(ctx):
     # Links under this target's name keep apart the builds of one target for several CPUs.
     outputs = []
     for file in files:
-        output = ctx.actions.declare_file(ctx.label.name + "/" + file.short_path)
+        output = ctx.actions.declare_file(ctx.label.name + (".elf" if executable else "/" + file.short_path))
         ctx.actions.symlink(output = output, target_file = file)
         outputs.append(output)
     return [DefaultInfo(files = depset(outputs), runfiles = ctx.runfiles(outputs))]

@@ -12,6 +12,9 @@ load(":cpus.bzl", "CPUS")
 
 _COMPILE_FLAGS = [
     "-Os",
+    # Failures name a source line, by its path from the workspace's root.
+    "-g",
+    "-fdebug-prefix-map=/proc/self/cwd=.",
     "-ffreestanding",
     "-ffunction-sections",
     "-fdata-sections",

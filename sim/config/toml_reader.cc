@@ -1,4 +1,4 @@
-#include "scenarios/file/toml_reader.h"
+#include "sim/config/toml_reader.h"
 
 #include <toml++/toml.h>
 
@@ -18,7 +18,7 @@
 #include "absl/strings/strip.h"
 #include "sim/duration_text.h"
 
-namespace dejanet::scenario {
+namespace dejanet::config {
 namespace {
 
 constexpr size_t kLongestQuote = 80;
@@ -255,4 +255,4 @@ void Document::Fail(uint32_t line, const std::string& message) {
   status_.Update(absl::InvalidArgumentError(absl::StrCat(name_, ":", line, ": ", message)));
 }
 
-}  // namespace dejanet::scenario
+}  // namespace dejanet::config

@@ -1,0 +1,88 @@
+#include "cli/mcu_command.h"
+
+#include <cstdio>
+#include <iostream>
+#include <optional>
+
+#include "cli/output.h"
+#include "cli/report/terminal.h"
+#include "hw_models/boards/board.h"
+#include "scenarios/board_files.h"
+#include "sim/duration_text.h"
+
+namespace dejanet::cli {
+namespace {
+
+// The bytes go out as they are, as through a serial terminal.
+class Console final : public hw::SerialDevice {
+ public:
+  void OnByte(uint8_t byte) override {
+    std::putchar(byte);
+    if (byte == '\n') std::fflush(stdout);
+  }
+};
+
+std::string Elapsed(const hw::Board& board) { return DurationText(board.now().time_since_epoch()); }
+
+std::string Place(const hw::Board& board) {
+  return Printable(board.image().elf().Locate(board.pc()));
+}
+
+void PrintMemoryUse(const hw::Board& board) {
+  const auto print = [](const char* name, uint32_t used, hw::Range room) {
+    std::cerr << name
+              << (room.size == 0 ? "not known from the image's symbols"
+                                 : WithCommas(used) + " of " + Counted(room.size, "byte"))
+              << "\n";
+  };
+  const hw::MemoryUse use = board.memory_use();
+  std::cerr << "ran         " << Counted(board.instructions(), "instruction") << " in "
+            << Elapsed(board) << "\nflash       " << Counted(use.flash, "byte") << "\n";
+  print("peak stack  ", use.peak_stack, board.image().stack());
+  print("peak heap   ", use.peak_heap, board.image().heap());
+}
+
+int Report(const hw::Board& board, hw::Stop stop) {
+  if (stop == hw::Stop::kExited) {
+    // A shell sees only the low byte, in which a failure must not look like success.
+    return board.exit_status() != 0 && board.exit_status() % 256 == 0 ? 1 : board.exit_status();
+  }
+  if (stop == hw::Stop::kFailed) {
+    std::cerr << board.failure()->rule() << " after " << Elapsed(board) << "\n"
+              << PrintableLines(board.DescribeFailure(), "  ") << "\n";
+    return static_cast<int>(Exit::kRuleBroken);
+  }
+  std::cerr << "Stopped after " << Elapsed(board) << " in " << Place(board) << ": "
+            << (stop == hw::Stop::kTime ? "the time is up" : "nothing can wake the CPU") << ".\n";
+  return static_cast<int>(Exit::kIncomplete);
+}
+
+}  // namespace
+
+int McuCommand(const McuOptions& options) {
+  const std::optional<Duration> limit =
+      options.time_limit.empty() ? kForever : ParseDuration(options.time_limit);
+  if (!limit) {
+    return static_cast<int>(BadInput(absl::InvalidArgumentError(
+        "--for: \"" + options.time_limit + "\" is not a duration, such as 500ms or 10m")));
+  }
+  const auto image = LoadFirmware(options.firmware, options.board, options.cpu);
+  if (!image.ok()) return static_cast<int>(BadInput(image.status()));
+
+  hw::Board board(*image, {.handle_faults = options.handle_faults});
+  Console console;
+  if (!board.uarts().empty()) board.uart(0).Attach(&console);
+  board.AttachSemihostingConsole(&console);
+  hw::Stop stop = hw::Stop::kNone;
+  do {
+    stop = board.Run({.until = After(Time(), *limit)});
+    std::fflush(stdout);
+    if (stop == hw::Stop::kWatchdogReset)
+      Warn("the watchdog reset the board after " + Elapsed(board));
+  } while (stop == hw::Stop::kSoftwareReset || stop == hw::Stop::kWatchdogReset);
+  const int status = Report(board, stop);
+  if (options.stats) PrintMemoryUse(board);
+  return status;
+}
+
+}  // namespace dejanet::cli

@@ -1,0 +1,110 @@
+#include "hw_models/boards/board.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "core/base/check.h"
+
+namespace dejanet::hw {
+
+Board::Board(std::shared_ptr<const Image> image, const BoardOptions& options)
+    : image_(std::move(image)), crystal_(image_->board().clock_hz, options.start) {
+  const BoardSpec& spec = image_->board();
+  cpu_ = Cpu::Create({.isa = spec.isa,
+                      .start = IsArm(spec.isa) ? spec.vector_table : image_->elf().entry(),
+                      .clock_hz = spec.clock_hz,
+                      .stack = image_->stack(),
+                      .handle_faults = options.handle_faults},
+                     image_->contents_, image_->traces_);
+  for (const PeripheralSpec& part : spec.peripherals) {
+    std::unique_ptr<Peripheral> peripheral = part.kind->create(part);
+    if (auto* uart = dynamic_cast<Uart*>(peripheral.get())) uarts_.push_back(uart);
+    if (auto* flash = dynamic_cast<NorFlash*>(peripheral.get())) flashes_.push_back(flash);
+    cpu_->bus.Add(std::move(peripheral), part.range, part.lines);
+  }
+  cpu_->Reset();
+}
+
+Stop Board::Run(const RunLimits& limits) {
+  const uint64_t last = instructions() + std::min(limits.instructions, UINT64_MAX - instructions());
+  const Stop stop = cpu_->Run(crystal_.CycleAt(limits.until), last, limits.stop_asleep);
+  if (stop == Stop::kSoftwareReset || stop == Stop::kWatchdogReset) Reset();
+  return stop;
+}
+
+void Board::SetClockError(int32_t ppm) {
+  DEJANET_CHECK(ppm >= -500'000 && ppm <= 500'000);
+  crystal_.SetError(cpu_->bus.now, ppm);
+}
+
+void Board::SetInterruptLatency(Duration latency) {
+  cpu_->set_interrupt_latency(crystal_.CyclesIn(latency));
+}
+
+void Board::WrapCountersAfter(Duration delay) {
+  cpu_->WrapCountersAt(cpu_->bus.now + crystal_.CyclesIn(delay));
+}
+
+void Board::InterruptFlash(uint64_t tear) {
+  for (NorFlash* flash : flashes_) flash->Interrupt(tear);
+}
+
+void Board::Reset(uint64_t tear) {
+  InterruptFlash(tear);
+  cpu_->bus.memory.ReloadImage();
+  cpu_->Reset();
+}
+
+void Board::PowerCycle(uint64_t tear, Time power_returns) {
+  InterruptFlash(tear);
+  peak_heap_ = memory_use().peak_heap;
+  cpu_->bus.memory.LosePower();
+  cpu_->IdleUntil(crystal_.CycleAt(power_returns));
+  cpu_->Reset();
+}
+
+uint32_t Board::ReadRegister(int number) const {
+  DEJANET_CHECK(static_cast<size_t>(number) < RegisterNames().size());
+  return cpu_->ReadRegister(number);
+}
+
+void Board::WriteRegister(int number, uint32_t value) {
+  DEJANET_CHECK(static_cast<size_t>(number) < RegisterNames().size());
+  cpu_->WriteRegister(number, value);
+}
+
+bool Board::ReadMemory(uint32_t address, std::span<uint8_t> bytes) const {
+  return cpu_->bus.memory.Peek(address, bytes);
+}
+
+bool Board::WriteMemory(uint32_t address, std::span<const uint8_t> bytes) {
+  return cpu_->bus.memory.Poke(address, bytes);
+}
+
+std::string Board::DescribeFailure() const {
+  if (!failure()) return "";
+  const ElfFile& elf = image_->elf();
+  std::string text = failure()->cause + "\nin " + elf.Locate(pc());
+  // After a wild jump, only the return address tells where it came from.
+  if (image_->contents_.CodeAt(cpu_->ReturnAddress() - 1) != nullptr) {
+    text += "\nlast call from " + elf.Locate(cpu_->ReturnAddress() - 1);
+  }
+  int number = 0;
+  for (const std::string_view name : RegisterNames()) {
+    absl::StrAppendFormat(&text, "%s%9s %08x", number % 4 == 0 ? "\n" : " ", std::string(name),
+                          ReadRegister(number));
+    ++number;
+  }
+  return text;
+}
+
+MemoryUse Board::memory_use() const {
+  const Memory& memory = cpu_->bus.memory;
+  return {.peak_stack = cpu_->peak_stack(),
+          .peak_heap = std::max(peak_heap_, memory.UsedPartOf(image_->heap())),
+          .flash = image_->flash_bytes(),
+          .written = memory.written_bytes()};
+}
+
+}  // namespace dejanet::hw

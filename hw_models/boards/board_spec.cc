@@ -1,0 +1,171 @@
+#include "hw_models/boards/board_spec.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "sim/config/toml_reader.h"
+
+namespace dejanet::hw {
+namespace {
+
+using config::Table;
+using config::Value;
+using config::Words;
+
+constexpr size_t kMostPeripherals = 60;  // The bus keeps some slots for the CPU.
+constexpr size_t kMostMemories = 32;
+constexpr uint32_t kLargestRange = 1U << 31;
+constexpr Range kArmSystemSpace = {0xE0000000, 0x100000};
+
+Words CpuNames() { return {kCpuNames.begin(), kCpuNames.end()}; }
+
+class BoardReader {
+ public:
+  BoardReader(BoardSpec& spec, std::span<const PeripheralKind* const> more_kinds)
+      : spec_(&spec), kinds_(more_kinds.begin(), more_kinds.end()) {
+    kinds_.insert(kinds_.end(), std::begin(kBuiltInKinds), std::end(kBuiltInKinds));
+  }
+
+  void Read(const Value& root) {
+    Table table(root);
+    if (const Value* value = table.Get("summary")) spec_->summary = value->AsString();
+    if (const Value* value = table.Require("cpu")) {
+      spec_->isa = static_cast<Isa>(value->AsOneOf(CpuNames()));
+    }
+    if (const Value* value = table.Require("clock_hz")) {
+      spec_->clock_hz = value->AsNumber(1000, 1'000'000'000);
+    }
+    if (const Value* value = table.Get("vector_table")) {
+      spec_->vector_table = value->AsNumber(0, UINT32_MAX);
+    }
+    if (IsArm(spec_->isa)) taken_.push_back(kArmSystemSpace);
+    if (const Value* list = table.Require("memory")) {
+      for (const Value* value : AtMost(*list, kMostMemories)) ReadMemory(*value);
+    }
+    if (const Value* list = table.Get("peripherals")) {
+      for (const Value* value : AtMost(*list, kMostPeripherals)) ReadPeripheral(*value);
+    }
+    table.Finish();
+  }
+
+ private:
+  static std::vector<const Value*> AtMost(const Value& list, size_t most) {
+    std::vector<const Value*> values = list.AsList();
+    if (values.size() <= most) return values;
+    list.Fail(absl::StrCat("there are more than the limit of ", most));
+    return {};
+  }
+
+  void ReadMemory(const Value& entry) {
+    Table table(entry);
+    Region region;
+    if (const Value* value = table.Require("kind")) {
+      region.kind = static_cast<MemoryKind>(value->AsOneOf({"ram", "rom"}));
+    }
+    region.range = ReadRange(table, table.Require("size"), kPageSize);
+    table.Finish();
+    Claim(entry, region.range, kPageSize);
+    spec_->regions.push_back(region);
+  }
+
+  void ReadPeripheral(const Value& entry) {
+    Table table(entry);
+    Words names;
+    for (const PeripheralKind* kind : kinds_) names.emplace_back(kind->name);
+    const Value* name = table.Get("kind");
+    if (name == nullptr) return entry.Fail("the key \"kind\" is missing");
+    const PeripheralKind& kind = *kinds_[name->AsOneOf(names)];
+    PeripheralSpec spec = {.kind = &kind, .clock_hz = spec_->clock_hz};
+    spec.range = ReadRange(table, table.Get("size"), kind.size);
+    if (const Value* list = table.Get("interrupts")) {
+      for (const Value* line : AtMost(*list, kind.outputs)) spec.lines.push_back(ReadLine(*line));
+    }
+    for (const Setting& setting : kind.settings) {
+      const Value* value = table.Get(std::string(setting.name));
+      spec.settings[setting.name] =
+          value == nullptr ? setting.usual : value->AsSize(setting.least, setting.most);
+    }
+    table.Finish();
+    Claim(entry, spec.range, kind.is_flash ? kPageSize : 4);
+    CheckLoops(entry, spec);
+    if (kind.is_flash) spec_->regions.push_back({spec.range, MemoryKind::kFlash});
+    spec_->peripherals.push_back(std::move(spec));
+  }
+
+  static Range ReadRange(Table& table, const Value* size, uint32_t usual_size) {
+    Range range = {
+        0, size == nullptr ? usual_size : static_cast<uint32_t>(size->AsSize(4, kLargestRange))};
+    if (const Value* base = table.Require("base")) range.base = base->AsNumber(0, UINT32_MAX);
+    return range;
+  }
+
+  uint16_t ReadLine(const Value& value) const {
+    if (value.type() != Value::Type::kString) return value.AsNumber(0, kExternalLines - 1);
+    if (IsArm(spec_->isa)) return kNmiLine + value.AsOneOf({"nmi"});
+    return kMachineSoftwareLine + value.AsOneOf({"software", "timer", "external"});
+  }
+
+  static void CheckLoops(const Value& entry, const PeripheralSpec& spec) {
+    if (spec.kind == &kBitBand && spec.range.base % (256 << 20) != kBitBand.size) {
+      entry.Fail("a bit-band lies 32MB above its bits, as at 0x22000000 or 0x42000000");
+    }
+    if (spec.kind == &kPlic && !spec.lines.empty() && spec.lines[0] < kExternalLines) {
+      entry.Fail("a PLIC's interrupt goes to the CPU: write interrupts = \"external\"");
+    }
+  }
+
+  void Claim(const Value& entry, Range range, uint32_t alignment) {
+    if (range.base % alignment != 0 || range.size % alignment != 0) {
+      entry.Fail(absl::StrCat("base and size must be multiples of ", alignment));
+    }
+    if (range.end() > uint64_t{1} << 32) entry.Fail("it runs past the last address");
+    for (const Range other : taken_) {
+      if (!other.Overlaps(range)) continue;
+      entry.Fail(absl::StrCat("it overlaps what lies from 0x", absl::Hex(other.base), " to 0x",
+                              absl::Hex(other.end() - 1)));
+    }
+    taken_.push_back(range);
+  }
+
+  BoardSpec* spec_;
+  std::vector<const PeripheralKind*> kinds_;
+  std::vector<Range> taken_;
+};
+
+}  // namespace
+
+absl::Status BoardSpec::SetCpu(const std::string& cpu) {
+  const auto found = std::ranges::find(kCpuNames, cpu);
+  if (found == kCpuNames.end()) {
+    return absl::InvalidArgumentError("unknown CPU " + config::Quote(cpu) +
+                                      config::Suggest(cpu, CpuNames()));
+  }
+  const auto wanted = static_cast<Isa>(found - kCpuNames.begin());
+  if (IsArm(wanted) != IsArm(isa)) {
+    return absl::InvalidArgumentError(absl::StrCat(name, " is ", IsArm(isa) ? "an Arm" : "a RISC-V",
+                                                   " board, and cannot have a ", cpu));
+  }
+  isa = wanted;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<BoardSpec> ParseBoard(const std::string& text, const std::string& name,
+                                     std::span<const PeripheralKind* const> more_kinds) {
+  config::Document document(text, name);
+  BoardSpec spec = {.name = name};
+  BoardReader(spec, more_kinds).Read(document.root());
+  if (!document.status().ok()) return document.status();
+  return spec;
+}
+
+absl::StatusOr<BoardSpec> BuiltInBoard(const std::string& name) {
+  Words names;
+  for (const BoardText& board : BuiltInBoards()) {
+    if (board.name == name) return ParseBoard(std::string(board.toml), name);
+    names.emplace_back(board.name);
+  }
+  return absl::NotFoundError("unknown board " + config::Quote(name) + config::Suggest(name, names));
+}
+
+}  // namespace dejanet::hw

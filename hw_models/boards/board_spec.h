@@ -1,0 +1,50 @@
+// A board's description, from TOML such as mps2-an385.toml beside this file.
+//
+//   absl::StatusOr<BoardSpec> spec = BuiltInBoard("mps2-an385");
+//   absl::Status status = spec->SetCpu("cortex-m0");
+
+#ifndef DEJANET_HW_MODELS_BOARDS_BOARD_SPEC_H_
+#define DEJANET_HW_MODELS_BOARDS_BOARD_SPEC_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "hw_models/cpu/isa.h"
+#include "hw_models/cpu/memory.h"
+#include "hw_models/peripherals/kind.h"
+
+namespace dejanet::hw {
+
+struct BoardSpec {
+  // Refuses a CPU of another architecture.
+  absl::Status SetCpu(const std::string& cpu);
+
+  std::string name;
+  std::string summary;
+  Isa isa = Isa::kArmV7M;
+  uint32_t clock_hz = 0;
+  uint32_t vector_table = 0;
+  std::vector<Region> regions;  // With the flash.
+  std::vector<PeripheralSpec> peripherals;
+};
+
+// Errors read "name:line: cause". `more_kinds` must outlive the result.
+absl::StatusOr<BoardSpec> ParseBoard(const std::string& text, const std::string& name,
+                                     std::span<const PeripheralKind* const> more_kinds = {});
+
+absl::StatusOr<BoardSpec> BuiltInBoard(const std::string& name);
+
+struct BoardText {
+  std::string_view name;
+  std::string_view toml;
+};
+std::span<const BoardText> BuiltInBoards();
+
+}  // namespace dejanet::hw
+
+#endif  // DEJANET_HW_MODELS_BOARDS_BOARD_SPEC_H_

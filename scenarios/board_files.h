@@ -1,0 +1,23 @@
+// Loads firmware as users name it: an ELF file, a board, and perhaps another CPU for that board.
+
+#ifndef DEJANET_SCENARIOS_BOARD_FILES_H_
+#define DEJANET_SCENARIOS_BOARD_FILES_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "hw_models/boards/image.h"
+
+namespace dejanet {
+
+// A name with a dot or a slash in it is a description's path, and any other a built-in board.
+bool IsBoardPath(const std::string& board);
+
+absl::StatusOr<std::shared_ptr<const hw::Image>> LoadFirmware(const std::string& elf,
+                                                              const std::string& board,
+                                                              const std::string& cpu = "");
+
+}  // namespace dejanet
+
+#endif  // DEJANET_SCENARIOS_BOARD_FILES_H_

@@ -1,0 +1,3 @@
+// Firmware that exits at once.
+
+int main() { return 0; }
