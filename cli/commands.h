@@ -12,6 +12,12 @@ namespace dejanet::cli {
 
 enum class Exit : uint8_t { kPassed = 0, kRuleBroken = 1, kBadInput = 2, kIncomplete = 3 };
 
+// Empty ones are not written.
+struct ReportPaths {
+  std::string html;
+  std::string pcap;
+};
+
 struct RunOptions {
   std::string scenario;
   std::optional<uint64_t> seeds;
@@ -26,6 +32,8 @@ struct RunOptions {
   bool no_shrink = false;
   std::string out = "dejanet-out";
   bool json = false;
+  ReportPaths reports;
+  std::string junit;
   std::string program;                 // How the user would start this program again.
   std::vector<std::string> arguments;  // All, from the program's name on.
 };
@@ -36,6 +44,7 @@ struct ReplayOptions {
   std::vector<std::string> nodes;
   bool all = false;
   std::optional<uint64_t> break_at;
+  ReportPaths reports;
   bool json = false;
 };
 
@@ -43,6 +52,7 @@ Exit RunCommand(const RunOptions& options);
 Exit ReplayCommand(const ReplayOptions& options);
 // With no file, it listens on loopback only.
 Exit BrokerCommand(const std::string& conf_file);
+Exit InitCommand(const std::string& file, const std::string& program);
 Exit ListCommand();
 
 }  // namespace dejanet::cli

@@ -18,11 +18,7 @@ void PrintRow(std::string_view name, const std::string& summary) {
 
 Exit ListCommand() {
   std::cout << "Rules\n";
-  for (const Rule* rule : AllRules()) {
-    PrintRow(rule->name,
-             std::string(rule->summary) +
-                 (rule->statement.empty() ? "" : " [" + std::string(rule->statement) + "]"));
-  }
+  for (const Rule* rule : AllRules()) PrintRow(rule->name, DemandOf(rule->name));
   std::cout << "\nFaults\n";
   for (const FaultInfo& fault : kFaults) PrintRow(fault.name.text(), std::string(fault.summary));
   std::cout << "\nBoards\n";

@@ -43,6 +43,11 @@ std::string EnterCallersFolder(const char* argv0) {
   return ShellWord(relative.starts_with('.') ? relative : "./" + relative) + " run //:dejanet --";
 }
 
+void AddReportOptions(CLI::App& command, ReportPaths& paths, const std::string& what) {
+  command.add_option("--html", paths.html, "Save " + what + " as a page")->type_name("FILE");
+  command.add_option("--pcap", paths.pcap, "Save its traffic for Wireshark")->type_name("FILE");
+}
+
 CLI::App* AddRun(CLI::App& app, RunOptions& options) {
   CLI::App* run = app.add_subcommand("run", "Run a scenario for many seeds");
   run->footer("Example:\n  dejanet run examples/fleet.toml --seeds 10000");
@@ -83,6 +88,8 @@ CLI::App* AddRun(CLI::App& app, RunOptions& options) {
                 "Go on after a failure, and report each rule once");
   run->add_option("--out", options.out, "Where replay files go (dejanet-out by default)")
       ->type_name("DIR");
+  AddReportOptions(*run, options.reports, "the first failure, or else the first seed,");
+  run->add_option("--junit", options.junit, "Save the result for a CI system")->type_name("FILE");
   run->add_flag("--json", options.json, "Print the result as one JSON object");
   return run;
 }
@@ -106,6 +113,7 @@ CLI::App* AddReplay(CLI::App& app, ReplayOptions& options) {
       ->type_name("N")
       ->transform(WholeNumber(0, UINT64_MAX));
   replay->add_flag("--all", options.all, "Show every event, however many");
+  AddReportOptions(*replay, options.reports, "the run");
   replay->add_flag("--json", options.json, "Print the result as one JSON object");
   return replay;
 }
@@ -155,6 +163,10 @@ Exit Main(int argc, char** argv) {
   const CLI::App* mcu = AddMcu(app, mcu_options);
   const CLI::App* list = app.add_subcommand("list", "List the rules, faults and boards")
                              ->footer("Example:\n  dejanet list");
+  std::string new_file = "scenario.toml";
+  CLI::App* init = app.add_subcommand("init", "Write a commented scenario to start from");
+  init->footer("Example:\n  dejanet init fleet.toml");
+  init->add_option("FILE", new_file, "Its name (scenario.toml by default)");
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request_for_help) {
@@ -168,6 +180,7 @@ Exit Main(int argc, char** argv) {
   if (replay->parsed()) return ReplayCommand(replay_options);
   if (broker->parsed()) return BrokerCommand(conf_file);
   if (mcu->parsed()) return static_cast<Exit>(McuCommand(mcu_options));
+  if (init->parsed()) return InitCommand(new_file, run_options.program);
   if (list->parsed()) return ListCommand();
   std::cerr << app.help();
   return Exit::kBadInput;

@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "cli/report/files.h"
 #include "cli/report/playback.h"
+#include "cli/report/run_files.h"
 #include "cli/report/summary.h"
 #include "cli/report/timeline_text.h"
 #include "scenarios/loop_judge.h"
@@ -20,19 +21,25 @@ namespace {
 struct Replayed {
   uint64_t seed = 0;
   Playback playback;
+  absl::Status reports_saved;
 };
 
-Playback PlayAsAsked(const LoadedScenario& loaded, ChoiceSource& source,
+template <class Source>
+Replayed PlayAsAsked(const LoadedScenario& loaded, uint64_t seed, Source& source,
                      const ReplayOptions& options) {
   const Scenario scenario = WithLoopsJudged(loaded.run);
-  return options.break_at ? PlayHere(scenario, source, *options.break_at) : Play(scenario, source);
+  Source for_reports = source;
+  return {seed,
+          options.break_at ? PlayHere(scenario, source, *options.break_at) : Play(scenario, source),
+          SaveRun(scenario, for_reports, loaded.name + ", from seed " + std::to_string(seed),
+                  {options.reports.html, options.reports.pcap})};
 }
 
 absl::StatusOr<Replayed> ReplaySeed(const ReplayOptions& options, uint64_t seed) {
   const absl::StatusOr<LoadedScenario> loaded = LoadScenario(options.file);
   if (!loaded.ok()) return loaded.status();
   SeededSource source(seed);
-  return Replayed{seed, PlayAsAsked(*loaded, source, options)};
+  return PlayAsAsked(*loaded, seed, source, options);
 }
 
 absl::StatusOr<Replayed> ReplayFromFile(const ReplayOptions& options) {
@@ -53,7 +60,7 @@ absl::StatusOr<Replayed> ReplayFromFile(const ReplayOptions& options) {
     return absl::InvalidArgumentError(path + ": in its copy of " +
                                       std::string(loaded.status().message()));
   ReplaySource source(replay->record);
-  Replayed replayed{replay->seed, PlayAsAsked(*loaded, source, options)};
+  Replayed replayed = PlayAsAsked(*loaded, replay->seed, source, options);
   if (source.divergence()) Warn(DivergenceText(*source.divergence()));
   return replayed;
 }
@@ -64,6 +71,7 @@ Exit ReplayCommand(const ReplayOptions& options) {
   const absl::StatusOr<Replayed> replayed =
       options.seed ? ReplaySeed(options, *options.seed) : ReplayFromFile(options);
   if (!replayed.ok()) return BadInput(replayed.status());
+  if (!replayed->reports_saved.ok()) return BadInput(replayed->reports_saved);
   const Timeline& timeline = replayed->playback.timeline;
   const RunResult& run = replayed->playback.result;
   for (const std::string& node : options.nodes) {

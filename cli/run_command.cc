@@ -9,13 +9,16 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "cli/commands.h"
+#include "cli/junit.h"
 #include "cli/output.h"
 #include "cli/progress_line.h"
 #include "cli/report/files.h"
+#include "cli/report/run_files.h"
 #include "cli/report/search.h"
 #include "cli/report/summary.h"
 #include "scenarios/loop_judge.h"
 #include "scenarios/scenario_file.h"
+#include "sim/drivers/bytes_source.h"
 #include "sim/duration_text.h"
 
 namespace dejanet::cli {
@@ -113,6 +116,31 @@ void PrintFinding(const SearchOutcome& outcome, const Finding& finding, const Ru
   std::cout << "\n";
 }
 
+// The page and the capture are of the first failure, or else of the first seed.
+absl::Status SaveReports(const LoadedScenario& loaded, const SearchOutcome& outcome,
+                         const SearchPlan& plan, const ReportPaths& paths) {
+  const auto save = [&](auto source, const std::string& run) {
+    return SaveRun(WithLoopsJudged(loaded.run), source, loaded.name + ", " + run,
+                   {paths.html, paths.pcap});
+  };
+  for (const Finding& finding : outcome.findings) {
+    if (finding.playback)
+      return save(ReplaySource(finding.record),
+                  absl::StrCat("from ", outcome.unit, " ", finding.failure.seed));
+  }
+  if (plan.fuzz_input) return save(BytesSource(*plan.fuzz_input), "a fuzzer's input");
+  return save(SeededSource(plan.sweep.seeds.first), absl::StrCat("seed ", plan.sweep.seeds.first));
+}
+
+void PrintAsJson(const SearchOutcome& outcome) {
+  std::vector<FailureRow> rows;
+  for (const Finding& finding : outcome.findings) {
+    if (!finding.saved.ok()) Warn(std::string(finding.saved.message()));
+    rows.push_back({finding.failure, finding.steps(), finding.replay_file});
+  }
+  PrintJson(outcome.runs, rows);
+}
+
 std::string VerdictText(Exit exit, size_t rules_broken) {
   const Palette palette = Palette::For(STDOUT_FILENO);
   if (exit == Exit::kPassed) return palette.Paint(Colour::kGreen, "PASSED");
@@ -143,20 +171,19 @@ Exit RunCommand(const RunOptions& options) {
   const Exit exit = !outcome.findings.empty() ? Exit::kRuleBroken
                     : complete                ? Exit::kPassed
                                               : Exit::kIncomplete;
+  const double seconds = SecondsSince(start);
   if (options.json) {
-    std::vector<FailureRow> rows;
-    for (const Finding& finding : outcome.findings) {
-      if (!finding.saved.ok()) Warn(std::string(finding.saved.message()));
-      rows.push_back({finding.failure, finding.steps(), finding.replay_file});
-    }
-    PrintJson(outcome.runs, rows);
-    return exit;
+    PrintAsJson(outcome);
+  } else {
+    for (const Finding& finding : outcome.findings) PrintFinding(outcome, finding, options);
+    std::cout << SummaryText(outcome.runs, outcome.unit, seconds)
+              << PrintableLines(outcome.caveat, "") << VerdictText(exit, outcome.findings.size())
+              << "\n";
   }
-  for (const Finding& finding : outcome.findings) PrintFinding(outcome, finding, options);
-  std::cout << SummaryText(outcome.runs, outcome.unit, SecondsSince(start))
-            << PrintableLines(outcome.caveat, "") << VerdictText(exit, outcome.findings.size())
-            << "\n";
-  return exit;
+  absl::Status saved = SaveReports(*loaded, outcome, *plan, options.reports);
+  if (!options.junit.empty())
+    saved.Update(WriteWholeFile(options.junit, JunitXml(loaded->name, outcome, complete, seconds)));
+  return saved.ok() ? exit : BadInput(saved);
 }
 
 }  // namespace dejanet::cli

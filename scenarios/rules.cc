@@ -53,4 +53,11 @@ bool CanBeWaived(std::string_view name) {
          name != kNondeterminismRule;
 }
 
+std::string DemandOf(std::string_view name) {
+  const Rule* rule = FindRule(name);
+  if (rule == nullptr) return "";
+  return std::string(rule->summary) +
+         (rule->statement.empty() ? "" : " [" + std::string(rule->statement) + "]");
+}
+
 }  // namespace dejanet

@@ -44,6 +44,7 @@ void Node::Stop(bool powered) {
 void Node::Discard() {
   world_->trace().Add({.kind = EventKind::kCrash, .node = index()});
   deferred_.clear();
+  gauges_ = nullptr;
   memory_.Clear();
   loop_.reset();
   loop_observer_.reset();

@@ -26,6 +26,13 @@ namespace dejanet {
 
 class Sim;
 
+// A quantity for the HTML report to plot. Those of one `plot` share a chart.
+struct Gauge {
+  std::string plot;
+  std::string label;  // After the node's name. May be empty.
+  int64_t value = 0;
+};
+
 class Node final : private Schedulable {
  public:
   using BootFunction = std::function<void(Node&)>;
@@ -66,6 +73,9 @@ class Node final : private Schedulable {
 
   // Puts a line on the timeline.
   void Note(std::string_view text);
+  // Holds until the node crashes. Only a report calls `read`, which must change nothing.
+  void SetGauges(std::function<std::vector<Gauge>()> read) { gauges_ = std::move(read); }
+  std::vector<Gauge> ReadGauges() const { return gauges_ ? gauges_() : std::vector<Gauge>(); }
 
   // The process dies and its sockets close. From the node's own code, that waits for the poll to
   // end.
@@ -108,6 +118,7 @@ class Node final : private Schedulable {
   WakeUp wake_up_{*this};
   Sim* sim_;
   BootFunction boot_;
+  std::function<std::vector<Gauge>()> gauges_;
   std::shared_ptr<LoopObserver> loop_observer_;
   Belongings memory_;
 };

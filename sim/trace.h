@@ -42,6 +42,7 @@ struct TraceEvent {
     kPlainWrite,  // bytes: plaintext. Comes after the kWrite that first offers its wrapping.
     kPlainRead,   // bytes: what the node's code was given.
     kPlainEnd,    // The peer ended the inner stream, or the wrapping failed.
+    kGauge,       // Only for a report. bytes: the plot and the label, on a line each.
   };
 
   Kind kind{};

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "cli/report/files.h"
+#include "cli/report/run_files.h"
 #include "cli/report/search.h"
 #include "cli/report/summary.h"
 #include "cli/report/timeline_text.h"
@@ -93,6 +94,18 @@ ShrinkOptions ShrinkOptionsFor(const Violation& violation) {
   return options;
 }
 
+// Puts a page and a capture beside the replay file, and says where all three are.
+std::string SaveReports(const Scenario& scenario, const Finding& finding, const std::string& test) {
+  ReplaySource source(finding.record);
+  std::filesystem::path file = finding.replay_file;
+  const absl::Status saved = SaveRun(
+      scenario, source, test, {file.replace_extension(".html"), file.replace_extension(".pcap")});
+  return absl::StrCat("Saved as ", WhereSaved(finding.replay_file),
+                      saved.ok() ? ", with an .html page and a .pcap capture"
+                                 : "\n" + Printable(std::string(saved.message())),
+                      "\n");
+}
+
 void RunPart(const std::function<void(Sim&)>& body, const Part& part) {
   const Scenario scenario = WithLoopsJudged([&body](Sim& sim) {
     const ExpectationCatcher catcher(sim);
@@ -111,8 +124,7 @@ void RunPart(const std::function<void(Sim&)>& body, const Part& part) {
   });
   for (const Finding& finding : outcome.findings) {
     std::string message = FindingText(finding, outcome.NameOf(finding), {});
-    if (!finding.replay_file.empty())
-      absl::StrAppend(&message, "Saved as ", WhereSaved(finding.replay_file), "\n");
+    if (!finding.replay_file.empty()) message += SaveReports(scenario, finding, part.test);
     if (outcome.unit == "seed") {
       absl::StrAppend(&message, "Replay the whole seed:\n  ",
                       RerunCommand(part.test, absl::StrCat("DEJANET_SEED=", finding.failure.seed)));

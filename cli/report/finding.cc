@@ -58,6 +58,7 @@ Finding Investigate(const Scenario& scenario, const SweepFailure& failure, Choic
   }
   violation = *playback.result.violation;
   finding.playback = std::move(playback);
+  finding.record = replay.record;
   const std::string path = investigation.folder / FileNameFor(replay);
   finding.saved = WriteWholeFile(path, WriteReplayFile(replay));
   if (finding.saved.ok()) finding.replay_file = path;

@@ -47,10 +47,7 @@ std::string DivergenceText(const std::string& first_missing_draw) {
 
 std::string ViolationText(const Violation& violation, const Palette& palette) {
   std::string text = palette.Paint(Colour::kRed, "rule " + Printable(violation.rule));
-  const Rule* rule = FindRule(violation.rule);
-  if (rule != nullptr && !rule->statement.empty())
-    text += " [" + std::string(rule->statement) + "]";
-  if (rule != nullptr) text += ": " + std::string(rule->summary);
+  if (const std::string demand = DemandOf(violation.rule); !demand.empty()) text += ": " + demand;
   return text + "\n" + PrintableLines(violation.detail, "  ");
 }
 

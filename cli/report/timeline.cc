@@ -1,5 +1,6 @@
 #include "cli/report/timeline.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -14,12 +15,24 @@ using Kind = TimelineEntry::Kind;
 using EventKind = TraceEvent::Kind;
 
 constexpr char kConnectHeader = 0x10;
+constexpr size_t kBytesKept = 96;
 
 std::string BytesText(std::string_view bytes) {
   return absl::StrCat(bytes.size(), bytes.size() == 1 ? " byte " : " bytes ", mqtt::Quote(bytes));
 }
 
 std::string ErrorText(int64_t error) { return std::string(Describe(static_cast<Error>(error))); }
+
+void NoteWindowUse(const mqtt::Packet& packet, TimelineEntry& entry) {
+  if (const auto* publish = std::get_if<mqtt::Publish>(&packet))
+    entry.takes_slot = publish->packet_id;
+  if (const auto* pubrel = std::get_if<mqtt::Pubrel>(&packet)) entry.takes_slot = pubrel->packet_id;
+  if (const auto* puback = std::get_if<mqtt::Puback>(&packet)) entry.frees_slot = puback->packet_id;
+  if (const auto* pubcomp = std::get_if<mqtt::Pubcomp>(&packet))
+    entry.frees_slot = pubcomp->packet_id;
+  const auto* pubrec = std::get_if<mqtt::Pubrec>(&packet);
+  if (pubrec != nullptr && mqtt::IsFailure(pubrec->reason)) entry.frees_slot = pubrec->packet_id;
+}
 
 }  // namespace
 
@@ -80,6 +93,7 @@ void Timeline::Add(const TraceEvent& event, Kind kind, std::string text) {
     ++forgotten_;
   }
   entries_.push_back({events_, now_, kind, event.node, event.peer, std::move(text)});
+  entries_.back().source = event.kind;
 }
 
 void Timeline::AddWritten(const TraceEvent& event) {
@@ -96,6 +110,7 @@ void Timeline::AddWritten(const TraceEvent& event) {
   while (!rest.empty()) {
     const size_t size = DescribeNext(event, stream, rest);
     if (size == 0) break;
+    entries_.back().more = rest.substr(0, std::min(size, kBytesKept));
     rest.remove_prefix(size);
     direction.described += size;
     direction.unread.push_back({direction.described, forgotten_ + entries_.size() - 1});
@@ -122,6 +137,7 @@ size_t Timeline::DescribeNext(const TraceEvent& event, Stream& stream, std::stri
   if (const auto* connect = std::get_if<mqtt::Connect>(&decoded.packet))
     stream.version = connect->version;
   Add(event, Kind::kPacket, mqtt::Describe(decoded.packet));
+  NoteWindowUse(decoded.packet, entries_.back());
   return decoded.size;
 }
 

@@ -27,6 +27,11 @@ struct TimelineEntry {
   std::string text;       // Raw: it may hold anything that a peer sent.
   Time read_at = kNever;  // For a packet on a stream, when the peer's code had all of it.
   bool on_stream = false;
+  TraceEvent::Kind source = TraceEvent::Kind::kNote;
+  // The packet id that enters the sender's window, or leaves the receiver's. Zero for none.
+  uint16_t takes_slot = 0;
+  uint16_t frees_slot = 0;
+  std::string more;  // A packet's first bytes, or else further lines of text.
 };
 
 class Timeline final : public RunObserver {

@@ -98,6 +98,10 @@ std::string What(const TimelineEntry& entry, const Palette& palette) {
 
 }  // namespace
 
+std::set<NodeIndex> NodesBehind(const Timeline& timeline, const Violation& violation) {
+  return NodesNamed(timeline, absl::StrSplit(violation.detail, absl::ByAnyChar(" ,:;()'\"\n")));
+}
+
 std::string TimelineText(const Timeline& timeline, const std::optional<Violation>& violation,
                          const TimelineView& view) {
   const auto too_long = [&](size_t lines) {
@@ -105,8 +109,7 @@ std::string TimelineText(const Timeline& timeline, const std::optional<Violation
   };
   std::set<NodeIndex> focus = NodesNamed(timeline, view.nodes);
   const bool inferred = view.nodes.empty() && violation && too_long(timeline.entries().size());
-  if (inferred)
-    focus = NodesNamed(timeline, absl::StrSplit(violation->detail, absl::ByAnyChar(" ,:;()'\"\n")));
+  if (inferred) focus = NodesBehind(timeline, *violation);
   Entries entries = Select(timeline, focus, inferred && focus.size() > 1);
   const auto is_packet = [](const TimelineEntry* entry) { return entry->kind == Kind::kPacket; };
   if (std::none_of(entries.begin(), entries.end(), is_packet))

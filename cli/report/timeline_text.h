@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,9 @@ struct TimelineView {
   bool event_numbers = false;
   Palette palette;
 };
+
+// Those that the violation names.
+std::set<NodeIndex> NodesBehind(const Timeline& timeline, const Violation& violation);
 
 std::string TimelineText(const Timeline& timeline, const std::optional<Violation>& violation,
                          const TimelineView& view);

@@ -56,6 +56,7 @@ class Broker {
   BrokerStats stats() const;
   // Visits every connection.
   BrokerBacklog backlog() const;
+  BrokerLevels levels() const;
   // The port on which a running listener of the settings listens, for those that asked for 0.
   uint16_t port(size_t listener = 0) const;
 

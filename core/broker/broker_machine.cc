@@ -203,6 +203,13 @@ BrokerBacklog BrokerMachine::backlog() const {
   return backlog;
 }
 
+BrokerLevels BrokerMachine::levels(Time now) const {
+  BrokerLevels levels{.tokens = limits_.limiters().SharedTokens(std::max(now_, now + skew_))};
+  for (const SessionId id : sessions_.Ids())
+    levels.queued_messages += sessions_[id].outbox.window().queued();
+  return levels;
+}
+
 const Session* BrokerMachine::FindSession(std::string_view client_id) const {
   const auto entry = session_ids_.find(client_id);
   return entry == session_ids_.end() ? nullptr : &sessions_[entry->second];

@@ -45,6 +45,7 @@ class Limits {
   bool Configure(const BrokerSettings& settings, Time now);
   void OnListenersStopped();
   std::optional<ListenerId> FindListener(const ListenerSettings& listener) const;
+  const Limiters& limiters() const { return limiters_; }
   size_t listener_count() const { return listeners_.size(); }
   uint16_t PortOf(ListenerId id) const { return listeners_[static_cast<size_t>(id)].port; }
 

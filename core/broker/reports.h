@@ -5,7 +5,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "core/mqtt/outbound_window.h"
 
@@ -48,6 +51,12 @@ struct BrokerStats {
   uint64_t messages_sent = 0;     // Resends included.
   uint64_t messages_dropped = 0;
   uint64_t read_pauses = 0;  // For a limiter.
+};
+
+// How full a broker's queues and shared limiters are.
+struct BrokerLevels {
+  size_t queued_messages = 0;
+  std::vector<std::pair<std::string, uint64_t>> tokens;
 };
 
 // What a broker has yet to do for its connected clients.

@@ -71,6 +71,17 @@ Time Limiters::ReadyAt(std::span<const Demand> demands, const ClientBuckets& cli
   return ready;
 }
 
+std::vector<std::pair<std::string, uint64_t>> Limiters::SharedTokens(Time now) const {
+  std::vector<std::pair<std::string, uint64_t>> tokens;
+  for (size_t i = 0; i < limiters_.size(); ++i) {
+    const Limiter& limiter = limiters_[i];
+    if (limiter.sharing != Sharing::kShared || limiter.bucket.options().unlimited()) continue;
+    std::string& name = tokens.emplace_back(names_[i], limiter.bucket.Available(now)).first;
+    std::replace(name.begin(), name.end(), '\0', ' ');
+  }
+  return tokens;
+}
+
 void Limiters::Encode(StateEncoder& out) const {
   out.Add(limiters_.size());
   for (const Limiter& limiter : limiters_) {

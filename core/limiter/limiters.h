@@ -19,6 +19,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/base/state_encoder.h"
@@ -72,6 +73,9 @@ class Limiters {
 
   // The earliest time at which Charge() with Oversize::kOverdraw succeeds.
   Time ReadyAt(std::span<const Demand> demands, const ClientBuckets& client, Time now) const;
+
+  // The tokens in each shared limiter that has a limit, by "GROUP NAME".
+  std::vector<std::pair<std::string, uint64_t>> SharedTokens(Time now) const;
 
   void Encode(StateEncoder& out) const;
   void EncodeClient(LimiterId id, const ClientBuckets& client, StateEncoder& out) const;

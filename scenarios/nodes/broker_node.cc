@@ -57,6 +57,15 @@ BrokerNode::BrokerNode(FleetContext& context, std::string name, BrokerSettings s
 void BrokerNode::Boot(Node& node) {
   node_ = &node;
   process_ = &node.Make<Process>();
+  node.SetGauges([this] {
+    std::vector<Gauge> gauges;
+    if (!process_->serving) return gauges;
+    const mqtt::BrokerLevels levels = process_->broker->levels();
+    gauges.push_back({kQueuePlot, "", static_cast<int64_t>(levels.queued_messages)});
+    for (const auto& [name, tokens] : levels.tokens)
+      gauges.push_back({"Tokens", name, static_cast<int64_t>(tokens)});
+    return gauges;
+  });
   DeclarePromises();
   wanted_ ? ServeIfWanted() : context_->monitor().Stopped(context_->judge().At(node));
 }

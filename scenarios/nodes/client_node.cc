@@ -92,6 +92,10 @@ void ClientNode::Boot(Node& node) {
   context_->judge().AddClient(node, PromiseOf(settings_), settings_.port);
   context_->monitor().Stopped(At());
   node.Make<Process>(*this);
+  node.SetGauges([this] {
+    return std::vector<Gauge>{
+        {kQueuePlot, "", static_cast<int64_t>(client_->machine().outbound().queued())}};
+  });
   for (const auto& [filter, qos] : subscriptions_) {
     CheckRequest(client_->Subscribe(filter, {.qos = qos}), filter);
   }

@@ -14,6 +14,8 @@
 
 namespace dejanet {
 
+inline constexpr char kQueuePlot[] = "Queue depth (messages)";
+
 class FleetContext {
  public:
   explicit FleetContext(Sim& sim) : sim_(&sim), judge_(&sim.Make<MqttJudge>(sim)) {}

@@ -61,6 +61,20 @@ says "BROKEN $rule"
 says 'connects to hub:1883'
 never_says warning
 
+expect 0 "$dejanet" init "my start.toml"
+expect 0 eval "$(grep ' run ' <<<"$output") --seeds 20 --junit passed.xml"
+grep -q 'tests="1" failures="0" errors="0"' passed.xml
+expect 2 "$dejanet" init "my start.toml"
+says 'exists already'
+sed 's/min_received = 1/min_received = 100/' "my start.toml" >'<strict>.toml'
+expect 1 "$dejanet" run '<strict>.toml' --junit failed.xml --no-shrink
+expect 0 cat failed.xml
+says '<testcase classname="&lt;strict&gt;.toml" name="expect-min-received"><failure message="logger'
+for command in $("$dejanet" --help | sed -En '/^Subcommands/,$s/^  ([a-z]+) .*/\1/p'); do
+  expect 0 "$dejanet" "$command" --help
+  says "^  dejanet $command"
+done
+
 # Under `bazel run`, relative paths mean the caller's folder.
 mkdir -p elsewhere
 cp "$fleet" elsewhere/mine.toml

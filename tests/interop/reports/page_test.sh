@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# The HTML report in headless Chromium.
+# shellcheck source=tests/unit/cli/expect.sh
+source tests/unit/cli/expect.sh
+
+# Usage: browse PAGE   Leaves what drive_page.js saw in `output`.
+browse() {
+  local flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-sync
+    --disable-background-networking --disable-component-update --user-data-dir="$PWD/profile"
+    --window-size="1400,900")
+  ((EUID != 0)) || flags+=(--no-sandbox)
+  { cat "$1" && echo '<script>{' && cat "$root/tests/interop/reports/drive_page.js" &&
+    echo '}</script>'; } >driven.html
+  output=$(HOME=$PWD TMPDIR=/tmp chromium "${flags[@]}" --dump-dom "file://$PWD/driven.html" \
+    2>/dev/null | sed -n '/<title>/,/<\/title>/p')
+}
+
+cat >hostile.toml <<'TOML'
+duration = "20s"
+
+[broker.hub]
+max_inflight_messages = 1
+max_conn_rate = "10/s"
+
+[clients.sensor]
+count = 2
+clean_start = false
+publish = { topic = "</script><img src=x onerror=injected=1><b>", every = "1s", qos = 1 }
+
+[clients.logger]
+clean_start = false
+subscribe = { topic = "#", qos = 1 }
+expect.min_received = 1000
+
+[[step]]
+at = "5s"
+do = "crash"
+on = "logger"
+for = "3s"
+
+[[step]]
+at = "12s"
+do = "reset"
+on = "sensor-1"
+TOML
+expect 1 "$root/dejanet" replay hostile.toml --seed 1 --html hostile.html
+browse hostile.html
+says '^headline=Broke expect-min-received$'
+says '^lanes=.*hub.*$'
+says '^plots=Queue depth.*,Reconnect delay.*,Tokens.*,Window use'
+says '^behind=true$'
+says '^detail=PUBLISH .*&lt;/script&gt;&lt;img .* read at '
+says '^packets-when-hidden=0$'
+says '^lanes-of-one=hub,sensor-1$'
+says '^injected=0$'
+says '^fetched=0$'
+
+sed -e 's/"20s"/"110s"/; s/every = "1s"/every = "10ms"/; /expect/d' hostile.toml >long.toml
+expect 0 "$root/dejanet" run long.toml --seed 1 --html long.html
+browse long.html
+says '^headline=No rule broke$'
+says '^count=1[0-9]{5} of 1[0-9]{5} events$'
+says '^rows-in-document=[0-9]{2}$'
