@@ -6,6 +6,7 @@
 #include "model/monitors/close_order_monitor.h"
 #include "model/monitors/mqtt_monitor.h"
 #include "model/monitors/timer_monitor.h"
+#include "scenarios/event_loop/rules.h"
 #include "sim/violation.h"
 
 namespace dejanet {
@@ -36,6 +37,7 @@ std::vector<const Rule*> AllRules() {
        {MqttMonitor::Rules(), TimerMonitor::Rules(), CloseOrderMonitor::Rules()}) {
     rules.insert(rules.end(), family.begin(), family.end());
   }
+  rules.insert(rules.end(), event_loop::kRules.begin(), event_loop::kRules.end());
   for (const Rule& rule : kSimulatorRules) rules.push_back(&rule);
   for (const Rule& rule : kFirmwareRules) rules.push_back(&rule);
   return rules;

@@ -24,6 +24,14 @@ swarm::Options ReadSwarm(const Value& value) {
   return options;
 }
 
+event_loop::Options ReadEventLoop(const Value& value) {
+  Table table(value);
+  event_loop::Options options;
+  if (const Value* v = table.Get("steps")) options.most_steps = v->AsNumber(1, kMostSteps);
+  table.Finish();
+  return options;
+}
+
 Words ReadWaivers(const std::vector<const Value*>& values) {
   Words rules;
   for (const Rule* rule : AllRules()) rules.emplace_back(rule->name);

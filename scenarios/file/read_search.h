@@ -5,12 +5,14 @@
 
 #include <vector>
 
+#include "scenarios/event_loop/event_loop.h"
 #include "scenarios/file/toml_reader.h"
 #include "scenarios/swarm/swarm.h"
 
 namespace dejanet::scenario {
 
 swarm::Options ReadSwarm(const Value& value);
+event_loop::Options ReadEventLoop(const Value& value);
 Words ReadWaivers(const std::vector<const Value*>& values);
 
 }  // namespace dejanet::scenario

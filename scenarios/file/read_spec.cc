@@ -65,7 +65,12 @@ class SpecReader {
     spec_.waived = ReadWaivers(root.GetList("waive"));
     if (const Value* v = root.Get("swarm")) {
       spec_.swarm = ReadSwarm(*v);
-      root.Finish();
+    } else if (const Value* loop = root.Get("event_loop")) {
+      spec_.event_loop = ReadEventLoop(*loop);
+    }
+    if (spec_.swarm || spec_.event_loop) {
+      for (const Value* v : root.unread())
+        v->Fail(R"(a general search draws its own world: only "waive" may stand beside it)");
       return std::move(spec_);
     }
     if (const Value* v = root.Get("duration")) spec_.duration = v->AsDuration();

@@ -134,6 +134,7 @@ class Runner {
 void RunSpec(std::shared_ptr<const Spec> spec, Sim& sim) {
   for (const std::string& rule : spec->waived) sim.Waive(rule);
   if (spec->swarm) return swarm::Run(sim, *spec->swarm);
+  if (spec->event_loop) return event_loop::Run(sim, *spec->event_loop);
   sim.Make<Runner>(sim, std::move(spec)).Run();
 }
 

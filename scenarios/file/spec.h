@@ -12,6 +12,7 @@
 
 #include "core/broker/settings.h"
 #include "scenarios/client_settings.h"
+#include "scenarios/event_loop/event_loop.h"
 #include "scenarios/swarm/swarm.h"
 #include "sim/faults.h"
 #include "sim/link.h"
@@ -101,7 +102,9 @@ struct StepSpec {
 
 struct Spec {
   std::vector<std::string> waived;
-  std::optional<swarm::Options> swarm;  // If set, it takes the place of all below.
+  // A general search takes the place of all below.
+  std::optional<swarm::Options> swarm;
+  std::optional<event_loop::Options> event_loop;
 
   Duration duration = std::chrono::minutes(1);
   LinkOptions link;

@@ -135,12 +135,12 @@ void BrokerNode::DeclarePromises() {
 
 void BrokerNode::DeclareLimits() {
   MqttJudge& judge = context_->judge();
-  for (const mqtt::ListenerSettings& listener : mqtt::ListenersOf(settings_)) {
+  for (const auto& listener : mqtt::ListenersOf(settings_)) listeners_[listener.port] = listener;
+  for (const auto& [port, listener] : listeners_) {
     if (std::ranges::count(zones_, listener.zone) == 0) zones_.push_back(listener.zone);
     LimitsPromise limits = LimitsOf(settings_, listener);
     limits.zone = static_cast<uint32_t>(std::ranges::find(zones_, listener.zone) - zones_.begin());
-    judge.monitor().LimitsUpdated(judge.At(*node_), judge.ListenerOf(*node_, listener.port),
-                                  limits);
+    judge.monitor().LimitsUpdated(judge.At(*node_), judge.ListenerOf(*node_, port), limits);
   }
   context_->AllowPause(LongestRefill(settings_));
 }

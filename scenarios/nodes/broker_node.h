@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -69,6 +70,8 @@ class BrokerNode final : private mqtt::BrokerListener {
   BrokerStats stats_;
   std::function<void()> on_change_;
   std::vector<std::string> zones_;  // The monitor knows each by its place here.
+  // By port. One that an update closed stays, since its clients do and its zone may yet change.
+  std::map<uint16_t, mqtt::ListenerSettings> listeners_;
   Node* node_ = nullptr;
   Process* process_ = nullptr;  // Valid while the node is up.
   bool wanted_ = true;

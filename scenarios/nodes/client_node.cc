@@ -222,7 +222,8 @@ void ClientNode::Changed() const {
 }
 
 void ClientNode::StackLayers(Connection& connection) {
-  WrapOutgoing(connection, *node_, settings_);
+  WrapOutgoing(connection, *node_, settings_.transport.value_or(MqttTransport::kTcp),
+               settings_.host, settings_.port);
 }
 
 void ClientNode::OnConnectionEvent(Connection& /*connection*/, const Event& event) {

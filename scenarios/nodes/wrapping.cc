@@ -41,12 +41,12 @@ void WrapAccepted(Connection& connection, Node& node, const mqtt::ListenerSettin
   StackTap(connection, node);
 }
 
-void WrapOutgoing(Connection& connection, Node& node, const ClientSettings& settings) {
-  const MqttTransport transport = settings.transport.value_or(MqttTransport::kTcp);
+void WrapOutgoing(Connection& connection, Node& node, MqttTransport transport,
+                  const std::string& host, uint16_t port) {
   if (transport == MqttTransport::kTcp) return;
-  if (UsesTls(transport)) StackTlsClient(connection, ClientContext(), settings.host);
+  if (UsesTls(transport)) StackTlsClient(connection, ClientContext(), host);
   if (UsesWebSocket(transport)) {
-    StackWebSocketClient(connection, settings.host + ":" + std::to_string(settings.port), "/mqtt");
+    StackWebSocketClient(connection, host + ":" + std::to_string(port), "/mqtt");
   }
   StackTap(connection, node);
 }

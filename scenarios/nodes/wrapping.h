@@ -3,17 +3,21 @@
 #ifndef DEJANET_SCENARIOS_NODES_WRAPPING_H_
 #define DEJANET_SCENARIOS_NODES_WRAPPING_H_
 
+#include <cstdint>
+#include <string>
+
 #include "core/broker/settings.h"
 #include "core/loop/connection.h"
 #include "scenarios/certificates.h"
-#include "scenarios/client_settings.h"
+#include "scenarios/transport.h"
 #include "sim/node.h"
 
 namespace dejanet {
 
 void WrapAccepted(Connection& connection, Node& node, const mqtt::ListenerSettings& listener,
                   const CertificateSpec& certificate);
-void WrapOutgoing(Connection& connection, Node& node, const ClientSettings& settings);
+void WrapOutgoing(Connection& connection, Node& node, MqttTransport transport,
+                  const std::string& host, uint16_t port);
 
 }  // namespace dejanet
 

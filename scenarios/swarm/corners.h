@@ -39,6 +39,8 @@ enum class Corner : uint8_t {
   kBrokerRefused,
   kFaultAfterPubrec,
   kFaultInsideWrite,
+
+  kPowerCutInsideDiskWrite,
 };
 
 struct CornerInfo {
@@ -79,6 +81,8 @@ inline constexpr std::array kCorners = [] {
       {"the broker refuses a connection over its rate", {kLimiters}},
       {"a fault strikes just after a PUBREC", {kAimedFaults, kNetworkFaults, kQos2}},
       {"a fault strikes inside a write", {kAimedFaults, kNetworkFaults}},
+
+      {"power fails inside a disk write", {kPersistence, kSessions, kCrashes, kDiskFaults}},
   });
 }();
 

@@ -30,19 +30,22 @@ enum class Kind : uint8_t {
   kNetworkFault,
   kCrash,
   kClockFault,
+  kDiskFault,
 };
 
 // Each kind as often as it should come. Replay files hold places in this list: add at its end.
 constexpr std::array kKinds = [] {
   using enum Kind;
-  return std::array{kNothing,      kPublish, kPublish,    kPublish,   kPublish,      kPublish,
-                    kPublish,      kPublish, kPublish,    kSubscribe, kSubscribe,    kSubscribe,
-                    kUnsubscribe,  kConnect, kConnect,    kConnect,   kDisconnect,   kDisconnect,
-                    kWait,         kWait,    kWait,       kWait,      kAcknowledge,  kAcknowledge,
-                    kAcknowledge,  kHabits,  kResend,     kMisbehave, kMisbehave,    kGreeting,
-                    kGreeting,     kUpdate,  kUpdate,     kRestart,   kNetworkFault, kNetworkFault,
-                    kNetworkFault, kCrash,   kClockFault, kClockFault};
+  return std::array{kNothing,      kPublish, kPublish,    kPublish,    kPublish,      kPublish,
+                    kPublish,      kPublish, kPublish,    kSubscribe,  kSubscribe,    kSubscribe,
+                    kUnsubscribe,  kConnect, kConnect,    kConnect,    kDisconnect,   kDisconnect,
+                    kWait,         kWait,    kWait,       kWait,       kAcknowledge,  kAcknowledge,
+                    kAcknowledge,  kHabits,  kResend,     kMisbehave,  kMisbehave,    kGreeting,
+                    kGreeting,     kUpdate,  kUpdate,     kRestart,    kNetworkFault, kNetworkFault,
+                    kNetworkFault, kCrash,   kClockFault, kClockFault, kDiskFault,    kDiskFault};
 }();
+
+constexpr Features kNeedsRealBroker = {kListeners, kWebSocket, kTls};
 
 constexpr int kMostTries = 4;  // At a kind of step that this run has.
 constexpr uint32_t kFewestSteps = 5;
@@ -111,6 +114,8 @@ class StepDrawer : private Parts {
         return Has(kCrashes);
       case Kind::kClockFault:
         return Has(kClockFaults);
+      case Kind::kDiskFault:
+        return Has(kPersistence) && Has(kDiskFaults) && Has(kCrashes);
       default:
         return true;
     }
@@ -123,7 +128,7 @@ class StepDrawer : private Parts {
     const bool either_side =
         kind >= Kind::kNetworkFault ||
         (Has(kScriptedBroker) && (kind == Kind::kPublish || kind == Kind::kDisconnect));
-    if (either_side && Flip("on-broker", {2, 5})) return kBroker;
+    if (either_side && Flip("on-broker", {kind == Kind::kDiskFault ? 4U : 2U, 5})) return kBroker;
     uint32_t who = UpTo("client", clients().size() - 1);
     while (needs_script && clients()[who].real) who = (who + 1) % clients().size();
     return who;
@@ -157,6 +162,8 @@ class StepDrawer : private Parts {
         return DrawUpdate(blend_->favourite_limiter);
       case Kind::kRestart:
         return Restart{Pick<Duration>("down", {1, 2}, {0s, 500ms, 3s, 10s, 40s})};
+      case Kind::kDiskFault:
+        return DrawDiskStrike();
       default:
         return DrawStrike(kind);
     }
@@ -231,6 +238,15 @@ class StepDrawer : private Parts {
     return wait + Pick<Duration>("long-wait", With(kLongWaits, {1, 3}), {0s, 5min, 20min});
   }
 
+  Strike DrawDiskStrike() const {
+    const auto length = Any<Duration>("length", {10ms, 2s, 40s});
+    if (Flip("full", {1, 3})) return {.fault = Fault::kDiskFull, .length = length};
+    return {.fault = Fault::kPowerLoss,
+            .length = length,
+            .moment = Strike::Moment::kInsideDiskWrite,
+            .disk_write = 1 + UpTo("write", 4)};
+  }
+
   Strike DrawStrike(Kind kind) const {
     using enum Fault;
     using enum PacketType;
@@ -270,9 +286,8 @@ Blend DrawBlend(Choices& choices, Features without, uint32_t most_clients, uint3
   Blend blend;
   for (size_t i = 0; i < kFeatures.size(); ++i) {
     const auto feature = static_cast<Feature>(i);
-    if (without.Has(feature) || (feature == kListeners && blend.features.Has(kScriptedBroker))) {
-      continue;
-    }
+    if (without.Has(feature)) continue;
+    if (blend.features.Has(kScriptedBroker) && kNeedsRealBroker.Has(feature)) continue;
     const auto& [name, chance] = kFeatures[i];
     if (choices.Maybe("feature", name, chance) != 0) blend.features.Add(feature);
   }
@@ -291,6 +306,9 @@ Blend DrawBlend(Choices& choices, Features without, uint32_t most_clients, uint3
   }
   const uint32_t clients = setup.greeting ? 1 : 1 + parts.UpTo("clients", most_clients - 1);
   for (uint32_t i = 0; i < clients; ++i) setup.clients.push_back(DrawClient(choices, blend, i));
+  if (parts.Has(kWebSocket)) setup.transport = MqttTransport::kWs;
+  if (parts.Has(kTls))
+    setup.transport = parts.Any("wrapping", {MqttTransport::kTls, MqttTransport::kWss});
   setup.link.buffer = parts.Pick<uint32_t>("socket-buffer", parts.With(kNetworkNoise, {1, 3}),
                                            {setup.link.buffer, 1024, 64, 16});
   if (parts.Flip("small-buffer", parts.With(kHugePayloads, {1, 2}))) setup.link.buffer = 4096;

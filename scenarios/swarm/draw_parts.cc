@@ -30,6 +30,10 @@ constexpr std::array kSettings = std::to_array<Setting>({
      {1, 4},
      {"true", "false", "false", "false", "false", "true"}},
     {"connect_timeout", kLimiters, {1, 8}, {"30", "1", "2", "5", "10", "0"}},
+    {"max_keepalive", kRestrictions, {1, 5}, {"0", "1", "2", "5", "10", "65535"}},
+    {"max_topic_alias", kRestrictions, {1, 5}, {"10", "0", "1", "1", "2", "65535"}},
+    {"max_subscriptions", kRestrictions, {1, 5}, {"100000", "1", "1", "2", "3", "0"}},
+    {"max_sessions", kRestrictions, {1, 8}, {"1000000", "1", "2", "2", "3", "0"}},
 });
 
 constexpr std::array<std::string_view, 9> kLimiterNames = {
@@ -215,6 +219,7 @@ void Parts::DrawRates(std::string_view limiter, Update& update) const {
 Update Parts::DrawSettings(uint32_t favourite_limiter) const {
   Update update;
   if (Has(kListeners)) update.second_listener = true;
+  if (Has(kPersistence)) update.options.push_back({"persistence", "true"});
   for (const auto& [name, feature, chance, values] : kSettings) {
     if (const int index = Pick(name, With(feature, chance), {0, 1, 2, 3, 4, 5}); index != 0) {
       update.options.push_back({std::string(name.text()), values[index]});

@@ -54,6 +54,10 @@ enum class Feature : uint8_t {
   kCrashes,
   kClockFaults,
   kAimedFaults,
+  kPersistence,
+  kDiskFaults,
+  kWebSocket,
+  kTls,
 };
 
 struct FeatureInfo {
@@ -104,6 +108,10 @@ inline constexpr std::array kFeatures = std::to_array<FeatureInfo>({
     {"crashes", {1, 4}},
     {"clock-faults", {1, 6}},
     {"aimed-faults", {1, 2}},
+    {"persistence", {1, 3}},
+    {"disk-faults", {1, 2}},
+    {"websocket", {1, 25}},
+    {"tls", {1, 150}},
 });
 
 class Features {
@@ -114,6 +122,7 @@ class Features {
   }
 
   constexpr void Add(Feature feature) { bits_ |= BitOf(feature); }
+  constexpr void Add(Features others) { bits_ |= others.bits_; }
   constexpr bool Has(Feature feature) const { return (bits_ & BitOf(feature)) != 0; }
   constexpr bool HasAnyOf(Features others) const { return (bits_ & others.bits_) != 0; }
 
@@ -124,6 +133,11 @@ class Features {
 
   uint64_t bits_ = 0;
 };
+
+// What another broker must do without, since only dejanet's has the settings for them.
+inline constexpr Features kForOwnBrokerOnly = {
+    Feature::kScriptedBroker, Feature::kRestrictions, Feature::kLimiters,  Feature::kListeners,
+    Feature::kUpdates,        Feature::kDiskFaults,   Feature::kWebSocket, Feature::kTls};
 
 }  // namespace dejanet::swarm
 

@@ -24,6 +24,8 @@ class Witness {
  public:
   virtual ~Witness() = default;
 
+  // On the OPEN of each connection: the place for Setup::transport.
+  virtual void StackLayers(Connection& /*connection*/) {}
   virtual void Note(std::string_view /*text*/) {}
   virtual void Reached(Corner /*corner*/) {}
 

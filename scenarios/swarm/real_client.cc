@@ -125,6 +125,8 @@ class RealClient final : public Peer, private mqtt::ClientListener {
     if (error != Error::kNone) witness_->Note(std::string("refused: ").append(Describe(error)));
   }
 
+  void StackLayers(Connection& connection) override { witness_->StackLayers(connection); }
+
   void OnConnected(const mqtt::Connack& /*connack*/) override { failures_ = 0; }
 
   void OnDisconnected(const mqtt::Ending& ending) override {

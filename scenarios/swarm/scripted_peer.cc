@@ -52,7 +52,7 @@ void ScriptedPeer::Relent() {
 }
 
 uint64_t ScriptedPeer::Backlog() const {
-  return (link_.established ? 0 : 1) + agenda_.size() + inflight_.size() + link_.requests;
+  return (link_.established ? 0 : 1) + agenda_.size() + inflight_.size() + link_.requests.size();
 }
 
 void ScriptedPeer::Adopt(const Habits& habits) {
@@ -117,6 +117,7 @@ void ScriptedPeer::Send(std::string_view bytes) {
 }
 
 void ScriptedPeer::OnEvent(Connection& connection, const Event& event) {
+  if (Is<event::Open>(event) && !connection.is_listener()) witness_->StackLayers(connection);
   OnConnectionEvent(connection, event);
   if (Is<event::Read>(event)) Receive(connection);
   if (Is<event::Close>(event) && is_present(connection)) Lose();
@@ -153,9 +154,9 @@ void ScriptedPeer::Handle(const mqtt::Packet& packet) {
     case PacketType::kPubcomp:
       return Finish(std::get<mqtt::Pubcomp>(packet).packet_id);
     case PacketType::kSuback:
+      return (void)std::erase(link_.requests, std::get<mqtt::Suback>(packet).packet_id);
     case PacketType::kUnsuback:
-      if (link_.requests > 0) --link_.requests;
-      return;
+      return (void)std::erase(link_.requests, std::get<mqtt::Unsuback>(packet).packet_id);
     case PacketType::kDisconnect:
       return OnDisconnect(std::get<mqtt::Disconnect>(packet).reason);
     default:
@@ -235,7 +236,8 @@ uint16_t ScriptedPeer::NextId() {
   if (habits_.reuses_ids) last_id_ = 0;
   do {
     habits_.reuses_ids ? --last_id_ : ++last_id_;
-  } while (last_id_ == 0 || std::ranges::count(inflight_, last_id_, &Outgoing::id) > 0);
+  } while (last_id_ == 0 || std::ranges::count(inflight_, last_id_, &Outgoing::id) > 0 ||
+           std::ranges::count(link_.requests, last_id_) > 0);
   return last_id_;
 }
 
@@ -268,11 +270,9 @@ void ScriptedPeer::Do(const Action& action) {
   if (const auto* publish = std::get_if<Publish>(&action)) {
     Begin(publish->message);
   } else if (const auto* subscribe = std::get_if<Subscribe>(&action)) {
-    ++link_.requests;
-    Send(BytesOf(*subscribe, NextId(), version_));
+    Send(BytesOf(*subscribe, link_.requests.emplace_back(NextId()), version_));
   } else if (const auto* unsubscribe = std::get_if<Unsubscribe>(&action)) {
-    ++link_.requests;
-    Send(BytesOf(*unsubscribe, NextId(), version_));
+    Send(BytesOf(*unsubscribe, link_.requests.emplace_back(NextId()), version_));
   } else if (const auto* disconnect = std::get_if<Disconnect>(&action)) {
     const bool has_packet = role_ == mqtt::Sender::kClient || version_ == Version::k5;
     if (has_packet && !disconnect->abrupt) Send(BytesOf(*disconnect, version_));

@@ -82,7 +82,7 @@ class ScriptedPeer : public Peer, protected Handler {
     uint32_t alias_maximum = 0;
     uint32_t maximum_qos = 2;
     bool retain_available = true;
-    uint32_t requests = 0;  // Unanswered SUBSCRIBEs and UNSUBSCRIBEs.
+    std::vector<uint16_t> requests;  // The ids of unanswered SUBSCRIBEs and UNSUBSCRIBEs.
     std::map<uint16_t, std::string> aliases;
     std::vector<Owed> owed;
   };

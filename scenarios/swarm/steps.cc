@@ -187,6 +187,9 @@ std::string Text(const Strike& strike) {
   if (strike.moment == Strike::Moment::kAfterDelay) {
     return fault + "in " + DurationText(strike.delay);
   }
+  if (strike.moment == Strike::Moment::kInsideDiskWrite) {
+    return fault + "amid disk write " + std::to_string(strike.disk_write) + " from now";
+  }
   return fault +
          WordFor(strike.moment,
                  {"", "once it has written ", "once it has read ", "amid writing "}) +

@@ -16,6 +16,7 @@
 #include "core/broker/settings.h"
 #include "core/client/backoff.h"
 #include "core/mqtt/packet.h"
+#include "scenarios/transport.h"
 #include "sim/fault.h"
 #include "sim/link.h"
 
@@ -169,13 +170,20 @@ struct Restart {
 };
 
 struct Strike {
-  enum class Moment : uint8_t { kAfterDelay, kAfterWriting, kAfterReading, kInsideWrite };
+  enum class Moment : uint8_t {
+    kAfterDelay,
+    kAfterWriting,
+    kAfterReading,
+    kInsideWrite,
+    kInsideDiskWrite
+  };
 
   Fault fault = Fault::kReset;
   Duration length{};  // Negative turns a clock back, or makes a one-way partition inbound.
   Moment moment = Moment::kAfterDelay;
   Duration delay{};
   PacketType packet = PacketType::kPublish;
+  uint32_t disk_write = 1;  // Counting from now.
 };
 
 // Habits and a Greeting replace the peer's own. A Greeting also ends the present connection.
@@ -206,6 +214,7 @@ struct Setup {
   Habits broker_habits;
   Update broker_settings;  // To the defaults.
   std::vector<ClientSetup> clients;
+  MqttTransport transport = MqttTransport::kTcp;  // Of every listener.
   LinkOptions link;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/disk.h"
+
 namespace dejanet::swarm {
 
 using Kind = TraceEvent::Kind;
@@ -37,6 +39,13 @@ void Striker::Take(const Strike& strike, Node& node) {
   const Aim aim{strike, &node, sim_->choices().cause()};
   if (strike.moment == Strike::Moment::kAfterDelay) {
     return strike.delay == Duration::zero() ? Hit(strike, node) : Schedule(aim);
+  }
+  if (strike.moment == Strike::Moment::kInsideDiskWrite) {
+    return node.disk().AtWrite(strike.disk_write, [this, aim] {
+      if (disarmed_) return;
+      witness_->Reached(Corner::kPowerCutInsideDiskWrite);
+      Hit(aim.strike, *aim.node);
+    });
   }
   aims_.push_back(aim);
   if (strike.moment == Strike::Moment::kInsideWrite) {
@@ -108,6 +117,8 @@ void Striker::Hit(const Strike& strike, Node& node) const {
       return faults.StepWallClock(node, strike.length);
     case Fault::kCrash:
       return faults.Crash(node, strike.length);
+    case Fault::kDiskFull:
+      return faults.FillDisk(node, strike.length);
     case Fault::kPowerLoss:
       return faults.CutPower(node, strike.length);
     default:

@@ -7,8 +7,10 @@
 #include "scenarios/nodes/broker_node.h"
 #include "scenarios/nodes/context.h"
 #include "scenarios/nodes/promises.h"
+#include "scenarios/nodes/wrapping.h"
 #include "scenarios/swarm/draw.h"
 #include "scenarios/swarm/peer.h"
+#include "scenarios/swarm/step_line.h"
 #include "scenarios/swarm/striker.h"
 
 namespace dejanet::swarm {
@@ -65,13 +67,18 @@ class Actor final : private Marks {
     });
   }
 
-  Actor(FleetContext& context, const Marks& marks, ClientSetup client, Node& broker)
-      : Marks(marks), context_(&context), client_(std::move(client)) {
-    context.sim().AddNode(client_.name, [this, &broker](Node& node) {
+  Actor(FleetContext& context, const Marks& marks, ClientSetup client, const Node& broker,
+        MqttTransport transport)
+      : Marks(marks),
+        context_(&context),
+        client_(std::move(client)),
+        host_(broker.name()),
+        transport_(transport) {
+    context.sim().AddNode(client_.name, [this](Node& node) {
       node_ = &node;
       node.Note(Describe(client_));
       if (client_.real) Enrol();
-      Keep(MakeClient(node.loop(), std::string(broker.name()), client_, *this));
+      Keep(MakeClient(node.loop(), host_, client_, *this));
     });
     if (client_.drift_ppm == 0) return;
     context.sim().world().Struck(Fault::kDrift, node_->index(), kNoNode,
@@ -118,6 +125,9 @@ class Actor final : private Marks {
   MqttMonitor& monitor() const { return context_->monitor(); }
   Moment At() const { return context_->judge().At(*node_); }
 
+  void StackLayers(Connection& connection) override {
+    WrapOutgoing(connection, *node_, transport_, host_, client_.options.port);
+  }
   void Note(std::string_view text) override { node_->Note(text); }
   void Started() override { monitor().Started(At()); }
   void Stopped() override { monitor().Stopped(At()); }
@@ -137,6 +147,8 @@ class Actor final : private Marks {
 
   FleetContext* context_;
   ClientSetup client_;
+  std::string host_;
+  MqttTransport transport_ = MqttTransport::kTcp;
   Node* node_ = nullptr;
   Peer* peer_ = nullptr;  // Valid while the node is up.
   bool relented_ = false;
@@ -157,13 +169,16 @@ class Director {
     marks_.Declare();
     if (options_.script != nullptr) *options_.script = {blend_.setup};
     const bool noise = Has(Feature::kNetworkNoise);
+    const bool bad_disk = Has(Feature::kPersistence) && Has(Feature::kDiskFaults);
     sim_->network().SetDefaultLink(blend_.setup.link);
     sim_->faults().Enable({.delays = noise,
                            .splits = noise,
                            .loss = noise,
                            .refusals = noise,
                            .lookup_failures = noise,
-                           .tick_wrap = Has(Feature::kClockFaults)});
+                           .tick_wrap = Has(Feature::kClockFaults),
+                           .slow_disk = bad_disk,
+                           .disk_errors = bad_disk});
     AddBroker();
     if (options_.bystanders) options_.bystanders(*sim_, context_.judge(), broker_node());
     sim_->AddBacklog([this] { return Backlog(); });
@@ -185,10 +200,15 @@ class Director {
       }
       return;
     }
-    DEJANET_CHECK(Apply(setup.broker_settings, settings_).ok());
+    ChangeSettings(setup.broker_settings);
     subject_ = options_.broker ? options_.broker(*sim_, context_.judge(), settings_)
                                : std::make_unique<OwnBroker>(context_, settings_, marks_);
     if (!setup.broker_settings.options.empty()) broker_node().Note(Describe(setup.broker_settings));
+  }
+
+  void ChangeSettings(const Update& update) {
+    DEJANET_CHECK(Apply(update, settings_).ok());
+    for (auto& listener : settings_.listeners) listener = Over(blend_.setup.transport, listener);
   }
 
   // The kind of step and who takes it are drawn under it too, so its identity is its place alone.
@@ -213,7 +233,8 @@ class Director {
     ClientSetup client = blend_.setup.clients[who];
     const auto* connect = std::get_if<Connect>(first_action);
     if (connect != nullptr && connect->options) client.options = *connect->options;
-    clients_[who] = std::make_unique<Actor>(context_, marks_, std::move(client), broker_node());
+    clients_[who] = std::make_unique<Actor>(context_, marks_, std::move(client), broker_node(),
+                                            blend_.setup.transport);
     return connect != nullptr;
   }
 
@@ -222,18 +243,14 @@ class Director {
     const bool shows_itself = strike != nullptr && strike->delay == Duration::zero() &&
                               strike->moment == Strike::Moment::kAfterDelay;
     if (shows_itself) return;
-    sim_->trace().Add({.kind = TraceEvent::Kind::kStep,
-                       .node = node.index(),
-                       .value = static_cast<int64_t>(number),
-                       .bytes = KindOf(action)});
-    node.Note(Describe(action));
+    AddStepLine(node, KindOf(action), number, Describe(action));
   }
 
   void Take(const Step& step, Node& node) {
     if (const auto* strike = std::get_if<Strike>(&step.action)) {
       striker_.Take(*strike, node);
     } else if (const auto* update = std::get_if<Update>(&step.action)) {
-      DEJANET_CHECK(Apply(*update, settings_).ok());
+      ChangeSettings(*update);
       subject_->Update(settings_);
     } else if (const auto* restart = std::get_if<Restart>(&step.action)) {
       subject_->Stop();
@@ -265,7 +282,9 @@ class Director {
     const BrokerSettings usual;
     settings_.max_packet_size = usual.max_packet_size;
     settings_.retain_available = usual.retain_available;
-    DEJANET_CHECK(Apply({.second_listener = Has(Feature::kListeners)}, settings_).ok());
+    settings_.max_keepalive = usual.max_keepalive;
+    settings_.max_sessions = usual.max_sessions;
+    ChangeSettings({.second_listener = Has(Feature::kListeners)});
     if (settings_ == before) return;
     broker_node().Note("lifts its restrictions");
     subject_->Update(settings_);

@@ -40,7 +40,7 @@ struct Options {
   Features without;
 
   // Adds a broker's node with these settings, and tells the judge what it promises. If unset, the
-  // broker is dejanet's.
+  // broker is dejanet's. Another wants kForOwnBrokerOnly in `without`.
   std::function<std::unique_ptr<Subject>(Sim&, MqttJudge&, const mqtt::BrokerSettings&)> broker;
   // Adds nodes that run beside the steps, such as other people's clients of the broker.
   std::function<void(Sim&, MqttJudge&, Node& broker)> bystanders;

@@ -1,0 +1,106 @@
+#include "scenarios/swarm/swarm.h"
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "scenarios/loop_judge.h"
+#include "scenarios/scenario_file.h"
+
+namespace dejanet {
+namespace {
+
+void ExpectCleanSweep(const std::string& path, uint64_t seeds) {
+  const absl::StatusOr<LoadedScenario> scenario = LoadScenario(path);
+  ASSERT_TRUE(scenario.ok()) << scenario.status();
+  std::map<std::string, bool> marks;
+  for (uint64_t seed = 1; seed <= seeds; ++seed) {
+    SeededSource source(seed);
+    Sim sim(source);
+    JudgeLoops(sim);
+    scenario->run(sim);
+    const Violation violation = sim.violation().value_or(Violation());
+    ASSERT_EQ(violation.rule, "") << "seed " << seed << ": " << violation.detail;
+    for (const auto& [name, reached] : sim.Marks()) marks[std::string(name)] |= reached;
+  }
+  EXPECT_FALSE(marks.empty());
+  for (const auto& [name, reached] : marks) EXPECT_TRUE(reached) << name;
+}
+
+TEST(Swarm, PassesAndReachesEveryMark) { ExpectCleanSweep("examples/swarm.toml", 2000); }
+
+TEST(EventLoop, PassesAndReachesEveryMark) { ExpectCleanSweep("examples/event_loop.toml", 1000); }
+
+class LeavingOut final : public ChoiceSource {
+ public:
+  LeavingOut(uint64_t seed, uint64_t first_taken) : seeded_(seed), first_taken_(first_taken) {}
+
+  uint64_t Answer(const Question& question) override { return seeded_.Answer(question); }
+  bool Takes(const Step& step) override { return step.ordinal >= first_taken_; }
+
+ private:
+  SeededSource seeded_;
+  uint64_t first_taken_;
+};
+
+std::vector<std::string> StepsOf(uint64_t seed, uint64_t first_taken) {
+  LeavingOut source(seed, first_taken);
+  Sim sim(source);
+  swarm::Script script;
+  swarm::Run(sim, {.script = &script});
+  std::vector<std::string> lines;
+  lines.reserve(script.steps.size());
+  for (const swarm::Step& step : script.steps) {
+    lines.push_back(std::to_string(step.who) + " " + Describe(step.action));
+  }
+  return lines;
+}
+
+TEST(Swarm, LeavingStepsOutChangesNoOther) {
+  for (uint64_t seed = 1; seed <= 50; ++seed) {
+    std::vector<std::string> all = StepsOf(seed, 1);
+    const std::vector<std::string> later = StepsOf(seed, 5);
+    ASSERT_LT(later.size(), all.size());
+    all.erase(all.begin(), all.end() - std::ssize(later));
+    EXPECT_EQ(all, later);
+  }
+}
+
+TEST(Swarm, ZerosGiveABrokerAndNothingElse) {
+  CalmSource source;
+  Sim sim(source);
+  swarm::Run(sim);
+  EXPECT_EQ(sim.node_count(), 1);
+  EXPECT_FALSE(sim.violation());
+}
+
+absl::StatusOr<LoadedScenario> Load(const std::string& text) {
+  return LoadScenario("s.toml", {{"s.toml", text}});
+}
+
+TEST(Swarm, MistakesInItsFileAreNamed) {
+  const std::map<std::string, std::string> cases = {
+      {"waive = ['slot-leek']\n[swarm]", R"(did you mean "slot-leak"?)"},
+      {"waive = ['crash']\n[swarm]", R"(no run can go on after "crash")"},
+      {"[swarm]\nwithout = ['will']", R"(did you mean "wills"?)"},
+      {"[swarm]\n[broker.hub]", R"(only "waive" may stand beside it)"},
+      {"[swarm]\nclients = 0", "outside the limits"}};
+  for (const auto& [text, cause] : cases) {
+    const std::string error(Load(text).status().message());
+    EXPECT_NE(error.find(cause), std::string::npos) << error;
+  }
+}
+
+TEST(Waive, SilencesThatRuleAlone) {
+  CalmSource source;
+  Sim sim(source);
+  Load("waive = ['slot-leak']\n[broker.hub]")->run(sim);
+  sim.Fail("slot-leak", "");
+  EXPECT_FALSE(sim.violation());
+  sim.Fail("message-lost", "");
+  EXPECT_TRUE(sim.violation());
+}
+
+}  // namespace
+}  // namespace dejanet
