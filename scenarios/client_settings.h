@@ -46,6 +46,9 @@ struct ClientSettings {
   mqtt::BackoffOptions backoff;
   Duration connect_timeout = std::chrono::seconds(30);
   std::optional<AppMessage> will;
+  // Keeps its session in a journal on its disk. Its application commits with it, so a QoS 1 or 2
+  // message counts as published or received only once that is durable.
+  bool persistence = false;
   bool start = true;          // If not, it waits for Start().
   bool keep_received = true;  // If not, messages are only counted.
 };

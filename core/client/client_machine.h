@@ -24,14 +24,19 @@
 #include "core/client/identity.h"
 #include "core/client/keepalive.h"
 #include "core/client/options.h"
+#include "core/client/receipts.h"
 #include "core/client/subscriptions.h"
+#include "core/client/topic_aliases.h"
+#include "core/journal/record.h"
+#include "core/mqtt/id_set.h"
 #include "core/mqtt/inbound_window.h"
 #include "core/mqtt/outbound_window.h"
+#include "core/mqtt/session_records.h"
 
 namespace dejanet::mqtt {
 
-// The events and OnPacket() may call Start(), Stop(), Publish(), Subscribe() and Unsubscribe(). The
-// transport's methods may call nothing.
+// The events and OnPacket() may call Start(), Stop(), Publish(), Subscribe(), Unsubscribe() and
+// Acknowledge(). The transport's methods may call nothing.
 class ClientSink : public ClientEvents {
  public:
   // Unless it fails at once, OnTransportOpen() may follow, and OnTransportClosed() must.
@@ -46,6 +51,9 @@ class ClientSink : public ClientEvents {
   virtual uint32_t Entropy() { return 0; }
   // A well-formed packet has arrived, and is about to be handled.
   virtual void OnPacket(const Packet& /*packet*/, std::string_view /*bytes*/) {}
+  // Where a durable session's changes go, until the call of the machine returns. The sink must then
+  // write no packet but CONNECT and PINGREQ until the records of that call are durable.
+  virtual SessionWriter* Log() { return nullptr; }
 
  protected:
   ~ClientSink() = default;
@@ -67,7 +75,7 @@ class ClientMachine {
   // The first attempt is due at once. Fails if the options are bad; options_problem() says how.
   Error Start(Time now);
   // Sends DISCONNECT and closes. Unfinished messages are kept for the next Start().
-  void Stop(Time now, ClientSink& sink);
+  void Stop(Time now, ClientSink& sink, Reason reason = Reason::kSuccess);
   // Stops without a DISCONNECT, because whatever runs the machine cannot go on.
   void Fail(Time now, Error error, ClientSink& sink);
 
@@ -75,8 +83,13 @@ class ClientMachine {
   // kQueueFull, or kUnreachable for QoS 0 while offline without `queue_qos0_messages`.
   Error Publish(Time now, std::string_view topic, std::string_view payload,
                 const PublishOptions& options, ClientSink& sink);
-  Error Subscribe(Time now, std::string_view filter, SubscriptionOptions options, ClientSink& sink);
-  Error Unsubscribe(Time now, std::string_view filter, ClientSink& sink);
+  Error Subscribe(Time now, std::string_view filter, SubscriptionOptions options, ClientSink& sink,
+                  Properties properties = {});
+  Error Unsubscribe(Time now, std::string_view filter, ClientSink& sink,
+                    Properties properties = {});
+  // With `acknowledge_by_hand`: once for each QoS 1 or 2 message, online or not. Gives
+  // kInvalidArgument if no such message waits, or kOutOfMemory.
+  Error Acknowledge(Time now, uint16_t packet_id, ClientSink& sink);
 
   void OnTransportOpen(Time now, ClientSink& sink);
   // Takes all unconsumed bytes, and returns how many of them it has now consumed.
@@ -87,6 +100,12 @@ class ClientMachine {
   // Harmless before the deadline.
   void OnTime(Time now, ClientSink& sink);
   Time deadline() const;
+
+  // Writes what would rebuild its session. Subscriptions are no part of that.
+  void Save(SessionWriter& out) const;
+  // A new machine takes each record in turn, and then FinishRestoring().
+  Error Restore(Record record, SessionReader& reader);
+  Error FinishRestoring();
 
   Phase phase() const { return phase_; }
   bool connected() const { return phase_ == Phase::kConnected; }
@@ -104,6 +123,8 @@ class ClientMachine {
   // What follows once the transport has closed.
   enum class Next : uint8_t { kRetry, kStop, kRestart };
 
+  static constexpr uint8_t kSessionRecord = kFirstClientRecord;
+
   // client_machine.cc: the life of a connection.
   void Halt(Time now, const Ending& ending, bool flush, ClientSink& sink);
   void Attempt(Time now, ClientSink& sink);
@@ -114,13 +135,15 @@ class ClientMachine {
   void GoOffline();
 
   // client_sending.cc
-  Error Request(Time now, std::string_view filter, SubscriptionOptions options, bool unsubscribe,
-                ClientSink& sink);
+  Error Request(Time now, std::string_view filter, SubscriptionOptions options,
+                Properties properties, bool unsubscribe, ClientSink& sink);
   bool Send(Time now, const Packet& packet, ClientSink& sink);
   bool SendScratch(Time now, ClientSink& sink);
   void Pump(Time now, ClientSink& sink);
   bool SendNextRequest(Time now, ClientSink& sink);
   bool SendNextMessage(Time now, ClientSink& sink);
+  Reason FindUnsupported(const ClientSubscriptions::Request& request) const;
+  bool MustReleaseIdFirst(Time now, const Outgoing& next, ClientSink& sink);
   bool DiscardIfUnsupported(ClientSink& sink);
   void FinishRequest(uint16_t packet_id, Reason reason, ClientSink& sink);
 
@@ -128,21 +151,37 @@ class ClientMachine {
   void Handle(Time now, const Packet& packet, ClientSink& sink);
   void OnConnack(Time now, const Connack& connack, ClientSink& sink);
   void ResumeSession(bool session_present, ClientSink& sink);
-  void OnPublish(Time now, const mqtt::Publish& publish, ClientSink& sink);
+  void SaveSession(SessionWriter& out) const;
+  void TakeServerLimits(Properties properties);
+  void OnPubcomp(Time now, uint16_t packet_id, ClientSink& sink);
   void OnPubrec(Time now, const Pubrec& pubrec, ClientSink& sink);
   void OnPubrel(Time now, const Pubrel& pubrel, ClientSink& sink);
   void OnDisconnect(const Disconnect& disconnect, ClientSink& sink);
   void FinishMessage(Time now, const std::optional<Outgoing>& message, Reason reason,
                      ClientSink& sink);
 
-  Allocator* allocator_;
-  Identity identity_;
+  // client_inbox.cc
+  void OnAliasedPublish(Time now, mqtt::Publish publish, uint32_t alias, ClientSink& sink);
+  void OnPublish(Time now, const mqtt::Publish& publish, ClientSink& sink);
+  InboundWindow::Verdict AdmitByHand(const mqtt::Publish& publish);
+  void Answer(Time now, Qos qos, uint16_t packet_id, ClientSink& sink);
+  void SendAnswers(Time now, ClientSink& sink);
+
+  Allocator& allocator() const { return released_ids_.allocator(); }
+
+  // Small members fill the padding of those marked [[no_unique_address]], to keep a client small.
   Duration connect_timeout_;
   Duration ping_timeout_;
-  uint32_t max_packet_size_;
-  uint16_t port_;
-  uint16_t receive_maximum_;
+  [[no_unique_address]] Identity identity_;
   Version version_;
+  uint16_t port_;
+  uint32_t max_packet_size_;
+  [[no_unique_address]] TopicAliases inbound_aliases_;
+  uint16_t max_inbound_aliases_;
+  uint16_t max_outbound_aliases_;
+  uint16_t receive_maximum_;
+  [[no_unique_address]] Receipts receipts_;
+  bool acknowledge_by_hand_;
   bool stop_on_takeover_;
 
   Phase phase_ = Phase::kStopped;
@@ -157,9 +196,21 @@ class ClientMachine {
   ClientSubscriptions subscriptions_;
 
   // What the server takes, on this connection.
-  uint32_t server_max_packet_size_ = kMaxPacketSize;
+  [[no_unique_address]] TopicAliases outbound_aliases_;
   Qos server_max_qos_ = Qos::kExactlyOnce;
-  bool server_retains_ = true;
+  bool server_retains_ : 1 = true;
+  bool server_takes_wildcards_ : 1 = true;
+  bool server_takes_subscription_ids_ : 1 = true;
+  bool server_shares_ : 1 = true;
+  uint32_t server_max_packet_size_ = kMaxPacketSize;
+
+  // A session that this client did not see begin may hold QoS 2 identifiers from before a reboot,
+  // and the server would acknowledge and discard a new message under one (MQTT-4.3.3-10). So each
+  // is released with PUBREL before its first use at QoS 2.
+  IdSet released_ids_;
+  uint16_t releasing_id_ = 0;  // Awaits its PUBCOMP on this connection.
+  bool knows_all_ids_ = false;
+  bool had_session_ = false;
 
   // A CONNECT went unanswered. It may have begun a new session, which a later CONNACK then calls
   // present although it is not the one that this client remembers.

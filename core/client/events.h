@@ -32,6 +32,8 @@ struct Ending {
   std::string_view detail;
 };
 
+inline constexpr Ending kStopRequested{.cause = Ending::kRequested, .detail = "stopped on request"};
+
 enum class PublishFailure : uint8_t {
   kRejected,  // The server said no, or takes no such QoS or retain flag. See the reason.
   kExpired,

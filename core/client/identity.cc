@@ -23,6 +23,16 @@ const char* FindProblem(const ClientOptions& options) {
     return "max_packet_size is zero or beyond MQTT's 256 MiB";
   if (options.version == Version::k311 && options.client_id.empty() && !options.clean_start)
     return "a persistent 3.1.1 session needs a client_id (MQTT-3.1.3-7)";
+  if (const Fault fault = options.properties.Validate(PacketType::kConnect, Sender::kClient))
+    return fault.cause;
+  for (const Property& property : options.properties) {
+    using enum PropertyId;
+    if (property.id == kAuthenticationMethod) return "enhanced authentication is not supported";
+    if (property.id != kUserProperty && property.id != kRequestResponseInformation &&
+        property.id != kRequestProblemInformation) {
+      return "properties has one that is set by an option of its own";
+    }
+  }
   return nullptr;
 }
 
@@ -36,6 +46,8 @@ NumberProperties PropertiesFor(const ClientOptions& options) {
     properties.Add(PropertyId::kReceiveMaximum, options.receive_maximum);
   if (options.max_packet_size < kMaxPacketSize)
     properties.Add(PropertyId::kMaximumPacketSize, options.max_packet_size);
+  if (options.inbound_topic_aliases != 0)
+    properties.Add(PropertyId::kTopicAliasMaximum, options.inbound_topic_aliases);
   return properties;
 }
 
@@ -47,16 +59,19 @@ Identity::Identity(Allocator& allocator, const ClientOptions& options) {
     error_ = Error::kInvalidArgument;
     return;
   }
-  const NumberProperties properties = PropertiesFor(options);
-  error_ = Store(allocator, options.host,
-                 {.version = options.version,
-                  .clean_start = options.clean_start,
-                  .keepalive = static_cast<uint16_t>(options.keepalive.count()),
-                  .client_id = options.client_id,
-                  .will = options.will,
-                  .username = options.username,
-                  .password = options.password,
-                  .properties = properties.properties()});
+  Buffer properties(allocator);
+  const bool fits = properties.Append(PropertiesFor(options).properties().bytes()) &&
+                    properties.Append(options.properties.bytes());
+  error_ = !fits ? Error::kOutOfMemory
+                 : Store(allocator, options.host,
+                         {.version = options.version,
+                          .clean_start = options.clean_start,
+                          .keepalive = static_cast<uint16_t>(options.keepalive.count()),
+                          .client_id = options.client_id,
+                          .will = options.will,
+                          .username = options.username,
+                          .password = options.password,
+                          .properties = Properties(properties.view())});
   if (error_ == Error::kOutOfMemory) {
     problem_ = "there is no memory for the options";
   } else if (error_ != Error::kNone) {
@@ -84,13 +99,19 @@ Connect Identity::connect() const {
   return connect != nullptr ? *connect : Connect{};
 }
 
-Error Identity::OnAccepted(Allocator& allocator, const Connack& connack) {
+Error Identity::OnAccepted(Allocator& allocator, std::string_view assigned_id) {
   const Connect before = connect();
   Connect after = before;
-  if (before.client_id.empty())
-    after.client_id = connack.properties.Text(PropertyId::kAssignedClientIdentifier).value_or("");
+  if (before.client_id.empty()) after.client_id = assigned_id;
   if (before.properties.Has(PropertyId::kSessionExpiryInterval)) after.clean_start = false;
   return after == before ? Error::kNone : Store(allocator, host(), after);
+}
+
+Error Identity::Restore(Allocator& allocator, std::string_view client_id) {
+  const std::string_view own = connect().client_id;
+  if (own.empty() || own == client_id) return OnAccepted(allocator, client_id);
+  problem_ = "the journal belongs to another client_id";
+  return error_ = Error::kInvalidArgument;
 }
 
 }  // namespace dejanet::mqtt

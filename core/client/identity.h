@@ -30,7 +30,9 @@ class Identity {
 
   // Takes on an assigned client identifier, and stops asking for a clean start if the session is
   // meant to outlast the connection. If memory is short, nothing changes.
-  Error OnAccepted(Allocator& allocator, const Connack& connack);
+  Error OnAccepted(Allocator& allocator, std::string_view assigned_id);
+  // As if a server had accepted it under this identifier, which must agree with the options.
+  Error Restore(Allocator& allocator, std::string_view client_id);
 
   void Encode(StateEncoder& out) const { out.Add(stored_); }
 

@@ -31,6 +31,8 @@ struct ClientOptions {
   std::optional<std::string_view> username;
   std::optional<std::string_view> password;
   std::optional<Will> will;
+  // MQTT 5, for CONNECT: User Property, Request Response Information, Request Problem Information.
+  Properties properties;
 
   // The outbound window and the queue behind it.
   WindowLimits window;
@@ -48,6 +50,12 @@ struct ClientOptions {
   // Whether DISCONNECT 0x8E ends the retries. By default it does not, because the usurper may be
   // the client's own earlier attempt, arriving late.
   bool stop_on_takeover = false;
+
+  // Each QoS 1 or 2 message stays with the server until the application calls Acknowledge().
+  bool acknowledge_by_hand = false;
+  // MQTT 5: how many topic aliases the server may set, and how many the client sets at most.
+  uint16_t inbound_topic_aliases = 0;
+  uint16_t outbound_topic_aliases = 0;
 };
 
 struct PublishOptions {

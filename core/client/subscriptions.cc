@@ -12,33 +12,34 @@ namespace {
 Error Write(const ClientSubscriptions::Request& request, uint16_t id, Version version, Buffer& list,
             Buffer& out) {
   const std::string_view filter = request.filter.topic();
+  const Properties properties = request.filter.properties();
   const Error error = request.unsubscribe
                           ? AppendToList(Unsubscription{filter}, list)
                           : AppendToList(Subscription{filter, request.options}, list);
   if (error != Error::kNone) return error;
   if (request.unsubscribe)
-    return Encode(Unsubscribe{id, ListView<Unsubscription>(list.view())}, version, out);
-  return Encode(Subscribe{id, ListView<Subscription>(list.view())}, version, out);
+    return Encode(Unsubscribe{id, ListView<Unsubscription>(list.view()), properties}, version, out);
+  return Encode(Subscribe{id, ListView<Subscription>(list.view()), properties}, version, out);
 }
 
 }  // namespace
 
 Error ClientSubscriptions::Add(std::string_view filter, SubscriptionOptions options,
-                               bool unsubscribe) {
+                               Properties properties, bool unsubscribe) {
+  Result<Message> copy = Message::Create(entries_.allocator(), filter, {}, properties);
+  if (!copy.ok()) return copy.error();
   Entry* entry = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& each) {
     return each.request.filter.topic() == filter;
   });
   if (entry == entries_.end()) {
     if (entries_.size() >= limit_) return Error::kQueueFull;
-    Result<Message> copy = Message::Create(entries_.allocator(), filter, {});
-    if (!copy.ok()) return copy.error();
-    if (!entries_.PushBack({{std::move(*copy)}})) return Error::kOutOfMemory;
+    if (!entries_.PushBack({})) return Error::kOutOfMemory;
     entry = &entries_.back();
     ++unsent_;
   } else if (entry->stage != Stage::kUnsent) {
     ++unsent_;
   }
-  *entry = {{std::move(entry->request.filter), options, unsubscribe}};
+  *entry = {{std::move(*copy), options, unsubscribe}};
   return Error::kNone;
 }
 
@@ -59,10 +60,15 @@ size_t ClientSubscriptions::unanswered() const {
   }));
 }
 
+size_t ClientSubscriptions::FirstUnsent() const {
+  size_t index = 0;
+  while (entries_[index].stage != Stage::kUnsent) ++index;
+  return index;
+}
+
 Result<uint16_t> ClientSubscriptions::WriteNext(Version version, Buffer& out) {
   if (unsent_ == 0 || ids_in_use_ == UINT32_MAX) return Error::kWouldBlock;
-  Entry& entry = *std::find_if(entries_.begin(), entries_.end(),
-                               [](const Entry& each) { return each.stage == Stage::kUnsent; });
+  Entry& entry = entries_[FirstUnsent()];
   const int bit = std::countr_one(ids_in_use_);
   const auto id = static_cast<uint16_t>(kFirstPacketId + bit);
   Buffer list(entries_.allocator());
@@ -93,7 +99,7 @@ void ClientSubscriptions::Encode(StateEncoder& out) const {
   out.Add(limit_, ids_in_use_, entries_.size());
   for (const Entry& entry : entries_) {
     const SubscriptionOptions& options = entry.request.options;
-    out.Add(entry.request.filter.topic(), entry.request.unsubscribe, entry.stage, entry.packet_id,
+    out.Add(entry.request.filter, entry.request.unsubscribe, entry.stage, entry.packet_id,
             options.qos, options.no_local, options.retain_as_published, options.retain_handling);
   }
 }

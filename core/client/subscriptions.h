@@ -23,7 +23,7 @@ class ClientSubscriptions {
   static constexpr uint16_t kFirstPacketId = 65536 - 32;
 
   struct Request {
-    Message filter;  // Its topic.
+    Message filter;  // Its topic, and the properties of the request.
     SubscriptionOptions options;
     bool unsubscribe = false;
   };
@@ -31,7 +31,8 @@ class ClientSubscriptions {
   ClientSubscriptions(Allocator& allocator, uint32_t limit) : entries_(allocator), limit_(limit) {}
 
   // Replaces any earlier request for the same filter, whose answer is then not reported.
-  Error Add(std::string_view filter, SubscriptionOptions options, bool unsubscribe);
+  Error Add(std::string_view filter, SubscriptionOptions options, Properties properties,
+            bool unsubscribe);
 
   // On a new connection, unanswered requests are due again. If the server may have lost the
   // session, so are the granted ones.
@@ -41,6 +42,8 @@ class ClientSubscriptions {
   // Requests that the server has yet to answer.
   size_t unanswered() const;
 
+  // The request that WriteNext() would write. There must be one.
+  const Request& next_unsent() const { return entries_[FirstUnsent()].request; }
   // Appends the next request to `out` and returns its packet identifier. Fails with kWouldBlock
   // while all identifiers are in use, or kOutOfMemory.
   Result<uint16_t> WriteNext(Version version, Buffer& out);
@@ -56,6 +59,8 @@ class ClientSubscriptions {
     Stage stage = Stage::kUnsent;
     uint16_t packet_id = 0;  // While kSent.
   };
+
+  size_t FirstUnsent() const;
 
   Vector<Entry> entries_;
   uint32_t limit_;

@@ -15,7 +15,7 @@
 #include "core/base/allocator.h"
 #include "core/base/error.h"
 #include "core/base/state_encoder.h"
-#include "core/base/vector.h"
+#include "core/mqtt/id_set.h"
 #include "core/mqtt/types.h"
 #include "core/mqtt/window_log.h"
 
@@ -38,12 +38,15 @@ class InboundWindow {
   // The session has ended.
   void Clear(WindowLog* log = nullptr) {
     if (log != nullptr) TellOfEach(*log, WindowChange::kForgotten);
-    held_.Truncate(0);
+    held_.Clear();
     used_ = 0;
   }
 
   // A new QoS 1 or 2 message takes a slot.
   Verdict Admit(Qos qos, uint16_t packet_id, WindowLog* log = nullptr);
+  // For a QoS 2 message that is accepted some time after it came: admit it as QoS 1, and call this
+  // in place of OnPubackSent(). False if there is no memory.
+  [[nodiscard]] bool Hold(uint16_t packet_id, WindowLog* log = nullptr);
   // Frees the slot of a QoS 1 message.
   void OnPubackSent() { used_ -= used_ > 0 ? 1 : 0; }
   // Ends a QoS 2 exchange, on sending PUBCOMP or a failed PUBREC. False if the id is unknown.
@@ -53,7 +56,7 @@ class InboundWindow {
   void Save(WindowLog& log) const { TellOfEach(log, WindowChange::kHeld); }
   Error Restore(WindowChange change, uint32_t packet_id);
 
-  bool Holds(uint16_t packet_id) const;
+  bool Holds(uint16_t packet_id) const { return held_.Contains(packet_id); }
   size_t used() const { return used_; }
   // Whether no QoS 2 exchange is open.
   bool empty() const { return held_.empty(); }
@@ -61,17 +64,9 @@ class InboundWindow {
   void Encode(StateEncoder& out) const;
 
  private:
-  // A sparse bitmap: small for a few identifiers and quick for all of them.
-  struct Block {
-    uint32_t number;
-    uint32_t bits;
-  };
-
-  // Where the identifier's block is, or belongs.
-  size_t PositionOf(uint16_t packet_id) const;
   void TellOfEach(WindowLog& log, WindowChange change) const;
 
-  Vector<Block> held_;  // Sorted, and none is empty.
+  IdSet held_;
   uint32_t used_ = 0;
   uint16_t window_ = 0;
 };

@@ -164,6 +164,7 @@ void ReadClientSettings(Table& table, GroupSpec& group) {
   ClientSettings& settings = group.settings;
   if (const Value* v = table.Get("version")) group.versions = ReadMix(*v, ReadVersion);
   if (const Value* v = table.Get("clean_start")) settings.clean_start = v->AsBool();
+  if (const Value* v = table.Get("persistence")) settings.persistence = v->AsBool();
   if (const Value* v = table.Get("session_expiry")) {
     settings.session_expiry = ReadSeconds(*v, {}, seconds(UINT32_MAX));
   }

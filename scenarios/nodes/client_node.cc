@@ -28,12 +28,19 @@ class ClientNode::Process {
   explicit Process(ClientNode& owner)
       : owner_(&owner), client_(owner.node_->loop(), owner.Options(), owner) {
     owner.client_ = &client_;
+    if (owner.durable_ == nullptr) return;
+    journal_ = std::make_unique<mqtt::ClientJournal>(client_, owner.durable_.get());
+    opened_ = owner.durable_->Open(*journal_);
   }
   ~Process() { owner_->OnCrash(); }
+
+  Error opened() const { return opened_; }
 
  private:
   ClientNode* owner_;
   mqtt::Client client_;
+  std::unique_ptr<mqtt::ClientJournal> journal_;
+  Error opened_ = Error::kNone;
 };
 
 // It schedules itself, so that a message costs no allocation here.
@@ -61,6 +68,9 @@ class ClientNode::Series final : public Schedulable {
 
 ClientNode::ClientNode(FleetContext& context, std::string name, ClientSettings settings)
     : context_(&context), settings_(std::move(settings)), longest_wait_(settings_.backoff) {
+  if (settings_.persistence) {
+    durable_ = std::make_unique<DurableApplication>([this](const Happening& each) { Apply(each); });
+  }
   context.sim().AddNode(std::move(name), [this](Node& node) { Boot(node); });
   if (settings_.start) Start();
 }
@@ -91,7 +101,9 @@ void ClientNode::Boot(Node& node) {
   node_ = &node;
   context_->judge().AddClient(node, PromiseOf(settings_), settings_.port);
   context_->monitor().Stopped(At());
-  node.Make<Process>(*this);
+  if (const Error error = node.Make<Process>(*this).opened(); error != Error::kNone) {
+    return context_->Misuse(node, std::string("cannot open its journal: ").append(Describe(error)));
+  }
   node.SetGauges([this] {
     return std::vector<Gauge>{
         {kQueuePlot, "", static_cast<int64_t>(client_->machine().outbound().queued())}};
@@ -201,8 +213,27 @@ void ClientNode::Send(const MessageView& message, bool retain) {
 // A message may fail before the call that took it returns, and the monitor must hear of it first.
 void ClientNode::ReportAccepted() {
   if (offered_ == nullptr) return;
-  ++stats_.published;
-  context_->monitor().PublishAccepted(At(), *std::exchange(offered_, nullptr));
+  Report({Happening::kAccepted, *std::exchange(offered_, nullptr)});
+}
+
+void ClientNode::Report(const Happening& happening) {
+  durable_ != nullptr&& happening.message.qos > 0 ? durable_->Commit(happening) : Apply(happening);
+}
+
+void ClientNode::Apply(const Happening& happening) {
+  const MessageView& message = happening.message;
+  switch (happening.kind) {
+    case Happening::kAccepted:
+      ++stats_.published;
+      return context_->monitor().PublishAccepted(At(), message);
+    case Happening::kCompleted:
+      return context_->monitor().PublishCompleted(At(), message);
+    case Happening::kFailed:
+      context_->monitor().PublishFailed(At(), message);
+      return Drop(message, happening.cause);
+    case Happening::kDelivered:
+      return Deliver(message, happening.retain);
+  }
 }
 
 void ClientNode::Drop(const MessageView& message, std::string_view cause) {
@@ -213,7 +244,8 @@ void ClientNode::Drop(const MessageView& message, std::string_view cause) {
 
 uint64_t ClientNode::Backlog() const {
   if (!node_->up()) return 0;
-  const bool in_between = node_->stalled() || phase_ == Phase::kStopping || wanted_ != connected_;
+  const bool in_between = node_->stalled() || phase_ == Phase::kStopping || wanted_ != connected_ ||
+                          (durable_ != nullptr && !durable_->settled());
   return (in_between ? 1 : 0) + (wanted_ ? client_->unfinished() : 0);
 }
 
@@ -255,26 +287,32 @@ void ClientNode::OnStopped(const mqtt::Ending& ending) {
 }
 
 void ClientNode::OnMessage(const mqtt::Publish& message) {
+  Report({Happening::kDelivered,
+          {message.topic, message.payload, static_cast<uint8_t>(message.qos)},
+          message.retain});
+}
+
+void ClientNode::Deliver(const MessageView& message, bool retain) {
   ++stats_.received;
-  context_->monitor().MessageDelivered(
-      At(), {message.topic, message.payload, static_cast<uint8_t>(message.qos)});
+  context_->monitor().MessageDelivered(At(), message);
   if (!settings_.keep_received && !on_message_) return;
-  const AppMessage copy{std::string(message.topic), std::string(message.payload), message.qos,
-                        message.retain};
+  const AppMessage copy{std::string(message.topic), std::string(message.payload),
+                        static_cast<Qos>(message.qos), retain};
   if (settings_.keep_received) received_.push_back(copy);
   if (on_message_) on_message_(copy);
 }
 
 void ClientNode::OnPublished(const mqtt::Outgoing& message) {
   ReportAccepted();
-  context_->monitor().PublishCompleted(At(), ViewOf(message));
+  Report({Happening::kCompleted, ViewOf(message)});
 }
 
 void ClientNode::OnPublishFailed(const mqtt::Outgoing& message, mqtt::PublishFailure failure,
                                  mqtt::Reason /*reason*/) {
   ReportAccepted();
-  context_->monitor().PublishFailed(At(), ViewOf(message));
-  Drop(ViewOf(message), kPublishFailures[static_cast<size_t>(failure)]);
+  Report({.kind = Happening::kFailed,
+          .message = ViewOf(message),
+          .cause = kPublishFailures[static_cast<size_t>(failure)]});
 }
 
 void ClientNode::OnSubscribed(std::string_view filter, mqtt::Reason reason) {

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "core/client/client.h"
 #include "scenarios/client_settings.h"
 #include "scenarios/nodes/context.h"
+#include "scenarios/nodes/durable_application.h"
 
 namespace dejanet {
 
@@ -58,6 +60,10 @@ class ClientNode final : private mqtt::ClientListener {
   void PublishStamped(const Publishing& series, uint64_t index);
   void Send(const MessageView& message, bool retain);
   void ReportAccepted();
+  using Happening = DurableApplication::Happening;
+  void Report(const Happening& happening);
+  void Apply(const Happening& happening);
+  void Deliver(const MessageView& message, bool retain);
   void Drop(const MessageView& message, std::string_view cause);
   void Changed() const;
 
@@ -80,6 +86,7 @@ class ClientNode final : private mqtt::ClientListener {
   Phase phase_ = Phase::kStopped;
   bool wanted_ = false;
   bool connected_ = false;
+  std::unique_ptr<DurableApplication> durable_;  // With persistence.
   ClientStats stats_;
   ClientSettings settings_;
   mqtt::Backoff longest_wait_;  // Follows the client's own backoff, without the jitter.

@@ -39,6 +39,7 @@ BrokerPromise PromiseOf(const mqtt::BrokerSettings& settings) {
 
 ClientPromise PromiseOf(const ClientSettings& settings) {
   return {.conduct = Conduct::kDejanet,
+          .durability = settings.persistence ? Durability::kBeforeAcknowledging : Durability::kNone,
           .window = WindowOf(settings),
           .backoff = CurveOf(settings.backoff)};
 }

@@ -25,6 +25,9 @@ bool Starved(const Link& link) {
       socket.in.garbled() || !SurelyHasRoom(link)) {
     return false;
   }
+  // Its disk may take any time. What it still holds back once all has settled is a finding.
+  if (!link.party.is_broker() && link.party.promise.durability == Durability::kBeforeAcknowledging)
+    return false;
   if (link.party.is_broker() && (link.broker().limiter.limits_delivery(socket.listener) ||
                                  link.broker().limiter.may_be_paused(link.socket_index))) {
     return false;
@@ -93,6 +96,10 @@ bool SurelyHasRoom(const Link& link) {
   const Socket& socket = link.socket;
   if (socket.on_wire == 0) return true;
   if (!link.party.strict() || socket.on_wire >= SendingWindow(link)) return false;
+  // A client may wait for the release of an identifier from before its reboot.
+  const auto releases = [](const Flight& flight) { return flight.on_wire && flight.key == 0; };
+  if (socket.uncertain_on_wire > 0 && !link.party.is_broker() && link.session.flights.Any(releases))
+    return false;
   const uint64_t byte_limit = link.party.promise.window.max_inflight_bytes;
   return byte_limit == 0 || (socket.uncertain_on_wire == 0 && socket.bytes_on_wire < byte_limit);
 }

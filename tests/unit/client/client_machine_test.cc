@@ -56,11 +56,17 @@ class ClientMachineTest : public testing::Test, public ClientSink {
     return std::string(bytes.view());
   }
 
+  void NoteTopic(const Publish& publish) {
+    const uint32_t alias = publish.properties.Number(PropertyId::kTopicAlias).value_or(0);
+    topics += std::string(publish.topic) + "=" + std::to_string(alias) + " ";
+  }
+
   Error OpenTransport(std::string_view /*host*/, uint16_t /*port*/) override {
     return Error::kNone;
   }
   bool Send(std::string_view packet) override {
     const Packet decoded = Decode(packet, Version::k5, Sender::kClient).packet;
+    if (const auto* publish = std::get_if<Publish>(&decoded)) NoteTopic(*publish);
     const std::string text = Describe(decoded);
     log += text.substr(0, text.find(" \"t\"")) + ";";
     return true;
@@ -68,7 +74,10 @@ class ClientMachineTest : public testing::Test, public ClientSink {
   void CloseTransport(bool /*flush*/) override { log += "close;"; }
   bool Congested() override { return congested; }
   void OnStopped(const Ending& ending) override { log += "stopped: " + std::string(ending.detail); }
-  void OnMessage(const Publish& /*message*/) override { log += "message;"; }
+  void OnMessage(const Publish& message) override {
+    log += "message;";
+    NoteTopic(message);
+  }
   void OnPublished(const Outgoing& /*message*/) override { log += "done;"; }
   void OnPublishFailed(const Outgoing& /*message*/, PublishFailure why,
                        Reason /*reason*/) override {
@@ -79,6 +88,7 @@ class ClientMachineTest : public testing::Test, public ClientSink {
   Time now{hours(100)};
   std::optional<ClientMachine> machine;
   std::string log;
+  std::string topics;
   std::optional<PublishFailure> failure;
   bool congested = false;
 };
@@ -239,6 +249,87 @@ TEST_F(ClientMachineTest, RunningOutOfMemoryLosesNothingAccepted) {
   while (accepted-- > 0) EXPECT_TRUE(Receive(Puback{1}).ends_with("done;"));
   machine.reset();
   EXPECT_EQ(arena.used(), 0);
+}
+
+TEST_F(ClientMachineTest, ReleasesAnIdOfASessionThatItDidNotBeginOnlyForQos2) {
+  Start();
+  Post({kAtLeastOnce});
+  Post({kExactlyOnce});
+  EXPECT_EQ(Accept({.session_present = true}), "PUBLISH qos=1 id=1;PUBREL id=2;");
+  Drop();
+  EXPECT_EQ(Accept({.session_present = true}), "PUBLISH qos=1 id=1 dup;PUBREL id=2;");
+  EXPECT_EQ(Receive(Pubcomp{2, Reason::kPacketIdentifierNotFound}), "PUBLISH qos=2 id=2;");
+  Drop();
+  EXPECT_EQ(Accept({.session_present = true}), "PUBLISH qos=1 id=1 dup;PUBLISH qos=2 id=2 dup;");
+}
+
+TEST_F(ClientMachineTest, AcknowledgesByHandInOrderOfArrivalAndOnlyOnce) {
+  Start({.acknowledge_by_hand = true});
+  Accept();
+  const auto acknowledge = [&](uint16_t id) {
+    log.clear();
+    return machine->Acknowledge(now, id, *this) == Error::kNone ? log : "refused";
+  };
+  const auto arrive = [&](Qos qos, uint16_t id, bool dup = false) {
+    return Receive(Publish{.topic = "t", .qos = qos, .dup = dup, .packet_id = id});
+  };
+  EXPECT_EQ(arrive(kAtLeastOnce, 1), "message;");
+  for (const uint16_t id : {2, 3, 4}) EXPECT_EQ(arrive(kExactlyOnce, id), "message;");
+  EXPECT_EQ(acknowledge(2), "");
+  EXPECT_EQ(acknowledge(1), "PUBACK id=1;PUBREC id=2;");
+  EXPECT_EQ(acknowledge(1), "refused");
+  Drop();
+  EXPECT_EQ(acknowledge(3), "");
+  Accept({.session_present = true});
+  EXPECT_EQ(arrive(kExactlyOnce, 3, true), "PUBREC id=3;");
+  EXPECT_EQ(arrive(kExactlyOnce, 4, true), "");
+  Drop();
+  Accept();
+  EXPECT_EQ(arrive(kExactlyOnce, 4), "message;");
+  EXPECT_EQ(acknowledge(4), "");  // The lost session's.
+  EXPECT_EQ(acknowledge(4), "PUBREC id=4;");
+}
+
+TEST_F(ClientMachineTest, TopicAliasesWorkBothWaysForOneConnection) {
+  Start({.inbound_topic_aliases = 1, .outbound_topic_aliases = 5});
+  NumberProperties limits, one, two;
+  one.Add(PropertyId::kTopicAlias, 1);
+  two.Add(PropertyId::kTopicAlias, 2);
+  Accept({.properties = limits.Add(PropertyId::kTopicAliasMaximum, 1).properties()});
+  for (const char* topic : {"a", "b", "a", "b"}) machine->Publish(now, topic, "", {}, *this);
+  EXPECT_EQ(topics, "a=1 b=0 =1 b=0 ");
+  topics.clear();
+  Receive(Publish{.topic = "in", .properties = one.properties()});
+  Receive(Publish{.properties = one.properties()});
+  EXPECT_EQ(topics, "in=1 in=1 ");
+  EXPECT_TRUE(Receive(Publish{.topic = "in", .properties = two.properties()})
+                  .starts_with("DISCONNECT 0x94"));
+  Drop();
+  Accept();
+  EXPECT_TRUE(Receive(Publish{.properties = one.properties()}).starts_with("DISCONNECT 0x82"));
+}
+
+TEST_F(ClientMachineTest, SendsNoSubscriptionThatTheServerRulesOut) {
+  Start();
+  NumberProperties id, limits;
+  machine->Subscribe(now, "t", {}, *this,
+                     id.Add(PropertyId::kSubscriptionIdentifier, 7).properties());
+  for (const char* filter : {"t/#", "$share/g/t"}) machine->Subscribe(now, filter, {}, *this);
+  limits.Add(PropertyId::kWildcardSubscriptionAvailable, 0)
+      .Add(PropertyId::kSubscriptionIdentifierAvailable, 0)
+      .Add(PropertyId::kSharedSubscriptionAvailable, 0);
+  EXPECT_EQ(Accept({.properties = limits.properties()}), "");
+  EXPECT_EQ(machine->unfinished(), 0);
+}
+
+TEST_F(ClientMachineTest, RefusesEnhancedAuthentication) {
+  Buffer bytes(Heap());
+  const Properties method =
+      PropertyWriter(bytes).Add(PropertyId::kAuthenticationMethod, "x").properties();
+  Start();
+  EXPECT_TRUE(Accept({.properties = method}).starts_with("DISCONNECT 0x82"));
+  machine.emplace(Heap(), ClientOptions{.properties = method});
+  EXPECT_EQ(machine->options_problem(), "enhanced authentication is not supported");
 }
 
 TEST_F(ClientMachineTest, BadOptionsAreNamed) {
