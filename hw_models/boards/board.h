@@ -3,6 +3,7 @@
 //   auto image = Image::Load("sensor.elf", *BuiltInBoard("mps2-an385"));
 //   Board board(*image);
 //   board.uart(0).Attach(&console);
+//   board.Run({.until = now});  // Catches up, through any sleep.
 //   switch (board.Run({.until = deadline, .stop_asleep = true})) {
 //     case Stop::kAsleep: WakeAt(board.NextWork()); break;
 //     case Stop::kFailed: Report(board.failure()->rule(), board.DescribeFailure()); break;
@@ -41,6 +42,7 @@ struct BoardOptions {
 struct RunLimits {
   Time until = kNever;
   uint64_t instructions = UINT64_MAX;  // At most this many more.
+  // Returns as soon as the CPU sleeps, so at once if it already does.
   // Without it, Stop::kAsleep comes only when there is no time limit and nothing to wake the CPU.
   bool stop_asleep = false;
 };

@@ -115,6 +115,10 @@ struct Core : InterruptInputs {
   Bus bus;
 };
 
+inline void Dispatch(Core& core, const Op* op, int64_t fuel) {
+  DEJANET_TAIL_CALL op->run(core, op, fuel);
+}
+
 // Ends an op's slow path: abandons its instruction if it trapped, leaves after the instruction if
 // the bus wants attention, and otherwise goes on.
 void Resume(Core& core, const Op* op, int64_t fuel);

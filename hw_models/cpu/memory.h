@@ -102,8 +102,8 @@ class Memory {
     uintptr_t offset = 0;
   };
 
-  // Regions tend to differ in their top bits alone.
-  static uint32_t Slot(uint32_t address) { return ((address >> 12) + (address >> 24)) % kSlots; }
+  // Fibonacci hashing, because regions tend to differ in their top bits alone.
+  static uint32_t Slot(uint32_t address) { return address / kPageSize * 0x9E3779B1 >> 24; }
   static uint32_t Tag(uint32_t address, uint32_t alignment) {
     return address & (~(kPageSize - 1) | (alignment - 1));
   }

@@ -1,4 +1,4 @@
-// Handlers that load and store. Each tries the TLB inline, and leaves the rest to a slow path.
+#include "hw_models/cpu/memory_ops.h"
 
 #include <array>
 #include <cstring>
@@ -10,59 +10,9 @@
 namespace dejanet::hw {
 namespace {
 
+using namespace ops;  // NOLINT(google-build-using-namespace): this file's own header.
+
 constexpr size_t kLongestTransfer = 16;
-
-template <Addressing kMode>
-uint32_t AddressOf(const Core& core, const Op& op) {
-  if (kMode == Addressing::kIndexed) return core.r[op.b] + (core.r[op.c] << op.imm);
-  return core.r[op.b] + (kMode == Addressing::kPostIndexed ? 0 : op.imm);
-}
-
-template <Addressing kMode>
-void WriteBack(Core& core, const Op& op) {
-  if (kMode >= Addressing::kPreIndexed) core.r[op.b] += op.imm;
-}
-
-template <class T, Addressing kMode>
-bool LoadSlowly(Core& core, const Op& op) {
-  uint32_t value = 0;
-  if (!core.Load(AddressOf<kMode>(core, op), sizeof(T), value)) return false;
-  WriteBack<kMode>(core, op);
-  core.r[op.a] = static_cast<uint32_t>(static_cast<T>(value));
-  return true;
-}
-
-template <class T, Addressing kMode>
-void Load(Core& core, const Op* op, int64_t fuel) {
-  const uint32_t address = AddressOf<kMode>(core, *op);
-  if (!core.bus.memory.CanRead(address, sizeof(T))) [[unlikely]] {
-    DEJANET_TAIL_CALL SlowPath<LoadSlowly<T, kMode>>(core, op, fuel);
-  }
-  T value;
-  std::memcpy(&value, core.bus.memory.Host(address), sizeof(T));
-  WriteBack<kMode>(core, *op);
-  core.r[op->a] = static_cast<uint32_t>(value);
-  DEJANET_NEXT_OP(core, op, fuel);
-}
-
-template <class T, Addressing kMode>
-bool StoreSlowly(Core& core, const Op& op) {
-  if (!core.Store(AddressOf<kMode>(core, op), sizeof(T), core.r[op.a])) return false;
-  WriteBack<kMode>(core, op);
-  return true;
-}
-
-template <class T, Addressing kMode>
-void Store(Core& core, const Op* op, int64_t fuel) {
-  const uint32_t address = AddressOf<kMode>(core, *op);
-  if (!core.bus.memory.CanWrite(address, sizeof(T))) [[unlikely]] {
-    DEJANET_TAIL_CALL SlowPath<StoreSlowly<T, kMode>>(core, op, fuel);
-  }
-  const T value = core.r[op->a];
-  std::memcpy(core.bus.memory.Host(address), &value, sizeof(T));
-  WriteBack<kMode>(core, *op);
-  DEJANET_NEXT_OP(core, op, fuel);
-}
 
 template <class T>
 constexpr std::array kLoads = {Load<T, Addressing::kOffset>, Load<T, Addressing::kIndexed>,

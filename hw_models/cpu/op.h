@@ -152,6 +152,9 @@ enum class Flow : uint8_t {
 };
 Handler FlowHandler(Flow flow);
 
+// One handler that runs an op and the next with no dispatch between them, or else `first`.
+Handler PairHandler(Handler first, Handler second);
+
 }  // namespace dejanet::hw
 
 #endif  // DEJANET_HW_MODELS_CPU_OP_H_

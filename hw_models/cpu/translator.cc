@@ -30,8 +30,18 @@ int Translator::Translate(Range code, uint8_t it, int most) {
   if (!ended_) Emit(FlowHandler(next_it_ == 0 ? Flow::kGoto : Flow::kPause), 0, 0, next_it_, next);
   // Marks the end of the last instruction's ops.
   ops_->emplace_back();
+  PairOps();
   pc_ = next;
   return count_;
+}
+
+void Translator::PairOps() {
+  std::vector<Op>& ops = *ops_;
+  for (size_t i = 0; i + 1 < ops.size(); ++i) {
+    // An instruction's later ops may be copied out and run without the op that follows them.
+    if (i == 0 || ops[i - 1].count != ops[i].count)
+      ops[i].run = PairHandler(ops[i].run, ops[i + 1].run);
+  }
 }
 
 std::optional<uint32_t> Translator::Fetch(uint32_t address, int size) const {

@@ -68,6 +68,7 @@ class Translator {
  private:
   bool FetchInstruction(Range code);
   void TranslateInstruction();
+  void PairOps();
   Op& End(Flow flow, uint32_t a, uint32_t b, uint32_t imm);
 
   Isa isa_;
