@@ -1,0 +1,151 @@
+#include "tests/interop/mcu/random_instructions.h"
+
+#include <bit>
+#include <span>
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+
+namespace dejanet::hw {
+namespace {
+
+using Patterns = std::span<const std::string_view>;
+
+// A dot is any bit. Four of a letter are a register from r0 to r12; those of one encoding differ
+// if the letter is a capital. Left out are CBZ on ARMv6-M, signed stores and the DSP multiplies,
+// which the CPUs lack but Unicorn runs.
+constexpr std::string_view kNarrow[] = {
+    "000.............", "001.............", "010000..........", "0100010.0.......",
+    "010001100.......", "01001...........", "0101............", "011.............",
+    "100.............", "1010............", "10110000........", "10110010........",
+    "10111010........", "1011010.1.......", "10111100.......1", "1100........1...",
+    "010001001....0..", "010001101....0..",
+};
+constexpr std::string_view kNarrowBranches[] = {
+    "010001110....000", "010001111rrrr000", "10111101........",
+    "11010...........", "110110..........", "1101110.........",
+    "11100...........", "010001101rrrr111", "010001001rrrr111",
+};
+constexpr std::string_view kWide[] = {
+    "1110101.....rrrr0...rrrr....rrrr", "11101010010.11110...rrrr....rrrr",
+    "11101010011.11110...rrrr....rrrr", "111010100001rrrr0...1111....rrrr",
+    "111010101001rrrr0...1111....rrrr", "111010110001rrrr0...1111....rrrr",
+    "111010111011rrrr0...1111....rrrr", "11110.0.....rrrr0...rrrr.......1",
+    "11110.0001..11110...rrrr.......1", "11110.00.001rrrr0...1111.......1",
+    "11110.011011rrrr0...1111.......1", "11110.100000rrrr0...rrrr........",
+    "11110.101010rrrr0...rrrr........", "11110.10000011110...rrrr........",
+    "11110.10101011110...rrrr........", "11110.10.100....0...rrrr........",
+    "11110011.000rrrr0...rrrr..0.....", "11110011.010rrrr0...rrrr.10.....",
+    "11110011.100rrrr00..rrrr..00....", "111100110110rrrr00..rrrr..01....",
+    "111100110110111100..rrrr..01....", "111110001...rrrrrrrr0...........",
+    "111110000...rrrrrrrr000000..rrrr", "1111100110.1rrrrrrrr0...........",
+    "1111100100.1rrrrrrrr000000..rrrr", "1111100100.1RRRRRRRR1...........",
+    "111110000...RRRRRRRR1...........", "11111000...11111rrrr............",
+    "11111001.0.11111rrrr............", "1110100101..RRRRRRRRRRRR........",
+    "11101001.1..RRRRRRRRRRRR........", "11101000.11.RRRRRRRRRRRR........",
+    "1110100010..01110.0.....0..1...1", "1110100100..01110.0.....0..1...1",
+    "111010000101rrrrrrrr1111........", "111010001101rrrrrrrr1111010.1111",
+    "111110100...rrrr1111rrrr0000rrrr", "111110100.0.11111111rrrr10..rrrr",
+    "11111010100100101111rrrr10..0010", "11111010101100111111rrrr10000011",
+    "111110110000rrrrrrrrrrrr000.rrrr", "111110110000rrrr1111rrrr0000rrrr",
+    "111110111..0rrrrRRRRRRRR0000rrrr", "1111101110.1rrrr1111rrrr1111rrrr",
+};
+constexpr std::string_view kWideBranches[] = {
+    "11110...........1..1............",
+    "11110.0.........10.0............",
+    "11110.10........10.0............",
+    "11110.110.......10.0............",
+    "1011.0.1........",
+    "111010001101rrrr11110000000.rrrr",
+    "111110001101rrrr1111............",
+};
+constexpr std::string_view kCall[] = {"11110...........11.1............"};
+constexpr std::string_view kRiscv[] = {
+    "..............01",
+    "..............10",
+    "..............00",
+    "100...........01",
+    "0.0000...................0110011",
+    "0000001..................0110011",
+    ".........................0010011",
+    "0.00000...........01.....0010011",
+    ".........................0.10111",
+    ".........................0.00011",
+    ".........................1100011",
+    ".........................1101111",
+    ".................000.....1100111",
+    "...00............010.....0101111",
+    "00001............010.....0101111",
+    "00010..00000.....010.....0101111",
+};
+
+uint32_t Fill(std::string_view pattern, std::mt19937& random) {
+  uint32_t encoding = 0;
+  uint32_t taken = 0;
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] != 'r' && pattern[i] != 'R') {
+      encoding = encoding << 1 | (pattern[i] == '.' ? random() % 2 : pattern[i] - '0');
+      continue;
+    }
+    uint32_t reg = random() % 13;
+    while (pattern[i] == 'R' && (taken >> reg & 1) != 0) reg = random() % 13;
+    taken |= 1U << reg;
+    encoding = encoding << 4 | reg;
+    i += 3;
+  }
+  return encoding;
+}
+
+// ARMv7-M leaves open a high-register compare of two low registers, and RISC-V's reserved and
+// hint encodings mean different things to different versions of Unicorn.
+bool IsOpen(Isa isa, uint32_t encoding, size_t bits) {
+  if (bits != 16) return false;
+  if (IsArm(isa)) return (encoding & 0xFFC0) == 0x4500;
+  const uint32_t group = encoding & 0xE003;
+  const bool shifts = group == 0x0002 || (encoding & 0xE803) == 0x8001;
+  return ((shifts || group == 0x6001) && (encoding & 0x107C) == 0) || encoding == 0x9002 ||
+         ((group == 0x4002 || group == 0x8002) && (encoding & 0x0F80) == 0);
+}
+
+void Append(Case& test, Isa isa, uint32_t encoding, size_t bits) {
+  absl::StrAppend(&test.text, absl::Hex(encoding, absl::kZeroPad4), " ");
+  if (IsArm(isa) && bits == 32) encoding = std::rotl(encoding, 16);
+  for (size_t shift = 0; shift < bits; shift += 8) test.code.push_back(encoding >> shift);
+  ++test.instructions;
+}
+
+void AppendOneOf(Case& test, Isa isa, Patterns patterns, std::mt19937& random) {
+  while (true) {
+    const std::string_view pattern = patterns[random() % patterns.size()];
+    const uint32_t encoding = Fill(pattern, random);
+    if (!IsOpen(isa, encoding, pattern.size())) return Append(test, isa, encoding, pattern.size());
+  }
+}
+
+}  // namespace
+
+Case RandomCase(Isa isa, std::mt19937& random) {
+  Case test;
+  const uint32_t kind = random() % 16;
+  if (!IsArm(isa)) {
+    AppendOneOf(test, isa, kRiscv, random);
+  } else if (kind < 2) {
+    AppendOneOf(test, isa, kNarrowBranches, random);
+  } else if (kind == 2) {
+    AppendOneOf(test, isa, isa == Isa::kArmV6M ? Patterns(kCall) : kWideBranches, random);
+  } else if (kind < 6 || isa == Isa::kArmV6M) {
+    AppendOneOf(test, isa, kNarrow, random);
+  } else if (kind < 14) {
+    AppendOneOf(test, isa, kWide, random);
+  } else {
+    const uint32_t condition = random() % 14;
+    const uint32_t mask = 1 + random() % 15;
+    Append(test, isa, 0xBF00 | condition << 4 | mask, 16);
+    for (int i = std::countr_zero(mask); i < 4; ++i) {
+      AppendOneOf(test, isa, random() % 2 == 0 ? Patterns(kNarrow) : kWide, random);
+    }
+  }
+  return test;
+}
+
+}  // namespace dejanet::hw
