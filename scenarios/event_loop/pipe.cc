@@ -92,10 +92,10 @@ void End::Hoard(bool hoards) {
 
 void End::SwapFraming() {
   if (plan_.framing == Framing::kNone) return;
-  Framer& old = framer();
+  Framer& old = framers_.back();
   plan_.framing = plan_.framing == Framing::kUntilEof ? Framing::kEachRead : Framing::kUntilEof;
-  connection_->SwapLayer(old, framer());
-  if (plan_.framing == Framing::kEachRead) each_read_.Deliver();
+  connection_->SwapLayer(old, NewFramer());
+  if (plan_.framing == Framing::kEachRead) framers_.back().Deliver();
 }
 
 void End::Wake(uint32_t count, uint32_t size) {
@@ -173,7 +173,7 @@ void End::OnOpen(Connection& connection) {
                  /*port=*/80);
   }
   if (plan_.scrambled) connection.PushLayer(scrambler_);
-  if (plan_.framing != Framing::kNone) connection.PushLayer(framer());
+  if (plan_.framing != Framing::kNone) connection.PushLayer(NewFramer());
 }
 
 bool End::MakesReady(const Event& event) const {

@@ -92,7 +92,7 @@ class End final : private Handler {
   void Take(std::string_view bytes);
   void TakeReceived();
   void Break(const Rule& rule, const std::string& what) const;
-  Framer& framer() { return plan_.framing == Framing::kUntilEof ? until_eof_ : each_read_; }
+  Framer& NewFramer() { return framers_.emplace_back(plan_.framing == Framing::kUntilEof); }
 
   Node* node_;
   PipePlan plan_;
@@ -100,8 +100,8 @@ class End final : private Handler {
   Connection* listener_ = nullptr;
   Connection* connection_ = nullptr;
   Scrambler scrambler_;
-  Framer each_read_{false};
-  Framer until_eof_{true};
+  // One that was swapped out is not used again, since its OnRemoved() may be yet to come.
+  std::deque<Framer> framers_;
   std::vector<std::function<void(End&)>> agenda_;
   std::deque<std::string> wakeups_;
   uint64_t sent_ = 0;
