@@ -58,6 +58,7 @@ ClientSetup DrawClient(Choices& choices, const Blend& blend, uint32_t index) {
   ClientSetup client{.name = "client-" + number};
   const Parts parts(choices, Name(client.name), blend.features);
   client.real = parts.Has(kScriptedBroker) || parts.Flip("real", parts.With(kRealClients, {2, 3}));
+  client.durable = client.real && parts.Flip("durable", parts.With(kPersistence, {2, 3}));
   client.options = parts.DrawOptions(client, "-of-" + number);
   if (!client.real) client.habits = parts.DrawHabits();
   if (parts.Flip("subscribes", {2, 3})) client.subscription = parts.DrawSubscribe();
@@ -93,7 +94,7 @@ class StepDrawer : private Parts {
   bool Allows(Kind kind) const {
     switch (kind) {
       case Kind::kAcknowledge:
-        return Has(kWithholding) && HasScriptedPeer();
+        return Has(kWithholding);
       case Kind::kHabits:
         return (Has(kWithholding) || Has(kOddities)) && HasScriptedPeer();
       case Kind::kResend:
@@ -123,12 +124,17 @@ class StepDrawer : private Parts {
 
   uint32_t DrawWho(Kind kind) const {
     if (kind >= Kind::kGreeting && kind <= Kind::kRestart) return kBroker;
+    if (kind == Kind::kAcknowledge) {
+      const uint32_t who = UpTo("client", clients().size() - 1);
+      if (clients()[who].options.acknowledge_by_hand || !HasScriptedPeer())
+        return Has(kScriptedBroker) && Flip("on-broker", {1, 2}) ? kBroker : who;
+    }
     const bool needs_script = kind >= Kind::kAcknowledge && kind <= Kind::kMisbehave;
     if (needs_script && Has(kScriptedBroker)) return kBroker;
     const bool either_side =
         kind >= Kind::kNetworkFault ||
         (Has(kScriptedBroker) && (kind == Kind::kPublish || kind == Kind::kDisconnect));
-    if (either_side && Flip("on-broker", {kind == Kind::kDiskFault ? 4U : 2U, 5})) return kBroker;
+    if (either_side && Flip("on-broker", {kind == Kind::kDiskFault ? 3U : 2U, 5})) return kBroker;
     uint32_t who = UpTo("client", clients().size() - 1);
     while (needs_script && clients()[who].real) who = (who + 1) % clients().size();
     return who;
@@ -189,8 +195,8 @@ class StepDrawer : private Parts {
   }
 
   Disconnect DrawDisconnect(uint32_t who) const {
-    if (who != kBroker && clients()[who].real) return {};
-    if (Flip("abrupt", {1, 2})) return {.abrupt = true};
+    const bool real = who != kBroker && clients()[who].real;
+    if (!real && Flip("abrupt", {1, 2})) return {.abrupt = true};
     if (who == kBroker) {
       return {.reason = Any("reason", {Reason::kSuccess, Reason::kServerShuttingDown,
                                        Reason::kSessionTakenOver, Reason::kNotAuthorized})};
@@ -199,6 +205,7 @@ class StepDrawer : private Parts {
     disconnect.reason =
         Pick("reason", With(kWills, {1, 3}),
              {Reason::kSuccess, Reason::kDisconnectWithWill, Reason::kUnspecifiedError});
+    if (real) return disconnect;
     disconnect.session_expiry = Pick<std::optional<uint32_t>>(
         "session-expiry", With(kSessionExpiry, {1, 3}), {{}, 0, 1, 5, kNeverExpires});
     return disconnect;

@@ -122,6 +122,7 @@ void Parts::DrawSession(ConnectOptions& options) const {
 ConnectOptions Parts::DrawOptions(const ClientSetup& client, const std::string& stamp) const {
   ConnectOptions options{.client_id = client.name};
   options.version = Pick("version", With(kMqtt311, {2, 3}), {Version::k5, Version::k311});
+  if (client.durable && !client.options.client_id.empty()) options.version = client.options.version;
   options.port = Pick("port", With(kListeners, {1, 2}), {kFirstPort, kSecondPort});
   DrawSession(options);
   options.keepalive =
@@ -138,6 +139,15 @@ ConnectOptions Parts::DrawOptions(const ClientSetup& client, const std::string& 
       options.version == Version::k5 || options.clean_start || !client.real;
   if (Flip("nameless", With(kOddities, {1, 10})) && may_be_nameless) options.client_id.clear();
   if (client.real) DrawRealOptions(options);
+  options.acknowledge_by_hand =
+      client.real && !client.durable && Flip("by-hand", With(kWithholding, {1, 3}));
+  if (client.durable) {
+    // A journal is for one lasting session.
+    options.client_id = client.name;
+    options.clean_start = false;
+    if (options.version == Version::k5 && options.session_expiry == 0)
+      options.session_expiry = kNeverExpires;
+  }
   return options;
 }
 

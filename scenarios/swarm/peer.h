@@ -12,6 +12,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/client/client_journal.h"
 #include "core/loop/loop.h"
 #include "model/monitors/mqtt_monitor.h"
 #include "scenarios/swarm/corners.h"
@@ -28,6 +29,12 @@ class Witness {
   virtual void StackLayers(Connection& /*connection*/) {}
   virtual void Note(std::string_view /*text*/) {}
   virtual void Reached(Corner /*corner*/) {}
+
+  // For a durable client: who keeps records beside the session, and how its journal opens.
+  virtual JournalOwner* application() { return nullptr; }
+  virtual Error OpenJournal(mqtt::ClientJournal& journal, std::string_view client) {
+    return journal.Open(client);
+  }
 
   // From the real client's application, as MqttMonitor wants them.
   virtual void Started() {}

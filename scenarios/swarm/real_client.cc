@@ -1,5 +1,7 @@
 // An application that takes a script's steps through dejanet's client.
 
+#include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "core/client/client.h"
@@ -15,9 +17,13 @@ MessageView ViewOf(const mqtt::Outgoing& outgoing) {
 
 class RealClient final : public Peer, private mqtt::ClientListener {
  public:
-  RealClient(Loop& loop, const std::string& host, const ConnectOptions& options, Witness& witness)
-      : witness_(&witness) {
-    Build(loop, host, options);
+  RealClient(Loop& loop, const std::string& host, const ClientSetup& setup, Witness& witness)
+      : witness_(&witness), by_hand_(setup.options.acknowledge_by_hand) {
+    Build(loop, host, setup.options);
+    if (setup.durable) {
+      journal_.emplace(*client_, witness.application());
+      Check(witness.OpenJournal(*journal_, setup.name));
+    }
     Start();
   }
 
@@ -25,13 +31,17 @@ class RealClient final : public Peer, private mqtt::ClientListener {
     if (const auto* publish = std::get_if<Publish>(&action)) {
       for (uint32_t i = 0; i < publish->count; ++i) Send(MessageOf(*publish, i));
     } else if (const auto* subscribe = std::get_if<Subscribe>(&action)) {
+      PropertyList list;
+      list.AddUnlessZero(mqtt::PropertyId::kSubscriptionIdentifier, subscribe->identifier);
       for (const std::string& filter : subscribe->filters) {
-        Check(client_->Subscribe(filter, subscribe->options));
+        Check(client_->Subscribe(filter, subscribe->options, list.properties()));
       }
     } else if (const auto* unsubscribe = std::get_if<Unsubscribe>(&action)) {
       Check(client_->Unsubscribe(unsubscribe->filter));
-    } else if (std::holds_alternative<Disconnect>(action)) {
-      Stop();
+    } else if (const auto* acknowledge = std::get_if<Acknowledge>(&action)) {
+      Release(acknowledge->which);
+    } else if (const auto* disconnect = std::get_if<Disconnect>(&action)) {
+      Stop(disconnect->reason);
     } else if (std::holds_alternative<Connect>(action)) {
       Stop();
       Start();
@@ -40,11 +50,13 @@ class RealClient final : public Peer, private mqtt::ClientListener {
 
   void Relent() override {
     relented_ = true;
+    Release(Acknowledge::Which::kAll);
     Start();
   }
 
   uint64_t Backlog() const override {
-    return (client_->connected() ? 0 : 1) + client_->unfinished();
+    const bool busy = !client_->connected() || (journal_ && !journal_->settled());
+    return (busy ? 1 : 0) + client_->unfinished();
   }
 
  private:
@@ -67,10 +79,13 @@ class RealClient final : public Peer, private mqtt::ClientListener {
                                 .backoff = from.backoff,
                                 .connect_timeout = from.timeout,
                                 .ping_timeout = from.timeout};
+    options.acknowledge_by_hand = from.acknowledge_by_hand;
     if (from.credentials) options.username = options.password = "guest";
     PropertyList will_list;
     if (from.version == Version::k5) {
       options.session_expiry = std::chrono::seconds(from.session_expiry);
+      options.inbound_topic_aliases = options.outbound_topic_aliases =
+          from.limits.topic_alias_maximum;
       if (from.limits.max_packet_size != 0) options.max_packet_size = from.limits.max_packet_size;
       will_list.AddUnlessZero(mqtt::PropertyId::kWillDelayInterval, from.will_delay);
     }
@@ -90,12 +105,24 @@ class RealClient final : public Peer, private mqtt::ClientListener {
     if (client_->Start() != Error::kNone) witness_->Note(client_->machine().options_problem());
   }
 
-  void Stop() {
+  void Release(Acknowledge::Which which) {
+    if (which == Acknowledge::Which::kNewest && !unacknowledged_.empty()) {
+      std::rotate(unacknowledged_.begin(), unacknowledged_.end() - 1, unacknowledged_.end());
+    }
+    while (!unacknowledged_.empty()) {
+      const uint16_t id = unacknowledged_.front();
+      unacknowledged_.pop_front();
+      Check(client_->Acknowledge(id));
+      if (which != Acknowledge::Which::kAll) return;
+    }
+  }
+
+  void Stop(Reason reason = Reason::kSuccess) {
     wanted_ = false;
     if (phase_ != Phase::kRunning) return;
     phase_ = Phase::kStopping;
     witness_->Stopped();
-    client_->Stop();
+    client_->Stop(reason);
   }
 
   void Send(const Message& message) {
@@ -150,6 +177,9 @@ class RealClient final : public Peer, private mqtt::ClientListener {
 
   void OnMessage(const mqtt::Publish& message) override {
     witness_->MessageDelivered({message.topic, message.payload, static_cast<uint8_t>(message.qos)});
+    if (!by_hand_ || message.qos == Qos::kAtMostOnce) return;
+    unacknowledged_.push_back(message.packet_id);
+    if (relented_) Release(Acknowledge::Which::kAll);
   }
 
   void OnPublished(const mqtt::Outgoing& message) override {
@@ -167,7 +197,10 @@ class RealClient final : public Peer, private mqtt::ClientListener {
   }
 
   Witness* witness_;
+  bool by_hand_;
   std::optional<mqtt::Client> client_;
+  std::optional<mqtt::ClientJournal> journal_;
+  std::deque<uint16_t> unacknowledged_;
   const MessageView* offered_ = nullptr;
   uint32_t failures_ = 0;
   Phase phase_ = Phase::kStopped;
@@ -179,7 +212,7 @@ class RealClient final : public Peer, private mqtt::ClientListener {
 
 std::unique_ptr<Peer> MakeRealClient(Loop& loop, const std::string& host, const ClientSetup& setup,
                                      Witness& witness) {
-  return std::make_unique<RealClient>(loop, host, setup.options, witness);
+  return std::make_unique<RealClient>(loop, host, setup, witness);
 }
 
 }  // namespace dejanet::swarm

@@ -58,6 +58,7 @@ class Line {
         .Number("max_queued_messages", options.max_queued_messages, usual.max_queued_messages)
         .Number("max_queued_bytes", options.max_queued_bytes)
         .If(options.queue_qos0_messages, "queues QoS 0")
+        .If(options.acknowledge_by_hand, "acknowledges by hand")
         .Number("backoff base", options.backoff.base_seconds, usual.backoff.base_seconds)
         .Number("backoff cap", options.backoff.max_seconds, usual.backoff.max_seconds)
         .If(options.backoff.quadratic, "quadratic backoff")
@@ -211,6 +212,7 @@ std::string Describe(const Action& action) {
 
 std::string Describe(const ClientSetup& client) {
   return Line(client.real ? "is dejanet's client" : "is a scripted client")
+      .If(client.durable, "with a journal")
       .Add(client.options)
       .Add(client.habits)
       .text();

@@ -68,6 +68,7 @@ struct ConnectOptions {
   uint32_t max_queued_messages = 1000;
   uint32_t max_queued_bytes = 0;
   bool queue_qos0_messages = false;
+  bool acknowledge_by_hand = false;
   mqtt::BackoffOptions backoff;
   std::chrono::seconds timeout = 20s;  // For CONNACK and PINGRESP.
 };
@@ -201,7 +202,8 @@ struct Step {
 // A client connects, and subscribes, just before its first step.
 struct ClientSetup {
   std::string name;
-  bool real = false;  // dejanet's client, and not a scripted one.
+  bool real = false;     // dejanet's client, and not a scripted one.
+  bool durable = false;  // A real client that keeps its session in a journal.
   ConnectOptions options;
   Habits habits;
   std::optional<Subscribe> subscription;

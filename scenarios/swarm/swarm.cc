@@ -1,11 +1,13 @@
 #include "scenarios/swarm/swarm.h"
 
+#include <array>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "scenarios/nodes/broker_node.h"
 #include "scenarios/nodes/context.h"
+#include "scenarios/nodes/durable_application.h"
 #include "scenarios/nodes/promises.h"
 #include "scenarios/nodes/wrapping.h"
 #include "scenarios/swarm/draw.h"
@@ -106,6 +108,8 @@ class Actor final : private Marks {
   uint64_t Backlog() const { return node_->up() && !node_->stalled() ? peer_->Backlog() : 1; }
 
  private:
+  using Happening = DurableApplication::Happening;
+
   void Keep(std::unique_ptr<Peer> peer) {
     peer_ = node_->Make<std::unique_ptr<Peer>>(std::move(peer)).get();
     if (relented_) peer_->Relent();
@@ -113,12 +117,15 @@ class Actor final : private Marks {
 
   void Enrol() {
     const ConnectOptions& options = client_.options;
-    const ClientSettings settings{.max_inflight_messages = WindowOf(options),
-                                  .max_inflight_bytes = options.max_inflight_bytes,
-                                  .max_queued_messages = options.max_queued_messages,
-                                  .max_queued_bytes = options.max_queued_bytes,
-                                  .backoff = options.backoff};
-    context_->judge().AddClient(*node_, PromiseOf(settings), options.port);
+    ClientSettings settings{.max_inflight_messages = WindowOf(options),
+                            .max_inflight_bytes = options.max_inflight_bytes,
+                            .max_queued_messages = options.max_queued_messages,
+                            .max_queued_bytes = options.max_queued_bytes,
+                            .backoff = options.backoff};
+    settings.persistence = client_.durable;
+    ClientPromise promise = PromiseOf(settings);
+    promise.acknowledges_by_hand = options.acknowledge_by_hand;
+    context_->judge().AddClient(*node_, promise, options.port);
     Stopped();
   }
 
@@ -132,17 +139,35 @@ class Actor final : private Marks {
   void Started() override { monitor().Started(At()); }
   void Stopped() override { monitor().Stopped(At()); }
   void PublishAccepted(const MessageView& message) override {
-    monitor().PublishAccepted(At(), message);
+    Report({Happening::kAccepted, message});
   }
   void PublishCompleted(const MessageView& message) override {
-    monitor().PublishCompleted(At(), message);
+    Report({Happening::kCompleted, message});
   }
   void PublishFailed(const MessageView& message) override {
     node_->Note("gave up " + Mention(message));
-    monitor().PublishFailed(At(), message);
+    Report({Happening::kFailed, message});
   }
   void MessageDelivered(const MessageView& message) override {
-    monitor().MessageDelivered(At(), message);
+    Report({Happening::kDelivered, message});
+  }
+  JournalOwner* application() override { return &durable_; }
+  Error OpenJournal(mqtt::ClientJournal& journal, std::string_view /*client*/) override {
+    const Error error = durable_.Open(journal);
+    journal_open_ = error == Error::kNone;
+    if (!journal_open_)
+      context_->Misuse(*node_, std::string("cannot open its journal: ").append(Describe(error)));
+    return error;
+  }
+
+  void Report(const Happening& happening) {
+    journal_open_&& happening.message.qos > 0 ? durable_.Commit(happening) : Tell(happening);
+  }
+
+  void Tell(const Happening& happening) const {
+    constexpr std::array kCalls = {&MqttMonitor::PublishAccepted, &MqttMonitor::PublishCompleted,
+                                   &MqttMonitor::PublishFailed, &MqttMonitor::MessageDelivered};
+    (monitor().*kCalls[happening.kind])(At(), happening.message);
   }
 
   FleetContext* context_;
@@ -151,6 +176,8 @@ class Actor final : private Marks {
   MqttTransport transport_ = MqttTransport::kTcp;
   Node* node_ = nullptr;
   Peer* peer_ = nullptr;  // Valid while the node is up.
+  DurableApplication durable_{[this](const Happening& happening) { Tell(happening); }};
+  bool journal_open_ = false;
   bool relented_ = false;
 };
 
