@@ -1,0 +1,69 @@
+// One run through a model, a step at a time: how counterexamples are written down and replayed.
+
+#ifndef DEJANET_MODEL_EXPLORE_WALK_H_
+#define DEJANET_MODEL_EXPLORE_WALK_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/explore/any_model.h"
+#include "model/explore/result.h"
+
+namespace dejanet::explore {
+
+// Tells a step from the `earlier` ones of its state that have the same name.
+std::string NumberedName(const std::string& name, size_t earlier);
+
+class Walk {
+ public:
+  // Throws std::invalid_argument if the model has no such initial state.
+  Walk(const AnyModel& model, uint64_t initial_state, bool partial_order = false);
+
+  const std::vector<std::string>& possible_steps() const { return possible_steps_; }
+  void Take(size_t step);
+  // False if no such step is possible.
+  bool Take(const std::string& name);
+  void StartLoop() { path_.loop_start = path_.steps.size(); }
+
+  const Path& path() const { return path_; }
+  // What the present state breaks, or else the loop that has just been closed.
+  std::optional<Counterexample> Violation() const;
+
+ private:
+  struct Visit {
+    uint64_t fingerprint;
+    Expansion::Parent judged;
+    std::vector<std::string> fair_steps;
+    std::string taken;
+  };
+
+  std::vector<Change> Enter(uint32_t successor);
+  bool ClosedAFairLoop() const;
+  PropertySet NeverMet() const;
+
+  const AnyModel* model_;
+  Request request_;
+  std::unique_ptr<StateList> state_;
+  Expansion expansion_;
+  Facts facts_;
+  std::vector<std::string> possible_steps_;
+  std::vector<Visit> visits_;
+  Path path_;
+};
+
+struct Replayed {
+  Path path;  // As far as it could be followed.
+  std::optional<Counterexample> violation;
+  std::optional<std::string> impossible_step;  // The model has changed, and no longer offers it.
+};
+
+Replayed Replay(const AnyModel& model, uint64_t initial_state,
+                const std::vector<std::string>& steps, std::optional<uint64_t> loop_start);
+
+}  // namespace dejanet::explore
+
+#endif  // DEJANET_MODEL_EXPLORE_WALK_H_

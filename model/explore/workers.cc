@@ -1,0 +1,64 @@
+#include "model/explore/workers.h"
+
+#include <chrono>
+#include <utility>
+
+namespace dejanet::explore {
+namespace {
+
+// The gap between two batches is usually shorter than it takes to wake a sleeping thread.
+void AwaitChange(const std::atomic<uint32_t>& value, uint32_t old) {
+  const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(50);
+  while (value == old) {
+    if (std::chrono::steady_clock::now() > patience) value.wait(old);
+  }
+}
+
+}  // namespace
+
+Workers::Workers(size_t threads) {
+  for (size_t i = 1; i < threads; ++i) {
+    threads_.emplace_back([this, i] {
+      for (uint32_t batch = batch_; !stopping_; batch = batch_) {
+        Work(i);
+        AwaitChange(batch_, batch);
+      }
+    });
+  }
+}
+
+Workers::~Workers() {
+  stopping_ = true;
+  ++batch_;
+  batch_.notify_all();
+}
+
+void Workers::Run(size_t count, const Task& task) {
+  if (count == 1 || threads_.empty()) {
+    for (size_t i = 0; i < count; ++i) task(i, 0);
+    return;
+  }
+  task_ = &task;
+  count_ = count;
+  unfinished_ = static_cast<uint32_t>(count);
+  unclaimed_ = static_cast<int64_t>(count);
+  ++batch_;
+  batch_.notify_all();
+  Work(0);
+  for (uint32_t left = unfinished_; left != 0; left = unfinished_) AwaitChange(unfinished_, left);
+  if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
+}
+
+void Workers::Work(size_t thread) {
+  for (int64_t ticket = unclaimed_--; ticket > 0; ticket = unclaimed_--) {
+    try {
+      (*task_)(count_ - ticket, thread);
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      thrown_ = std::current_exception();
+    }
+    if (--unfinished_ == 0) unfinished_.notify_one();
+  }
+}
+
+}  // namespace dejanet::explore
