@@ -4,6 +4,7 @@
 #include "absl/strings/str_format.h"
 #include "cli/commands.h"
 #include "hw_models/boards/board_spec.h"
+#include "model/specs/spec.h"
 #include "scenarios/rules.h"
 #include "sim/fault.h"
 
@@ -17,7 +18,14 @@ void PrintRow(std::string_view name, const std::string& summary) {
 }  // namespace
 
 Exit ListCommand() {
-  std::cout << "Rules\n";
+  std::cout << "Models\n";
+  for (const specs::Spec& spec : specs::AllSpecs()) {
+    PrintRow(spec.name, spec.summary);
+    for (const specs::Parameter& parameter : spec.parameters)
+      PrintRow("  " + parameter.name + "=" + std::to_string(parameter.usual),
+               "  " + parameter.summary);
+  }
+  std::cout << "\nRules\n";
   for (const Rule* rule : AllRules()) PrintRow(rule->name, DemandOf(rule->name));
   std::cout << "\nFaults\n";
   for (const FaultInfo& fault : kFaults) PrintRow(fault.name.text(), std::string(fault.summary));

@@ -9,6 +9,7 @@
 #include "CLI/Config.hpp"
 #include "CLI/Formatter.hpp"
 #include "absl/strings/numbers.h"
+#include "cli/check_command.h"
 #include "cli/commands.h"
 #include "cli/mcu_command.h"
 #include "cli/report/terminal.h"
@@ -146,6 +147,36 @@ CLI::App* AddMcu(CLI::App& app, McuOptions& options) {
   return mcu;
 }
 
+CLI::App* AddCheck(CLI::App& app, CheckOptions& options) {
+  CLI::App* check = app.add_subcommand("check", "Examine every state of a model");
+  check->footer("Example:\n  dejanet check quota --set messages=3 --set disconnects=2");
+  check->add_option("MODEL", options.model, "One that `dejanet list` shows")->required();
+  check->add_option("--set", options.settings, "Set one of its parameters (repeatable)")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  check->add_option("--jobs", options.jobs, "Threads to use (one for each core by default)")
+      ->type_name("N")
+      ->transform(WholeNumber(1, 1000));
+  check->add_flag("--depth-first", options.depth_first,
+                  "Keep fewer states waiting, on one thread; counterexamples may be long");
+  check->add_flag("--exact", options.exact, "Remember whole states in place of fingerprints");
+  check->add_flag("--symmetry", options.symmetry, "Count symmetric states as one");
+  check->add_option("--max-depth", options.max_depth, "Examine nothing beyond this many steps")
+      ->type_name("N")
+      ->transform(WholeNumber(0, UINT64_MAX));
+  check->add_option("--for", options.max_time, "Stop after this much real time, such as 10m")
+      ->type_name("TIME");
+  check
+      ->add_option("--max-memory", options.max_megabytes,
+                   "Stop at this many megabytes (half of the machine's by default)")
+      ->type_name("MB")
+      ->transform(WholeNumber(1, 1'000'000'000));
+  check->add_option("--out", options.out, "Where a replay file goes (dejanet-out by default)")
+      ->type_name("DIR");
+  check->add_flag("--json", options.json, "Print the result as one JSON object");
+  return check;
+}
+
 Exit Main(int argc, char** argv) {
   CLI::App app(
       "Deterministic simulation and model checking for MQTT brokers, clients and firmware.",
@@ -155,13 +186,15 @@ Exit Main(int argc, char** argv) {
   app.require_subcommand(0, 1);
   RunOptions run_options{.program = EnterCallersFolder(argv[0]), .arguments = {argv, argv + argc}};
   ReplayOptions replay_options;
+  CheckOptions check_options{.program = run_options.program};
   const CLI::App* run = AddRun(app, run_options);
   const CLI::App* replay = AddReplay(app, replay_options);
   std::string conf_file;
   const CLI::App* broker = AddBroker(app, conf_file);
   McuOptions mcu_options;
   const CLI::App* mcu = AddMcu(app, mcu_options);
-  const CLI::App* list = app.add_subcommand("list", "List the rules, faults and boards")
+  const CLI::App* check = AddCheck(app, check_options);
+  const CLI::App* list = app.add_subcommand("list", "List the models, rules, faults and boards")
                              ->footer("Example:\n  dejanet list");
   std::string new_file = "scenario.toml";
   CLI::App* init = app.add_subcommand("init", "Write a commented scenario to start from");
@@ -181,6 +214,7 @@ Exit Main(int argc, char** argv) {
   if (broker->parsed()) return BrokerCommand(conf_file);
   if (mcu->parsed()) return static_cast<Exit>(McuCommand(mcu_options));
   if (init->parsed()) return InitCommand(new_file, run_options.program);
+  if (check->parsed()) return CheckCommand(check_options);
   if (list->parsed()) return ListCommand();
   std::cerr << app.help();
   return Exit::kBadInput;

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <utility>
 
+#include "cli/check_command.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/report/files.h"
@@ -68,6 +69,7 @@ absl::StatusOr<Replayed> ReplayFromFile(const ReplayOptions& options) {
 }  // namespace
 
 Exit ReplayCommand(const ReplayOptions& options) {
+  if (const std::optional<Exit> exit = ReplayIfModel(options)) return *exit;
   const absl::StatusOr<Replayed> replayed =
       options.seed ? ReplaySeed(options, *options.seed) : ReplayFromFile(options);
   if (!replayed.ok()) return BadInput(replayed.status());

@@ -1,9 +1,12 @@
 #include "cli/report/files.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
 #include <system_error>
+
+#include "absl/strings/ascii.h"
 
 namespace dejanet {
 
@@ -31,6 +34,14 @@ absl::Status WriteWholeFile(const std::filesystem::path& path, std::string_view 
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError("cannot write " + path.string() + ": " + std::strerror(errno));
+}
+
+std::string FileStem(std::string_view text) {
+  constexpr size_t kLongest = 160;
+  std::string stem(text.substr(0, kLongest));
+  std::ranges::replace_if(
+      stem, [](unsigned char c) { return !absl::ascii_isalnum(c) && c != '-' && c != '.'; }, '_');
+  return stem;
 }
 
 }  // namespace dejanet

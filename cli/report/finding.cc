@@ -4,7 +4,6 @@
 #include <chrono>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "cli/report/files.h"
 #include "cli/report/timeline_text.h"
@@ -15,14 +14,9 @@ namespace {
 constexpr std::chrono::seconds kLongestShrink(30);
 
 std::string FileNameFor(const ReplayFile& replay) {
-  constexpr size_t kLongestStem = 160;
   const std::string subject =
       replay.test.empty() ? std::filesystem::path(replay.scenario).stem().string() : replay.test;
-  std::string stem = absl::StrCat(subject, "-", replay.rule).substr(0, kLongestStem);
-  std::replace_if(
-      stem.begin(), stem.end(),
-      [](unsigned char c) { return !absl::ascii_isalnum(c) && c != '-' && c != '.'; }, '_');
-  return absl::StrCat(stem, "-seed", replay.seed, ".replay");
+  return absl::StrCat(FileStem(subject + "-" + replay.rule), "-seed", replay.seed, ".replay");
 }
 
 }  // namespace

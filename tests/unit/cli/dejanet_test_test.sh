@@ -57,3 +57,9 @@ same "$( (draws && echo "$whole") | sort -u | wc -l)" 14
 sed 's/Sample.Aborts/Sample.Gone/' outputs/Sample.Aborts*.replay >gone.replay
 expect 1 sample Passes DEJANET_REPLAY=gone.replay
 says 'Sample.Gone, which this program does not have'
+
+expect 1 sample ChecksModels
+says '4 steps broke rule all-decide'
+expect 1 sample ChecksModels DEJANET_REPLAY="$(echo outputs/Sample.ChecksModels*.replay)"
+says '4 steps broke rule all-decide'
+never_says 'states a second|broke no rule'

@@ -7,8 +7,10 @@
 #include <cstdlib>
 #include <string>
 
+#include "model/specs/two_phase.h"
 #include "scenarios/fleet.h"
 #include "testing/dejanet_test.h"
+#include "testing/model_check.h"
 
 namespace dejanet {
 namespace {
@@ -48,6 +50,11 @@ DEJANET_TEST(Sample, PrintsItsSeed) {
   std::printf("draw %" PRIu64 "\n", sim.choices().Uniform("any", "test", UINT64_MAX));
   sim.Sometimes("always", true);
   sim.Sometimes("pigs fly", false);
+}
+
+TEST(Sample, ChecksModels) {
+  EXPECT_TRUE(Holds(specs::TwoPhase{.must_decide = true}));
+  EXPECT_TRUE(Holds(specs::TwoPhase{.may_crash = true, .must_decide = true}));
 }
 
 }  // namespace

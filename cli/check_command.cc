@@ -1,0 +1,198 @@
+#include "cli/check_command.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <iostream>
+#include <map>
+#include <memory>
+#include <stdexcept>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "cli/output.h"
+#include "cli/progress_line.h"
+#include "cli/report/counterexample.h"
+#include "cli/report/files.h"
+#include "model/specs/spec.h"
+#include "nlohmann/json.hpp"
+#include "scenarios/file/toml_reader.h"
+#include "sim/duration_text.h"
+
+namespace dejanet::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using scenario::Quote;
+
+volatile std::sig_atomic_t interrupted = 0;
+
+template <class Named>
+std::string Unknown(const std::string& what, const std::string& name, const Named& known) {
+  scenario::Words names;
+  for (const auto& each : known) names.push_back(each.name);
+  return absl::StrCat("unknown ", what, " ", Quote(name), scenario::Suggest(name, names));
+}
+
+// Also fills in the parameters that were not set.
+absl::StatusOr<std::unique_ptr<explore::AnyModel>> MakeModel(ModelReplay& wanted) {
+  const specs::Spec* spec = specs::FindSpec(wanted.name);
+  if (spec == nullptr)
+    return absl::InvalidArgumentError(Unknown("model", wanted.name, specs::AllSpecs()));
+  specs::Values values = spec->UsualValues();
+  for (const auto& [name, text] : wanted.parameters) {
+    const auto parameter = std::ranges::find(spec->parameters, name, &specs::Parameter::name);
+    if (parameter == spec->parameters.end())
+      return absl::InvalidArgumentError(Unknown("parameter", name, spec->parameters));
+    int& value = values[name];
+    if (!absl::SimpleAtoi(text, &value) || value < parameter->least || value > parameter->most) {
+      return absl::InvalidArgumentError(absl::StrCat(name, ": ", Quote(text),
+                                                     " is not a whole number from ",
+                                                     parameter->least, " to ", parameter->most));
+    }
+  }
+  for (const auto& [name, value] : values) wanted.parameters[name] = std::to_string(value);
+  return spec->make(values);
+}
+
+absl::StatusOr<ModelReplay> ModelWanted(const CheckOptions& options) {
+  ModelReplay wanted{options.model};
+  for (const std::string& setting : options.settings) {
+    std::vector<std::string> sides = absl::StrSplit(setting, absl::MaxSplits('=', 1));
+    if (sides.size() != 2)
+      return absl::InvalidArgumentError("--set: " + Quote(setting) + " is not NAME=VALUE");
+    absl::StripAsciiWhitespace(&sides[0]);
+    wanted.parameters[sides[0]] = sides[1];
+  }
+  return wanted;
+}
+
+absl::StatusOr<explore::Result> SearchWithProgress(const explore::AnyModel& model,
+                                                   const CheckOptions& options) {
+  const std::optional<Duration> max_time =
+      options.max_time.empty() ? kForever : ParseDuration(options.max_time);
+  if (!max_time || *max_time == Duration::zero()) {
+    return absl::InvalidArgumentError("--for: " + Quote(options.max_time) +
+                                      " is not a duration such as 30s or 10m");
+  }
+  ProgressLine line;
+  std::signal(SIGINT, [](int) { interrupted = 1; });
+  const auto proceed = [&](const explore::Progress& progress) {
+    line.Update([&] {
+      return absl::StrCat(Counted(progress.states, "state"), ", ", WithCommas(progress.waiting),
+                          " waiting, depth ", progress.depth);
+    });
+    return interrupted == 0;
+  };
+  try {
+    return explore::Search(model, {.jobs = options.jobs,
+                                   .depth_first = options.depth_first,
+                                   .exact = options.exact,
+                                   .symmetry = options.symmetry,
+                                   .max_depth = options.max_depth,
+                                   .max_time = *max_time,
+                                   .max_memory = options.max_megabytes << 20,
+                                   .proceed = proceed});
+  } catch (const std::logic_error& error) {
+    return absl::InvalidArgumentError(options.model + ": " + error.what());
+  }
+}
+
+Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json ViolationJson(const std::optional<explore::Counterexample>& found, const std::string& file) {
+  if (!found) return nullptr;
+  Json path = Json::array();
+  for (const explore::Step& step : found->path.steps) {
+    Json changes = Json::object();
+    for (const explore::Change& change : step.changes) changes[change.fact] = change.after;
+    path.push_back({{"step", step.name}, {"changes", std::move(changes)}});
+  }
+  return {{"rule", found->rule},
+          {"detail", found->detail},
+          {"steps", found->path.steps.size()},
+          {"path", std::move(path)},
+          {"loop_start", found->path.loop_start ? Json(*found->path.loop_start) : Json()},
+          {"replay_file", OrNull(file)}};
+}
+
+void Print(const Json& json) {
+  std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << "\n";
+}
+
+void PrintText(const explore::Result& result, const std::string& replay_command) {
+  const Palette palette = Palette::For(STDOUT_FILENO);
+  if (result.violation) std::cout << CounterexampleText(*result.violation, palette);
+  if (!replay_command.empty()) std::cout << "Replay it:\n  " << replay_command << "\n\n";
+  const std::string stop = result.limit == explore::Limit::kInterrupted
+                               ? "interrupted"
+                               : "stopped at the " + LimitName(result.limit) + " limit";
+  std::cout << SearchText(result)
+            << (result.violation ? palette.Paint(Colour::kRed, "FAILED")
+                : result.complete
+                    ? palette.Paint(Colour::kGreen, "PASSED")
+                    : palette.Paint(Colour::kYellow,
+                                    "INCOMPLETE: " + stop + ", with no rule broken so far"))
+            << "\n";
+}
+
+}  // namespace
+
+Exit CheckCommand(const CheckOptions& options) {
+  absl::StatusOr<ModelReplay> wanted = ModelWanted(options);
+  if (!wanted.ok()) return BadInput(wanted.status());
+  const auto model = MakeModel(*wanted);
+  if (!model.ok()) return BadInput(model.status());
+  const absl::StatusOr<explore::Result> result = SearchWithProgress(**model, options);
+  if (!result.ok()) return BadInput(result.status());
+
+  std::string file;
+  if (result->violation && result->violation->kind != explore::PropertyKind::kReachable) {
+    const auto saved = SaveCounterexample(*result->violation, {.model = *wanted}, options.out);
+    if (!saved.ok()) Warn(std::string(saved.status().message()));
+    file = saved.value_or("");
+  }
+  if (options.json) {
+    Print({{"states", result->states},
+           {"transitions", result->transitions},
+           {"depth", result->depth},
+           {"complete", result->complete},
+           {"limit", OrNull(LimitName(result->limit))},
+           {"reached", result->reached},
+           {"miss_chance", result->miss_chance},
+           {"violation", ViolationJson(result->violation, file)}});
+  } else {
+    PrintText(*result, file.empty() ? "" : options.program + " replay " + ShellWord(file));
+  }
+  return result->violation  ? Exit::kRuleBroken
+         : result->complete ? Exit::kPassed
+                            : Exit::kIncomplete;
+}
+
+std::optional<Exit> ReplayIfModel(const ReplayOptions& options) {
+  const absl::StatusOr<std::string> text = ReadWholeFile(options.file);
+  if (!text.ok()) return std::nullopt;
+  absl::StatusOr<ReplayFile> replay = ReadReplayFile(*text, options.file);
+  if (!replay.ok() || !replay->model || !replay->test.empty()) return std::nullopt;
+  const auto model = MakeModel(*replay->model);
+  const auto replayed = model.ok() ? ReplayModel(**model, *replay->model) : model.status();
+  if (!replayed.ok()) {
+    return BadInput(
+        absl::InvalidArgumentError(absl::StrCat(options.file, ": ", replayed.status().message())));
+  }
+  if (options.json) {
+    const Json violation = ViolationJson(replayed->violation, options.file);
+    Print({{"violation", violation},
+           {"impossible_step", OrNull(replayed->impossible_step.value_or(""))},
+           {"failures", violation.is_null() ? Json::array() : Json::array({violation})}});
+  } else {
+    std::cout << ReplayedText(*replayed, Palette::For(STDOUT_FILENO));
+  }
+  return replayed->violation ? Exit::kRuleBroken : Exit::kPassed;
+}
+
+}  // namespace dejanet::cli

@@ -1,0 +1,118 @@
+#include "cli/report/counterexample.h"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "cli/report/files.h"
+#include "cli/report/playback.h"
+#include "model/explore/search.h"
+
+namespace dejanet {
+namespace {
+
+// In the order of PropertyKind.
+constexpr std::array kHowBroken = {
+    "it does not hold in the last state", "no state satisfies it",
+    "it does not hold in the last state, where nothing more has to happen",
+    "this run is fair, and never comes to it", "this run is fair, and never comes to its goal"};
+
+std::string ChangesText(const std::vector<explore::Change>& changes, const Palette& palette) {
+  std::string text;
+  for (const auto& [fact, before, after] : changes) {
+    const std::string line = absl::StrCat(fact, ": ", before, before.empty() ? "" : " -> ",
+                                          after.empty() ? "none" : after);
+    absl::StrAppend(&text, "        ", palette.Paint(Colour::kFaint, Printable(line)), "\n");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string PathText(const explore::Path& path, const Palette& palette) {
+  std::string text = "      at the start\n" + ChangesText(path.initial_facts, palette);
+  for (size_t i = 0; i < path.steps.size(); ++i) {
+    if (path.loop_start == i) text += palette.Paint(Colour::kYellow, "      and for ever:") + "\n";
+    absl::StrAppendFormat(&text, "%4d  %s\n%s", i + 1, Printable(path.steps[i].name),
+                          ChangesText(path.steps[i].changes, palette));
+  }
+  if (path.loop_start == path.steps.size())
+    text += palette.Paint(Colour::kYellow, "      and nothing more has to happen") + "\n";
+  return text;
+}
+
+std::string CounterexampleText(const explore::Counterexample& found, const Palette& palette) {
+  const std::string broken = ViolationText(
+      {.rule = found.rule,
+       .detail = found.detail.empty() ? kHowBroken[static_cast<size_t>(found.kind)] : found.detail},
+      palette);
+  if (found.kind == explore::PropertyKind::kReachable) return "The model broke " + broken;
+  return absl::StrCat(PathText(found.path, palette), "\n", Counted(found.path.steps.size(), "step"),
+                      " broke ", broken);
+}
+
+std::string LimitName(explore::Limit limit) {
+  constexpr std::array kNames = {"", "depth", "time", "memory", "interrupt"};
+  return kNames[static_cast<size_t>(limit)];
+}
+
+std::string SearchText(const explore::Result& result) {
+  const double rate = static_cast<double>(result.states) / std::max(result.seconds, 1e-6);
+  std::string text =
+      absl::StrFormat("%s and %s to depth %d, in %.2f s (%s states a second)\n",
+                      Counted(result.states, "state"), Counted(result.transitions, "transition"),
+                      result.depth, result.seconds, WithCommas(static_cast<uint64_t>(rate)));
+  if (result.violation && !result.complete) return text;
+  for (size_t i = 0; i < result.reached.size(); ++i) {
+    absl::StrAppend(&text, i == 0 ? "Reached: " : ", ", Printable(result.reached[i]),
+                    i + 1 == result.reached.size() ? "\n" : "");
+  }
+  if (result.miss_chance > 0) {
+    absl::StrAppendFormat(&text, "The chance that a shared fingerprint hid a state is %.0e\n",
+                          result.miss_chance);
+  }
+  return text;
+}
+
+absl::StatusOr<std::string> SaveCounterexample(const explore::Counterexample& found,
+                                               ReplayFile subject,
+                                               const std::filesystem::path& folder) {
+  subject.rule = found.rule;
+  subject.model->initial_state = found.path.initial_state;
+  subject.model->loop_start = found.path.loop_start;
+  for (const explore::Step& step : found.path.steps) subject.model->steps.push_back(step.name);
+  const std::string text = WriteReplayFile(subject);
+  // The digest keeps one counterexample from overwriting another.
+  const std::filesystem::path file =
+      folder / absl::StrFormat("%s-%08x.replay", FileStem(subject.model->name + "-" + found.rule),
+                               static_cast<uint32_t>(explore::FingerprintOf(text)));
+  if (absl::Status saved = WriteWholeFile(file, text); !saved.ok()) return saved;
+  return file.string();
+}
+
+absl::StatusOr<explore::Replayed> ReplayModel(const explore::AnyModel& model,
+                                              const ModelReplay& replay) {
+  try {
+    return explore::Replay(model, replay.initial_state, replay.steps, replay.loop_start);
+  } catch (const std::invalid_argument& error) {
+    return absl::InvalidArgumentError(error.what());
+  }
+}
+
+std::string ReplayedText(const explore::Replayed& replayed, const Palette& palette) {
+  if (replayed.violation) return CounterexampleText(*replayed.violation, palette);
+  explore::Path path = replayed.path;
+  path.loop_start.reset();
+  std::string text = absl::StrCat(PathText(path, palette), "\n", Counted(path.steps.size(), "step"),
+                                  " broke no rule\n");
+  if (replayed.impossible_step) {
+    absl::StrAppend(&text, "The model has changed: the file's next step, \"",
+                    Printable(*replayed.impossible_step), "\", is not possible here\n");
+  }
+  return text;
+}
+
+}  // namespace dejanet

@@ -1,0 +1,30 @@
+// What dejanet's broker and client promise the monitors, given their settings.
+
+#ifndef DEJANET_MODEL_SPECS_PROMISES_H_
+#define DEJANET_MODEL_SPECS_PROMISES_H_
+
+#include <cstdint>
+
+#include "core/broker/settings.h"
+#include "core/client/backoff.h"
+#include "model/monitors/promise.h"
+
+namespace dejanet::specs {
+
+template <class Settings>
+WindowPromise WindowOf(const Settings& settings) {
+  return {static_cast<uint32_t>(settings.max_inflight_messages),
+          static_cast<uint64_t>(settings.max_inflight_bytes),
+          static_cast<uint32_t>(settings.max_queued_messages),
+          static_cast<uint64_t>(settings.max_queued_bytes)};
+}
+
+BackoffPromise CurveOf(const mqtt::BackoffOptions& options);
+BrokerPromise PromiseOf(const mqtt::BrokerSettings& settings);
+// Leaves `zone`, the zone's number, to the caller.
+LimitsPromise LimitsOf(const mqtt::BrokerSettings& settings,
+                       const mqtt::ListenerSettings& listener);
+
+}  // namespace dejanet::specs
+
+#endif  // DEJANET_MODEL_SPECS_PROMISES_H_
