@@ -55,11 +55,13 @@ void MqttWorld::Promise(const mqtt::BrokerSettings& settings) {
   monitor_.LimitsUpdated(At(kBroker), 0, LimitsOf(settings, mqtt::ListenersOf(settings).front()));
 }
 
-MqttWorld::Client MqttWorld::AddClient(const char* name, const mqtt::ClientOptions& options) {
+MqttWorld::Client MqttWorld::AddClient(const char* name, const mqtt::ClientOptions& options,
+                                       Durability durability) {
   DEJANET_CHECK(ends_.empty());
   parties_.push_back({name, Shared(mqtt::ClientMachine(Heap(), options)), options.version});
   monitor_.AddClient(clients(), name,
                      {.conduct = Conduct::kDejanet,
+                      .durability = durability,
                       .window = WindowOf(options.window),
                       .backoff = CurveOf(options.backoff),
                       .slack = kSlack});
@@ -134,6 +136,31 @@ void MqttWorld::Update(const mqtt::BrokerSettings& settings) {
   Promise(settings);
   broker_.Edit().Update(settings, now_, *this);
   Flush();
+}
+
+void MqttWorld::CommitBroker() {
+  broker_.Edit().BeginCommit();
+  broker_.Edit().OnCommitted(now_, *this);
+  Flush();
+}
+
+mqtt::BrokerMachine& MqttWorld::RebootBroker(const mqtt::BrokerSettings& settings) {
+  monitor_.Crashed(At(kBroker));
+  for (Socket socket = 1; socket < ends_.size(); socket += 2) ends_[socket] = {};
+  monitor_.Started(At(kBroker));
+  Promise(settings);
+  return broker_.Edit() = mqtt::BrokerMachine(settings, now_);
+}
+
+void MqttWorld::RebootClient(Client client, mqtt::ClientMachine rebuilt) {
+  monitor_.Crashed(At(client + 1));
+  if (const Socket socket = std::exchange(parties_[client].socket, kNoSocket);
+      socket != kNoSocket) {
+    ends_[socket] = {};
+    ends_[socket + 1].cut = ends_[socket + 1].open;
+  }
+  parties_[client].machine.Edit() = std::move(rebuilt);
+  Start(client);
 }
 
 bool MqttWorld::MayConnect(Client client) const {

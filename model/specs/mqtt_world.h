@@ -41,7 +41,8 @@ class MqttWorld : public Judged, public ClientSinkWithEntropy, protected mqtt::B
   explicit MqttWorld(const mqtt::BrokerSettings& settings);
 
   // The name must outlive the world.
-  Client AddClient(const char* name, const mqtt::ClientOptions& options);
+  Client AddClient(const char* name, const mqtt::ClientOptions& options,
+                   Durability durability = Durability::kNone);
   // Connects the client if it is waiting, and then passes its packets until there are none.
   void Calm(Client client);
 
@@ -117,6 +118,12 @@ class MqttWorld : public Judged, public ClientSinkWithEntropy, protected mqtt::B
   Client acting() const { return acting_; }
   // The broker has closed this client's connection, or learnt that it is gone.
   virtual void OnBrokerLost(Client /*client*/) {}
+
+  // For a durable world. The broker's records so far have become durable.
+  void CommitBroker();
+  // Each crashes the party and starts it again. The caller loads the new broker.
+  mqtt::BrokerMachine& RebootBroker(const mqtt::BrokerSettings& settings);
+  void RebootClient(Client client, mqtt::ClientMachine rebuilt);
 
  private:
   // Connection n has the client's socket 2n and the broker's 2n + 1, and is the broker's peer n.

@@ -28,9 +28,9 @@ Values Spec::UsualValues() const {
 }
 
 std::span<const Spec> AllSpecs() {
-  static const std::vector<Spec> specs = {QuotaSpec(),   TakeoverSpec(), BackoffSpec(),
-                                          LimiterSpec(), TimerSpec(),    CloseOrderSpec(),
-                                          TwoPhaseSpec()};
+  static const std::vector<Spec> specs = {QuotaSpec(),      Qos2CrashSpec(), TakeoverSpec(),
+                                          BackoffSpec(),    LimiterSpec(),   TimerSpec(),
+                                          CloseOrderSpec(), TwoPhaseSpec()};
   return specs;
 }
 

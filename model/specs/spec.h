@@ -45,6 +45,7 @@ std::span<const Spec> AllSpecs();
 const Spec* FindSpec(const std::string& name);
 
 Spec QuotaSpec();
+Spec Qos2CrashSpec();
 Spec TakeoverSpec();
 Spec BackoffSpec();
 Spec LimiterSpec();

@@ -5,15 +5,15 @@
 
 #include "core/broker/settings.h"
 #include "model/monitors/promise.h"
+#include "model/specs/promises.h"
 #include "scenarios/client_settings.h"
 
 namespace dejanet {
 
-BrokerPromise PromiseOf(const mqtt::BrokerSettings& settings);
+using specs::LimitsOf;
+using specs::PromiseOf;
+
 ClientPromise PromiseOf(const ClientSettings& settings);
-// Leaves `zone`, the zone's number, to the caller.
-LimitsPromise LimitsOf(const mqtt::BrokerSettings& settings,
-                       const mqtt::ListenerSettings& listener);
 // The longest that any limiter may make a client wait for one token.
 Duration LongestRefill(const mqtt::BrokerSettings& settings);
 

@@ -62,6 +62,10 @@ TEST(Quota, HasTheSameStatesInAnyOrderOfSearch) {
   EXPECT_EQ(other.transitions, usual.transitions);
 }
 
+TEST(Qos2Crash, HoldsInMqtt311WithTwoCrashes) {
+  EXPECT_TRUE(Holds(*Make("qos2-crash", {{"mqtt5", 0}, {"messages", 1}, {"crashes", 2}})));
+}
+
 uint64_t StatesOfTwoPhase(int managers, const explore::Options& options = {}) {
   const explore::Result result =
       explore::Search(*Make("two-phase", {{"managers", managers}}), options);
