@@ -26,7 +26,7 @@ absl::StatusOr<std::shared_ptr<const hw::Image>> LoadFirmware(const std::string&
   absl::StatusOr<hw::BoardSpec> spec = LoadBoard(board);
   if (!spec.ok()) return spec.status();
   if (!cpu.empty()) {
-    if (const absl::Status status = spec->SetCpu(cpu); !status.ok()) return status;
+    if (absl::Status status = spec->SetCpu(cpu); !status.ok()) return status;
   }
   return hw::Image::Load(elf, *std::move(spec));
 }

@@ -12,19 +12,17 @@ uint32_t LowBytes(uint32_t value, int size) { return value & (UINT32_MAX >> (32 
 
 }  // namespace
 
-Cycle Peripheral::now() const { return bus_->now; }
+[[gnu::flatten]] void Peripheral::SetAlarm(Cycle cycle) { bus_->SetAlarm(slot_, cycle); }
 
-void Peripheral::SetAlarm(Cycle cycle) { bus_->SetAlarm(slot_, cycle); }
-
-void Peripheral::SetInterrupt(size_t output, bool level) {
-  if (output >= lines_.size() || (levels_ >> output & 1) == level) return;
+void Peripheral::Toggle(size_t output) {
   levels_ ^= 1U << output;
-  bus_->Drive(lines_[output], level);
+  if (output < lines_.size()) bus_->Drive(lines_[output], (levels_ >> output & 1) != 0);
 }
 
 void Bus::Add(std::unique_ptr<Peripheral> peripheral, Range range, std::vector<uint16_t> lines) {
   DEJANET_CHECK(slots_.size() < kMostPeripherals);
   peripheral->bus_ = this;
+  peripheral->now_ = &now;
   peripheral->range_ = range;
   peripheral->slot_ = static_cast<int>(slots_.size());
   peripheral->lines_ = std::move(lines);
@@ -71,24 +69,35 @@ bool Bus::Read(uint32_t address, int size, uint32_t& value) {
 }
 
 bool Bus::Write(uint32_t address, int size, uint32_t value) {
-  if ((address & (size - 1)) != 0) {
-    for (int i = 0; i < size; ++i) {
-      if (!Write(address + i, 1, value >> 8 * i)) return false;
+  if ((address & (size - 1)) != 0) [[unlikely]]
+    return WriteBytes(address, size, value);
+  if (!last_written_range_.Contains(address)) {
+    if (memory.Write(address, size, value)) {
+      attention |= memory.code_changed();
+      return true;
     }
-    return true;
-  }
-  if (!memory.Write(address, size, value)) {
     const Slot* slot = SlotAt(address);
     if (slot == nullptr) return false;
-    slot->peripheral->Write(address - slot->range.base, LowBytes(value, size), size);
+    // Eight bytes cover both halves of a 64-bit register.
+    const Range near = {address & ~7U, 8};
+    const bool is_within = slot->range.Contains(near.base) && slot->range.Contains(near.base + 7);
+    last_written_range_ = is_within ? near : Range{};
+    last_written_ = slot->peripheral.get();
   }
-  attention |= memory.code_changed();
+  last_written_->Write(address - last_written_->range_.base, LowBytes(value, size), size);
   return !std::exchange(refused_, false);
+}
+
+[[gnu::noinline]] bool Bus::WriteBytes(uint32_t address, int size, uint32_t value) {
+  for (int i = 0; i < size; ++i) {
+    if (!Write(address + i, 1, value >> 8 * i)) return false;
+  }
+  return true;
 }
 
 void Bus::SetAlarm(int slot, Cycle cycle) {
   if (slots_[slot].alarm == cycle) return;
-  attention |= cycle < next_alarm_;
+  attention |= cycle < busy_until;
   slots_[slot].alarm = cycle;
   armed_ = (armed_ & ~(uint64_t{1} << slot)) | uint64_t{cycle != kNoCycle} << slot;
   next_alarm_ = kNoCycle;
@@ -101,7 +110,7 @@ void Bus::SetAlarm(int slot, Cycle cycle) {
   }
 }
 
-void Bus::RingAlarms() {
+[[gnu::flatten]] void Bus::RingAlarms() {
   while (next_alarm_ <= now) {
     const int slot = next_slot_;
     SetAlarm(slot, kNoCycle);

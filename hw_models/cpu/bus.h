@@ -58,6 +58,7 @@ class Bus {
   }
 
   Cycle now = 0;
+  Cycle busy_until = 0;  // The CPU looks at the alarms by then, unasked.
   // The CPU must look at interrupts, alarms and `stop` before its next instruction.
   bool attention = false;
   Stop stop = Stop::kNone;
@@ -75,6 +76,7 @@ class Bus {
     std::unique_ptr<Peripheral> peripheral;
   };
 
+  bool WriteBytes(uint32_t address, int size, uint32_t value);
   Slot* SlotAt(uint32_t address);
   void SetAlarm(int slot, Cycle cycle);
   void Drive(int line, bool level);
@@ -85,6 +87,8 @@ class Bus {
   Cycle next_alarm_ = kNoCycle;
   int next_slot_ = 0;
   bool refused_ = false;
+  Peripheral* last_written_ = nullptr;
+  Range last_written_range_;
   std::array<uint8_t, kLineCount> drivers_{};  // Outputs may share a line.
 };
 

@@ -115,6 +115,20 @@ struct Core : InterruptInputs {
   Bus bus;
 };
 
+inline bool Core::Load(uint32_t address, int size, uint32_t& value, bool must_align) {
+  if ((must_align || traps_unaligned) && (address & (size - 1)) != 0) {
+    return Raise(Trap::kUnalignedLoad, address);
+  }
+  return bus.Read(address, size, value) || Raise(Trap::kLoadError, address);
+}
+
+inline bool Core::Store(uint32_t address, int size, uint32_t value, bool must_align) {
+  if ((must_align || traps_unaligned) && (address & (size - 1)) != 0) {
+    return Raise(Trap::kUnalignedStore, address);
+  }
+  return bus.Write(address, size, value) || Raise(Trap::kStoreError, address);
+}
+
 inline void Dispatch(Core& core, const Op* op, int64_t fuel) {
   DEJANET_TAIL_CALL op->run(core, op, fuel);
 }

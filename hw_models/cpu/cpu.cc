@@ -45,29 +45,7 @@ void Cpu::Reset() {
   bus.ResetPeripherals();
 }
 
-Stop Cpu::Run(Cycle until, uint64_t last_instruction, bool stop_asleep) {
-  while (true) {
-    if (bus.now >= bus.next_alarm()) bus.RingAlarms();
-    if (bus.attention) {
-      if (const Stop stop = Attend(); stop != Stop::kNone) return stop;
-    }
-    if (instructions() >= last_instruction) return Stop::kInstructions;
-    const Cycle limit = std::min(until, bus.next_alarm());
-    if (asleep() && (stop_asleep || limit == kNoCycle)) return Stop::kAsleep;
-    if (bus.now >= until) return Stop::kTime;
-
-    if (asleep() || bus.now < stalled_until_) {
-      IdleUntil(asleep() ? limit : std::min(limit, stalled_until_));
-    } else if (breakpoints_.empty()) {
-      Execute(std::min(limit - bus.now, last_instruction - instructions()));
-    } else {
-      if (StopsAtBreakpoint()) return Stop::kBreakpoint;
-      Execute(1);
-    }
-  }
-}
-
-Stop Cpu::Attend() {
+[[gnu::always_inline]] inline Stop Cpu::Attend() {
   while (bus.attention) {
     if (bus.stop >= Stop::kExited) return bus.stop;  // Until a reset.
     if (bus.stop > Stop::kRequested) return std::exchange(bus.stop, Stop::kNone);
@@ -90,7 +68,14 @@ Cycle Cpu::NextWork() const {
   return asleep() && !bus.attention ? std::max(bus.now, bus.next_alarm()) : bus.now;
 }
 
-void Cpu::Execute(uint64_t most) {
+[[gnu::always_inline]] inline const Entry* Cpu::FindTrace() {
+  table = shared_traces_->table();
+  const Entry& entry = table.For(pc);
+  if (entry.pc == pc && !bus.memory.patched() && !bus.memory.code_changed()) return &entry;
+  return FindOrTranslate();
+}
+
+[[gnu::always_inline]] inline void Cpu::Execute(uint64_t most) {
   const Entry* entry = it == 0 ? FindTrace() : nullptr;
   const Op* ops = nullptr;
   int64_t fuel = 0;
@@ -112,6 +97,7 @@ void Cpu::Execute(uint64_t most) {
   }
   if (ops != nullptr) {
     horizon = bus.now + fuel;
+    bus.busy_until = horizon + kLongestTrace;
     ops->run(*this, ops, fuel);
   } else {
     ++bus.now;
@@ -121,14 +107,35 @@ void Cpu::Execute(uint64_t most) {
   bus.attention |= trap != Trap::kNone;
 }
 
-const Entry* Cpu::FindTrace() {
+Stop Cpu::Run(Cycle until, uint64_t last_instruction, bool stop_asleep) {
+  while (true) {
+    if (bus.now >= bus.next_alarm()) bus.RingAlarms();
+    if (bus.attention) {
+      if (const Stop stop = Attend(); stop != Stop::kNone) return stop;
+    }
+    if (instructions() >= last_instruction) return Stop::kInstructions;
+    const Cycle limit = std::min(until, bus.next_alarm());
+    if (asleep() && (stop_asleep || limit == kNoCycle)) return Stop::kAsleep;
+    if (bus.now >= until) return Stop::kTime;
+
+    if (asleep() || bus.now < stalled_until_) {
+      IdleUntil(asleep() ? limit : std::min(limit, stalled_until_));
+    } else if (breakpoints_.empty()) {
+      Execute(std::min(limit - bus.now, last_instruction - instructions()));
+    } else {
+      if (StopsAtBreakpoint()) return Stop::kBreakpoint;
+      Execute(1);
+    }
+  }
+}
+
+const Entry* Cpu::FindOrTranslate() {
   Memory& memory = bus.memory;
   if (memory.code_changed()) [[unlikely]] {
     own_traces_.reset();
     memory.ForgetCode();
   }
   if (memory.patched() && memory.IsPatched({pc, kBytesInATrace})) return FindOwnTrace();
-  table = shared_traces_->table();
   if (const Entry* entry = shared_traces_->Find(pc)) return entry;
   const Range* code = memory.contents().CodeAt(pc);
   if (code == nullptr) return FindOwnTrace();

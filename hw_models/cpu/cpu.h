@@ -83,6 +83,7 @@ class Cpu : protected Core {
   Stop Attend();
   void Execute(uint64_t most);
   const Entry* FindTrace();
+  const Entry* FindOrTranslate();
   const Entry* FindOwnTrace();
   bool StopsAtBreakpoint();
 

@@ -55,12 +55,14 @@ struct Conditional {
   Handler guard;
 };
 
+// NOLINTBEGIN(google-readability-casting): it sees casts in enum template arguments.
 template <Condition kCondition>
 constexpr Conditional kConditional = {
     Branch<kCondition>,
     CompareBranch<kCondition>,
     {SubtractBranch<kCondition, false>, SubtractBranch<kCondition, true>},
     Guard<kCondition>};
+// NOLINTEND(google-readability-casting)
 
 const Conditional& For(Condition condition) {
   static constexpr auto kAll = []<size_t... kIndex>(std::index_sequence<kIndex...>) {

@@ -70,24 +70,11 @@ void TransferWords(Core& core, const Op* op, int64_t fuel) {
 
 template <Transfer kKind>
 constexpr auto kTransfers = []<size_t... kIndex>(std::index_sequence<kIndex...>) {
+  // NOLINTNEXTLINE(google-readability-casting): it sees a cast in the enum template argument.
   return std::array{TransferWords<kKind, kIndex + 1>...};
 }(std::make_index_sequence<kLongestTransfer>());
 
 }  // namespace
-
-bool Core::Load(uint32_t address, int size, uint32_t& value, bool must_align) {
-  if ((must_align || traps_unaligned) && (address & (size - 1)) != 0) {
-    return Raise(Trap::kUnalignedLoad, address);
-  }
-  return bus.Read(address, size, value) || Raise(Trap::kLoadError, address);
-}
-
-bool Core::Store(uint32_t address, int size, uint32_t value, bool must_align) {
-  if ((must_align || traps_unaligned) && (address & (size - 1)) != 0) {
-    return Raise(Trap::kUnalignedStore, address);
-  }
-  return bus.Write(address, size, value) || Raise(Trap::kStoreError, address);
-}
 
 bool Core::MoveStack(uint32_t from, uint32_t to) {
   if (!PassesStackMark(from, to)) return true;

@@ -10,6 +10,11 @@
 
 namespace dejanet::hw::ops {
 
+template <class T>
+uint32_t Widen(T value) {
+  return value;  // NOLINT(bugprone-signed-char-misuse): extending the sign is the point.
+}
+
 template <Addressing kMode>
 uint32_t AddressOf(const Core& core, const Op& op) {
   if (kMode == Addressing::kIndexed) return core.r[op.b] + (core.r[op.c] << op.imm);
@@ -26,7 +31,7 @@ bool LoadSlowly(Core& core, const Op& op) {
   uint32_t value = 0;
   if (!core.Load(AddressOf<kMode>(core, op), sizeof(T), value)) return false;
   WriteBack<kMode>(core, op);
-  core.r[op.a] = static_cast<uint32_t>(static_cast<T>(value));
+  core.r[op.a] = Widen(static_cast<T>(value));
   return true;
 }
 
@@ -39,7 +44,7 @@ inline void Load(Core& core, const Op* op, int64_t fuel) {
   T value;
   std::memcpy(&value, core.bus.memory.Host(address), sizeof(T));
   WriteBack<kMode>(core, *op);
-  core.r[op->a] = static_cast<uint32_t>(value);
+  core.r[op->a] = Widen(value);
   DEJANET_TAIL_CALL kNext(core, op + 1, fuel);
 }
 

@@ -65,18 +65,23 @@ class Peripheral {
   virtual void WrapAt(Cycle /*cycle*/) {}
 
  protected:
-  Cycle now() const;
+  Cycle now() const { return *now_; }
   // Replaces the previous alarm; kNoCycle means none.
   void SetAlarm(Cycle cycle);
   // `output` indexes the lines that the board gave it. An output without a line does nothing.
-  void SetInterrupt(size_t output, bool level);
+  void SetInterrupt(size_t output, bool level) {
+    if ((levels_ >> output & 1) != level) Toggle(output);
+  }
   Bus& bus() const { return *bus_; }
   Range range() const { return range_; }
 
  private:
   friend class Bus;
 
+  void Toggle(size_t output);
+
   Bus* bus_ = nullptr;
+  const Cycle* now_ = nullptr;
   Range range_;
   int slot_ = 0;
   uint32_t levels_ = 0;

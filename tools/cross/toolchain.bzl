@@ -21,7 +21,7 @@ _COMPILE_FLAGS = [
     # Notes about calling conventions that changed in GCC 7.
     "-Wno-psabi",
 ]
-_CXX_FLAGS = ["-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"]
+_CXX_FLAGS = ["-std=c++20", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"]
 _LINK_FLAGS = ["-nostdlib", "-Wl,--gc-sections", "-lgcc"]
 
 _TOOLS = ["ar", "cpp", "gcc", "gcov", "ld", "nm", "objcopy", "objdump", "strip"]

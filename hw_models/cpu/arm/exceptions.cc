@@ -148,7 +148,10 @@ bool ArmCpu::PushFrame() {
   const Frame frame = {r[0],  r[1],   r[2], r[3],
                        r[12], r[kLr], pc,   Xpsr() | (pads ? kFrameWasPadded : 0)};
   if (bus.memory.CanWrite(address, 4) && FitsItsPage(address)) {
-    std::memcpy(bus.memory.Host(address), frame.data(), sizeof(frame));
+    // Word by word, since a wide copy would stall on the narrow stores that built the frame.
+    auto* words = static_cast<volatile uint32_t*>(bus.memory.Host(address));
+#pragma GCC unroll 8
+    for (size_t i = 0; i < frame.size(); ++i) words[i] = frame[i];
     return true;
   }
   for (size_t i = 0; i < frame.size(); ++i) {

@@ -68,9 +68,10 @@ double Rate(const std::filesystem::path& folder, const std::string& side, const 
   const std::string elf = folder / (row + ".elf");
   const auto image = Image::Load(elf, *BuiltInBoard(is_arm ? "mps2-an385" : "riscv32-virt"));
   DEJANET_CHECK(image.ok());
-  double work = 0;
-  const double ours = SecondsPerRun(RUSAGE_SELF, 1, [&] { work = RunBoard(*image, row); });
-  if (side == "dejanet") return work / ours;
+  const double work = RunBoard(*image, row);
+  if (side == "dejanet") {
+    return work / SecondsPerRun(RUSAGE_SELF, 1, [&] { RunBoard(*image, row); });
+  }
 
   double seconds = SecondsPerRun(RUSAGE_CHILDREN, 1, [&] { RunQemu(elf, is_arm); });
   if (!row.starts_with("boot")) {
