@@ -25,6 +25,8 @@ class MqttMonitor::State : public shadow::World {
     if (party.promise.window != promise.window) {
       for (const uint32_t socket : party.sockets) sockets[socket].window_known = false;
     }
+    // New settings may have it close connections.
+    party.disturbed |= party.is_broker();
     party.name = name;
     party.promise = promise;
     return party;
@@ -70,7 +72,7 @@ uint64_t KeyOf(const MessageView& message) {
 void CloseSocket(const Scene& scene, uint32_t index, ClosedBy by) {
   Party& party = scene.party;
   Socket& socket = scene.world.sockets[index];
-  if (socket.session != kNone) LeaveSession(LinkOf(scene, index));
+  if (socket.session != kNone) LeaveSession(LinkOf(scene, index), by == ClosedBy::kParty);
   if (party.is_broker()) {
     scene.broker().qos0_read -= socket.qos0_read;
     scene.broker().limiter.Closed(scene, index, by == ClosedBy::kParty);
@@ -158,17 +160,23 @@ void MqttMonitor::Wrote(const Moment& at, uint32_t socket, std::string_view byte
 
 void MqttMonitor::WriteBlocked(const Moment& at, uint32_t socket) {
   if (!state_->SceneOf(at, socket)) return;
-  state_->sockets[socket].blocked = true;
+  state_->sockets[socket].blocked = state_->sockets[socket].was_blocked = true;
   state_->sockets[socket].starved_since = kNever;
 }
 
 void MqttMonitor::WriteResumed(const Moment& at, uint32_t socket) {
-  if (state_->SceneOf(at, socket)) state_->sockets[socket].blocked = false;
+  const auto scene = state_->SceneOf(at, socket);
+  if (!scene) return;
+  JudgeSilence(*scene, socket);
+  state_->sockets[socket].blocked = false;
 }
 
 void MqttMonitor::Closed(const Moment& at, uint32_t socket, ClosedBy by) {
   const auto scene = state_->SceneOf(at, socket);
   if (!scene) return;
+  // A client may have met the stream's end long before it closes.
+  if (by == ClosedBy::kParty || scene->party.is_broker()) JudgeSilence(*scene, socket);
+  if (scene->party.is_broker()) PublishDueWills(*scene);
   CloseSocket(*scene, socket, by);
   AttemptFailed(at);
 }
@@ -211,6 +219,7 @@ void MqttMonitor::Started(const Moment& at) {
   // It may have made promises while it drained.
   if (std::exchange(scene->party.stopped, false)) ProcessEnded(*scene, /*cleanly=*/true);
   scene->party.backoff = {};
+  if (scene->party.is_broker()) RestartExpiry(*scene);
 }
 
 void MqttMonitor::Stopped(const Moment& at) {
@@ -223,13 +232,15 @@ void MqttMonitor::Stopped(const Moment& at) {
 void MqttMonitor::Crashed(const Moment& at) {
   const auto scene = state_->SceneOf(at);
   if (!scene) return;
+  if (scene->party.is_broker()) LoseTrackOfWills(*scene, /*only_delayed=*/false);
   while (!scene->party.sockets.empty()) {
     CloseSocket(*scene, scene->party.sockets.back(), ClosedBy::kPeerOrNetwork);
   }
   scene->party.stopped = false;
   EndProcess(*scene, /*cleanly=*/false);
   // Its monotonic clock starts anew.
-  if (scene->party.promise.durability != Durability::kNone) ExpiryClockStepped(*scene);
+  ExpiryClockStepped(*scene);
+  if (scene->party.is_broker()) scene->broker().recent.Clear();
   scene->party.disturbed = true;
 }
 
@@ -238,6 +249,7 @@ void MqttMonitor::ClockStepped(const Moment& at) {
   if (!scene) return;
   scene->party.disturbed = true;
   scene->party.backoff.ClockStepped();
+  for (const uint32_t socket : scene->party.sockets) state_->sockets[socket].untimed = true;
   ExpiryClockStepped(*scene);
   if (scene->party.is_broker()) scene->broker().limiter.ClockStepped(at.clock);
 }
@@ -254,13 +266,19 @@ void MqttMonitor::Settled(const Moment& at) const {
   if (!scene || scene->party.stopped) return;
   const Party& party = scene->party;
   party.backoff.Settled(*scene, party.promise.backoff, party.promise.slack);
+  if (party.is_broker()) {
+    PublishDueWills(*scene);
+    JudgeShares(*scene);
+  }
   for (const uint32_t index : party.sockets) {
+    JudgeSilence(*scene, index);
     const Socket& socket = state_->sockets[index];
     if (socket.session == kNone || socket.blocked || socket.in.garbled() || socket.out.garbled()) {
       continue;
     }
     const shadow::Link link = LinkOf(*scene, index);
-    if (!link.established()) continue;
+    if (party.is_broker()) JudgeRequests(link);
+    if (!link.established() || socket.said_goodbye || socket.heard_goodbye) continue;
     JudgeSender(link);
     JudgeReceiver(link);
   }

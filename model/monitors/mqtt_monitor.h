@@ -86,7 +86,8 @@ class MqttMonitor {
 
   // A broker's reports.
 
-  // It gave up a message meant for `client_id`: its queue was full, or for any other reason.
+  // It gave up a message meant for `client_id`: its queue was full, or for a reason of the
+  // message's own. Do not report what goes with a session: whether that may end is judged here.
   void MessageDropped(const Moment& at, std::string_view client_id, const MessageView& message,
                       bool queue_full);
   // For each listener at every start, and for each that an update bears on.

@@ -74,6 +74,7 @@ struct ClientPromise {
   Durability durability = Durability::kNone;
   WindowPromise window;
   BackoffPromise backoff;
+  Duration ping_timeout = kForever;        // It closes a connection this silent after a PINGREQ.
   bool reports_application_events = true;  // If not, only its bytes are judged.
   bool acknowledges_by_hand = false;       // Its application may withhold acknowledgements.
   Duration slack = std::chrono::seconds(1);

@@ -179,8 +179,10 @@ void BrokerNode::OnDropped(std::string_view client_id, const mqtt::Outgoing& out
   const MessageView message = ViewOf(outgoing);
   node_->Note("dropped " + Mention(message) + " for " + std::string(client_id) + ": " +
               kDropCauses[static_cast<size_t>(cause)]);
-  context_->monitor().MessageDropped(context_->judge().At(*node_), client_id, message,
-                                     cause == mqtt::DropCause::kQueueFull);
+  if (cause != mqtt::DropCause::kSessionEnded) {
+    context_->monitor().MessageDropped(context_->judge().At(*node_), client_id, message,
+                                       cause == mqtt::DropCause::kQueueFull);
+  }
   ++stats_.dropped;
   Changed();
 }

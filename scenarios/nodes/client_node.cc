@@ -99,7 +99,9 @@ mqtt::ClientOptions ClientNode::Options() const {
 
 void ClientNode::Boot(Node& node) {
   node_ = &node;
-  context_->judge().AddClient(node, PromiseOf(settings_), settings_.port);
+  ClientPromise promise = PromiseOf(settings_);
+  promise.ping_timeout = Options().ping_timeout;
+  context_->judge().AddClient(node, promise, settings_.port);
   context_->monitor().Stopped(At());
   if (const Error error = node.Make<Process>(*this).opened(); error != Error::kNone) {
     return context_->Misuse(node, std::string("cannot open its journal: ").append(Describe(error)));

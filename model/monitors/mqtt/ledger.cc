@@ -1,4 +1,5 @@
 #include "model/monitors/mqtt/ledger.h"
+#include "core/mqtt/topic.h"
 
 #include <algorithm>
 
@@ -12,8 +13,19 @@ std::string Excerpt::Quoted() const {
   return mqtt::Quote({start_, size_ - size_t{cut}}) + (cut ? "..." : "");
 }
 
+bool Excerpt::MayMatch(std::string_view filter) const {
+  return size_ == 0 || size_ > sizeof(start_) || mqtt::Matches(filter, {start_, size_});
+}
+
+std::string Message::Describe() const {
+  const std::string name = topic.Quoted();
+  // One that was already in flight when its session was lost has kept no name.
+  return name == "\"\"" ? "a message" : "message " + payload.Quoted() + " on " + name;
+}
+
 void Message::Encode(StateEncoder& out) const {
-  out.Add(key, stream, std::max(expires, out.now()), accepted, awaited, twin);
+  out.Add(key, stream, std::max(expires, out.now()), std::max(overdue, out.now() - Duration(1)),
+          properties, retained_topic != kNone, accepted, awaited, twin);
 }
 
 uint32_t MessageTable::Add(const Message& message) {
@@ -37,6 +49,15 @@ void MessageTable::Release(uint32_t index) {
   messages_.Free(index);
 }
 
+void MessageTable::ForgetExpiry(uint32_t scope) {
+  for (uint32_t i = 0; i < places().size(); ++i) {
+    Message& message = messages_[i];
+    if (message.scope != scope || message.expires == kNever) continue;
+    message.expires = Time::min();
+    message.overdue = kNever;
+  }
+}
+
 void Ledger::Enter(MessageTable& table, uint32_t message, Terms terms) {
   if (entries_.size() >= compact_at_) {
     Compact(table, entries_.size());
@@ -56,8 +77,7 @@ void Ledger::Allow(uint64_t count) {
   allowance_ = static_cast<uint32_t>(std::min<uint64_t>(allowance_ + count, kAnything));
 }
 
-Ledger::Outcome Ledger::Take(MessageTable& table, uint64_t key, bool in_order) {
-  const uint32_t index = Find(key);
+Ledger::Outcome Ledger::TakeAt(MessageTable& table, uint32_t index, bool in_order) {
   if (index == kNone) {
     if (allowance_ == 0) return Outcome::kUnknown;
     if (allowance_ != kAnything) --allowance_;
@@ -92,7 +112,16 @@ void Ledger::Waive() {
 }
 
 void Ledger::WaiveOrder() {
-  for (size_t i = waived_; i < entries_.size(); ++i) entries_[i].terms.ordered = false;
+  for (size_t i = waived_; i < entries_.size(); ++i) {
+    Terms& terms = entries_[i].terms;
+    terms = {.binding = terms.binding, .origin = terms.origin};
+  }
+}
+
+void Ledger::WaiveRetained() {
+  for (size_t i = waived_; i < entries_.size(); ++i) {
+    if (entries_[i].terms.origin == Origin::kRetained) entries_[i].terms = {};
+  }
 }
 
 void Ledger::Clear(MessageTable& table) {
@@ -108,33 +137,16 @@ size_t Ledger::CountOwed(const MessageTable& table, Time horizon, size_t limit) 
   return owed;
 }
 
-std::string Ledger::DescribeOwed(const MessageTable& table, Time horizon) const {
-  const uint32_t index =
-      entries_.IndexOf([&](const Entry& e) { return IsOwed(table, e, horizon); });
-  const Message& first = table[entries_[index].message];
-  const size_t others = CountOwed(table, horizon) - 1;
-  const std::string topic = first.topic.Quoted();
-  // One that was already in flight when its session was lost has kept no name.
-  return (topic == "\"\"" ? "a message" : "message " + first.payload.Quoted() + " on " + topic) +
-         (others > 0 ? " and " + std::to_string(others) + " more" : "");
-}
-
 bool Ledger::IsOwed(const MessageTable& table, const Entry& entry, Time horizon) {
   const Message& message = table[entry.message];
-  return entry.terms.binding && message.accepted &&
-         (message.expires == kNever || message.expires > horizon);
+  return entry.terms.binding && message.accepted && message.live_at(horizon);
 }
 
 void Ledger::Encode(StateEncoder& out, const MessageTable& table) const {
   out.Add(allowance_, entries_.size());
   entries_.ForEach([&](const Entry& entry) {
-    out.Add(table[entry.message], entry.terms.binding, entry.terms.ordered,
-            entry.terms.ordered && entry.overtaken);
+    out.Add(table[entry.message], entry.terms, entry.terms.ordered && entry.overtaken);
   });
-}
-
-uint32_t Ledger::Find(uint64_t key) const {
-  return entries_.IndexOf([key](const Entry& entry) { return entry.key == key; });
 }
 
 void Ledger::Remove(MessageTable& table, uint32_t index) {

@@ -17,6 +17,7 @@
 
 #include "core/base/state_encoder.h"
 #include "core/base/time.h"
+#include "core/mqtt/types.h"
 #include "model/monitors/mqtt/containers.h"
 
 namespace dejanet::shadow {
@@ -31,18 +32,26 @@ class Excerpt {
   }
 
   std::string Quoted() const;
+  // Whether a topic that starts like this may match.
+  bool MayMatch(std::string_view filter) const;
 
  private:
   char start_[23] = {};
   uint8_t size_ = 0;  // One more than fits, if the text was cut.
 };
 
+// Why a broker owes a message. Each has its own rule for a loss.
+enum class Origin : uint8_t { kPublish, kWill, kTakeoverWill, kDelayedWill, kRetained };
+
 // One arrival of a message at one party, shared by all the ledgers that list it.
 struct Message {
-  uint64_t key = 0;     // Of its topic and payload.
-  uint64_t stream = 0;  // Of its publisher, topic and QoS. Zero if its order is not judged.
-  Time expires = kNever;
-  uint32_t scope = 0;  // Twins are sought among the messages of one scope.
+  uint64_t key = 0;         // Of its topic and payload.
+  uint64_t stream = 0;      // Of its publisher, topic and QoS. Zero if its order is not judged.
+  Time expires = kNever;    // At the earliest.
+  Time overdue = kNever;    // It has surely expired by then. kNever if that cannot be told.
+  uint32_t properties = 0;  // A fingerprint of those that a broker must pass on.
+  uint32_t retained_topic = kNone;  // Until the broker has stored it, or will not.
+  uint32_t scope = 0;               // Twins are sought among the messages of one scope.
   uint32_t references = 1;
   bool accepted = false;  // The party took responsibility for it.
   bool awaited = false;   // Its exchange is under way: it may yet be routed and accepted.
@@ -50,6 +59,8 @@ struct Message {
   Excerpt topic;
   Excerpt payload;
 
+  bool live_at(Time horizon) const { return expires == kNever || expires > horizon; }
+  std::string Describe() const;
   void Encode(StateEncoder& out) const;
 };
 
@@ -62,6 +73,8 @@ class MessageTable {
   Message& operator[](uint32_t index) { return messages_[index]; }
   const Message& operator[](uint32_t index) const { return messages_[index]; }
   const std::vector<Message>& places() const { return messages_.places(); }
+  // The clock by which the messages of `scope` expire has jumped.
+  void ForgetExpiry(uint32_t scope);
 
  private:
   struct Twins {
@@ -80,6 +93,25 @@ class Ledger {
   struct Terms {
     bool binding = false;  // It must be passed on, once the message is accepted.
     bool ordered = false;  // It must keep its place in the message's stream.
+    // The rest is for a broker.
+    bool exact = false;  // It must go out with this `retain`, `qos` and `identifier`.
+    bool retain = false;
+    bool own = false;         // Only No Local subscriptions of its publisher match it.
+    bool overlapped = false;  // Spare copies follow, and one of them all must have `qos`.
+    bool undercut = false;    // A spare one has gone out at a lower QoS.
+    Origin origin = Origin::kPublish;
+    mqtt::Qos qos{};
+    uint32_t identifier = 0;
+
+    void Encode(StateEncoder& out) const {
+      out.Add(binding, ordered, exact, retain, own, overlapped, undercut, origin, qos, identifier);
+    }
+  };
+  struct Entry {
+    uint64_t key = 0;
+    uint32_t message = kNone;
+    Terms terms;
+    bool overtaken = false;
   };
   enum class Outcome : uint8_t { kPermitted, kLate, kUnknown };
 
@@ -90,7 +122,18 @@ class Ledger {
   void Allow(uint64_t count);
 
   // The party passed this message on. If not `in_order`, it overtakes nothing.
-  Outcome Take(MessageTable& table, uint64_t key, bool in_order = true);
+  Outcome Take(MessageTable& table, uint64_t key, bool in_order = true) {
+    return TakeAt(table, Find(key), in_order);
+  }
+  // `index` may be kNone.
+  Outcome TakeAt(MessageTable& table, uint32_t index, bool in_order = true);
+  uint32_t Find(uint64_t key) const {
+    return entries_.IndexOf([key](const Entry& entry) { return entry.key == key; });
+  }
+  Entry& operator[](uint32_t index) { return entries_[index]; }
+  const Queue<Entry>& entries() const { return entries_; }
+  // Whether what is passed on may be something else than the entry that it looks like.
+  bool vague() const { return allowance_ != 0; }
   bool Lists(uint64_t key) const { return Find(key) != kNone; }
   // The party did something that may or may not have been the passing on of this message.
   void Excuse(uint64_t key);
@@ -99,15 +142,16 @@ class Ledger {
 
   // Everything entered so far may be lost or reordered.
   void Waive();
+  // Or go out in another order or form.
   void WaiveOrder();
+  void WaiveRetained();
   void Clear(MessageTable& table);
 
   // How many of the first `limit` entries must be passed on, leaving out those that may have
   // expired by `horizon`.
   size_t CountOwed(const MessageTable& table, Time horizon, size_t limit = SIZE_MAX) const;
 
-  // Those messages in words. There must be some.
-  std::string DescribeOwed(const MessageTable& table, Time horizon) const;
+  static bool IsOwed(const MessageTable& table, const Entry& entry, Time horizon);
 
   // The party's own backlog is no longer than this.
   uint64_t most_messages() const { return entries_.size() + uint64_t{allowance_}; }
@@ -115,18 +159,9 @@ class Ledger {
   void Encode(StateEncoder& out, const MessageTable& table) const;
 
  private:
-  struct Entry {
-    uint64_t key = 0;
-    uint32_t message = kNone;
-    Terms terms;
-    bool overtaken = false;
-  };
-
   static constexpr uint32_t kShortScan = 64;
   static constexpr uint32_t kLongBacklog = 2048;
 
-  static bool IsOwed(const MessageTable& table, const Entry& entry, Time horizon);
-  uint32_t Find(uint64_t key) const;
   void Remove(MessageTable& table, uint32_t index);
   void MarkOvertaken(const MessageTable& table, uint32_t index);
   void ExcuseTwin(const MessageTable& table, uint32_t index);

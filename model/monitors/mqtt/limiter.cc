@@ -9,6 +9,7 @@
 namespace dejanet::shadow {
 namespace {
 
+constexpr size_t kMostUnproven = 64;  // QoS 0 messages.
 constexpr uint8_t kFirstFailure = 0x80;
 constexpr uint8_t kQuotaExceeded = 0x97;
 
@@ -39,9 +40,9 @@ bool LimiterCheck::limits_delivery(uint32_t listener) const {
   return listener < listeners_.size() && listeners_[listener].limits.limits_delivery;
 }
 
-bool LimiterCheck::may_be_paused(uint32_t socket) const {
-  return paused_ > 0 && publishers_.Find(KeyOf(socket)) != nullptr &&
-         publishers_.Find(KeyOf(socket))->paused;
+bool LimiterCheck::IsPaused(uint32_t socket) const {
+  const Publisher* publisher = publishers_.Find(KeyOf(socket));
+  return publisher != nullptr && publisher->paused;
 }
 
 void LimiterCheck::Update(Time now, uint32_t listener, const LimitsPromise& limits) {
@@ -132,12 +133,15 @@ void LimiterCheck::PublishRead(Time now, uint32_t socket, uint32_t listener,
     paused_ += !std::exchange(publisher.paused, true);
     publisher.largest_paused = std::max(publisher.largest_paused, publish.size);
   }
-  publisher.ends_unanswerable = publish.id == 0;
-  if (publish.id == 0 || publish.repeat) {
+  if (publish.repeat) {
     WithdrawAll(demands, now);
     request.messages = request.bytes = 0;
   }
-  if (publish.id != 0) publisher.requests.Push(request);
+  publisher.requests.Push(request);
+  if (publisher.requests.size() > kMostUnproven && publisher.requests.front().id == 0) {
+    WithdrawAll(DemandsOf(publisher, publisher.requests.front()), now);
+    publisher.requests.PopFront();
+  }
 }
 
 void LimiterCheck::PublishAnswered(const Report& report, uint32_t socket, uint16_t id,
@@ -148,6 +152,11 @@ void LimiterCheck::PublishAnswered(const Report& report, uint32_t socket, uint16
   if (index == kNone) return;
   const Request request = publisher->requests[index];
   publisher->requests.Erase(index);
+  // QoS 0 is never refused, so an answer shows that what came before it has been admitted.
+  publisher->requests.EraseIf(index, [&](const Request& earlier) {
+    if (earlier.id == 0) AdmitAll(DemandsOf(*publisher, earlier), report);
+    return earlier.id == 0;
+  });
   if (reason < kFirstFailure) {
     AdmitAll(DemandsOf(*publisher, request), report);
   } else {
@@ -157,8 +166,7 @@ void LimiterCheck::PublishAnswered(const Report& report, uint32_t socket, uint16
     report.Broken(kLimitTooStrict, "refused PUBLISH ", id,
                   " with reason 0x97 although every limit had the tokens for it");
   }
-  if (publisher->requests.empty() && !publisher->ends_unanswerable)
-    EndPause(report.now, *publisher);
+  if (publisher->requests.empty()) EndPause(report.now, *publisher);
 }
 
 void LimiterCheck::Encode(StateEncoder& out) const {
@@ -177,8 +185,8 @@ void LimiterCheck::Encode(StateEncoder& out) const {
   }
   for (const uint64_t key : publishers_.SortedKeys()) {
     const Publisher& publisher = *publishers_.Find(key);
-    out.Add(key, publisher.listener, publisher.paused, publisher.largest_paused,
-            publisher.ends_unanswerable, publisher.messages, publisher.bytes, publisher.requests);
+    out.Add(key, publisher.listener, publisher.paused, publisher.largest_paused, publisher.messages,
+            publisher.bytes, publisher.requests);
   }
 }
 

@@ -29,7 +29,7 @@ class LimiterCheck {
   bool active() const { return active_; }
   bool limits_delivery(uint32_t listener) const;
   // Whether the broker may have read packets from the socket that it has yet to act on.
-  bool may_be_paused(uint32_t socket) const;
+  bool may_be_paused(uint32_t socket) const { return paused_ > 0 && IsPaused(socket); }
 
   void Update(Time now, uint32_t listener, const LimitsPromise& limits);
   void ClockStepped(Time now);
@@ -71,7 +71,6 @@ class LimiterCheck {
     uint32_t listener = 0;
     uint32_t largest_paused = 0;
     bool paused = false;
-    bool ends_unanswerable = false;  // The last request was at QoS 0.
     Meter messages;
     Meter bytes;
     Queue<Request> requests;
@@ -82,6 +81,7 @@ class LimiterCheck {
     const char* name;
   };
 
+  bool IsPaused(uint32_t socket) const;
   std::array<Demand, 2> DemandsOf(const Arrival& arrival);
   std::array<Demand, 4> DemandsOf(Publisher& publisher, const Request& request);
   Publisher& PublisherOn(Time now, uint32_t socket, uint32_t listener);

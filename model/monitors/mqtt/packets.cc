@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 #include <variant>
 
@@ -37,6 +38,10 @@ void PacketRead(const Link& link, const mqtt::Packet& packet, uint32_t size) {
       return UnsubscribeRead(link, get<mqtt::Unsubscribe>(packet));
     case PacketType::kDisconnect:
       if (link.party.is_broker()) DisconnectRead(link, get<mqtt::Disconnect>(packet));
+      link.socket.heard_goodbye = true;
+      return;
+    case PacketType::kPingreq:
+      ++link.socket.pings_due;
       return;
     default:
       return;
@@ -62,7 +67,19 @@ void PacketWritten(const Link& link, const mqtt::Packet& packet, uint32_t size) 
     case PacketType::kUnsuback:
       return UnsubackWritten(link, get<mqtt::Unsuback>(packet));
     case PacketType::kDisconnect:
+      if (get<mqtt::Disconnect>(packet).reason == mqtt::Reason::kKeepAliveTimeout)
+        JudgeTimeout(link);
       return JudgeRefusal(link, get<mqtt::Disconnect>(packet));
+    case PacketType::kSubscribe:
+      return JudgeRequestId(link, get<mqtt::Subscribe>(packet).packet_id);
+    case PacketType::kUnsubscribe:
+      return JudgeRequestId(link, get<mqtt::Unsubscribe>(packet).packet_id);
+    case PacketType::kPingreq:
+      link.socket.pinged = std::min(link.socket.pinged, link.now);
+      return;
+    case PacketType::kPingresp:
+      if (link.socket.pings_due > 0) --link.socket.pings_due;
+      return;
     default:
       return;
   }
@@ -70,7 +87,13 @@ void PacketWritten(const Link& link, const mqtt::Packet& packet, uint32_t size) 
 
 // dejanet closes on what its codec rejects. Another party may be more forgiving, and from here on
 // there is no knowing what it has been told.
-void LoseSight(const Scene& scene, Socket& socket) {
+void LoseSight(const Scene& scene, Socket& socket, mqtt::Fault fault) {
+  if (!fault) fault = {mqtt::Reason::kProtocolError, "CONNECT must come first, and only once"};
+  // Other faults may be answered with a code, or be MQTT 3.1.
+  if (fault.reason == mqtt::Reason::kMalformedPacket ||
+      fault.reason == mqtt::Reason::kProtocolError || scene.party.strict()) {
+    ViolationRead(scene, socket, fault.cause);
+  }
   socket.in.Abandon();
   if (socket.session == kNone) socket.out.Abandon();  // Its version is unknown.
   if (scene.party.strict()) return;
@@ -82,9 +105,12 @@ void LoseSight(const Scene& scene, Socket& socket) {
 
 void NoteActivity(const Scene& scene, uint32_t socket) {
   if (std::exchange(scene.party.disturbed, false)) scene.party.calm_since = scene.now;
-  if (scene.party.is_broker() && scene.world.sockets[socket].phase == Socket::kOpened) {
-    scene.broker().limiter.Served(scene, socket);
-  }
+  const Socket& open = scene.world.sockets[socket];
+  const bool quiet = open.keepalive != Duration::zero() && scene.now - open.active > open.keepalive;
+  if (quiet || open.duty != Socket::kNoDuty || open.pinged != kNever) JudgeSilence(scene, socket);
+  if (!scene.party.is_broker()) return;
+  if (open.phase == Socket::kOpened) scene.broker().limiter.Served(scene, socket);
+  if (!scene.broker().delayed_wills.empty()) PublishDueWills(scene);
 }
 
 }  // namespace
@@ -94,21 +120,31 @@ void BytesRead(const Scene& scene, uint32_t socket, std::string_view bytes) {
   NoteActivity(scene, socket);
   Socket& open = scene.world.sockets[socket];
   const bool broker = scene.party.is_broker();
-  if (open.session != kNone) JudgeStarvation(LinkOf(scene, socket));
+  if (open.starved_since != kNever) JudgeStarvation(LinkOf(scene, socket));
   // A broker that is paused, or draining a connection that it has given up, does not listen.
-  if (broker && !open.blocked && !scene.broker().limiter.may_be_paused(socket)) {
-    open.last_read = scene.now;
+  const bool listens = broker && !scene.Hindered(socket);
+  if (listens) open.last_read = scene.now;
+  if (broker) {
+    open.may_have_timed_out = open.keepalive != Duration::zero() && MayHaveTimedOut(scene, open);
+    open.active = scene.now;
+    open.read_qos0 = false;
+  } else {
+    open.heard = scene.now;
+    open.pinged = kNever;
   }
   const Sender sender = broker ? Sender::kClient : Sender::kServer;
   open.in.Feed(bytes, open.version, sender, [&](const mqtt::Decoded& decoded) {
     const auto* connect = std::get_if<mqtt::Connect>(&decoded.packet);
     if (decoded.fault || (open.session == kNone) != (connect != nullptr)) {
-      LoseSight(scene, open);
+      LoseSight(scene, open, decoded.fault);
     } else if (connect != nullptr) {
       open.last_read = scene.now;
       ConnectRead(scene, socket, *connect);
     } else {
-      PacketRead(LinkOf(scene, socket), decoded.packet, decoded.size);
+      const Link link = LinkOf(scene, socket);
+      if (listens) open.heard = scene.now;
+      CheckAgainstOwnOffer(link, decoded);
+      PacketRead(link, decoded.packet, decoded.size);
     }
   });
   if (open.session != kNone) NoteStarvation(LinkOf(scene, socket));
@@ -121,10 +157,12 @@ void BytesWritten(const Scene& scene, uint32_t socket, std::string_view bytes) {
   const bool broker = scene.party.is_broker();
   // A broker may refuse a connection before it knows which version to do so in.
   if (broker && open.session == kNone) open.out.Abandon();
+  if (!broker || scene.Hindered(socket)) open.active = scene.now;
   open.blocked = false;
   const Sender sender = broker ? Sender::kServer : Sender::kClient;
   open.out.Feed(bytes, open.version, sender, [&](const mqtt::Decoded& decoded) {
     const auto* connect = std::get_if<mqtt::Connect>(&decoded.packet);
+    if (!decoded.fault) JudgeFrame(scene, socket, decoded);
     if (decoded.fault) {
       scene.Broken(kMalformedPacket, "wrote bytes that are not MQTT: ", decoded.fault.cause);
       if (open.session != kNone) Doubt(scene.world, scene.world.sessions[open.session]);

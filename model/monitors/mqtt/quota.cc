@@ -20,9 +20,11 @@ uint32_t ConfiguredWindow(const Party& party) {
 
 bool Starved(const Link& link) {
   const Socket& socket = link.socket;
-  if (link.session.outbox.most_messages() == 0 || !link.party.strict() || link.party.stopped ||
-      !link.established() || link.may_hold_input() || socket.out.mid_packet() ||
-      socket.in.garbled() || !SurelyHasRoom(link)) {
+  if (link.session.outbox.most_messages() == 0 ||
+      (!link.party.strict() && !link.session.had_expiring) || link.party.stopped ||
+      socket.duty != Socket::kNoDuty || socket.heard_goodbye || !link.established() ||
+      socket.may_hold_input() || socket.out.mid_packet() || socket.in.garbled() ||
+      !SurelyHasRoom(link)) {
     return false;
   }
   // Its disk may take any time. What it still holds back once all has settled is a finding.
@@ -32,6 +34,7 @@ bool Starved(const Link& link) {
                                  link.broker().limiter.may_be_paused(link.socket_index))) {
     return false;
   }
+  if (!link.party.strict()) return StalledByExpired(link);
   return link.session.outbox.CountOwed(link.world.messages, kNever, kBacklogGlance) > 0;
 }
 
@@ -116,12 +119,8 @@ void NoteStarvation(const Link& link) {
 void JudgeStarvation(const Link& link) {
   Time& since = link.socket.starved_since;
   if (since == kNever) return;
-  const Duration waited = link.now - std::max(since, link.party.calm_since);
-  if (waited <= link.party.promise.slack || !Starved(link)) return;
-  link.Broken(kSlotLeak, "held back ",
-              link.session.outbox.DescribeOwed(link.world.messages, kNever), link.Peer("for"),
-              " for ", waited, " with ", link.socket.on_wire, " in flight and a window of ",
-              SendingWindow(link));
+  if (!link.Overdue(since, Duration::zero()) || !Starved(link)) return;
+  ReportOwed(link, kNever);
   since = kNever;
 }
 

@@ -19,7 +19,10 @@ uint32_t FindReceipt(const Session& session, uint16_t id, Qos qos) {
 // The message's exchange is over, whether or not the party accepted it.
 void Conclude(const Scene& scene, Receipt& receipt) {
   if (receipt.message == kNone) return;
-  scene.world.messages[receipt.message].awaited = false;
+  Message& message = scene.world.messages[receipt.message];
+  message.awaited = false;
+  if (message.retained_topic != kNone) RetainedConcluded(scene, message);
+  if (scene.party.is_broker() && !scene.party.strict()) NoteRouting(scene, message);
   scene.world.messages.Release(receipt.message);
   receipt.message = kNone;
   if (scene.party.is_broker()) --scene.broker().awaited;
@@ -31,9 +34,38 @@ void EraseReceipt(const Link& link, uint32_t index) {
   link.session.only_plain_receipts |= link.session.receipts.empty();
 }
 
-void NoteRouting(const Link& link) {
-  if (!link.party.is_broker() || link.party.strict()) return;
-  link.broker().routing_until = After(link.now, link.party.promise.slack);
+void NoteExpiry(const Link& link, mqtt::Properties properties, Message& message) {
+  const auto seconds = properties.Number(mqtt::PropertyId::kMessageExpiryInterval);
+  if (!seconds) return;
+  // Brokers count whole seconds.
+  message.expires = link.now + std::chrono::seconds(int64_t{*seconds} - 1);
+  if (link.established() && !link.Hindered(link.socket_index)) {
+    message.overdue = After(link.now + std::chrono::seconds(*seconds), link.party.tolerance());
+  }
+}
+
+// The party may pass the messages of its first `count` receipts on after a later one.
+void ForgetOrder(const Link& link, size_t count, auto affected) {
+  for (size_t i = 0; i < count; ++i) {
+    const Receipt& receipt = link.session.receipts[i];
+    if (receipt.message != kNone && affected(receipt))
+      link.world.messages[receipt.message].stream = 0;
+  }
+}
+
+void JudgeAnswerOrder(const Link& link, const Answer& answer, uint32_t index) {
+  if (link.party.is_broker() || link.party.promise.acknowledges_by_hand || link.socket.ids_reused ||
+      answer.type == PacketType::kPubcomp) {
+    return;
+  }
+  const Queue<Receipt>& receipts = link.session.receipts;
+  const uint32_t first = receipts.IndexOf([&](const Receipt& other) {
+    return other.qos == receipts[index].qos && other.stage == Receipt::kPublishRead &&
+           !other.carried;
+  });
+  if (first >= index) return;
+  link.Broken(kAcknowledgementReordered, "answered PUBLISH ", answer.id, " before PUBLISH ",
+              receipts[first].id, ", which came first");
 }
 
 // Enters the message in the ledgers that it is bound for. The caller gets one reference.
@@ -48,14 +80,19 @@ uint32_t TakeIn(const Link& link, const mqtt::Publish& publish, uint32_t size, u
     message.stream = Combine(topic, link.session.key + static_cast<uint8_t>(publish.qos));
   }
   if (link.party.is_broker() && !publish.properties.empty()) {
-    // Brokers count whole seconds.
-    const auto seconds = publish.properties.Number(mqtt::PropertyId::kMessageExpiryInterval);
-    if (seconds) message.expires = link.now + std::chrono::seconds(int64_t{*seconds} - 1);
+    NoteExpiry(link, publish.properties, message);
+    message.properties = ForwardedProperties(publish.properties);
   }
   const uint32_t index = link.world.messages.Add(message);
   if (link.party.is_broker()) {
     link.broker().awaited += message.awaited;
-    Route(link, index, publish, size);
+    const Arrival arrival{publish.topic,       index,       size,
+                          link.socket.session, publish.qos, publish.retain};
+    if (publish.retain) RetainedRead(link, arrival, /*deletes=*/publish.payload.empty());
+    // It is one thing to a subscriber whether a client or its will says so.
+    if (WillGroup* wills = link.broker().wills.Find(key)) wills->loose = true;
+    if (!message.awaited && !link.party.strict()) NoteRouting(link, message);
+    Route(link, arrival);
   } else if (link.party.keeps_books()) {
     link.session.inbox.Enter(link.world.messages, index,
                              {.binding = message.awaited, .ordered = true});
@@ -76,7 +113,7 @@ void Charge(const Link& link, const mqtt::Publish& publish, bool repeat) {
   link.broker().limiter.PublishRead(
       link.now, link.socket_index, link.socket.listener,
       {publish.packet_id, static_cast<uint32_t>(publish.payload.size()), refusable, repeat,
-       link.may_hold_input()});
+       link.socket.may_hold_input()});
 }
 
 void Qos0Read(const Link& link) {
@@ -101,8 +138,8 @@ void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size) 
   Session& session = link.session;
   const uint64_t topic = Fingerprint(publish.topic);
   const uint64_t key = Fingerprint(publish.payload, topic);
-  NoteRouting(link);
   if (publish.qos == Qos::kAtMostOnce) {
+    link.socket.read_qos0 = true;
     Charge(link, publish, /*repeat=*/false);
     Qos0Read(link);
     return link.world.messages.Release(TakeIn(link, publish, size, topic, key));
@@ -117,7 +154,15 @@ void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size) 
                            FindReceipt(session, publish.packet_id, Qos::kExactlyOnce) != kNone);
   Charge(link, publish, earlier != kNone || (qos2 && session.doubted));
   ++link.socket.answers_due;
-  if (earlier != kNone && Repeats(link, session.receipts[earlier], publish, key)) {
+  link.socket.ids_reused |= in_use;
+  const bool repeats = earlier != kNone && Repeats(link, session.receipts[earlier], publish, key);
+  // The party may first act on an unanswered QoS 2 message when it comes again.
+  if (qos2) {
+    ForgetOrder(link, repeats ? earlier : session.receipts.size(), [](const Receipt& receipt) {
+      return receipt.carried && receipt.stage == Receipt::kPublishRead;
+    });
+  }
+  if (repeats) {
     session.receipts[earlier].carried = false;
     session.receipts[earlier].repeated = true;
   } else {
@@ -141,6 +186,13 @@ void PubrelRead(const Link& link, uint16_t id) {
   const uint32_t index = FindReceipt(link.session, id, Qos::kExactlyOnce);
   if (index == kNone) return;
   Receipt& receipt = link.session.receipts[index];
+  // Another make may hold each message back until its PUBREL.
+  if (!link.party.strict()) {
+    ForgetOrder(link, index, [](const Receipt& other) {
+      return other.qos == Qos::kExactlyOnce &&
+             (other.carried || other.stage != Receipt::kPubrelRead);
+    });
+  }
   receipt.uncertain |= receipt.stage == Receipt::kPublishRead;
   receipt.stage = Receipt::kPubrelRead;
   receipt.carried = !link.current();
@@ -151,15 +203,20 @@ void AnswerWritten(const Link& link, const Answer& answer) {
     link.broker().limiter.PublishAnswered(link, link.socket_index, answer.id,
                                           static_cast<uint8_t>(answer.reason));
   }
-  NoteRouting(link);
-  --link.socket.answers_due;
+  const bool unprompted = link.socket.answers_due == 0;
+  if (!unprompted) --link.socket.answers_due;
   if (!link.established()) return;
   if (link.socket.session_is_new) DropOldReceipts(link);
   const Qos qos = answer.type == PacketType::kPuback ? Qos::kAtLeastOnce : Qos::kExactlyOnce;
   const uint32_t index = FindReceipt(link.session, answer.id, qos);
-  if (index == kNone) return;
+  if (index == kNone) {
+    if (!unprompted || link.session.doubted || link.socket.in.garbled()) return;
+    return link.Broken(kAcknowledgementInvented, "sent ", NameOf(answer.type), " ", answer.id,
+                       link.Peer("to"), " with nothing to answer");
+  }
   Receipt& receipt = link.session.receipts[index];
   if (receipt.carried) return;
+  if (index > 0) JudgeAnswerOrder(link, answer, index);
   const bool refused = IsFailure(answer.reason) && answer.type != PacketType::kPubcomp;
   if (answer.type == PacketType::kPubrec && refused && (receipt.repeated || receipt.uncertain)) {
     receipt.uncertain = receipt.carried = true;  // It may hold another PUBLISH under this id.
@@ -176,10 +233,18 @@ void AnswerWritten(const Link& link, const Answer& answer) {
 }
 
 void CarryReceipts(const Link& link) {
+  // A message whose refusal was never written may be accepted after later ones.
+  const bool may_have_refused =
+      !link.party.strict() || (link.party.is_broker() && (link.broker().limiter.active() ||
+                                                          !link.broker().retained_topics.empty()));
   link.session.only_plain_receipts = link.session.receipts.empty();
   link.session.receipts.ForEach([&](Receipt& receipt) {
     receipt.carried = true;
-    if (receipt.message != kNone) link.world.messages[receipt.message].stream = 0;
+    if (receipt.message != kNone && receipt.stage == Receipt::kPublishRead) {
+      Message& message = link.world.messages[receipt.message];
+      message.overdue = kNever;
+      if (may_have_refused) message.stream = 0;
+    }
     // Only dejanet is known to stop acting on a displaced socket at once.
     if (receipt.qos == Qos::kAtLeastOnce && link.party.strict()) Conclude(link, receipt);
   });
@@ -197,9 +262,13 @@ void MessageDelivered(const Scene& client, std::string_view topic, uint64_t key)
 
 void JudgeReceiver(const Link& link) {
   const Session& session = link.session;
-  if (session.inbox.CountOwed(link.world.messages, link.now) > 0) {
+  const MessageTable& messages = link.world.messages;
+  const Queue<Ledger::Entry>& entries = session.inbox.entries();
+  const uint32_t lost = entries.IndexOf(
+      [&](const Ledger::Entry& entry) { return Ledger::IsOwed(messages, entry, link.now); });
+  if (lost != kNone) {
     link.Broken(kMessageLost, "acknowledged but never gave its application ",
-                session.inbox.DescribeOwed(link.world.messages, link.now));
+                messages[entries[lost].message].Describe());
   }
   // A receiver may rightly wait while its peer has yet to release a message.
   const bool waits_for_peer = session.receipts.Any(

@@ -58,12 +58,197 @@ inline constexpr Rule kCompletedUnacknowledged{
     "completed-unacknowledged", "MQTT-4.3.2-3, MQTT-4.3.3-3",
     "A client reports a QoS 1 or 2 publish as complete only once it is acknowledged."};
 
-inline constexpr std::array kMqttRules = {
-    &kMalformedPacket,        &kWindowOverrun,      &kSlotLeak,       &kWindowMisadvertised,
-    &kInboundWindowOverrun,   &kWindowFalseRefusal, &kNeedlessDrop,   &kBackoffTooShort,
-    &kBackoffTooLong,         &kLimitExceeded,      &kLimitTooStrict, &kMessageLost,
-    &kDuplicateOrInvented,    &kMessageReordered,   &kResendMissing,  &kAcknowledgementMissing,
-    &kCompletedUnacknowledged};
+inline constexpr Rule kHandshakeOrder{
+    "handshake-order", "MQTT-3.1.0-1, MQTT-3.2.0-1, MQTT-3.2.0-2",
+    "A client begins with its only CONNECT, and a broker with its only CONNACK."};
+inline constexpr Rule kPacketAfterDisconnect{"packet-after-disconnect", "MQTT-3.14.4-1",
+                                             "Nothing follows a DISCONNECT or a refusing CONNACK."};
+inline constexpr Rule kLeftOpen{
+    "connection-left-open", "MQTT-3.14.4-2, MQTT-3.2.2-7",
+    "A party closes the connection after its DISCONNECT or refusing CONNACK."};
+inline constexpr Rule kViolationTolerated{
+    "violation-tolerated", "MQTT-4.13.1-1",
+    "A party closes the connection on a malformed packet or a protocol error."};
+inline constexpr Rule kRequestUnanswered{
+    "request-unanswered", "MQTT-3.1.4-5, MQTT-3.8.4-1, MQTT-3.10.4-4, MQTT-3.12.4-1",
+    "A broker answers each CONNECT, SUBSCRIBE, UNSUBSCRIBE and PINGREQ."};
+inline constexpr Rule kSubackMismatch{"suback-mismatch",
+                                      "MQTT-3.8.4-2, MQTT-3.8.4-6, MQTT-3.11.3-1",
+                                      "SUBACK and UNSUBACK have the request's id and a code for "
+                                      "each filter, and grant no more than was asked."};
+inline constexpr Rule kPacketTooLarge{"packet-too-large", "MQTT-3.1.2-24, MQTT-3.2.2-15",
+                                      "No packet exceeds the peer's Maximum Packet Size."};
+inline constexpr Rule kTopicAliasInvalid{"topic-alias-invalid", "MQTT-3.3.2-9, MQTT-3.3.2-11",
+                                         "No Topic Alias exceeds the peer's Topic Alias Maximum."};
+inline constexpr Rule kFeatureUnavailable{
+    "feature-unavailable", "MQTT-3.2.2-11, MQTT-3.2.2-14",
+    "A client keeps to the broker's Maximum QoS and Retain Available."};
+
+inline constexpr Rule kPacketIdInUse{
+    "packet-id-in-use", "MQTT-2.2.1-3, MQTT-2.2.1-4",
+    "A new exchange takes a packet identifier that is not in use."};
+inline constexpr Rule kDupMissing{"dup-missing", "MQTT-3.3.1-1",
+                                  "A PUBLISH that is sent again has DUP set."};
+inline constexpr Rule kDupOnFirstSend{"dup-on-first-send", "MQTT-3.3.1-3, MQTT-4.3.2-2",
+                                      "A broker's first attempt at a PUBLISH has DUP clear."};
+inline constexpr Rule kResendWhileConnected{"resend-while-connected", "MQTT-4.4.0-1",
+                                            "Under MQTT 5, only a new connection causes a resend."};
+inline constexpr Rule kResendReordered{
+    "resend-reordered", "MQTT-4.6.0-1, MQTT-4.6.0-5",
+    "Resent messages keep their original order, ahead of newer ones."};
+inline constexpr Rule kPubrelPremature{"pubrel-premature", "MQTT-4.3.3-3",
+                                       "PUBREL waits for PUBREC."};
+inline constexpr Rule kAcknowledgementInvented{
+    "acknowledgement-invented", "MQTT-2.2.1-5",
+    "PUBACK, PUBREC and PUBCOMP answer a packet that was received."};
+inline constexpr Rule kAcknowledgementReordered{
+    "acknowledgement-reordered", "MQTT-4.6.0-2, MQTT-4.6.0-3",
+    "A client sends PUBACK and PUBREC in the order of the PUBLISH packets."};
+
+inline constexpr Rule kSessionInvented{
+    "session-invented", "MQTT-3.2.2-2, MQTT-3.2.2-3",
+    "Session Present is clear after a clean start, and when there is no session."};
+inline constexpr Rule kSessionLost{
+    "session-lost", "MQTT-3.1.2-23, MQTT-3.2.2-3",
+    "A session that has not ended is resumed, with Session Present set."};
+inline constexpr Rule kSessionOutlivesExpiry{
+    "session-outlives-expiry", "MQTT-4.1.0-2",
+    "A session is gone once its expiry interval has passed."};
+inline constexpr Rule kTakeoverWithoutReason{
+    "takeover-without-reason", "MQTT-3.1.4-3",
+    "An MQTT 5 connection that is taken over is sent DISCONNECT 0x8E."};
+inline constexpr Rule kTakeoverLeftOpen{"takeover-left-open", "MQTT-3.1.4-3",
+                                        "A connection that is taken over is closed."};
+
+inline constexpr Rule kPingLate{"ping-late", "MQTT-3.1.2-20",
+                                "A client sends a packet in every keepalive interval."};
+inline constexpr Rule kDeadLinkUnnoticed{
+    "dead-link-unnoticed", "MQTT 5 section 3.1.2.10",
+    "A client closes a connection that stays silent for its promised time after a PINGREQ."};
+inline constexpr Rule kNeedlessDisconnect{"needless-disconnect", "",
+                                          "A client does not give up a healthy connection."};
+inline constexpr Rule kKeepaliveNotEnforced{
+    "keepalive-not-enforced", "MQTT-3.1.2-22",
+    "A broker closes a connection that is silent for one and a half keepalive intervals."};
+inline constexpr Rule kKeepaliveTooEarly{"keepalive-too-early", "",
+                                         "A broker times nobody out before one and a half "
+                                         "keepalive intervals, and never at keepalive 0."};
+
+inline constexpr Rule kWillMissing{
+    "will-missing", "MQTT-3.1.2-8",
+    "A connection that ends without a normal DISCONNECT has its will published."};
+inline constexpr Rule kTakeoverWillMissing{"takeover-will-missing",
+                                           "MQTT-3.1.2-8, MQTT 5 section 3.1.4",
+                                           "A connection that is taken over has its will "
+                                           "published, unless a delay outlasts the takeover."};
+inline constexpr Rule kDelayedWillMissing{
+    "delayed-will-missing", "MQTT-3.1.2-8",
+    "A delayed will is published when its delay or its session ends, whichever comes first."};
+inline constexpr Rule kWillTooEarly{
+    "will-too-early", "MQTT-3.1.3-9, MQTT 5 section 3.1.3.2.2",
+    "A delayed will waits for its delay or the end of its session."};
+inline constexpr Rule kWillUnwarranted{"will-unwarranted",
+                                       "MQTT-3.14.4-3, MQTT-3.1.3-9, MQTT-3.1.2-10",
+                                       "No will is published for a live connection, after a normal "
+                                       "DISCONNECT or a timely return, or twice."};
+
+inline constexpr Rule kExpiredDelivered{
+    "expired-message-sent", "MQTT-3.3.2-5",
+    "A broker does not begin to deliver a message that has expired."};
+inline constexpr Rule kExpiryIntervalWrong{
+    "expiry-interval-wrong", "MQTT-3.3.2-6",
+    "A forwarded message carries what is left of its expiry interval."};
+inline constexpr Rule kQueueStalled{"queue-stalled", "MQTT-4.5.0-1, MQTT-3.3.2-5",
+                                    "Expired messages do not hold up the live ones behind them."};
+inline constexpr Rule kRetainedMissing{
+    "retained-missing", "MQTT-3.3.1-9, MQTT-3.3.1-10, MQTT-3.8.4-4",
+    "A subscription is sent each retained message that it matches and asks for."};
+inline constexpr Rule kRetainedUnexpected{
+    "retained-unexpected", "MQTT-3.3.1-5, MQTT-3.3.1-6, MQTT-3.3.1-10, MQTT-3.3.1-11",
+    "No retained message is sent that was replaced, deleted or not asked for."};
+inline constexpr Rule kRetainFlagWrong{
+    "retain-flag-wrong", "MQTT-3.3.1-12, MQTT-3.3.1-13",
+    "RETAIN is set on retained messages, and on others only as Retain As Published asks."};
+inline constexpr Rule kQosWrong{"qos-wrong", "MQTT-3.8.4-8, MQTT-3.3.4-2",
+                                "A message goes out at the lower of its own QoS and the highest "
+                                "granted to a matching subscription."};
+inline constexpr Rule kNoLocalIgnored{
+    "no-local-ignored", "MQTT-3.8.3-3",
+    "A No Local subscription does not get its own client's messages."};
+inline constexpr Rule kSubscriptionIdWrong{
+    "subscription-id-wrong", "MQTT-3.3.4-3",
+    "A message carries the identifier of the subscription that it matched, and no other."};
+inline constexpr Rule kPropertiesAltered{
+    "properties-altered", "MQTT-3.3.2-4, MQTT-3.3.2-15 to MQTT-3.3.2-18, MQTT-3.3.2-20",
+    "A message's own properties are forwarded unchanged."};
+inline constexpr Rule kSharedDuplicate{
+    "shared-duplicate", "MQTT 5 section 4.8.2",
+    "Only one member of a shared subscription gets each message."};
+inline constexpr Rule kSharedLost{
+    "shared-message-lost", "MQTT-4.5.0-1, MQTT 5 section 4.8.2",
+    "Some member of a shared subscription gets each QoS 1 or 2 message."};
+
+inline constexpr std::array kMqttRules = {&kMalformedPacket,
+                                          &kWindowOverrun,
+                                          &kSlotLeak,
+                                          &kWindowMisadvertised,
+                                          &kInboundWindowOverrun,
+                                          &kWindowFalseRefusal,
+                                          &kNeedlessDrop,
+                                          &kBackoffTooShort,
+                                          &kBackoffTooLong,
+                                          &kLimitExceeded,
+                                          &kLimitTooStrict,
+                                          &kMessageLost,
+                                          &kDuplicateOrInvented,
+                                          &kMessageReordered,
+                                          &kResendMissing,
+                                          &kAcknowledgementMissing,
+                                          &kCompletedUnacknowledged,
+                                          &kHandshakeOrder,
+                                          &kPacketAfterDisconnect,
+                                          &kLeftOpen,
+                                          &kViolationTolerated,
+                                          &kRequestUnanswered,
+                                          &kSubackMismatch,
+                                          &kPacketTooLarge,
+                                          &kTopicAliasInvalid,
+                                          &kFeatureUnavailable,
+                                          &kPacketIdInUse,
+                                          &kDupMissing,
+                                          &kDupOnFirstSend,
+                                          &kResendWhileConnected,
+                                          &kResendReordered,
+                                          &kPubrelPremature,
+                                          &kAcknowledgementInvented,
+                                          &kAcknowledgementReordered,
+                                          &kSessionInvented,
+                                          &kSessionLost,
+                                          &kSessionOutlivesExpiry,
+                                          &kTakeoverWithoutReason,
+                                          &kTakeoverLeftOpen,
+                                          &kPingLate,
+                                          &kDeadLinkUnnoticed,
+                                          &kNeedlessDisconnect,
+                                          &kKeepaliveNotEnforced,
+                                          &kKeepaliveTooEarly,
+                                          &kWillMissing,
+                                          &kTakeoverWillMissing,
+                                          &kDelayedWillMissing,
+                                          &kWillTooEarly,
+                                          &kWillUnwarranted,
+                                          &kExpiredDelivered,
+                                          &kExpiryIntervalWrong,
+                                          &kQueueStalled,
+                                          &kRetainedMissing,
+                                          &kRetainedUnexpected,
+                                          &kRetainFlagWrong,
+                                          &kQosWrong,
+                                          &kNoLocalIgnored,
+                                          &kSubscriptionIdWrong,
+                                          &kPropertiesAltered,
+                                          &kSharedDuplicate,
+                                          &kSharedLost};
 
 }  // namespace dejanet::shadow
 

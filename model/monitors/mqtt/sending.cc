@@ -14,6 +14,7 @@ using mqtt::PacketType;
 using mqtt::Qos;
 
 constexpr size_t kMostEarlyAcks = 64;
+constexpr size_t kLongestSearch = 32;
 
 uint32_t FindFlight(const Session& session, uint16_t id) {
   return session.flights.IndexOf([id](const Flight& flight) { return flight.id == id; });
@@ -61,26 +62,46 @@ bool TakeCompletion(Session& session, uint64_t key) {
   return index != kNone;
 }
 
-// Accounts for a PUBLISH that continues no exchange known to the shadow.
-void PassOn(const Link& link, const mqtt::Publish& publish, uint64_t key) {
-  if (!link.party.keeps_books()) return;
+// Whether the broker may write this PUBLISH with no entry for it in its outbox.
+bool Originates(const Link& link, const mqtt::Publish& publish, uint64_t key) {
+  const Broker& broker = link.broker();
+  if (broker.blind || publish.topic.starts_with('$')) return true;
+  return (broker.wills.size() > 0 && WillWritten(link, publish, key)) ||
+         (publish.retain && RetainedWritten(link, publish, key));
+}
+
+// Accounts for a PUBLISH that continues no exchange known to the shadow. Returns the part of its
+// stream that a flight keeps.
+uint32_t PassOn(const Link& link, const mqtt::Publish& publish, uint64_t key) {
+  if (!link.party.keeps_books()) return 0;
   Session& session = link.session;
+  Ledger& outbox = session.outbox;
+  MessageTable& messages = link.world.messages;
+  const bool broker = link.party.is_broker();
+  if (session.shares) ShareWritten(link, key);
   // At QoS 1 this may repeat one whose PUBACK the party read but never acted on.
   const bool may_repeat = publish.dup && publish.qos == Qos::kAtLeastOnce;
-  if (may_repeat || !link.current() ||
-      (link.party.is_broker() && MayOriginate(link, publish, key))) {
-    return session.outbox.Excuse(key);
+  if ((broker && Originates(link, publish, key)) || may_repeat || !link.current()) {
+    outbox.Excuse(key);
+    return 0;
   }
+  uint32_t entry = outbox.Find(key);
   if (publish.qos == Qos::kAtMostOnce && session.early_qos0 > 0) {
     // It may be one of the early ones, so it overtakes nothing and spends no allowance.
-    if (session.outbox.Lists(key)) {
-      session.outbox.Take(link.world.messages, key, /*in_order=*/false);
+    if (entry != kNone) {
+      outbox.TakeAt(messages, entry, /*in_order=*/false);
     } else if (session.early_qos0 < kManyMessages) {
       --session.early_qos0;
     }
-    return;
+    return 0;
   }
-  JudgeOutcome(link, session.outbox.Take(link.world.messages, key), publish.topic, &link);
+  uint64_t stream = 0;
+  if (entry != kNone && !outbox.vague() && !messages[outbox[entry].message].twin) {
+    if (broker) entry = JudgeCopy(link, publish, entry);
+    if (outbox[entry].terms.ordered) stream = messages[outbox[entry].message].stream;
+  }
+  JudgeOutcome(link, outbox.TakeAt(messages, entry), publish.topic, &link);
+  return static_cast<uint32_t>(stream);
 }
 
 }  // namespace
@@ -103,7 +124,10 @@ void PublishAccepted(const Scene& client, std::string_view topic, std::string_vi
 void PublishWritten(const Link& link, const mqtt::Publish& publish, uint32_t size) {
   Session& session = link.session;
   const uint64_t key = MessageKey(publish.topic, publish.payload);
-  if (publish.qos == Qos::kAtMostOnce || !link.current()) return PassOn(link, publish, key);
+  if (publish.qos == Qos::kAtMostOnce || !link.current()) {
+    PassOn(link, publish, key);
+    return;
+  }
 
   Flight flight{.key = key,
                 .size = static_cast<uint32_t>(publish.payload.size()),
@@ -114,25 +138,38 @@ void PublishWritten(const Link& link, const mqtt::Publish& publish, uint32_t siz
                    !publish.properties.Has(mqtt::PropertyId::kMessageExpiryInterval);
   if (link.party.is_broker()) session.largest_packet = std::max(session.largest_packet, size);
   const bool all_written = session.flights.size() == link.socket.on_wire;
-  const bool surely_new =
-      !publish.dup && all_written && link.party.strict() && link.socket.uncertain_on_wire == 0;
-  const uint32_t index = surely_new ? kNone : FindFlight(session, publish.packet_id);
-  const Flight* earlier = index == kNone ? nullptr : &session.flights[index];
-  if (earlier == nullptr || earlier->key != key || earlier->stage == Flight::kPubrelWritten) {
-    PassOn(link, publish, key);
-  } else {
+  // In a wide window of dejanet's, a search for every new identifier would take too long.
+  const bool taken_as_new = session.flights.size() > kLongestSearch && !publish.dup &&
+                            all_written && link.party.strict() &&
+                            link.socket.uncertain_on_wire == 0;
+  uint32_t index = taken_as_new ? kNone : FindFlight(session, publish.packet_id);
+  if (index != kNone || publish.dup) JudgeAttempt(link, publish, key, index);
+  Flight* earlier = index == kNone ? nullptr : &session.flights[index];
+  const bool resent =
+      earlier != nullptr && earlier->key == key && earlier->stage != Flight::kPubrelWritten;
+  if (resent) {
     flight.acknowledged = earlier->acknowledged;
     // Or else it is a twin, under the id of a message that the party gave up.
-    if (!publish.dup || !earlier->binding) session.outbox.Excuse(key);
+    const bool surely_resent = publish.dup && earlier->binding;
+    if (!surely_resent) session.outbox.Excuse(key);
+    flight.placed = surely_resent && earlier->placed;
+    flight.stream = earlier->stream;
+    flight.prompted = earlier->acknowledged;
+    FreeSlot(link.socket, *earlier);
+  } else {
+    flight.stream = PassOn(link, publish, key);
+    flight.placed = !publish.dup;
+    if (earlier != nullptr) EraseFlight(link, index);
+    index = static_cast<uint32_t>(session.flights.size());
   }
-  if (earlier != nullptr) EraseFlight(link, index);
   if (TakeEarlyAck(link.socket, publish.packet_id)) {
     flight.uncertain = true;
     flight.binding = false;
   }
+  if (!all_written) NoteOvertaking(link, flight, index, resent);
   JudgeWindow(link, flight);
   TakeSlot(link.socket, flight);
-  session.flights.Push(flight);
+  resent ? void(*earlier = flight) : session.flights.Push(flight);
 }
 
 void PubrelWritten(const Link& link, const mqtt::Pubrel& pubrel) {
@@ -147,6 +184,7 @@ void PubrelWritten(const Link& link, const mqtt::Pubrel& pubrel) {
   Flight& flight = flights[index];
   if (flight.qos != Qos::kExactlyOnce) return;
   if (TakeEarlyAck(link.socket, flight.id)) MakeUncertain(link, flight);
+  JudgeRelease(link, flight);
   flight.stage = Flight::kPubrelWritten;
   if (!flight.on_wire) TakeSlot(link.socket, flight);
 }
@@ -166,6 +204,7 @@ void AnswerRead(const Link& link, const Answer& answer) {
                     (qos1 || !ends || received == (answer.type == PacketType::kPubcomp));
   if (!fits || !link.established()) return MakeUncertain(link, flight);
   if (!ends) {
+    flight.prompted |= received || !flight.on_wire;
     flight.stage = std::max(flight.stage, Flight::kPubrecRead);
     return;
   }
@@ -178,7 +217,10 @@ void AnswerRead(const Link& link, const Answer& answer) {
 
 void CarryFlights(const Link& link) {
   Session& session = link.session;
-  session.flights.ForEach([&](Flight& flight) { FreeSlot(link.socket, flight); });
+  session.flights.ForEach([&](Flight& flight) {
+    FreeSlot(link.socket, flight);
+    flight.overtaken = flight.prompted = false;
+  });
   // The client may never act on an acknowledgement that it has read, and so send the message again.
   session.completions.ForEach([&](Completion& done) {
     const bool in_flight = session.flights.Any([&](const Flight& f) { return f.key == done.key; });
@@ -242,14 +284,8 @@ void JudgeSender(const Link& link) {
                 flight.stage == Flight::kPublishWritten ? "PUBLISH " : "PUBREL ", flight.id,
                 link.Peer("to"));
   }
-  if (!room || session.outbox.CountOwed(link.world.messages, link.expiry_horizon()) == 0) return;
-  const std::string owed = session.outbox.DescribeOwed(link.world.messages, link.expiry_horizon());
-  if (link.socket.on_wire > 0) {
-    link.Broken(kSlotLeak, "holds back ", owed, link.Peer("for"), " with ", link.socket.on_wire,
-                " in flight and a window of ", SendingWindow(link));
-  } else {
-    link.Broken(kMessageLost, "accepted but never sent ", owed, link.Peer("to"),
-                ", although nothing is in flight");
+  if (room && session.outbox.CountOwed(link.world.messages, link.expiry_horizon()) > 0) {
+    ReportOwed(link, link.expiry_horizon());
   }
 }
 

@@ -6,8 +6,13 @@
 #ifndef DEJANET_MODEL_MONITORS_MQTT_WORLD_H_
 #define DEJANET_MODEL_MONITORS_MQTT_WORLD_H_
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
+#include <map>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/base/state_encoder.h"
@@ -31,6 +36,7 @@ struct Flight {
   enum Stage : uint8_t { kPublishWritten, kPubrecRead, kPubrelWritten };
 
   uint64_t key = 0;
+  uint32_t stream = 0;  // Part of its message's, or zero.
   uint32_t size = 0;
   uint16_t id = 0;
   mqtt::Qos qos{};
@@ -39,9 +45,13 @@ struct Flight {
   bool binding = false;       // It must be seen through.
   bool uncertain = false;     // The party may not be counting it.
   bool acknowledged = false;  // A PUBREC has been read at some time.
+  bool placed = false;        // Its place among the others is that of its first sending.
+  bool overtaken = false;     // By one that should have waited for its resend.
+  bool prompted = false;      // The peer has asked for another PUBREL.
 
   void Encode(StateEncoder& out) const {
-    out.Add(key, size, id, qos, stage, on_wire, binding, uncertain, acknowledged);
+    out.Add(key, stream, size, id, qos, stage, on_wire, binding, uncertain, acknowledged, placed,
+            overtaken, prompted);
   }
 };
 
@@ -70,11 +80,90 @@ struct Subscription {
   std::string filter;
   uint32_t session = kNone;
   uint32_t request_index = 0;  // Of the filter within the request.
-  uint16_t request_id = 0;     // The latest SUBSCRIBE or UNSUBSCRIBE for it, while unanswered.
+  uint32_t ticket = 0;         // Of the latest SUBSCRIBE or UNSUBSCRIBE for it, while unanswered.
   mqtt::Qos qos{};
   bool no_local = false;
-  bool leaving = false;    // That request is an UNSUBSCRIBE.
   bool confirmed = false;  // The broker surely has it, as described here.
+  bool retain_as_published = false;
+  uint32_t identifier = 0;
+  uint64_t group = 0;  // Of a shared subscription.
+
+  // The broker has it, and no request that may change it.
+  bool settled() const { return confirmed && ticket == 0; }
+};
+
+// A SUBSCRIBE or UNSUBSCRIBE that a broker has yet to answer.
+struct Request {
+  std::string qos;  // A byte for each filter.
+  uint16_t id = 0;
+  uint32_t ticket = 0;  // Unlike the id, it is not that of another unanswered request.
+  bool leaving = false;
+
+  void Encode(StateEncoder& out) const { out.Add(qos, id, ticket, leaving); }
+};
+
+// What a party's CONNECT or CONNACK says that it takes.
+struct Offer {
+  uint32_t max_packet_size = mqtt::kMaxPacketSize;
+  uint16_t max_alias = 0;
+  mqtt::Qos max_qos = mqtt::Qos::kExactlyOnce;
+  bool retain = true;
+
+  void Encode(StateEncoder& out) const { out.Add(max_packet_size, max_alias, max_qos, retain); }
+};
+
+// A message as it enters a broker's routing.
+struct Arrival {
+  std::string_view topic;
+  uint32_t message = kNone;
+  uint32_t size = 0;           // Of the packet.
+  uint32_t publisher = kNone;  // Its session.
+  mqtt::Qos qos{};
+  bool retain = false;
+  Origin origin = Origin::kPublish;
+};
+
+// A will that has been neither published nor discarded.
+struct Will {
+  Message message;
+  std::string topic;
+  Duration delay{};
+  Duration lifetime = kForever;
+  uint32_t size = 0;
+  uint32_t session = kNone;
+  uint32_t socket = kNone;  // While that is open.
+  Time earliest = kNever;   // Bounds on its publication, once they are known.
+  Time latest = kNever;
+  mqtt::Qos qos{};
+  bool retain = false;
+  Origin origin = Origin::kWill;
+  bool unsure = false;     // It may have been published or discarded already.
+  bool contested = false;  // A new connection may have discarded it.
+};
+
+// The wills that have one topic and payload.
+struct WillGroup {
+  std::vector<uint32_t> live;
+  bool loose = false;  // Anyone may be sent such a message from now on.
+};
+
+// What a broker retains on one topic.
+struct RetainedTopic {
+  uint32_t message = kNone;  // The latest, unless that deleted the one before.
+  uint32_t size = 0;
+  uint32_t unfinished = 0;  // Exchanges that may yet change it.
+  Time quiet_from = Time::min();
+  mqtt::Qos qos{};
+  bool known = true;
+  bool raced = false;   // The latest may have been stored before an earlier one.
+  bool unruly = false;  // It may change at any time.
+};
+
+// A message for a shared subscription whose members have all stayed as they were.
+struct Share {
+  uint32_t message = kNone;
+  bool binding = false;
+  bool taken = false;
 };
 
 struct Session {
@@ -103,6 +192,17 @@ struct Session {
   uint32_t early_qos0 = 0;  // QoS 0 messages that a subscription may have overtaken.
   bool anonymous = false;
   bool subscribes_pipelined = false;  // One came before the CONNACK.
+  bool held = false;                  // The broker surely has it, until it may expire.
+  bool shares = false;                // It has had a shared subscription.
+  bool awaits_retained = false;       // Its outbox may list retained messages.
+  bool had_expiring = false;          // Its outbox has listed a message with an expiry interval.
+  bool silently_displaced = false;    // Its last connection was closed as another's CONNECT came.
+  uint32_t displaced = kNone;         // The last accepted socket, if it is open but not current.
+  uint32_t will = kNone;              // Of a connection that has closed.
+  uint64_t user = 0;
+  Duration longest_expiry{};
+  Time ends_by = Time::min();        // Once no socket is attached.
+  Rare<KeyTable<bool>> open_topics;  // It may be sent any retained message on these.
 
   // Scratch for routing one message.
   uint32_t matches = 0;
@@ -111,6 +211,8 @@ struct Session {
 
 struct Socket {
   enum Phase : uint8_t { kOpened, kConnecting, kConnected, kDetached };
+  // Why the party has to close it.
+  enum Duty : uint8_t { kNoDuty, kFarewell, kViolation, kTakeover, kWillSeen };
 
   uint32_t party = kNone;  // kNone while closed.
   uint32_t place = 0;      // In the party's list.
@@ -129,6 +231,39 @@ struct Socket {
   uint32_t qos0_read = 0;   // Stops at kManyMessages.
   int32_t answers_due = 0;  // To PUBLISH and PUBREL.
 
+  // The protocol's frame.
+  bool greeted = false;       // A CONNACK has passed.
+  bool accepted = false;      // It was a successful one.
+  bool fresh = false;         // It began a new session.
+  bool said_goodbye = false;  // With DISCONNECT or a refusal.
+  bool gave_reason = false;
+  bool heard_goodbye = false;
+  bool displaced = false;      // Another connection's CONNECT has named its session.
+  bool authenticates = false;  // Its CONNECT began an exchange of AUTH packets.
+  bool was_blocked = false;
+  bool read_qos0 = false;  // Scratch for one read.
+  Duty duty = kNoDuty;
+  uint32_t pings_due = 0;
+  const char* violation = "";
+  Time duty_since{};
+  Offer peer_offer;
+  Offer own_offer;
+  Time peer_offer_binds = kNever;
+  Rare<Queue<Request>> requests;
+
+  // At a broker.
+  bool session_is_over = false;  // It had surely expired when the CONNECT came.
+  uint32_t will = kNone;
+  Duration longest_expiry{};  // session_expiry is the shortest that may apply.
+
+  // Keepalive.
+  bool untimed = false;  // The party's clock has jumped.
+  bool may_have_timed_out = false;
+  Duration keepalive{};
+  Time active{};         // When a broker last read, a client last wrote, or either was hindered.
+  Time heard{};          // When a broker last surely took in a packet, or a client read anything.
+  Time pinged = kNever;  // A client's first PINGREQ since then.
+
   // Sending.
   uint32_t peer_window = kLargestWindow;
   bool window_known = true;
@@ -142,21 +277,42 @@ struct Socket {
   // Receiving.
   uint32_t own_window = kLargestWindow;
   uint32_t most_received = 0;  // Unfinished exchanges at once.
+  bool ids_reused = false;
+
+  // The party may have stopped acting on what it reads: for want of room to reply, or of a token
+  // for a SUBSCRIBE that it cannot refuse.
+  bool may_hold_input() const {
+    return blocked || (version != mqtt::Version::k5 && !requests.unused() && !requests->empty());
+  }
 };
 
 // Beyond this, a count of messages that cannot be accounted for stands for any number.
 inline constexpr uint32_t kManyMessages = 256;
 
+// A message that another make of broker may route a little after it has acknowledged it.
+struct Recent {
+  uint64_t key = 0;
+  Time until{};
+  Excerpt topic;
+};
+
 struct Broker {
   Duration max_session_expiry = kForever;
   KeyTable<uint32_t> sessions;  // By client id.
-  KeyTable<bool> retained_topics;
-  KeyTable<bool> wills;
-  uint32_t wills_set = 0;  // Stops at the queue limit.
-  uint64_t awaited = 0;    // Messages whose exchange is under way.
-  uint64_t qos0_read = 0;  // On sockets that are still open.
-  Time routing_until{};    // Another make of broker may route after it has acknowledged.
-  bool blind = false;      // It may have understood bytes that the codec did not.
+  std::map<std::string, uint32_t, std::less<>> retained_topics;
+  KeyTable<WillGroup> wills;                          // By message key.
+  std::set<std::pair<Time, uint64_t>> delayed_wills;  // Their latest times, and session keys.
+  KeyTable<Share> shares;                             // By message key.
+  Queue<Recent> recent;
+  uint32_t wills_set = 0;                // Stops at the queue limit.
+  uint64_t awaited = 0;                  // Messages whose exchange is under way.
+  uint64_t qos0_read = 0;                // On sockets that are still open.
+  Time routing_until = Time::min();      // For messages beyond what `recent` holds.
+  Time subscribing_until = Time::min();  // A change of subscriptions may be taking effect.
+  bool has_shared = false;               // It has routed a message to a shared subscription.
+  bool has_unseen_members = false;       // Of shared subscriptions.
+  bool has_unseen_sessions = false;      // Under ids that it assigned, or from an earlier life.
+  bool blind = false;                    // It may have understood bytes that the codec did not.
   LimiterCheck limiter;
 };
 
@@ -169,12 +325,13 @@ struct Party {
   std::vector<uint32_t> sockets;
   BackoffCheck backoff;
   bool stopped = false;
-  bool clock_stepped = false;  // Ever. Any message may then have expired.
-  bool disturbed = false;      // Stalled or stepped since it last did anything.
-  Time calm_since{};
+  bool disturbed = false;  // Stalled or stepped since it last did anything.
+  Time calm_since = Time::min();
 
   bool is_broker() const { return broker != kNone; }
   bool strict() const { return promise.conduct == Conduct::kDejanet; }
+  // How far its timers may be off. Other makes also count in whole seconds.
+  Duration tolerance() const { return promise.slack + std::chrono::seconds(strict() ? 0 : 1); }
   // Whether what goes into its ledgers, and what comes out, can both be seen.
   bool keeps_books() const { return is_broker() || promise.reports_application_events; }
 };
@@ -185,6 +342,8 @@ struct World {
   std::vector<Socket> sockets;
   Pool<Session> sessions;
   Pool<Subscription> subscriptions;
+  Pool<Will> wills;
+  Pool<RetainedTopic> retained_topics;
   FilterIndex filters;
   MessageTable messages;
   std::vector<uint32_t> matched;  // Scratch.
@@ -203,8 +362,18 @@ struct Scene : Report {
   uint32_t receiving_scope() const { return party_index * 2; }
   uint32_t sending_scope() const { return party_index * 2 + (party.is_broker() ? 0 : 1); }
   // A message that expires after this surely has not expired yet.
-  Time expiry_horizon() const {
-    return party.clock_stepped ? kNever : After(now, party.promise.slack);
+  Time expiry_horizon() const { return After(now, party.promise.slack); }
+  // Whether it has had `allowed` and its tolerance since `since`, with no stall in between.
+  bool Overdue(Time since, Duration allowed) const {
+    return !party.disturbed &&
+           now > After(After(std::max(since, party.calm_since), allowed), party.tolerance());
+  }
+  // What it does now, it decided just now.
+  bool steady() const { return Overdue(Time::min(), Duration::zero()); }
+  // Whether it may be acting on something other than the packets that it has read from `index`.
+  bool Hindered(uint32_t index) const {
+    const Socket& open = world.sockets[index];
+    return open.may_hold_input() || (party.is_broker() && broker().limiter.may_be_paused(index));
   }
 };
 
@@ -217,11 +386,6 @@ struct Link : Scene {
   // If not, it has been displaced or refused, and the party may or may not heed it.
   bool current() const { return session.socket == socket_index; }
   bool established() const { return current() && socket.phase == Socket::kConnected; }
-  // It may have stopped acting on what it reads: for want of room to reply, or of a token for a
-  // SUBSCRIBE that it cannot refuse.
-  bool may_hold_input() const {
-    return socket.blocked || (socket.version != mqtt::Version::k5 && !session.requested.empty());
-  }
   // For a finding: ` to client "x"` at a broker, and nothing at a client.
   std::string Peer(const char* preposition) const;
 };

@@ -166,7 +166,7 @@ TEST_F(BrokerDelivery, CountsIdenticalMessages) {
 TEST_F(BrokerDelivery, ACrashLosesMessagesOnlyWithoutDurability) {
   for (const auto& [durability, finding] :
        {std::pair{Durability::kNone, ""}, std::pair{Durability::kOnCleanStop, ""},
-        std::pair{Durability::kBeforeAcknowledging, "message-lost"}}) {
+        std::pair{Durability::kBeforeAcknowledging, "session-lost"}}) {
     monitor_ = {};
     Start({.durability = durability});
     Receive(1, "a");
@@ -177,7 +177,7 @@ TEST_F(BrokerDelivery, ACrashLosesMessagesOnlyWithoutDurability) {
 }
 
 TEST_F(BrokerDelivery, ASessionLastsUntilItExpires) {
-  for (const auto& [absence, finding] : {std::pair{50s, "message-lost"}, std::pair{60s, ""}}) {
+  for (const auto& [absence, finding] : {std::pair{50s, "session-lost"}, std::pair{60s, ""}}) {
     monitor_ = {};
     Start({}, {.session_expiry = 60});
     Close(kSubscriber);

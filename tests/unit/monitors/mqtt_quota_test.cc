@@ -11,20 +11,22 @@ class Quota : public MqttFixture {
              Conduct conduct = Conduct::kDejanet) {
     JudgeBroker({.conduct = conduct, .window = window});
     ConnectPair(subscriber);
-    for (const char* payload : {"a", "b", "c"}) Receive(2, payload);
+    for (const char* payload : {"a", "b", "c"}) Receive(qos_, payload);
   }
-  void Send(uint8_t qos, uint16_t id) {
-    Write(kSubscriber, Message(qos, id, std::string(1, static_cast<char>('a' + id - 1))));
+  void Send(uint16_t id) {
+    Write(kSubscriber, Message(qos_, id, std::string(1, static_cast<char>('a' + id - 1))));
   }
+
+  uint8_t qos_ = 1;
 };
 
 TEST_F(Quota, AnySenderKeepsToReceiveMaximum) {
   Start({}, {.peer_window = 1}, Conduct::kStandard);
-  Send(1, 1);
+  Send(1);
   Read(kSubscriber, Puback{1});
-  Send(1, 2);
+  Send(2);
   EXPECT_EQ(Found(), "");
-  Send(1, 3);
+  Send(3);
   EXPECT_EQ(Found(), "window-overrun");
   EXPECT_EQ(detail_,
             "broker sent PUBLISH 3 to client \"subscriber\", which makes 2 in flight against a "
@@ -33,47 +35,50 @@ TEST_F(Quota, AnySenderKeepsToReceiveMaximum) {
 
 TEST_F(Quota, TheStandardRefundsAnUnknownId) {
   Start({}, {.peer_window = 1}, Conduct::kStandard);
-  Send(1, 1);
+  Send(1);
   Read(kSubscriber, Puback{50});
-  Send(1, 2);
+  Send(2);
 }
 
 TEST_F(Quota, DejanetRefundsNeitherAnUnknownIdNorPubrec) {
+  qos_ = 2;
   Start({.max_inflight_messages = 1});
-  Send(2, 1);
+  Send(1);
   Read(kSubscriber, Puback{50});
   Read(kSubscriber, Pubrec{1});
   Write(kSubscriber, Pubrel{1});
-  Send(2, 2);
+  Send(2);
   EXPECT_EQ(Found(), "window-overrun");
 }
 
 TEST_F(Quota, AFailedPubrecFreesItsSlot) {
+  qos_ = 2;
   Start({.max_inflight_messages = 1});
-  Send(2, 1);
+  Send(1);
   Read(kSubscriber, Pubrec{1, Reason::kQuotaExceeded});
-  Send(2, 2);
+  Send(2);
 }
 
 TEST_F(Quota, AnAcknowledgementMayPrecedeAQueuedPublish) {
   Start({.max_inflight_messages = 1});
   Read(kSubscriber, Puback{1});
-  Send(1, 1);
-  Send(1, 2);
+  Send(1);
+  Send(2);
 }
 
 TEST_F(Quota, BytesAreTestedBeforeAdding) {
   Start({.max_inflight_bytes = 2});
-  Send(1, 1);
-  Send(1, 2);
+  Send(1);
+  Send(2);
   EXPECT_EQ(Found(), "");
-  Send(1, 3);
+  Send(3);
   EXPECT_EQ(Found(), "window-overrun");
 }
 
 TEST_F(Quota, ResumeRecountsAgainstTheNewWindow) {
+  qos_ = 2;
   Start({});
-  for (const uint16_t id : {1, 2, 3}) Send(2, id);
+  for (const uint16_t id : {1, 2, 3}) Send(id);
   Read(kSubscriber, Pubrec{1});
   Close(kSubscriber);
   Connect(kSubscriber, "subscriber", {.resumes = true, .peer_window = 2});
@@ -87,8 +92,8 @@ TEST_F(Quota, ResumeRecountsAgainstTheNewWindow) {
 TEST_F(Quota, ASmallerWindowSparesWhatWasAlreadyQueued) {
   Start({.max_inflight_messages = 2});
   JudgeBroker({.conduct = Conduct::kDejanet, .window = {.max_inflight_messages = 1}});
-  Send(1, 1);
-  Send(1, 2);
+  Send(1);
+  Send(2);
   EXPECT_EQ(Found(), "");
   Close(kSubscriber);
   Connect(kSubscriber, "subscriber", {.resumes = true});
@@ -100,21 +105,21 @@ TEST_F(Quota, ASmallerWindowSparesWhatWasAlreadyQueued) {
 
 TEST_F(Quota, RoomAndABacklogIsALeak) {
   Start({.max_inflight_messages = 2});
-  Send(1, 1);
+  Send(1);
   EXPECT_EQ(FoundOnSettling(), "slot-leak");
-  Send(1, 2);
+  Send(2);
   EXPECT_EQ(FoundOnSettling(), "");
 }
 
 TEST_F(Quota, AnotherSenderMayKeepASmallerWindow) {
   Start({}, {.peer_window = 2}, Conduct::kStandard);
-  Send(1, 1);
+  Send(1);
   EXPECT_EQ(FoundOnSettling(), "");
 }
 
 TEST_F(Quota, ALeakShowsBeforeTheRunSettles) {
   Start({.max_inflight_messages = 2});
-  Send(1, 1);
+  Send(1);
   now_ += 2s;
   Read(kSubscriber, Puback{1});
   EXPECT_EQ(Found(), "slot-leak");
@@ -122,11 +127,11 @@ TEST_F(Quota, ALeakShowsBeforeTheRunSettles) {
 
 TEST_F(Quota, AFullSocketOrAStallIsNoLeak) {
   Start({.max_inflight_messages = 2});
-  Send(1, 1);
+  Send(1);
   monitor_.WriteBlocked(At(), kSubscriber);
   now_ += 2s;
   Read(kSubscriber, Puback{1});
-  Send(1, 2);
+  Send(2);
   monitor_.Stalled(At());
   now_ += 2s;
   Read(kSubscriber, Puback{2});

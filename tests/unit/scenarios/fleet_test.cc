@@ -306,7 +306,7 @@ TEST_F(JudgeTest, SeesLossByABrokerThatPromisedToKeepMessages) {
   broker.node().Boot();
   logger.Start();
   sim_.HealAndSettle();
-  EXPECT_EQ(RuleOf(sim_), "message-lost");
+  EXPECT_EQ(RuleOf(sim_), "session-lost");
 }
 
 }  // namespace

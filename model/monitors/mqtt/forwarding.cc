@@ -1,0 +1,175 @@
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <string>
+#include <utility>
+
+#include "model/monitors/mqtt/checks.h"
+#include "model/monitors/mqtt/fingerprint.h"
+#include "model/monitors/mqtt/rules.h"
+
+namespace dejanet::shadow {
+namespace {
+
+using mqtt::PropertyId;
+using Entry = Ledger::Entry;
+
+// How far into an outbox a stall is looked for.
+constexpr uint32_t kStallGlance = 64;
+
+// In the order of Origin.
+constexpr std::array kLossRules = {&kMessageLost, &kWillMissing, &kTakeoverWillMissing,
+                                   &kDelayedWillMissing, &kRetainedMissing};
+constexpr std::array kLossVerbs = {"accepted but never sent ", "never sent the will, ",
+                                   "never sent the will, ", "never sent the will, ",
+                                   "never sent the retained "};
+
+std::string Deed(const Link& link, const Message& message) {
+  return "sent " + message.Describe() + link.Peer("to");
+}
+
+void JudgeExpiry(const Link& link, const mqtt::Publish& publish, const Message& message) {
+  // Either may have been put together long before it was written.
+  const bool prompt = !publish.dup && !link.socket.was_blocked && link.steady();
+  if (prompt && link.now > message.overdue) {
+    return link.Broken(kExpiredDelivered, Deed(link, message), " ",
+                       link.now - message.overdue + link.party.tolerance(), " after it expired");
+  }
+  if (link.socket.version != mqtt::Version::k5 || publish.dup) return;
+  const auto seconds = publish.properties.Number(PropertyId::kMessageExpiryInterval);
+  if (!seconds)
+    return link.Broken(kExpiryIntervalWrong, Deed(link, message), " without its expiry interval");
+  const Time claimed = link.now + std::chrono::seconds(*seconds);
+  // Rounding up what is left may add a second.
+  if (After(claimed, link.party.promise.slack) < message.expires ||
+      (prompt && claimed - std::chrono::seconds(1) > message.overdue)) {
+    link.Broken(kExpiryIntervalWrong, Deed(link, message), " with an expiry interval of ", *seconds,
+                " s, when ", message.expires + std::chrono::seconds(1) - link.now, " were left");
+  }
+}
+
+void JudgeIdentifier(const Link& link, const mqtt::Publish& publish, const Entry& entry) {
+  uint32_t count = 0;
+  uint32_t found = 0;
+  for (const mqtt::Property& property : publish.properties) {
+    if (property.id != PropertyId::kSubscriptionIdentifier) continue;
+    ++count;
+    found = property.number;
+  }
+  const uint32_t expected = entry.terms.identifier;
+  // A retained message may also name the other subscriptions that it matches.
+  if (found == expected ? count <= 1 || entry.terms.origin == Origin::kRetained
+                        : count > 1 && entry.terms.origin == Origin::kRetained) {
+    return;
+  }
+  link.Broken(kSubscriptionIdWrong, Deed(link, link.world.messages[entry.message]), " with ",
+              count == 0 ? "no Subscription Identifier"
+                         : "Subscription Identifier " + std::to_string(found),
+              ", but its subscription has ", expected == 0 ? "none" : std::to_string(expected));
+}
+
+void JudgeForm(const Link& link, const mqtt::Publish& publish, const Entry& entry) {
+  const Message& message = link.world.messages[entry.message];
+  const Ledger::Terms terms = entry.terms;
+  if (publish.qos != terms.qos) {
+    link.Broken(kQosWrong, Deed(link, message), " at QoS ", static_cast<int>(publish.qos),
+                " instead of ", static_cast<int>(terms.qos));
+  }
+  if (publish.retain != terms.retain) {
+    link.Broken(kRetainFlagWrong, Deed(link, message), publish.retain ? " with" : " without",
+                " RETAIN");
+  }
+  if (link.socket.version != mqtt::Version::k5) return;
+  if (publish.properties.empty() && terms.identifier == 0 && message.properties == 0) return;
+  JudgeIdentifier(link, publish, entry);
+  if (ForwardedProperties(publish.properties) != message.properties) {
+    link.Broken(kPropertiesAltered, Deed(link, message),
+                " with other properties than it came with");
+  }
+}
+
+}  // namespace
+
+// Only the user properties have an order.
+uint32_t ForwardedProperties(mqtt::Properties properties) {
+  uint64_t users = 0;
+  uint64_t others = 0;
+  for (const mqtt::Property& property : properties) {
+    switch (property.id) {
+      case PropertyId::kUserProperty:
+        users = Fingerprint(property.encoded, users);
+        break;
+      case PropertyId::kPayloadFormatIndicator:
+        others += property.number;  // Zero means the same as none.
+        break;
+      case PropertyId::kContentType:
+      case PropertyId::kResponseTopic:
+      case PropertyId::kCorrelationData:
+        others += Fingerprint(property.encoded);
+        break;
+      default:
+        break;
+    }
+  }
+  return static_cast<uint32_t>(users + others);
+}
+
+uint32_t JudgeCopy(const Link& broker, const mqtt::Publish& publish, uint32_t entry) {
+  Ledger& outbox = broker.session.outbox;
+  Ledger::Terms& terms = outbox[entry].terms;
+  const Message& message = broker.world.messages[outbox[entry].message];
+  if (terms.own) broker.Broken(kNoLocalIgnored, Deed(broker, message), ", which had published it");
+  if (terms.exact) JudgeForm(broker, publish, outbox[entry]);
+  if (terms.exact && message.expires != kNever) JudgeExpiry(broker, publish, message);
+  const bool has_spare =
+      entry + 1 < outbox.entries().size() && outbox[entry + 1].key == message.key;
+  if (!terms.overlapped || publish.qos >= terms.qos || !has_spare) return entry;
+  terms.undercut = true;
+  return entry + 1;
+}
+
+bool StalledByExpired(const Link& broker) {
+  const MessageTable& messages = broker.world.messages;
+  const Queue<Entry>& entries = broker.session.outbox.entries();
+  bool expired = false;
+  for (uint32_t i = 0; i < entries.size() && i < kStallGlance; ++i) {
+    const Entry& entry = entries[i];
+    if (Ledger::IsOwed(messages, entry, kNever) && entry.terms.origin == Origin::kPublish &&
+        !entry.terms.undercut) {
+      return expired;
+    }
+    expired |= entry.terms.binding && !messages[entry.message].live_at(broker.now);
+  }
+  return false;
+}
+
+void ReportOwed(const Link& link, Time horizon) {
+  const MessageTable& messages = link.world.messages;
+  const bool stalled = link.session.had_expiring && StalledByExpired(link);
+  // Each rule is reported, so that waiving one hides no other.
+  std::array<bool, kLossRules.size() + 1> reported{};
+  link.session.outbox.entries().ForEach([&](const Entry& entry) {
+    const auto origin = static_cast<size_t>(entry.terms.origin);
+    if (!Ledger::IsOwed(messages, entry, horizon) ||
+        std::exchange(reported[entry.terms.undercut ? kLossRules.size() : origin], true)) {
+      return;
+    }
+    const std::string message = messages[entry.message].Describe();
+    if (entry.terms.undercut) {
+      link.Broken(kQosWrong, "sent ", message, link.Peer("to"), " only below QoS ",
+                  static_cast<int>(entry.terms.qos),
+                  ", the highest of its overlapping subscriptions");
+    } else if (entry.terms.origin == Origin::kPublish && stalled) {
+      link.Broken(kQueueStalled, "holds back ", message, link.Peer("for"),
+                  " behind expired messages");
+    } else if (entry.terms.origin == Origin::kPublish && link.socket.on_wire > 0) {
+      link.Broken(kSlotLeak, "holds back ", message, link.Peer("for"), " with ",
+                  link.socket.on_wire, " in flight and a window of ", SendingWindow(link));
+    } else if (link.party.strict() || horizon != kNever) {
+      link.Broken(*kLossRules[origin], kLossVerbs[origin], message, link.Peer("to"),
+                  link.socket.on_wire == 0 ? ", although nothing is in flight" : "");
+    }
+  });
+}
+
+}  // namespace dejanet::shadow

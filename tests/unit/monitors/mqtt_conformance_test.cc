@@ -1,0 +1,533 @@
+#include <string>
+#include <utility>
+
+#include "tests/unit/monitors/mqtt_fixture.h"
+
+namespace dejanet::mqtt_fixture {
+namespace {
+
+using mqtt::Connack;
+using mqtt::Disconnect;
+using mqtt::NumberProperties;
+using mqtt::Pingreq;
+using mqtt::Pingresp;
+
+class Conformance : public MqttFixture {
+ protected:
+  static constexpr uint32_t kOther = 2;
+
+  void Start(const BrokerPromise& promise = {}, const Handshake& subscriber = {}) {
+    monitor_ = {};
+    JudgeBroker(promise);
+    ConnectPair(subscriber);
+  }
+  void StartClient(const ClientPromise& promise = {.reports_application_events = false},
+                   uint16_t keepalive = 0, const NumberProperties& offer = {}) {
+    monitor_ = {};
+    JudgeClient(promise);
+    monitor_.Opened(At(), 0);
+    Write(0, mqtt::Connect{.clean_start = false, .keepalive = keepalive, .client_id = "client"});
+    Read(0, Connack{.properties = offer.properties()});
+  }
+  void Admit(uint32_t socket, const mqtt::Connect& connect, bool present = false) {
+    monitor_.Opened(At(), socket);
+    Read(socket, connect);
+    Write(socket, Connack{present});
+  }
+  void Resume() {
+    Close(kSubscriber);
+    Connect(kSubscriber, "subscriber", {.resumes = true});
+  }
+  void Expel(uint32_t socket) { monitor_.Closed(At(), socket, ClosedBy::kParty); }
+  void Ask(uint32_t socket, const mqtt::Subscription& wanted,
+           const NumberProperties& properties = {}) {
+    Buffer list(Heap());
+    ASSERT_EQ(AppendToList(wanted, list), Error::kNone);
+    Read(socket, mqtt::Subscribe{9, mqtt::ListView<mqtt::Subscription>(list.view()),
+                                 properties.properties()});
+  }
+  void Grant(uint32_t socket, const mqtt::Subscription& wanted,
+             const NumberProperties& properties = {}) {
+    Ask(socket, wanted, properties);
+    Write(socket, mqtt::Suback{9, std::string(1, static_cast<char>(wanted.options.qos))});
+  }
+  void Accept(const mqtt::Publish& publish) {
+    Read(kPublisher, publish);
+    Write(kPublisher, Puback{publish.packet_id});
+  }
+  void Send(const mqtt::Publish& publish, uint32_t socket = kSubscriber) {
+    Write(socket, publish);
+    Read(socket, Puback{publish.packet_id});
+  }
+};
+
+NumberProperties One(PropertyId id, uint32_t number) { return NumberProperties().Add(id, number); }
+
+mqtt::Publish With(mqtt::Publish publish, const NumberProperties& properties) {
+  publish.properties = properties.properties();
+  return publish;
+}
+
+mqtt::Publish Retained(std::string_view payload) {
+  mqtt::Publish publish = Message(1, 1, payload, "r");
+  publish.retain = true;
+  return publish;
+}
+
+constexpr mqtt::Qos kQos1 = mqtt::Qos::kAtLeastOnce;
+
+TEST_F(Conformance, ConnackComesFirstAndOnce) {
+  Start();
+  Write(kPublisher, Connack{});
+  EXPECT_EQ(Found(), "handshake-order");
+  monitor_.Opened(At(), kOther);
+  Read(kOther, mqtt::Connect{.client_id = "other"});
+  EXPECT_EQ(FoundOnSettling(), "request-unanswered");
+  Write(kOther, Pingresp{});
+  EXPECT_EQ(Found(), "handshake-order");
+  Write(kOther, Connack{});
+  EXPECT_EQ(FoundOnSettling(), "");
+}
+
+TEST_F(Conformance, DisconnectEndsTheConnection) {
+  StartClient();
+  Write(0, Disconnect{});
+  EXPECT_EQ(FoundOnSettling(), "");
+  Write(0, Pingreq{});
+  EXPECT_EQ(Found(), "packet-after-disconnect");
+  now_ += 3s;
+  EXPECT_EQ(FoundOnSettling(), "connection-left-open");
+}
+
+TEST_F(Conformance, AViolationClosesTheConnectionOnceItHasDrained) {
+  Start();
+  monitor_.Read(At(), kPublisher, "\x36\x01x");
+  Read(kSubscriber, mqtt::Connect{.client_id = "again"});
+  monitor_.WriteBlocked(At(), kSubscriber);
+  now_ += 3s;
+  Expel(kSubscriber);
+  EXPECT_EQ(Found(), "");
+  EXPECT_EQ(FoundOnSettling(), "violation-tolerated");
+}
+
+TEST_F(Conformance, SubackMatchesItsRequest) {
+  Start();
+  Ask(kSubscriber, {"a", {kQos1}});
+  EXPECT_EQ(FoundOnSettling(), "request-unanswered");
+  Write(kSubscriber, mqtt::Suback{9, "\x80"});
+  EXPECT_EQ(FoundOnSettling(), "");
+  for (const char* codes : {"\x02", "\x01\x01"}) {
+    Ask(kSubscriber, {"a", {kQos1}});
+    Write(kSubscriber, mqtt::Suback{9, codes});
+    EXPECT_EQ(Found(), "suback-mismatch");
+  }
+}
+
+TEST_F(Conformance, RequestsUnderOneIdentifierAreAnsweredInTurn) {
+  Start();
+  Ask(kSubscriber, {"a", {kQos1}});
+  Ask(kSubscriber, {"a", {}});
+  Write(kSubscriber, mqtt::Suback{9, "\x01"});
+  Write(kSubscriber, mqtt::Suback{9, std::string(1, '\0')});
+  Receive(1, "x", "a");
+  Forward(0, "x", "a");
+  EXPECT_EQ(FoundOnSettling(), "");
+}
+
+TEST_F(Conformance, AClientKeepsToTheBrokersOfferOnceItCanKnowIt) {
+  StartClient({.reports_application_events = false}, 0,
+              One(PropertyId::kMaximumPacketSize, 12)
+                  .Add(PropertyId::kTopicAliasMaximum, 1)
+                  .Add(PropertyId::kMaximumQos, 0));
+  Write(0, Message(0, 0, "queued before CONNACK"));
+  now_ += 1s;
+  Write(0, With(Message(0, 0, "abc"), One(PropertyId::kTopicAlias, 1)));
+  EXPECT_EQ(Found(), "");
+  Write(0, Message(0, 0, "1234567"));
+  EXPECT_EQ(Found(), "packet-too-large");
+  Write(0, With(Message(0, 0, "a"), One(PropertyId::kTopicAlias, 2)));
+  EXPECT_EQ(Found(), "topic-alias-invalid");
+  Write(0, Message(1, 1, "a"));
+  EXPECT_EQ(Found(), "feature-unavailable");
+}
+
+TEST_F(Conformance, AnIdentifierIsFreeOnlyOnceAcknowledged) {
+  StartClient();
+  Send(Message(1, 1, "a"), 0);
+  Write(0, Message(1, 1, "b"));
+  EXPECT_EQ(Found(), "");
+  Write(0, Message(1, 1, "c"));
+  EXPECT_EQ(Found(), "packet-id-in-use");
+}
+
+TEST_F(Conformance, DupMarksResendsOnly) {
+  Start();
+  for (const char* payload : {"a", "b"}) Receive(1, payload);
+  Write(kSubscriber, Message(1, 1, "a"));
+  Write(kSubscriber, Dup(Message(1, 2, "b")));
+  EXPECT_EQ(Found(), "dup-on-first-send");
+  Resume();
+  Write(kSubscriber, Message(1, 1, "a"));
+  EXPECT_EQ(Found(), "dup-missing");
+}
+
+TEST_F(Conformance, OnlyMqtt311MayResendOnATimer) {
+  for (const auto& [version, finding] :
+       {std::pair{mqtt::Version::k311, ""},
+        std::pair{mqtt::Version::k5, "resend-while-connected resend-while-connected"}}) {
+    version_ = version;
+    Start();
+    Receive(2, "a");
+    Write(kSubscriber, Message(2, 1, "a"));
+    Write(kSubscriber, Dup(Message(2, 1, "a")));
+    Read(kSubscriber, Pubrec{1});
+    Write(kSubscriber, Pubrel{1});
+    Write(kSubscriber, Pubrel{1});
+    EXPECT_EQ(Found(), finding);
+  }
+}
+
+TEST_F(Conformance, ResendsKeepTheirFirstOrder) {
+  Start();
+  for (const char* payload : {"a", "b", "c"}) Receive(1, payload);
+  Write(kSubscriber, Message(1, 1, "a"));
+  Write(kSubscriber, Message(1, 2, "b"));
+  for (int round = 0; round < 2; ++round) {
+    Resume();
+    Write(kSubscriber, Dup(Message(1, 1, "a")));
+  }
+  Write(kSubscriber, Message(1, 3, "c"));
+  EXPECT_EQ(Found(), "");
+  Write(kSubscriber, Dup(Message(1, 2, "b")));
+  EXPECT_EQ(Found(), "resend-reordered");
+}
+
+TEST_F(Conformance, OrderOutlivesThePublishersConnection) {
+  Start({.conduct = Conduct::kDejanet});
+  Read(kPublisher, Message(2, 1, "a"));
+  Close(kPublisher);
+  Connect(kPublisher, "publisher", {.resumes = true});
+  Read(kPublisher, Dup(Message(2, 1, "a")));
+  Read(kPublisher, Message(2, 2, "b"));
+  Forward(2, "b");
+  Forward(2, "a");
+  EXPECT_EQ(Found(), "message-reordered");
+}
+
+TEST_F(Conformance, AnswersFollowTheirQuestions) {
+  StartClient();
+  Write(0, Message(2, 1, "a"));
+  Write(0, Pubrel{1});
+  EXPECT_EQ(Found(), "pubrel-premature");
+  Write(0, Puback{5});
+  EXPECT_EQ(Found(), "acknowledgement-invented");
+  for (const auto& publish :
+       {Message(2, 1, "x"), Message(1, 2, "y"), Message(1, 3, "z"), Message(1, 4, "w")}) {
+    Read(0, publish);
+  }
+  Write(0, Puback{2});
+  EXPECT_EQ(Found(), "");
+  Write(0, Puback{4});
+  EXPECT_EQ(Found(), "acknowledgement-reordered");
+}
+
+TEST_F(Conformance, SessionPresentTellsTheTruth) {
+  Start();
+  Connect(kOther, "stranger", {.resumes = true});
+  EXPECT_EQ(Found(), "session-invented");
+  Close(kSubscriber);
+  Connect(kSubscriber, "subscriber", {.resumes = true, .clean_start = true});
+  EXPECT_EQ(Found(), "session-invented");
+  Close(kPublisher);
+  Connect(kPublisher, "publisher");
+  EXPECT_EQ(FoundOnSettling(), "session-lost");
+}
+
+TEST_F(Conformance, ASessionEndsAtItsExpiry) {
+  for (const auto& [absence, finding] :
+       {std::pair{61s, ""}, std::pair{63s, "session-outlives-expiry"}}) {
+    Start({}, {.session_expiry = 60});
+    Close(kSubscriber);
+    now_ += absence;
+    Connect(kSubscriber, "subscriber", {.resumes = true});
+    EXPECT_EQ(Found(), finding);
+  }
+}
+
+TEST_F(Conformance, ATakeoverIsExplainedAndClosed) {
+  Start();
+  Connect(kOther, "subscriber", {.resumes = true});
+  Write(kSubscriber, Disconnect{Reason::kSessionTakenOver});
+  Expel(kSubscriber);
+  EXPECT_EQ(Found(), "");
+  monitor_.Opened(At(), kSubscriber);
+  Read(kSubscriber, mqtt::Connect{.client_id = "subscriber"});
+  Expel(kOther);
+  Write(kSubscriber, Connack{});
+  EXPECT_EQ(Found(), "takeover-without-reason");
+  Connect(kOther, "publisher", {.resumes = true});
+  now_ += 3s;
+  EXPECT_EQ(FoundOnSettling(), "takeover-left-open");
+}
+
+TEST_F(Conformance, AClientPingsInTimeAndNoticesADeadLink) {
+  StartClient({.ping_timeout = 5s}, /*keepalive=*/60, One(PropertyId::kServerKeepAlive, 10));
+  now_ += 10s;
+  Write(0, Pingreq{});
+  Read(0, Pingresp{});
+  now_ += 13s;
+  EXPECT_EQ(Found(), "");
+  Write(0, Pingreq{});
+  EXPECT_EQ(Found(), "ping-late");
+  now_ += 5s;
+  EXPECT_EQ(FoundOnSettling(), "");
+  now_ += 3s;
+  EXPECT_EQ(FoundOnSettling(), "dead-link-unnoticed");
+}
+
+TEST_F(Conformance, AClientWithoutKeepaliveNeverTimesOut) {
+  for (const auto& [keepalive, finding] :
+       {std::pair{10, ""}, std::pair{0, "needless-disconnect"}}) {
+    StartClient({.conduct = Conduct::kDejanet, .ping_timeout = 5s}, keepalive);
+    now_ += 5s;
+    Expel(0);
+    EXPECT_EQ(Found(), finding);
+  }
+}
+
+TEST_F(Conformance, ABrokerTimesOutAtOneAndAHalfIntervals) {
+  for (const auto& [silence, finding] : {std::pair{14s, "keepalive-too-early"}, std::pair{15s, ""},
+                                         std::pair{17s, "keepalive-not-enforced"}}) {
+    Start({.conduct = Conduct::kDejanet});
+    Admit(kOther, {.keepalive = 10, .client_id = "quiet"});
+    now_ += silence;
+    Write(kOther, Disconnect{Reason::kKeepAliveTimeout});
+    EXPECT_EQ(Found(), finding);
+  }
+}
+
+TEST_F(Conformance, AStallExcusesLateness) {
+  Start();
+  Admit(kOther, {.keepalive = 10, .client_id = "quiet"});
+  monitor_.Stalled(At());
+  now_ += 1h;
+  Read(kOther, Pingreq{});
+}
+
+class Wills : public Conformance {
+ protected:
+  void Arm(uint32_t delay = 0) {
+    Start();
+    now_ += 10s;
+    const NumberProperties will = One(PropertyId::kWillDelayInterval, delay);
+    Admit(kOther, {.client_id = "mortal",
+                   .will = mqtt::Will{"t", "gone", kQos1, false, will.properties()},
+                   .properties = One(PropertyId::kSessionExpiryInterval, 60).properties()});
+  }
+};
+
+TEST_F(Wills, AreOwedOnceAfterALostConnection) {
+  Arm();
+  Close(kOther);
+  EXPECT_EQ(FoundOnSettling(), "will-missing");
+  Forward(1, "gone");
+  EXPECT_EQ(FoundOnSettling(), "");
+  Forward(1, "gone");
+  EXPECT_EQ(Found(), "will-unwarranted");
+}
+
+TEST_F(Wills, MayPrecedeTheCloseButNotByLong) {
+  Arm();
+  Forward(1, "gone");
+  Expel(kOther);
+  EXPECT_EQ(FoundOnSettling(), "");
+  Arm();
+  Forward(1, "gone");
+  now_ += 3s;
+  EXPECT_EQ(FoundOnSettling(), "will-unwarranted");
+}
+
+TEST_F(Wills, OnlyANormalDisconnectDiscardsThem) {
+  for (const auto& [reason, finding] : {std::pair{Reason::kSuccess, "will-unwarranted"},
+                                        std::pair{Reason::kDisconnectWithWill, ""}}) {
+    Arm();
+    Read(kOther, Disconnect{reason});
+    Close(kOther);
+    Forward(1, "gone");
+    EXPECT_EQ(FoundOnSettling(), finding);
+  }
+}
+
+TEST_F(Wills, ATakeoverPublishesThemUnlessDelayed) {
+  for (const auto& [delay, finding] : {std::pair{0, "takeover-will-missing"}, std::pair{30, ""}}) {
+    Arm(delay);
+    Connect(3, "mortal", {.resumes = true});
+    Close(kOther);
+    now_ += 1h;
+    EXPECT_EQ(FoundOnSettling(), finding);
+  }
+}
+
+TEST_F(Wills, MayBeDroppedBeforeTheyAreOwed) {
+  Arm();
+  monitor_.MessageDropped(At(), "subscriber", {"t", "gone"}, /*queue_full=*/true);
+  Close(kOther);
+  EXPECT_EQ(FoundOnSettling(), "");
+}
+
+TEST_F(Wills, WaitForTheirDelayOrTheSessionsEnd) {
+  Arm(/*delay=*/600);
+  Close(kOther);
+  now_ += 60s;
+  EXPECT_EQ(FoundOnSettling(), "");
+  now_ += 3s;
+  EXPECT_EQ(FoundOnSettling(), "delayed-will-missing");
+  for (const auto& [wait, finding] : {std::pair{27s, "will-too-early"}, std::pair{30s, ""}}) {
+    Arm(/*delay=*/30);
+    Close(kOther);
+    now_ += wait;
+    Forward(1, "gone");
+    now_ += 1h;
+    EXPECT_EQ(FoundOnSettling(), finding);
+  }
+}
+
+TEST_F(Conformance, AMessageAges) {
+  const auto expiring = [](const char* payload, uint32_t seconds, auto use) {
+    use(With(Message(1, 1, payload), One(PropertyId::kMessageExpiryInterval, seconds)));
+  };
+  const auto send = [&](const mqtt::Publish& publish) { Send(publish); };
+  Start();
+  for (const char* payload : {"a", "b", "c"}) {
+    expiring(payload, 60, [&](const mqtt::Publish& publish) { Accept(publish); });
+  }
+  now_ += 20s;
+  expiring("a", 40, send);
+  EXPECT_EQ(Found(), "");
+  expiring("b", 60, send);
+  EXPECT_EQ(Found(), "expiry-interval-wrong");
+  now_ += 43s;
+  expiring("c", 0, send);
+  EXPECT_EQ(Found(), "expired-message-sent");
+}
+
+TEST_F(Conformance, ExpiredMessagesDoNotStallTheQueue) {
+  Start();
+  Close(kSubscriber);
+  Accept(With(Message(1, 1, "stale"), One(PropertyId::kMessageExpiryInterval, 5)));
+  Receive(1, "live");
+  now_ += 1min;
+  Connect(kSubscriber, "subscriber", {.resumes = true});
+  EXPECT_EQ(FoundOnSettling(), "queue-stalled");
+  Forward(1, "live");
+  EXPECT_EQ(FoundOnSettling(), "");
+}
+
+TEST_F(Conformance, TheLatestRetainedMessageIsOwedUntilDeleted) {
+  Start({.conduct = Conduct::kDejanet});
+  for (const char* payload : {"old", "new"}) Accept(Retained(payload));
+  Grant(kSubscriber, {"+", {.qos = kQos1, .retain_handling = mqtt::RetainHandling::kDoNotSend}});
+  EXPECT_EQ(FoundOnSettling(), "");
+  Grant(kSubscriber, {"r/#", {kQos1}});
+  Send(Retained("old"));
+  EXPECT_EQ(FoundOnSettling(), "retained-unexpected retained-missing");
+  Send(Retained("new"));
+  EXPECT_EQ(FoundOnSettling(), "");
+  Accept(Retained(""));
+  Grant(kPublisher, {"r", {kQos1}});
+  Send(Retained("new"), kPublisher);
+  EXPECT_EQ(Found(), "retained-unexpected");
+}
+
+TEST_F(Conformance, ARetainedMessageThatRacesASubscriptionMayBeEither) {
+  Start();
+  Accept(Retained("old"));
+  now_ += 1min;
+  Accept(Retained("new"));
+  Grant(kSubscriber, {"r", {kQos1}});
+  Send(Retained("old"));
+  EXPECT_EQ(FoundOnSettling(), "");
+}
+
+TEST_F(Conformance, ACopyHasTheFormThatItsSubscriptionAsks) {
+  const NumberProperties identifier = One(PropertyId::kSubscriptionIdentifier, 5);
+  const NumberProperties text = One(PropertyId::kPayloadFormatIndicator, 1);
+  const NumberProperties both = NumberProperties(text).Add(PropertyId::kSubscriptionIdentifier, 5);
+  const mqtt::Publish plain = Message(1, 1, "a", "r");
+  for (const auto& [copy, finding] :
+       {std::pair{With(plain, both), ""}, std::pair{With(Retained("a"), both), "retain-flag-wrong"},
+        std::pair{With(Message(2, 1, "a", "r"), both), "qos-wrong"},
+        std::pair{With(plain, text), "subscription-id-wrong"},
+        std::pair{With(plain, identifier), "properties-altered"}}) {
+    Start();
+    Grant(kSubscriber, {"r", {kQos1}}, identifier);
+    Accept(With(plain, text));
+    Write(kSubscriber, copy);
+    EXPECT_EQ(Found(), finding);
+  }
+}
+
+TEST_F(Conformance, SomeOverlappingCopyHasTheHighestQos) {
+  Start();
+  Subscribe(kSubscriber, "#", 1);
+  Receive(2, "a");
+  Forward(1, "a");
+  EXPECT_EQ(FoundOnSettling(), "qos-wrong");
+  Forward(2, "a");
+  EXPECT_EQ(FoundOnSettling(), "");
+}
+
+TEST_F(Conformance, NoLocalSparesOnlyThePublisher) {
+  Start();
+  Grant(kPublisher, {"t", {.qos = kQos1, .no_local = true}});
+  Receive(1, "a");
+  Forward(1, "a");
+  EXPECT_EQ(FoundOnSettling(), "");
+  Send(Message(1, 1, "a"), kPublisher);
+  EXPECT_EQ(Found(), "no-local-ignored");
+}
+
+TEST_F(Conformance, ASharedSubscriptionGetsOneCopy) {
+  Start();
+  Connect(kOther, "other");
+  for (const uint32_t member : {kSubscriber, kOther}) Subscribe(member, "$share/g/s", 1);
+  Receive(1, "a", "s");
+  EXPECT_EQ(FoundOnSettling(), "shared-message-lost");
+  Send(Message(1, 1, "a", "s"), kOther);
+  EXPECT_EQ(FoundOnSettling(), "");
+  Forward(1, "a", "s");
+  EXPECT_EQ(Found(), "shared-duplicate");
+  Receive(1, "dealt again", "s");
+  Write(kOther, Message(1, 1, "dealt again", "s"));
+  Close(kOther);
+  Forward(1, "dealt again", "s");
+}
+
+TEST_F(Conformance, AMemberWithAnAssignedIdentifierMayDropOrHandOver) {
+  Start({.conduct = Conduct::kDejanet});
+  Connect(kOther, "");
+  Subscribe(kOther, "$share/g/s", 1);
+  Receive(1, "dropped", "s");
+  monitor_.MessageDropped(At(), "assigned", {"s", "dropped"}, /*queue_full=*/true);
+  EXPECT_EQ(FoundOnSettling(), "");
+  Start();
+  Connect(kOther, "");
+  Subscribe(kOther, "$share/g/s", 1);
+  Close(kOther);
+  Receive(1, "handed over", "s");
+  now_ += 1min;
+  Subscribe(kSubscriber, "$share/g/s", 1);
+  Forward(1, "handed over", "s");
+}
+
+TEST_F(Conformance, AnAnswerShowsThatQos0WasAdmitted) {
+  for (const auto& [tokens, finding] : {std::pair{3U, ""}, std::pair{2U, "limit-exceeded"}}) {
+    Start({.conduct = Conduct::kDejanet});
+    monitor_.LimitsUpdated(At(), 0, {.zone_messages = {.tokens = tokens}});
+    for (const uint8_t qos : {0, 0, 1}) Receive(qos, "a", "unheard");
+    EXPECT_EQ(Found(), finding);
+  }
+}
+
+}  // namespace
+}  // namespace dejanet::mqtt_fixture
