@@ -346,6 +346,7 @@ void MqttWorld::SetAcceptingPaused(mqtt::ListenerId /*listener*/, bool paused) {
 
 void MqttWorld::OnDropped(std::string_view client_id, const mqtt::Outgoing& outgoing,
                           mqtt::DropCause cause) {
+  if (cause == mqtt::DropCause::kSessionEnded) return;  // The monitor judges that for itself.
   monitor_.MessageDropped(At(kBroker), client_id, ViewOf(outgoing),
                           cause == mqtt::DropCause::kQueueFull);
 }

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -25,6 +26,11 @@ class Queue : public Deque<T> {
   Queue() : Deque<T>(Heap()) {}
 
   void Push(T item) { DEJANET_CHECK(this->PushBack(std::move(item))); }
+  // Filling an item where it lies is faster than copying one whose fields were just set.
+  T& PushBlank() {
+    Push(T());
+    return (*this)[this->size() - 1];
+  }
 
   // The index of the first item that satisfies `wanted`, or kNone.
   template <class Predicate>
@@ -110,15 +116,23 @@ class Pool {
     return index;
   }
 
+  // The item is as it was when it was freed.
+  uint32_t Reuse() {
+    if (free_.empty()) return Add(T());
+    const uint32_t index = free_.back();
+    free_.pop_back();
+    return index;
+  }
+
   void Free(uint32_t index) {
-    items_[index] = T();
+    if constexpr (!std::is_trivially_destructible_v<T>) items_[index] = T();
     free_.push_back(index);
   }
 
   T& operator[](uint32_t index) { return items_[index]; }
   const T& operator[](uint32_t index) const { return items_[index]; }
 
-  // Includes the freed places, which hold T().
+  // Includes the freed places.
   const std::vector<T>& places() const { return items_; }
 
  private:

@@ -5,7 +5,7 @@
 
 namespace dejanet::shadow {
 
-uint64_t Fingerprint(std::string_view bytes, uint64_t seed) {
+[[gnu::flatten]] uint64_t Fingerprint(std::string_view bytes, uint64_t seed) {
   return Combine(XXH3_64bits(bytes.data(), bytes.size()), seed);
 }
 

@@ -28,22 +28,25 @@ void Message::Encode(StateEncoder& out) const {
           properties, retained_topic != kNone, accepted, awaited, twin);
 }
 
-uint32_t MessageTable::Add(const Message& message) {
-  const uint32_t index = messages_.Add(message);
-  Twins& twins = twins_[Combine(message.key, message.scope)];
+uint32_t MessageTable::Add(uint64_t key, uint32_t scope) {
+  const uint32_t index = messages_.Reuse();
+  Message& message = messages_[index];
+  message = Message();
+  message.key = key;
+  message.scope = scope;
+  Twins& twins = twins_[Combine(key, scope)];
   if (twins.count++ == 0) {
     twins.first = index;
   } else {
-    messages_[index].twin = true;
+    message.twin = true;
     if (twins.first != kNone) messages_[twins.first].twin = true;
     twins.first = kNone;
   }
   return index;
 }
 
-void MessageTable::Release(uint32_t index) {
-  Message& message = messages_[index];
-  if (--message.references > 0) return;
+void MessageTable::Free(uint32_t index) {
+  const Message& message = messages_[index];
   const uint64_t key = Combine(message.key, message.scope);
   if (!message.twin || --twins_.Find(key)->count == 0) twins_.Erase(key);
   messages_.Free(index);
@@ -58,18 +61,22 @@ void MessageTable::ForgetExpiry(uint32_t scope) {
   }
 }
 
-void Ledger::Enter(MessageTable& table, uint32_t message, Terms terms) {
+Ledger::Terms& Ledger::Enter(MessageTable& table, uint32_t message) {
   if (entries_.size() >= compact_at_) {
     Compact(table, entries_.size());
     compact_at_ = std::max(kLongBacklog, static_cast<uint32_t>(entries_.size()) * 2);
   }
   ++table[message].references;
-  entries_.Push({table[message].key, message, terms});
+  Entry& entry = entries_.PushBlank();
+  entry.key = table[message].key;
+  entry.message = message;
+  return entry.terms;
 }
 
 void Ledger::Permit(MessageTable& table, uint64_t key, uint32_t scope, bool binding) {
-  const uint32_t message = table.Add({.key = key, .scope = scope, .accepted = binding});
-  Enter(table, message, {.binding = binding});
+  const uint32_t message = table.Add(key, scope);
+  table[message].accepted = binding;
+  Enter(table, message).binding = binding;
   table.Release(message);
 }
 
@@ -83,15 +90,16 @@ Ledger::Outcome Ledger::TakeAt(MessageTable& table, uint32_t index, bool in_orde
     if (allowance_ != kAnything) --allowance_;
     return Outcome::kPermitted;
   }
-  const Entry entry = entries_[index];
+  const Entry& entry = entries_[index];
+  const bool overtaken = entry.overtaken;
   const Message& message = table[entry.message];
   const bool ordered = in_order && entry.terms.ordered && message.stream != 0 && !message.twin;
   // With an allowance, this may have been an identical message that has no entry.
-  if (ordered && allowance_ == 0) MarkOvertaken(table, index);
+  if (index > 0 && ordered && allowance_ == 0) MarkOvertaken(table, index);
   if (message.twin) ExcuseTwin(table, index);
   Remove(table, index);
   if (index > kShortScan) Compact(table, index);
-  return ordered && entry.overtaken ? Outcome::kLate : Outcome::kPermitted;
+  return ordered && overtaken ? Outcome::kLate : Outcome::kPermitted;
 }
 
 void Ledger::Excuse(uint64_t key) {

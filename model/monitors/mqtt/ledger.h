@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,9 +27,15 @@ namespace dejanet::shadow {
 class Excerpt {
  public:
   Excerpt() = default;
-  explicit Excerpt(std::string_view text)
-      : size_(static_cast<uint8_t>(std::min(text.size(), sizeof(start_) + 1))) {
-    text.copy(start_, sizeof(start_));
+  explicit Excerpt(std::string_view text) { Set(text); }
+
+  void Set(std::string_view text) {
+    size_ = static_cast<uint8_t>(std::min(text.size(), sizeof(start_) + 1));
+    if (text.size() < sizeof(start_)) {
+      text.copy(start_, text.size());
+    } else {
+      std::memcpy(start_, text.data(), sizeof(start_));  // A fixed size needs no call.
+    }
   }
 
   std::string Quoted() const;
@@ -67,8 +74,18 @@ struct Message {
 class MessageTable {
  public:
   // The caller holds the first reference.
-  uint32_t Add(const Message& message);
-  void Release(uint32_t index);
+  uint32_t Add(const Message& message) {
+    const uint32_t index = Add(message.key, message.scope);
+    const bool twin = messages_[index].twin;
+    messages_[index] = message;
+    messages_[index].twin = twin;
+    return index;
+  }
+  // For the caller to fill in.
+  uint32_t Add(uint64_t key, uint32_t scope);
+  void Release(uint32_t index) {
+    if (--messages_[index].references == 0) Free(index);
+  }
 
   Message& operator[](uint32_t index) { return messages_[index]; }
   const Message& operator[](uint32_t index) const { return messages_[index]; }
@@ -81,6 +98,8 @@ class MessageTable {
     uint32_t count = 0;
     uint32_t first = kNone;
   };
+
+  void Free(uint32_t index);
 
   Pool<Message> messages_;
   KeyTable<Twins> twins_;
@@ -115,7 +134,8 @@ class Ledger {
   };
   enum class Outcome : uint8_t { kPermitted, kLate, kUnknown };
 
-  void Enter(MessageTable& table, uint32_t message, Terms terms);
+  // Returns the entry's terms, for the caller to set.
+  Terms& Enter(MessageTable& table, uint32_t message);
   // Permits one message that the table does not hold.
   void Permit(MessageTable& table, uint64_t key, uint32_t scope, bool binding = false);
   // Permits `count` messages of any kind, or kAnything.

@@ -103,7 +103,7 @@ void LoseSight(const Scene& scene, Socket& socket, mqtt::Fault fault) {
   if (session != kNone) Doubt(scene.world, scene.world.sessions[session]);
 }
 
-void NoteActivity(const Scene& scene, uint32_t socket) {
+[[gnu::always_inline]] inline void NoteActivity(const Scene& scene, uint32_t socket) {
   if (std::exchange(scene.party.disturbed, false)) scene.party.calm_since = scene.now;
   const Socket& open = scene.world.sockets[socket];
   const bool quiet = open.keepalive != Duration::zero() && scene.now - open.active > open.keepalive;
@@ -111,6 +111,14 @@ void NoteActivity(const Scene& scene, uint32_t socket) {
   if (!scene.party.is_broker()) return;
   if (open.phase == Socket::kOpened) scene.broker().limiter.Served(scene, socket);
   if (!scene.broker().delayed_wills.empty()) PublishDueWills(scene);
+}
+
+void NoteBacklog(const Scene& scene, uint32_t socket) {
+  Socket& open = scene.world.sockets[socket];
+  if (open.session != kNone && scene.world.sessions[open.session].outbox.most_messages() > 0) {
+    return NoteStarvation(LinkOf(scene, socket));
+  }
+  open.starved_since = kNever;
 }
 
 }  // namespace
@@ -147,7 +155,7 @@ void BytesRead(const Scene& scene, uint32_t socket, std::string_view bytes) {
       PacketRead(link, decoded.packet, decoded.size);
     }
   });
-  if (open.session != kNone) NoteStarvation(LinkOf(scene, socket));
+  NoteBacklog(scene, socket);
 }
 
 void BytesWritten(const Scene& scene, uint32_t socket, std::string_view bytes) {
@@ -173,7 +181,7 @@ void BytesWritten(const Scene& scene, uint32_t socket, std::string_view bytes) {
     }
   });
   open.starved_since = kNever;
-  if (open.session != kNone) NoteStarvation(LinkOf(scene, socket));
+  NoteBacklog(scene, socket);
 }
 
 }  // namespace dejanet::shadow

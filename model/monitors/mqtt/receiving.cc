@@ -71,10 +71,10 @@ void JudgeAnswerOrder(const Link& link, const Answer& answer, uint32_t index) {
 // Enters the message in the ledgers that it is bound for. The caller gets one reference.
 uint32_t TakeIn(const Link& link, const mqtt::Publish& publish, uint32_t size, uint64_t topic,
                 uint64_t key) {
-  Message message{.key = key,
-                  .scope = link.receiving_scope(),
-                  .topic = Excerpt(publish.topic),
-                  .payload = Excerpt(publish.payload)};
+  const uint32_t index = link.world.messages.Add(key, link.receiving_scope());
+  Message& message = link.world.messages[index];
+  message.topic.Set(publish.topic);
+  message.payload.Set(publish.payload);
   message.awaited = publish.qos != Qos::kAtMostOnce;
   if (link.current()) {
     message.stream = Combine(topic, link.session.key + static_cast<uint8_t>(publish.qos));
@@ -83,7 +83,6 @@ uint32_t TakeIn(const Link& link, const mqtt::Publish& publish, uint32_t size, u
     NoteExpiry(link, publish.properties, message);
     message.properties = ForwardedProperties(publish.properties);
   }
-  const uint32_t index = link.world.messages.Add(message);
   if (link.party.is_broker()) {
     link.broker().awaited += message.awaited;
     const Arrival arrival{publish.topic,       index,       size,
@@ -94,8 +93,9 @@ uint32_t TakeIn(const Link& link, const mqtt::Publish& publish, uint32_t size, u
     if (!message.awaited && !link.party.strict()) NoteRouting(link, message);
     Route(link, arrival);
   } else if (link.party.keeps_books()) {
-    link.session.inbox.Enter(link.world.messages, index,
-                             {.binding = message.awaited, .ordered = true});
+    Ledger::Terms& terms = link.session.inbox.Enter(link.world.messages, index);
+    terms.binding = message.awaited;
+    terms.ordered = true;
   }
   return index;
 }

@@ -104,9 +104,10 @@ void Deliver(const Scene& broker, Session& session, const Arrival& arrival, Ledg
   session.had_expiring |= broker.world.messages[arrival.message].expires != kNever;
   // dejanet reports each message that it drops. Others drop the newest or the oldest in silence.
   const bool overflows = !broker.party.strict() && QueueMayBeFull(broker, session);
+  session.outbox.Enter(broker.world.messages, arrival.message) = terms;
   // Overlapping subscriptions earn at least one copy, and at most one each (MQTT-3.3.4-2).
-  for (uint32_t copy = 0; copy < copies; ++copy) {
-    session.outbox.Enter(broker.world.messages, arrival.message, std::exchange(terms, {}));
+  for (uint32_t copy = 1; copy < copies; ++copy) {
+    session.outbox.Enter(broker.world.messages, arrival.message);
   }
   if (overflows) session.outbox.Waive();
 }

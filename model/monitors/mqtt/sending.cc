@@ -110,14 +110,16 @@ void PublishAccepted(const Scene& client, std::string_view topic, std::string_vi
                      uint8_t qos) {
   const uint64_t topic_key = Fingerprint(topic);
   MessageTable& messages = client.world.messages;
-  const uint32_t message = messages.Add({.key = Fingerprint(payload, topic_key),
-                                         .stream = Combine(topic_key, qos),
-                                         .scope = client.sending_scope(),
-                                         .accepted = true,
-                                         .topic = Excerpt(topic),
-                                         .payload = Excerpt(payload)});
-  client.world.sessions[client.party.session].outbox.Enter(messages, message,
-                                                           {.binding = qos > 0, .ordered = true});
+  const uint32_t message = messages.Add(Fingerprint(payload, topic_key), client.sending_scope());
+  Message& added = messages[message];
+  added.stream = Combine(topic_key, qos);
+  added.accepted = true;
+  added.topic.Set(topic);
+  added.payload.Set(payload);
+  Ledger::Terms& terms =
+      client.world.sessions[client.party.session].outbox.Enter(messages, message);
+  terms.binding = qos > 0;
+  terms.ordered = true;
   messages.Release(message);
 }
 
@@ -217,6 +219,8 @@ void AnswerRead(const Link& link, const Answer& answer) {
 
 void CarryFlights(const Link& link) {
   Session& session = link.session;
+  // The peer may have acknowledged a message that was queued, and will now never be written.
+  if (!link.socket.early_acks->empty()) session.outbox.Waive();
   session.flights.ForEach([&](Flight& flight) {
     FreeSlot(link.socket, flight);
     flight.overtaken = flight.prompted = false;

@@ -43,7 +43,7 @@ void ShareWritten(const Link& broker, uint64_t key) {
   Share* share = broker.broker().shares.Find(key);
   if (share == nullptr || !std::exchange(share->taken, true)) return;
   const Message& message = broker.world.messages[share->message];
-  if (message.twin) return;
+  if (message.twin || broker.broker().wills.Find(key) != nullptr) return;
   broker.Broken(kSharedDuplicate, "sent ", message.Describe(), broker.Peer("to"),
                 " although its shared subscription had had it");
 }

@@ -520,6 +520,23 @@ TEST_F(Conformance, AMemberWithAnAssignedIdentifierMayDropOrHandOver) {
   Forward(1, "handed over", "s");
 }
 
+TEST_F(Wills, MayLookLikeASharedMessage) {
+  Arm();
+  Subscribe(kPublisher, "$share/g/t", 1);
+  Receive(1, "gone");
+  Send(Message(1, 1, "gone"), kPublisher);
+  Close(kOther);
+  Send(Message(1, 1, "gone"), kPublisher);
+}
+
+TEST_F(Conformance, AStrayAcknowledgementMayCompleteAnUnwrittenMessage) {
+  Start({.conduct = Conduct::kDejanet});
+  Receive(1, "a");
+  Read(kSubscriber, Puback{1});
+  Resume();
+  EXPECT_EQ(FoundOnSettling(), "");
+}
+
 TEST_F(Conformance, AnAnswerShowsThatQos0WasAdmitted) {
   for (const auto& [tokens, finding] : {std::pair{3U, ""}, std::pair{2U, "limit-exceeded"}}) {
     Start({.conduct = Conduct::kDejanet});
