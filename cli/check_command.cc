@@ -178,6 +178,11 @@ std::optional<Exit> ReplayIfModel(const ReplayOptions& options) {
   if (!text.ok()) return std::nullopt;
   absl::StatusOr<ReplayFile> replay = ReadReplayFile(*text, options.file);
   if (!replay.ok() || !replay->model || !replay->test.empty()) return std::nullopt;
+  if (options.seed || options.break_at || !options.nodes.empty() || !options.reports.html.empty() ||
+      !options.reports.pcap.empty()) {
+    return BadInput(absl::InvalidArgumentError(
+        options.file + ": this is a model's counterexample, which takes no option but --json"));
+  }
   const auto model = MakeModel(*replay->model);
   const auto replayed = model.ok() ? ReplayModel(**model, *replay->model) : model.status();
   if (!replayed.ok()) {

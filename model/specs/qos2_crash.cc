@@ -125,8 +125,11 @@ class World final : public MqttWorld {
 
   RecordSink& Records() override { return brokers_records_; }
   mqtt::SessionWriter* Log() override {
+    struct Writer final : mqtt::SessionWriter {
+      using SessionWriter::SessionWriter;
+    };
     // It serves one call and cannot be copied, so it is no part of the state.
-    thread_local std::optional<mqtt::SessionWriter> writer;
+    thread_local std::optional<Writer> writer;
     return &writer.emplace(clients_records_[acting()], Duration());
   }
 

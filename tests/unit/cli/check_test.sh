@@ -26,6 +26,8 @@ file=$(echo dejanet-out/*.replay)
 says "replay $file"
 expect 1 dejanet replay "$file"
 says '4 steps broke rule all-decide'
+expect 2 dejanet replay "$file" --pcap out.pcap
+says 'takes no option but --json'
 sed 's/"may_crash" = "1"/"may_crash" = "0"/' "$file" >changed.replay
 expect 0 dejanet replay changed.replay
 says '"the coordinator crashes", is not possible'
