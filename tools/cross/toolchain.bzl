@@ -22,7 +22,7 @@ _COMPILE_FLAGS = [
     "-Wno-psabi",
 ]
 _CXX_FLAGS = ["-std=c++20", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"]
-_LINK_FLAGS = ["-nostdlib", "-Wl,--gc-sections", "-lgcc"]
+_LINK_FLAGS = ["-nostdlib", "-Wl,--gc-sections,--no-warn-rwx-segments", "-lgcc"]
 
 _TOOLS = ["ar", "cpp", "gcc", "gcov", "ld", "nm", "objcopy", "objdump", "strip"]
 

@@ -62,6 +62,11 @@ class Theirs {
       EXPECT_EQ(uc_open(UC_ARCH_ARM, UC_MODE_THUMB, &engine_), UC_ERR_OK);
       uc_ctl_set_cpu_model(engine_,
                            isa == Isa::kArmV6M ? UC_CPU_ARM_CORTEX_M0 : UC_CPU_ARM_CORTEX_M3);
+      // A random address may fall on the private peripheral bus, nearly all of which reads zero.
+      uc_mmio_map(
+          engine_, 0xE0000000, 0x100000,
+          [](uc_engine*, uint64_t, unsigned, void*) -> uint64_t { return 0; }, nullptr,
+          [](uc_engine*, uint64_t, unsigned, uint64_t, void*) {}, nullptr);
       for (int i = 0; i <= 12; ++i) ids_.push_back(UC_ARM_REG_R0 + i);
       ids_.insert(ids_.end(), {UC_ARM_REG_SP, UC_ARM_REG_LR, UC_ARM_REG_PC, UC_ARM_REG_XPSR});
     } else {
