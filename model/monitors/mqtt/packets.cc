@@ -75,6 +75,8 @@ void PacketWritten(const Link& link, const mqtt::Packet& packet, uint32_t size) 
     case PacketType::kUnsubscribe:
       return JudgeRequestId(link, get<mqtt::Unsubscribe>(packet).packet_id);
     case PacketType::kPingreq:
+      // Otherwise it may have been queued before the last bytes were heard.
+      if (link.socket.heard == link.now || link.socket.was_blocked) return;
       link.socket.pinged = std::min(link.socket.pinged, link.now);
       return;
     case PacketType::kPingresp:

@@ -177,7 +177,9 @@ void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size) 
                            .carried = !link.current(),
                            .uncertain = in_use || !link.current() || (qos2 && session.doubted)});
   }
-  const auto unfinished = static_cast<uint32_t>(session.receipts.size()) + (earlier != kNone);
+  // The party may count each packet under a repeated id.
+  const auto unfinished = static_cast<uint32_t>(session.receipts.size()) +
+                          (link.socket.ids_reused ? link.socket.answers_due : 0);
   link.socket.most_received = std::max(link.socket.most_received, unfinished);
 }
 

@@ -220,7 +220,10 @@ void AnswerRead(const Link& link, const Answer& answer) {
 void CarryFlights(const Link& link) {
   Session& session = link.session;
   // The peer may have acknowledged a message that was queued, and will now never be written.
-  if (!link.socket.early_acks->empty()) session.outbox.Waive();
+  if (!link.socket.early_acks->empty()) {
+    session.outbox.Waive();
+    session.had_stray_acks = true;
+  }
   session.flights.ForEach([&](Flight& flight) {
     FreeSlot(link.socket, flight);
     flight.overtaken = flight.prompted = false;
@@ -237,7 +240,8 @@ void PublishCompleted(const Scene& client, std::string_view topic, uint64_t key)
   Session& session = client.world.sessions[client.party.session];
   if (TakeCompletion(session, key) || session.doubted) return;
   const Socket* socket = session.socket == kNone ? nullptr : &client.world.sockets[session.socket];
-  if (socket != nullptr && (!socket->early_acks->empty() || !socket->window_known)) {
+  if (session.had_stray_acks ||
+      (socket != nullptr && (!socket->early_acks->empty() || !socket->window_known))) {
     return PublishFailed(client, key);
   }
   client.Broken(kCompletedUnacknowledged, "reported its publish on ", mqtt::Quote(topic),

@@ -396,8 +396,10 @@ void ExpiryClockStepped(const Scene& scene) {
   scene.world.messages.ForgetExpiry(scene.receiving_scope());
   LoseTrackOfWills(scene, /*only_delayed=*/true);
   for (const uint32_t socket : scene.party.sockets) {
-    Time& last_read = scene.world.sockets[socket].last_read;
-    last_read = std::min(last_read, scene.now);
+    Socket& open = scene.world.sockets[socket];
+    open.last_read = std::min(open.last_read, scene.now);
+    // The broker may have begun to count already, if it is only draining the socket.
+    if (open.session_expiry != kForever) open.session_expiry = Duration::zero();
   }
   ForEachSession(scene, [](Session& session) {
     if (session.may_expire != kNever) session.may_expire = Time::min();

@@ -1,5 +1,4 @@
-#include <algorithm>
-#include <utility>
+#include <cstdint>
 
 #include "model/monitors/mqtt/checks.h"
 #include "model/monitors/mqtt/rules.h"
@@ -41,11 +40,8 @@ void OpenShare(const Scene& broker, const Arrival& arrival) {
 
 void ShareWritten(const Link& broker, uint64_t key) {
   Share* share = broker.broker().shares.Find(key);
-  if (share == nullptr || !std::exchange(share->taken, true)) return;
-  const Message& message = broker.world.messages[share->message];
-  if (message.twin || broker.broker().wills.Find(key) != nullptr) return;
-  broker.Broken(kSharedDuplicate, "sent ", message.Describe(), broker.Peer("to"),
-                " although its shared subscription had had it");
+  // A second copy is judged later, for the first one's connection may be about to close.
+  if (share != nullptr && share->copies < 2) ++share->copies;
 }
 
 void ForgetShares(const Scene& broker) {
@@ -67,11 +63,15 @@ void JudgeShares(const Scene& broker) {
   for (const uint64_t key : shares.SortedKeys()) {
     const Share& share = *shares.Find(key);
     const Message& message = broker.world.messages[share.message];
-    if (share.taken || !share.binding || !message.accepted ||
+    if (share.copies > 1 && !message.twin && broker.broker().wills.Find(key) == nullptr) {
+      broker.Broken(kSharedDuplicate, "sent ", message.Describe(),
+                    " to its shared subscription twice");
+    }
+    if (share.copies > 0 || !share.binding || !message.accepted ||
         !message.live_at(broker.expiry_horizon()))
       continue;
-    return broker.Broken(kSharedLost, "accepted ", message.Describe(),
-                         " but sent it to no member of its shared subscription");
+    broker.Broken(kSharedLost, "accepted ", message.Describe(),
+                  " but sent it to no member of its shared subscription");
   }
 }
 

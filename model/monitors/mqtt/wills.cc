@@ -209,6 +209,8 @@ void PublishDueWills(const Scene& broker) {
 void LoseTrackOfWills(const Scene& broker, bool only_delayed) {
   KeyTable<WillGroup>& wills = broker.broker().wills;
   for (const uint64_t key : wills.SortedKeys()) {
+    // Its store may not have heard that a will was discarded or published.
+    wills.Find(key)->loose |= !only_delayed;
     for (const uint32_t will : std::vector(wills.Find(key)->live)) {
       if (!only_delayed || broker.world.wills[will].delay != Duration::zero())
         Abandon(broker, will);

@@ -31,9 +31,9 @@ void EncodeSession(const World& world, const Session& session, StateEncoder& out
   out.Add(session.key, session.socket + 1, session.doubted, session.flights, session.completions,
           std::max(session.may_expire, out.now()), session.max_packet_size, session.largest_packet,
           session.subscribes, session.early_qos0, session.anonymous, session.subscribes_pipelined);
-  out.Add(session.held, session.shares, session.awaits_retained, session.had_expiring,
-          session.silently_displaced, session.displaced + 1, session.user, session.longest_expiry,
-          Clamped(session.ends_by, out));
+  out.Add(session.had_stray_acks, session.held, session.shares, session.awaits_retained,
+          session.had_expiring, session.silently_displaced, session.displaced + 1, session.user,
+          session.longest_expiry, Clamped(session.ends_by, out));
   EncodeWill(world, session.will, out);
   EncodeKeys(*session.open_topics, out);
   session.outbox.Encode(out, world.messages);
@@ -102,7 +102,7 @@ void EncodeBroker(const World& world, const Broker& broker, StateEncoder& out) {
   for (const uint64_t key : broker.wills.SortedKeys()) out.Add(key, broker.wills.Find(key)->loose);
   for (const uint64_t key : broker.shares.SortedKeys()) {
     const Share& share = *broker.shares.Find(key);
-    out.Add(world.messages[share.message], share.binding, share.taken);
+    out.Add(world.messages[share.message], share.binding, share.copies);
   }
   broker.recent.ForEach([&](const Recent& recent) {
     if (recent.until > out.now()) out.Add(recent.key, recent.until);

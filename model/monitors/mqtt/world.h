@@ -163,7 +163,7 @@ struct RetainedTopic {
 struct Share {
   uint32_t message = kNone;
   bool binding = false;
-  bool taken = false;
+  uint8_t copies = 0;  // Stops at two.
 };
 
 struct Session {
@@ -181,6 +181,7 @@ struct Session {
   // At a client.
   Ledger inbox;  // Towards the application.
   Queue<Completion> completions;
+  bool had_stray_acks = false;  // On a connection that has ended.
 
   // At a broker.
   KeyTable<uint32_t> subscriptions;  // By filter.

@@ -496,11 +496,12 @@ TEST_F(Conformance, ASharedSubscriptionGetsOneCopy) {
   Send(Message(1, 1, "a", "s"), kOther);
   EXPECT_EQ(FoundOnSettling(), "");
   Forward(1, "a", "s");
-  EXPECT_EQ(Found(), "shared-duplicate");
+  EXPECT_EQ(FoundOnSettling(), "shared-duplicate");
   Receive(1, "dealt again", "s");
   Write(kOther, Message(1, 1, "dealt again", "s"));
-  Close(kOther);
   Forward(1, "dealt again", "s");
+  Close(kOther);
+  EXPECT_EQ(FoundOnSettling(), "");
 }
 
 TEST_F(Conformance, AMemberWithAnAssignedIdentifierMayDropOrHandOver) {
@@ -527,6 +528,7 @@ TEST_F(Wills, MayLookLikeASharedMessage) {
   Send(Message(1, 1, "gone"), kPublisher);
   Close(kOther);
   Send(Message(1, 1, "gone"), kPublisher);
+  EXPECT_EQ(FoundOnSettling().find("shared-duplicate"), std::string::npos);
 }
 
 TEST_F(Conformance, AStrayAcknowledgementMayCompleteAnUnwrittenMessage) {
@@ -535,6 +537,49 @@ TEST_F(Conformance, AStrayAcknowledgementMayCompleteAnUnwrittenMessage) {
   Read(kSubscriber, Puback{1});
   Resume();
   EXPECT_EQ(FoundOnSettling(), "");
+}
+
+TEST_F(Wills, MayComeBackWithACrashedBroker) {
+  Arm();
+  Read(kOther, Disconnect{});
+  Close(kOther);
+  monitor_.Crashed(At());
+  Connect(kSubscriber, "subscriber");
+  Forward(1, "gone");
+  EXPECT_EQ(FoundOnSettling(), "");
+}
+
+TEST_F(Conformance, APingMayBeOlderThanWhatWasJustHeard) {
+  StartClient({.ping_timeout = 1s}, /*keepalive=*/60);
+  Write(0, Pingreq{});
+  now_ += 10s;
+  EXPECT_EQ(FoundOnSettling(), "");
+}
+
+TEST_F(Conformance, AStrayAcknowledgementMayBeReportedAfterItsConnection) {
+  StartClient({});
+  monitor_.PublishAccepted(At(), {"t", "a", 1});
+  Read(0, Puback{1});
+  Close(0);
+  monitor_.PublishCompleted(At(), {"t", "a", 1});
+  EXPECT_EQ(Found(), "");
+}
+
+TEST_F(Conformance, AReceiverMayCountARepeatedIdentifierTwice) {
+  JudgeClient({.window = {.max_inflight_messages = 2}});
+  Connect(0, "client");
+  for (const auto& publish : {Message(1, 1, "a"), Dup(Message(1, 1, "a")), Message(1, 2, "b")})
+    Read(0, publish);
+  Write(0, Disconnect{Reason::kReceiveMaximumExceeded});
+  EXPECT_EQ(Found(), "");
+}
+
+TEST_F(Conformance, AClockStepMayExpireASessionWhoseSocketStillDrains) {
+  Start({}, {.session_expiry = 60});
+  monitor_.ClockStepped(At());
+  Close(kSubscriber);
+  Connect(kSubscriber, "subscriber");
+  EXPECT_EQ(Found(), "");
 }
 
 TEST_F(Conformance, AnAnswerShowsThatQos0WasAdmitted) {
