@@ -178,16 +178,21 @@ std::optional<Exit> ReplayIfModel(const ReplayOptions& options) {
   if (!text.ok()) return std::nullopt;
   absl::StatusOr<ReplayFile> replay = ReadReplayFile(*text, options.file);
   if (!replay.ok() || !replay->model || !replay->test.empty()) return std::nullopt;
-  if (options.seed || options.break_at || !options.nodes.empty() || !options.reports.html.empty() ||
-      !options.reports.pcap.empty()) {
+  if (options.seed || options.break_at || !options.nodes.empty() || !options.reports.pcap.empty()) {
     return BadInput(absl::InvalidArgumentError(
-        options.file + ": this is a model's counterexample, which takes no option but --json"));
+        options.file +
+        ": this is a model's counterexample, which takes no options but --json and --html"));
   }
   const auto model = MakeModel(*replay->model);
   const auto replayed = model.ok() ? ReplayModel(**model, *replay->model) : model.status();
   if (!replayed.ok()) {
     return BadInput(
         absl::InvalidArgumentError(absl::StrCat(options.file, ": ", replayed.status().message())));
+  }
+  if (!options.reports.html.empty()) {
+    const absl::Status saved =
+        WriteWholeFile(options.reports.html, ReplayedHtml(*replayed, replay->model->name));
+    if (!saved.ok()) return BadInput(saved);
   }
   if (options.json) {
     const Json violation = ViolationJson(replayed->violation, options.file);

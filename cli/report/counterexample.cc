@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <stdexcept>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "cli/report/files.h"
+#include "cli/report/page/page.h"
 #include "cli/report/playback.h"
 #include "model/explore/search.h"
 
@@ -20,14 +22,24 @@ constexpr std::array kHowBroken = {
     "it does not hold in the last state, where nothing more has to happen",
     "this run is fair, and never comes to it", "this run is fair, and never comes to its goal"};
 
+std::string ChangeText(const explore::Change& change) {
+  return absl::StrCat(change.fact, ": ", change.before, change.before.empty() ? "" : " -> ",
+                      change.after.empty() ? "none" : change.after);
+}
+
 std::string ChangesText(const std::vector<explore::Change>& changes, const Palette& palette) {
   std::string text;
-  for (const auto& [fact, before, after] : changes) {
-    const std::string line = absl::StrCat(fact, ": ", before, before.empty() ? "" : " -> ",
-                                          after.empty() ? "none" : after);
-    absl::StrAppend(&text, "        ", palette.Paint(Colour::kFaint, Printable(line)), "\n");
+  for (const explore::Change& change : changes) {
+    absl::StrAppend(&text, "        ", palette.Paint(Colour::kFaint, Printable(ChangeText(change))),
+                    "\n");
   }
   return text;
+}
+
+Violation ViolationOf(const explore::Counterexample& found) {
+  return {found.rule,
+          found.detail.empty() ? kHowBroken[static_cast<size_t>(found.kind)] : found.detail,
+          Time(std::chrono::seconds(found.path.steps.size()))};
 }
 
 }  // namespace
@@ -45,13 +57,32 @@ std::string PathText(const explore::Path& path, const Palette& palette) {
 }
 
 std::string CounterexampleText(const explore::Counterexample& found, const Palette& palette) {
-  const std::string broken = ViolationText(
-      {.rule = found.rule,
-       .detail = found.detail.empty() ? kHowBroken[static_cast<size_t>(found.kind)] : found.detail},
-      palette);
+  const std::string broken = ViolationText(ViolationOf(found), palette);
   if (found.kind == explore::PropertyKind::kReachable) return "The model broke " + broken;
   return absl::StrCat(PathText(found.path, palette), "\n", Counted(found.path.steps.size(), "step"),
                       " broke ", broken);
+}
+
+std::string ReplayedHtml(const explore::Replayed& replayed, const std::string& model) {
+  using Kind = TimelineEntry::Kind;
+  const explore::Path& path = replayed.path;
+  Page page{.subject = model + ", " + Counted(path.steps.size(), "step"),
+            .nodes = {model},
+            .timed = false};
+  if (replayed.violation) page.violation = ViolationOf(*replayed.violation);
+  const auto add = [&](size_t step, Kind kind, const std::string& text,
+                       const std::vector<explore::Change>& changes) {
+    const Time number{std::chrono::seconds(step)};
+    page.entries.push_back({.time = number, .kind = kind, .node = 0, .text = text});
+    for (const explore::Change& change : changes)
+      page.entries.push_back({.time = number, .node = 0, .text = ChangeText(change)});
+  };
+  add(0, Kind::kLife, "at the start", path.initial_facts);
+  for (size_t i = 0; i < path.steps.size(); ++i) {
+    if (path.loop_start == i) add(i, Kind::kLife, "and for ever:", {});
+    add(i + 1, Kind::kStep, path.steps[i].name, path.steps[i].changes);
+  }
+  return PageHtml(page);
 }
 
 std::string LimitName(explore::Limit limit) {

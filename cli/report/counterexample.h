@@ -23,6 +23,9 @@ std::string SearchText(const explore::Result& result);
 // "time", say, or empty.
 std::string LimitName(explore::Limit limit);
 
+// The steps, and what each changed, as a page.
+std::string ReplayedHtml(const explore::Replayed& replayed, const std::string& model);
+
 // `subject` names the model, its parameters and any test. Returns the file's path.
 absl::StatusOr<std::string> SaveCounterexample(const explore::Counterexample& found,
                                                ReplayFile subject,

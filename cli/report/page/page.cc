@@ -100,6 +100,7 @@ Json RunJson(const Page& page) {
   Json json = {
       {"subject", Printable(page.subject) +
                       (left_out == 0 ? "" : "; without its first " + Counted(left_out, "event"))},
+      {"timed", page.timed},
       {"violation", nullptr},
       {"nodes", Json::array()},
       {"focus", page.focus},

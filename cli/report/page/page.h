@@ -20,6 +20,7 @@ struct Page {
   std::vector<NodeIndex> focus;  // Shown at first; all, if empty.
   std::vector<TimelineEntry> entries;
   Plots plots;
+  bool timed = true;  // If not, the seconds of each time are the number of a step.
 };
 
 std::string PageHtml(const Page& page);

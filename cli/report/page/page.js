@@ -18,6 +18,7 @@
 /**
  * @typedef {object} Run
  * @property {string} subject
+ * @property {boolean} timed If not, each time is the number of a step.
  * @property {{rule: string, demand: string, detail: string} | null} violation
  * @property {string[]} nodes
  * @property {number[]} focus
@@ -113,7 +114,7 @@ function drawRow(entry, index) {
   row.classList.toggle('behind', Boolean(entry.behind));
   row.classList.toggle('chosen', index === chosen);
   row.onclick = () => choose(index);
-  add(row, 'span', 'time', entry.t.toFixed(6));
+  add(row, 'span', 'time', entry.t.toFixed(run.timed ? 6 : 0));
   let left = laneCentre(entry.node);
   if (entry.kind === 'packet') {
     const to = laneCentre(entry.peer);
@@ -140,7 +141,8 @@ function drawRows() {
 
 /** @param {Entry} entry */
 function describe(entry) {
-  const lines = [entry.text, '', `${entry.kind} at ${entry.t.toFixed(6)} s`];
+  const when = run.timed ? `${entry.t.toFixed(6)} s` : `step ${entry.t}`;
+  const lines = [entry.text, '', `${entry.kind} at ${when}`];
   if (entry.n > 0) lines.push(`event ${entry.n}`);
   const who = [entry.node, entry.peer].filter((node) => node >= 0).map((node) => run.nodes[node]);
   if (who.length > 0) lines.push(who.join(entry.kind === 'packet' ? ' to ' : ', with '));

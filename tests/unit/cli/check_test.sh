@@ -27,7 +27,9 @@ says "replay $file"
 expect 1 dejanet replay "$file"
 says '4 steps broke rule all-decide'
 expect 2 dejanet replay "$file" --pcap out.pcap
-says 'takes no option but --json'
+says 'takes no options but --json and --html'
+expect 1 dejanet replay "$file" --html page.html
+grep -q '"text":"the coordinator crashes"' page.html
 sed 's/"may_crash" = "1"/"may_crash" = "0"/' "$file" >changed.replay
 expect 0 dejanet replay changed.replay
 says '"the coordinator crashes", is not possible'
