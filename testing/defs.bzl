@@ -16,7 +16,7 @@ def dejanet_replay_tests(name, folder = "", binary = None, data = [], **kwargs):
     program = binary or str(Label("//:dejanet"))
     kwargs.setdefault("size", "small")
     tests = []
-    for file in native.glob([(folder + "/" if folder else "") + "*.replay"], allow_empty = False):
+    for file in native.glob([(folder + "/" if folder else "") + "*.replay"]):
         test = name + "_" + file.rpartition("/")[2][:-len(".replay")]
         tests.append(test)
         native.sh_test(

@@ -33,7 +33,7 @@ def _install_archive(ctx):
             "TESTING_FLAGS": " ".join(testing.flags),
         },
     )
-    return [DefaultInfo(files = depset([out]))]
+    return [DefaultInfo(files = depset([out]), runfiles = ctx.runfiles([out]))]
 
 install_archive = rule(
     implementation = _install_archive,
