@@ -84,6 +84,7 @@ void MqttJudge::OnTrace(Time /*now*/, const TraceEvent& event) {
       return OnTapEvent(event);
     case Kind::kConnect:
     case Kind::kConnected:
+    case Kind::kConnectFailed:
     case Kind::kAccept:
     case Kind::kBroken:
     case Kind::kClose:
@@ -160,12 +161,16 @@ void MqttJudge::OnSocketEvent(const TraceEvent& event) {
   } else if (event.kind == Kind::kConnected || event.kind == Kind::kAccept) {
     end.stage = Stage::kOpen;
     monitor_.Opened(at, socket, event.initiator ? 0 : ListenerOf(sim_->node(event.node), end.port));
+  } else if (event.kind == Kind::kConnectFailed) {
+    end.unreachable = true;
   } else if (event.kind == Kind::kBroken) {
     if (end.stage == Stage::kOpen) end.stage = Stage::kBroken;
   } else if (const Stage last = std::exchange(end.stage, Stage::kUnjudged);
              last == Stage::kConnecting) {
     // A failed attempt counts from here, since a stalled node learns of it late.
-    if (sim_->node(event.node).up()) monitor_.AttemptFailed(at);
+    if (!sim_->node(event.node).up()) return;
+    if (!end.unreachable) monitor_.AttemptAbandoned(at);
+    monitor_.AttemptFailed(at);
   } else if (last != Stage::kUnjudged) {
     monitor_.Closed(at, socket, last == Stage::kOpen ? ClosedBy::kParty : ClosedBy::kPeerOrNetwork);
   }
@@ -176,7 +181,10 @@ void MqttJudge::OnNodeEvent(const TraceEvent& event) {
   const Moment at = At(event.node);
   if (event.kind == Kind::kBoot) return monitor_.Started(at);
   if (event.kind == Kind::kCrash) return monitor_.Crashed(at);
-  if (event.kind == Kind::kStall) return monitor_.Stalled(at);
+  if (event.kind == Kind::kStall) {
+    const NodeClock& clock = sim_->node(event.node).host().clock();
+    return monitor_.Stalled(at, clock.Monotonic(sim_->now() + Duration(event.value)) - at.clock);
+  }
   if (event.kind == Kind::kClockStep || static_cast<Fault>(event.value) == Fault::kWallClockStep) {
     monitor_.ClockStepped(at);
   }

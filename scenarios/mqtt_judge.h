@@ -51,6 +51,7 @@ class MqttJudge final : private TraceObserver, private Verdicts {
     uint16_t port = 0;
     bool tapped = false;
     bool blocked = false;           // If tapped: the socket has left some of the wrapping unsent.
+    bool unreachable = false;       // Its connect has failed.
     bool first_bytes_seen = false;  // If not.
   };
 

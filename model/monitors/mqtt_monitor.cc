@@ -127,6 +127,12 @@ void MqttMonitor::AttemptStarted(const Moment& at) {
   if (!scene || !JudgesBackoff(scene->party)) return;
   const ClientPromise& promise = scene->party.promise;
   scene->party.backoff.AttemptStarted(*scene, promise.backoff, promise.slack);
+  scene->party.backoff.ExpectPatience(at.clock, promise.connect_timeout);
+}
+
+void MqttMonitor::AttemptAbandoned(const Moment& at) {
+  const auto scene = state_->SceneOf(at);
+  if (scene && JudgesBackoff(scene->party)) scene->party.backoff.AttemptAbandoned(*scene);
 }
 
 void MqttMonitor::AttemptFailed(const Moment& at) {
@@ -183,7 +189,7 @@ void MqttMonitor::Closed(const Moment& at, uint32_t socket, ClosedBy by) {
 
 void MqttMonitor::PublishAccepted(const Moment& at, const MessageView& message) {
   if (const auto scene = state_->ApplicationSceneOf(at)) {
-    shadow::PublishAccepted(*scene, message.topic, message.payload, message.qos);
+    shadow::PublishAccepted(*scene, message.topic, message.payload, message.qos, message.expiry);
   }
 }
 
@@ -254,10 +260,11 @@ void MqttMonitor::ClockStepped(const Moment& at) {
   if (scene->party.is_broker()) scene->broker().limiter.ClockStepped(at.clock);
 }
 
-void MqttMonitor::Stalled(const Moment& at) {
+void MqttMonitor::Stalled(const Moment& at, Duration left) {
   const auto scene = state_->SceneOf(at);
   if (!scene) return;
   scene->party.disturbed = true;
+  scene->party.awake_by = left == kForever ? kNever : After(at.clock, left);
   scene->party.backoff.Stalled();
 }
 

@@ -39,6 +39,7 @@ struct MessageView {
   std::string_view topic;
   std::string_view payload;
   uint8_t qos = 0;
+  Duration expiry = kForever;  // For PublishAccepted(): it may not be first sent after this long.
 };
 
 enum class ClosedBy : uint8_t { kParty, kPeerOrNetwork };
@@ -61,6 +62,8 @@ class MqttMonitor {
 
   // A client begins a name lookup or a connect. Repeats within one attempt are ignored.
   void AttemptStarted(const Moment& at);
+  // The client gave up before the network had an answer. AttemptFailed() follows.
+  void AttemptAbandoned(const Moment& at);
   // The attempt ended with no socket opened: it was refused or given up, or the lookup failed.
   void AttemptFailed(const Moment& at);
   // A client's connect completed, or a broker accepted on the listener of this small number.
@@ -105,7 +108,8 @@ class MqttMonitor {
   // Its monotonic or wall clock jumped, either way. `at` has the reading after the jump.
   void ClockStepped(const Moment& at);
   // It does not run for a while. Report it as the stall begins or ends, before it runs again.
-  void Stalled(const Moment& at);
+  // If known, `left` is the most that is still to come of it, by the party's clock.
+  void Stalled(const Moment& at, Duration left = kForever);
 
   // Every fault has healed, the workload has ended and nothing but pings is under way. Judges
   // what the party should have done by now.

@@ -101,6 +101,7 @@ void ClientNode::Boot(Node& node) {
   node_ = &node;
   ClientPromise promise = PromiseOf(settings_);
   promise.ping_timeout = Options().ping_timeout;
+  promise.connect_timeout = settings_.connect_timeout;
   context_->judge().AddClient(node, promise, settings_.port);
   context_->monitor().Stopped(At());
   if (const Error error = node.Make<Process>(*this).opened(); error != Error::kNone) {

@@ -127,16 +127,16 @@ class RealClient final : public Peer, private mqtt::ClientListener {
 
   void Send(const Message& message) {
     const std::string payload = PayloadOf(message);
-    const MessageView view{message.topic, payload, static_cast<uint8_t>(message.qos)};
+    const MessageView view{message.topic, payload, static_cast<uint8_t>(message.qos),
+                           message.expiry ? std::chrono::seconds(*message.expiry) : kForever};
     PropertyList list;
     list.AddContent(message);
     offered_ = &view;
-    const Error error = client_->Publish(
-        message.topic, payload,
-        {.qos = message.qos,
-         .retain = message.retain,
-         .expiry = message.expiry ? std::chrono::seconds(*message.expiry) : kForever,
-         .properties = list.properties()});
+    const Error error = client_->Publish(message.topic, payload,
+                                         {.qos = message.qos,
+                                          .retain = message.retain,
+                                          .expiry = view.expiry,
+                                          .properties = list.properties()});
     if (error == Error::kNone) ReportAccepted();
     offered_ = nullptr;
     if (error == Error::kQueueFull) witness_->Reached(Corner::kClientQueueFull);

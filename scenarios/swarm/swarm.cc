@@ -125,7 +125,7 @@ class Actor final : private Marks {
     settings.persistence = client_.durable;
     ClientPromise promise = PromiseOf(settings);
     promise.acknowledges_by_hand = options.acknowledge_by_hand;
-    promise.ping_timeout = options.timeout;
+    promise.ping_timeout = promise.connect_timeout = options.timeout;
     context_->judge().AddClient(*node_, promise, options.port);
     Stopped();
   }

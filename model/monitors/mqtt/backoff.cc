@@ -40,6 +40,16 @@ void BackoffCheck::AttemptStarted(const Report& report, const BackoffPromise& pr
   waiting_ = refused_ = false;
 }
 
+void BackoffCheck::ExpectPatience(Time now, Duration timeout) {
+  if (patient_until_ == Time::min()) patient_until_ = After(now, timeout) - kTick;
+}
+
+void BackoffCheck::AttemptAbandoned(const Report& report) const {
+  if (report.now >= patient_until_) return;
+  report.Broken(kNeedlessDisconnect, "gave up connecting ", patient_until_ + kTick - report.now,
+                " before its timeout");
+}
+
 void BackoffCheck::ConnackRead(bool accepted) {
   refused_ = !accepted;
   if (!accepted) return;
@@ -48,6 +58,7 @@ void BackoffCheck::ConnackRead(bool accepted) {
 }
 
 void BackoffCheck::AttemptEnded(Time now, const BackoffPromise& promise) {
+  patient_until_ = Time::min();
   if (waiting_) return;
   waiting_ = true;
   since_ = now;
@@ -62,6 +73,7 @@ void BackoffCheck::AttemptEnded(Time now, const BackoffPromise& promise) {
 }
 
 void BackoffCheck::ClockStepped() {
+  patient_until_ = Time::min();
   earliest_ = Duration::zero();
   latest_ = kForever;
 }
@@ -72,7 +84,7 @@ void BackoffCheck::Settled(const Report& report, const BackoffPromise& promise,
 }
 
 void BackoffCheck::Encode(StateEncoder& out, Duration slack) const {
-  out.Add(failures_, waiting_, counted_, refused_);
+  out.Add(failures_, waiting_, counted_, refused_, std::max(patient_until_, out.now()));
   if (!waiting_) return;
   // Once a bound has passed, it no longer matters by how much.
   out.Add(std::max(After(since_, earliest_), out.now()),

@@ -16,6 +16,8 @@ namespace dejanet::shadow {
 class BackoffCheck {
  public:
   void AttemptStarted(const Report& report, const BackoffPromise& promise, Duration slack);
+  void ExpectPatience(Time now, Duration timeout);
+  void AttemptAbandoned(const Report& report) const;
   void ConnackRead(bool accepted);
   // Whether the client counted the connection as a success cannot be told.
   void LoseCount() { counted_ = false; }
@@ -32,6 +34,7 @@ class BackoffCheck {
                      Duration slack) const;
 
   Time since_{};
+  Time patient_until_ = Time::min();  // With the attempt that is under way.
   Duration earliest_{};
   Duration latest_ = kForever;
   uint64_t failures_ = 0;  // Since the last success. Stops growing when the wait does.

@@ -88,6 +88,7 @@ void MessageDropped(const Scene& broker, std::string_view client_id, uint64_t ke
 // forwarding.cc: the form in which a broker passes a message on.
 
 uint32_t ForwardedProperties(mqtt::Properties properties);
+void JudgeExpiry(const Link& link, const mqtt::Publish& publish, const Message& message);
 // Judges the PUBLISH against the outbox's entry, and returns the entry that it uses up.
 uint32_t JudgeCopy(const Link& broker, const mqtt::Publish& publish, uint32_t entry);
 // Reports what is owed, under a rule for each kind of loss. There must be something.
@@ -152,7 +153,7 @@ void JudgeReceiver(const Link& link);
 // sending.cc: exchanges in which the party is the sender.
 
 void PublishAccepted(const Scene& client, std::string_view topic, std::string_view payload,
-                     uint8_t qos);
+                     uint8_t qos, Duration expiry);
 void PublishWritten(const Link& link, const mqtt::Publish& publish, uint32_t size);
 void PubrelWritten(const Link& link, const mqtt::Pubrel& pubrel);
 void AnswerRead(const Link& link, const Answer& answer);

@@ -28,26 +28,6 @@ std::string Deed(const Link& link, const Message& message) {
   return "sent " + message.Describe() + link.Peer("to");
 }
 
-void JudgeExpiry(const Link& link, const mqtt::Publish& publish, const Message& message) {
-  // Either may have been put together long before it was written.
-  const bool prompt = !publish.dup && !link.socket.was_blocked && link.steady();
-  if (prompt && link.now > message.overdue) {
-    return link.Broken(kExpiredDelivered, Deed(link, message), " ",
-                       link.now - message.overdue + link.party.tolerance(), " after it expired");
-  }
-  if (link.socket.version != mqtt::Version::k5 || publish.dup) return;
-  const auto seconds = publish.properties.Number(PropertyId::kMessageExpiryInterval);
-  if (!seconds)
-    return link.Broken(kExpiryIntervalWrong, Deed(link, message), " without its expiry interval");
-  const Time claimed = link.now + std::chrono::seconds(*seconds);
-  // Rounding up what is left may add a second.
-  if (After(claimed, link.party.promise.slack) < message.expires ||
-      (prompt && claimed - std::chrono::seconds(1) > message.overdue)) {
-    link.Broken(kExpiryIntervalWrong, Deed(link, message), " with an expiry interval of ", *seconds,
-                " s, when ", message.expires + std::chrono::seconds(1) - link.now, " were left");
-  }
-}
-
 void JudgeIdentifier(const Link& link, const mqtt::Publish& publish, const Entry& entry) {
   uint32_t count = 0;
   uint32_t found = 0;
@@ -112,6 +92,26 @@ uint32_t ForwardedProperties(mqtt::Properties properties) {
     }
   }
   return static_cast<uint32_t>(users + others);
+}
+
+void JudgeExpiry(const Link& link, const mqtt::Publish& publish, const Message& message) {
+  // Either may have been put together long before it was written.
+  const bool prompt = !publish.dup && !link.socket.was_blocked && link.steady();
+  if (prompt && link.now > message.overdue) {
+    return link.Broken(kExpiredDelivered, Deed(link, message), " ",
+                       link.now - message.overdue + link.party.tolerance(), " after it expired");
+  }
+  if (link.socket.version != mqtt::Version::k5 || publish.dup) return;
+  const auto seconds = publish.properties.Number(PropertyId::kMessageExpiryInterval);
+  if (!seconds)
+    return link.Broken(kExpiryIntervalWrong, Deed(link, message), " without its expiry interval");
+  const Time claimed = link.now + std::chrono::seconds(*seconds);
+  // Rounding up what is left may add a second.
+  if (After(claimed, link.party.promise.slack) < message.expires ||
+      (prompt && claimed - std::chrono::seconds(1) > message.overdue)) {
+    link.Broken(kExpiryIntervalWrong, Deed(link, message), " with an expiry interval of ", *seconds,
+                " s, when ", message.expires + std::chrono::seconds(1) - link.now, " were left");
+  }
 }
 
 uint32_t JudgeCopy(const Link& broker, const mqtt::Publish& publish, uint32_t entry) {

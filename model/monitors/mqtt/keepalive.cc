@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -20,7 +21,10 @@ void JudgeClient(const Link& link) {
                 link.now - std::exchange(socket.pinged, kNever),
                 " after its PINGREQ, against a timeout of ", timeout);
   }
-  if (link.Overdue(socket.active, socket.keepalive)) {
+  // dejanet's clock runs on through a stall, so a ping that fell due in one goes out at its end.
+  const Time due = std::max(After(socket.active, socket.keepalive), link.party.awake_by);
+  if (link.Overdue(socket.active, socket.keepalive) ||
+      (link.party.strict() && link.now > After(due, link.party.tolerance()))) {
     link.Broken(kPingLate, "sent nothing for ", link.now - std::exchange(socket.active, link.now),
                 " with a keepalive of ", socket.keepalive);
   }

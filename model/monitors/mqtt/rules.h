@@ -125,8 +125,9 @@ inline constexpr Rule kPingLate{"ping-late", "MQTT-3.1.2-20",
 inline constexpr Rule kDeadLinkUnnoticed{
     "dead-link-unnoticed", "MQTT 5 section 3.1.2.10",
     "A client closes a connection that stays silent for its promised time after a PINGREQ."};
-inline constexpr Rule kNeedlessDisconnect{"needless-disconnect", "",
-                                          "A client does not give up a healthy connection."};
+inline constexpr Rule kNeedlessDisconnect{
+    "needless-disconnect", "",
+    "A client does not give up a healthy connection, or a connect before its timeout."};
 inline constexpr Rule kKeepaliveNotEnforced{
     "keepalive-not-enforced", "MQTT-3.1.2-22",
     "A broker closes a connection that is silent for one and a half keepalive intervals."};
@@ -154,7 +155,7 @@ inline constexpr Rule kWillUnwarranted{"will-unwarranted",
 
 inline constexpr Rule kExpiredDelivered{
     "expired-message-sent", "MQTT-3.3.2-5",
-    "A broker does not begin to deliver a message that has expired."};
+    "A party does not begin to send a message that has expired."};
 inline constexpr Rule kExpiryIntervalWrong{
     "expiry-interval-wrong", "MQTT-3.3.2-6",
     "A forwarded message carries what is left of its expiry interval."};

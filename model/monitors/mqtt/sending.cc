@@ -98,7 +98,9 @@ uint32_t PassOn(const Link& link, const mqtt::Publish& publish, uint64_t key) {
   uint64_t stream = 0;
   if (entry != kNone && !outbox.vague() && !messages[outbox[entry].message].twin) {
     if (broker) entry = JudgeCopy(link, publish, entry);
-    if (outbox[entry].terms.ordered) stream = messages[outbox[entry].message].stream;
+    const Message& message = messages[outbox[entry].message];
+    if (!broker && message.expires != kNever) JudgeExpiry(link, publish, message);
+    if (outbox[entry].terms.ordered) stream = message.stream;
   }
   JudgeOutcome(link, outbox.TakeAt(messages, entry), publish.topic, &link);
   return static_cast<uint32_t>(stream);
@@ -107,13 +109,18 @@ uint32_t PassOn(const Link& link, const mqtt::Publish& publish, uint64_t key) {
 }  // namespace
 
 void PublishAccepted(const Scene& client, std::string_view topic, std::string_view payload,
-                     uint8_t qos) {
+                     uint8_t qos, Duration expiry) {
   const uint64_t topic_key = Fingerprint(topic);
   MessageTable& messages = client.world.messages;
   const uint32_t message = messages.Add(Fingerprint(payload, topic_key), client.sending_scope());
   Message& added = messages[message];
   added.stream = Combine(topic_key, qos);
   added.accepted = true;
+  // A durable client may hold a finished packet back for as long as its disk takes.
+  if (expiry != kForever && client.party.promise.durability == Durability::kNone) {
+    added.expires = After(client.now, expiry);
+    added.overdue = After(added.expires, client.party.tolerance());
+  }
   added.topic.Set(topic);
   added.payload.Set(payload);
   Ledger::Terms& terms =

@@ -392,8 +392,8 @@ void ProcessEnded(const Scene& scene, bool cleanly) {
 }
 
 void ExpiryClockStepped(const Scene& scene) {
+  scene.world.messages.ForgetExpiry(scene.sending_scope());
   if (!scene.party.is_broker()) return;
-  scene.world.messages.ForgetExpiry(scene.receiving_scope());
   LoseTrackOfWills(scene, /*only_delayed=*/true);
   for (const uint32_t socket : scene.party.sockets) {
     Socket& open = scene.world.sockets[socket];

@@ -117,10 +117,10 @@ void EncodePromise(const ClientPromise& promise, StateEncoder& out) {
   const WindowPromise& window = promise.window;
   const BackoffPromise& backoff = promise.backoff;
   out.Add(promise.durability, promise.reports_application_events, promise.acknowledges_by_hand,
-          promise.ping_timeout, promise.slack, window.max_inflight_messages,
-          window.max_inflight_bytes, window.max_queued_messages, window.max_queued_bytes,
-          backoff.base, backoff.max, backoff.quadratic, backoff.jitter_below_percent,
-          backoff.jitter_above_percent);
+          promise.ping_timeout, promise.connect_timeout, promise.slack,
+          window.max_inflight_messages, window.max_inflight_bytes, window.max_queued_messages,
+          window.max_queued_bytes, backoff.base, backoff.max, backoff.quadratic,
+          backoff.jitter_below_percent, backoff.jitter_above_percent);
 }
 
 }  // namespace
@@ -132,7 +132,8 @@ void World::Encode(StateEncoder& out) const {
     if (party.promise.conduct == Conduct::kUnjudged) continue;
     EncodePromise(party.promise, out);
     out.Add(party.stopped, party.disturbed,
-            Clamped(After(party.calm_since, party.tolerance()), out));
+            Clamped(After(party.calm_since, party.tolerance()), out),
+            Clamped(After(party.awake_by, party.tolerance()), out));
     if (party.is_broker()) {
       EncodeBroker(*this, brokers[party.broker], out);
     } else {

@@ -328,6 +328,7 @@ struct Party {
   bool stopped = false;
   bool disturbed = false;  // Stalled or stepped since it last did anything.
   Time calm_since = Time::min();
+  Time awake_by = Time::min();  // Its latest stall has ended by then.
 
   bool is_broker() const { return broker != kNone; }
   bool strict() const { return promise.conduct == Conduct::kDejanet; }

@@ -314,6 +314,40 @@ TEST_F(Conformance, AStallExcusesLateness) {
   Read(kOther, Pingreq{});
 }
 
+TEST_F(Conformance, APingThatFellDueInAStallGoesOutAtItsEnd) {
+  for (const auto& [after, finding] : {std::pair{30s, ""}, std::pair{35s, "ping-late"}}) {
+    StartClient({.conduct = Conduct::kDejanet}, /*keepalive=*/10);
+    monitor_.Stalled(At(), 30s);
+    now_ += after;
+    Write(0, Pingreq{});
+    EXPECT_EQ(Found(), finding);
+  }
+}
+
+TEST_F(Conformance, AClientKeepsConnectingUntilItsTimeout) {
+  for (const auto& [after, finding] : {std::pair{5s, ""}, std::pair{4s, "needless-disconnect"}}) {
+    monitor_ = {};
+    JudgeClient({.conduct = Conduct::kDejanet, .connect_timeout = 5s});
+    monitor_.AttemptStarted(At());
+    now_ += after;
+    monitor_.AttemptAbandoned(At());
+    EXPECT_EQ(Found(), finding);
+  }
+}
+
+TEST_F(Conformance, AClientSendsNothingThatExpiredInItsQueue) {
+  const NumberProperties left = One(PropertyId::kMessageExpiryInterval, 1);
+  for (const auto& [after, finding] : {std::pair{4s, ""}, std::pair{8s, "expired-message-sent"}}) {
+    StartClient({});
+    monitor_.PublishAccepted(At(), {"t", "old", 1, /*expiry=*/5s});
+    now_ += after;
+    mqtt::Publish publish = Message(1, 1, "old");
+    publish.properties = left.properties();
+    Write(0, publish);
+    EXPECT_EQ(Found(), finding);
+  }
+}
+
 class Wills : public Conformance {
  protected:
   void Arm(uint32_t delay = 0) {
