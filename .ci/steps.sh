@@ -54,6 +54,7 @@ ci_steps() {
   test_all
   test_all --config=asan
   check tools/lint
+  check tools/mutants --dry-run
   check .ci/compare-compilers "${bazel_flags[@]}"
 }
 
