@@ -121,6 +121,18 @@ TEST_F(Timers, AnAlarmRingsByItsEarliestDeadline) {
   EXPECT_EQ(loop->timer_count(), 0);
 }
 
+TEST_F(Timers, AnAlarmIsNotPutOffByAStallBeforeItsFirstPoll) {
+  Alarm alarm(*loop, [this] { Log("tick"); });
+  EXPECT_EQ(alarm.Set(Time(milliseconds(5000))), Error::kNone);
+  EXPECT_EQ(PollAt(3000), "tick");
+  EXPECT_EQ(alarm.Set(Time(milliseconds(5000))), Error::kNone);
+  EXPECT_EQ(PollAt(3000), "");
+  ExpectNextFiringAt(5000);
+  EXPECT_EQ(alarm.Set(Time(milliseconds(6000))), Error::kNone);
+  EXPECT_EQ(PollAt(9000), "tick");
+  EXPECT_EQ(loop->timer_count(), 0);
+}
+
 TEST_F(Wakeups, NeedAChannelAndAnId) {
   const ConnectionId id = Connected().id();
   EXPECT_EQ(loop->Wakeup(id, "x"), Error::kInvalidArgument);
