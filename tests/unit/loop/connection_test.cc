@@ -147,6 +147,21 @@ TEST_F(Layers, OneSwapsItselfOutAndIsRemovedAfterTheEvent) {
   EXPECT_EQ(socket().written, "ws(mqtt(hi))");
 }
 
+TEST_F(Layers, OneMayBeStackedAgainOnlyAfterItsRemoval) {
+  Connection& connection = Connected();
+  Probe first(*this, "first"), second(*this, "second");
+  connection.PushLayer(first);
+  EXPECT_DEATH(connection.PushLayer(first), "has_had_on_removed");
+  connection.SwapLayer(first, second);
+  connection.SwapLayer(second, first);
+  first.react = [&](const Event&) {
+    connection.SwapLayer(first, second);
+    connection.SwapLayer(second, first);
+  };
+  socket().incoming = "x";
+  EXPECT_DEATH(Poll(), "has_had_on_removed");
+}
+
 TEST_F(Layers, ADestroyedOneLeavesTheStack) {
   Connection& connection = Connected();
   auto lower = std::make_unique<Probe>(*this, "lower");
