@@ -19,7 +19,8 @@ Error ClientMachine::Restore(Record record, SessionReader& reader) {
   const std::string_view client_id = record.Text();
   if (record.type() != kSessionRecord || !record.complete()) return Error::kDamaged;
   had_session_ = true;
-  knows_all_ids_ = first != 0;
+  knows_all_ids_ = (first & 1) != 0;
+  held_ids_in_doubt_ = (first & 2) != 0;
   missed_connack_ = true;  // For all that the journal says.
   return identity_.Restore(allocator(), client_id);
 }

@@ -152,7 +152,26 @@ TEST_F(ClientMachineTest, AMissedConnackMayHideANewSession) {
   Open();
   Drop();
   EXPECT_EQ(Accept({.session_present = true}), "SUBSCRIBE id=65504;");
+  Receive(Suback{65504, "\2"});
   EXPECT_EQ(Receive(first), "PUBREC id=1;message;");
+}
+
+TEST_F(ClientMachineTest, AResendAfterAMissedConnackNeedsNoDup) {
+  Start();
+  Accept();
+  machine->Subscribe(now, "t", {}, *this);
+  Receive(Suback{65504, "\2"});
+  const Publish first{.topic = "t", .qos = kExactlyOnce, .packet_id = 1};
+  const Publish second{.topic = "t", .qos = kExactlyOnce, .packet_id = 2};
+  Receive(first);
+  Receive(second);
+  Drop();
+  Open();
+  Drop();
+  Accept({.session_present = true});
+  EXPECT_EQ(Receive(first), "PUBREC id=1;");
+  Receive(Suback{65504, "\2"});
+  EXPECT_EQ(Receive(second), "PUBREC id=2;");
 }
 
 TEST_F(ClientMachineTest, ARepeatNeedsNoDupAndAnOverrunDisconnects) {
