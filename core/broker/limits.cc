@@ -106,11 +106,6 @@ std::optional<Time> Limits::AwaitPublish(PeerId peer, Account& account, size_t p
   return ready;
 }
 
-std::optional<Time> Limits::AwaitSubscribe(Account& account, Time now) {
-  const Demand demands[] = {{ListenerOf(account).subscribes, 1}};
-  return Await(demands, account, now);
-}
-
 std::optional<Time> Limits::AwaitDelivery(Account& account, size_t payload_size, Time now) {
   const Listener& own = ListenerOf(account);
   const Demand demands[] = {{own.delivery_messages, 1}, {own.delivery_bytes, payload_size}};

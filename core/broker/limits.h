@@ -59,7 +59,6 @@ class Limits {
   // These charge and return nothing, or else say when to ask again. What could never be covered
   // passes on credit. kNever means that the connection is in line behind another.
   std::optional<Time> AwaitPublish(PeerId peer, Account& account, size_t payload_size, Time now);
-  std::optional<Time> AwaitSubscribe(Account& account, Time now);
   std::optional<Time> AwaitDelivery(Account& account, size_t payload_size, Time now);
 
   // Gives up a place in line. Returns whose turn it now is.

@@ -68,16 +68,34 @@ TEST(Limits, AZoneServesThoseWhoWaitInTurnAndWakesOnlyOne) {
   EXPECT_LE(rig.machine.stats().read_pauses, 2 * 6);
 }
 
-TEST(Limits, SubscribesAreRefusedOrDelayed) {
+TEST(Limits, SubscribesAreRefusedInBothVersions) {
   Rig rig({.listeners = {{.subscribes = kOneASecond}}});
   rig.Join(0, {});
   rig.Join(1, {.version = Version::k311});
   for (const int peer : {0, 1}) EXPECT_EQ(rig.Subscribe(peer, "a", {}), "SUBACK id=9 qos=0");
   EXPECT_THAT(rig.Subscribe(0, "b", {}), HasSubstr("0x97"));
-  EXPECT_THAT(rig.Subscribe(1, "b", {}), IsEmpty());
+  EXPECT_THAT(rig.Subscribe(1, "b", {}), HasSubstr("0x80"));
   rig.Wait(seconds(1));
-  EXPECT_THAT(rig.Heard(1), ElementsAre("SUBACK id=9 qos=0"));
+  EXPECT_EQ(rig.Subscribe(1, "b", {}), "SUBACK id=9 qos=0");
   EXPECT_EQ(rig.machine.stats().subscriptions, 3);
+}
+
+TEST(Limits, OneSubscribeSearchesTheRetainedStoreOnlySoOften) {
+  Rig rig;
+  rig.Join(0, {});
+  for (int i = 0; i < 10'000; ++i) {
+    rig.Say(0, Publish{.topic = "t/" + std::to_string(i), .payload = "x", .retain = true});
+  }
+  Buffer list(Heap());
+  for (int i = 0; i < 150; ++i) {
+    ASSERT_EQ(AppendToList(Subscription{"other/+/" + std::to_string(i)}, list), Error::kNone);
+  }
+  ASSERT_EQ(AppendToList(Subscription{"exact"}, list), Error::kNone);
+  rig.Write(0, BytesOf(Subscribe{1, ListView<Subscription>(list.view())}) + BytesOf(Pingreq{}));
+  EXPECT_EQ(rig.machine.stats().subscriptions, 101);
+  EXPECT_THAT(rig.Heard(0), ElementsAre(HasSubstr("0x97")));
+  rig.Wait(milliseconds(1));
+  EXPECT_THAT(rig.Heard(0), ElementsAre("PINGRESP"));
 }
 
 TEST(Limits, DeliveryIsPacedButNeitherReorderedNorCutShort) {
