@@ -1,5 +1,6 @@
 #include "model/monitors/mqtt_monitor.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -67,6 +68,14 @@ bool JudgesBackoff(const Party& party) {
 
 uint64_t KeyOf(const MessageView& message) {
   return shadow::MessageKey(message.topic, message.payload);
+}
+
+bool IsOvercrowded(const Scene& broker, uint32_t listener) {
+  const uint32_t most = broker.broker().limiter.max_connections(listener);
+  if (most == 0 || broker.party.sockets.size() <= most) return false;
+  return std::ranges::count_if(broker.party.sockets, [&](uint32_t socket) {
+           return broker.world.sockets[socket].listener == listener;
+         }) > most;
 }
 
 void CloseSocket(const Scene& scene, uint32_t index, ClosedBy by) {
@@ -152,7 +161,7 @@ void MqttMonitor::Opened(const Moment& at, uint32_t socket, uint32_t listener) {
   opened.place = static_cast<uint32_t>(scene->party.sockets.size());
   scene->party.sockets.push_back(socket);
   if (scene->party.is_broker() && scene->broker().limiter.active()) {
-    scene->broker().limiter.Accepted(at.clock, socket, listener);
+    scene->broker().limiter.Accepted(at.clock, socket, listener, IsOvercrowded(*scene, listener));
   }
 }
 

@@ -58,6 +58,7 @@ struct LimitsPromise {
   RatePromise listener_max_conn;
   RatePromise connection_messages;
   RatePromise connection_bytes;
+  uint32_t max_connections = 0;  // It may turn away more than these at one time.
   bool limits_delivery = false;  // Outbound messages may wait for tokens.
 };
 

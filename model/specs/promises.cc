@@ -38,6 +38,7 @@ LimitsPromise LimitsOf(const mqtt::BrokerSettings& settings,
           .listener_max_conn = RateOf(listener.max_conn),
           .connection_messages = RateOf(listener.messages),
           .connection_bytes = RateOf(listener.bytes),
+          .max_connections = static_cast<uint32_t>(listener.max_connections),
           .limits_delivery =
               !listener.delivery_messages.unlimited() || !listener.delivery_bytes.unlimited()};
 }

@@ -34,6 +34,8 @@ constexpr std::array kSettings = std::to_array<Setting>({
     {"max_topic_alias", kRestrictions, {1, 5}, {"10", "0", "1", "1", "2", "65535"}},
     {"max_subscriptions", kRestrictions, {1, 5}, {"100000", "1", "1", "2", "3", "0"}},
     {"max_sessions", kRestrictions, {1, 8}, {"1000000", "1", "2", "2", "3", "0"}},
+    {"listener.1883.max_connections", kRestrictions, {1, 5}, {"0", "1", "2", "2", "3", "4"}},
+    {"max_retained_messages", kRestrictions, {1, 8}, {"1000000", "1", "1", "2", "3", "0"}},
 });
 
 constexpr std::array<std::string_view, 9> kLimiterNames = {

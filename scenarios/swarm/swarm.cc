@@ -312,6 +312,8 @@ class Director {
     settings_.retain_available = usual.retain_available;
     settings_.max_keepalive = usual.max_keepalive;
     settings_.max_sessions = usual.max_sessions;
+    settings_.max_retained_messages = usual.max_retained_messages;
+    for (auto& listener : settings_.listeners) listener.max_connections = 0;
     ChangeSettings({.second_listener = Has(Feature::kListeners)});
     if (settings_ == before) return;
     broker_node().Note("lifts its restrictions");

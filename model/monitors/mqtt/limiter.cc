@@ -40,6 +40,10 @@ bool LimiterCheck::limits_delivery(uint32_t listener) const {
   return listener < listeners_.size() && listeners_[listener].limits.limits_delivery;
 }
 
+uint32_t LimiterCheck::max_connections(uint32_t listener) const {
+  return listener < listeners_.size() ? listeners_[listener].limits.max_connections : 0;
+}
+
 bool LimiterCheck::IsPaused(uint32_t socket) const {
   const Publisher* publisher = publishers_.Find(KeyOf(socket));
   return publisher != nullptr && publisher->paused;
@@ -87,10 +91,10 @@ void LimiterCheck::ClockStepped(Time now) {
   }
 }
 
-void LimiterCheck::Accepted(Time now, uint32_t socket, uint32_t listener) {
+void LimiterCheck::Accepted(Time now, uint32_t socket, uint32_t listener, bool crowded) {
   if (listener >= listeners_.size()) return;
   Arrival arrival{listener, now};
-  arrival.covered = RequestAll(DemandsOf(arrival), now);
+  arrival.covered = RequestAll(DemandsOf(arrival), now) && !crowded;
   arrivals_[KeyOf(socket)] = arrival;
 }
 
@@ -173,7 +177,8 @@ void LimiterCheck::Encode(StateEncoder& out) const {
   out.Add(active_, zones_.size(), listeners_.size(), arrivals_.size(), publishers_.size());
   for (const Zone& zone : zones_) out.Add(zone.connections, zone.messages, zone.bytes);
   for (const Listener& listener : listeners_) {
-    out.Add(listener.connections, listener.limits.zone, listener.limits.limits_delivery);
+    out.Add(listener.connections, listener.limits.zone, listener.limits.max_connections,
+            listener.limits.limits_delivery);
     for (const RatePromise& rate :
          {listener.limits.connection_messages, listener.limits.connection_bytes}) {
       out.Add(rate.tokens, rate.period, rate.burst, rate.burst_period);

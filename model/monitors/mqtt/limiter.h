@@ -28,13 +28,16 @@ class LimiterCheck {
 
   bool active() const { return active_; }
   bool limits_delivery(uint32_t listener) const;
+  // Zero means no limit.
+  uint32_t max_connections(uint32_t listener) const;
   // Whether the broker may have read packets from the socket that it has yet to act on.
   bool may_be_paused(uint32_t socket) const { return paused_ > 0 && IsPaused(socket); }
 
   void Update(Time now, uint32_t listener, const LimitsPromise& limits);
   void ClockStepped(Time now);
 
-  void Accepted(Time now, uint32_t socket, uint32_t listener);
+  // `crowded`: the listener already had its max_connections.
+  void Accepted(Time now, uint32_t socket, uint32_t listener, bool crowded);
   void Served(const Report& report, uint32_t socket);
   // `by_choice`: the broker had met neither the stream's end nor an error.
   void Closed(const Report& report, uint32_t socket, bool by_choice);

@@ -48,6 +48,15 @@ TEST_F(Limits, AnUpdateStartsAfreshUnlessItIsIdentical) {
   EXPECT_EQ(TurnAway(), "limit-too-strict");
 }
 
+TEST_F(Limits, OnlyAFullListenerMayTurnAwayWhatTheRateCovers) {
+  Set({.listener_max_conn = {10, 1s}, .max_connections = 2});
+  Connect(0, "first");
+  Connect(1, "second");
+  EXPECT_EQ(TurnAway(), "");
+  Close(1);
+  EXPECT_EQ(TurnAway(), "limit-too-strict");
+}
+
 TEST_F(Limits, APeerThatHangsUpWasNotTurnedAway) {
   Set({.listener_max_conn = {10, 1s}});
   monitor_.Opened(At(), 5);
