@@ -26,6 +26,9 @@ void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failure
                {"failures", Json::array()}};
   for (size_t i = 0; i < kFaults.size(); ++i)
     json["faults"][std::string(kFaults[i].name.text())] = result.faults[i];
+  for (const auto& [image, peak] : result.peaks) {
+    json["firmware"][image] = {{"flash", peak.flash}, {"stack", peak.stack}, {"heap", peak.heap}};
+  }
   for (const auto& [failure, steps, replay_file] : failures) {
     json["failures"].push_back({{"seed", failure.seed},
                                 {"rule", failure.violation.rule},

@@ -172,6 +172,7 @@ void MqttJudge::OnSocketEvent(const TraceEvent& event) {
     if (!end.unreachable) monitor_.AttemptAbandoned(at);
     monitor_.AttemptFailed(at);
   } else if (last != Stage::kUnjudged) {
+    if (std::exchange(parties_[event.node].lost_input, false)) monitor_.InputLost(at);
     monitor_.Closed(at, socket, last == Stage::kOpen ? ClosedBy::kParty : ClosedBy::kPeerOrNetwork);
   }
 }
@@ -185,8 +186,12 @@ void MqttJudge::OnNodeEvent(const TraceEvent& event) {
     const NodeClock& clock = sim_->node(event.node).host().clock();
     return monitor_.Stalled(at, clock.Monotonic(sim_->now() + Duration(event.value)) - at.clock);
   }
-  if (event.kind == Kind::kClockStep || static_cast<Fault>(event.value) == Fault::kWallClockStep) {
+  const auto fault = static_cast<Fault>(event.value);
+  if (event.kind == Kind::kClockStep || fault == Fault::kWallClockStep) {
     monitor_.ClockStepped(at);
+  } else if (fault == Fault::kUartOverrun) {
+    parties_[event.node].lost_input = true;
+    monitor_.Stalled(at);  // While it resets its modem.
   }
 }
 

@@ -44,6 +44,7 @@ class MqttJudge final : private TraceObserver, private Verdicts {
     Role role = Role::kNone;
     std::vector<uint16_t> ports;  // Only grows, so that listeners keep their numbers.
     bool unreadable = false;      // A client that has used a connection which could not be read.
+    bool lost_input = false;      // Its UART has overrun since it last closed a connection.
   };
   struct End {
     enum class Stage : uint8_t { kUnjudged, kConnecting, kOpen, kBroken };

@@ -19,6 +19,7 @@ constexpr Rule kSimulatorRules[] = {
     {kHangRule, "", "The code under test returns to the simulator."},
     {kLeakRule, "", "A run frees what it allocates. Checked under AddressSanitizer."},
     {kNondeterminismRule, "", "A seed gives the same run in every process."},
+    {kFirmwareExitRule, "", "Firmware does not exit with a status other than 0."},
 };
 
 constexpr auto kFirmwareRules = [] {

@@ -36,6 +36,11 @@ enum class Fault : uint8_t {
   kSlowSync,
   kDiskError,
   kDiskFull,
+  kTornFlash,
+  kWatchdogReset,
+  kUartOverrun,
+  kInterruptLatency,
+  kModemOutage,
 };
 
 struct FaultInfo {
@@ -68,6 +73,11 @@ inline constexpr std::array kFaults = std::to_array<FaultInfo>({
     {"slow-sync", "the disk takes longer to sync"},
     {"disk-error", "a write, erase or sync fails"},
     {"disk-full", "a disk takes no writes for a while"},
+    {"torn-flash", "a board's flash write or erase is cut short, with only some bits changed"},
+    {"watchdog-reset", "a board restarts at once, and keeps its RAM"},
+    {"uart-overrun", "a board's UART loses bytes from the modem"},
+    {"interrupt-latency", "a board's interrupt handlers start late for a while"},
+    {"modem-outage", "a board's modem loses its network for a while"},
 });
 
 constexpr const FaultInfo& InfoOf(Fault fault) { return kFaults[static_cast<size_t>(fault)]; }

@@ -6,6 +6,7 @@
 
 #include "sim/disk.h"
 #include "sim/duration_text.h"
+#include "sim/machine.h"
 #include "sim/net/stream.h"
 #include "sim/sim.h"
 
@@ -35,6 +36,13 @@ FaultOptions FaultOptions::Network() {
 FaultOptions FaultOptions::NetworkAndClocks() {
   FaultOptions options = Network();
   options.drift = options.tick_wrap = options.clock_steps = options.stalls = true;
+  return options;
+}
+
+FaultOptions FaultOptions::WithHardware() const {
+  FaultOptions options = *this;
+  options.drift = options.tick_wrap = options.torn_flash = options.watchdog_resets = true;
+  options.uart_overruns = options.interrupt_latency = options.modem_outages = true;
   return options;
 }
 
@@ -74,6 +82,19 @@ void Faults::Enable(FaultOptions options) {
     EnableTimed(Fault::kCrash);
     EnableTimed(Fault::kPowerLoss);
   }
+  EnableHardware();
+}
+
+void Faults::EnableHardware() {
+  machines_.clear();
+  for (NodeIndex i = 0; i < sim_->node_count(); ++i) {
+    if (sim_->node(i).machine() != nullptr) machines_.emplace_back(sim_->node(i));
+  }
+  if (machines_.empty()) return;
+  if (options_.uart_overruns) EnablePerOperation(Fault::kUartOverrun, 1000);
+  if (options_.watchdog_resets) EnableTimed(Fault::kWatchdogReset);
+  if (options_.interrupt_latency) EnableTimed(Fault::kInterruptLatency);
+  if (options_.modem_outages) EnableTimed(Fault::kModemOutage);
 }
 
 void Faults::Heal() {
@@ -87,6 +108,7 @@ void Faults::Heal() {
       node.disk().FillUntil({});
       node.disk().AtWrite(0, nullptr);
     }
+    if (node.machine() != nullptr) node.machine()->Heal();
     node.Boot();
   }
   sim_->network().Heal();
@@ -124,14 +146,19 @@ void Faults::StrikeAtRandom(Fault fault) {
   if (sim_->node_count() == 0 || !choices.BeginStep(InfoOf(fault).name, kFaultOwner, ordinal))
     return;
   const bool kills = fault == Fault::kCrash || fault == Fault::kPowerLoss;
-  const size_t candidates = kills ? options_.crash.size() : sim_->node_count();
+  const bool of_hardware = fault >= Fault::kTornFlash && fault <= Fault::kModemOutage;
+  const auto* group = kills ? &options_.crash : of_hardware ? &machines_ : nullptr;
+  const size_t candidates = group != nullptr ? group->size() : sim_->node_count();
   const auto victim =
       static_cast<NodeIndex>(choices.Uniform("victim", kFaultOwner, candidates - 1));
-  Node& node = kills ? options_.crash[victim].get() : sim_->node(victim);
+  Node& node = group != nullptr ? (*group)[victim].get() : sim_->node(victim);
   if (!node.up()) return;
   if (fault == Fault::kReset || fault == Fault::kHalfOpen) return Disconnect(node, fault);
 
   const Duration length = DrawLength(fault, node);
+  if (node.machine() != nullptr && (of_hardware || fault == Fault::kPowerLoss)) {
+    return node.machine()->Strike(fault, length, options_);
+  }
   if (fault == Fault::kDiskFull) return node.host().has_disk() ? FillDisk(node, length) : void();
   if (fault == Fault::kPowerLoss && options_.torn_writes && node.host().has_disk()) {
     const uint64_t write = choices.Uniform("at-write", node.id(), 3);
@@ -236,12 +263,13 @@ void Faults::Kill(Node& node, Fault fault, Duration down_for) {
 }
 
 void Faults::Stall(Node& node, Duration duration) {
-  if (!node.up() || node.stalled()) return;
+  if (!node.up() || node.stalled() || node.machine() != nullptr) return;
   sim_->world().Struck(Fault::kStall, node.index(), kNoNode, "for " + DurationText(duration));
   node.Stall(duration);
 }
 
 void Faults::StepClock(Node& node, Duration by) {
+  if (node.machine() != nullptr) return;
   sim_->world().Struck(Fault::kClockStep, node.index(), kNoNode, "by " + DurationText(by));
   node.StepClock(by);
 }

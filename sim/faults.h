@@ -44,6 +44,12 @@ struct FaultOptions {
   bool disk_full = false;
   // Has some power losses of nodes with a disk wait for one of its next writes.
   bool torn_writes = false;
+  // These five strike emulated boards. The first has some power losses wait for a flash operation.
+  bool torn_flash = false;
+  bool watchdog_resets = false;
+  bool uart_overruns = false;
+  bool interrupt_latency = false;
+  bool modem_outages = false;
   // Nodes that may crash or lose power, and then reboot.
   std::vector<std::reference_wrapper<Node>> crash;
 
@@ -54,6 +60,7 @@ struct FaultOptions {
 
   static FaultOptions Network();
   static FaultOptions NetworkAndClocks();
+  FaultOptions WithHardware() const;
 };
 
 class Faults {
@@ -77,6 +84,7 @@ class Faults {
   // In the middle of the `n`-th write or erase from now on its disk, counting from 1.
   void CutPowerAtWrite(Node& node, uint64_t n, Duration down_for);
   void FillDisk(Node& node, Duration duration);
+  // Neither of these two has any effect on a board.
   void Stall(Node& node, Duration duration);
   void StepClock(Node& node, Duration by);
   void StepWallClock(Node& node, Duration by);
@@ -93,6 +101,7 @@ class Faults {
   void EnableTimed(Fault fault);
   void ScheduleNext(Fault fault, Duration mean_gap);
   void StrikeAtRandom(Fault fault);
+  void EnableHardware();
   void DriftClocks();
   Duration DrawLength(Fault fault, const Node& node);
   void Cut(Node& node, Node* other, Duration duration, Direction direction);
@@ -101,6 +110,7 @@ class Faults {
 
   Sim* sim_;
   FaultOptions options_;
+  std::vector<std::reference_wrapper<Node>> machines_;
   uint64_t enablings_ = 0;  // Events from before the latest Enable() or Heal() do nothing.
   uint64_t healings_ = 0;
 };

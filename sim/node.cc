@@ -1,6 +1,7 @@
 #include "sim/node.h"
 
 #include "sim/disk.h"
+#include "sim/machine.h"
 #include "sim/sim.h"
 
 namespace dejanet {
@@ -36,6 +37,7 @@ void Node::Boot(Duration uptime) {
 
 void Node::Stop(bool powered) {
   if (!up()) return;
+  if (machine_ != nullptr) machine_->Halt();
   host_.SetPowered(powered);
   crash_pending_ = true;
   if (!polling_) Discard();
@@ -73,6 +75,7 @@ void Node::StepClock(Duration by) {
 }
 
 void Node::SetDrift(int32_t ppm) {
+  if (machine_ != nullptr) machine_->SetDrift(ppm);
   host_.clock().SetDrift(world_->now(), ppm);
   wake_up_for_ = Time::min();
   host_.Wake();
@@ -95,9 +98,18 @@ void Node::OnDue() {
   if (!deferred_.empty()) {
     for (const std::function<void()>& action : std::exchange(deferred_, {})) action();
   }
+  if (machine_ != nullptr) return PollMachine();
   loop_->Poll(Duration::zero());
   polling_ = false;
   crash_pending_ ? Discard() : ScheduleNextPoll();
+}
+
+void Node::PollMachine() {
+  const Time next = machine_->Poll();
+  polling_ = false;
+  if (crash_pending_) return Discard();
+  if (host_.HasReadySocket()) return host_.Wake();
+  world_->scheduler().Schedule(wake_up_, next);
 }
 
 void Node::ScheduleNextPoll() {

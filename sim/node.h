@@ -24,6 +24,7 @@
 
 namespace dejanet {
 
+class Machine;
 class Sim;
 
 // A quantity for the HTML report to plot. Those of one `plot` share a chart.
@@ -57,6 +58,10 @@ class Node final : private Schedulable {
 
   // Only while it is up.
   Loop& loop() { return loop_.value(); }
+
+  // From then on it runs the machine (sim/machine.h), and not its loop.
+  void set_machine(Machine* machine) { machine_ = machine; }
+  Machine* machine() const { return machine_; }
 
   // Builds an object in the node's memory. A crash destroys them, newest first, then the loop.
   template <class T, class... Args>
@@ -104,9 +109,11 @@ class Node final : private Schedulable {
   void OnDue() override;
   void Stop(bool powered);
   void Discard();
+  void PollMachine();
   void ScheduleNextPoll();
 
   World* world_;
+  Machine* machine_ = nullptr;
   Time stalled_until_;
   Time wake_up_for_ = kNever;  // On its own clock.
   uint32_t disturbances_ = 0;

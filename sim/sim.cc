@@ -17,7 +17,10 @@ Sim::Sim(ChoiceSource& source) : world_(source), network_(world_), faults_(*this
 Sim::~Sim() {
   world_.trace().DropObservers();
   world_.ClearOdds();
-  for (const std::unique_ptr<Node>& node : nodes_) node->CutPower();
+  for (const std::unique_ptr<Node>& node : nodes_) {
+    node->set_machine(nullptr);  // Or it would run on, up to the present.
+    node->CutPower();
+  }
 }
 
 Node& Sim::AddNode(std::string name, Node::BootFunction boot) {
@@ -71,6 +74,12 @@ std::vector<std::pair<std::string_view, bool>> Sim::Marks() const {
   marks.reserve(marks_.size());
   for (const auto& [name, reached] : marks_) marks.emplace_back(name.text(), reached);
   return marks;
+}
+
+Peaks Sim::ReadPeaks() const {
+  Peaks peaks;
+  for (const auto& reader : peak_readers_) reader(peaks);
+  return peaks;
 }
 
 void Sim::Fail(std::string_view rule, std::string detail) {
@@ -155,6 +164,7 @@ void Sim::RunUntilIdle() {
 void Sim::HealAndSettle() {
   if (violation_) return;
   faults_.Heal();
+  for (const std::function<void()>& action : on_settling_) action();
   const bool idle = AwaitIdle();
   // The judges go first, since they can say what is stuck.
   for (const std::function<void()>& judge : judges_) {

@@ -29,6 +29,7 @@
 #include "sim/faults.h"
 #include "sim/net/network.h"
 #include "sim/node.h"
+#include "sim/peaks.h"
 #include "sim/violation.h"
 #include "sim/world.h"
 
@@ -79,6 +80,8 @@ class Sim {
 
   // `backlog` counts what is left to do that the simulator cannot see, such as unsent messages.
   void AddBacklog(std::function<uint64_t()> backlog) { backlogs_.push_back(std::move(backlog)); }
+  // Runs in HealAndSettle(), as soon as the faults have healed.
+  void OnSettling(std::function<void()> action) { on_settling_.push_back(std::move(action)); }
   void OnSettled(std::function<void()> judge) { judges_.push_back(std::move(judge)); }
   void set_settle_limit(Duration limit) { settle_limit_ = limit; }
 
@@ -88,6 +91,10 @@ class Sim {
   void Sometimes(Name name, bool condition);
   // Whether each was reached, by name.
   std::vector<std::pair<std::string_view, bool>> Marks() const;
+
+  // For the summary of a sweep. The readers are called when the run is over.
+  void AddPeaks(std::function<void(Peaks&)> reader) { peak_readers_.push_back(std::move(reader)); }
+  Peaks ReadPeaks() const;
 
   // Has Fail() ignore this rule.
   void Waive(std::string rule) { waived_.push_back(std::move(rule)); }
@@ -122,7 +129,9 @@ class Sim {
   Duration settle_limit_ = std::chrono::hours(1);
   LoopObserverFactory loop_observers_;
   std::vector<std::function<uint64_t()>> backlogs_;
+  std::vector<std::function<void()>> on_settling_;
   std::vector<std::function<void()>> judges_;
+  std::vector<std::function<void(Peaks&)>> peak_readers_;
   std::vector<std::pair<Name, bool>> marks_;  // In order of their hashes.
   std::vector<std::string> waived_;
   std::vector<std::unique_ptr<Node>> nodes_;

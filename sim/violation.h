@@ -23,6 +23,7 @@ inline constexpr std::string_view kCrashRule = "crash";
 inline constexpr std::string_view kHangRule = "hang";
 inline constexpr std::string_view kLeakRule = "leak";
 inline constexpr std::string_view kNondeterminismRule = "nondeterminism";
+inline constexpr std::string_view kFirmwareExitRule = "firmware-exit";
 
 }  // namespace dejanet
 

@@ -45,6 +45,16 @@ std::string FaultsText(const SweepResult& result) {
   return text + (shown == 0 ? "No fault struck.\n" : "\n");
 }
 
+std::string PeaksText(const SweepResult& result) {
+  std::string text = result.peaks.empty() ? "" : "Firmware at its peak, in bytes:\n";
+  const auto known = [](uint32_t bytes) { return bytes == 0 ? "?" : WithCommas(bytes); };
+  for (const auto& [image, peak] : result.peaks) {
+    absl::StrAppendFormat(&text, "%12s flash %8s stack %8s heap   %s\n", known(peak.flash),
+                          known(peak.stack), known(peak.heap), Printable(image));
+  }
+  return text;
+}
+
 std::string MarksText(const SweepResult& result) {
   if (result.marks.empty()) return "";
   const std::vector<std::string> unreached = result.Unreached();
@@ -62,7 +72,7 @@ std::string SummaryText(const SweepResult& result, std::string_view unit,
   return absl::StrCat(Counted(result.seeds, unit), ", ", RoughDuration(result.virtual_time.count()),
                       " of virtual time", wall_seconds ? " in " + RoughDuration(*wall_seconds) : "",
                       ", trace hash ", HashText(result.trace_hash), "\n", FaultsText(result),
-                      MarksText(result));
+                      PeaksText(result), MarksText(result));
 }
 
 }  // namespace dejanet

@@ -277,6 +277,10 @@ void MqttMonitor::Stalled(const Moment& at, Duration left) {
   scene->party.backoff.Stalled();
 }
 
+void MqttMonitor::InputLost(const Moment& at) {
+  if (const auto scene = state_->SceneOf(at)) scene->party.backoff.LoseCount();
+}
+
 void MqttMonitor::Settled(const Moment& at) const {
   const auto scene = state_->SceneOf(at);
   if (!scene || scene->party.stopped) return;

@@ -110,6 +110,9 @@ class MqttMonitor {
   // It does not run for a while. Report it as the stall begins or ends, before it runs again.
   // If known, `left` is the most that is still to come of it, by the party's clock.
   void Stalled(const Moment& at, Duration left = kForever);
+  // A client may not have got all that it was seen to read, as when its UART overruns. Report it
+  // before the socket closes.
+  void InputLost(const Moment& at);
 
   // Every fault has healed, the workload has ended and nothing but pings is under way. Judges
   // what the party should have done by now.

@@ -37,6 +37,9 @@ struct BackoffPromise {
   // Jitter may move a wait by this many percent of the curve's value, but never above the cap.
   uint32_t jitter_below_percent = 0;
   uint32_t jitter_above_percent = 0;
+  // How much shorter than it is a wait may look. A port's clock may tick in milliseconds, and a
+  // modem closes a socket some time after its firmware has begun to wait.
+  Duration blur = std::chrono::milliseconds(1);
 };
 
 // `tokens` every `period`, and a reserve of `burst` every `burst_period`. No tokens, no limit.

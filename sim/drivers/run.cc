@@ -27,6 +27,7 @@ RunResult RunOnce(const Scenario& scenario, ChoiceSource& source, RunObserver* o
   RunResult result{{sim.trace().hash(), sim.now().time_since_epoch(), sim.world().struck(),
                     sim.trace().not_judged()},
                    sim.violation()};
+  result.peaks = sim.ReadPeaks();
   const auto marks = sim.Marks();
   result.marks.reserve(marks.size());
   for (const auto& [name, reached] : marks) result.marks.push_back({std::string(name), reached});

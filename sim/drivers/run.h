@@ -40,6 +40,7 @@ struct RunResult {
   RunSummary summary;
   std::optional<Violation> violation;
   std::vector<Mark> marks;
+  Peaks peaks;
 };
 
 // Follows a run without needing its Sim, which may be in another process.

@@ -77,6 +77,7 @@ void SweepResult::Add(uint64_t seed, const RunResult& run) {
   not_judged += run.summary.not_judged;
   for (size_t i = 0; i < faults.size(); ++i) faults[i] += run.summary.faults[i];
   for (const Mark& mark : run.marks) marks[mark.name] |= mark.reached;
+  for (const auto& [image, peak] : run.peaks) peaks[image].Raise(peak);
   if (!run.violation) return;
   const auto known = std::find_if(
       failures.begin(), failures.end(),

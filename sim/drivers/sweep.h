@@ -46,6 +46,7 @@ struct SweepResult {
   FaultCounts faults{};
   uint64_t not_judged = 0;
   std::map<std::string, bool> marks;  // Whether any seed reached each.
+  Peaks peaks;
   std::vector<SweepFailure> failures;
 
   void Add(uint64_t seed, const RunResult& run);

@@ -243,6 +243,11 @@ void Host::TraceTap(Socket socket, TraceEvent::Kind kind, std::string_view bytes
   static_cast<const StreamEnd&>(At(socket)).Trace(kind, 0, bytes);
 }
 
+size_t Host::Unread(Socket socket) const {
+  DEJANET_CHECK(At(socket).kind == Kind::kStream);
+  return static_cast<const StreamEnd&>(At(socket)).unread();
+}
+
 void Host::SetPowered(bool powered) {
   if (powered == powered_) return;
   powered_ = powered;

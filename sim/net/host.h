@@ -81,6 +81,8 @@ class Host final : public Port {
   void SetPowered(bool powered);
   void CloseAllSockets();
   bool HasReadySocket();
+  // How many bytes a stream socket has ready to read.
+  size_t Unread(Socket socket) const;
   // Its established connections, in a repeatable order.
   std::vector<StreamEnd*> Connections() const;
 

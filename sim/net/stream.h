@@ -46,6 +46,7 @@ class StreamEnd final : public Schedulable, public Endpoint {
   bool established() const {
     return stage_ == Stage::kOpen && failure_ == Error::kNone && !severed_;
   }
+  size_t unread() const { return arrived_; }
   const StreamEnd& far() const { return *far_; }
   StreamEnd& far() { return *far_; }
 

@@ -8,9 +8,6 @@
 namespace dejanet::shadow {
 namespace {
 
-// A port's clock may tick in milliseconds.
-constexpr Duration kTick = std::chrono::milliseconds(1);
-
 Duration Scaled(Duration duration, uint64_t numerator, uint64_t denominator = 1) {
   const __int128 scaled = __int128{duration.count()} * numerator / denominator;
   return Duration(static_cast<int64_t>(std::min<__int128>(scaled, kForever.count())));
@@ -32,7 +29,7 @@ void BackoffCheck::AttemptStarted(const Report& report, const BackoffPromise& pr
                                   Duration slack) {
   if (!waiting_) return;
   const Duration waited = report.now - since_;
-  if (earliest_ > Duration::zero() && waited < earliest_ - kTick) {
+  if (earliest_ > Duration::zero() && waited < earliest_ - promise.blur) {
     report.Broken(kBackoffTooShort, "reconnected after ", waited,
                   ", but its backoff calls for at least ", earliest_);
   }
