@@ -29,6 +29,7 @@ absl::StatusOr<std::shared_ptr<const Image>> Image::Load(const std::string& path
   absl::StatusOr<std::unique_ptr<ElfFile>> elf = ElfFile::Open(path);
   if (!elf.ok()) return elf.status();
   const auto image = std::make_shared<Image>();
+  image->path_ = path;
   image->board_ = std::move(board);
   image->elf_ = *std::move(elf);
   std::string problem = image->Place();

@@ -22,6 +22,7 @@ class Image {
   static absl::StatusOr<std::shared_ptr<const Image>> Load(const std::string& path,
                                                            BoardSpec board);
 
+  const std::string& path() const { return path_; }
   const BoardSpec& board() const { return board_; }
   const ElfFile& elf() const { return *elf_; }
   // As the linker's symbols give them, or empty.
@@ -41,6 +42,7 @@ class Image {
   void FindStackAndHeap();
   uint32_t Vector(int index) const;
 
+  std::string path_;
   BoardSpec board_;
   std::unique_ptr<ElfFile> elf_;
   Contents contents_;

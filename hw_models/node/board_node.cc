@@ -1,0 +1,244 @@
+#include "hw_models/node/board_node.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "absl/strings/str_cat.h"
+#include "sim/duration_text.h"
+
+namespace dejanet::hw {
+namespace {
+
+using std::chrono::microseconds;
+using std::chrono::milliseconds;
+
+constexpr Duration kSlice = milliseconds(1);
+constexpr Duration kTickPeriod = milliseconds(int64_t{1} << 32);
+constexpr size_t kLongestLine = 500;
+constexpr uint64_t kMostLatencyMicroseconds = 200;
+constexpr uint64_t kMostBytesLost = 8;
+constexpr uint64_t kMostInstructionsToWait = 100'000;
+constexpr uint64_t kMostOperationsToWait = 48;
+
+}  // namespace
+
+BoardNode::BoardNode(Sim& sim, std::string name, std::shared_ptr<const Image> image,
+                     BoardNodeOptions options)
+    : sim_(&sim),
+      board_(std::move(image), {.start = sim.now(), .handle_faults = options.handle_faults}),
+      label_(std::move(options.label)) {
+  sim.AddNode(std::move(name), [this, host = std::move(options.default_host)](Node& node) {
+    if (node_ == nullptr) SetUp(node, host);
+    Boot();
+  });
+  sim.AddPeaks([this](Peaks& peaks) {
+    const MemoryUse use = board_.memory_use();
+    peaks[label_].Raise({.flash = use.flash, .stack = use.peak_stack, .heap = use.peak_heap});
+  });
+}
+
+void BoardNode::SetUp(Node& node, std::string default_host) {
+  node_ = &node;
+  node.set_machine(this);
+  board_.AttachSemihostingConsole(this);
+  if (!board_.uarts().empty()) board_.uart(0).Attach(this);
+  if (board_.uarts().size() > 1) modem_.emplace(node, board_.uart(1), std::move(default_host));
+  if (board_.flash() == nullptr) return;
+  board_.flash()->OnOperation([this](const NorFlash::Operation&) {
+    if (ambush_.flash_operations > 0 && --ambush_.flash_operations == 0) board_.RequestStop();
+  });
+}
+
+void BoardNode::Boot() {
+  if (!std::exchange(keeps_ram_, false)) board_.PowerCycle(0, sim_->now());
+  booted_at_ = node_->Now();
+  if (const Duration uptime = booted_at_.time_since_epoch(); uptime > Duration::zero()) {
+    board_.WrapCountersAfter(kTickPeriod - uptime % kTickPeriod);
+  }
+  ++boots_;
+  halted_ = power_due_ = false;
+  if (modem_) modem_->PowerOn();
+  node_->host().Wake();
+}
+
+Time BoardNode::Poll() {
+  CatchUp();
+  if (power_due_) {
+    sim_->faults().CutPower(*node_, ambush_.down_for);
+    return kNever;
+  }
+  if (restarted_) {
+    // The modem shares the reset line.
+    node_->CutPower();
+    keeps_ram_ = true;
+    sim_->After({}, [this] { node_->Boot(); });
+    return kNever;
+  }
+  Time next = kNever;
+  if (modem_) {
+    next = modem_->Poll();
+    RollOverrun();
+  }
+  return std::min(next, After(board_.NextWork(), kSlice));
+}
+
+void BoardNode::CatchUp() {
+  for (Stop stop = Stop::kNone; stop != Stop::kTime && !halted_;) {
+    const RunLimits limits{.until = sim_->now(),
+                           .instructions = ambush_.instruction - board_.instructions()};
+    stop = debugger_ != nullptr ? debugger_->Run(board_, limits) : board_.Run(limits);
+    OnStop(stop);
+  }
+}
+
+void BoardNode::OnStop(Stop stop) {
+  switch (stop) {
+    case Stop::kInstructions:
+    case Stop::kRequested:
+      halted_ = power_due_ = true;
+      return;
+    case Stop::kSoftwareReset:
+    case Stop::kWatchdogReset:
+      EndLine();
+      if (std::exchange(restarted_, true)) return;
+      return node_->Note(stop == Stop::kSoftwareReset ? "resets itself" : "its watchdog runs out");
+    case Stop::kExited:
+      EndLine();
+      halted_ = true;
+      if (board_.exit_status() == 0) return node_->Note("exits");
+      return sim_->Fail(
+          kFirmwareExitRule,
+          absl::StrCat(std::string(node_->name()), " exited with status ", board_.exit_status()));
+    case Stop::kFailed:
+      EndLine();
+      halted_ = true;
+      return sim_->Fail(board_.failure().value().rule(),
+                        std::string(node_->name()) + ": " + board_.DescribeFailure());
+    default:
+      return;
+  }
+}
+
+void BoardNode::Halt() {
+  CatchUp();
+  EndLine();
+  TearFlash();
+  halted_ = true;
+  restarted_ = false;
+  ambush_ = {};
+}
+
+void BoardNode::TearFlash() {
+  NorFlash* flash = board_.flash();
+  if (flash == nullptr || !flash->operation()) return;
+  const NorFlash::Operation operation = *flash->operation();
+  const uint64_t tear = sim_->choices().Maybe("tear", node_->id(), {7, 8}, UINT16_MAX);
+  flash->Interrupt(tear);
+  if (tear == 0) return;
+  Struck(Fault::kTornFlash, absl::StrCat(operation.is_erase ? "erase" : "write", " at 0x",
+                                         absl::Hex(operation.range.base)));
+}
+
+void BoardNode::SetDrift(int32_t ppm) {
+  CatchUp();
+  board_.SetClockError(ppm);
+}
+
+void BoardNode::Strike(Fault fault, Duration length, const FaultOptions& options) {
+  if (fault == Fault::kPowerLoss) return AimPowerLoss(length, options.torn_flash);
+  if (fault == Fault::kWatchdogReset) return ResetByWatchdog();
+  if (fault == Fault::kModemOutage) return LoseNetwork(length);
+  const uint64_t latency =
+      sim_->choices().Uniform("latency", node_->id(), kMostLatencyMicroseconds);
+  if (latency > 0) DelayInterrupts(microseconds(latency), length);
+}
+
+// A moment picked by the clock would nearly always find the CPU asleep.
+void BoardNode::AimPowerLoss(Duration down_for, bool at_flash) {
+  Choices& choices = sim_->choices();
+  if (at_flash) {
+    const uint64_t n = choices.Maybe("at-flash", node_->id(), {1, 2}, kMostOperationsToWait);
+    if (n > 0) return CutPowerAtFlashOperation(n, down_for);
+  }
+  const uint64_t n = choices.Maybe("at-instruction", node_->id(), {3, 4}, kMostInstructionsToWait);
+  n > 0 ? CutPowerAfter(n, down_for) : sim_->faults().CutPower(*node_, down_for);
+}
+
+void BoardNode::CutPowerAfter(uint64_t instructions, Duration down_for) {
+  CatchUp();
+  ambush_ = {.instruction = board_.instructions() + instructions, .down_for = down_for};
+  node_->host().Wake();
+}
+
+void BoardNode::CutPowerAtFlashOperation(uint64_t n, Duration down_for) {
+  CatchUp();
+  ambush_ = {.flash_operations = n, .down_for = down_for};
+  node_->host().Wake();
+}
+
+void BoardNode::ResetByWatchdog() {
+  if (!node_->up()) return;
+  Struck(Fault::kWatchdogReset, "");
+  node_->CutPower();
+  board_.Reset();
+  keeps_ram_ = true;
+  sim_->faults().Boot(*node_);
+}
+
+void BoardNode::DelayInterrupts(Duration latency, Duration duration) {
+  CatchUp();
+  Struck(Fault::kInterruptLatency,
+         "of " + DurationText(latency) + " for " + DurationText(duration));
+  board_.SetInterruptLatency(latency);
+  latency_until_ = After(sim_->now(), duration);
+  node_->host().Wake();
+  sim_->InBackground(duration, [this] {
+    if (sim_->now() != latency_until_) return;
+    CatchUp();
+    board_.SetInterruptLatency({});
+    node_->host().Wake();
+  });
+}
+
+void BoardNode::LoseNetwork(Duration duration) {
+  if (!modem_) return;
+  Struck(Fault::kModemOutage, "for " + DurationText(duration));
+  modem_->LoseNetworkUntil(After(sim_->now(), duration));
+}
+
+void BoardNode::Heal() {
+  CatchUp();
+  // A power loss that has already stopped the board goes ahead, and is brief.
+  ambush_ = {};
+  board_.SetInterruptLatency({});
+  if (modem_) modem_->LoseNetworkUntil({});
+  node_->host().Wake();
+}
+
+void BoardNode::RollOverrun() {
+  Uart& uart = board_.uart(1);
+  if (uart.waiting() == 0) return;
+  const uint64_t count = sim_->world().Roll(Fault::kUartOverrun, node_->id(),
+                                            std::min<uint64_t>(uart.waiting(), kMostBytesLost));
+  if (count == 0) return;
+  Struck(Fault::kUartOverrun, absl::StrCat("loses ", count, count == 1 ? " byte" : " bytes"));
+  uart.Overrun(count);
+}
+
+void BoardNode::OnByte(uint8_t byte) {
+  if (byte != '\n' && byte != '\r') line_ += static_cast<char>(byte);
+  if (byte == '\n' || line_.size() == kLongestLine) EndLine();
+}
+
+void BoardNode::EndLine() {
+  if (line_.empty()) return;
+  node_->Note(line_);
+  for (const auto& callback : on_line_) callback(line_);
+  line_.clear();
+}
+
+void BoardNode::Struck(Fault fault, std::string_view detail) const {
+  sim_->world().Struck(fault, node_->index(), kNoNode, detail);
+}
+
+}  // namespace dejanet::hw

@@ -1,0 +1,117 @@
+// An emulated board as a node of the simulation. Its first UART is a console, whose lines go on the
+// timeline, and its second leads to a Modem.
+//
+//   auto& device = sim.Make<hw::BoardNode>(sim, "device", image);
+//   sim.faults().Enable(FaultOptions{.crash = {device.node()}}.WithHardware());
+//
+// The board trails the simulation's clock and catches up whenever anything happens to its node, so
+// input and faults reach it at an exact instruction. While it is busy it catches up each
+// millisecond, which is how late the modem may act on a command. While it sleeps it costs nothing.
+
+#ifndef DEJANET_HW_MODELS_NODE_BOARD_NODE_H_
+#define DEJANET_HW_MODELS_NODE_BOARD_NODE_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "hw_models/boards/board.h"
+#include "hw_models/node/modem.h"
+#include "sim/machine.h"
+#include "sim/sim.h"
+
+namespace dejanet::hw {
+
+struct BoardNodeOptions {
+  std::string label = "firmware";  // Of the image, in the summary.
+  std::string default_host;        // Where the modem connects for a name that is no node's.
+  bool handle_faults = false;      // See BoardOptions.
+};
+
+// Runs a board in place of Board::Run(), with pauses that change nothing.
+class Debugger {
+ public:
+  virtual Stop Run(Board& board, const RunLimits& limits) = 0;
+
+ protected:
+  ~Debugger() = default;
+};
+
+class BoardNode final : public Machine, private SerialDevice {
+ public:
+  // Adds a node of this name. Make it with sim.Make().
+  BoardNode(Sim& sim, std::string name, std::shared_ptr<const Image> image,
+            BoardNodeOptions options = {});
+
+  Node& node() const { return *node_; }
+  const Board& board() const { return board_; }
+  // Null if the board has only one UART.
+  const Modem* modem() const { return modem_ ? &*modem_ : nullptr; }
+  uint64_t boots() const { return boots_; }
+  // By the node's own clock.
+  Time booted_at() const { return booted_at_; }
+
+  void OnConsoleLine(std::function<void(std::string_view)> callback) {
+    on_line_.push_back(std::move(callback));
+  }
+  void set_debugger(Debugger* debugger) { debugger_ = debugger; }
+
+  // Faults by hand. Sim::faults() has the others, such as a power loss now.
+  void CutPowerAfter(uint64_t instructions, Duration down_for);
+  // During the `n`-th flash write or erase from now, counting from 1.
+  void CutPowerAtFlashOperation(uint64_t n, Duration down_for);
+  void ResetByWatchdog();
+  void DelayInterrupts(Duration latency, Duration duration);
+  void LoseNetwork(Duration duration);
+
+ private:
+  // A power loss that waits for its moment.
+  struct Ambush {
+    uint64_t instruction = UINT64_MAX;
+    uint64_t flash_operations = 0;
+    Duration down_for{};
+  };
+
+  Time Poll() override;
+  void Halt() override;
+  void SetDrift(int32_t ppm) override;
+  void Strike(Fault fault, Duration length, const FaultOptions& options) override;
+  void Heal() override;
+  void OnByte(uint8_t byte) override;
+
+  void SetUp(Node& node, std::string default_host);
+  void Boot();
+  void CatchUp();
+  void OnStop(Stop stop);
+  void AimPowerLoss(Duration down_for, bool at_flash);
+  void TearFlash();
+  void RollOverrun();
+  void EndLine();
+  void Struck(Fault fault, std::string_view detail) const;
+
+  Sim* sim_;
+  Node* node_ = nullptr;
+  Board board_;
+  std::optional<Modem> modem_;
+  Debugger* debugger_ = nullptr;
+  std::string label_;
+  std::string line_;
+  std::vector<std::function<void(std::string_view)>> on_line_;
+  Ambush ambush_;
+  Time latency_until_;
+  Time booted_at_;
+  uint64_t boots_ = 0;
+  bool halted_ = true;      // Until the next boot.
+  bool power_due_ = false;  // The ambush has stopped the board, and its node is still up.
+  bool restarted_ = false;  // The board has reset itself, and its node is still up.
+  bool keeps_ram_ = false;  // Through the next boot.
+};
+
+}  // namespace dejanet::hw
+
+#endif  // DEJANET_HW_MODELS_NODE_BOARD_NODE_H_

@@ -1,0 +1,215 @@
+#include "hw_models/node/gdb_server.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+
+namespace dejanet::hw {
+namespace {
+
+// gdb's own numbers.
+constexpr int kInterrupt = 2;
+constexpr int kTrap = 5;
+constexpr int kFault = 11;
+constexpr size_t kLargestPacket = 0x4000;
+constexpr char kRefusal[] = "E01";
+
+// "ADDRESS,LENGTH" in hexadecimal.
+std::optional<Range> ParseRange(absl::string_view text) {
+  const std::pair<absl::string_view, absl::string_view> parts = absl::StrSplit(text, ',');
+  Range range;
+  if (!absl::SimpleHexAtoi(parts.first, &range.base)) return std::nullopt;
+  return absl::SimpleHexAtoi(parts.second, &range.size) ? std::optional(range) : std::nullopt;
+}
+
+std::string TargetDescription(const Board& board) {
+  const bool arm = IsArm(board.image().board().isa);
+  std::string xml =
+      absl::StrCat(R"(<?xml version="1.0"?><target><architecture>)", arm ? "arm" : "riscv:rv32",
+                   R"(</architecture><feature name=")",
+                   arm ? "org.gnu.gdb.arm.m-profile" : "org.gnu.gdb.riscv.cpu", "\">");
+  for (const std::string_view name : board.RegisterNames()) {
+    if (name == "msp" || name == "mstatus") {
+      absl::StrAppend(&xml, R"(</feature><feature name=")",
+                      arm ? "org.gnu.gdb.arm.m-system" : "org.gnu.gdb.riscv.csr", "\">");
+    }
+    const char* type = name == "pc" ? "code_ptr" : name == "sp" ? "data_ptr" : "int";
+    absl::StrAppend(&xml, R"(<reg name=")", std::string(name), R"(" bitsize="32" type=")", type,
+                    "\"/>");
+  }
+  return xml + "</feature></target>";
+}
+
+std::string Registers(const Board& board) {
+  std::string text;
+  for (size_t i = 0; i < board.RegisterNames().size(); ++i) {
+    absl::StrAppendFormat(&text, "%08x",
+                          __builtin_bswap32(board.ReadRegister(static_cast<int>(i))));
+  }
+  return text;
+}
+
+std::string MemoryText(const Board& board, std::optional<Range> range) {
+  if (!range) return kRefusal;
+  std::vector<uint8_t> bytes(std::min<size_t>(range->size, kLargestPacket / 2));
+  if (!board.ReadMemory(range->base, bytes)) return kRefusal;
+  return absl::BytesToHexString(std::string(bytes.begin(), bytes.end()));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<GdbServer>> GdbServer::Listen(uint16_t port) {
+  std::unique_ptr<GdbServer> server(new GdbServer());
+  const int listener = server->listener_ = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const int on = 1;
+  setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+  setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+  sockaddr_in address{
+      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof(address);
+  if (bind(listener, generic, size) != 0 || listen(listener, 1) != 0 ||
+      getsockname(listener, generic, &size) != 0) {
+    return absl::UnavailableError(
+        absl::StrCat("cannot listen on port ", port, ": ", std::strerror(errno)));
+  }
+  server->port_ = ntohs(address.sin_port);
+  return server;
+}
+
+GdbServer::~GdbServer() {
+  if (listener_ >= 0) close(listener_);
+  if (client_ < 0) return;
+  WritePacket("W00");
+  char acknowledgement = 0;
+  recv(client_, &acknowledgement, 1, 0);  // Or closing would reset the connection under gdb.
+  close(client_);
+}
+
+Stop GdbServer::Run(Board& board, const RunLimits& limits) {
+  if (listener_ >= 0) {
+    client_ = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC);
+    close(std::exchange(listener_, -1));
+    Serve(board);
+  } else if (client_ >= 0 && Interrupted()) {
+    Pause(board, kInterrupt);
+  }
+  const uint64_t first = board.instructions();
+  while (true) {
+    const uint64_t before = board.instructions();
+    const uint64_t left = limits.instructions - (before - first);
+    const Stop stop = board.Run(
+        {.until = limits.until, .instructions = stepping_ ? std::min<uint64_t>(left, 1) : left});
+    const bool stepped = stepping_ && board.instructions() > before;
+    if (stop == Stop::kFailed) {
+      Pause(board, kFault);
+    } else if (stepped || stop == Stop::kBreakpoint) {
+      Pause(board, kTrap);
+    }
+    const bool ours = stop == Stop::kBreakpoint ||
+                      (stop == Stop::kInstructions && board.instructions() - before < left);
+    if (!ours) return stop;
+  }
+}
+
+void GdbServer::Pause(Board& board, int signal) {
+  if (client_ < 0) return;
+  stop_reply_ = absl::StrFormat("S%02x", signal);
+  WritePacket(stop_reply_);
+  Serve(board);
+}
+
+void GdbServer::Serve(Board& board) {
+  while (const std::optional<std::string> packet = ReadPacket()) {
+    // The capitals pass on a signal, which means nothing to a board.
+    if (*packet == "c" || *packet == "s" || packet->starts_with('C') || packet->starts_with('S')) {
+      stepping_ = packet->front() == 's' || packet->front() == 'S';
+      return;
+    }
+    if (packet->starts_with('D')) WritePacket("OK");
+    if (packet->starts_with('D') || *packet == "k") break;
+    WritePacket(Answer(board, *packet));
+  }
+  Detach(board);
+}
+
+// An empty answer means that the request is not supported.
+std::string GdbServer::Answer(Board& board, absl::string_view packet) {
+  if (packet == "?") return stop_reply_;
+  if (packet == "g") return Registers(board);
+  if (packet == "qAttached") return "1";
+  if (absl::StartsWith(packet, "qSupported")) {
+    return absl::StrCat("PacketSize=", absl::Hex(kLargestPacket), ";qXfer:features:read+");
+  }
+  if (absl::ConsumePrefix(&packet, "qXfer:features:read:target.xml:")) {
+    const std::string xml = TargetDescription(board);
+    const std::optional<Range> part = ParseRange(packet);
+    if (!part || part->base > xml.size()) return kRefusal;
+    return (part->end() < xml.size() ? "m" : "l") + xml.substr(part->base, part->size);
+  }
+  if (absl::ConsumePrefix(&packet, "m")) return MemoryText(board, ParseRange(packet));
+  const absl::string_view kind = packet.substr(0, 3);
+  if (kind == "Z0," || kind == "Z1," || kind == "z0," || kind == "z1,") {
+    const std::optional<Range> place = ParseRange(packet.substr(3));
+    if (!place) return kRefusal;
+    const bool on = kind[0] == 'Z';
+    board.SetBreakpoint(place->base, on);
+    on ? void(breakpoints_.insert(place->base)) : void(breakpoints_.erase(place->base));
+    return "OK";
+  }
+  // Writing, and resuming at another address, would change the run.
+  return packet.find_first_of("GMPXcs") == 0 ? kRefusal : "";
+}
+
+void GdbServer::Detach(Board& board) {
+  for (const uint32_t address : std::exchange(breakpoints_, {}))
+    board.SetBreakpoint(address, false);
+  stepping_ = false;
+  if (client_ >= 0) close(std::exchange(client_, -1));
+}
+
+// While the board runs, gdb sends only Ctrl-C, unless it has gone.
+bool GdbServer::Interrupted() const {
+  char byte = 0;
+  const ssize_t count = recv(client_, &byte, 1, MSG_DONTWAIT);
+  return count == 0 || byte == '\3';
+}
+
+// TCP has its own checksum, so the packet's is skipped.
+std::optional<std::string> GdbServer::ReadPacket() const {
+  std::string packet;
+  char byte = 0;
+  while (byte != '#') {
+    if (recv(client_, &byte, 1, 0) != 1 || packet.size() > kLargestPacket) return std::nullopt;
+    if (byte == '$') packet.clear();
+    if (byte != '$' && byte != '#') packet += byte;
+  }
+  char checksum[2];
+  if (recv(client_, checksum, sizeof(checksum), MSG_WAITALL) != 2) return std::nullopt;
+  send(client_, "+", 1, MSG_NOSIGNAL);
+  return packet;
+}
+
+void GdbServer::WritePacket(const std::string& packet) const {
+  uint8_t checksum = 0;
+  for (const char byte : packet) checksum += byte;
+  const std::string framed = absl::StrFormat("$%s#%02x", packet, checksum);
+  send(client_, framed.data(), framed.size(), MSG_NOSIGNAL);
+}
+
+}  // namespace dejanet::hw

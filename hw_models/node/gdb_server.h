@@ -1,0 +1,56 @@
+// Serves gdb's remote protocol for one board, on loopback. gdb can set breakpoints, step and read,
+// but not write, so the run stays what it would have been without it.
+//
+//   absl::StatusOr<std::unique_ptr<GdbServer>> server = GdbServer::Listen(3333);
+//   board_node.set_debugger(server->get());   // Waits for gdb before the first instruction.
+
+#ifndef DEJANET_HW_MODELS_NODE_GDB_SERVER_H_
+#define DEJANET_HW_MODELS_NODE_GDB_SERVER_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "hw_models/node/board_node.h"
+
+namespace dejanet::hw {
+
+class GdbServer final : public Debugger {
+ public:
+  // Port 0 picks a free one.
+  static absl::StatusOr<std::unique_ptr<GdbServer>> Listen(uint16_t port);
+  GdbServer(const GdbServer&) = delete;
+  GdbServer& operator=(const GdbServer&) = delete;
+  // Tells gdb that the program has ended.
+  ~GdbServer();
+
+  uint16_t port() const { return port_; }
+  Stop Run(Board& board, const RunLimits& limits) override;
+
+ private:
+  GdbServer() = default;
+
+  void Pause(Board& board, int signal);
+  // Answers gdb until it resumes the board or leaves.
+  void Serve(Board& board);
+  std::string Answer(Board& board, absl::string_view packet);
+  void Detach(Board& board);
+  bool Interrupted() const;
+  std::optional<std::string> ReadPacket() const;
+  void WritePacket(const std::string& packet) const;
+
+  int listener_ = -1;  // Until gdb has connected.
+  int client_ = -1;
+  uint16_t port_ = 0;
+  bool stepping_ = false;
+  std::string stop_reply_ = "S05";
+  std::set<uint32_t> breakpoints_;
+};
+
+}  // namespace dejanet::hw
+
+#endif  // DEJANET_HW_MODELS_NODE_GDB_SERVER_H_

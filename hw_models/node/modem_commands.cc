@@ -1,0 +1,199 @@
+// What the modem does for each command.
+
+#include <algorithm>
+#include <chrono>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "hw_models/node/modem.h"
+#include "sim/sim.h"
+
+namespace dejanet::hw {
+namespace {
+
+constexpr Duration kConnectLimit = std::chrono::seconds(10);
+constexpr uint32_t kLargestSend = 2048;
+constexpr uint32_t kLargestReceive = 5744;  // The real one's buffer.
+
+std::string IpText(const Address& address) {
+  const auto& ip = address.ip;
+  return absl::StrFormat("%d.%d.%d.%d", ip[12], ip[13], ip[14], ip[15]);
+}
+
+std::string IpText(NodeIndex node) { return IpText(Network::AddressOf(node, 0)); }
+
+std::string MacText(NodeIndex node) {
+  return absl::StrFormat("02:00:%02x:%02x:%02x:%02x", node >> 24, node >> 16 & 0xFF,
+                         node >> 8 & 0xFF, node & 0xFF);
+}
+
+}  // namespace
+
+Modem::Outcome Modem::Execute(const AtCommand& command) {
+  const std::string& name = command.name;
+  if (name == "+CIPSEND=") return Send(command);
+  if (name == "+CIPRECVDATA=") return ReceiveData(command);
+  if (name == "+CIPSTART=") return Start(command);
+  if (name == "+CIPCLOSE" || name == "+CIPCLOSE=") return CloseLink(command);
+  if (name == "+CIPDOMAIN=") return LookUp(command);
+  if (name == "+CWJAP=" || name == "+CWJAP") return Join();
+  if (name == "+RST" || name == "+RESTORE") {
+    Restart();
+    return Outcome::kOk;
+  }
+  if (const std::optional<Outcome> outcome = Configure(command)) return *outcome;
+  if (const std::optional<std::string> answer = Answer(name)) {
+    Say(*answer + "\r\n");
+    return Outcome::kOk;
+  }
+  node_->Note("the modem does not know AT" + name);
+  return Outcome::kError;
+}
+
+std::optional<Modem::Outcome> Modem::Configure(const AtCommand& command) {
+  const std::string& name = command.name;
+  const auto set = [&](auto& setting, uint32_t least, uint32_t most) {
+    const std::optional<uint32_t> value = command.Number(0, least, most);
+    if (value) setting = *value;
+    return value ? Outcome::kOk : Outcome::kError;
+  };
+  if (name == "+CWMODE=") return set(settings_.wifi_mode, 1, 3);
+  if (name == "+CIPRECVMODE=") return set(settings_.passive, 0, 1);
+  if (name == "+CIPMUX=") return connected() ? Outcome::kError : set(settings_.multiplexed, 0, 1);
+  if (name == "+CIPMODE=" || name == "+CIPDINFO=") {
+    if (command.Number(0, 0, 0)) return Outcome::kOk;
+    node_->Note("the modem takes only AT" + name + "0");
+    return Outcome::kError;
+  }
+  if (name == "E0" || name == "E1") {
+    settings_.echo = name == "E1";
+  } else if (name == "+CWQAP") {
+    settings_.wants_network = false;
+  } else if (!name.empty() && name != "+CWDHCP=" && name != "+CWAUTOCONN=" && name != "+UART=" &&
+             name != "+SYSSTORE=") {
+    return std::nullopt;
+  }
+  return Outcome::kOk;
+}
+
+std::optional<std::string> Modem::Answer(std::string_view query) const {
+  const NodeIndex self = node_->index();
+  if (query == "+CWHOSTNAME?") return "+CWHOSTNAME:" + std::string(node_->name());
+  if (query == "+CIPSTAMAC?") return "+CIPSTAMAC:\"" + MacText(self) + "\"";
+  if (query == "+GMR") return "AT version:2.2.0.0(dejanet)";
+  if (query == "+CWMODE?") return absl::StrCat("+CWMODE:", settings_.wifi_mode);
+  if (query == "+CIPMUX?") return absl::StrCat("+CIPMUX:", settings_.multiplexed);
+  if (query == "+CIPRECVMODE?") return absl::StrCat("+CIPRECVMODE:", settings_.passive);
+  if (query == "+CIPSTATUS") return Status();
+  if (query == "+CWJAP?")
+    return joined_ ? R"(+CWJAP:"dejanet","02:01:00:00:00:00",1,-50)" : "No AP";
+  if (query == "+CIFSR") {
+    return absl::StrCat("+CIFSR:STAIP,\"", joined_ ? IpText(self) : "0.0.0.0",
+                        "\"\r\n+CIFSR:STAMAC,\"", MacText(self), "\"");
+  }
+  if (query != "+CIPRECVLEN?") return std::nullopt;
+  std::string text = "+CIPRECVLEN:";
+  for (const Link& link : links_) {
+    absl::StrAppend(&text, link.socket ? node_->host().Unread(*link.socket) : 0, ",");
+  }
+  text.pop_back();
+  return text;
+}
+
+std::string Modem::Status() const {
+  std::string text = !joined_ ? "STATUS:5" : connected() ? "STATUS:3" : "STATUS:2";
+  for (uint32_t id = 0; id < kLinks; ++id) {
+    const std::optional<Socket> socket = links_[id].socket;
+    if (!socket) continue;
+    const Address peer = node_->host().PeerAddress(*socket);
+    absl::StrAppend(&text, "\r\n+CIPSTATUS:", id, R"(,"TCP",")", IpText(peer), "\",", peer.port,
+                    ",", node_->host().LocalAddress(*socket).port, ",0");
+  }
+  return text;
+}
+
+Host* Modem::Find(std::string_view name) const {
+  const Network& network = node_->sim().network();
+  Host* host = network.Resolve(node_->host(), name);
+  return host != nullptr ? host : network.Resolve(node_->host(), default_host_);
+}
+
+std::optional<uint32_t> Modem::LinkIn(const AtCommand& command) const {
+  return settings_.multiplexed ? command.Number(0, 0, kLinks - 1) : 0;
+}
+
+Modem::Outcome Modem::Join() {
+  settings_.wants_network = true;
+  joined_ &= connected();  // So that it reports joining, as firmware expects.
+  UpdateNetwork();
+  if (!joined_) Say("+CWJAP:3\r\n");  // The access point cannot be found.
+  return joined_ ? Outcome::kOk : Outcome::kError;
+}
+
+Modem::Outcome Modem::LookUp(const AtCommand& command) {
+  const Host* host = Find(command.Text(0));
+  if (host == nullptr || !joined_ || node_->sim().network().LookupFails(node_->host())) {
+    return Outcome::kError;
+  }
+  Say("+CIPDOMAIN:\"" + IpText(host->index()) + "\"\r\n");
+  return Outcome::kOk;
+}
+
+Modem::Outcome Modem::Start(const AtCommand& command) {
+  const size_t first = settings_.multiplexed ? 1 : 0;
+  const std::optional<uint32_t> id = LinkIn(command);
+  const std::optional<uint32_t> port = command.Number(first + 2, 1, UINT16_MAX);
+  if (!id || !port) return Outcome::kError;
+  if (command.Text(first) != "TCP") {
+    node_->Note("the modem opens only TCP connections");
+    return Outcome::kError;
+  }
+  if (links_[*id].socket) {
+    Say("ALREADY CONNECTED\r\n");
+    return Outcome::kError;
+  }
+  const std::string_view name = command.Text(first + 1);
+  const Host* host = Find(name);
+  links_[*id].socket = *node_->host().Connect(
+      Transport::kStream, host != nullptr ? host->id().text() : name, *port, *id);
+  busy_link_ = *id;
+  Begin(Phase::kConnecting, kConnectLimit);
+  // With no network nothing leaves, but the trace has shown the attempt.
+  if (!joined_) FinishConnecting(false);
+  return Outcome::kLater;
+}
+
+Modem::Outcome Modem::Send(const AtCommand& command) {
+  const std::optional<uint32_t> id = LinkIn(command);
+  const std::optional<uint32_t> size = command.Number(settings_.multiplexed, 1, kLargestSend);
+  if (!id || !size || !links_[*id].open) return Outcome::kError;
+  busy_link_ = *id;
+  data_size_ = *size;
+  data_.clear();
+  Begin(Phase::kTakingData, kForever);
+  Say("\r\nOK\r\n\r\n>");
+  return Outcome::kLater;
+}
+
+Modem::Outcome Modem::ReceiveData(const AtCommand& command) {
+  const std::optional<uint32_t> id = LinkIn(command);
+  const std::optional<uint32_t> size = command.Number(settings_.multiplexed, 1, INT32_MAX);
+  if (!id || !size || !settings_.passive || !links_[*id].open) return Outcome::kError;
+  const std::string bytes = Receive(*id, std::min(*size, kLargestReceive));
+  if (bytes.empty()) return Outcome::kError;
+  Say(absl::StrCat("+CIPRECVDATA:", bytes.size(), ",", bytes));
+  return Outcome::kOk;
+}
+
+Modem::Outcome Modem::CloseLink(const AtCommand& command) {
+  if (settings_.multiplexed && command.Number(0, kLinks, kLinks)) {
+    for (uint32_t id = 0; id < kLinks; ++id) Close(id);
+    return Outcome::kOk;
+  }
+  const std::optional<uint32_t> id = LinkIn(command);
+  if (!id || !links_[*id].open) return Outcome::kError;
+  Close(*id);
+  return Outcome::kOk;
+}
+
+}  // namespace dejanet::hw
