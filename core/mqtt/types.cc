@@ -1,5 +1,10 @@
 #include "core/mqtt/types.h"
 
+#include <array>
+#include <cstddef>
+#include <iterator>
+#include <utility>
+
 namespace dejanet::mqtt {
 namespace {
 
@@ -75,18 +80,20 @@ constexpr ReasonRow kReasons[] = {
      "wildcard subscriptions not supported"},
 };
 
-const ReasonRow* Find(Reason reason) {
-  for (const ReasonRow& row : kReasons) {
-    if (row.reason == reason) return &row;
-  }
-  return nullptr;
-}
+// The same without the names, so that a program which prints none links none.
+constexpr auto kPlaces = [] {
+  std::array<std::pair<Reason, uint16_t>, std::size(kReasons)> places{};
+  for (size_t i = 0; i < places.size(); ++i) places[i] = {kReasons[i].reason, kReasons[i].packets};
+  return places;
+}();
 
 }  // namespace
 
 bool IsAllowedIn(PacketType type, Reason reason) {
-  const ReasonRow* row = Find(reason);
-  return row != nullptr && (row->packets & SetOf(type)) != 0;
+  for (const auto& [known, packets] : kPlaces) {
+    if (known == reason) return (packets & SetOf(type)) != 0;
+  }
+  return false;
 }
 
 std::string_view NameOf(PacketType type) {
@@ -97,9 +104,12 @@ std::string_view NameOf(PacketType type) {
   return kNames[static_cast<int>(type) & 15];
 }
 
-std::string_view NameOf(Reason reason) {
-  const ReasonRow* row = Find(reason);
-  return row != nullptr ? row->name : "unknown reason";
+// Weak, so that small firmware can do without a kilobyte of names.
+[[gnu::weak]] std::string_view NameOf(Reason reason) {
+  for (const ReasonRow& row : kReasons) {
+    if (row.reason == reason) return row.name;
+  }
+  return "unknown reason";
 }
 
 }  // namespace dejanet::mqtt

@@ -26,6 +26,7 @@ def firmware_image(
         stack_size = 4096,
         linker_script = None,
         runtime = True,
+        lto = False,
         **kwargs):
     """Declares :NAME, which yields NAME.elf.
 
@@ -41,6 +42,7 @@ def firmware_image(
       stack_size: of the main stack.
       linker_script: replaces the board's own, and with it the three sizes.
       runtime: False leaves out dejanet's start-up code and C functions.
+      lto: optimises the whole program at link time, for less flash and a harder time in gdb.
       **kwargs: visibility, testonly and the like.
     """
     if cpu not in BOARDS:
@@ -60,4 +62,4 @@ def firmware_image(
         tags = ["manual"],
         testonly = kwargs.get("testonly"),
     )
-    cross_compiled(name = name, cpu = cpu, target = name + "_binary", **kwargs)
+    cross_compiled(name = name, cpu = cpu, lto = lto, target = name + "_binary", **kwargs)

@@ -7,12 +7,16 @@ A binary yields NAME.elf. A library yields its archive and those of all that it 
 
 load(":cpus.bzl", "CPUS")
 
+# Fat objects, because ar cannot index the symbols of slim ones.
+_LTO_COPTS = ["-flto", "-ffat-lto-objects"]
+_LTO_LINKOPTS = ["-flto", "-flto-partition=one", "-Os", "-g"]
+
 def _to_mcu_impl(_settings, attr):
     return {
         "//command_line_option:platforms": str(Label("//tools/cross:%s_platform" % attr.cpu)),
         # The host's flags, a sanitizer's for one, must not reach firmware.
-        "//command_line_option:copt": [],
-        "//command_line_option:linkopt": [],
+        "//command_line_option:copt": _LTO_COPTS if attr.lto else [],
+        "//command_line_option:linkopt": _LTO_LINKOPTS if attr.lto else [],
     }
 
 _to_mcu = transition(
@@ -50,6 +54,7 @@ cross_compiled = rule(
     attrs = {
         "target": attr.label(cfg = _to_mcu, mandatory = True, providers = [CcInfo]),
         "cpu": attr.string(mandatory = True, values = CPUS.keys()),
+        "lto": attr.bool(doc = "Optimises the whole program at link time."),
         "_allowlist_function_transition": attr.label(
             default = "@bazel_tools//tools/allowlists/function_transition_allowlist",
         ),

@@ -43,7 +43,7 @@ void PrintHex(uint32_t number) {
   for (int shift = 28; shift >= 0; shift -= 4) PutChar("0123456789abcdef"[number >> shift & 15]);
 }
 
-void dejanet::CheckFailed(const char* file, int line, const char* condition) {
+[[gnu::weak]] void dejanet::CheckFailed(const char* file, int line, const char* condition) {
   Print(file);
   Print(":");
   PrintNumber(line);
