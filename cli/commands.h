@@ -44,6 +44,7 @@ struct ReplayOptions {
   std::vector<std::string> nodes;
   bool all = false;
   std::optional<uint64_t> break_at;
+  std::optional<uint16_t> gdb_port;
   ReportPaths reports;
   bool json = false;
 };

@@ -113,6 +113,12 @@ CLI::App* AddReplay(CLI::App& app, ReplayOptions& options) {
                    "For gdb: run in this process, and raise SIGTRAP at event N (0 for none)")
       ->type_name("N")
       ->transform(WholeNumber(0, UINT64_MAX));
+  replay
+      ->add_option("--gdb", options.gdb_port,
+                   "Serve gdb on this loopback port, for the board that --node names")
+      ->type_name("PORT")
+      ->transform(WholeNumber(0, UINT16_MAX))
+      ->excludes("--break-at");
   replay->add_flag("--all", options.all, "Show every event, however many");
   AddReportOptions(*replay, options.reports, "the run");
   replay->add_flag("--json", options.json, "Print the result as one JSON object");

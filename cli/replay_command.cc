@@ -6,6 +6,7 @@
 
 #include "cli/check_command.h"
 #include "cli/commands.h"
+#include "cli/debug_firmware.h"
 #include "cli/output.h"
 #include "cli/report/files.h"
 #include "cli/report/playback.h"
@@ -26,14 +27,20 @@ struct Replayed {
 };
 
 template <class Source>
-Replayed PlayAsAsked(const LoadedScenario& loaded, uint64_t seed, Source& source,
-                     const ReplayOptions& options) {
+absl::StatusOr<Replayed> PlayAsAsked(const LoadedScenario& loaded, uint64_t seed, Source& source,
+                                     const ReplayOptions& options) {
   const Scenario scenario = WithLoopsJudged(loaded.run);
   Source for_reports = source;
-  return {seed,
-          options.break_at ? PlayHere(scenario, source, *options.break_at) : Play(scenario, source),
-          SaveRun(scenario, for_reports, loaded.name + ", from seed " + std::to_string(seed),
-                  {options.reports.html, options.reports.pcap})};
+  for (const std::string& warning : loaded.warnings) Warn(warning);
+  absl::StatusOr<Playback> playback =
+      options.gdb_port   ? PlayUnderGdb(scenario, source, *options.gdb_port, options.nodes)
+      : options.break_at ? PlayHere(scenario, source, *options.break_at)
+                         : Play(scenario, source);
+  if (!playback.ok()) return playback.status();
+  return Replayed{
+      seed, *std::move(playback),
+      SaveRun(scenario, for_reports, loaded.name + ", from seed " + std::to_string(seed),
+              {options.reports.html, options.reports.pcap})};
 }
 
 absl::StatusOr<Replayed> ReplaySeed(const ReplayOptions& options, uint64_t seed) {
@@ -61,7 +68,7 @@ absl::StatusOr<Replayed> ReplayFromFile(const ReplayOptions& options) {
     return absl::InvalidArgumentError(path + ": in its copy of " +
                                       std::string(loaded.status().message()));
   ReplaySource source(replay->record);
-  Replayed replayed = PlayAsAsked(*loaded, replay->seed, source, options);
+  absl::StatusOr<Replayed> replayed = PlayAsAsked(*loaded, replay->seed, source, options);
   if (source.divergence()) Warn(DivergenceText(*source.divergence()));
   return replayed;
 }

@@ -6,6 +6,7 @@
 #include "scenarios/nodes/broker_node.h"
 #include "scenarios/nodes/client_node.h"
 #include "scenarios/nodes/context.h"
+#include "scenarios/nodes/firmware_node.h"
 
 namespace dejanet {
 namespace {
@@ -137,6 +138,21 @@ FleetClient Fleet::AddClient(std::string name, ClientSettings settings) const {
       state_->context.sim().Make<ClientNode>(state_->context, std::move(name), std::move(settings));
   state_->members.push_back({&client, broker});
   return FleetClient(client);
+}
+
+FleetFirmware Fleet::AddFirmware(std::string name, std::shared_ptr<const hw::Image> image) const {
+  return AddFirmware(std::move(name), std::move(image), {});
+}
+
+FleetFirmware Fleet::AddFirmware(std::string name, std::shared_ptr<const hw::Image> image,
+                                 FirmwareSettings settings) const {
+  if (const BrokerNode* broker = state_->FindBroker(settings.host)) {
+    settings.host = broker->node().name();
+    if (settings.port == 0) settings.port = mqtt::ListenersOf(broker->settings()).front().port;
+  }
+  if (settings.port == 0) settings.port = kMqttPort;
+  return FleetFirmware(state_->context.sim().Make<FirmwareNode>(state_->context, std::move(name),
+                                                                std::move(image), settings));
 }
 
 MqttJudge& Fleet::judge() const { return state_->context.judge(); }

@@ -18,6 +18,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,11 @@ using mqtt::BrokerSettings;
 
 class BrokerNode;
 class ClientNode;
+class FleetFirmware;  // scenarios/firmware.h
+struct FirmwareSettings;
+namespace hw {
+class Image;
+}  // namespace hw
 
 // These survive the node's crashes.
 struct BrokerStats {
@@ -113,6 +119,9 @@ class Fleet {
   // Each adds a node of this name. Bad settings, topics or filters break the rule "misuse".
   FleetBroker AddBroker(std::string name, const BrokerSettings& settings = {}) const;
   FleetClient AddClient(std::string name, ClientSettings settings = {}) const;
+  FleetFirmware AddFirmware(std::string name, std::shared_ptr<const hw::Image> image) const;
+  FleetFirmware AddFirmware(std::string name, std::shared_ptr<const hw::Image> image,
+                            FirmwareSettings settings) const;
 
   // Add nodes that run other code to it, and the same monitors judge them.
   MqttJudge& judge() const;

@@ -44,9 +44,9 @@ absl::Status RecordConfig(const std::string& scenario_path, const std::string& p
 }
 
 absl::Status Read(const std::string& shown_name, const scenario::ConfigLoader& load_config,
-                  LoadedScenario& loaded) {
+                  const scenario::FirmwareLoader& load_firmware, LoadedScenario& loaded) {
   absl::StatusOr<scenario::Spec> spec =
-      scenario::ReadSpec(loaded.files[loaded.name], shown_name, load_config);
+      scenario::ReadSpec(loaded.files[loaded.name], shown_name, load_config, load_firmware);
   if (!spec.ok()) return spec.status();
   loaded.run = [shared = std::make_shared<const scenario::Spec>(*std::move(spec))](Sim& sim) {
     scenario::RunSpec(shared, sim);
@@ -66,7 +66,11 @@ absl::StatusOr<LoadedScenario> LoadScenario(const std::string& path) {
     if (absl::Status status = RecordConfig(path, config, loaded); !status.ok()) return status;
     return RecordedConfig(loaded.files, config);
   };
-  if (absl::Status status = Read(path, load_config, loaded); !status.ok()) return status;
+  const auto load_firmware = [&](const scenario::FirmwareNames& names) {
+    return scenario::RecordFirmware(path, names, loaded);
+  };
+  if (absl::Status status = Read(path, load_config, load_firmware, loaded); !status.ok())
+    return status;
   return loaded;
 }
 
@@ -74,7 +78,11 @@ absl::StatusOr<LoadedScenario> LoadScenario(const std::string& name, const Files
   if (!files.contains(name)) return Missing(name);
   LoadedScenario loaded{.name = name, .files = files};
   const auto load_config = [&](const std::string& config) { return RecordedConfig(files, config); };
-  if (absl::Status status = Read(name, load_config, loaded); !status.ok()) return status;
+  const auto load_firmware = [&](const scenario::FirmwareNames& names) {
+    return scenario::RecordedFirmware(names, loaded);
+  };
+  if (absl::Status status = Read(name, load_config, load_firmware, loaded); !status.ok())
+    return status;
   return loaded;
 }
 

@@ -23,7 +23,8 @@ struct LoadedScenario {
   std::function<void(Sim&)> run;
   std::string name;  // The file's base name.
   // All that it was read from, as UTF-8 text: the scenario under `name`, and each mosquitto.conf
-  // under the path that the scenario spells, with its includes folded in.
+  // under the path that the scenario spells, with its includes folded in. So too each board's
+  // description and, for a firmware image, its hash and where it is.
   std::map<std::string, std::string> files;
   std::vector<std::string> warnings;
 };
@@ -31,7 +32,7 @@ struct LoadedScenario {
 // From disk. Errors read "path:line: cause".
 absl::StatusOr<LoadedScenario> LoadScenario(const std::string& path);
 
-// The same scenario again from its `name` and `files`, with no disk.
+// The same scenario again from its `name` and `files`, with no disk but for firmware images.
 absl::StatusOr<LoadedScenario> LoadScenario(const std::string& name,
                                             const std::map<std::string, std::string>& files);
 

@@ -76,25 +76,6 @@ std::string ReadTopic(const Value& value, const GroupSpec& group, TopicUse use) 
   return topic;
 }
 
-mqtt::BackoffOptions ReadBackoff(const Value& value) {
-  if (value.type() != Value::Type::kTable) {
-    if (value.AsText() != "none") value.Fail(R"(expected "none" or { base = "1s", max = "1m" })");
-    return {.retry_at_once = true};
-  }
-  Table table(value);
-  mqtt::BackoffOptions backoff{.max_seconds = 0};
-  if (const Value* v = table.Get("base"))
-    backoff.base_seconds = ReadSeconds(*v, seconds(1), kDay).count();
-  if (const Value* v = table.Get("max"))
-    backoff.max_seconds = ReadSeconds(*v, seconds(1), kDay).count();
-  if (const Value* v = table.Get("curve")) {
-    backoff.quadratic = v->AsOneOf({"linear", "quadratic"}) == 1;
-  }
-  if (const Value* v = table.Get("jitter")) backoff.jitter = v->AsBool();
-  table.Finish();
-  return backoff;
-}
-
 AppMessage ReadWill(const Value& value, const GroupSpec& group) {
   Table table(value);
   AppMessage will;
@@ -116,6 +97,25 @@ void ReadCount(Table& table, const std::string& key, std::optional<uint64_t>& co
 }
 
 }  // namespace
+
+mqtt::BackoffOptions ReadBackoff(const Value& value) {
+  if (value.type() != Value::Type::kTable) {
+    if (value.AsText() != "none") value.Fail(R"(expected "none" or { base = "1s", max = "1m" })");
+    return {.retry_at_once = true};
+  }
+  Table table(value);
+  mqtt::BackoffOptions backoff{.max_seconds = 0};
+  if (const Value* v = table.Get("base"))
+    backoff.base_seconds = ReadSeconds(*v, seconds(1), kDay).count();
+  if (const Value* v = table.Get("max"))
+    backoff.max_seconds = ReadSeconds(*v, seconds(1), kDay).count();
+  if (const Value* v = table.Get("curve")) {
+    backoff.quadratic = v->AsOneOf({"linear", "quadratic"}) == 1;
+  }
+  if (const Value* v = table.Get("jitter")) backoff.jitter = v->AsBool();
+  table.Finish();
+  return backoff;
+}
 
 LinkOptions ReadLink(const Value& value, LinkOptions link) {
   Table table(value);
@@ -264,6 +264,12 @@ FaultOptions ReadFaultOptions(Table& table) {
         {"disk_errors", &FaultOptions::disk_errors},
         {"disk_full", &FaultOptions::disk_full},
         {"torn_writes", &FaultOptions::torn_writes}}},
+      {"hardware",
+       {{"torn_flash", &FaultOptions::torn_flash},
+        {"watchdog_resets", &FaultOptions::watchdog_resets},
+        {"uart_overruns", &FaultOptions::uart_overruns},
+        {"interrupt_latency", &FaultOptions::interrupt_latency},
+        {"modem_outages", &FaultOptions::modem_outages}}},
   };
   FaultOptions options;
   for (const auto& [family, switches] : kFamilies) {

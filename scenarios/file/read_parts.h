@@ -23,6 +23,7 @@ LinkOptions ReadLink(const Value& value, LinkOptions link);
 void ReadBrokerOptions(const Table& table, mqtt::BrokerSettings& settings);
 BrokerExpectations ReadBrokerExpectations(const Value& value);
 
+mqtt::BackoffOptions ReadBackoff(const Value& value);
 void ReadClientSettings(Table& table, GroupSpec& group);
 SubscriptionSpec ReadSubscription(const Value& value, const GroupSpec& group);
 // The keys of a series that do not space it out in time.

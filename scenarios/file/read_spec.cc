@@ -57,8 +57,9 @@ void ReadTransports(const Value& value, std::vector<mqtt::ListenerSettings>& lis
 
 class SpecReader {
  public:
-  SpecReader(const Document& document, const ConfigLoader& load_config)
-      : document_(&document), load_config_(&load_config) {}
+  SpecReader(const Document& document, const ConfigLoader& load_config,
+             const FirmwareLoader& load_firmware)
+      : document_(&document), load_config_(&load_config), load_firmware_(&load_firmware) {}
 
   Spec Read() && {
     Table root(document_->root());
@@ -87,6 +88,7 @@ class SpecReader {
       if (ok()) ReadGroup(*group);
     }
     CheckNamesDiffer();
+    if (ok()) FindReceivers();
     if (ok() && faults != nullptr) ReadFaults(*faults);
     if (ok()) ReadSteps(steps);
     return std::move(spec_);
@@ -230,7 +232,8 @@ class SpecReader {
     group.nodes =
         AddNodes(value, group.numbered ? count->AsNumber(1, kMostNodes) : 1, group.numbered);
     ReadAddress(table, group.settings);
-    ReadClientSettings(table, group);
+    const Value* firmware = table.Get("firmware");
+    if (firmware == nullptr) ReadClientSettings(table, group);
     if (const Value* v = table.Get("start")) group.start = ReadMoment(*v, spec_.duration);
     if (const Value* v = table.Get("spread")) {
       group.spread = v->AsDuration();
@@ -239,6 +242,13 @@ class SpecReader {
       }
     }
     if (const Value* v = table.Get("link")) group.link = ReadLink(*v, spec_.link);
+    receivers_.push_back(
+        firmware != nullptr ? ReadFirmware(*firmware, table, *load_firmware_, group) : nullptr);
+    if (firmware == nullptr) ReadWorkload(table, group);
+    table.Finish();
+  }
+
+  void ReadWorkload(Table& table, GroupSpec& group) {
     for (const Value* v : table.GetList("subscribe")) {
       group.subscriptions.push_back(ReadSubscription(*v, group));
     }
@@ -249,7 +259,33 @@ class SpecReader {
     if (const Value* v = table.Get("expect")) {
       group.expect = ReadClientExpectations(*v, spec_.duration);
     }
-    table.Finish();
+  }
+
+  bool IsBoard(uint32_t node) const {
+    return node >= spec_.brokers.size() && GroupOf(spec_, node).firmware.has_value();
+  }
+
+  void FindReceivers() {
+    for (size_t i = 0; i < receivers_.size(); ++i) {
+      std::optional<FirmwareSpec>& firmware = spec_.groups[i].firmware;
+      if (receivers_[i] == nullptr || !firmware) continue;
+      const NodeRange nodes = ReadNodes(*receivers_[i]);
+      if (nodes.count != 1 || nodes.first < spec_.brokers.size() || IsBoard(nodes.first)) {
+        receivers_[i]->Fail("expected one client that is not firmware");
+      }
+      firmware->exactly_once_at = nodes.first;
+    }
+  }
+
+  void CheckSuitsHardware(const Value& on, const StepSpec& step) const {
+    using enum Action;
+    const Action action = step.action;
+    if (!IsBoard(step.on.first)) {
+      if (action == kWatchdogReset || action == kModemOutage) on.Fail("that needs firmware");
+    } else if (action == kStop || action == kStart || action == kPublish || action == kStall ||
+               action == kClockStep || action == kWallClockStep) {
+      on.Fail("that cannot be done to firmware");
+    }
   }
 
   void ReadFaults(const Value& value) {
@@ -288,6 +324,7 @@ class SpecReader {
     for (const Name& name : kActionNames) actions.emplace_back(name.text());
     step.action = static_cast<Action>(action->AsOneOf(actions));
     step.on = ReadNodes(*on);
+    CheckSuitsHardware(*on, step);
     const bool on_broker = step.on.first < spec_.brokers.size();
     if (step.action == Action::kUpdate) {
       on_broker ? ReadUpdate(value, table, step) : on->Fail("only a broker takes an update");
@@ -315,7 +352,8 @@ class SpecReader {
   void ReadFaultStep(Table& table, StepSpec& step) {
     using enum Action;
     const Action action = step.action;
-    if (action == kCrash || action == kPowerLoss || action == kStall || action == kPartition) {
+    if (action == kCrash || action == kPowerLoss || action == kStall || action == kPartition ||
+        action == kModemOutage) {
       if (const Value* v = table.Require("for")) step.length = v->AsDuration();
     } else if (action == kClockStep || action == kWallClockStep) {
       if (const Value* v = table.Require("by")) {
@@ -337,6 +375,8 @@ class SpecReader {
 
   const Document* document_;
   const ConfigLoader* load_config_;
+  const FirmwareLoader* load_firmware_;
+  std::vector<const Value*> receivers_;  // By group: its expect.exactly_once_at, or null.
   Spec spec_;
   std::map<std::string, Named> names_;
   std::vector<mqtt::BrokerSettings> updated_;  // By broker, after the steps read so far.
@@ -348,9 +388,10 @@ class SpecReader {
 }  // namespace
 
 absl::StatusOr<Spec> ReadSpec(const std::string& text, const std::string& name,
-                              const ConfigLoader& load_config) {
+                              const ConfigLoader& load_config,
+                              const FirmwareLoader& load_firmware) {
   Document document(text, name);  // NOLINT(misc-const-correctness): its values record mistakes.
-  Spec spec = SpecReader(document, load_config).Read();
+  Spec spec = SpecReader(document, load_config, load_firmware).Read();
   if (!document.status().ok()) return document.status();
   return spec;
 }

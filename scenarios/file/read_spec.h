@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "scenarios/file/read_firmware.h"
 #include "scenarios/file/spec.h"
 
 namespace dejanet::scenario {
@@ -16,7 +17,7 @@ using ConfigLoader = std::function<absl::StatusOr<mqtt::BrokerSettings>(const st
 
 // Errors read "name:line: cause".
 absl::StatusOr<Spec> ReadSpec(const std::string& text, const std::string& name,
-                              const ConfigLoader& load_config);
+                              const ConfigLoader& load_config, const FirmwareLoader& load_firmware);
 
 }  // namespace dejanet::scenario
 

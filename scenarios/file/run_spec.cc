@@ -1,6 +1,8 @@
 #include "scenarios/file/run_spec.h"
 
+#include <map>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "scenarios/file/expectations.h"
@@ -20,7 +22,12 @@ class Runner {
     sim_->faults().Enable({.tick_wrap = spec_->faults.tick_wrap});
     for (const BrokerSpec& broker : spec_->brokers) AddBroker(broker);
     for (const GroupSpec& group : spec_->groups) {
-      for (uint32_t number = 1; number <= group.nodes.count; ++number) AddClient(group, number);
+      for (uint32_t number = 1; number <= group.nodes.count; ++number) {
+        group.firmware ? AddBoard(group, *group.firmware, number) : AddClient(group, number);
+      }
+    }
+    for (const auto& [receiver, senders] : senders_) {
+      ExpectExactlyOnce(fleet_, senders, ClientAt(receiver));
     }
     EnableFaults();
     for (const StepSpec& step : spec_->steps) {
@@ -33,10 +40,33 @@ class Runner {
   }
 
  private:
+  using Member = std::variant<FleetClient, FleetFirmware>;
+
   Node& NodeAt(uint32_t index) const {
-    return index < brokers_.size() ? brokers_[index].node() : ClientAt(index).node();
+    if (index < brokers_.size()) return brokers_[index].node();
+    return std::visit([](auto member) -> Node& { return member.node(); }, MemberAt(index));
   }
-  FleetClient ClientAt(uint32_t index) const { return clients_[index - brokers_.size()]; }
+  Member MemberAt(uint32_t index) const { return members_[index - brokers_.size()]; }
+  FleetClient ClientAt(uint32_t index) const { return std::get<FleetClient>(MemberAt(index)); }
+  hw::BoardNode& BoardAt(uint32_t index) const {
+    return std::get<FleetFirmware>(MemberAt(index)).board();
+  }
+
+  static Duration StartOf(const GroupSpec& group, uint32_t number) {
+    return group.start + group.spread / group.nodes.count * (number - 1);
+  }
+
+  void AddBoard(const GroupSpec& group, const FirmwareSpec& spec, uint32_t number) {
+    const FleetFirmware board =
+        fleet_.AddFirmware(NodeName(group, number), spec.image, spec.settings);
+    members_.emplace_back(board);
+    if (group.link) sim_->network().SetLink(board.node().host(), *group.link);
+    if (spec.prints_every) ExpectPrints(board, spec.prints, *spec.prints_every);
+    if (spec.exactly_once_at) senders_[*spec.exactly_once_at].push_back(board);
+    if (StartOf(group, number) == Duration::zero()) return;
+    board.node().CutPower();
+    sim_->After(StartOf(group, number), [this, board] { sim_->faults().Boot(board); });
+  }
 
   void AddBroker(const BrokerSpec& spec) {
     const FleetBroker broker = brokers_.emplace_back(fleet_.AddBroker(spec.name, spec.settings));
@@ -52,14 +82,14 @@ class Runner {
       will->topic = Expand(will->topic, group, number);
       will->payload = Expand(will->payload, group, number);
     }
-    const FleetClient client =
-        clients_.emplace_back(fleet_.AddClient(NodeName(group, number), std::move(settings)));
+    const FleetClient client = fleet_.AddClient(NodeName(group, number), std::move(settings));
+    members_.emplace_back(client);
     if (group.link) sim_->network().SetLink(client.node().host(), *group.link);
     Expect(group.expect, client, fleet_);
     for (const auto& [filter, qos] : group.subscriptions) {
       client.Subscribe(Expand(filter, group, number), qos);
     }
-    const Duration start = group.start + group.spread / group.nodes.count * (number - 1);
+    const Duration start = StartOf(group, number);
     sim_->After(start, [client] { client.Start(); });
     for (Publishing series : group.publishing) {
       series.topic = Expand(series.topic, group, number);
@@ -94,11 +124,12 @@ class Runner {
         return ClientAt(index).Publish(std::move(series));
       }
       default:
-        return Strike(step, NodeAt(index));
+        return Strike(step, index);
     }
   }
 
-  void Strike(const StepSpec& step, Node& node) const {
+  void Strike(const StepSpec& step, uint32_t index) const {
+    Node& node = NodeAt(index);
     if (!sim_->BeginStep(node, kActionNames[static_cast<size_t>(step.action)])) return;
     Faults& faults = sim_->faults();
     switch (step.action) {
@@ -115,6 +146,10 @@ class Runner {
         return faults.StepClock(node, step.length);
       case Action::kWallClockStep:
         return faults.StepWallClock(node, step.length);
+      case Action::kWatchdogReset:
+        return BoardAt(index).ResetByWatchdog();
+      case Action::kModemOutage:
+        return BoardAt(index).LoseNetwork(step.length);
       case Action::kReset:
         return faults.Reset(node);
       default:
@@ -126,7 +161,8 @@ class Runner {
   std::shared_ptr<const Spec> spec_;
   Fleet fleet_;
   std::vector<FleetBroker> brokers_;
-  std::vector<FleetClient> clients_;
+  std::vector<Member> members_;
+  std::map<uint32_t, std::vector<FleetFirmware>> senders_;  // By the client that expects them.
 };
 
 }  // namespace

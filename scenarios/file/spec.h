@@ -6,6 +6,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "core/broker/settings.h"
 #include "scenarios/client_settings.h"
 #include "scenarios/event_loop/event_loop.h"
+#include "scenarios/firmware.h"
 #include "scenarios/swarm/swarm.h"
 #include "sim/faults.h"
 #include "sim/link.h"
@@ -53,6 +55,14 @@ struct SubscriptionSpec {
   Qos qos = Qos::kAtMostOnce;
 };
 
+struct FirmwareSpec {
+  std::shared_ptr<const hw::Image> image;
+  FirmwareSettings settings;
+  std::string prints;
+  std::optional<Duration> prints_every;
+  std::optional<uint32_t> exactly_once_at;  // A client's number among the nodes.
+};
+
 // Its topics, filters and will are templates: see Expand().
 struct GroupSpec {
   std::string name;
@@ -66,6 +76,7 @@ struct GroupSpec {
   std::vector<SubscriptionSpec> subscriptions;
   std::vector<Publishing> publishing;  // Delays count from the client's start.
   ClientExpectations expect;
+  std::optional<FirmwareSpec> firmware;  // If set, its nodes are boards.
 };
 
 enum class Action : uint8_t {
@@ -81,12 +92,15 @@ enum class Action : uint8_t {
   kWallClockStep,
   kReset,
   kHalfOpen,
+  kWatchdogReset,
+  kModemOutage,
 };
 
 // In the order of Action. They are the kinds of their steps too.
-inline constexpr std::array<Name, 12> kActionNames = {
-    "update",    "stop",  "start",      "publish",         "crash", "power-loss",
-    "partition", "stall", "clock-step", "wall-clock-step", "reset", "half-open",
+inline constexpr std::array<Name, 14> kActionNames = {
+    "update",     "stop",      "start",          "publish",      "crash",
+    "power-loss", "partition", "stall",          "clock-step",   "wall-clock-step",
+    "reset",      "half-open", "watchdog-reset", "modem-outage",
 };
 
 struct StepSpec {

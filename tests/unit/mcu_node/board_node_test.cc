@@ -1,0 +1,94 @@
+#include "hw_models/node/board_node.h"
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "scenarios/board_files.h"
+
+namespace dejanet::hw {
+namespace {
+
+using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// puppet.c acts on the first letter of its name.
+struct Puppet {
+  explicit Puppet(const char* name, uint64_t seed = 1)
+      : source(seed),
+        board(sim.Make<BoardNode>(sim, name,
+                                  *LoadFirmware("tests/unit/mcu_node/puppet.elf", "mps2-an385"))) {
+    board.OnConsoleLine([this](std::string_view line) { lines.emplace_back(line); });
+  }
+
+  Violation RunToFailure() {
+    sim.RunFor(1s);
+    return sim.violation().value_or(Violation());
+  }
+
+  SeededSource source;
+  std::vector<std::string> lines;
+  Sim sim{source};
+  BoardNode& board;
+};
+
+TEST(BoardNode, CostsNothingAsleep) {
+  Puppet puppet("idle");
+  puppet.sim.RunFor(1s);
+  const uint64_t events = puppet.sim.events();
+  puppet.sim.RunFor(1000h);
+  EXPECT_EQ(puppet.sim.events(), events);
+  EXPECT_THAT(puppet.lines, ElementsAre("boot 1, flash ffffffff"));
+}
+
+TEST(BoardNode, NamesAFailureWithItsPlaceAndRegisters) {
+  const Violation unmapped = Puppet("unmapped").RunToFailure();
+  EXPECT_EQ(unmapped.rule, "unmapped-access");
+  EXPECT_THAT(unmapped.detail, HasSubstr("in main at tests/unit/mcu_node/puppet.c:"));
+  EXPECT_THAT(unmapped.detail, HasSubstr("xpsr"));
+  EXPECT_EQ(Puppet("stack").RunToFailure().rule, "stack-overflow");
+  EXPECT_EQ(Puppet("exit").RunToFailure().detail, "exit exited with status 7");
+}
+
+TEST(BoardNode, APowerLossKeepsFlashAndAWatchdogResetRamToo) {
+  Puppet puppet("flash");
+  puppet.sim.RunFor(1s);
+  puppet.board.ResetByWatchdog();
+  puppet.sim.RunFor(1s);
+  puppet.sim.faults().CutPower(puppet.board.node(), 1s);
+  puppet.sim.RunFor(2s);
+  EXPECT_THAT(puppet.lines, ElementsAre("boot 1, flash ffffffff", "boot 2, flash 00000000",
+                                        "boot 1, flash 00000000"));
+}
+
+TEST(BoardNode, ItsOwnResetsRebootTheNode) {
+  for (const auto& [name, boots] : {std::pair("reset", 3U), std::pair("watchdog", 2U)}) {
+    Puppet puppet(name);
+    puppet.sim.RunFor(1s);
+    EXPECT_EQ(puppet.board.boots(), boots);
+    EXPECT_EQ(puppet.lines.size(), boots);
+  }
+}
+
+TEST(BoardNode, LosesPowerAtAnExactInstruction) {
+  for (const uint64_t count : {1, 2, 777, 30'001}) {
+    Puppet puppet("idle");
+    puppet.board.CutPowerAfter(count, 1h);
+    puppet.sim.RunFor(1s);
+    EXPECT_FALSE(puppet.board.node().up());
+    EXPECT_EQ(puppet.board.board().instructions(), count);
+  }
+}
+
+TEST(BoardNode, APowerLossTearsAFlashWrite) {
+  std::set<std::string> outcomes;
+  for (uint64_t seed = 1; seed <= 8; ++seed) {
+    Puppet puppet("flash", seed);
+    puppet.board.CutPowerAtFlashOperation(1, 1s);
+    puppet.sim.RunFor(1110ms);
+    outcomes.insert(puppet.lines.at(1));
+  }
+  EXPECT_GT(outcomes.size(), 3);
+}
+
+}  // namespace
+}  // namespace dejanet::hw

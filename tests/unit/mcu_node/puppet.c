@@ -1,0 +1,61 @@
+// Does what its host name says, since that is all that tells one device from another.
+
+#include "hw_models/firmware/runtime/runtime.h"
+
+#define REGISTER(address) (*(volatile uint32_t*)(address))
+
+enum { kModem = 0x40005000, kWatchdog = 0x40008000, kFlash = 0x60000000 };
+
+static uint32_t boots __attribute__((section(".noinit")));
+
+static void Send(const char* text) {
+  while (*text != '\0') REGISTER(kModem) = *text++;
+}
+
+static char Receive(void) {
+  while ((REGISTER(kModem + 4) & 2) == 0) {
+  }
+  return REGISTER(kModem);
+}
+
+static void SkipPast(char wanted) {
+  while (Receive() != wanted) {
+  }
+}
+
+static uint32_t Recurse(volatile uint32_t depth) {
+  return depth == 0 ? 0 : Recurse(depth + 1) + depth;
+}
+
+static void ClearWord(uint32_t address) {
+  REGISTER(address) = 0x40;
+  REGISTER(address) = 0;
+  while ((REGISTER(address) & 0x80) == 0) {
+  }
+  REGISTER(address) = 0xFF;
+}
+
+void NMI_Handler(void) {}
+
+int main(void) {
+  Print("boot ");
+  PrintNumber(++boots);
+  Print(", flash ");
+  PrintHex(REGISTER(kFlash));
+  Print("\n");
+  REGISTER(kModem + 8) = 3;
+  SkipPast('y');  // Of "ready".
+  Send("AT+CWHOSTNAME?\r\n");
+  SkipPast(':');
+  const char task = Receive();
+  if (task == 'u') REGISTER(0x30000000) = 1;
+  if (task == 's') Recurse(1);
+  if (task == 'e') return 7;
+  if (task == 'f') ClearWord(kFlash);
+  if (task == 'r' && boots < 3) ResetBoard();
+  if (task == 'w' && boots < 2) {
+    REGISTER(kWatchdog) = 25000;
+    REGISTER(kWatchdog + 8) = 3;
+  }
+  for (;;) WaitForInterrupt();
+}

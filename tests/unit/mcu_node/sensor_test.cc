@@ -1,0 +1,128 @@
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "scenarios/board_files.h"
+#include "scenarios/firmware.h"
+#include "scenarios/scenario_file.h"
+#include "sim/drivers/run.h"
+
+namespace dejanet {
+namespace {
+
+using testing::HasSubstr;
+
+std::shared_ptr<const hw::Image> Sensor(const std::string& cpu) {
+  return *LoadFirmware("hw_models/firmware/sensor/" + cpu + ".elf",
+                       cpu == "rv32imac" ? "riscv32-virt" : "mps2-an385", cpu);
+}
+
+struct Site {
+  explicit Site(const std::string& cpu) : sensor(fleet.AddFirmware("sensor", Sensor(cpu))) {
+    logger.Subscribe("readings/#", Qos::kExactlyOnce);
+  }
+
+  std::string rule() const { return sim.violation().value_or(Violation()).rule; }
+
+  SeededSource source{1};
+  Sim sim{source};
+  Fleet fleet{sim};
+  FleetBroker broker = fleet.AddBroker("broker");
+  FleetClient logger = fleet.AddClient("logger");
+  FleetFirmware sensor;
+};
+
+TEST(Sensor, FitsASmallCortexM0WithItsQueueFull) {
+  Site site("cortex-m0");
+  ExpectExactlyOnce(site.fleet, {site.sensor}, site.logger);
+  site.sensor.board().LoseNetwork(1h);
+  site.sim.RunFor(2min);
+  site.sim.faults().CutPower(site.sensor, 1s);
+  site.sim.HealAndSettle();
+  EXPECT_EQ(site.rule(), "");
+  EXPECT_GE(site.logger.received().size(), 12);
+
+  const hw::Board& board = site.sensor.board().board();
+  EXPECT_LE(board.memory_use().flash, 48 << 10);
+  EXPECT_LE(board.image().heap().end() - board.image().stack().base, 16 << 10);
+  EXPECT_LT(board.memory_use().peak_stack, board.image().stack().size * 3 / 4);
+  EXPECT_LT(board.memory_use().peak_heap, board.image().heap().size * 3 / 4);
+}
+
+TEST(Sensor, KeepsItsOwnPaceAcrossTheWrapOfAFastTick) {
+  for (const char* cpu : {"cortex-m0", "cortex-m3", "rv32imac"}) {
+    Site site(cpu);
+    ExpectPrints(site.sensor, "reading", 5s);
+    site.sensor.node().CutPower();
+    site.sensor.node().Boot(std::chrono::milliseconds(int64_t{1} << 32) - 12s);
+    site.sensor.node().SetDrift(200'000);
+    site.sim.RunFor(51s);
+    EXPECT_EQ(site.rule(), "") << cpu;
+    ASSERT_EQ(site.logger.received().size(), 12) << cpu;
+    EXPECT_EQ(site.logger.received().back().payload, "sensor#12");
+  }
+}
+
+TEST(Sensor, IsHeldToItsPace) {
+  for (const Duration every : {4s, 6s}) {
+    Site site("cortex-m3");
+    ExpectPrints(site.sensor, "reading", every);
+    site.sim.RunFor(20s);
+    EXPECT_EQ(site.rule(), "expect-prints");
+  }
+}
+
+TEST(Sensor, IsHeldToExactlyOnce) {
+  for (const char* payload : {"sensor#2", "sensor#4", ""}) {
+    Site site("cortex-m3");
+    ExpectExactlyOnce(site.fleet, {site.sensor}, site.logger);
+    site.sim.RunFor(12s);
+    // An impostor's repeat or gap, or else readings that nobody is there for.
+    *payload != '\0' ? site.logger.Publish("readings/x", payload)
+                     : site.logger.Unsubscribe("readings/#");
+    site.sim.RunFor(5s);
+    site.sim.HealAndSettle();
+    EXPECT_EQ(site.rule(), "expect-exactly-once") << payload;
+  }
+}
+
+constexpr char kImage[] = "//hw_models/firmware/sensor:cortex-m3";
+
+absl::StatusOr<LoadedScenario> Load(const std::string& keys) {
+  const std::string text =
+      std::string("duration = '20s'\n[broker.hub]\n[clients.s]\nfirmware = '") + kImage + "'\n" +
+      keys;
+  return LoadScenario("s.toml", {{"s.toml", text}, {kImage, std::string("0 ") + kImage}});
+}
+
+TEST(FirmwareScenario, IsHeldToItsPromisedBackoff) {
+  const auto broken_rule = [](const std::string& base) {
+    const absl::StatusOr<LoadedScenario> loaded = Load(
+        "board = 'mps2-an385'\ncount = 2\nspread = '2s'\npromise.backoff = { base = '" + base +
+        "', max = '10s', curve = 'quadratic', jitter = true }\npromise.max_inflight_messages = 4\n"
+        "[[step]]\nat = '5s'\ndo = 'modem-outage'\non = 's-2'\nfor = '10s'\n");
+    return RunSeed(loaded.value().run, 1).violation.value_or(Violation()).rule;
+  };
+  EXPECT_EQ(broken_rule("1s"), "");
+  EXPECT_EQ(broken_rule("3s"), "backoff-too-short");
+}
+
+TEST(FirmwareScenario, SaysWhenTheImageIsNotTheRecordedOne) {
+  EXPECT_THAT(Load("board = 'mps2-an385'")->warnings,
+              testing::ElementsAre(HasSubstr("is not the image that was recorded")));
+}
+
+TEST(FirmwareScenario, NamesMistakes) {
+  const std::string board = "board = 'mps2-an385'\n";
+  for (const auto& [keys, message] : std::vector<std::pair<std::string, std::string>>{
+           {"", "board"},
+           {"board = 'riscv32-virt'", "built for Arm"},
+           {board + "cpu = 'z80'", "z80"},
+           {board + "keepalive = '1s'", "keepalive"},
+           {board + "expect.exactly_once_at = 'hub'", "one client that is not firmware"},
+           {board + "[[step]]\nat = '1s'\ndo = 'stop'\non = 's'", "cannot be done to firmware"},
+           {board + "[[step]]\nat = '1s'\ndo = 'watchdog-reset'\non = 'hub'", "needs firmware"}}) {
+    EXPECT_THAT(std::string(Load(keys).status().message()), HasSubstr(message));
+  }
+}
+
+}  // namespace
+}  // namespace dejanet
