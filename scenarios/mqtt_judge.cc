@@ -191,7 +191,7 @@ void MqttJudge::OnNodeEvent(const TraceEvent& event) {
     monitor_.ClockStepped(at);
   } else if (fault == Fault::kUartOverrun) {
     parties_[event.node].lost_input = true;
-    monitor_.Stalled(at);  // While it resets its modem.
+    monitor_.Stalled(at, std::chrono::seconds(5));  // While it resets its modem.
   }
 }
 

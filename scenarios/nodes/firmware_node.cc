@@ -17,6 +17,9 @@ ClientPromise PromiseOf(const FirmwareSettings& settings) {
   ClientPromise promise =
       settings.promise ? dejanet::PromiseOf(*settings.promise) : ClientPromise();
   promise.reports_application_events = false;
+  // The modem gives connections up for reasons of its own.
+  promise.ping_timeout = kForever;
+  promise.connect_timeout = {};
   promise.backoff.blur = kModemLag;
   return promise;
 }

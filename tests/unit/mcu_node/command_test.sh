@@ -40,7 +40,7 @@ for board in m3:cortex-m3 rv32:rv32imac; do
   target=$(grep -om1 'target remote 127.0.0.1:[0-9]*' <&3)
   gdb-multiarch -nx -batch "hw_models/firmware/sensor/${board#*:}.elf" -ex "$target" \
     -ex 'break dejanet::mqtt::Client::Publish' -ex continue -ex backtrace -ex stepi -ex next \
-    -ex 'set var *(int*)$sp = 0' -ex continue -ex delete -ex continue >"$out/gdb.txt" 2>&1
+    -ex "set var *(int*)\$sp = 0" -ex continue -ex delete -ex continue >"$out/gdb.txt" 2>&1
   wait $! || fail "the run under gdb failed"
   has gdb '^Breakpoint 1, dejanet::mqtt::Client::Publish'
   has gdb '^#[1-9].*TakeReading.*sensor\.cc:[0-9]+'
