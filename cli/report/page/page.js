@@ -28,7 +28,9 @@
 
 const ROW = 22;
 const MARGIN = 110;
-const LANE = 250;
+const WIDE_LANE = 250;
+const NARROW_LANE = 36;
+const CHARACTER = 7.3;
 const MOST_LANES = 60;
 const MOST_CHECKBOXES = 200;
 const MOST_SERIES = 6;
@@ -46,6 +48,7 @@ const picked = new Set(run.focus.length > 0 ? run.focus : run.nodes.keys());
 let rows = [];
 /** @type {Map<number, number>} The lane of each node in view. */
 let lanes = new Map();
+let laneWidth = WIDE_LANE;
 let chosen = -1;
 
 /**
@@ -64,7 +67,7 @@ function add(parent, tag, className, text, pixels = {}) {
 }
 
 /** @param {number} node */
-const laneCentre = (node) => MARGIN + LANE / 4 + LANE * (lanes.get(node) || 0);
+const laneCentre = (node) => MARGIN + laneWidth / 4 + laneWidth * (lanes.get(node) || 0);
 
 // With one node picked, its partners show too. With more, only what passes among them.
 /** @param {Entry} entry */
@@ -86,13 +89,16 @@ function filter() {
   const nodes = [...inView].sort((a, b) => a - b);
   // Nodes past the limit share the last lane.
   lanes = new Map(nodes.map((node, index) => [node, Math.min(index, MOST_LANES - 1)]));
+  const room = byId('diagram').clientWidth - MARGIN - 20;
+  laneWidth = Math.max(NARROW_LANE, Math.min(WIDE_LANE, room / nodes.length));
   byId('lanes').replaceChildren();
   nodes.slice(0, MOST_LANES).forEach((node, index) => {
     const crowded = index === MOST_LANES - 1 && nodes.length > MOST_LANES;
     const name = crowded ? `${nodes.length - index} more nodes` : run.nodes[node];
-    add(byId('lanes'), 'span', '', name, {left: laneCentre(node) - LANE / 2, width: LANE});
+    add(byId('lanes'), 'span', '', name,
+        {left: laneCentre(node) - laneWidth / 2, width: laneWidth});
   });
-  const width = `${MARGIN + LANE * Math.min(nodes.length, MOST_LANES)}px`;
+  const width = `${MARGIN + laneWidth * Math.min(nodes.length, MOST_LANES)}px`;
   byId('lanes').style.width = byId('rows').style.width = width;
   byId('rows').style.height = `${(rows.length + 1) * ROW}px`;
   byId('count').textContent = `${rows.length} of ${run.entries.length} events`;
@@ -125,7 +131,12 @@ function drawRow(entry, index) {
     left = Math.min(left, to) + 6;
   }
   const partner = entry.kind !== 'packet' && entry.peer >= 0 ? ` (${run.nodes[entry.peer]})` : '';
-  add(row, 'span', 'text', entry.text + partner, {left});
+  // A narrow lane's heading is cut short, so its rows say whose they are.
+  const owner = laneWidth < WIDE_LANE / 2 && entry.node >= 0 ? `${run.nodes[entry.node]}: ` : '';
+  const text = owner + entry.text + partner;
+  const view = byId('diagram');
+  const lastFit = view.scrollLeft + view.clientWidth - CHARACTER * text.length - 14;
+  add(row, 'span', 'text', text, {left: Math.max(MARGIN, Math.min(left, lastFit))});
 }
 
 function drawRows() {
