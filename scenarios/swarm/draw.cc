@@ -42,7 +42,8 @@ constexpr std::array kKinds = [] {
                     kWait,         kWait,    kWait,       kWait,       kAcknowledge,  kAcknowledge,
                     kAcknowledge,  kHabits,  kResend,     kMisbehave,  kMisbehave,    kGreeting,
                     kGreeting,     kUpdate,  kUpdate,     kRestart,    kNetworkFault, kNetworkFault,
-                    kNetworkFault, kCrash,   kClockFault, kClockFault, kDiskFault,    kDiskFault};
+                    kNetworkFault, kCrash,   kClockFault, kClockFault, kDiskFault,    kDiskFault,
+                    kUpdate,       kUpdate,  kClockFault};
 }();
 
 constexpr Features kNeedsRealBroker = {kListeners, kWebSocket, kTls};
@@ -80,6 +81,10 @@ class StepDrawer : private Parts {
       step.action = DrawAction(kind, step.who);
       step.pause = Pick<Duration>("pause", With(kHaste, {1, 2}),
                                   {kCalmPause, 0ms, 0ms, 1ms, 2ms, 3ms, 4ms, 5ms, 100ms});
+      // Or the run would mostly end, and heal the fault, before any timeout had noticed it.
+      const auto* strike = std::get_if<Strike>(&step.action);
+      if (strike != nullptr && Flip("sits-it-out", With(kWaits, {1, 2})))
+        step.pause += std::chrono::abs(strike->length) + DrawWait();
       return step;
     }
     return std::nullopt;

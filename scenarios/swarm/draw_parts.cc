@@ -216,13 +216,13 @@ uint32_t Parts::DrawLimiter() const {
 void Parts::DrawRates(std::string_view limiter, Update& update) const {
   const bool bytes = limiter.ends_with("bytes");
   const std::string_view rate =
-      bytes ? Pick<Text>("rate", {3, 4}, {"", "20/1s", "100/2s", "1kb/s", "5/100ms", "infinity"})
+      bytes ? Pick<Text>("rate", {7, 8}, {"", "20/1s", "100/2s", "1kb/s", "5/100ms", "infinity"})
             : Pick<Text>(
-                  "rate", {3, 4},
+                  "rate", {7, 8},
                   {"", "1/1s", "1/1s", "2/1s", "1/100ms", "3/2s", "1/10s", "65535/m", "infinity"});
   const std::string_view burst =
-      bytes ? Pick<Text>("burst", {1, 2}, {"", "10/1m", "100/5s", "1KB/h", "0"})
-            : Pick<Text>("burst", {1, 2}, {"", "1/1m", "2/5s", "3/1m", "20/1m", "0"});
+      bytes ? Pick<Text>("burst", {3, 4}, {"", "10/1m", "100/5s", "1KB/h", "0"})
+            : Pick<Text>("burst", {3, 4}, {"", "1/1m", "2/5s", "3/1m", "20/1m", "0"});
   if (!rate.empty()) update.options.push_back({std::string(limiter) + "_rate", std::string(rate)});
   if (!burst.empty())
     update.options.push_back({std::string(limiter) + "_burst", std::string(burst)});
