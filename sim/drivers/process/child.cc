@@ -20,7 +20,7 @@
 
 // Present only in a build for coverage.
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
-extern "C" [[gnu::weak]] int __llvm_profile_write_file();
+extern "C" [[gnu::weak]] void __gcov_dump();
 
 namespace dejanet::process {
 namespace {
@@ -39,7 +39,7 @@ namespace {
 }  // namespace
 
 void SaveCoverage() {
-  if (__llvm_profile_write_file != nullptr) __llvm_profile_write_file();
+  if (__gcov_dump != nullptr) __gcov_dump();
 }
 
 void Outbox::Send(std::string_view message) {
