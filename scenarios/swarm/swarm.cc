@@ -1,6 +1,7 @@
 #include "scenarios/swarm/swarm.h"
 
 #include <array>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "scenarios/nodes/durable_application.h"
 #include "scenarios/nodes/promises.h"
 #include "scenarios/nodes/wrapping.h"
+#include "scenarios/swarm/conf_folder.h"
 #include "scenarios/swarm/draw.h"
 #include "scenarios/swarm/peer.h"
 #include "scenarios/swarm/step_line.h"
@@ -229,10 +231,17 @@ class Director {
       return;
     }
     ChangeSettings(setup.broker_settings);
+    const Dice dice(sim_->choices(), "broker");
+    if (!options_.broker && Has(Feature::kRestrictions) && dice.Flip("from-files", {1, 3})) {
+      folder_.emplace(dice);
+    }
     subject_ = options_.broker ? options_.broker(*sim_, context_.judge(), settings_)
-                               : std::make_unique<OwnBroker>(context_, settings_, marks_);
+                               : std::make_unique<OwnBroker>(context_, Loaded(), marks_);
+    if (folder_) broker_node().Note("reads its settings from files");
     if (!setup.broker_settings.options.empty()) broker_node().Note(Describe(setup.broker_settings));
   }
+
+  BrokerSettings Loaded() const { return folder_ ? folder_->Reread(settings_) : settings_; }
 
   void ChangeSettings(const Update& update) {
     DEJANET_CHECK(Apply(update, settings_).ok());
@@ -279,7 +288,7 @@ class Director {
       striker_.Take(*strike, node);
     } else if (const auto* update = std::get_if<Update>(&step.action)) {
       ChangeSettings(*update);
-      subject_->Update(settings_);
+      subject_->Update(Loaded());
     } else if (const auto* restart = std::get_if<Restart>(&step.action)) {
       subject_->Stop();
       sim_->InBackground(restart->down_for, [this] { subject_->Start(); });
@@ -315,9 +324,10 @@ class Director {
     settings_.max_retained_messages = usual.max_retained_messages;
     for (auto& listener : settings_.listeners) listener.max_connections = 0;
     ChangeSettings({.second_listener = Has(Feature::kListeners)});
-    if (settings_ == before) return;
+    if (folder_) folder_->DropPasswords();
+    if (settings_ == before && !folder_) return;
     broker_node().Note("lifts its restrictions");
-    subject_->Update(settings_);
+    subject_->Update(Loaded());
   }
 
   uint64_t Backlog() const {
@@ -336,6 +346,7 @@ class Director {
   Blend blend_;
   Striker striker_;
   BrokerSettings settings_;
+  std::optional<ConfFolder> folder_;
   std::unique_ptr<Subject> subject_;  // One of these two is the broker.
   std::unique_ptr<Actor> scripted_broker_;
   std::vector<std::unique_ptr<Actor>> clients_;  // Null until its first step.

@@ -1,0 +1,30 @@
+// A broker's settings as a user keeps them: in mosquitto.conf, with password and ACL files.
+
+#ifndef DEJANET_SCENARIOS_SWARM_CONF_FOLDER_H_
+#define DEJANET_SCENARIOS_SWARM_CONF_FOLDER_H_
+
+#include "core/broker/settings.h"
+#include "scenarios/swarm/dice.h"
+
+namespace dejanet::swarm {
+
+class ConfFolder {
+ public:
+  explicit ConfFolder(const Dice& dice);
+
+  // Writes `settings` to the files and reads them back. The access rules allow all that a swarm's
+  // clients do, because the monitors would take a forbidden message for a lost one.
+  mqtt::BrokerSettings Reread(mqtt::BrokerSettings settings) const;
+
+  // A user's session is closed to a client that comes back without the password.
+  void DropPasswords() { passwords_ = nullptr; }
+
+ private:
+  const char* passwords_;
+  const char* acl_;
+  bool included_;
+};
+
+}  // namespace dejanet::swarm
+
+#endif  // DEJANET_SCENARIOS_SWARM_CONF_FOLDER_H_
