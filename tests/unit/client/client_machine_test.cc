@@ -174,6 +174,17 @@ TEST_F(ClientMachineTest, AResendAfterAMissedConnackNeedsNoDup) {
   EXPECT_EQ(Receive(second), "PUBREC id=2;");
 }
 
+TEST_F(ClientMachineTest, PubrelFreesAnIdThatTheApplicationHasYetToAcknowledge) {
+  Start({.acknowledge_by_hand = true});
+  Accept();
+  const Publish publish{.topic = "t", .qos = kExactlyOnce, .packet_id = 1};
+  EXPECT_EQ(Receive(publish), "message;");
+  Drop();
+  Accept({.session_present = true});
+  Receive(Pubrel{1});
+  EXPECT_EQ(Receive(publish), "message;");
+}
+
 TEST_F(ClientMachineTest, ARepeatNeedsNoDupAndAnOverrunDisconnects) {
   Start({.receive_maximum = 1});
   Accept();
