@@ -116,6 +116,34 @@ void Charge(const Link& link, const mqtt::Publish& publish, bool repeat) {
        link.socket.may_hold_input()});
 }
 
+// Two messages now share a receipt, so no answer will tell when a paused broker has routed each.
+// Any later subscription may get them.
+void LoseTrackOfRouting(const Link& link, const Receipt& earlier, std::string_view topic,
+                        uint64_t key) {
+  if (!link.party.is_broker() || !link.party.strict() || !link.Hindered(link.socket_index)) return;
+  Broker& broker = link.broker();
+  if (broker.recent.size() >= kManyMessages) {
+    broker.routing_until = kNever;
+    return;
+  }
+  broker.recent.Push({key, kNever, Excerpt(topic)});
+  if (earlier.message == kNone) return;
+  const Message& message = link.world.messages[earlier.message];
+  broker.recent.Push({message.key, kNever, message.topic});
+}
+
+// 0x97 is also the answer to a retained message that the store has no room for.
+bool MayBeOverRetainedLimit(const Link& link, const Answer& answer) {
+  if (answer.reason != mqtt::Reason::kQuotaExceeded || link.broker().retained_topics.empty()) {
+    return false;
+  }
+  return link.socket.ids_reused || !link.established() ||
+         link.session.receipts.Any([&](const Receipt& receipt) {
+           return receipt.id == answer.id && receipt.message != kNone &&
+                  link.world.messages[receipt.message].retained_topic != kNone;
+         });
+}
+
 void Qos0Read(const Link& link) {
   if (!link.party.is_broker() || link.socket.qos0_read == kManyMessages) return;
   ++link.socket.qos0_read;
@@ -168,6 +196,7 @@ void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size) 
   } else {
     // With its id already in use, the party may take it for a repeat, or may not.
     if (earlier != kNone) {
+      LoseTrackOfRouting(link, session.receipts[earlier], publish.topic, key);
       Conclude(link, session.receipts[earlier]);
       session.receipts.Erase(earlier);
     }
@@ -202,8 +231,10 @@ void PubrelRead(const Link& link, uint16_t id) {
 
 void AnswerWritten(const Link& link, const Answer& answer) {
   if (link.party.is_broker() && answer.type != PacketType::kPubcomp) {
+    const mqtt::Reason reason =
+        MayBeOverRetainedLimit(link, answer) ? mqtt::Reason::kUnspecifiedError : answer.reason;
     link.broker().limiter.PublishAnswered(link, link.socket_index, answer.id,
-                                          static_cast<uint8_t>(answer.reason));
+                                          static_cast<uint8_t>(reason));
   }
   const bool unprompted = link.socket.answers_due == 0;
   if (!unprompted) --link.socket.answers_due;

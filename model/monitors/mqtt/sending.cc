@@ -62,6 +62,15 @@ bool TakeCompletion(Session& session, uint64_t key) {
   return index != kNone;
 }
 
+// Whether each answered message with this key still has its flight, which accounts for a resend.
+bool AllStillInFlight(Session& session, uint64_t key) {
+  int without_flight = 0;
+  session.completions.ForEach([&](const Completion& done) { without_flight += done.key == key; });
+  session.flights.ForEach(
+      [&](const Flight& flight) { without_flight -= flight.key == key && flight.acknowledged; });
+  return without_flight <= 0;
+}
+
 // Whether the broker may write this PUBLISH with no entry for it in its outbox.
 bool Originates(const Link& link, const mqtt::Publish& publish, uint64_t key) {
   const Broker& broker = link.broker();
@@ -204,7 +213,9 @@ void AnswerRead(const Link& link, const Answer& answer) {
   const uint32_t index = FindFlight(link.session, answer.id);
   if (index == kNone) return NoteEarlyAck(link.socket, answer.id);
   Flight& flight = link.session.flights[index];
-  if (ends && !flight.on_wire) NoteEarlyAck(link.socket, answer.id);
+  // If a stray answer has ended this exchange already, this one may end the next under its id.
+  const bool may_be_over = !flight.on_wire || (flight.uncertain && flight.key != 0);
+  if (ends && may_be_over) NoteEarlyAck(link.socket, answer.id);
   ExpectCompletion(link, flight);
 
   const bool qos1 = flight.qos == Qos::kAtLeastOnce;
@@ -237,8 +248,7 @@ void CarryFlights(const Link& link) {
   });
   // The client may never act on an acknowledgement that it has read, and so send the message again.
   session.completions.ForEach([&](Completion& done) {
-    const bool in_flight = session.flights.Any([&](const Flight& f) { return f.key == done.key; });
-    if (in_flight || std::exchange(done.may_resend, true)) return;
+    if (AllStillInFlight(session, done.key) || std::exchange(done.may_resend, true)) return;
     session.outbox.Permit(link.world.messages, done.key, link.sending_scope());
   });
 }
@@ -257,7 +267,12 @@ void PublishCompleted(const Scene& client, std::string_view topic, uint64_t key)
 
 void PublishFailed(const Scene& client, uint64_t key) {
   Session& session = client.world.sessions[client.party.session];
-  TakeCompletion(session, key);
+  // While a twin is unanswered, that may be what failed, and the answered one is yet to complete.
+  const bool twin_unanswered =
+      !session.completions.empty() &&
+      (session.outbox.Lists(key) ||
+       session.flights.Any([key](const Flight& f) { return f.key == key && !f.acknowledged; }));
+  if (!twin_unanswered) TakeCompletion(session, key);
   AbandonFlights(session, key);
   session.outbox.Excuse(key);
 }

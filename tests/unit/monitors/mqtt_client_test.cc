@@ -46,6 +46,18 @@ TEST_F(ClientDelivery, CompletesOnlyWhatWasAcknowledged) {
   EXPECT_EQ(Found(), "completed-unacknowledged");
 }
 
+TEST_F(ClientDelivery, AFailedTwinLeavesTheOtherItsAcknowledgement) {
+  Start();
+  for (int i = 0; i < 2; ++i) monitor_.PublishAccepted(At(), {"t", "a", 1});
+  Write(0, Message(1, 1, "a"));
+  Read(0, Puback{1});
+  monitor_.PublishFailed(At(), {"t", "a", 1});
+  monitor_.PublishCompleted(At(), {"t", "a", 1});
+  EXPECT_EQ(Found(), "");
+  monitor_.PublishCompleted(At(), {"t", "a", 1});
+  EXPECT_EQ(Found(), "completed-unacknowledged");
+}
+
 TEST_F(ClientDelivery, ResendsOnResumeAndReleasesAfterPubrec) {
   Start();
   monitor_.PublishAccepted(At(), {"t", "a", 2});

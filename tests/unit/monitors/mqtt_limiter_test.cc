@@ -63,6 +63,36 @@ TEST_F(Limits, APeerThatHangsUpWasNotTurnedAway) {
   Close(5);
 }
 
+TEST_F(Limits, ARetainedMessageMayBeRefusedForWantOfRoom) {
+  Set({.connection_messages = {10, 1s}});
+  Connect(0, "client");
+  mqtt::Publish retained = Message(1, 1, "r");
+  retained.retain = true;
+  Read(0, retained);
+  Write(0, Puback{1, Reason::kQuotaExceeded});
+  EXPECT_EQ(Found(), "");
+  EXPECT_EQ(Answer(Reason::kQuotaExceeded), "limit-too-strict");
+}
+
+TEST_F(Limits, APausedRepeatMayReachALaterSubscriber) {
+  version_ = mqtt::Version::k311;
+  Set({.connection_messages = {1, 1s}});
+  Connect(kPublisher, "publisher");
+  Connect(kSubscriber, "subscriber");
+  Receive(1, "first");
+  Read(kPublisher, Message(1, 1, "a"));
+  Read(kPublisher, Dup(Message(1, 1, "a")));
+  Subscribe(kSubscriber, "t", 1);
+  for (int i = 0; i < 2; ++i) {
+    now_ += 1s;
+    Write(kPublisher, Puback{1});
+    Forward(1, "a");
+  }
+  EXPECT_EQ(Found(), "");
+  Forward(1, "first");
+  EXPECT_EQ(Found(), "duplicate-or-invented");
+}
+
 TEST_F(Limits, TokensComeBackContinuously) {
   Set({.connection_messages = {10, 1s}});
   Connect(0, "client");
