@@ -72,6 +72,7 @@ class ClientMachineTest : public testing::Test, public ClientSink {
     return true;
   }
   void CloseTransport(bool /*flush*/) override { log += "close;"; }
+  SessionWriter* Log() override { return writer ? &*writer : nullptr; }
   bool Congested() override { return congested; }
   void OnStopped(const Ending& ending) override { log += "stopped: " + std::string(ending.detail); }
   void OnMessage(const Publish& message) override {
@@ -91,6 +92,8 @@ class ClientMachineTest : public testing::Test, public ClientSink {
   std::string topics;
   std::optional<PublishFailure> failure;
   bool congested = false;
+  RecordBuffer records{Heap()};
+  std::optional<SessionWriter> writer;
 };
 
 TEST_F(ClientMachineTest, OfflinePublishAndSubscribeHoldNoSlot) {
@@ -225,6 +228,16 @@ TEST_F(ClientMachineTest, PingsOnTimeAndNoticesSilence) {
   EXPECT_EQ(Wait(), seconds(1));
   EXPECT_EQ(Wait(), seconds(20));
   EXPECT_EQ(log, "message;PINGREQ;close;");
+}
+
+TEST_F(ClientMachineTest, APacketThatWaitsForTheDiskDoesNotPutOffThePing) {
+  writer.emplace(records, Duration::zero());
+  Start();
+  Accept();
+  now += seconds(59);
+  Receive(Publish{.topic = "t", .qos = kAtLeastOnce, .packet_id = 1});
+  EXPECT_EQ(Wait(), seconds(1));
+  EXPECT_EQ(log, "PUBACK id=1;message;PINGREQ;");
 }
 
 TEST_F(ClientMachineTest, KeepaliveZeroIsOffUnlessTheServerSetsOne) {
