@@ -4,6 +4,7 @@
 #include <deque>
 #include <utility>
 
+#include "core/base/check.h"
 #include "core/client/client.h"
 #include "scenarios/swarm/packets.h"
 #include "scenarios/swarm/peer.h"
@@ -13,6 +14,15 @@ namespace {
 
 MessageView ViewOf(const mqtt::Outgoing& outgoing) {
   return {outgoing.message.topic(), outgoing.message.payload(), static_cast<uint8_t>(outgoing.qos)};
+}
+
+// The model checker relies on this, in the few states that its models reach.
+bool CopyEncodesAlike(const mqtt::ClientMachine& machine) {
+  Buffer original(Heap());
+  Buffer copy(Heap());
+  StateEncoder(original, Time()).Add(machine);
+  StateEncoder(copy, Time()).Add(mqtt::ClientMachine(machine));
+  return original.view() == copy.view();
 }
 
 class RealClient final : public Peer, private mqtt::ClientListener {
@@ -49,6 +59,7 @@ class RealClient final : public Peer, private mqtt::ClientListener {
   }
 
   void Relent() override {
+    DEJANET_CHECK(CopyEncodesAlike(client_->machine()));
     relented_ = true;
     Release(Acknowledge::Which::kAll);
     Start();

@@ -3,12 +3,23 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/check.h"
 #include "core/mqtt/codec.h"
+#include "core/mqtt/describe.h"
 #include "scenarios/swarm/packets.h"
 
 namespace dejanet::swarm {
 
 using enum mqtt::PropertyId;
+
+namespace {
+
+// Damaged bytes put all sorts into topics, and a failure's timeline must be able to show them.
+bool HasPrintableDescription(const mqtt::Packet& packet) {
+  return std::ranges::all_of(mqtt::Describe(packet), [](char c) { return c >= ' ' && c <= '~'; });
+}
+
+}  // namespace
 
 ScriptedPeer::~ScriptedPeer() {
   for (const ConnectionId id : connections_) {
@@ -131,6 +142,7 @@ void ScriptedPeer::Receive(Connection& connection) {
                      role_ == Sender::kClient ? Sender::kServer : Sender::kClient);
     if (decoded.fault) return HangUp();
     if (!decoded.complete) return Proceed();
+    DEJANET_CHECK(HasPrintableDescription(decoded.packet));
     Handle(decoded.packet);
     connection.Consume(decoded.size);
   }
