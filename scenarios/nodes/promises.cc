@@ -15,7 +15,10 @@ ClientPromise PromiseOf(const ClientSettings& settings) {
 Duration LongestRefill(const mqtt::BrokerSettings& settings) {
   Duration longest{};
   const auto include = [&](std::initializer_list<LimiterOptions> limiters) {
-    for (const LimiterOptions& each : limiters) longest = std::max(longest, each.rate.interval);
+    for (const LimiterOptions& each : limiters) {
+      // A packet larger than the rate waits for the next grant of its burst.
+      longest = std::max({longest, each.rate.interval, each.burst.interval});
+    }
   };
   for (const mqtt::ZoneSettings& zone : settings.zones) {
     include({zone.max_conn, zone.messages, zone.bytes});

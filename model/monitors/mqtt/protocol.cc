@@ -111,8 +111,11 @@ void CheckAgainstOwnOffer(const Link& link, const mqtt::Decoded& decoded) {
   if (decoded.size > socket.own_offer.max_packet_size) {
     return ViolationRead(link, socket, "a packet exceeds its Maximum Packet Size");
   }
+  const PacketType type = TypeOf(decoded.packet);
+  if (type == PacketType::kAuth && !link.party.is_broker() && !socket.authenticates) {
+    return ViolationRead(link, socket, "nobody asked for AUTH (MQTT-4.12.0-6)");
+  }
   if (!socket.greeted) {
-    const PacketType type = TypeOf(decoded.packet);
     if (link.party.is_broker() || type == PacketType::kConnack || type == PacketType::kAuth) return;
     return ViolationRead(link, socket, "the first packet is not CONNACK");
   }

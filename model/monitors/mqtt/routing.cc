@@ -19,8 +19,10 @@ constexpr uint32_t kIdentifierSize = 5;
 // The broker's queue for the session is no longer than this.
 uint64_t LongestBacklog(const Scene& scene, const Session& session) {
   const Broker& broker = scene.broker();
-  return session.outbox.most_messages() + session.flights.size() + session.early_qos0 +
-         broker.wills_set + uint64_t{session.subscribes} * broker.retained_topics.size();
+  // Each subscription may earn a copy of a will.
+  const uint64_t wills = broker.wills_set * std::max<uint64_t>(1, session.subscriptions.size());
+  return session.outbox.most_messages() + session.flights.size() + session.early_qos0 + wills +
+         uint64_t{session.subscribes} * broker.retained_topics.size();
 }
 
 // Folds one more matching subscription into the terms of its session's copy.

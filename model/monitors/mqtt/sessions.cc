@@ -308,6 +308,7 @@ void ConnectWritten(const Scene& client, uint32_t socket, const mqtt::Connect& c
   const Link link = LinkOf(client, socket);
   if (connect.clean_start) BeginNewClientSession(link);
   link.socket.own_offer = OfferIn(connect.properties);
+  link.socket.authenticates = connect.properties.Has(PropertyId::kAuthenticationMethod);
   OwnWindowWritten(link, connect.properties);
 }
 

@@ -295,6 +295,13 @@ TEST_F(Conformance, AClientWithoutKeepaliveNeverTimesOut) {
   }
 }
 
+TEST_F(Conformance, AClientMayCloseOnAnAuthThatItDidNotAskFor) {
+  StartClient({.conduct = Conduct::kDejanet, .ping_timeout = 5s}, /*keepalive=*/10);
+  Read(0, mqtt::Auth{});
+  Expel(0);
+  EXPECT_EQ(Found(), "");
+}
+
 TEST_F(Conformance, ABrokerTimesOutAtOneAndAHalfIntervals) {
   for (const auto& [silence, finding] : {std::pair{14s, "keepalive-too-early"}, std::pair{15s, ""},
                                          std::pair{17s, "keepalive-not-enforced"}}) {
