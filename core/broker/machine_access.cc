@@ -51,7 +51,8 @@ void BrokerMachine::ExpelUnauthorized() {
 
 bool BrokerMachine::MayPublish(SessionId id, std::string_view topic) {
   Session& session = sessions_[id];
-  if (!access_ || access_->MayPublish(session.principal(), topic)) return true;
+  const bool reserved = topic.starts_with("$SYS/");  // Tools take these for the broker's own word.
+  if (!reserved && (!access_ || access_->MayPublish(session.principal(), topic))) return true;
   if (!std::exchange(session.denied, true)) {
     sink_->OnLog(LogLevel::kWarning,
                  "client " + Quote(session.client_id) + " may not publish to " + Quote(topic));

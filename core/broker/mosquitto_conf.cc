@@ -1,6 +1,7 @@
 #include "core/broker/mosquitto_conf.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -72,6 +73,20 @@ class Reader {
     return absl::InvalidArgumentError(absl::StrCat(place.file, ":", place.line, ": ", cause));
   }
 
+  // A wrong guess at any of these would protect the wrong port, or with the wrong file.
+  const char* Ambiguity(const std::string& name) const {
+    const bool has_port = seen_.contains("port");
+    const bool has_listener = seen_.contains("listener");
+    if ((name == "port" && (has_port || has_listener)) ||
+        (name == "bind_address" && has_port && has_listener)) {
+      return "it is unclear which listener is meant; write each as `listener PORT [ADDRESS]`";
+    }
+    if ((name == "acl_file" || name == "password_file") && seen_.contains(name)) {
+      return "given twice, but one file serves all listeners";
+    }
+    return nullptr;
+  }
+
   absl::Status Apply(const IgnoredOption& place, const std::string& value) {
     // Ignoring `name=value` as an unknown option would quietly drop a limit.
     if (!std::ranges::all_of(place.name,
@@ -79,6 +94,8 @@ class Reader {
       return ErrorAt(place, absl::StrCat("expected a name, a space and a value, not \"",
                                          absl::CHexEscape(place.name), "\""));
     }
+    if (const char* doubt = Ambiguity(place.name)) return ErrorAt(place, place.name + ": " + doubt);
+    seen_.insert(place.name);
     absl::Status status = ApplyOption(conf_.settings, place.name, value);
     if (absl::IsNotFound(status)) {
       conf_.ignored.push_back(place);
@@ -106,6 +123,7 @@ class Reader {
   }
 
   MosquittoConf conf_;
+  std::set<std::string> seen_;
 };
 
 }  // namespace

@@ -25,8 +25,11 @@ std::optional<Subscriptions::GroupId> Subscriptions::Find(std::string_view filte
 Subscriptions::GroupId Subscriptions::AddGroup(std::string_view filter) {
   const SharedFilter parts = PartsOf(filter);
   const NodeId node = tree_.FindOrAdd(parts.filter);
-  const GroupId id = groups_.Add(
-      {.share = std::string(parts.group), .node = node, .fingerprint = Fingerprint(filter)});
+  const GroupId id =
+      groups_.Add({.share = std::string(parts.group),
+                   .node = node,
+                   .fingerprint = Fingerprint(filter),
+                   .levels = static_cast<uint32_t>(std::ranges::count(parts.filter, '/') + 1)});
   tree_[node].emplace(parts.group, id);
   return id;
 }
@@ -40,8 +43,11 @@ bool Subscriptions::Add(std::string_view filter, const Subscriber& subscriber) {
   members[entry->second] = subscriber;
   const auto index = static_cast<size_t>(subscriber.session);
   sessions_.resize(std::max(sessions_.size(), index + 1));
-  sessions_[index].count += is_new ? 1 : 0;
-  return is_new;
+  if (!is_new) return false;
+  ++sessions_[index].count;
+  sessions_[index].shared += groups_[id].share.empty() ? 0 : 1;
+  sessions_[index].levels += groups_[id].levels;
+  return true;
 }
 
 bool Subscriptions::Has(SessionId session, std::string_view filter) const {
@@ -54,9 +60,21 @@ size_t Subscriptions::CountOf(SessionId session) const {
   return index < sessions_.size() ? sessions_[index].count : 0;
 }
 
+bool Subscriptions::HasRoomFor(SessionId session, std::string_view filter) const {
+  constexpr uint32_t kMostLevels = 1'000'000;
+  constexpr uint32_t kMostShared = 1000;  // Each matching group costs every publish its own turn.
+  if (CountOf(session) == 0) return true;
+  const PerSession& own = sessions_[static_cast<size_t>(session)];
+  return own.levels < kMostLevels && (own.shared < kMostShared || !IsSharedFilter(filter));
+}
+
 Subscriptions::Positions::iterator Subscriptions::Erase(Positions::iterator entry) {
   const auto [session, id] = entry->first;
   Group& group = groups_[id];
+  PerSession& own = sessions_[static_cast<size_t>(session)];
+  --own.count;
+  own.shared -= group.share.empty() ? 0 : 1;
+  own.levels -= group.levels;
   positions_.at({group.members.back().session, id}) = entry->second;
   group.members[entry->second] = group.members.back();
   group.members.pop_back();
@@ -66,7 +84,6 @@ Subscriptions::Positions::iterator Subscriptions::Erase(Positions::iterator entr
     tree_.Prune(group.node);
     groups_.Remove(id);
   }
-  --sessions_[static_cast<size_t>(session)].count;
   return positions_.erase(entry);
 }
 

@@ -59,6 +59,8 @@ class Subscriptions {
   void RemoveAll(SessionId session);
   size_t size() const { return positions_.size(); }
   size_t CountOf(SessionId session) const;
+  // Whatever their number, a session's filters may take only so much memory and matching time.
+  bool HasRoomFor(SessionId session, std::string_view filter) const;
   size_t node_count() const { return tree_.node_count(); }
   // By filter.
   std::map<std::string, Subscriber> Of(SessionId session) const;
@@ -93,9 +95,12 @@ class Subscriptions {
     NodeId node{};
     size_t turn = 0;
     uint64_t fingerprint = 0;
+    uint32_t levels = 0;
   };
   struct PerSession {
     uint32_t count = 0;
+    uint32_t shared = 0;
+    uint32_t levels = 0;
     // Its place in the matches being gathered. Stale unless that entry points back.
     uint32_t match_hint = 0;
   };

@@ -93,6 +93,8 @@ void Journal::Put(std::string_view bytes) {
   // A snapshot needs no memory, and will hold whatever this record says.
   if ((pending_.empty() && !pending_.Append({kZeros, sizeof(kZeros)})) || !pending_.Append(bytes))
     Compact();
+  // The commit would put a snapshot in the place of so large a group, so stop gathering it.
+  if (pending_.size() > options_.compact_at && pending_.size() / 2 > snapshot_end_) Compact();
 }
 
 void Journal::Compact() {

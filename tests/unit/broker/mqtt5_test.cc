@@ -46,6 +46,49 @@ TEST(SharedSubscriptions, TakeTurnsSkipTheOfflineAndGetNoRetainedMessages) {
   EXPECT_THAT(rig.Heard(3), ElementsAre(EndsWith(" b")));
 }
 
+TEST(SharedSubscriptions, PassOverAMemberWhoseQueueIsFull) {
+  Rig rig({.max_inflight_messages = 1, .max_queued_messages = 2});
+  for (const int peer : {0, 1, 2}) rig.Join(peer, {});
+  for (const int member : {1, 2}) {
+    rig.Subscribe(member, "$share/g/t", {kQos1});
+    for (const char* payload : {"a", "b", "c"}) rig.Publish(0, payload, kQos1);
+  }
+  EXPECT_THAT(rig.dropped, IsEmpty());
+  rig.Publish(0, "no room anywhere", kQos1);
+  EXPECT_THAT(rig.dropped, SizeIs(1));
+}
+
+TEST(SharedSubscriptions, AreLimitedForEachSession) {
+  Rig rig;
+  rig.Join(0, {});
+  const auto subscribe = [&](int group) {
+    return rig.Subscribe(0, "$share/" + std::to_string(group) + "/#", {});
+  };
+  const std::string granted = subscribe(0);
+  for (int group = 1; group < 1000; ++group) subscribe(group);
+  EXPECT_NE(subscribe(1000), granted);
+  EXPECT_EQ(subscribe(999), granted);
+  EXPECT_EQ(rig.Subscribe(0, "plain", {}), granted);
+  EXPECT_EQ(rig.machine.stats().subscriptions, 1001);
+}
+
+TEST(Subscriptions, AreLimitedInTheirLevelsTogether) {
+  Rig rig;
+  rig.Join(0, {});
+  const std::string stem(199, '/');
+  for (int i = 0; i < 5001; ++i) rig.Subscribe(0, stem + std::to_string(i), {});
+  EXPECT_EQ(rig.machine.stats().subscriptions, 5000);
+}
+
+TEST(SystemTopics, CannotBeForged) {
+  Rig rig;
+  rig.Join(0, {});
+  rig.Subscribe(0, "$SYS/#", {});
+  rig.Say(0, Publish{.topic = "$SYS/broker/version", .payload = "forged", .retain = true});
+  EXPECT_THAT(rig.Heard(0), IsEmpty());
+  EXPECT_EQ(rig.machine.stats().retained, 0);
+}
+
 TEST(SharedSubscriptions, HandOverWhatAnEndedSessionHeldExceptQos2InFlight) {
   Rig rig({.max_inflight_messages = 2});
   for (const int peer : {0, 1, 2}) rig.Join(peer, {});

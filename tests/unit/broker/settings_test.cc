@@ -157,6 +157,17 @@ TEST(MosquittoConf, RefusesSecurityOptionsThatItWouldNotEnforce) {
   EXPECT_EQ(ErrorOf("per_listener_settings false"), "");
 }
 
+TEST(MosquittoConf, RefusesToGuessWhichListenerOrFileIsMeant) {
+  EXPECT_THAT(ErrorOf("listener 1\nport 2"), HasSubstr("a.conf:2: port: it is unclear"));
+  EXPECT_THAT(ErrorOf("port 1\nlistener 2\nbind_address ::1"), HasSubstr("a.conf:3: bind_address"));
+  EXPECT_THAT(ErrorOf("acl_file a\nacl_file b"), HasSubstr("a.conf:2: acl_file: given twice"));
+  Files files;
+  files.texts = {{"d/x.conf", "password_file b"}};
+  EXPECT_THAT(ErrorOf("password_file a\ninclude_dir d", &files),
+              HasSubstr("d/x.conf:1: password_file"));
+  EXPECT_EQ(ErrorOf("port 1\nbind_address ::1\nlistener 2"), "");
+}
+
 TEST(MosquittoConf, ErrorsNameFileLineAndCause) {
   Files files;
   files.texts = {{"d/x.conf", "\nbytes_rate 0"}};

@@ -60,6 +60,18 @@ void Fill(Flash& flash, int transactions, bool seal = false) {
 
 TEST(Journal, UsesCrc32c) { EXPECT_EQ(journal::Crc(0, "123456789"), 0xE3069283); }
 
+TEST(Journal, DoesNotGatherAGroupThatASnapshotWillReplace) {
+  Flash flash;
+  Counter counter(flash, {.compact_at = 200});
+  ASSERT_EQ(counter.journal.Open(), Error::kNone);
+  for (int i = 0; i < 1000; ++i) counter.Increment();
+  EXPECT_LE(counter.journal.backlog(), 400);
+  for (int i = 0; i < 5; ++i) counter.journal.Commit();
+  Counter reopened(flash);
+  ASSERT_EQ(reopened.journal.Open(), Error::kNone);
+  EXPECT_EQ(reopened.left, 1000);
+}
+
 TEST(Journal, SurvivesEveryPairOfPowerCutsInFlash) {
   for (int first = 1; first < 30; ++first) {
     for (int second = 1; second < 30; ++second) {

@@ -81,6 +81,17 @@ TEST_P(LayeredFleetTest, LimitsTheRateOfConnectionsAndTakesAnUpdateAtOnce) {
   EXPECT_EQ(answered.size(), 13);
 }
 
+TEST_P(LayeredFleetTest, AnUpdateThatAsksForTlsClosesOnlyThoseWithoutIt) {
+  const FleetBroker broker = fleet_.AddBroker("broker", {.listeners = {Over(GetParam())}});
+  const FleetClient client =
+      fleet_.AddClient("client", {.backoff = {.base_seconds = 60, .max_seconds = 60}});
+  sim_.RunUntilIdle();
+  const bool websocket = GetParam() == kWs || GetParam() == kWss;
+  broker.Update({.listeners = {Over(websocket ? kWss : kTls)}});
+  sim_.RunFor(1s);
+  EXPECT_EQ(client.connected(), GetParam() == kTls || GetParam() == kWss);
+}
+
 TEST_P(LayeredFleetTest, AThrottledPublishersLastMessagesSurviveItsGoodbye) {
   fleet_.AddBroker("broker", {.listeners = {Over(GetParam(), {.messages = {.rate = {1, 1s}}})}});
   const FleetClient sensor = fleet_.AddClient("sensor");
