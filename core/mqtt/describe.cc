@@ -109,7 +109,13 @@ std::string Words(const ListAck<kType>& ack) {
     const bool granted = kType == PacketType::kSuback && !IsFailure(reason);
     words += granted ? Words(static_cast<Qos>(reason)) : Words(reason);
   }
-  return absl::StrCat(words, More(ack.reasons.size()), Words(ack.properties));
+  words += More(ack.reasons.size());
+  for (size_t i = kLongestList; i < ack.reasons.size(); ++i) {
+    if (!IsFailure(ack.reason(i))) continue;
+    words += ", among them" + Words(ack.reason(i));
+    break;
+  }
+  return words + Words(ack.properties);
 }
 
 std::string Words(const Pingreq& /*ping*/) { return ""; }
