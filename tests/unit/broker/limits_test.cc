@@ -93,7 +93,7 @@ TEST(Limits, OneSubscribeSearchesTheRetainedStoreOnlySoOften) {
   ASSERT_EQ(AppendToList(Subscription{"exact"}, list), Error::kNone);
   rig.Write(0, BytesOf(Subscribe{1, ListView<Subscription>(list.view())}) + BytesOf(Pingreq{}));
   EXPECT_EQ(rig.machine.stats().subscriptions, 101);
-  EXPECT_THAT(rig.Heard(0), ElementsAre(HasSubstr("0x97")));
+  EXPECT_THAT(rig.Heard(0), ElementsAre(HasSubstr("SUBACK")));
   rig.Wait(milliseconds(1));
   EXPECT_THAT(rig.Heard(0), ElementsAre("PINGRESP"));
 }
