@@ -194,6 +194,8 @@ class Director final : private TraceObserver {
     const auto pause =
         dice_.Pick<Duration>("pause", {1, 3}, {kCalmPause, 0ms, 0ms, 1ms, 3ms, 100ms});
     (this->*kKinds[place - 1].take)();
+    // An application may make several calls between two polls.
+    if (dice_.Flip("no-poll", {1, 4}) && machine().node().up()) return;
     sim_->RunFor(pause);
   }
 
