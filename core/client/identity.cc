@@ -3,6 +3,7 @@
 #include <chrono>
 #include <utility>
 
+#include "core/mqtt/client_decode.h"
 #include "core/mqtt/codec.h"
 
 namespace dejanet::mqtt {
@@ -78,7 +79,7 @@ Identity::Identity(Allocator& allocator, const ClientOptions& options) {
     problem_ = "the host, client_id, will, username or password is over 65535 bytes";
     error_ = Error::kInvalidArgument;
   } else if (const Fault fault =
-                 Decode(stored_.payload(), options.version, Sender::kClient).fault) {
+                 DecodeInClient(stored_.payload(), options.version, Sender::kClient).fault) {
     problem_ = fault.cause;
     error_ = Error::kInvalidArgument;
   }
@@ -94,7 +95,7 @@ Error Identity::Store(Allocator& allocator, std::string_view host, const Connect
 }
 
 Connect Identity::connect() const {
-  const Decoded decoded = Decode(stored_.payload(), Version::k5, Sender::kClient);
+  const Decoded decoded = DecodeInClient(stored_.payload(), Version::k5, Sender::kClient);
   const auto* connect = std::get_if<Connect>(&decoded.packet);
   return connect != nullptr ? *connect : Connect{};
 }

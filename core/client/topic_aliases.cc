@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/mqtt/client_decode.h"
 #include "core/mqtt/codec.h"
 
 namespace dejanet::mqtt {
@@ -21,7 +22,7 @@ Result<Message> TopicAliases::Resolve(uint32_t alias, std::string_view topic) {
 }
 
 void TopicAliases::Shorten(Buffer& packet, uint32_t max_packet_size) {
-  Decoded decoded = Decode(packet.view(), Version::k5, Sender::kClient);
+  Decoded decoded = DecodeInClient(packet.view(), Version::k5, Sender::kClient);
   auto* publish = std::get_if<Publish>(&decoded.packet);
   if (publish == nullptr) return;
   uint32_t alias = 1;
