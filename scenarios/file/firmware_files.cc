@@ -53,7 +53,7 @@ ImageOrError Load(const std::string& where, const FirmwareNames& names,
   absl::StatusOr<hw::BoardSpec> board = RecordedBoard(names.board, loaded);
   if (!board.ok()) return board.status();
   if (!names.cpu.empty()) {
-    if (const absl::Status status = board->SetCpu(names.cpu); !status.ok()) return status;
+    if (absl::Status status = board->SetCpu(names.cpu); !status.ok()) return status;
   }
   const std::string path = IsLabel(where) ? BuiltPath(where) : where;
   if (std::error_code ignored; IsLabel(where) && !std::filesystem::exists(path, ignored)) {

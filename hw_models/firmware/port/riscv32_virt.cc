@@ -44,7 +44,11 @@ uint8_t LineStatus() {
 
 }  // namespace
 
-extern "C" [[gnu::interrupt("machine"), gnu::aligned(4)]] void Trap_Handler() {
+#ifdef __riscv  // The linter reads this file as the host's compiler would.
+extern "C" [[gnu::interrupt("machine"), gnu::aligned(4)]] void Trap_Handler();
+#endif
+
+extern "C" void Trap_Handler() {
   int32_t cause = 0;
   asm volatile("csrr %0, mcause" : "=r"(cause));
   if (cause >= 0) __builtin_trap();  // An exception, and not an interrupt.

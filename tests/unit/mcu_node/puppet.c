@@ -2,14 +2,14 @@
 
 #include "hw_models/firmware/runtime/runtime.h"
 
-#define REGISTER(address) (*(volatile uint32_t*)(address))
+#define REGISTER(address) (*(volatile uint32_t*)(uintptr_t)(address))
 
 enum { kModem = 0x40005000, kWatchdog = 0x40008000, kFlash = 0x60000000 };
 
 static uint32_t boots __attribute__((section(".noinit")));
 
 static void Send(const char* text) {
-  while (*text != '\0') REGISTER(kModem) = *text++;
+  while (*text != '\0') REGISTER(kModem) = (uint8_t)*text++;
 }
 
 static char Receive(void) {
