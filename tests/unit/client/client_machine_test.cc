@@ -72,7 +72,7 @@ class ClientMachineTest : public testing::Test, public ClientSink {
     return true;
   }
   void CloseTransport(bool /*flush*/) override { log += "close;"; }
-  SessionWriter* Log() override { return writer ? &*writer : nullptr; }
+  SessionWriter* Log() override { return durable ? &writer : nullptr; }
   bool Congested() override { return congested; }
   void OnStopped(const Ending& ending) override { log += "stopped: " + std::string(ending.detail); }
   void OnMessage(const Publish& message) override {
@@ -93,7 +93,8 @@ class ClientMachineTest : public testing::Test, public ClientSink {
   std::optional<PublishFailure> failure;
   bool congested = false;
   RecordBuffer records{Heap()};
-  std::optional<SessionWriter> writer;
+  SessionWriter writer{records, Duration::zero()};
+  bool durable = false;
 };
 
 TEST_F(ClientMachineTest, OfflinePublishAndSubscribeHoldNoSlot) {
@@ -231,7 +232,7 @@ TEST_F(ClientMachineTest, PingsOnTimeAndNoticesSilence) {
 }
 
 TEST_F(ClientMachineTest, APacketThatWaitsForTheDiskDoesNotPutOffThePing) {
-  writer.emplace(records, Duration::zero());
+  durable = true;
   Start();
   Accept();
   now += seconds(59);
