@@ -112,8 +112,10 @@ void CheckAgainstOwnOffer(const Link& link, const mqtt::Decoded& decoded) {
     return ViolationRead(link, socket, "a packet exceeds its Maximum Packet Size");
   }
   const PacketType type = TypeOf(decoded.packet);
-  if (type == PacketType::kAuth && !link.party.is_broker() && !socket.authenticates) {
-    return ViolationRead(link, socket, "nobody asked for AUTH (MQTT-4.12.0-6)");
+  if (type == PacketType::kAuth && !socket.authenticates) {
+    return ViolationRead(link, socket,
+                         link.party.is_broker() ? "CONNECT did not announce AUTH (MQTT-4.12.0-7)"
+                                                : "nobody asked for AUTH (MQTT-4.12.0-6)");
   }
   if (!socket.greeted) {
     if (link.party.is_broker() || type == PacketType::kConnack || type == PacketType::kAuth) return;
