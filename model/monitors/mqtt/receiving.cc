@@ -107,6 +107,18 @@ bool Repeats(const Link& link, Receipt& earlier, const mqtt::Publish& publish, u
          link.world.messages[earlier.message].key == key;
 }
 
+// A broker that has yet to answer may act on either copy, and their properties may differ.
+void MergeRepeat(const Link& link, const Receipt& earlier, mqtt::Properties properties) {
+  if (!link.party.is_broker() || earlier.stage != Receipt::kPublishRead) return;
+  Message& message = link.world.messages[earlier.message];
+  Message repeat;
+  NoteExpiry(link, properties, repeat);
+  message.twin |= ForwardedProperties(properties) != message.properties ||
+                  (repeat.expires == kNever) != (message.expires == kNever);
+  message.expires = std::min(message.expires, repeat.expires);
+  message.overdue = std::max(message.overdue, repeat.overdue);
+}
+
 void Charge(const Link& link, const mqtt::Publish& publish, bool repeat) {
   if (!link.party.is_broker() || !link.broker().limiter.active()) return;
   const bool refusable = link.socket.version == mqtt::Version::k5 && publish.packet_id != 0;
@@ -191,6 +203,7 @@ void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size) 
     });
   }
   if (repeats) {
+    MergeRepeat(link, session.receipts[earlier], publish.properties);
     session.receipts[earlier].carried = false;
     session.receipts[earlier].repeated = true;
   } else {
