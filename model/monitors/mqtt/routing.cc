@@ -25,6 +25,14 @@ uint64_t LongestBacklog(const Scene& scene, const Session& session) {
          uint64_t{session.subscribes} * broker.retained_topics.size();
 }
 
+// A crash may undo what a durable broker did with a message that it has yet to acknowledge. The
+// publisher then repeats it, and it is routed afresh.
+bool MayBeRoutedAgain(const Scene& broker, const Session& session, uint64_t key) {
+  if (broker.party.promise.durability != Durability::kBeforeAcknowledging) return false;
+  const uint32_t entry = session.outbox.Find(key);
+  return entry != kNone && broker.world.messages[session.outbox.entries()[entry].message].awaited;
+}
+
 // Folds one more matching subscription into the terms of its session's copy.
 void AddMatch(Session& session, const Subscription& subscription, const Arrival& arrival) {
   Ledger::Terms& terms = session.terms;
@@ -153,7 +161,7 @@ void MessageDropped(const Scene& broker, std::string_view client_id, uint64_t ke
   const bool in_flight = AbandonFlights(session, key);
   // Otherwise its bytes may be queued on a socket, or it may be another copy than the one listed.
   if (!queue_full || in_flight || broker.broker().wills.Find(key) ||
-      broker.broker().retained_topics.size() > 0) {
+      broker.broker().retained_topics.size() > 0 || MayBeRoutedAgain(broker, session, key)) {
     session.outbox.Excuse(key);
   } else {
     session.outbox.Strike(broker.world.messages, key);
