@@ -162,6 +162,18 @@ void Qos0Read(const Link& link) {
   ++link.broker().qos0_read;
 }
 
+// Every PUBCOMP gives the sender a slot back, even for an id that took none on this connection
+// (MQTT 5 section 4.9). Another message then goes uncounted in its place, as a repeat does.
+void PassOnFreeSlot(const Link& link, const Receipt& released) {
+  const auto counted = [](const Receipt& receipt) {
+    return receipt.qos == Qos::kExactlyOnce && receipt.stage != Receipt::kPubrelRead &&
+           !receipt.carried && !receipt.uncertain && !receipt.repeated;
+  };
+  if (!link.party.strict() || counted(released)) return;
+  const uint32_t heir = link.session.receipts.IndexOf(counted);
+  if (heir != kNone) link.session.receipts[heir].repeated = true;
+}
+
 // Writing an answer proves that the party has acted on the CONNACK that ended its old session.
 void DropOldReceipts(const Link& link) {
   Queue<Receipt>& receipts = link.session.receipts;
@@ -237,6 +249,7 @@ void PubrelRead(const Link& link, uint16_t id) {
              (other.carried || other.stage != Receipt::kPubrelRead);
     });
   }
+  PassOnFreeSlot(link, receipt);
   receipt.uncertain |= receipt.stage == Receipt::kPublishRead;
   receipt.stage = Receipt::kPubrelRead;
   receipt.carried = !link.current();
