@@ -151,8 +151,10 @@ uint64_t BrokerNode::Backlog() const {
   if (!process_->serving) return wanted_ || (process_->broker && !process_->broker->stopped());
   const mqtt::BrokerBacklog backlog = process_->broker->backlog();
   // What waits in a paused socket cannot be counted, but each message read from it is progress.
-  constexpr uint64_t kUncounted = uint64_t{1} << 40;
-  const uint64_t read = process_->broker->stats().messages_received;
+  // It has to outweigh the copies and exchanges that the message adds to the counted backlogs.
+  constexpr uint64_t kUncounted = uint64_t{1} << 48;
+  constexpr uint64_t kWeightOfRead = uint64_t{1} << 16;
+  const uint64_t read = process_->broker->stats().messages_received * kWeightOfRead;
   return backlog.messages + (backlog.paused_connections > 0 ? kUncounted - read : 0);
 }
 
