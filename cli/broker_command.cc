@@ -110,7 +110,7 @@ absl::Status Service::Configure() {
   if (absl::Status status = LoadAccess(settings, ReadTextFile); !status.ok()) return status;
   absl::StatusOr<mqtt::BrokerLayers> layers = mqtt::BrokerLayers::Load(settings, ReadTextFile);
   if (!layers.ok()) return layers.status();
-  const absl::Status status = broker_.Update(settings);
+  absl::Status status = broker_.Update(settings);
   if (const int code = port_.TakeErrno(); code != 0 && !status.ok()) {
     return {status.code(), absl::StrCat(status.message(), " (", std::strerror(code), ")")};
   }
