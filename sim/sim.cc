@@ -8,6 +8,7 @@ namespace dejanet {
 namespace {
 
 constexpr Duration kSpinWindow = std::chrono::milliseconds(1);
+constexpr int kMostSettleLimits = 48;
 constexpr Duration kLongestBacklogCheckGap = std::chrono::seconds(10);
 
 }  // namespace
@@ -131,6 +132,10 @@ uint64_t Sim::Backlog() const {
 
 bool Sim::AwaitIdle() {
   Time give_up = dejanet::After(std::max(now(), last_action_due_), settle_limit_);
+  // A backlog may fall for ever, as when a livelock's traffic is counted as progress.
+  Time last_chance = give_up;
+  for (int i = 1; i < kMostSettleLimits; ++i)
+    last_chance = dejanet::After(last_chance, settle_limit_);
   uint64_t least_backlog = UINT64_MAX;
   // Backlogs may be costly to count, so ask ever less often.
   for (Duration gap = kSpinWindow; !violation_; gap = std::min(gap * 2, kLongestBacklogCheckGap)) {
@@ -138,10 +143,10 @@ bool Sim::AwaitIdle() {
     while (world_.has_work() && RunNext(give_up)) RunTo(now());
     const uint64_t backlog = Backlog();
     if (backlog == 0 && !world_.has_work()) return true;
-    if (backlog > 0 && backlog < least_backlog) {
+    if (backlog > 0 && backlog < least_backlog && now() < last_chance) {
       least_backlog = backlog;
       give_up = std::max(give_up, dejanet::After(now(), settle_limit_));
-    } else if (world_.has_work() || now() >= give_up) {
+    } else if (world_.has_work() || now() >= std::min(give_up, last_chance)) {
       // Keepalives can keep a large fleet's network busy for ever; its backlog knows better.
       return backlog == 0 && !backlogs_.empty() && last_action_due_ <= now();
     }

@@ -183,5 +183,15 @@ TEST(DurationText, ReadsWhatPeopleWriteAndNothingAmbiguous) {
   }
 }
 
+TEST(Settling, GivesUpOnABacklogThatFallsForEver) {
+  CalmSource calm;
+  Sim sim(calm);
+  sim.set_settle_limit(std::chrono::minutes(1));
+  sim.AddBacklog([left = UINT64_MAX]() mutable { return --left; });
+  sim.HealAndSettle();
+  EXPECT_EQ(sim.violation().value_or(Violation{}).rule, "never-idle");
+  EXPECT_GE(sim.now(), Time(std::chrono::minutes(48)));
+}
+
 }  // namespace
 }  // namespace dejanet
