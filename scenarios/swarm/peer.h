@@ -56,6 +56,11 @@ class Peer {
   virtual void Relent() = 0;
   // What it still waits for, once it has relented.
   virtual uint64_t Backlog() const = 0;
+
+ protected:
+  // Its backlog while it has no connection. So connecting counts as progress, however much the
+  // broker then turns out to hold for the session.
+  static constexpr uint64_t kUnconnected = uint64_t{1} << 52;
 };
 
 // Both connect at once. To give the real client other options, destroy it and make another.

@@ -66,8 +66,6 @@ class RealClient final : public Peer, private mqtt::ClientListener {
   }
 
   uint64_t Backlog() const override {
-    // Connecting is progress, however much the broker then turns out to hold for the session.
-    constexpr uint64_t kUnconnected = uint64_t{1} << 52;
     const bool busy = journal_ && !journal_->settled();
     return (client_->connected() ? 0 : kUnconnected) + (busy ? 1 : 0) + client_->unfinished();
   }

@@ -63,8 +63,6 @@ void ScriptedPeer::Relent() {
 }
 
 uint64_t ScriptedPeer::Backlog() const {
-  // Connecting is progress, however much the broker then turns out to hold for the session.
-  constexpr uint64_t kUnconnected = uint64_t{1} << 52;
   return (link_.established ? 0 : kUnconnected) + agenda_.size() + inflight_.size() +
          link_.requests.size();
 }
