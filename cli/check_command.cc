@@ -20,22 +20,22 @@
 #include "cli/report/files.h"
 #include "model/specs/spec.h"
 #include "nlohmann/json.hpp"
-#include "scenarios/file/toml_reader.h"
+#include "sim/config/toml_reader.h"
 #include "sim/duration_text.h"
 
 namespace dejanet::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using scenario::Quote;
+using config::Quote;
 
 volatile std::sig_atomic_t interrupted = 0;
 
 template <class Named>
 std::string Unknown(const std::string& what, const std::string& name, const Named& known) {
-  scenario::Words names;
+  config::Words names;
   for (const auto& each : known) names.push_back(each.name);
-  return absl::StrCat("unknown ", what, " ", Quote(name), scenario::Suggest(name, names));
+  return absl::StrCat("unknown ", what, " ", Quote(name), config::Suggest(name, names));
 }
 
 // Also fills in the parameters that were not set.

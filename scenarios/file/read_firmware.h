@@ -6,8 +6,8 @@
 #include <functional>
 
 #include "scenarios/file/firmware_files.h"
+#include "scenarios/file/read_parts.h"
 #include "scenarios/file/spec.h"
-#include "scenarios/file/toml_reader.h"
 
 namespace dejanet::scenario {
 

@@ -7,9 +7,16 @@
 #include <cstdint>
 
 #include "scenarios/file/spec.h"
-#include "scenarios/file/toml_reader.h"
+#include "sim/config/toml_reader.h"
 
 namespace dejanet::scenario {
+
+using config::Document;
+using config::Quote;
+using config::Suggest;
+using config::Table;
+using config::Value;
+using config::Words;
 
 inline constexpr uint64_t kMostNodes = 1'000'000;
 inline constexpr uint64_t kMostActions = 1'000'000'000;  // Messages and faults in one run.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "scenarios/event_loop/event_loop.h"
-#include "scenarios/file/toml_reader.h"
+#include "scenarios/file/read_parts.h"
 #include "scenarios/swarm/swarm.h"
 
 namespace dejanet::scenario {

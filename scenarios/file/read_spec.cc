@@ -11,7 +11,6 @@
 #include "absl/strings/str_cat.h"
 #include "scenarios/file/read_parts.h"
 #include "scenarios/file/read_search.h"
-#include "scenarios/file/toml_reader.h"
 #include "sim/duration_text.h"
 
 namespace dejanet::scenario {
