@@ -6,6 +6,13 @@
 #include "absl/strings/str_cat.h"
 #include "sim/config/toml_reader.h"
 
+namespace dejanet::embedded {
+
+extern const char kMps2An385[];
+extern const char kRiscv32Virt[];
+
+}  // namespace dejanet::embedded
+
 namespace dejanet::hw {
 namespace {
 
@@ -157,6 +164,12 @@ absl::StatusOr<BoardSpec> ParseBoard(const std::string& text, const std::string&
   BoardReader(spec, more_kinds).Read(document.root());
   if (!document.status().ok()) return document.status();
   return spec;
+}
+
+std::span<const BoardText> BuiltInBoards() {
+  static const BoardText kBoards[] = {{"mps2-an385", embedded::kMps2An385},
+                                      {"riscv32-virt", embedded::kRiscv32Virt}};
+  return kBoards;
 }
 
 absl::StatusOr<BoardSpec> BuiltInBoard(const std::string& name) {

@@ -53,6 +53,16 @@ class Timer final : public Peripheral {
   bool raised_ = false;
 };
 
+// The registers that the watchdog and each half of the dual timer have in common.
+enum CounterRegister : uint8_t {
+  kLoad = 0,
+  kValue = 4,
+  kControl = 8,
+  kClear = 12,
+  kRaw = 16,
+  kMasked = 20,
+};
+
 class DualTimer final : public Peripheral {
  public:
   void Reset() override { halves_ = {}; }
@@ -105,15 +115,6 @@ class DualTimer final : public Peripheral {
   }
 
  private:
-  enum Register : uint8_t {
-    kLoad = 0,
-    kValue = 4,
-    kControl = 8,
-    kClear = 12,
-    kRaw = 16,
-    kMasked = 20,
-    kBackgroundLoad = 24,
-  };
   enum Control : uint8_t {
     kOneShot = 1,
     kWide = 2,
@@ -121,6 +122,7 @@ class DualTimer final : public Peripheral {
     kPeriodic = 0x40,
     kEnable = 0x80,
   };
+  static constexpr uint32_t kBackgroundLoad = 24;
   static constexpr uint32_t kStride = 0x20;
 
   struct Half {
@@ -170,15 +172,7 @@ class Watchdog final : public Peripheral {
   }
 
  private:
-  enum Register : uint16_t {
-    kLoad = 0,
-    kValue = 4,
-    kControl = 8,
-    kClear = 12,
-    kRaw = 16,
-    kMasked = 20,
-    kLock = 0xC00,
-  };
+  static constexpr uint32_t kLock = 0xC00;
   static constexpr uint32_t kEnable = 1;
   static constexpr uint32_t kResetEnable = 2;
   static constexpr uint32_t kKey = 0x1ACCE551;
