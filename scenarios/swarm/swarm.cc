@@ -1,5 +1,6 @@
 #include "scenarios/swarm/swarm.h"
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -105,6 +106,14 @@ class Actor final : private Marks {
   void Relent() {
     relented_ = true;
     node_->Run([this] { peer_->Relent(); });
+  }
+
+  // A pause in reading makes it time out and send its message again. With no name it takes nothing
+  // over, and a broker cannot see a paused connection close, so each copy waits for tokens too.
+  bool OutrunsZones() const {
+    const ConnectOptions& options = client_.options;
+    return client_.real && options.client_id.empty() && options.version == Version::k311 &&
+           options.keepalive != 0;
   }
 
   uint64_t Backlog() const { return node_->up() && !node_->stalled() ? peer_->Backlog() : 1; }
@@ -323,6 +332,10 @@ class Director {
     settings_.max_sessions = usual.max_sessions;
     settings_.max_retained_messages = usual.max_retained_messages;
     for (auto& listener : settings_.listeners) listener.max_connections = 0;
+    if (std::ranges::any_of(clients_,
+                            [](auto& client) { return client && client->OutrunsZones(); })) {
+      for (auto& zone : settings_.zones) zone.messages = zone.bytes = {};
+    }
     ChangeSettings({.second_listener = Has(Feature::kListeners)});
     if (folder_) folder_->DropPasswords();
     if (settings_ == before && !folder_) return;
