@@ -64,15 +64,6 @@ std::string ShellWord(std::string_view text) {
   return "$'" + Printable(absl::StrReplaceAll(word, {{"\\", "\\\\"}, {"'", "\\'"}})) + "'";
 }
 
-std::string WithCommas(uint64_t number) {
-  if (number < 1000) return absl::StrCat(number);
-  return absl::StrFormat("%s,%03d", WithCommas(number / 1000), number % 1000);
-}
-
-std::string Counted(uint64_t count, std::string_view noun) {
-  return WithCommas(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
-}
-
 Palette Palette::For(int descriptor) {
   Palette palette;
   palette.enabled_ = isatty(descriptor) != 0 && std::getenv("NO_COLOR") == nullptr;

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "sim/count_text.h"
+
 namespace dejanet {
 
 // Escapes control characters and broken UTF-8, so that nobody's text can move the cursor or forge
@@ -17,10 +19,6 @@ std::string PrintableLines(std::string_view text, std::string_view indent);
 
 // One shell word, in quotes only if it needs them.
 std::string ShellWord(std::string_view text);
-
-// "1 seed", "10,000 seeds".
-std::string Counted(uint64_t count, std::string_view noun);
-std::string WithCommas(uint64_t number);
 
 enum class Colour : uint8_t { kRed = 31, kGreen = 32, kYellow = 33, kFaint = 2, kBold = 1 };
 

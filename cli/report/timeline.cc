@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/mqtt/codec.h"
 #include "core/mqtt/describe.h"
+#include "sim/count_text.h"
 
 namespace dejanet {
 namespace {
@@ -18,7 +19,7 @@ constexpr char kConnectHeader = 0x10;
 constexpr size_t kBytesKept = 96;
 
 std::string BytesText(std::string_view bytes) {
-  return absl::StrCat(bytes.size(), bytes.size() == 1 ? " byte " : " bytes ", mqtt::Quote(bytes));
+  return Counted(bytes.size(), "byte") + " " + mqtt::Quote(bytes);
 }
 
 std::string ErrorText(int64_t error) { return std::string(Describe(static_cast<Error>(error))); }

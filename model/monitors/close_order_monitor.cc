@@ -66,9 +66,9 @@ void CloseOrderMonitor::ExamineClose(Connection& connection, const Delivery& del
   if (connection.stage == Stage::kOpen)
     return verdicts.Broken(kCloseLast, "CLOSE came while the socket was open");
   if (connection.stage == Stage::kShut && delivery.unread != connection.unread_when_shut) {
-    verdicts.Broken(kBuffersIntact,
-                    absl::StrCat(connection.unread_when_shut,
-                                 " bytes were unread, but CLOSE found ", delivery.unread));
+    verdicts.Broken(kBuffersIntact, absl::StrCat("the count of unread bytes went from ",
+                                                 connection.unread_when_shut, " to ",
+                                                 delivery.unread, " before CLOSE"));
   }
   connection.stage = delivery.to_handler ? Stage::kClosed : Stage::kClosing;
   if (delivery.to_handler) --awaiting_close_;
@@ -87,7 +87,7 @@ void CloseOrderMonitor::Shut(uint32_t connection, Time now, Ending ending, size_
   const bool too_soon = state.drain_deadline != kNever && now < state.drain_deadline;
   if (unsent > 0 && (ending == Ending::kDrained || (ending == Ending::kDrainTimeout && too_soon))) {
     verdicts.Broken(kDrain, absl::StrCat("a draining connection closed before its deadline with ",
-                                         unsent, " bytes unsent"));
+                                         unsent, " of its bytes unsent"));
   }
   state.stage = Stage::kShut;
   state.unread_when_shut = static_cast<uint32_t>(unread);
@@ -107,7 +107,8 @@ void CloseOrderMonitor::ShutDown(Verdicts& verdicts) const {
       connections_.begin(), connections_.end(),
       [](const Connection& connection) { return connection.stage != Stage::kClosed; });
   if (left > 0)
-    verdicts.Broken(kShutdown, absl::StrCat("shutdown left ", left, " connections without CLOSE"));
+    verdicts.Broken(kShutdown,
+                    absl::StrCat("shutdown left ", left, " of its connections without CLOSE"));
 }
 
 void CloseOrderMonitor::Settled(Time now, Verdicts& verdicts) const {

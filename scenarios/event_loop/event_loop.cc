@@ -12,6 +12,7 @@
 #include "scenarios/event_loop/timers.h"
 #include "scenarios/swarm/dice.h"
 #include "scenarios/swarm/step_line.h"
+#include "sim/count_text.h"
 #include "sim/duration_text.h"
 
 namespace dejanet::event_loop {
@@ -93,11 +94,11 @@ class Machine final : private Handler {
   void CheckHolds(size_t connections) const {
     const Loop& loop = node_->loop();
     if (loop.timer_count() == timers_.live() && loop.connection_count() == connections) return;
-    node_->sim().Fail(kLoopHoards.name,
-                      std::string(node_->name()) + " holds " + std::to_string(loop.timer_count()) +
-                          " timers and " + std::to_string(loop.connection_count()) +
-                          " connections, of which " + std::to_string(timers_.live()) + " and " +
-                          std::to_string(connections) + " are live");
+    node_->sim().Fail(kLoopHoards.name, std::string(node_->name()) + " holds " +
+                                            Counted(loop.timer_count(), "timer") + " and " +
+                                            Counted(loop.connection_count(), "connection") +
+                                            ", of which " + std::to_string(timers_.live()) +
+                                            " and " + std::to_string(connections) + " are live");
   }
 
  private:
@@ -250,7 +251,7 @@ class Director final : private TraceObserver {
                                    ", that adds a one-shot"};
     Do("timer",
        "adds a timer of " + DurationText(plan.period) +
-           (plan.mode.repeat ? ", " + std::to_string(plan.firings) + " times" : "") +
+           (plan.mode.repeat ? ", " + Counted(plan.firings, "time") : "") +
            (plan.mode.run_now ? ", run now" : "") + kDeeds[static_cast<size_t>(plan.deed)],
        [timers = &machine().timers(), plan] { timers->Add(plan); });
   }
@@ -265,7 +266,7 @@ class Director final : private TraceObserver {
     auto size = dice_.Any<uint32_t>("size", {1, 5, 16, 17, 126, 128, 1000, 5000});
     size += dice_.Pick<uint32_t>("huge", {1, 40}, {0, 16'384, 70'000});
     const bool drains = dice_.Flip("drains", {1, 3});
-    DoOnPipe("send", "sends " + std::to_string(size) + (drains ? " bytes and drains" : " bytes"),
+    DoOnPipe("send", "sends " + Counted(size, "byte") + (drains ? " and drains" : ""),
              [size, drains](End& end) {
                end.Send(size);
                if (drains) end.Drain();
@@ -297,7 +298,7 @@ class Director final : private TraceObserver {
   void Wake() {
     const auto count = dice_.Any<uint32_t>("count", {1, 2, 5, 20});
     const auto size = dice_.Any<uint32_t>("size", {1, 0, 7, 40, 100, 200});
-    DoOnPipe("wake", std::to_string(count) + " wakeups of " + std::to_string(size) + " bytes",
+    DoOnPipe("wake", Counted(count, "wakeup") + " of " + Counted(size, "byte"),
              [count, size](End& end) { end.Wake(count, size); });
   }
 

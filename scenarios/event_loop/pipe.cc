@@ -5,6 +5,7 @@
 
 #include "scenarios/event_loop/rules.h"
 #include "scenarios/nodes/wrapping.h"
+#include "sim/count_text.h"
 
 namespace dejanet::event_loop {
 namespace {
@@ -120,7 +121,7 @@ void End::CheckComplete() const {
   if (!wakeups_.empty()) Break(kWakeupLost, "never got a wakeup");
   if (far_->connection_ != nullptr && taken_ != far_->sent_) {
     Break(kStreamIncomplete, "has only " + std::to_string(taken_) + " of " +
-                                 std::to_string(far_->sent_) + " bytes, with both ends open");
+                                 Counted(far_->sent_, "byte") + ", with both ends open");
   }
 }
 
@@ -196,8 +197,8 @@ void End::OnClose() {
   }
   sim.Sometimes("TLS data comes with EOF", UsesTls(plan_.transport) && far_->sent_ > 0);
   if (taken_ == far_->sent_) return;
-  Break(kStreamIncomplete, "had " + std::to_string(taken_) + " of " + std::to_string(far_->sent_) +
-                               " bytes at CLOSE, although its peer had drained");
+  Break(kStreamIncomplete, "had " + std::to_string(taken_) + " of " + Counted(far_->sent_, "byte") +
+                               " at CLOSE, although its peer had drained");
 }
 
 void End::OnWakeup(std::string_view payload) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "sim/count_text.h"
 #include "sim/duration_text.h"
 
 namespace dejanet::scenario {
@@ -18,7 +19,7 @@ void Fail(Node& node, const char* rule, const Parts&... parts) {
 void CheckAtMost(Node& node, const char* rule, const std::optional<uint64_t>& most, uint64_t count,
                  const char* what) {
   if (!most || count <= *most) return;
-  Fail(node, rule, "reached ", count, " ", what, " after ",
+  Fail(node, rule, "reached ", Counted(count, what), " after ",
        DurationText(node.sim().now().time_since_epoch()), "; the scenario expects at most ", *most);
 }
 
@@ -41,9 +42,9 @@ class ClientWatch {
   void OnChange() {
     const ClientStats& stats = client_.stats();
     CheckAtMost(node(), "expect-max-attempts", expect_->max_attempts, stats.attempts,
-                "connection attempts");
+                "connection attempt");
     CheckAtMost(node(), "expect-max-dropped", expect_->max_dropped, stats.dropped,
-                "dropped messages");
+                "dropped message");
     const bool was_connected = std::exchange(connected_, client_.connected());
     if (connected_ || !client_.started()) {
       ++outage_;
@@ -59,24 +60,24 @@ class ClientWatch {
     const ClientStats& stats = client_.stats();
     if (stats.connections > 0 || (stats.attempts == 0 && fleet_.left_out_steps())) return;
     Fail(node(), "expect-connected-by", "had not connected by ",
-         DurationText(expect_->connected_by.value_or(Duration())), ", in ", stats.attempts,
-         " attempts");
+         DurationText(expect_->connected_by.value_or(Duration())), ", in ",
+         Counted(stats.attempts, "attempt"));
   }
 
   void CheckReconnected(uint64_t outage) const {
     if (outage != outage_) return;
     Fail(node(), "expect-reconnected-within", "was still offline ",
          DurationText(expect_->reconnected_within.value_or(Duration())),
-         " after losing its connection, in ", client_.stats().attempts - attempts_before_outage_,
-         " attempts");
+         " after losing its connection, in ",
+         Counted(client_.stats().attempts - attempts_before_outage_, "attempt"));
   }
 
   // The number holds for the whole workload, so not for a replay of a part of it.
   void CheckReceived() const {
     const uint64_t least = expect_->min_received.value_or(0);
     if (client_.stats().received >= least || fleet_.left_out_steps()) return;
-    Fail(node(), "expect-min-received", "received ", client_.stats().received,
-         " messages; the scenario expects at least ", least);
+    Fail(node(), "expect-min-received", "received ", Counted(client_.stats().received, "message"),
+         "; the scenario expects at least ", least);
   }
 
   const ClientExpectations* expect_;
@@ -92,9 +93,9 @@ class ClientWatch {
 void Expect(const BrokerExpectations& expect, FleetBroker broker) {
   broker.OnStateChange([&expect, broker] {
     CheckAtMost(broker, "expect-max-refusals", expect.max_refusals, broker.stats().refusals,
-                "refused connections");
+                "refused connection");
     CheckAtMost(broker, "expect-max-dropped", expect.max_dropped, broker.stats().dropped,
-                "dropped messages");
+                "dropped message");
   });
 }
 

@@ -75,7 +75,7 @@ void JudgeWindow(const Link& link, const Flight& flight) {
                 used + 1, " in flight against a window of ", SendingWindow(link));
   } else if (byte_limit != 0 && socket.bytes_on_wire >= byte_limit) {
     link.Broken(kWindowOverrun, "sent PUBLISH ", flight.id, link.Peer("to"), " with ",
-                socket.bytes_on_wire, " bytes in flight against a limit of ", byte_limit);
+                socket.bytes_on_wire, " in flight against a byte limit of ", byte_limit);
   }
 }
 

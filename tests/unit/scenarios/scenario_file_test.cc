@@ -156,7 +156,7 @@ constexpr const char* kOutage = R"(
 TEST(Expectations, ConnectedBy) {
   ExpectBoundary("[broker.hub]\n[clients.dev]\nlink.latency = '1s'\nexpect.connected_by = '@'",
                  "5s", "4999ms",
-                 "expect-connected-by: dev had not connected by 4.999s, in 1 attempts");
+                 "expect-connected-by: dev had not connected by 4.999s, in 1 attempt");
 }
 
 TEST(Expectations, ReconnectedWithin) {
@@ -191,7 +191,7 @@ TEST(Expectations, MaxRefusals) {
   ExpectBoundary(R"(
     broker.hub = { zone.default.max_conn_rate = "2/s", expect.max_refusals = @ }
     clients.dev.count = 3)",
-                 "1", "0", "expect-max-refusals: hub reached 1 refused connections");
+                 "1", "0", "expect-max-refusals: hub reached 1 refused connection");
 }
 
 TEST(Expectations, MinReceived) {
