@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <set>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -52,9 +51,29 @@ Entries Select(const Timeline& timeline, const std::set<NodeIndex>& focus, bool 
   return selected;
 }
 
-// Which entries fit in `lines`: the end, then what surrounds each fault from the latest back, then
-// the beginning.
-std::vector<bool> Abridge(const Entries& entries, size_t lines) {
+bool IsPing(const TimelineEntry* entry) {
+  return entry->kind == Kind::kPacket && (entry->text == "PINGREQ" || entry->text == "PINGRESP");
+}
+
+// Keeps only the two ends of each long run of pings.
+Entries FoldPings(const Entries& entries) {
+  constexpr int kKeptAtEachEnd = 2;
+  Entries kept;
+  for (auto next = entries.begin(); next != entries.end();) {
+    const auto end = std::max(std::find_if_not(next, entries.end(), IsPing), next + 1);
+    if (end - next > 2 * kKeptAtEachEnd + 1) {
+      kept.insert(kept.end(), next, next + kKeptAtEachEnd);
+      next = end - kKeptAtEachEnd;
+    }
+    kept.insert(kept.end(), next, end);
+    next = end;
+  }
+  return kept;
+}
+
+// The entries that fit in `lines`: the end, then what surrounds each fault from the latest back,
+// then the beginning.
+Entries Abridge(const Entries& entries, size_t lines) {
   constexpr size_t kBeforeFault = 2;
   constexpr size_t kAfterFault = 12;
   std::vector<bool> shown(entries.size());
@@ -69,7 +88,11 @@ std::vector<bool> Abridge(const Entries& entries, size_t lines) {
     if (entries[i]->kind == Kind::kFault) show(i - std::min(i, kBeforeFault), i + 1 + kAfterFault);
   }
   show(0, entries.size());
-  return shown;
+  Entries kept;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (shown[i]) kept.push_back(entries[i]);
+  }
+  return kept;
 }
 
 std::string TimeText(Time time) {
@@ -124,22 +147,21 @@ std::string TimelineText(const Timeline& timeline, const std::optional<Violation
   }
   if (timeline.forgotten() > 0)
     absl::StrAppend(&out, "  ... ", Counted(timeline.forgotten(), "earlier event"), " not kept\n");
-  const std::vector<bool> shown =
-      Abridge(entries, view.most_lines == 0 ? SIZE_MAX : view.most_lines);
+  const Entries shown =
+      view.most_lines == 0 ? entries : Abridge(FoldPings(entries), view.most_lines);
   size_t width = 0;
-  for (size_t i = 0; i < entries.size(); ++i) {
-    if (shown[i]) width = std::max(width, Who(timeline, *entries[i]).size());
-  }
-  size_t left_out = 0;
-  for (size_t i = 0; i < entries.size(); ++i) {
-    left_out += shown[i] ? 0 : 1;
-    if (!shown[i]) continue;
-    if (left_out > 0)
-      absl::StrAppend(&out, "        ...  ", Counted(std::exchange(left_out, 0), "more event"),
-                      "\n");
-    if (view.event_numbers) absl::StrAppendFormat(&out, "%7d", entries[i]->event);
-    absl::StrAppendFormat(&out, "%s  %-*s  %s\n", TimeText(entries[i]->time), width,
-                          Who(timeline, *entries[i]), What(*entries[i], view.palette));
+  for (const TimelineEntry* entry : shown) width = std::max(width, Who(timeline, *entry).size());
+  auto rest = entries.begin();
+  for (const TimelineEntry* entry : shown) {
+    const auto place = std::find(rest, entries.end(), entry);
+    if (place != rest) {
+      const char* what = std::all_of(rest, place, IsPing) ? "more ping packet" : "more event";
+      absl::StrAppend(&out, "        ...  ", Counted(place - rest, what), "\n");
+    }
+    rest = place + 1;
+    if (view.event_numbers) absl::StrAppendFormat(&out, "%7d", entry->event);
+    absl::StrAppendFormat(&out, "%s  %-*s  %s\n", TimeText(entry->time), width,
+                          Who(timeline, *entry), What(*entry, view.palette));
   }
   if (violation) {
     absl::StrAppend(&out, view.event_numbers ? "       " : "", TimeText(violation->time), "  ",

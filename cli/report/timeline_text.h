@@ -19,7 +19,7 @@ struct TimelineView {
   // Show what these nodes did and what was done to them. If empty, a long timeline keeps to the
   // nodes that the violation names.
   std::vector<std::string> nodes;
-  // A longer one keeps its end and its faults. Zero shows every event.
+  // A longer one keeps its end and its faults. Zero shows every event, and folds no pings.
   size_t most_lines = 80;
   bool event_numbers = false;
   Palette palette;

@@ -85,6 +85,21 @@ TEST(Timeline, ALongOneKeepsToTheNodesThatTheViolationNames) {
   EXPECT_THAT(TextOf(scenario, {.most_lines = 0}), HasSubstr("bystander -> server"));
 }
 
+TEST(Timeline, PingsDoNotCrowdOutTheCause) {
+  const Scenario scenario = [](Sim& sim) {
+    std::vector<std::string> packets(101, std::string("\xc0\0", 2));
+    packets[0] = std::string("\x10\x0d\0\x04MQTT\x04\x02\0\0\0\x01x", 15);
+    packets[50] = std::string("\x40\x02\0\x07", 4);
+    AddServer(sim);
+    AddSender(sim, "device", packets);
+    sim.RunFor(std::chrono::milliseconds(100'500));
+  };
+  EXPECT_THAT(
+      TextOf(scenario, {.most_lines = 20}),
+      testing::ContainsRegex("45 more ping packets\n.*PUBACK id=7.*46 more ping packets\n"));
+  EXPECT_THAT(TextOf(scenario, {.most_lines = 0}), Not(HasSubstr("more ping")));
+}
+
 TEST(Timeline, ANoteCannotForgeALine) {
   EXPECT_THAT(
       TextOf([](Sim& sim) { sim.AddNode("node", [](Node& node) { node.Note("a\nBROKEN\x1b"); }); }),
