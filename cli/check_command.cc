@@ -7,7 +7,6 @@
 #include <iostream>
 #include <map>
 #include <memory>
-#include <stdexcept>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -18,6 +17,7 @@
 #include "cli/progress_line.h"
 #include "cli/report/counterexample.h"
 #include "cli/report/files.h"
+#include "cli/report/isolated_model.h"
 #include "model/specs/spec.h"
 #include "nlohmann/json.hpp"
 #include "sim/config/toml_reader.h"
@@ -88,18 +88,16 @@ absl::StatusOr<explore::Result> SearchWithProgress(const explore::AnyModel& mode
     });
     return interrupted == 0;
   };
-  try {
-    return explore::Search(model, {.jobs = options.jobs,
-                                   .depth_first = options.depth_first,
-                                   .exact = options.exact,
-                                   .symmetry = options.symmetry,
-                                   .max_depth = options.max_depth,
-                                   .max_time = *max_time,
-                                   .max_memory = options.max_megabytes << 20,
-                                   .proceed = proceed});
-  } catch (const std::logic_error& error) {
-    return absl::InvalidArgumentError(options.model + ": " + error.what());
-  }
+  auto result = SearchIsolated(model, {.jobs = options.jobs,
+                                       .depth_first = options.depth_first,
+                                       .exact = options.exact,
+                                       .symmetry = options.symmetry,
+                                       .max_depth = options.max_depth,
+                                       .max_time = *max_time,
+                                       .max_memory = options.max_megabytes << 20,
+                                       .proceed = proceed});
+  if (result.ok()) return result;
+  return absl::InvalidArgumentError(absl::StrCat(options.model, ": ", result.status().message()));
 }
 
 Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
@@ -184,7 +182,7 @@ std::optional<Exit> ReplayIfModel(const ReplayOptions& options) {
         ": this is a model's counterexample, which takes no options but --json and --html"));
   }
   const auto model = MakeModel(*replay->model);
-  const auto replayed = model.ok() ? ReplayModel(**model, *replay->model) : model.status();
+  const auto replayed = model.ok() ? ReplayIsolated(**model, *replay->model) : model.status();
   if (!replayed.ok()) {
     return BadInput(
         absl::InvalidArgumentError(absl::StrCat(options.file, ": ", replayed.status().message())));

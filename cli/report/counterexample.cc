@@ -125,9 +125,10 @@ absl::StatusOr<std::string> SaveCounterexample(const explore::Counterexample& fo
 }
 
 absl::StatusOr<explore::Replayed> ReplayModel(const explore::AnyModel& model,
-                                              const ModelReplay& replay) {
+                                              const ModelReplay& replay,
+                                              const explore::Walk::Observer& observer) {
   try {
-    return explore::Replay(model, replay.initial_state, replay.steps, replay.loop_start);
+    return explore::Replay(model, replay.initial_state, replay.steps, replay.loop_start, observer);
   } catch (const std::invalid_argument& error) {
     return absl::InvalidArgumentError(error.what());
   }

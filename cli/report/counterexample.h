@@ -31,7 +31,8 @@ absl::StatusOr<std::string> SaveCounterexample(const explore::Counterexample& fo
                                                ReplayFile subject,
                                                const std::filesystem::path& folder);
 absl::StatusOr<explore::Replayed> ReplayModel(const explore::AnyModel& model,
-                                              const ModelReplay& replay);
+                                              const ModelReplay& replay,
+                                              const explore::Walk::Observer& observer = {});
 std::string ReplayedText(const explore::Replayed& replayed, const Palette& palette);
 
 }  // namespace dejanet

@@ -23,6 +23,7 @@
 #include <utility>
 
 #include "model/explore/graph.h"
+#include "model/explore/retrace.h"
 #include "model/explore/seen.h"
 #include "model/explore/trail.h"
 #include "model/explore/walk.h"
@@ -102,6 +103,22 @@ class Searcher {
   }
 
   Result Run() {
+    Begin();
+    while (!queue_.empty() && !result_.violation && WithinLimits()) Round();
+    Conclude();
+    return std::move(result_);
+  }
+
+  void Retrace(uint64_t examined, const Walk::Observer& observer) {
+    Begin();
+    while (!queue_.empty() && result_.states < examined) Round();
+    for (const Task& task : TakeBlocks()) {
+      for (size_t i = 0; i < task.block.states->size(); ++i) WalkTo(task.block.first + i, observer);
+    }
+  }
+
+ private:
+  void Begin() {
     Task& first = tasks_.front();
     model_.Begin(request_, first.expansion);
     if (first.expansion.fingerprints.empty())
@@ -109,12 +126,8 @@ class Searcher {
     ShareOut(first, recent_.front());
     SiftAndCollect({&first, 1});
     Enqueue(first, Trail::kNoParent, 0);
-    while (!queue_.empty() && !result_.violation && WithinLimits()) Round();
-    Conclude();
-    return std::move(result_);
   }
 
- private:
   void Round() {
     const std::span<Task> tasks = TakeBlocks();
     request_.properties = ~model_.PropertiesOf(PropertyKind::kReachable) | unreached_;
@@ -267,9 +280,9 @@ class Searcher {
     return !options_.proceed || options_.proceed(result_) || stop(Limit::kInterrupted);
   }
 
-  Walk WalkTo(uint64_t state) const {
+  Walk WalkTo(uint64_t state, const Walk::Observer& observer = {}) const {
     const std::vector<uint32_t> choices = trail_.ChoicesTo(state);
-    Walk walk(model_, choices.front(), request_.partial_order);
+    Walk walk(model_, choices.front(), request_.partial_order, observer);
     for (const uint32_t step : std::span(choices).subspan(1)) walk.Take(step);
     return walk;
   }
@@ -345,6 +358,11 @@ Result Search(const AnyModel& model, const Options& options) {
         "symmetry cannot be used with eventually-properties: it hides whose step is starved");
   }
   return Searcher(model, options).Run();
+}
+
+void Retrace(const AnyModel& model, const Options& options, uint64_t examined,
+             const Walk::Observer& observer) {
+  Searcher(model, options).Retrace(examined, observer);
 }
 
 uint64_t FingerprintOf(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }

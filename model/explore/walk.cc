@@ -29,21 +29,25 @@ std::string NumberedName(const std::string& name, size_t earlier) {
   return earlier == 0 ? name : name + " #" + std::to_string(earlier + 1);
 }
 
-Walk::Walk(const AnyModel& model, uint64_t initial_state, bool partial_order)
+Walk::Walk(const AnyModel& model, uint64_t initial_state, bool partial_order, Observer observer)
     : model_(&model),
+      observer_(std::move(observer)),
       request_{.names = true, .partial_order = partial_order},
       state_(model.NewList()) {
   model.Begin(request_, expansion_);
   if (initial_state >= expansion_.successors->size())
     throw std::invalid_argument("the model has no initial state " + std::to_string(initial_state));
   path_.initial_state = initial_state;
-  path_.initial_facts = Enter(static_cast<uint32_t>(initial_state));
+  Enter(static_cast<uint32_t>(initial_state), path_.initial_facts);
 }
 
-std::vector<Change> Walk::Enter(uint32_t successor) {
+void Walk::Enter(uint32_t successor, std::vector<Change>& changes) {
   const uint64_t fingerprint = expansion_.fingerprints.at(successor);
   state_->Clear();
   state_->Take(*expansion_.successors, {&successor, 1});
+  const Facts before = std::exchange(facts_, model_->Describe(*state_));
+  changes = Changes(before, facts_);
+  if (observer_) observer_(path_);
   model_->Expand(*state_, request_, expansion_);
   visits_.push_back({fingerprint, expansion_.parents.front()});
   possible_steps_.clear();
@@ -52,14 +56,12 @@ std::vector<Change> Walk::Enter(uint32_t successor) {
     possible_steps_.push_back(NumberedName(name.text, uses[name.text]++));
     if (name.fair) visits_.back().fair_steps.push_back(name.text);
   }
-  const Facts before = std::exchange(facts_, model_->Describe(*state_));
-  return Changes(before, facts_);
 }
 
 void Walk::Take(size_t step) {
-  std::string name = possible_steps_.at(step);
+  path_.steps.push_back({possible_steps_.at(step)});
   visits_.back().taken = expansion_.names[step].text;
-  path_.steps.push_back({std::move(name), Enter(static_cast<uint32_t>(step))});
+  Enter(static_cast<uint32_t>(step), path_.steps.back().changes);
 }
 
 bool Walk::Take(const std::string& name) {
@@ -102,8 +104,9 @@ std::optional<Counterexample> Walk::Violation() const {
 }
 
 Replayed Replay(const AnyModel& model, uint64_t initial_state,
-                const std::vector<std::string>& steps, std::optional<uint64_t> loop_start) {
-  Walk walk(model, initial_state);
+                const std::vector<std::string>& steps, std::optional<uint64_t> loop_start,
+                const Walk::Observer& observer) {
+  Walk walk(model, initial_state, /*partial_order=*/false, observer);
   for (size_t i = 0;; ++i) {
     if (loop_start == i) walk.StartLoop();
     std::optional<Counterexample> violation = walk.Violation();

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,8 +21,12 @@ std::string NumberedName(const std::string& name, size_t earlier);
 
 class Walk {
  public:
+  // Hears of each state before the model is asked for its steps.
+  using Observer = std::function<void(const Path&)>;
+
   // Throws std::invalid_argument if the model has no such initial state.
-  Walk(const AnyModel& model, uint64_t initial_state, bool partial_order = false);
+  Walk(const AnyModel& model, uint64_t initial_state, bool partial_order = false,
+       Observer observer = {});
 
   const std::vector<std::string>& possible_steps() const { return possible_steps_; }
   void Take(size_t step);
@@ -41,11 +46,12 @@ class Walk {
     std::string taken;
   };
 
-  std::vector<Change> Enter(uint32_t successor);
+  void Enter(uint32_t successor, std::vector<Change>& changes);
   bool ClosedAFairLoop() const;
   PropertySet NeverMet() const;
 
   const AnyModel* model_;
+  Observer observer_;
   Request request_;
   std::unique_ptr<StateList> state_;
   Expansion expansion_;
@@ -62,7 +68,8 @@ struct Replayed {
 };
 
 Replayed Replay(const AnyModel& model, uint64_t initial_state,
-                const std::vector<std::string>& steps, std::optional<uint64_t> loop_start);
+                const std::vector<std::string>& steps, std::optional<uint64_t> loop_start,
+                const Walk::Observer& observer = {});
 
 }  // namespace dejanet::explore
 

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstring>
 #include <string>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
@@ -25,14 +26,14 @@ constexpr int kHungStatus = 124;
 constexpr int kLeakedStatus = 125;
 constexpr int kTicksPerLimit = 4;
 
-std::atomic<Sim*> watched = nullptr;
+std::atomic<const std::function<uint64_t()>*> watched = nullptr;
 std::atomic<uint64_t> progress_seen = 0;
 std::atomic<int> idle_ticks = 0;
 
 void OnTick(int /*signal*/) {
-  Sim* sim = watched;
-  if (sim == nullptr) return;
-  const uint64_t progress = sim->events() + sim->node_count();
+  const std::function<uint64_t()>* measure = watched;
+  if (measure == nullptr) return;
+  const uint64_t progress = (*measure)();
   idle_ticks = progress_seen.exchange(progress) == progress ? idle_ticks + 1 : 0;
   if (idle_ticks >= kTicksPerLimit) _exit(kHungStatus);
 }
@@ -54,21 +55,22 @@ size_t AllocatedBytes() {
 
 }  // namespace
 
+Watchdog::Watchdog(std::function<uint64_t()> progress, Duration hang_limit)
+    : progress_(std::move(progress)) {
+  StartTicking(hang_limit);
+  idle_ticks = 0;
+  watched = &progress_;
+}
+
+Watchdog::~Watchdog() { watched = nullptr; }
+
 RunResult RunWatched(const Scenario& scenario, ChoiceSource& source, Duration hang_limit,
                      RunObserver* observer) {
-  // The Sim destroys this after the nodes, so their destructors are watched too.
-  struct Watch {
-    explicit Watch(Sim& sim) {
-      idle_ticks = 0;
-      watched = &sim;
-    }
-    ~Watch() { watched = nullptr; }
-  };
-  StartTicking(hang_limit);
   const size_t allocated_before = AllocatedBytes();
   RunResult result = RunOnce(
       [&](Sim& sim) {
-        sim.Make<Watch>(sim);
+        // The Sim destroys this after the nodes, so their destructors are watched too.
+        sim.Make<Watchdog>([&sim] { return sim.events() + sim.node_count(); }, hang_limit);
         scenario(sim);
       },
       source, observer);
@@ -89,8 +91,7 @@ Violation CauseOfDeath(const Child& child) {
   if (WIFSIGNALED(status)) {
     violation.detail = absl::StrCat("the code under test died: ", strsignal(WTERMSIG(status)));
   } else if (WEXITSTATUS(status) == kHungStatus) {
-    violation = {std::string(kHangRule),
-                 "the code under test kept running without returning to the simulator"};
+    violation = {std::string(kHangRule), "the code under test kept running without returning"};
   } else if (WEXITSTATUS(status) == kLeakedStatus) {
     violation = {std::string(kLeakRule), "the code under test leaked memory"};
   } else {

@@ -4,11 +4,27 @@
 #ifndef DEJANET_SIM_DRIVERS_PROCESS_WATCHDOG_H_
 #define DEJANET_SIM_DRIVERS_PROCESS_WATCHDOG_H_
 
+#include <cstdint>
+#include <functional>
+
 #include "core/base/time.h"
 #include "sim/drivers/process/child.h"
 #include "sim/drivers/run.h"
 
 namespace dejanet::process {
+
+// In a child, one at a time. While it lives, the process ends if `progress` stays the same for
+// `hang_limit` of CPU time. A signal handler calls `progress`.
+class Watchdog {
+ public:
+  Watchdog(std::function<uint64_t()> progress, Duration hang_limit);
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+  ~Watchdog();
+
+ private:
+  std::function<uint64_t()> progress_;
+};
 
 // In a child. Ends the process if the run spends `hang_limit` of CPU time without an event, or if
 // LeakSanitizer is there and finds that it leaked.
