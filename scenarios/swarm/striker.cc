@@ -1,35 +1,12 @@
 #include "scenarios/swarm/striker.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "sim/disk.h"
 
 namespace dejanet::swarm {
 
 using Kind = TraceEvent::Kind;
-
-uint16_t Striker::Framer::Feed(std::string_view bytes) {
-  constexpr int kLastShift = 21;
-  uint16_t ended = 0;
-  while (!bytes.empty()) {
-    const auto byte = static_cast<uint8_t>(bytes.front());
-    size_t taken = 1;
-    if (type_bit_ == 0) {
-      type_bit_ = static_cast<uint16_t>(1U << (byte >> 4));
-      shift_ = 0;
-    } else if (shift_ >= 0) {
-      length_ |= (byte & 0x7FU) << shift_;
-      shift_ = byte >= 0x80 && shift_ < kLastShift ? shift_ + 7 : -1;
-    } else {
-      taken = std::min<size_t>(length_, bytes.size());
-      length_ -= taken;
-    }
-    bytes.remove_prefix(taken);
-    if (shift_ < 0 && length_ == 0) ended |= std::exchange(type_bit_, 0);
-  }
-  return ended;
-}
 
 Striker::Striker(Sim& sim, bool aims, Witness& witness) : sim_(&sim), witness_(&witness) {
   if (aims) sim.trace().Observe(*this);

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "scenarios/swarm/framer.h"
 #include "scenarios/swarm/peer.h"
 #include "sim/sim.h"
 
@@ -23,18 +24,6 @@ class Striker final : private TraceObserver {
   void Disarm();
 
  private:
-  // Finds the packets in one direction of a stream.
-  class Framer {
-   public:
-    // The mqtt::SetOf() packets that end within `bytes`.
-    uint16_t Feed(std::string_view bytes);
-    uint16_t unfinished() const { return type_bit_; }
-
-   private:
-    uint16_t type_bit_ = 0;  // Zero between packets.
-    uint32_t length_ = 0;
-    int shift_ = 0;  // Negative once the length is whole.
-  };
   struct End {
     Framer written;
     Framer read;

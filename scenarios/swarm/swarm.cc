@@ -15,6 +15,7 @@
 #include "scenarios/swarm/conf_folder.h"
 #include "scenarios/swarm/draw.h"
 #include "scenarios/swarm/peer.h"
+#include "scenarios/swarm/play.h"
 #include "scenarios/swarm/step_line.h"
 #include "scenarios/swarm/striker.h"
 
@@ -73,15 +74,16 @@ class Actor final : private Marks {
   }
 
   Actor(FleetContext& context, const Marks& marks, ClientSetup client, const Node& broker,
-        MqttTransport transport)
+        MqttTransport transport, const ClientMaker& make_client)
       : Marks(marks),
         context_(&context),
         client_(std::move(client)),
         host_(broker.name()),
         transport_(transport) {
-    context.sim().AddNode(client_.name, [this](Node& node) {
+    context.sim().AddNode(client_.name, [this, &make_client](Node& node) {
       node_ = &node;
       node.Note(Describe(client_));
+      if (make_client) return Keep(make_client(node, client_));
       if (client_.real) Enrol();
       Keep(MakeClient(node.loop(), host_, client_, *this));
     });
@@ -195,16 +197,33 @@ class Actor final : private Marks {
 
 class Director {
  public:
-  Director(Sim& sim, const Options& options)
+  Director(Sim& sim, const Options& options, Blend blend, ClientMaker make_client = {})
       : sim_(&sim),
         options_(options),
+        make_client_(std::move(make_client)),
         context_(sim),
         marks_(sim, options.without),
-        blend_(DrawBlend(sim.choices(), options.without, options.most_clients, options.most_steps)),
+        blend_(std::move(blend)),
         striker_(sim, Has(Feature::kAimedFaults), marks_),
         clients_(blend_.setup.clients.size()) {}
 
   void Run() {
+    Begin();
+    for (uint32_t i = 0; i < blend_.steps && !sim_->violation(); ++i) DrawAndPerform();
+    if (!sim_->violation()) End();
+  }
+
+  void Play(const std::vector<Step>& steps) {
+    Begin();
+    for (size_t i = 0; i < steps.size() && !sim_->violation(); ++i) Perform(steps[i], i + 1);
+    if (!sim_->violation()) End();
+  }
+
+ private:
+  bool Has(Feature feature) const { return blend_.features.Has(feature); }
+  Node& broker_node() { return subject_ ? subject_->node() : scripted_broker_->node(); }
+
+  void Begin() {
     marks_.Declare();
     if (options_.script != nullptr) *options_.script = {blend_.setup};
     const bool noise = Has(Feature::kNetworkNoise);
@@ -221,13 +240,7 @@ class Director {
     AddBroker();
     if (options_.bystanders) options_.bystanders(*sim_, context_.judge(), broker_node());
     sim_->AddBacklog([this] { return Backlog(); });
-    for (uint32_t i = 0; i < blend_.steps && !sim_->violation(); ++i) NextStep();
-    if (!sim_->violation()) End();
   }
-
- private:
-  bool Has(Feature feature) const { return blend_.features.Has(feature); }
-  Node& broker_node() { return subject_ ? subject_->node() : scripted_broker_->node(); }
 
   void AddBroker() {
     const Setup& setup = blend_.setup;
@@ -258,19 +271,22 @@ class Director {
   }
 
   // The kind of step and who takes it are drawn under it too, so its identity is its place alone.
-  void NextStep() {
+  void DrawAndPerform() {
     uint64_t number = 0;
     if (!sim_->choices().BeginStep("step", kSwarm, number)) return;
     const std::optional<Step> step = DrawStep(sim_->choices(), blend_, number);
-    if (!step) return;
-    if (options_.script != nullptr) options_.script->steps.push_back(*step);
+    if (step) Perform(*step, number);
+  }
+
+  void Perform(const Step& step, uint64_t number) {
+    if (options_.script != nullptr) options_.script->steps.push_back(step);
     if (scripted_broker_) Introduce(0, nullptr);
-    const bool done = step->who != kBroker && Introduce(step->who, &step->action);
-    Node& node = step->who == kBroker ? broker_node() : clients_[step->who]->node();
-    Announce(node, step->action, number);
-    if (!done) Take(*step, node);
-    const auto* wait = std::get_if<Wait>(&step->action);
-    sim_->RunFor(wait != nullptr ? wait->length : step->pause);
+    const bool done = step.who != kBroker && Introduce(step.who, &step.action);
+    Node& node = step.who == kBroker ? broker_node() : clients_[step.who]->node();
+    Announce(node, step.action, number);
+    if (!done) Take(step, node);
+    const auto* wait = std::get_if<Wait>(&step.action);
+    sim_->RunFor(wait != nullptr ? wait->length : step.pause);
   }
 
   // Adds the client if it is new. True if that has carried out `first_action`.
@@ -280,7 +296,7 @@ class Director {
     const auto* connect = std::get_if<Connect>(first_action);
     if (connect != nullptr && connect->options) client.options = *connect->options;
     clients_[who] = std::make_unique<Actor>(context_, marks_, std::move(client), broker_node(),
-                                            blend_.setup.transport);
+                                            blend_.setup.transport, make_client_);
     return connect != nullptr;
   }
 
@@ -354,6 +370,7 @@ class Director {
 
   Sim* sim_;
   Options options_;
+  ClientMaker make_client_;
   FleetContext context_;
   Marks marks_;
   Blend blend_;
@@ -367,6 +384,14 @@ class Director {
 
 }  // namespace
 
-void Run(Sim& sim, const Options& options) { sim.Make<Director>(sim, options).Run(); }
+void Run(Sim& sim, const Options& options) {
+  Blend blend = DrawBlend(sim.choices(), options.without, options.most_clients, options.most_steps);
+  sim.Make<Director>(sim, options, std::move(blend)).Run();
+}
+
+void Play(Sim& sim, const Script& script, const Options& options, ClientMaker make_client) {
+  Blend blend{.features = {Feature::kAimedFaults}, .setup = script.setup};
+  sim.Make<Director>(sim, options, std::move(blend), std::move(make_client)).Play(script.steps);
+}
 
 }  // namespace dejanet::swarm

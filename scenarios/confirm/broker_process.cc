@@ -1,0 +1,279 @@
+#include "scenarios/confirm/broker_process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <thread>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+
+namespace dejanet::confirm {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr char kWorkingFolder[] = "broker";
+constexpr std::chrono::seconds kLongestStart(30);
+constexpr std::chrono::milliseconds kRetryGap(5);
+
+absl::Status Failure(const std::string& what, int code = errno) {
+  return absl::FailedPreconditionError(absl::StrCat("cannot ", what, ": ", std::strerror(code)));
+}
+
+// A broker that has only just been killed may still add a file.
+void Remove(const fs::path& folder) {
+  std::error_code error;
+  for (int tries = 0; tries < 100; ++tries) {
+    fs::remove_all(folder, error);
+    if (!error) return;
+    std::this_thread::sleep_for(kRetryGap);
+  }
+}
+
+// PR_SET_PDEATHSIG would not do: it is cleared when a broker gives up being root.
+[[noreturn]] void Keep(int lifeline, const fs::path& folder) {
+  setpgid(0, 0);
+  dup2(lifeline, STDIN_FILENO);
+  closefrom(STDOUT_FILENO);
+  char nothing = 0;
+  while (read(STDIN_FILENO, &nothing, 1) > 0) {
+  }
+  const pid_t group = getpid();
+  // A group's leader cannot leave it, so a child does the rest.
+  if (fork() > 0) _exit(0);
+  setpgid(0, 0);
+  kill(-group, SIGKILL);
+  Remove(folder);
+  _exit(0);
+}
+
+void Await(pid_t process) {
+  while (waitpid(process, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+std::vector<char*> PointersTo(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  return pointers;
+}
+
+int64_t CpuNanos(pid_t process) {
+  clockid_t clock = 0;
+  timespec time{};
+  if (clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+bool IsBusy(const fs::path& thread) {
+  std::string line;
+  std::getline(std::ifstream(thread / "stat"), line);
+  const size_t name_end = line.rfind(") ");
+  return name_end != std::string::npos && (line[name_end + 2] == 'R' || line[name_end + 2] == 'D');
+}
+
+}  // namespace
+
+BrokerProcess::~BrokerProcess() {
+  Kill();
+  if (!folder_.empty()) Remove(folder_);
+  if (keeper_ <= 0) return;
+  kill(-keeper_, SIGKILL);
+  Await(keeper_);
+}
+
+absl::Status BrokerProcess::Prepare(const std::function<guest::Program(uint16_t port)>& program) {
+  std::error_code error;
+  std::string name = fs::temp_directory_path(error) / "dejanet-confirm-XXXXXX";
+  if (error) return Failure("find the folder for temporary files", error.value());
+  if (mkdtemp(name.data()) == nullptr) return Failure("make " + name);
+  folder_ = name;
+  if (absl::Status status = StartKeeper(); !status.ok()) return status;
+  if (absl::Status status = ReservePort(); !status.ok()) return status;
+  output_ = Descriptor(memfd_create("output", MFD_CLOEXEC));
+  if (!output_.valid()) return Failure("keep the broker's output");
+  program_ = program(address_.ToAddress().port);
+  if (program_.command.empty()) return absl::InvalidArgumentError("the broker has no command");
+  std::string& file = program_.command.front();
+  if (file.find('/') != std::string::npos) file = fs::absolute(file);
+  return WriteFiles();
+}
+
+absl::Status BrokerProcess::StartKeeper() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return Failure("make a pipe");
+  const Descriptor keepers_end(ends[0]);
+  lifeline_ = Descriptor(ends[1]);
+  sigset_t all;
+  sigset_t usual;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, &usual);
+  keeper_ = fork();
+  if (keeper_ == 0) Keep(keepers_end.get(), folder_);
+  sigprocmask(SIG_SETMASK, &usual, nullptr);
+  if (keeper_ < 0) return Failure("start a process");
+  setpgid(keeper_, keeper_);
+  return absl::OkStatus();
+}
+
+// It stays bound, without listening, so that the kernel gives it to nobody else meanwhile.
+absl::Status BrokerProcess::ReservePort() {
+  reservation_ = Descriptor(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  address_ = ParseHost("127.0.0.1").front();
+  socklen_t size = address_.size();
+  const int yes = 1;
+  const bool reserved =
+      bind(reservation_.get(), address_.data(), size) == 0 &&
+      setsockopt(reservation_.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) == 0 &&
+      getsockname(reservation_.get(), address_.data(), &size) == 0;
+  return reserved ? absl::OkStatus() : Failure("find a free port");
+}
+
+// Whichever user the broker becomes can use all of its folder, and no other process can reach it.
+absl::Status BrokerProcess::WriteFiles() const {
+  const fs::path home = folder_ / kWorkingFolder;
+  std::error_code error;
+  if (!fs::create_directory(home, error)) return Failure("make " + home.string(), error.value());
+  for (const auto& [name, text] : program_.files) {
+    const fs::path relative = fs::path(name).lexically_normal();
+    if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
+      return absl::InvalidArgumentError("the file \"" + name + "\" is not in the broker's folder");
+    }
+    const fs::path path = home / relative;
+    fs::create_directories(path.parent_path(), error);
+    if (!(std::ofstream(path, std::ios::binary) << text << std::flush)) {
+      return Failure("write " + name);
+    }
+  }
+  fs::permissions(home, fs::perms::all);
+  for (const fs::path& path : fs::recursive_directory_iterator(home)) {
+    fs::permissions(path, fs::perms::all);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BrokerProcess::Spawn() {
+  std::vector<std::string> environment;
+  environment.reserve(program_.environment.size());
+  for (const auto& [name, value] : program_.environment) {
+    environment.push_back(absl::StrCat(name, "=", value));
+  }
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addchdir_np(&actions, (folder_ / kWorkingFolder).c_str());
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, output_.get(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output_.get(), STDERR_FILENO);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setpgroup(&attributes, keeper_);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
+  const std::string& file = program_.command.front();
+  const int error =
+      posix_spawnp(&pid_, file.c_str(), &actions, &attributes, PointersTo(program_.command).data(),
+                   PointersTo(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    pid_ = 0;
+    return Failure("run " + file, error);
+  }
+  const rlimit no_core_files{0, 0};
+  prlimit(pid_, RLIMIT_CORE, &no_core_files, nullptr);
+  return absl::OkStatus();
+}
+
+absl::Status BrokerProcess::Start() {
+  if (absl::Status status = Spawn(); !status.ok()) return status;
+  const auto deadline = std::chrono::steady_clock::now() + kLongestStart;
+  while (!Connect().valid()) {
+    const std::optional<int> end = Reap();
+    if (end || std::chrono::steady_clock::now() > deadline) {
+      std::vector<std::string> lines = TakeOutput();
+      lines.insert(
+          lines.begin(),
+          end ? "the broker ended with " + DescribeEnd(*end) + " before it listened"
+              : absl::StrCat("the broker did not listen on 127.0.0.1:", address_.ToAddress().port,
+                             " within ", kLongestStart.count(), " s"));
+      return absl::FailedPreconditionError(absl::StrJoin(lines, "\n  "));
+    }
+    std::this_thread::sleep_for(kRetryGap);
+  }
+  return absl::OkStatus();
+}
+
+void BrokerProcess::Signal(int signal) const {
+  if (running()) kill(pid_, signal);
+}
+
+void BrokerProcess::Kill() {
+  Signal(SIGKILL);
+  if (running()) Await(std::exchange(pid_, 0));
+}
+
+std::optional<int> BrokerProcess::Reap() {
+  int status = 0;
+  if (!running() || waitpid(pid_, &status, WNOHANG) != pid_) return std::nullopt;
+  pid_ = 0;
+  return status;
+}
+
+Descriptor BrokerProcess::Connect() const {
+  Descriptor stream(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (connect(stream.get(), address_.data(), address_.size()) != 0) return {};
+  return stream;
+}
+
+// If it used no CPU time meanwhile, no thread has woken one that was already looked at.
+bool BrokerProcess::AtRest() const {
+  if (!running()) return true;
+  const int64_t used = CpuNanos(pid_);
+  std::error_code error;
+  for (fs::directory_iterator thread(absl::StrCat("/proc/", pid_, "/task"), error), end;
+       thread != end; thread.increment(error)) {
+    if (IsBusy(*thread)) return false;
+  }
+  return CpuNanos(pid_) == used;
+}
+
+std::vector<std::string> BrokerProcess::TakeOutput() {
+  std::array<char, 4096> bytes{};
+  ssize_t count = 0;
+  while ((count = pread(output_.get(), bytes.data(), bytes.size(), output_read_)) > 0) {
+    unfinished_line_.append(bytes.data(), count);
+    output_read_ += count;
+  }
+  std::vector<std::string> lines = absl::StrSplit(unfinished_line_, '\n');
+  unfinished_line_ = std::move(lines.back());
+  lines.pop_back();
+  if (!running() && !unfinished_line_.empty()) lines.push_back(std::exchange(unfinished_line_, {}));
+  return lines;
+}
+
+std::string DescribeEnd(int wait_status) {
+  if (WIFEXITED(wait_status)) return absl::StrCat("exit status ", WEXITSTATUS(wait_status));
+  return absl::StrCat("signal ", WTERMSIG(wait_status), " (", strsignal(WTERMSIG(wait_status)),
+                      ")");
+}
+
+}  // namespace dejanet::confirm

@@ -1,0 +1,60 @@
+// Plays a swarm's script for real: the broker is an ordinary process, the clients run on the Linux
+// port, and the steps take real time. docs/confirming.md describes it.
+//
+//   Timeline timeline;
+//   absl::StatusOr<Outcome> outcome =
+//       PlayOnLinux(script, {.program = MyBrokerOn}, {.observer = &timeline});
+//   if (outcome.ok() && outcome->violation) ...
+//
+// It forks, so the process must have no other threads.
+
+#ifndef DEJANET_SCENARIOS_CONFIRM_CONFIRM_H_
+#define DEJANET_SCENARIOS_CONFIRM_CONFIRM_H_
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "model/monitors/promise.h"
+#include "scenarios/swarm/steps.h"
+#include "sim/drivers/run.h"
+#include "sim/guest/program.h"
+#include "sim/violation.h"
+
+namespace dejanet::confirm {
+
+struct RealBroker {
+  // Given the free port on 127.0.0.1 where it must listen, with SO_REUSEADDR.
+  std::function<guest::Program(uint16_t port)> program;
+  BrokerPromise promise;  // Its slack counts as a second at least.
+};
+
+struct PlayOptions {
+  RunObserver* observer = nullptr;  // Such as a Timeline.
+  std::vector<std::string> waived;  // Rules.
+  // Which connection each reset or half-open strikes, in turn, where its node has several.
+  std::vector<uint64_t> struck_connections;
+  Duration grace = std::chrono::seconds(2);  // As in swarm::Options.
+  // After the last step, work that makes no progress for this long breaks "never-idle".
+  Duration settle_limit = std::chrono::minutes(2);
+};
+
+struct Outcome {
+  std::optional<Violation> violation;
+};
+
+// An error is no verdict. Its message begins "cannot be confirmed: ", and its code is kUnavailable
+// if the machine was too busy, so that another try may do better.
+absl::StatusOr<Outcome> PlayOnLinux(const swarm::Script& script, const RealBroker& broker,
+                                    const PlayOptions& options = {});
+
+// The purpose of the simulator's draws that `struck_connections` stands in for.
+inline constexpr Name kStruckConnection = "connection";
+
+}  // namespace dejanet::confirm
+
+#endif  // DEJANET_SCENARIOS_CONFIRM_CONFIRM_H_

@@ -1,0 +1,22 @@
+// Takes a script's steps, in place of drawing them, and ends as any swarm run does.
+
+#ifndef DEJANET_SCENARIOS_SWARM_PLAY_H_
+#define DEJANET_SCENARIOS_SWARM_PLAY_H_
+
+#include <functional>
+#include <memory>
+
+#include "scenarios/swarm/peer.h"
+#include "scenarios/swarm/swarm.h"
+
+namespace dejanet::swarm {
+
+// Called at each boot of a client's node. Such a client is not judged.
+using ClientMaker = std::function<std::unique_ptr<Peer>(Node&, const ClientSetup&)>;
+
+// There is no noise on the network or the disks, since a script holds none.
+void Play(Sim& sim, const Script& script, const Options& options, ClientMaker make_client);
+
+}  // namespace dejanet::swarm
+
+#endif  // DEJANET_SCENARIOS_SWARM_PLAY_H_
