@@ -1,5 +1,8 @@
 #include "sim/fibre.h"
 
+#include <unwind.h>
+
+#include <cstdint>
 #include <exception>
 #include <utility>
 
@@ -39,6 +42,22 @@ void Arrive(void* fake_stack, StackBounds& source) {
     __sanitizer_finish_switch_fiber(fake_stack, &source.bottom, &source.size);
 }
 
+// Whether an exception thrown here could get as far as `frame`.
+bool CanUnwindTo(const void* frame) {
+  struct Search {
+    uintptr_t frame;
+    bool reached;
+  } search{reinterpret_cast<uintptr_t>(frame), false};
+  _Unwind_Backtrace(
+      [](_Unwind_Context* step, void* argument) {
+        Search& wanted = *static_cast<Search*>(argument);
+        wanted.reached = _Unwind_GetCFA(step) > wanted.frame;
+        return wanted.reached ? _URC_END_OF_STACK : _URC_NO_REASON;
+      },
+      &search);
+  return search.reached;
+}
+
 }  // namespace
 
 struct Fibre::Contexts {
@@ -49,27 +68,39 @@ struct Fibre::Contexts {
     Arrive(fake_stack, bounds);
   }
 
+  // Being noreturn has AddressSanitizer forget the frames that are left behind.
+  [[noreturn]] void LeaveForGood() {
+    Leave(nullptr, caller_stack);
+    caller = std::move(caller).resume();
+    std::terminate();
+  }
+
+  std::function<void()> function;
+  context::protected_fixedsize_stack allocator{kStackSize};
+  context::stack_context stack = allocator.allocate();
   context::fiber body;
   context::fiber caller;
-  StackBounds body_stack;
+  StackBounds body_stack{static_cast<char*>(stack.sp) - stack.size, stack.size};
   StackBounds caller_stack;
+  const void* outermost_frame = nullptr;
   bool unwinding = false;
   int callers_exceptions = 0;  // In flight when the unwinding began.
 };
 
 Fibre::Fibre(std::function<void()> body) : contexts_(std::make_unique<Contexts>()) {
-  context::protected_fixedsize_stack allocator(kStackSize);
-  const context::stack_context stack = allocator.allocate();
-  contexts_->body_stack = {static_cast<char*>(stack.sp) - stack.size, stack.size};
+  contexts_->function = std::move(body);
+  const context::stack_context& stack = contexts_->stack;
   contexts_->body = context::fiber(
-      std::allocator_arg, context::preallocated(stack.sp, stack.size, stack), allocator,
-      [&contexts = *contexts_, body = std::move(body)](context::fiber&& caller) {
+      std::allocator_arg, context::preallocated(stack.sp, stack.size, stack), contexts_->allocator,
+      [&contexts = *contexts_](context::fiber&& caller) {
         Arrive(nullptr, contexts.caller_stack);
         contexts.caller = std::move(caller);
+        contexts.outermost_frame = __builtin_frame_address(0);
         try {
-          if (!contexts.unwinding) body();
+          if (!contexts.unwinding) contexts.function();
         } catch (const Unwind&) {  // NOLINT(bugprone-empty-catch): reaching here was its purpose.
         }
+        contexts.function = nullptr;
         Leave(nullptr, contexts.caller_stack);
         return std::move(contexts.caller);
       });
@@ -79,6 +110,10 @@ Fibre::~Fibre() {
   contexts_->unwinding = true;
   contexts_->callers_exceptions = std::uncaught_exceptions();
   Resume();
+  if (!contexts_->body) return;
+  // It left for good. Boost must forget it, or would throw an exception of its own there.
+  std::construct_at(&contexts_->body);
+  contexts_->allocator.deallocate(contexts_->stack);
 }
 
 void Fibre::Resume() {
@@ -89,6 +124,7 @@ void Fibre::Pause() {
   if (!contexts_->unwinding) Contexts::SwitchTo(contexts_->caller, contexts_->caller_stack);
   // A destructor that pauses during the unwinding must not throw a second time.
   if (contexts_->unwinding && std::uncaught_exceptions() == contexts_->callers_exceptions) {
+    if (!CanUnwindTo(contexts_->outermost_frame)) contexts_->LeaveForGood();
     throw Unwind{};
   }
 }

@@ -14,7 +14,8 @@ class Fibre {
   static constexpr size_t kStackSize = 256 << 10;
 
   explicit Fibre(std::function<void()> body);
-  // Unwinds a paused body.
+  // Unwinds a paused body. If a frame has no unwind tables, as C compiled for size may not, it
+  // discards the stack instead and runs no destructors.
   ~Fibre();
 
   // Runs the body until it pauses or returns.

@@ -4,7 +4,6 @@
 #include <deque>
 #include <map>
 #include <optional>
-#include <string>
 #include <utility>
 
 #include "core/base/check.h"
@@ -13,7 +12,10 @@
 namespace dejanet {
 namespace {
 
-// A task's sockets are ordinary connections of its node's loop, and their events resume it.
+thread_local Task* current_task = nullptr;
+
+// A task's sockets are connections of its node's loop, and their events resume it. The monitors
+// judge a node by what it has read, so no byte leaves a socket before the task asks for it.
 class FibreTask final : public Task, private Handler {
  public:
   FibreTask(Node& node, std::function<void(Task&)> body) : node_(&node), loop_(&node.loop()) {
@@ -25,10 +27,13 @@ class FibreTask final : public Task, private Handler {
   }
   ~FibreTask() {
     dying_ = true;
+    Task* const caller = std::exchange(current_task, this);
     fibre_.reset();
+    current_task = caller;
   }
 
   Node& node() override { return *node_; }
+  std::shared_ptr<void>& attachment() override { return attachment_; }
 
   void Sleep(Duration duration) override {
     (void)Await(duration, [] { return false; });
@@ -77,21 +82,33 @@ class FibreTask final : public Task, private Handler {
     return Error::kNone;
   }
 
+  Result<size_t> TrySend(ConnectionId id, std::string_view bytes) override {
+    if (Find(id) == nullptr || bytes.empty()) return Error::kInvalidArgument;
+    const Connection* connection = Usable(id);
+    if (connection == nullptr) return Error::kReset;
+    return node_->host().Write(connection->socket(), bytes);
+  }
+
   Result<size_t> Receive(ConnectionId id, std::span<char> out, Duration timeout) override {
-    Channel* channel = Find(id);
+    const Channel* channel = Find(id);
     if (channel == nullptr || out.empty()) return Error::kInvalidArgument;
-    Connection* connection = loop_->Find(id);
-    if (!Await(timeout, [&] { return channel->closed || !connection->received().empty(); })) {
-      return Error::kTimedOut;
-    }
-    if (!channel->closed) {
-      const size_t count = connection->received().copy(out.data(), out.size());
-      connection->Consume(count);
-      return count;
-    }
-    const size_t count = channel->leftover.copy(out.data(), out.size(), channel->leftover_read);
-    channel->leftover_read += count;
-    return count > 0 ? Result<size_t>(count) : Error::kEndOfStream;
+    Connection* connection = Usable(id);
+    if (connection == nullptr) return Error::kEndOfStream;
+    const Result<size_t> ready = node_->host().Read(connection->socket(), out);
+    if (ready.error() != Error::kWouldBlock) return ready.ok() ? ready : Error::kEndOfStream;
+    if (timeout <= Duration::zero()) return Error::kTimedOut;
+
+    // The loop reads the first byte to come, which is how the task hears of it.
+    connection->SetFull(false);
+    const bool woken = Await(timeout, [&] { return channel->closed || connection->unread() > 0; });
+    if (channel->closed) return Error::kEndOfStream;
+    connection->SetFull(true);
+    if (!woken) return Error::kTimedOut;
+    out.front() = connection->received().front();
+    connection->Consume(1);
+    if (out.size() == 1) return 1;
+    const Result<size_t> rest = node_->host().Read(connection->socket(), out.subspan(1));
+    return rest.ok() ? 1 + *rest : 1;
   }
 
   void Close(ConnectionId id) override {
@@ -102,15 +119,12 @@ class FibreTask final : public Task, private Handler {
   }
 
  private:
-  // Small, so that a task that does not read holds its peer back as a real socket would.
-  static constexpr ConnectionOptions kOptions{.receive_cap = 64 << 10, .send_cap = 64 << 10};
+  static constexpr ConnectionOptions kOptions{.receive_cap = 1, .send_cap = 64 << 10};
 
   struct Channel {
     bool connected = false;
     bool closed = false;
     Error error = Error::kReset;
-    std::string leftover;  // Unread when it closed.
-    size_t leftover_read = 0;
     std::deque<ConnectionId> accepted;
   };
 
@@ -125,6 +139,13 @@ class FibreTask final : public Task, private Handler {
     return found == channels_.end() ? nullptr : &found->second;
   }
 
+  // Null once it has closed, and for a destructor that runs while the node dies.
+  Connection* Usable(ConnectionId id) {
+    Connection* connection = dying_ || !node_->up() ? nullptr : loop_->Find(id);
+    const bool open = connection != nullptr && !connection->closing() && !connection->is_listener();
+    return open ? connection : nullptr;
+  }
+
   void OnEvent(Connection& connection, const Event& event) override {
     if (Is<event::Accept>(event)) {
       Channel* listener = Find(ConnectionId{connection.tag()});
@@ -133,18 +154,20 @@ class FibreTask final : public Task, private Handler {
     }
     Channel* channel = Find(connection.id());
     if (channel == nullptr) return;
-    if (Is<event::Connect>(event)) channel->connected = true;
-    if (const auto* failure = std::get_if<event::Failure>(&event)) channel->error = failure->error;
-    if (Is<event::Close>(event)) {
-      channel->closed = true;
-      channel->leftover = connection.received();
+    if (Is<event::Connect>(event) || Is<event::Accept>(event)) {
+      channel->connected = true;
+      connection.SetFull(true);
     }
+    if (const auto* failure = std::get_if<event::Failure>(&event)) channel->error = failure->error;
+    if (Is<event::Close>(event)) channel->closed = true;
     Resume();
   }
 
   void Resume() {
     if (std::exchange(running_, true)) return;
+    Task* const caller = std::exchange(current_task, this);
     fibre_->Resume();
+    current_task = caller;
     running_ = false;
   }
 
@@ -173,10 +196,13 @@ class FibreTask final : public Task, private Handler {
   bool running_ = false;
   bool timed_out_ = false;
   bool dying_ = false;
+  std::shared_ptr<void> attachment_;
   std::optional<Fibre> fibre_;
 };
 
 }  // namespace
+
+Task* Task::Current() { return current_task; }
 
 void Spawn(Node& node, std::function<void(Task&)> body) {
   node.Make<FibreTask>(node, std::move(body));

@@ -7,12 +7,14 @@
 //     Result<size_t> count = task.Receive(*server, reply, 1s);
 //   });
 //
-// A crash unwinds the task's stack with an exception, which a catch-all must throw again.
+// A crash unwinds the task's stack with an exception, which a catch-all must throw again. C code
+// in a task uses sim/c/dejanet.h.
 
 #ifndef DEJANET_SIM_TASK_H_
 #define DEJANET_SIM_TASK_H_
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -25,7 +27,12 @@ namespace dejanet {
 
 class Task {
  public:
+  // The task whose code is running, or null.
+  static Task* Current();
+
   virtual Node& node() = 0;
+  // For code that has only Current() to find its state by. It outlives the task's stack.
+  virtual std::shared_ptr<void>& attachment() = 0;
   virtual void Sleep(Duration duration) = 0;
 
   // Waits give kTimedOut when their time is up.
@@ -34,7 +41,10 @@ class Task {
   virtual Result<ConnectionId> Accept(ConnectionId listener, Duration timeout) = 0;
   // Waits until the socket has taken all of `bytes`.
   virtual Error Send(ConnectionId connection, std::string_view bytes) = 0;
-  // Waits for at least one byte, and gives kEndOfStream when there will be none.
+  // Never waits: gives how many the socket took, which is not zero, or kWouldBlock.
+  virtual Result<size_t> TrySend(ConnectionId connection, std::string_view bytes) = 0;
+  // Waits for at least one byte, and gives kEndOfStream when there will be none. With a timeout of
+  // zero, it gives what has arrived or kTimedOut at once.
   virtual Result<size_t> Receive(ConnectionId connection, std::span<char> out,
                                  Duration timeout) = 0;
   virtual void Close(ConnectionId connection) = 0;

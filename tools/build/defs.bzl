@@ -22,6 +22,11 @@ def dejanet_freestanding_library(name, copts = [], **kwargs):
     """
     dejanet_library(name = name, copts = ["-fno-exceptions"] + copts, **kwargs)
 
+def dejanet_c_library(name, copts = [], **kwargs):
+    """A library in strict C99."""
+    strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+    native.cc_library(name = name, copts = strict + copts, linkstatic = True, **kwargs)
+
 def dejanet_binary(name, copts = [], **kwargs):
     native.cc_binary(name = name, copts = _COPTS + copts, linkstatic = True, **kwargs)
 

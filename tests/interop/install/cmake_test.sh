@@ -9,18 +9,24 @@ expect 0 moved/bin/dejanet run "$root/examples/fleet.toml" --seeds 2
 
 mkdir project
 cp "$root/examples/telemetry_test.cc" project
+mkdir project/examples
+cp -rL "$root/examples/c_client" project/examples
 cat >project/CMakeLists.txt <<'CMAKE'
 cmake_minimum_required(VERSION 3.16)
-project(mine CXX)
+project(mine C CXX)
 find_package(dejanet REQUIRED)
 add_executable(telemetry_test telemetry_test.cc)
 target_link_libraries(telemetry_test dejanet::testing)
+add_executable(meter_test
+  examples/c_client/meter_test.cc examples/c_client/meter.c examples/c_client/tiny_mqtt.c)
+target_include_directories(meter_test PRIVATE .)
+target_link_libraries(meter_test dejanet::testing)
 CMAKE
 expect 0 cmake -S project -B build -DCMAKE_PREFIX_PATH="$PWD/moved"
 expect 0 cmake --build build
 read -ra libraries < <(PKG_CONFIG_PATH=moved/lib/pkgconfig pkg-config --libs dejanet-testing)
 expect 0 g++ build/CMakeFiles/telemetry_test.dir/*.o "${libraries[@]}" -o by_pkg_config
-for program in build/telemetry_test ./by_pkg_config; do
+for program in build/telemetry_test build/meter_test ./by_pkg_config; do
   expect 0 env -u XML_OUTPUT_FILE -u TEST_PREMATURE_EXIT_FILE DEJANET_SEEDS=3 "$program"
   says '^3 seeds'
 done

@@ -30,8 +30,10 @@ void AddSender(Sim& sim, const std::string& name, const std::vector<std::string>
 void AddServer(Sim& sim) {
   sim.AddNode("server", [](Node& node) {
     Spawn(node, [](Task& task) {
-      (void)task.Listen(1883);
-      task.Sleep(kForever);
+      const ConnectionId first = *task.Accept(*task.Listen(1883));
+      char bytes[64];
+      while (task.Receive(first, bytes).ok()) {
+      }
     });
   });
 }
@@ -98,6 +100,23 @@ TEST(Timeline, PingsDoNotCrowdOutTheCause) {
       TextOf(scenario, {.most_lines = 20}),
       testing::ContainsRegex("45 more ping packets\n.*PUBACK id=7.*46 more ping packets\n"));
   EXPECT_THAT(TextOf(scenario, {.most_lines = 0}), Not(HasSubstr("more ping")));
+}
+
+TEST(Timeline, LaterFaultsDoNotCrowdOutAnEarlyOneOrThePacketThatWasLost) {
+  const Scenario scenario = [](Sim& sim) {
+    AddServer(sim);
+    AddSender(sim, "device", std::vector<std::string>(100, "d"));
+    sim.RunFor(seconds(20));
+    AddSender(sim, "ignored", {"lost"});
+    for (int length = 1; length <= 4; ++length) {
+      sim.RunFor(seconds(15));
+      sim.faults().Partition(sim.node(1), seconds(length));
+    }
+    sim.RunFor(seconds(20));
+  };
+  const std::string text = TextOf(scenario, {.most_lines = 30});
+  EXPECT_THAT(text, HasSubstr("FAULT partition for 1s"));
+  EXPECT_THAT(text, HasSubstr("\"lost\"  (not read)"));
 }
 
 TEST(Timeline, ANoteCannotForgeALine) {
