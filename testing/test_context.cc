@@ -69,7 +69,8 @@ std::string WhereSaved(const std::filesystem::path& file) {
   std::string folder = absl::StrReplaceAll(target, {{"//:", ""}, {"//", ""}, {":", "/"}});
   if (!Environment("TEST_TOTAL_SHARDS").empty() || !Environment("TEST_RANDOM_SEED").empty())
     folder += "/*";
-  return absl::StrCat(file.filename().string(), ", under bazel-testlogs/", folder, "/test.outputs");
+  return absl::StrCat(file.filename().string(), " in bazel-testlogs/", folder,
+                      "/test.outputs/outputs.zip");
 }
 
 std::string RerunCommand(const std::string& test, const std::string& setting) {

@@ -71,11 +71,14 @@ Entries FoldPings(const Entries& entries) {
   return kept;
 }
 
-// The entries that fit in `lines`: the end, then what surrounds each fault from the latest back,
-// then the beginning.
+bool IsUnread(const TimelineEntry& entry) { return entry.on_stream && entry.read_at == kNever; }
+
+// The entries that fit in `lines`: the end, the latest faults and unread packets, what surrounds
+// those faults, and then the beginning.
 Entries Abridge(const Entries& entries, size_t lines) {
   constexpr size_t kBeforeFault = 2;
   constexpr size_t kAfterFault = 12;
+  const size_t share = lines / 3 + 1;
   std::vector<bool> shown(entries.size());
   const auto show = [&](size_t from, size_t to) {
     for (size_t i = from; i < std::min(to, entries.size()) && lines > 0; ++i) {
@@ -83,9 +86,17 @@ Entries Abridge(const Entries& entries, size_t lines) {
       shown[i] = true;
     }
   };
-  show(entries.size() - std::min(entries.size(), lines / 3 + 1), entries.size());
+  show(entries.size() - std::min(entries.size(), share), entries.size());
+  std::vector<size_t> faults;
+  std::vector<size_t> unread;
   for (size_t i = entries.size(); i-- > 0;) {
-    if (entries[i]->kind == Kind::kFault) show(i - std::min(i, kBeforeFault), i + 1 + kAfterFault);
+    if (entries[i]->kind == Kind::kFault && faults.size() < share / 2) faults.push_back(i);
+    if (IsUnread(*entries[i]) && unread.size() < share / 2) unread.push_back(i);
+  }
+  for (const size_t i : faults) show(i, i + 1);
+  for (const size_t i : unread) show(i, i + 1);
+  for (size_t reach = 1; reach <= kAfterFault; ++reach) {
+    for (const size_t i : faults) show(i - std::min({i, reach, kBeforeFault}), i + 1 + reach);
   }
   show(0, entries.size());
   Entries kept;

@@ -34,6 +34,7 @@ const CHARACTER = 7.3;
 const MOST_LANES = 60;
 const MOST_CHECKBOXES = 200;
 const MOST_SERIES = 6;
+const MOST_FAULTS = 8;
 const COLOURS = ['#3b73d9', '#d9822b', '#2e9e6b', '#b455c9', '#d4504c', '#7a8699'];
 
 /** @param {string} id */
@@ -102,7 +103,22 @@ function filter() {
   byId('lanes').style.width = byId('rows').style.width = width;
   byId('rows').style.height = `${(rows.length + 1) * ROW}px`;
   byId('count').textContent = `${rows.length} of ${run.entries.length} events`;
+  listFaults();
   choose(selected ? rowAt(selected.t) : rows.length - 1);
+}
+
+// The page opens at the end of the run, which may be far from the faults that led there.
+function listFaults() {
+  const faults = [...rows.keys()].filter((index) => rows[index].kind === 'fault');
+  byId('faults').replaceChildren();
+  if (faults.length === 0) return;
+  const which = faults.length > MOST_FAULTS ? ` (last ${MOST_FAULTS} of ${faults.length})` : '';
+  add(byId('faults'), 'h2', '', `Faults${which}`);
+  for (const index of faults.slice(-MOST_FAULTS)) {
+    const {t, node, text} = rows[index];
+    const label = `${t.toFixed(3)} ${node < 0 ? '' : `${run.nodes[node]}: `}${text}`;
+    add(byId('faults'), 'button', '', label).onclick = () => choose(index);
+  }
 }
 
 /** @param {number} time */

@@ -17,6 +17,10 @@ const packet = all('.row.packet').find((row) => row.textContent.includes('PUBLIS
 if (packet) packet.click();
 seen.push(`detail=${document.getElementById('detail').textContent.replace(/\n/g, ' ')}`);
 
+const [fault] = all('#faults button');
+if (fault) fault.click();
+seen.push(`first-fault=${all('.row.chosen.fault').map((row) => row.textContent)}`);
+
 tick('packet');
 seen.push(`packets-when-hidden=${all('.row.packet').length}`);
 tick('packet');
