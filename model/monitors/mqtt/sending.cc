@@ -183,6 +183,7 @@ void PublishWritten(const Link& link, const mqtt::Publish& publish, uint32_t siz
   if (TakeEarlyAck(link.socket, publish.packet_id)) {
     flight.uncertain = true;
     flight.binding = false;
+    ExpectCompletion(link, flight);
   }
   if (!all_written) NoteOvertaking(link, flight, index, resent);
   JudgeWindow(link, flight);

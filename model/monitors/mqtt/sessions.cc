@@ -259,6 +259,8 @@ void ConnackWritten(const Link& broker, const mqtt::Connack& connack) {
   if (const auto seconds = connack.properties.Number(PropertyId::kSessionExpiryInterval)) {
     broker.socket.longest_expiry = std::max(broker.socket.longest_expiry, ExpiryOf(*seconds));
   }
+  // It holds even if a later CONNECT has named the session, since that one may be refused.
+  if (!IsFailure(connack.reason)) broker.socket.own_offer = OfferIn(connack.properties);
   if (!broker.current()) {
     // Two handshakes overlapped, and only dejanet is known to take them in order.
     if (!broker.party.strict() && !IsFailure(connack.reason)) Doubt(broker.world, broker.session);
@@ -274,7 +276,6 @@ void ConnackWritten(const Link& broker, const mqtt::Connack& connack) {
     Doubt(broker.world, broker.session);
   }
   Accept(broker, connack);
-  broker.socket.own_offer = OfferIn(connack.properties);
   broker.session.held = true;
   broker.session.ends_by = Time::min();
   broker.session.longest_expiry = broker.socket.longest_expiry;
