@@ -1,5 +1,6 @@
 #include <iterator>
 
+#include "core/base/build_mode.h"
 #include "core/mqtt/codec.h"
 #include "core/mqtt/wire.h"
 
@@ -120,14 +121,15 @@ class BodyWriter : public wire::Writer {
 };
 
 // Returns the body's size, or SIZE_MAX. With a null `out` it only measures.
+template <class Typed>
+size_t WriteBody(const Typed& packet, Version version, char* out) {
+  BodyWriter body(out, version);
+  body.Write(packet);
+  return body.fits() && body.size() <= kMaxRemainingLength ? body.size() : SIZE_MAX;
+}
+
 size_t WriteBody(const Packet& packet, Version version, char* out) {
-  return std::visit(
-      [=](const auto& typed) {
-        BodyWriter body(out, version);
-        body.Write(typed);
-        return body.fits() && body.size() <= kMaxRemainingLength ? body.size() : SIZE_MAX;
-      },
-      packet);
+  return std::visit([=](const auto& typed) { return WriteBody(typed, version, out); }, packet);
 }
 
 uint32_t FirstByte(const Packet& packet) {
@@ -139,6 +141,25 @@ uint32_t FirstByte(const Packet& packet) {
 
 size_t WithHeader(size_t body) { return 1 + wire::VarintSize(body) + body; }
 
+Error AppendPacket(uint32_t first_byte, const auto& packet, Version version, Buffer& out) {
+  const size_t body = WriteBody(packet, version, nullptr);
+  if (body == SIZE_MAX) return Error::kTooLarge;
+  char* room = out.Reserve(WithHeader(body));
+  if (room == nullptr) return Error::kOutOfMemory;
+  wire::Writer header(room);
+  header.Byte(first_byte);
+  header.Varint(body);
+  WriteBody(packet, version, room + header.size());
+  out.Commit(WithHeader(body));
+  return Error::kNone;
+}
+
+// A copy of the above, which the compiler cuts down to what one type of packet needs.
+template <class Typed>
+[[gnu::flatten]] Error AppendOnly(const Packet& packet, Version version, Buffer& out) {
+  return AppendPacket(FirstByte(packet), *std::get_if<Typed>(&packet), version, out);
+}
+
 }  // namespace
 
 size_t EncodedSize(const Packet& packet, Version version) {
@@ -147,16 +168,11 @@ size_t EncodedSize(const Packet& packet, Version version) {
 }
 
 Error Encode(const Packet& packet, Version version, Buffer& out) {
-  const size_t body = WriteBody(packet, version, nullptr);
-  if (body == SIZE_MAX) return Error::kTooLarge;
-  char* room = out.Reserve(WithHeader(body));
-  if (room == nullptr) return Error::kOutOfMemory;
-  wire::Writer header(room);
-  header.Byte(FirstByte(packet));
-  header.Varint(body);
-  WriteBody(packet, version, room + header.size());
-  out.Commit(WithHeader(body));
-  return Error::kNone;
+  if constexpr (kFavourSpeed) {
+    if (std::holds_alternative<Publish>(packet)) return AppendOnly<Publish>(packet, version, out);
+    if (std::holds_alternative<Puback>(packet)) return AppendOnly<Puback>(packet, version, out);
+  }
+  return AppendPacket(FirstByte(packet), packet, version, out);
 }
 
 Error AppendToList(const Subscription& subscription, Buffer& list) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "core/base/build_mode.h"
 #include "core/mqtt/types.h"
 
 namespace dejanet::mqtt {
@@ -28,13 +29,22 @@ size_t SequenceLength(std::string_view text) {
   return code >= least && code <= 0x10FFFF && !surrogate ? length : 0;
 }
 
-// Whether the next word's bytes are all in 1..127.
-bool StartsWithPlainWord(std::string_view text) {
+// Whether the next word's bytes are all from `least` to 127.
+bool StartsWithPlainWord(std::string_view text, uint8_t least = 1) {
   constexpr size_t kOnes = SIZE_MAX / 0xFF;
   size_t word = 0;
   if (text.size() < sizeof(word)) return false;
   std::memcpy(&word, text.data(), sizeof(word));
-  return ((word | (word - kOnes)) & (kOnes * 0x80)) == 0;
+  return ((word | (word - kOnes * least)) & (kOnes * 0x80)) == 0;
+}
+
+// True of most topics: no byte is as low as a wildcard, or beyond ASCII.
+bool IsPlainTopic(std::string_view topic) {
+  constexpr uint8_t kLeast = '+' + 1;
+  if (topic.size() < sizeof(size_t) || topic.size() > kMaxStringSize) return false;
+  const std::string_view last_word(&topic[topic.size() - sizeof(size_t)], sizeof(size_t));
+  while (StartsWithPlainWord(topic, kLeast)) topic.remove_prefix(sizeof(size_t));
+  return topic.size() < sizeof(size_t) && StartsWithPlainWord(last_word, kLeast);
 }
 
 }  // namespace
@@ -59,6 +69,7 @@ bool HasWildcard(std::string_view topic) {
 }
 
 bool IsValidTopicName(std::string_view topic) {
+  if (kFavourSpeed && IsPlainTopic(topic)) return true;
   return !topic.empty() && IsValidText(topic) && !HasWildcard(topic);
 }
 

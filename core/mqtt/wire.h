@@ -85,8 +85,8 @@ class Reader {
   }
 
   std::string_view Binary() { return Take(TwoBytes()); }
-  std::string_view Text() {
-    const std::string_view text = Binary();
+  std::string_view Text() { return AsText(Binary()); }
+  std::string_view AsText(std::string_view text) {
     Require(IsValidText(text), "a string is not valid UTF-8, or contains U+0000");
     return text;
   }

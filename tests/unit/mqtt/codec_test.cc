@@ -118,6 +118,19 @@ TEST(Topic, TextIsStrictUtf8) {
     EXPECT_FALSE(IsValidText(Bytes(bad))) << bad;
 }
 
+TEST(Topic, ABadByteIsFoundAnywhereInAName) {
+  for (size_t size = 1; size <= 25; ++size) {
+    for (size_t at = 0; at < size; ++at) {
+      for (int byte = 0; byte < 256; ++byte) {
+        std::string name(size, 'a');
+        name[at] = static_cast<char>(byte);
+        ASSERT_EQ(IsValidTopicName(name), byte != 0 && byte != '+' && byte != '#' && byte < 0x80);
+      }
+    }
+  }
+  EXPECT_FALSE(IsValidTopicName(std::string(65536, 'a')));
+}
+
 TEST(Topic, Matches) {
   for (const auto& [filter, topic] : {std::pair{"a/#", "a"},
                                       {"a/+", "a/"},
