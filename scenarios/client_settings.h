@@ -51,6 +51,8 @@ struct ClientSettings {
   bool persistence = false;
   bool start = true;          // If not, it waits for Start().
   bool keep_received = true;  // If not, messages are only counted.
+
+  bool operator==(const ClientSettings&) const = default;
 };
 
 // A series of messages. Each payload starts with a stamp of its own, such as "sensor#12".

@@ -56,8 +56,8 @@ class FleetBroker {
 
   // Applies the settings to the running broker, and to every later boot.
   void Update(const BrokerSettings& settings) const;
-  // Shuts down cleanly and forgets its sessions. It stays stopped, even across a reboot, until
-  // Start(), which waits for its connections to drain.
+  // Shuts down cleanly. Sessions and retained messages are kept only with `persistence`. It stays
+  // stopped, even across a reboot, until Start(), which waits for its connections to drain.
   void Stop() const;
   void Start() const;
   void Restart() const;

@@ -14,7 +14,7 @@ namespace {
 class LoopJudge final : private Verdicts, public LoopWatch {
  public:
   explicit LoopJudge(Node& node)
-      : LoopWatch(static_cast<Verdicts&>(*this)),
+      : LoopWatch(static_cast<Verdicts&>(*this), node.host().allocator()),
         node_(&node),
         disturbances_(node.disturbances()) {}
 
@@ -40,7 +40,9 @@ class LoopJudge final : private Verdicts, public LoopWatch {
 void JudgeLoops(Sim& sim) {
   auto& judges = sim.Make<std::vector<std::weak_ptr<LoopJudge>>>();
   sim.ObserveLoops([&judges](Node& node) {
-    auto judge = std::make_shared<LoopJudge>(node);
+    Allocator* memory = &node.host().allocator();
+    std::shared_ptr<LoopJudge> judge(memory->New<LoopJudge>(node),
+                                     [memory](LoopJudge* old) { memory->Delete(old); });
     if (node.index() >= judges.size()) judges.resize(node.index() + 1);
     judges[node.index()] = judge;
     return judge;

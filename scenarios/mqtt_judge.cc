@@ -1,4 +1,5 @@
 #include "scenarios/mqtt_judge.h"
+#include "core/base/prefetch.h"
 
 #include <algorithm>
 #include <utility>
@@ -52,10 +53,10 @@ void MqttJudge::Enrol(Node& node, Role role, const std::vector<uint16_t>& ports)
   }
 }
 
-Moment MqttJudge::At(Node& node) {
-  const Party* party = Find(node.index());
-  if (party != nullptr && party->unreadable) return {node.index(), node.Now(), ignored_verdicts};
-  return {node.index(), node.Now(), *this};
+Verdicts& MqttJudge::VerdictsOn(NodeIndex node) {
+  const Party* party = Find(node);
+  if (party != nullptr && party->unreadable) return ignored_verdicts;
+  return *this;
 }
 
 uint32_t MqttJudge::ListenerOf(const Node& broker, uint16_t port) const {
@@ -70,6 +71,11 @@ MqttJudge::Party* MqttJudge::Find(NodeIndex node) {
 bool MqttJudge::Speaks(NodeIndex node, Role role, uint16_t port) {
   const Party* party = Find(node);
   return party != nullptr && party->role == role && std::ranges::count(party->ports, port) > 0;
+}
+
+void MqttJudge::Prefetch(const TraceEvent& event, int hops) const {
+  if (hops == 0 && SocketOf(event) < ends_.size()) PrefetchObject(ends_[SocketOf(event)]);
+  monitor_.Prefetch(event.node, SocketOf(event), hops);
 }
 
 void MqttJudge::OnTrace(Time /*now*/, const TraceEvent& event) {
@@ -140,6 +146,7 @@ void MqttJudge::OnTapEvent(const TraceEvent& event) {
 // have been told, and goes on judging its other connections. A client has no others.
 void MqttJudge::GiveUpOn(const TraceEvent& event, std::string_view wrapping) {
   parties_[event.node].unreadable |= event.initiator;
+  any_unreadable_ = true;
   sim_->trace().AddNotJudged(
       event.node,
       std::string("not judged: a connection in ").append(wrapping).append(" has no tap"));

@@ -33,7 +33,9 @@ class MqttJudge final : private TraceObserver, private Verdicts {
 
   // For what the wire does not show: monitor().MessageDelivered(At(node), message).
   MqttMonitor& monitor() { return monitor_; }
-  Moment At(Node& node);
+  Moment At(Node& node) {
+    return {node.index(), node.Now(), any_unreadable_ ? VerdictsOn(node.index()) : *this};
+  }
   // The number by which the monitor knows the listeners on `port`.
   uint32_t ListenerOf(const Node& broker, uint16_t port) const;
 
@@ -59,7 +61,9 @@ class MqttJudge final : private TraceObserver, private Verdicts {
   void Enrol(Node& node, Role role, const std::vector<uint16_t>& ports);
   Party* Find(NodeIndex node);
   bool Speaks(NodeIndex node, Role role, uint16_t port);
-  Moment At(NodeIndex node) { return At(*parties_[node].node); }
+  Verdicts& VerdictsOn(NodeIndex node);
+  Moment At(NodeIndex node) { return At(sim_->node(node)); }
+  void Prefetch(const TraceEvent& event, int hops) const override;
   void OnTrace(Time now, const TraceEvent& event) override;
   void OnBytes(const TraceEvent& event);
   void OnWrappedWrite(const TraceEvent& event, End& end);
@@ -74,6 +78,7 @@ class MqttJudge final : private TraceObserver, private Verdicts {
   MqttMonitor monitor_;
   std::vector<Party> parties_;  // By node.
   std::vector<End> ends_;       // By socket.
+  bool any_unreadable_ = false;
 };
 
 }  // namespace dejanet

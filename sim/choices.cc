@@ -6,6 +6,13 @@
 #include "absl/container/flat_hash_map.h"
 
 namespace dejanet {
+namespace {
+
+uint64_t KeyOf(const Name& what, const Name& owner) {
+  return Mix(Mix(0, what.hash()), owner.hash());
+}
+
+}  // namespace
 
 // One entry for each purpose and owner, however long the run.
 struct Choices::Counters {
@@ -24,7 +31,7 @@ Choices::~Choices() = default;
 
 uint64_t Choices::Ask(Name purpose, Name owner, uint64_t max, Chance nonzero) {
   if (max == 0) return 0;
-  Counters::Series& series = counters_->draws[Mix(Mix(0, purpose.hash()), owner.hash())];
+  Counters::Series& series = counters_->draws[KeyOf(purpose, owner)];
   if (cause_.order > series.cause.order) series = {cause_};
   return std::min(max, source_->Answer({.purpose = purpose,
                                         .owner = owner,
@@ -40,8 +47,11 @@ Duration Choices::Delay(Name purpose, Name owner, Duration max) {
 }
 
 bool Choices::BeginStep(Name kind, Name owner, uint64_t& ordinal) {
-  ordinal = ++counters_->steps[Mix(Mix(0, kind.hash()), owner.hash())];
-  const Step step{kind, owner, ordinal};
+  ordinal = ++counters_->steps[KeyOf(kind, owner)];
+  return BeginStep({kind, owner, ordinal});
+}
+
+bool Choices::BeginStep(const Step& step) {
   if (!source_->Takes(step)) return false;
   cause_ = {step.key(), ++steps_};
   return true;

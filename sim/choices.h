@@ -44,6 +44,9 @@ class Choices {
   // Numbers the next step of this kind and owner. If the source takes it, it becomes the cause.
   bool BeginStep(Name kind, Name owner, uint64_t& ordinal);
 
+  // The same, for an owner that numbers its own steps.
+  bool BeginStep(const Step& step);
+
   const Cause& cause() const { return cause_; }
   void set_cause(const Cause& cause) { cause_ = cause; }
 

@@ -1,5 +1,7 @@
 #include "sim/node.h"
 
+#include "core/base/check.h"
+#include "core/base/prefetch.h"
 #include "sim/disk.h"
 #include "sim/machine.h"
 #include "sim/sim.h"
@@ -10,7 +12,7 @@ using EventKind = TraceEvent::Kind;
 
 Node::Node(Sim& sim, std::string name, BootFunction boot)
     : world_(&sim.world()),
-      host_(sim.world(), sim.network(), std::move(name), *this),
+      host_(sim.world(), sim.network(), std::move(name), *this, nearby_),
       sim_(&sim),
       boot_(std::move(boot)) {}
 
@@ -79,6 +81,23 @@ void Node::SetDrift(int32_t ppm) {
   host_.clock().SetDrift(world_->now(), ppm);
   wake_up_for_ = Time::min();
   host_.Wake();
+}
+
+uint64_t Node::CountStep(const Name& kind) const {
+  for (StepCount& steps : steps_) {
+    if (steps.kind == kind.hash()) return ++steps.count;
+  }
+  DEJANET_CHECK(steps_.PushBack({kind.hash(), 1}));
+  return 1;
+}
+
+void Node::Prefetch(int hops) const {
+  if (hops == 0) return PrefetchBetween(this, nearby_bytes_);
+  if (hops == 1) {
+    nearby_.Prefetch();
+    PrefetchBytes(companion_.data(), companion_.size());
+  }
+  host_.PrefetchLatestStream(hops - 1);
 }
 
 void Node::WakeUp::OnDue() {

@@ -8,17 +8,21 @@
 #ifndef DEJANET_SIM_NODE_H_
 #define DEJANET_SIM_NODE_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "core/base/vector.h"
 #include "core/loop/loop.h"
 #include "sim/belongings.h"
+#include "sim/nearby_memory.h"
 #include "sim/net/host.h"
 #include "sim/scheduler.h"
 
@@ -95,16 +99,35 @@ class Node final : private Schedulable {
   void StepWallClock(Duration by) { host_.clock().StepWall(by); }
   void SetDrift(int32_t ppm);
 
+  // For Sim::BeginStep(): the ordinal of its next step of this kind.
+  uint64_t CountStep(const Name& kind) const;
+
+  // For speed alone: names an object outside the node's memory that its code often uses.
+  template <class T>
+  void PrefetchWith(const T& object) {
+    companion_ = std::as_bytes(std::span(&object, 1));
+  }
+  void Prefetch(int hops) const override;
+
  private:
   // Its timers' next deadline, or the end of its stall.
   class WakeUp final : public Schedulable {
    public:
     explicit WakeUp(Node& node) : node_(&node) {}
     void OnDue() override;
+    void Prefetch(int hops) const override { node_->Prefetch(hops); }
 
    private:
     Node* node_;
   };
+
+  struct StepCount {
+    uint64_t kind;
+    uint64_t count;
+  };
+
+  // Room for an MQTT client, its connection and a message in flight.
+  static constexpr size_t kNearbyBytes = 2176;
 
   void OnDue() override;
   void Stop(bool powered);
@@ -120,6 +143,9 @@ class Node final : private Schedulable {
   bool polling_ = false;
   bool crash_pending_ = false;
   std::vector<std::function<void()>> deferred_;
+  std::span<const std::byte> companion_;
+  NearbyMemory nearby_{nearby_bytes_};
+  mutable Vector<StepCount> steps_{nearby_};
   Host host_;
   std::optional<Loop> loop_;
   WakeUp wake_up_{*this};
@@ -127,7 +153,8 @@ class Node final : private Schedulable {
   BootFunction boot_;
   std::function<std::vector<Gauge>()> gauges_;
   std::shared_ptr<LoopObserver> loop_observer_;
-  Belongings memory_;
+  Belongings memory_{nearby_};
+  alignas(std::max_align_t) char nearby_bytes_[kNearbyBytes];
 };
 
 }  // namespace dejanet

@@ -1,11 +1,25 @@
 #include "sim/scheduler.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "core/base/check.h"
+#include "core/base/prefetch.h"
 
 namespace dejanet {
+namespace {
+
+constexpr int kPrefetchHops = 5;
+// How many events run between one hop and the next.
+constexpr size_t kHopSpacing = 2;
+
+// With no time to ask ahead, misses that come together still cost less than one after another.
+void PrefetchAtOnce(const Schedulable& target) {
+  for (int hops = 0; hops < kPrefetchHops; ++hops) target.Prefetch(hops);
+}
+
+}  // namespace
 
 class Scheduler::Posted final : public Schedulable {
  public:
@@ -23,7 +37,7 @@ class Scheduler::Posted final : public Schedulable {
   std::function<void()> action_;
 };
 
-Scheduler::Scheduler() : soon_(Heap()), last_(Heap()), deadlines_(Heap()) {}
+Scheduler::Scheduler() : soon_(Heap()), regular_(Heap()), last_(Heap()), deadlines_(Heap()) {}
 
 Scheduler::~Scheduler() = default;
 
@@ -55,29 +69,51 @@ void Scheduler::Post(Time due, std::function<void()> action) {
   Schedule(posted, due);
 }
 
+inline Deque<Scheduler::Queued>& Scheduler::EarlierQueue() {
+  if (regular_.empty()) return soon_;
+  if (soon_.empty()) return regular_;
+  const Queued& soon = soon_.front();
+  const Queued& regular = regular_.front();
+  return std::tie(soon.due, soon.order) < std::tie(regular.due, regular.order) ? soon_ : regular_;
+}
+
 bool Scheduler::RunNext(Time limit) {
+  Deque<Queued>& queue = EarlierQueue();
   const Time sorted_due = deadlines_.earliest();
-  const Time soon_due = soon_.empty() ? kNever : soon_.front().due;
-  const Time due = std::min(sorted_due, soon_due);
+  const Time queued_due = queue.empty() ? kNever : queue.front().due;
+  const Time due = std::min(sorted_due, queued_due);
   if (due > now_ && !last_.empty()) {
     RunFront(last_);
     return true;
   }
   if (due > limit || due == kNever) return false;
   now_ = due;
-  if (soon_due < sorted_due ||
-      (soon_due == sorted_due &&
-       DeadlineQueue::Ticket(soon_.front().order, 0) < deadlines_.top().ticket)) {
-    RunFront(soon_);
+  if (queued_due < sorted_due ||
+      (queued_due == sorted_due &&
+       DeadlineQueue::Ticket(queue.front().order, 0) < deadlines_.top().ticket)) {
+    RunFront(queue);
     return true;
   }
   Schedulable& target = *by_slot_[DeadlineQueue::SlotOf(deadlines_.top().ticket)];
+  if (crowded_) PrefetchAtOnce(target);
   Cancel(target);
   target.OnDue();
   return true;
 }
 
+[[gnu::noinline]] void Scheduler::LookAhead(const Deque<Queued>& queue) {
+  size_t place = (kPrefetchHops + 1) * kHopSpacing;
+  if (queue.size() <= place) return PrefetchAtOnce(*queue.front().target);
+  PrefetchObject(queue[2 * place]);  // It may wrap round, harmlessly.
+  PrefetchBytes(queue[place].target, 128);
+  for (int hops = 0; hops < kPrefetchHops; ++hops) {
+    place -= kHopSpacing;
+    queue[place].target->Prefetch(hops);
+  }
+}
+
 void Scheduler::RunFront(Deque<Queued>& queue) {
+  if (crowded_) LookAhead(queue);
   const Queued front = queue.front();
   queue.PopFront();
   if (front.target->order_ != front.order) return;

@@ -19,6 +19,8 @@ namespace dejanet {
 class Schedulable {
  public:
   virtual void OnDue() = 0;
+  // It is nearly due, and its first two cache lines are at hand. See core/base/prefetch.h.
+  virtual void Prefetch(int /*hops*/) const {}
 
   bool scheduled() const { return order_ != 0; }
 
@@ -40,13 +42,12 @@ class Scheduler {
 
   const Time& now() const { return now_; }
 
-  // Each of these three replaces whatever time `target` had.
+  // Each of these four replaces whatever time `target` had.
   void Schedule(Schedulable& target, Time due);
   // For the near future, where times mostly come in order and so need no sorting.
-  void ScheduleSoon(Schedulable& target, Time due) {
-    if (!soon_.empty() && due < soon_.back().due) return Schedule(target, due);
-    Append(soon_, target, due);
-  }
+  void ScheduleSoon(Schedulable& target, Time due) { AppendIfInOrder(soon_, target, due); }
+  // The same, for what many do with one period.
+  void ScheduleRegular(Schedulable& target, Time due) { AppendIfInOrder(regular_, target, due); }
   // After everything else that is due at this instant.
   void ScheduleLast(Schedulable& target) { Append(last_, target, now_); }
   void Cancel(Schedulable& target);
@@ -59,6 +60,9 @@ class Scheduler {
   // Nothing may be due before `time`.
   void AdvanceTo(Time time) { now_ = time; }
 
+  // Has it prefetch for its targets, because they are too many for the cache.
+  void set_crowded(bool crowded) { crowded_ = crowded; }
+
  private:
   struct Queued {
     Time due;
@@ -70,13 +74,23 @@ class Scheduler {
   void Append(Deque<Queued>& queue, Schedulable& target, Time due) {
     if (target.in_deadlines_) Cancel(target);
     target.order_ = ++order_;
-    DEJANET_CHECK(queue.PushBack({due, order_, &target}));
+    Queued* queued = queue.Extend();
+    DEJANET_CHECK(queued != nullptr);
+    *queued = {due, order_, &target};
   }
+  void AppendIfInOrder(Deque<Queued>& queue, Schedulable& target, Time due) {
+    queue.empty() || due >= queue.back().due ? Append(queue, target, due) : Schedule(target, due);
+  }
+  // Of the two that are in order of time.
+  Deque<Queued>& EarlierQueue();
   void RunFront(Deque<Queued>& queue);
+  static void LookAhead(const Deque<Queued>& queue);
 
   Time now_;
   uint64_t order_ = 0;
+  bool crowded_ = false;
   Deque<Queued> soon_;
+  Deque<Queued> regular_;
   Deque<Queued> last_;
   DeadlineQueue deadlines_;
   std::vector<Schedulable*> by_slot_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/prefetch.h"
 #include "sim/duration_text.h"
 
 namespace dejanet {
@@ -27,6 +28,7 @@ Sim::~Sim() {
 Node& Sim::AddNode(std::string name, Node::BootFunction boot) {
   Node& node =
       *nodes_.emplace_back(std::make_unique<Node>(*this, std::move(name), std::move(boot)));
+  world_.scheduler().set_crowded(nodes_.size() >= kCrowd);
   faults_.Boot(node);
   return node;
 }
@@ -35,11 +37,16 @@ std::shared_ptr<LoopObserver> Sim::MakeLoopObserver(Node& node) const {
   return loop_observers_ ? loop_observers_(node) : nullptr;
 }
 
-void Sim::After(Duration delay, std::function<void()> action) {
+void Sim::BeginWork(Duration length) {
   world_.AddWork(1);
-  last_action_due_ = std::max(last_action_due_, dejanet::After(now(), delay));
-  InBackground(delay, [this, action = std::move(action)] {
-    world_.AddWork(-1);
+  last_action_due_ = std::max(last_action_due_, dejanet::After(now(), length));
+}
+
+void Sim::After(Duration delay, std::function<void()> action) {
+  BeginWork(delay);
+  world_.scheduler().Post(dejanet::After(now(), delay), [this, action = std::move(action)] {
+    choices().set_cause({});
+    EndWork();
     action();
   });
 }
@@ -52,8 +59,8 @@ void Sim::InBackground(Duration delay, std::function<void()> action) {
 }
 
 bool Sim::BeginStep(const Node& node, Name kind) {
-  uint64_t ordinal = 0;
-  if (!choices().BeginStep(kind, node.id(), ordinal)) return false;
+  const uint64_t ordinal = node.CountStep(kind);
+  if (!choices().BeginStep({kind, node.id(), ordinal})) return false;
   trace().Add({.kind = TraceEvent::Kind::kStep,
                .node = node.index(),
                .value = static_cast<int64_t>(ordinal),

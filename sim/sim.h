@@ -25,6 +25,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/prefetch.h"
 #include "sim/belongings.h"
 #include "sim/faults.h"
 #include "sim/net/network.h"
@@ -45,6 +46,7 @@ class Sim {
   // Boots it at once. Its name is its host name, and must be new.
   Node& AddNode(std::string name, Node::BootFunction boot);
   Node& node(NodeIndex index) { return *nodes_[index]; }
+  void PrefetchNodeTable(NodeIndex index) const { PrefetchObject(nodes_[index]); }
   size_t node_count() const { return nodes_.size(); }
 
   // True time, from zero.
@@ -65,6 +67,9 @@ class Sim {
   void After(Duration delay, std::function<void()> action);
   // As After(), but the run may be idle, and end, before it.
   void InBackground(Duration delay, std::function<void()> action);
+  // For work that schedules itself: the run is not idle until EndWork(), which is due in `length`.
+  void BeginWork(Duration length);
+  void EndWork() { world_.AddWork(-1); }
   // Call before each workload action, and act only if it returns true: a replay may leave the step
   // out. What follows from the action is then keyed by it. `kind` is one word.
   [[nodiscard]] bool BeginStep(const Node& node, Name kind);

@@ -6,6 +6,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <new>
+#include <type_traits>
 #include <utility>
 
 #include "core/base/allocator.h"
@@ -13,7 +15,7 @@
 
 namespace dejanet {
 
-// A vacated place is assigned T(), which must release whatever the item held.
+// If T has a destructor, a vacated place becomes T(), which must hold nothing.
 template <class T>
 class Deque {
  public:
@@ -44,8 +46,15 @@ class Deque {
     return true;
   }
 
+  // Adds an item for the caller to set in full, which is faster than copying one whose fields were
+  // just set. Null if there is no memory.
+  [[nodiscard]] T* Extend() { return size_ < ring_.size() || Grow() ? &(*this)[size_++] : nullptr; }
+
   void PopFront() {
-    front() = T();
+    if constexpr (!std::is_trivially_destructible_v<T>) {
+      front().~T();
+      new (&front()) T();
+    }
     head_ = static_cast<uint32_t>((head_ + 1) & (ring_.size() - 1));
     --size_;
   }

@@ -8,6 +8,11 @@ namespace {
 // The kinds of owner take turns at the queue's slots.
 constexpr uint32_t kKinds = std::variant_size_v<Deadlines::Owner>;
 
+uint32_t SlotFor(Deadlines::Owner owner) {
+  const uint32_t id = std::visit([](auto typed) { return static_cast<uint32_t>(typed); }, owner);
+  return id * kKinds + static_cast<uint32_t>(owner.index());
+}
+
 }  // namespace
 
 Deadlines::Owner Deadlines::earliest_owner() const {
@@ -17,10 +22,11 @@ Deadlines::Owner Deadlines::earliest_owner() const {
   return owners[slot % kKinds];
 }
 
+void Deadlines::Prefetch(Owner owner) const { deadlines_.Prefetch(SlotFor(owner)); }
+
 void Deadlines::Set(Owner owner, Time deadline) {
   const auto kind = static_cast<uint32_t>(owner.index());
-  const uint32_t slot =
-      std::visit([](auto id) { return static_cast<uint32_t>(id); }, owner) * kKinds + kind;
+  const uint32_t slot = SlotFor(owner);
   DEJANET_CHECK(deadlines_.ReserveSlots(size_t{slot} + 1));
   if (deadlines_.DeadlineOf(slot) == deadline) return;
   if (deadline == kNever) return deadlines_.Remove(slot);

@@ -23,6 +23,7 @@ class Deadlines {
 
   // kNever takes the owner's deadline away.
   void Set(Owner owner, Time deadline);
+  void Prefetch(Owner owner) const;
 
  private:
   DeadlineQueue deadlines_{Heap()};

@@ -22,6 +22,8 @@ struct BackoffOptions {
   bool jitter = false;
   // Never waits: a naive device, for testing what such devices do to a broker.
   bool retry_at_once = false;
+
+  bool operator==(const BackoffOptions&) const = default;
 };
 
 class Backoff {

@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "core/base/allocator.h"
+#include "core/base/prefetch.h"
 #include "core/base/time.h"
 #include "core/base/vector.h"
 
@@ -60,6 +61,12 @@ class DeadlineQueue {
       __builtin_prefetch(&tree_[node]);
     }
     return SlotOf(ticket);
+  }
+
+  // `slot` will soon change.
+  void Prefetch(uint32_t slot) const {
+    if (slot >= slots()) return;
+    for (size_t node = slots() + slot; node >= kCrowd; node /= 2) PrefetchBytes(&tree_[node], 1);
   }
 
  private:

@@ -12,6 +12,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -96,6 +97,7 @@ class Loop {
 
   void DeliverWakeups();
   void DeliverPolls();
+  void LookAhead(std::span<const Readiness> coming) const;
   void HandleReadiness(Connection& connection, const Readiness& ready);
   void AdvanceConnect(Connection& connection, const Readiness& ready);
   void AcceptOne(Connection& listener);

@@ -14,6 +14,7 @@
 
 #include "core/base/allocator.h"
 #include "core/base/error.h"
+#include "core/base/prefetch.h"
 #include "core/base/state_encoder.h"
 #include "core/mqtt/properties.h"
 
@@ -49,6 +50,7 @@ class Message {
         {bytes() + block_->topic_size + block_->payload_size, block_->properties_size});
   }
 
+  void Prefetch() const { PrefetchBytes(block_, sizeof(Block)); }
   void Encode(StateEncoder& out) const;
 
  private:

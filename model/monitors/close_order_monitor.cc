@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/check.h"
 
 namespace dejanet {
 namespace {
@@ -35,8 +36,8 @@ constexpr Duration kRounding = std::chrono::microseconds(1);
 
 std::span<const Rule* const> CloseOrderMonitor::Rules() { return kRules; }
 
-void CloseOrderMonitor::Examine(const Delivery& delivery, Verdicts& verdicts) {
-  if (delivery.connection >= connections_.size()) connections_.resize(delivery.connection + 1);
+void CloseOrderMonitor::Delivered(const Delivery& delivery, Verdicts& verdicts) {
+  while (delivery.connection >= connections_.size()) DEJANET_CHECK(connections_.PushBack({}));
   Connection& connection = connections_[delivery.connection];
   if (delivery.kind == Kind::kOpen && connection.stage == Stage::kClosed)
     connection = {.stage = Stage::kOpen};
@@ -124,7 +125,7 @@ void CloseOrderMonitor::Encode(StateEncoder& out) const {
   size_t count = connections_.size();
   while (count > 0 && connections_[count - 1].stage == Stage::kClosed) --count;
   out.Add(count);
-  for (const Connection& connection : std::span(connections_).first(count)) {
+  for (const Connection& connection : std::span(connections_.begin(), count)) {
     out.Add(connection.stage);
     if (connection.stage == Stage::kOpen) out.Add(connection.drain_deadline);
   }

@@ -7,10 +7,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
+#include "core/base/allocator.h"
+#include "core/base/prefetch.h"
 #include "core/base/state_encoder.h"
 #include "core/base/time.h"
+#include "core/base/vector.h"
 #include "model/monitors/rule.h"
 
 namespace dejanet {
@@ -33,15 +35,19 @@ class CloseOrderMonitor {
 
   enum class Ending : uint8_t { kDrained, kDrainTimeout, kOther };
 
-  void Delivered(const Delivery& delivery, Verdicts& verdicts) {
-    if (delivery.kind == Delivery::Kind::kOther && delivery.connection < connections_.size()) {
-      Connection& connection = connections_[delivery.connection];
-      if (connection.stage == Stage::kOpen && delivery.serial != connection.handled) {
-        if (delivery.to_handler) connection.handled = delivery.serial;
-        return;
-      }
-    }
-    Examine(delivery, verdicts);
+  explicit CloseOrderMonitor(Allocator& allocator = Heap()) : connections_(allocator) {}
+
+  void Delivered(const Delivery& delivery, Verdicts& verdicts);
+  // A shortcut for Kind::kOther. If it returns false, call Delivered().
+  bool DeliveredInOrder(uint32_t connection, uint32_t serial, bool to_handler) {
+    if (connection >= connections_.size()) return false;
+    Connection& state = connections_[connection];
+    if (state.stage != Stage::kOpen || serial == state.handled) return false;
+    if (to_handler) state.handled = serial;
+    return true;
+  }
+  void Prefetch(uint32_t connection) const {
+    if (connection < connections_.size()) PrefetchObject(connections_[connection]);
   }
   void DrainRequested(uint32_t connection, Time deadline);
   void Shut(uint32_t connection, Time now, Ending ending, size_t unread, size_t unsent,
@@ -68,11 +74,10 @@ class CloseOrderMonitor {
     Time drain_deadline = kNever;
   };
 
-  void Examine(const Delivery& delivery, Verdicts& verdicts);
   void ExamineClose(Connection& connection, const Delivery& delivery, Verdicts& verdicts);
   static void ReportMissingClose(Verdicts& verdicts);
 
-  std::vector<Connection> connections_;
+  Vector<Connection> connections_;
   uint32_t awaiting_close_ = 0;
 };
 

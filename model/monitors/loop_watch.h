@@ -14,7 +14,8 @@ namespace dejanet {
 // A subclass calls Polled() from OnPoll(), since only it knows whether the loop was held up.
 class LoopWatch : public LoopObserver {
  public:
-  explicit LoopWatch(Verdicts& verdicts) : verdicts_(&verdicts) {}
+  explicit LoopWatch(Verdicts& verdicts, Allocator& allocator = Heap())
+      : verdicts_(&verdicts), order_(allocator) {}
 
   void OnTimerAdded(TimerId id, Duration period, TimerMode mode) final {
     timers_.Added(SlotOf(id), period, mode.repeat, mode.run_now);
@@ -27,15 +28,16 @@ class LoopWatch : public LoopObserver {
 
   void OnDeliver(const Connection& connection, const Event& event, uint32_t serial,
                  Recipient recipient) final {
+    const bool to_handler = recipient == Recipient::kHandler;
     if (Is<event::User>(event)) return;  // The user decides when those come.
-    order_.Delivered({.connection = SlotOf(connection.id()),
-                      .kind = KindOf(event),
-                      .serial = serial,
-                      .to_handler = recipient == Recipient::kHandler,
-                      .closing = connection.closing(),
-                      .unread = connection.unread()},
-                     *verdicts_);
+    if (KindOf(event) == Kind::kOther &&
+        order_.DeliveredInOrder(SlotOf(connection.id()), serial, to_handler)) {
+      return;
+    }
+    Examine(connection, event, serial, to_handler);
   }
+
+  void PrefetchConnection(uint32_t slot) const final { order_.Prefetch(slot); }
 
   void OnDrain(const Connection& connection) final {
     order_.DrainRequested(SlotOf(connection.id()),
@@ -80,6 +82,17 @@ class LoopWatch : public LoopObserver {
     if (Is<event::Open>(event)) return Kind::kOpen;
     if (Is<event::Failure>(event)) return Kind::kError;
     return Is<event::Close>(event) ? Kind::kClose : Kind::kOther;
+  }
+
+  [[gnu::noinline]] void Examine(const Connection& connection, const Event& event, uint32_t serial,
+                                 bool to_handler) {
+    order_.Delivered({.connection = SlotOf(connection.id()),
+                      .kind = KindOf(event),
+                      .serial = serial,
+                      .to_handler = to_handler,
+                      .closing = connection.closing(),
+                      .unread = connection.unread()},
+                     *verdicts_);
   }
 
   Verdicts* verdicts_;

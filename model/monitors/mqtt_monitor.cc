@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/base/prefetch.h"
 #include "model/monitors/mqtt/checks.h"
 #include "model/monitors/mqtt/fingerprint.h"
 #include "model/monitors/mqtt/rules.h"
@@ -30,6 +31,7 @@ class MqttMonitor::State : public shadow::World {
     party.disturbed |= party.is_broker();
     party.name = name;
     party.promise = promise;
+    party.keeps_books = party.is_broker() || promise.reports_application_events;
     return party;
   }
 
@@ -49,7 +51,7 @@ class MqttMonitor::State : public shadow::World {
 
   std::optional<Scene> ApplicationSceneOf(const Moment& at) {
     std::optional<Scene> scene = SceneOf(at);
-    if (scene && (scene->party.is_broker() || !scene->party.keeps_books())) scene.reset();
+    if (scene && (scene->party.is_broker() || !scene->party.keeps_books)) scene.reset();
     return scene;
   }
 
@@ -302,6 +304,23 @@ void MqttMonitor::Settled(const Moment& at) const {
     JudgeSender(link);
     JudgeReceiver(link);
   }
+}
+
+void MqttMonitor::Prefetch(uint32_t party, uint32_t socket, int hops) const {
+  if (party >= state_->parties.size() || socket >= state_->sockets.size()) return;
+  const Socket& open = state_->sockets[socket];
+  if (hops == 0) {
+    PrefetchBytes(&state_->parties[party], 1);
+    state_->messages.PrefetchScope(party * 2);
+    return PrefetchObject(open);
+  }
+  if (open.session == kNone) return;
+  const shadow::Session& session = state_->sessions[open.session];
+  if (hops == 1) return PrefetchBetween(&session, &session.inbox);
+  if (hops > 2) return;
+  const auto& outbox = session.outbox.entries();
+  if (!outbox.empty()) PrefetchObject(state_->messages[outbox.front().message]);
+  if (!session.flights.empty()) PrefetchObject(session.flights.front());
 }
 
 void MqttMonitor::Encode(StateEncoder& out) const { state_->Encode(out); }

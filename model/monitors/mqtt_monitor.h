@@ -118,6 +118,9 @@ class MqttMonitor {
   // what the party should have done by now.
   void Settled(const Moment& at) const;
 
+  // The party will soon use the socket. See core/base/prefetch.h.
+  void Prefetch(uint32_t party, uint32_t socket, int hops) const;
+
   // Takes `out.now()` as the reading of every party's clock.
   void Encode(StateEncoder& out) const;
 

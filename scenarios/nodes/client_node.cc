@@ -4,11 +4,14 @@
 #include <array>
 #include <charconv>
 
+#include "core/base/prefetch.h"
 #include "scenarios/nodes/promises.h"
 #include "scenarios/nodes/wrapping.h"
 
 namespace dejanet {
 namespace {
+
+constexpr Name kPublishStep = "publish";
 
 // In the order of PublishFailure.
 constexpr std::array kPublishFailures = {"the broker rejected it", "it expired", "it is too large",
@@ -46,28 +49,42 @@ class ClientNode::Process {
 // It schedules itself, so that a message costs no allocation here.
 class ClientNode::Series final : public Schedulable {
  public:
-  Series(ClientNode& owner, Publishing series) : owner_(&owner), series_(std::move(series)) {
-    sim().After(LengthOf(series_), [] {});  // The run is not idle until the last has gone.
+  Series(ClientNode& owner, Publishing series)
+      : owner_(&owner), node_(owner.node_), series_(std::move(series)) {
+    sim().BeginWork(LengthOf(series_));
     Wait(series_.delay);
   }
 
   void OnDue() override {
     sim().choices().set_cause({});
     owner_->PublishStamped(series_, sent_++);
-    if (sent_ < series_.count) Wait(series_.every);
+    sent_ < series_.count ? Wait(series_.every) : sim().EndWork();
+  }
+
+  void Prefetch(int hops) const override {
+    node_->Prefetch(hops);
+    if (hops == 0) PrefetchObject(*this);
+    if (hops != 1) return;
+    PrefetchBytes(series_.topic.data(), series_.topic.size());
+    PrefetchObject(series_.qos.front());
   }
 
  private:
-  Sim& sim() const { return owner_->context_->sim(); }
-  void Wait(Duration time) { sim().world().scheduler().Schedule(*this, After(sim().now(), time)); }
+  Sim& sim() const { return node_->sim(); }
+  void Wait(Duration time) {
+    sim().world().scheduler().ScheduleRegular(*this, After(sim().now(), time));
+  }
 
   ClientNode* owner_;
+  Node* node_;
   uint64_t sent_ = 0;
   Publishing series_;
 };
 
 ClientNode::ClientNode(FleetContext& context, std::string name, ClientSettings settings)
-    : context_(&context), settings_(std::move(settings)), longest_wait_(settings_.backoff) {
+    : context_(&context),
+      settings_(context.Keep(std::move(settings))),
+      longest_wait_(settings_.backoff) {
   if (settings_.persistence) {
     durable_ = std::make_unique<DurableApplication>([this](const Happening& each) { Apply(each); });
   }
@@ -99,6 +116,7 @@ mqtt::ClientOptions ClientNode::Options() const {
 
 void ClientNode::Boot(Node& node) {
   node_ = &node;
+  node.PrefetchWith(*this);
   ClientPromise promise = PromiseOf(settings_);
   promise.ping_timeout = Options().ping_timeout;
   promise.connect_timeout = settings_.connect_timeout;
@@ -175,7 +193,7 @@ void ClientNode::CheckRequest(Error error, std::string_view filter) const {
 }
 
 void ClientNode::Publish(AppMessage message) {
-  if (!context_->BeginStep(*node_, "publish")) return;
+  if (!context_->BeginStep(*node_, kPublishStep)) return;
   node_->Run([this, message = std::move(message)] {
     Send({message.topic, message.payload, static_cast<uint8_t>(message.qos)}, message.retain);
   });
@@ -190,7 +208,7 @@ void ClientNode::Publish(Publishing series) {
 
 void ClientNode::PublishStamped(const Publishing& series, uint64_t index) {
   const uint64_t stamp = ++stamps_;
-  if (!context_->BeginStep(*node_, "publish")) return;
+  if (!context_->BeginStep(*node_, kPublishStep)) return;
   node_->Run([this, &series, stamp, qos = series.qos[index % series.qos.size()]] {
     std::array<char, 24> digits{'#'};
     const char* end = std::to_chars(&digits[1], digits.data() + digits.size(), stamp).ptr;

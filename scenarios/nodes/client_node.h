@@ -88,7 +88,7 @@ class ClientNode final : private mqtt::ClientListener {
   bool connected_ = false;
   std::unique_ptr<DurableApplication> durable_;  // With persistence.
   ClientStats stats_;
-  ClientSettings settings_;
+  const ClientSettings& settings_;
   mqtt::Backoff longest_wait_;  // Follows the client's own backoff, without the jitter.
   std::vector<Subscription> subscriptions_;
   std::vector<AppMessage> received_;

@@ -5,10 +5,13 @@
 
 #include <chrono>
 #include <cstdint>
+#include <forward_list>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "core/mqtt/outbound_window.h"
+#include "scenarios/client_settings.h"
 #include "scenarios/mqtt_judge.h"
 #include "sim/sim.h"
 
@@ -26,6 +29,15 @@ class FleetContext {
   // For building one payload at a time.
   std::string& scratch() { return scratch_; }
   bool left_out_steps() const { return left_out_steps_; }
+
+  // Lasts as long as the run. The devices of a group mostly share one copy.
+  const ClientSettings& Keep(ClientSettings settings) {
+    auto recent = settings_.begin();
+    for (int left = 4; left > 0 && recent != settings_.end(); --left, ++recent) {
+      if (*recent == settings) return *recent;
+    }
+    return settings_.emplace_front(std::move(settings));
+  }
 
   [[nodiscard]] bool BeginStep(const Node& node, Name kind) {
     const bool taken = sim_->BeginStep(node, kind);
@@ -49,6 +61,7 @@ class FleetContext {
   Sim* sim_;
   MqttJudge* judge_;
   std::string scratch_;
+  std::forward_list<ClientSettings> settings_;  // The newest first.
   Duration longest_pause_ = std::chrono::minutes(30);
   bool left_out_steps_ = false;
 };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/check.h"
+#include "core/base/prefetch.h"
 #include "sim/disk.h"
 #include "sim/net/datagram.h"
 #include "sim/net/network.h"
@@ -16,17 +17,25 @@ namespace {
 using Kind = Endpoint::Kind;
 
 constexpr uint16_t kFirstEphemeralPort = 32768;
+// So few that what a poll has read is still in the cache when it writes.
+constexpr uint32_t kMostReported = 256;
 
 }  // namespace
 
-Host::Host(World& world, Network& network, std::string name, Schedulable& program)
-    : world_(&world), network_(&network), program_(&program), name_(std::move(name)), id_(name_) {
+Host::Host(World& world, Network& network, std::string name, Schedulable& program,
+           Allocator& allocator)
+    : world_(&world),
+      network_(&network),
+      program_(&program),
+      true_time_(&world.scheduler().now()),
+      ready_(allocator),
+      sockets_(allocator),
+      name_(std::move(name)),
+      id_(name_) {
   index_ = network.Attach(*this);
 }
 
 Host::~Host() = default;
-
-Time Host::Now() { return clock_.Monotonic(world_->now()); }
 
 WallTime Host::WallNow() { return clock_.Wall(world_->now()); }
 
@@ -50,9 +59,12 @@ Result<Storage*> Host::OpenStorage(std::string_view name) { return disk().Open(n
 std::span<const Readiness> Host::Wait(Duration /*timeout*/) {
   if (disk_ != nullptr) disk_->DeliverSyncs();
   if (ready_.empty()) return {};
+  if (more_ready_) SendReportedToBack();
+  const size_t end = std::min<size_t>(first_ready_ + kMostReported, ready_.size());
+  more_ready_ = end < ready_.size();
   std::vector<Readiness>& report = network_->readiness_report();
   report.clear();
-  for (Endpoint* endpoint : ready_) {
+  for (Endpoint* endpoint : std::span(ready_.begin() + first_ready_, ready_.begin() + end)) {
     if (endpoint == nullptr || !endpoint->ready()) continue;
     Readiness& state = endpoint->state;
     Readiness& reported = report.emplace_back(state);
@@ -64,7 +76,22 @@ std::span<const Readiness> Host::Wait(Duration /*timeout*/) {
   return report;
 }
 
+void Host::SendReportedToBack() {
+  for (const uint32_t end = first_ready_ + kMostReported; first_ready_ < end; ++first_ready_) {
+    Endpoint* endpoint = std::exchange(ready_[first_ready_], nullptr);
+    if (endpoint == nullptr) continue;
+    endpoint->ready_position = Endpoint::kNotListed;
+    if (endpoint->ready()) List(*endpoint);
+  }
+  if (first_ready_ > ready_.size() / 8 * 7) DropUnready();
+}
+
 bool Host::HasReadySocket() {
+  if (!more_ready_) DropUnready();
+  return !ready_.empty();
+}
+
+void Host::DropUnready() {
   uint32_t kept = 0;
   for (Endpoint* endpoint : ready_) {
     if (endpoint == nullptr) continue;
@@ -72,16 +99,18 @@ bool Host::HasReadySocket() {
     endpoint->ready_position = ready ? kept : Endpoint::kNotListed;
     if (ready) ready_[kept++] = endpoint;
   }
-  ready_.erase(ready_.begin() + kept, ready_.end());
-  return kept > 0;
+  ready_.Truncate(kept);
+  first_ready_ = 0;
+}
+
+void Host::List(Endpoint& endpoint) {
+  endpoint.ready_position = static_cast<uint32_t>(ready_.size());
+  DEJANET_CHECK(ready_.PushBack(&endpoint));
 }
 
 void Host::Notify(Endpoint& endpoint) {
   if (!endpoint.ready()) return;
-  if (endpoint.ready_position == Endpoint::kNotListed) {
-    endpoint.ready_position = static_cast<uint32_t>(ready_.size());
-    ready_.push_back(&endpoint);
-  }
+  if (endpoint.ready_position == Endpoint::kNotListed) List(endpoint);
   Wake();
 }
 
@@ -113,11 +142,12 @@ Endpoint& Host::At(Socket socket) const {
 Socket Host::Adopt(Endpoint& endpoint) {
   if (free_sockets_.empty()) {
     free_sockets_.push_back(static_cast<Socket>(sockets_.size()));
-    sockets_.push_back(nullptr);
+    DEJANET_CHECK(sockets_.PushBack(nullptr));
   }
   const Socket socket = free_sockets_.back();
   free_sockets_.pop_back();
   sockets_[static_cast<size_t>(socket)] = &endpoint;
+  if (endpoint.kind == Kind::kStream) latest_stream_ = static_cast<StreamEnd*>(&endpoint);
   return socket;
 }
 
@@ -206,9 +236,31 @@ void Host::CloseAllSockets() {
   }
 }
 
+// Wait() has just had each of these in the cache.
+void Host::LookAhead(const Endpoint& current) const {
+  constexpr int kHops = 4;
+  for (int hops = 0; hops < kHops; ++hops) {
+    const size_t place = size_t{current.ready_position} + kHops - hops;
+    const Endpoint* next = place < ready_.size() ? ready_[place] : nullptr;
+    if (next == nullptr || next->kind != Kind::kStream) continue;
+    static_cast<const StreamEnd*>(next)->PrefetchForUse(hops);
+  }
+}
+
+void Host::PrefetchLatestStream(int hops) const {
+  if (latest_stream_ != nullptr) latest_stream_->PrefetchForUse(hops);
+}
+
+void Host::PrefetchForNotify(int hops) const {
+  if (hops == 0) return PrefetchBetween(this, &clock_);
+  PrefetchObject(*program_);
+  PrefetchBytes(ready_.end(), 1);
+}
+
 Result<size_t> Host::Read(Socket socket, std::span<char> out) {
   Endpoint& endpoint = At(socket);
   if (endpoint.kind != Kind::kStream || out.empty()) return Error::kInvalidArgument;
+  if (sockets_.size() >= kCrowd) LookAhead(endpoint);
   return static_cast<StreamEnd&>(endpoint).Read(out);
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/base/deque.h"
+#include "core/base/vector.h"
 #include "core/port/port.h"
 #include "sim/choices.h"
 #include "sim/link.h"
@@ -37,16 +38,18 @@ struct Listener : Endpoint {
 class Host final : public Port {
  public:
   // `program` is scheduled whenever a socket becomes ready or Wake() is called.
-  Host(World& world, Network& network, std::string name, Schedulable& program);
+  Host(World& world, Network& network, std::string name, Schedulable& program,
+       Allocator& allocator = Heap());
   Host(const Host&) = delete;
   Host& operator=(const Host&) = delete;
   ~Host();
 
-  Time Now() override;
+  Time Now() override { return clock_.Monotonic(*true_time_); }
   WallTime WallNow() override;
   void FillRandom(std::span<char> out) override;
-  Allocator& allocator() override { return Heap(); }
-  // Never blocks: the simulator runs a node's code only when it has something to do.
+  Allocator& allocator() override { return sockets_.allocator(); }
+  // Never blocks: the simulator runs a node's code only when it has something to do. Like
+  // epoll, it reports only so many sockets at a time, and the others in turn.
   std::span<const Readiness> Wait(Duration timeout) override;
   void Watch(Socket socket, Interest interest, uint64_t token) override;
   void Wake() override;
@@ -90,6 +93,10 @@ class Host final : public Port {
   // its wrapping: a layer on our loop, or a hook in a program's TLS library.
   void TraceTap(Socket socket, TraceEvent::Kind kind, std::string_view bytes = {}) const;
 
+  // See core/base/prefetch.h.
+  void PrefetchLatestStream(int hops) const;
+  void PrefetchForNotify(int hops) const;
+
   // For the sockets themselves.
   void Notify(Endpoint& endpoint);
   Listener* FindListener(uint16_t port) const;
@@ -104,19 +111,27 @@ class Host final : public Port {
   Endpoint& At(Socket socket) const;
   Socket Adopt(Endpoint& endpoint);
   Endpoint* FindBound(Endpoint::Kind kind, uint16_t port) const;
+  void List(Endpoint& endpoint);
   void Unlist(Endpoint& endpoint);
+  void SendReportedToBack();
+  void DropUnready();
+  void LookAhead(const Endpoint& current) const;
 
   World* world_;
   Network* network_;
   Schedulable* program_;
-  std::vector<Endpoint*> ready_;    // May be ready; null where one has closed.
-  std::vector<Endpoint*> sockets_;  // Null where free.
+  const Time* true_time_;
+  Vector<Endpoint*> ready_;                   // May be ready; null where one has closed or moved.
+  Vector<Endpoint*> sockets_;                 // Null where free.
+  const StreamEnd* latest_stream_ = nullptr;  // It may have closed.
   std::unique_ptr<Disk> disk_;
   Cause cause_;
   NodeClock clock_;
   NodeIndex index_;
   uint32_t cuts_inbound_ = 0;
   uint32_t cuts_outbound_ = 0;
+  uint32_t first_ready_ = 0;  // Where Wait() starts.
+  bool more_ready_ = false;   // Than the last Wait() looked at.
   bool powered_ = true;
   uint16_t ephemeral_ports_used_ = 0;
   const LinkOptions* link_ = nullptr;

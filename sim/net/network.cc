@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <deque>
 #include <string>
@@ -26,7 +25,7 @@ constexpr uint64_t kLongestDelayMs = 500;
 // Deques, because the scheduler and the hosts point into them.
 struct Network::Tables {
   std::deque<LinkOptions> links;
-  std::deque<std::array<StreamEnd, 2>> streams;
+  std::deque<Stream> streams;
   std::deque<Datagram> datagrams;
   absl::flat_hash_map<std::string_view, Host*, std::hash<std::string_view>, std::equal_to<>>
       by_name;
@@ -82,8 +81,9 @@ void Network::Heal() {
     host->held_up_at_.clear();
     if (!host->powered_) ++obstacles_;
   }
-  for (std::array<StreamEnd, 2>& stream : tables_->streams) {
-    for (StreamEnd& end : stream) end.Heal();
+  for (Stream& stream : tables_->streams) {
+    stream.initiator.Heal();
+    stream.acceptor.Heal();
   }
   for (Host* host : hosts_) host->ResumeHeld();
 }
@@ -158,9 +158,9 @@ StreamEnd& Network::Connect(Host& from, Host* to, std::string_view name, uint16_
   }
   const uint32_t stream = idle_streams_.back();
   idle_streams_.pop_back();
-  auto& [near, far] = tables_->streams[stream];
-  near.Connect(far, stream, from, to, name, port);
-  return near;
+  Stream& ends = tables_->streams[stream];
+  ends.initiator.Connect(ends.acceptor, stream, from, to, name, port);
+  return ends.initiator;
 }
 
 Datagram& Network::TakeDatagram() {

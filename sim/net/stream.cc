@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/check.h"
+#include "core/base/prefetch.h"
 #include "sim/net/host.h"
 #include "sim/net/network.h"
 #include "sim/world.h"
@@ -35,7 +36,7 @@ void StreamEnd::Renew(StreamEnd& far, uint32_t stream, Host* owner, const LinkOp
   node_ = far.peer_ = owner != nullptr ? owner->index() : kNoNode;
   link_free_at_ = {};
   failure_ = Error::kNone;
-  initiator_ = finished_ = severed_ = forgotten_ = false;
+  finished_ = severed_ = forgotten_ = false;
 }
 
 void StreamEnd::Connect(StreamEnd& far, uint32_t stream, Host& from, Host* target,
@@ -47,7 +48,7 @@ void StreamEnd::Connect(StreamEnd& far, uint32_t stream, Host& from, Host* targe
   port = from.NextEphemeralPort();
   far.port = target_port;
   stage_ = Stage::kConnecting;
-  initiator_ = visible_ = true;
+  visible_ = true;
   Trace(EventKind::kConnect, target_port, name);
   Enqueue(world_->now() + link.latency, Signal::kLookedUp, 0);
 }
@@ -155,7 +156,29 @@ void StreamEnd::Enqueue(Time arrival, Signal signal, uint32_t size) {
     world_->AddWork(1);
     world_->scheduler().ScheduleSoon(*this, arrival);
   }
-  DEJANET_CHECK(inbound_.PushBack({arrival, world_->choices().cause(), size, signal}));
+  Segment* segment = inbound_.Extend();
+  DEJANET_CHECK(segment != nullptr);
+  segment->arrival = arrival;
+  segment->cause = world_->choices().cause();
+  segment->size = size;
+  segment->signal = signal;
+}
+
+void StreamEnd::Prefetch(int hops) const {
+  if (hops == 0) return PrefetchObject(*this);
+  if (hops > 2 || host == nullptr || inbound_.empty()) return;
+  if (hops == 1) PrefetchObject(inbound_.front());
+  host->PrefetchForNotify(hops - 1);
+}
+
+void StreamEnd::PrefetchForUse(int hops) const {
+  if (hops > 0) {
+    return world_->trace().Prefetch({.initiator = initiator_, .node = node_, .stream = stream_},
+                                    hops - 1);
+  }
+  // Enough to span the Stream, whichever end this is.
+  constexpr size_t kBefore = sizeof(NearbyMemory) + sizeof(StreamEnd);
+  PrefetchBytes(reinterpret_cast<const char*>(this) - kBefore, sizeof(Stream) + sizeof(StreamEnd));
 }
 
 void StreamEnd::OnDue() {

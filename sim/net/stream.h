@@ -3,6 +3,7 @@
 #ifndef DEJANET_SIM_NET_STREAM_H_
 #define DEJANET_SIM_NET_STREAM_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -12,6 +13,7 @@
 #include "core/base/error.h"
 #include "sim/choices.h"
 #include "sim/link.h"
+#include "sim/nearby_memory.h"
 #include "sim/net/endpoint.h"
 #include "sim/scheduler.h"
 #include "sim/trace.h"
@@ -23,7 +25,8 @@ class World;
 
 class StreamEnd final : public Schedulable, public Endpoint {
  public:
-  StreamEnd() : bytes_(Heap()), inbound_(Heap()) {}
+  StreamEnd(Allocator& allocator, bool initiator)
+      : bytes_(allocator), inbound_(allocator), initiator_(initiator) {}
 
   // Begins the life of this end and `far`, which must both be idle. `target` is null if the name
   // is unknown.
@@ -52,6 +55,9 @@ class StreamEnd final : public Schedulable, public Endpoint {
 
   void Trace(TraceEvent::Kind event_kind, int64_t value = 0, std::string_view bytes = {}) const;
   void OnDue() override;
+  void Prefetch(int hops) const override;
+  // For a read or a write. Its first hop needs nothing in the cache.
+  void PrefetchForUse(int hops) const;
 
  private:
   enum class Stage : uint8_t { kIdle, kConnecting, kOpen };
@@ -90,12 +96,22 @@ class StreamEnd final : public Schedulable, public Endpoint {
   uint32_t hold_ = 0;  // Numbers the times that delivery was held up.
   Stage stage_ = Stage::kIdle;
   Error failure_ = Error::kNone;
-  bool initiator_ = false;
+  const bool initiator_;
   bool finished_ = false;  // The peer's FIN has arrived.
   bool severed_ = false;
   bool forgotten_ = false;  // The peer lost power, and said nothing.
   bool held_ = false;
   bool visible_ = false;  // Its node's code has a socket for it.
+};
+
+// Both ends, and room for a short packet each way.
+struct Stream {
+  Stream() : memory({&bytes[0], sizeof(bytes)}) {}
+
+  NearbyMemory memory;
+  StreamEnd initiator{memory, /*initiator=*/true};
+  StreamEnd acceptor{memory, /*initiator=*/false};
+  alignas(std::max_align_t) char bytes[304];
 };
 
 }  // namespace dejanet

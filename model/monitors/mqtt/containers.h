@@ -11,31 +11,54 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/allocator.h"
 #include "core/base/check.h"
-#include "core/base/deque.h"
+#include "core/base/prefetch.h"
 #include "core/base/state_encoder.h"
 
 namespace dejanet::shadow {
 
 inline constexpr uint32_t kNone = UINT32_MAX;
 
+// First in, first out, with random access. Most never hold two items, and those need no heap.
 template <class T>
-class Queue : public Deque<T> {
+class Queue {
  public:
-  Queue() : Deque<T>(Heap()) {}
-
-  void Push(T item) { DEJANET_CHECK(this->PushBack(std::move(item))); }
-  // Filling an item where it lies is faster than copying one whose fields were just set.
-  T& PushBlank() {
-    Push(T());
-    return (*this)[this->size() - 1];
+  Queue() = default;
+  Queue(const Queue& other) {
+    other.ForEach([this](const T& item) { Push(item); });
   }
+  Queue(Queue&& other) noexcept { swap(other); }
+  Queue& operator=(Queue other) noexcept {
+    swap(other);
+    return *this;
+  }
+
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  T& operator[](size_t index) { return ring_ ? ring_[(head_ + index) & mask_] : only_; }
+  const T& operator[](size_t index) const { return ring_ ? ring_[(head_ + index) & mask_] : only_; }
+  T& front() { return (*this)[0]; }
+  const T& front() const { return (*this)[0]; }
+
+  void Push(T item) { std::construct_at(MakeRoom(), std::move(item)); }
+  // Filling an item where it lies is faster than copying one whose fields were just set.
+  T& PushBlank() { return *std::construct_at(MakeRoom()); }
+
+  void PopFront() {
+    ++head_;
+    --size_;
+  }
+  // Keeps the order of the rest. Costs the distance from the front.
+  void Erase(size_t index) {
+    for (size_t i = index; i > 0; --i) (*this)[i] = std::move((*this)[i - 1]);
+    PopFront();
+  }
+  void Clear() { *this = Queue(); }
 
   // The index of the first item that satisfies `wanted`, or kNone.
   template <class Predicate>
   uint32_t IndexOf(Predicate wanted) const {
-    for (uint32_t i = 0; i < this->size(); ++i) {
+    for (uint32_t i = 0; i < size(); ++i) {
       if (wanted((*this)[i])) return i;
     }
     return kNone;
@@ -48,12 +71,12 @@ class Queue : public Deque<T> {
 
   template <class Visitor>
   void ForEach(Visitor visit) {
-    for (size_t i = 0; i < this->size(); ++i) visit((*this)[i]);
+    for (size_t i = 0; i < size(); ++i) visit((*this)[i]);
   }
 
   template <class Visitor>
   void ForEach(Visitor visit) const {
-    for (size_t i = 0; i < this->size(); ++i) visit((*this)[i]);
+    for (size_t i = 0; i < size(); ++i) visit((*this)[i]);
   }
 
   // Considers the first `count` items only, last to first. `unwanted` may change those it keeps.
@@ -63,13 +86,44 @@ class Queue : public Deque<T> {
     for (size_t i = count; i-- > 0;) {
       if (!unwanted((*this)[i])) (*this)[--first_kept] = (*this)[i];
     }
-    for (; first_kept > 0; --first_kept) this->PopFront();
+    for (; first_kept > 0; --first_kept) PopFront();
   }
 
   void Encode(StateEncoder& out) const {
-    out.Add(this->size());
+    out.Add(size());
     ForEach([&](const T& item) { out.Add(item); });
   }
+
+ private:
+  void swap(Queue& other) noexcept {
+    std::swap(ring_, other.ring_);
+    std::swap(head_, other.head_);
+    std::swap(size_, other.size_);
+    std::swap(mask_, other.mask_);
+    std::swap(only_, other.only_);
+  }
+
+  // The place of a new last item, for the caller to construct.
+  T* MakeRoom() {
+    if (size_ > mask_) Grow();
+    T* place = &(*this)[size_++];
+    std::destroy_at(place);
+    return place;
+  }
+
+  [[gnu::noinline]] void Grow() {
+    auto ring = std::make_unique<T[]>(size_t{size_} * 2);
+    for (size_t i = 0; i < size_; ++i) ring[i] = std::move((*this)[i]);
+    ring_ = std::move(ring);
+    head_ = 0;
+    mask_ = size_ * 2 - 1;
+  }
+
+  std::unique_ptr<T[]> ring_;  // Its size is a power of two.
+  uint32_t head_ = 0;
+  uint32_t size_ = 0;
+  uint32_t mask_ = 0;
+  T only_{};  // Until there is a ring.
 };
 
 // A T that takes no room until it is first changed, for what few connections ever need.
@@ -121,6 +175,7 @@ class Pool {
     if (free_.empty()) return Add(T());
     const uint32_t index = free_.back();
     free_.pop_back();
+    if (!free_.empty()) PrefetchObject(items_[free_.back()]);
     return index;
   }
 

@@ -11,11 +11,10 @@ uint64_t RootOf(uint32_t scope) { return Combine(1, scope); }
 
 // Calls `visit` on each level, empty ones too.
 void ForEachLevel(std::string_view path, auto visit) {
-  for (size_t slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/')) {
-    visit(path.substr(0, slash));
-    path.remove_prefix(slash + 1);
+  for (size_t start = 0, end = 0; start <= path.size(); start = ++end) {
+    while (end < path.size() && path[end] != '/') ++end;
+    visit(std::string_view(path.data() + start, end - start));
   }
-  visit(path);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 #include "core/mqtt/topic.h"
 
 #include <algorithm>
+#include <new>
+#include <utility>
 
 #include "core/mqtt/describe.h"
 #include "model/monitors/mqtt/fingerprint.h"
@@ -30,11 +32,20 @@ void Message::Encode(StateEncoder& out) const {
 
 uint32_t MessageTable::Add(uint64_t key, uint32_t scope) {
   const uint32_t index = messages_.Reuse();
-  Message& message = messages_[index];
-  message = Message();
+  Message& message = *new (&messages_[index]) Message;
   message.key = key;
   message.scope = scope;
-  Twins& twins = twins_[Combine(key, scope)];
+  if (scope >= scopes_.size()) scopes_.resize(scope + size_t{1});
+  Scope& own = scopes_[scope];
+  if (own.count++ == 0) return own.loner = index;
+  if (own.loner != kNone) SeekTwins(std::exchange(own.loner, kNone));
+  SeekTwins(index);
+  return index;
+}
+
+void MessageTable::SeekTwins(uint32_t index) {
+  Message& message = messages_[index];
+  Twins& twins = twins_[Combine(message.key, message.scope)];
   if (twins.count++ == 0) {
     twins.first = index;
   } else {
@@ -42,13 +53,16 @@ uint32_t MessageTable::Add(uint64_t key, uint32_t scope) {
     if (twins.first != kNone) messages_[twins.first].twin = true;
     twins.first = kNone;
   }
-  return index;
 }
 
 void MessageTable::Free(uint32_t index) {
   const Message& message = messages_[index];
-  const uint64_t key = Combine(message.key, message.scope);
-  if (!message.twin || --twins_.Find(key)->count == 0) twins_.Erase(key);
+  Scope& own = scopes_[message.scope];
+  --own.count;
+  if (std::exchange(own.loner, kNone) == kNone) {
+    const uint64_t key = Combine(message.key, message.scope);
+    if (!message.twin || --twins_.Find(key)->count == 0) twins_.Erase(key);
+  }
   messages_.Free(index);
 }
 

@@ -16,6 +16,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/prefetch.h"
 #include "core/base/state_encoder.h"
 #include "core/base/time.h"
 #include "core/mqtt/types.h"
@@ -43,7 +44,7 @@ class Excerpt {
   bool MayMatch(std::string_view filter) const;
 
  private:
-  char start_[23] = {};
+  char start_[23];
   uint8_t size_ = 0;  // One more than fits, if the text was cut.
 };
 
@@ -90,6 +91,10 @@ class MessageTable {
   Message& operator[](uint32_t index) { return messages_[index]; }
   const Message& operator[](uint32_t index) const { return messages_[index]; }
   const std::vector<Message>& places() const { return messages_.places(); }
+  void PrefetchScope(uint32_t scope) const {
+    if (scope < scopes_.size()) PrefetchObject(scopes_[scope]);
+  }
+
   // The clock by which the messages of `scope` expire has jumped.
   void ForgetExpiry(uint32_t scope);
 
@@ -99,9 +104,17 @@ class MessageTable {
     uint32_t first = kNone;
   };
 
+  // A message that has been alone in its scope needs no place in `twins_`.
+  struct Scope {
+    uint32_t count = 0;
+    uint32_t loner = kNone;
+  };
+
+  void SeekTwins(uint32_t index);
   void Free(uint32_t index);
 
   Pool<Message> messages_;
+  std::vector<Scope> scopes_;
   KeyTable<Twins> twins_;
 };
 
@@ -110,14 +123,14 @@ class Ledger {
   static constexpr uint32_t kAnything = UINT32_MAX;
 
   struct Terms {
-    bool binding = false;  // It must be passed on, once the message is accepted.
-    bool ordered = false;  // It must keep its place in the message's stream.
+    bool binding : 1 = false;  // It must be passed on, once the message is accepted.
+    bool ordered : 1 = false;  // It must keep its place in the message's stream.
     // The rest is for a broker.
-    bool exact = false;  // It must go out with this `retain`, `qos` and `identifier`.
-    bool retain = false;
-    bool own = false;         // Only No Local subscriptions of its publisher match it.
-    bool overlapped = false;  // Spare copies follow, and one of them all must have `qos`.
-    bool undercut = false;    // A spare one has gone out at a lower QoS.
+    bool exact : 1 = false;  // It must go out with this `retain`, `qos` and `identifier`.
+    bool retain : 1 = false;
+    bool own : 1 = false;         // Only No Local subscriptions of its publisher match it.
+    bool overlapped : 1 = false;  // Spare copies follow, and one of them all must have `qos`.
+    bool undercut : 1 = false;    // A spare one has gone out at a lower QoS.
     Origin origin = Origin::kPublish;
     mqtt::Qos qos{};
     uint32_t identifier = 0;

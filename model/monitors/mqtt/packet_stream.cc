@@ -3,8 +3,8 @@
 namespace dejanet::shadow {
 
 void PacketStream::Encode(StateEncoder& out) const {
-  out.Add(garbled_, *unfinished_, aliases_->size());
-  for (const auto& [alias, topic] : *aliases_) out.Add(alias, topic);
+  out.Add(odd_->garbled, odd_->unfinished, odd_->aliases.size());
+  for (const auto& [alias, topic] : odd_->aliases) out.Add(alias, topic);
 }
 
 // A broker that lacks MQTT 5 refuses it in the only form that it knows.
@@ -19,7 +19,7 @@ void PacketStream::ResolveAlias(mqtt::Decoded& decoded) {
   auto& publish = std::get<mqtt::Publish>(decoded.packet);
   const auto alias = publish.properties.Number(mqtt::PropertyId::kTopicAlias);
   if (!alias) return;
-  std::string& topic = aliases_.Change()[*alias];
+  std::string& topic = odd_.Change().aliases[*alias];
   if (!publish.topic.empty()) topic = publish.topic;
   if (topic.empty()) decoded.fault = {mqtt::Reason::kProtocolError, "the topic alias is not set"};
   publish.topic = topic;

@@ -19,19 +19,19 @@ namespace dejanet::shadow {
 class PacketStream {
  public:
   // Nothing follows a fault, for there is no telling where the next packet starts.
-  bool garbled() const { return garbled_; }
-  bool mid_packet() const { return !unfinished_.unused() && !unfinished_->empty(); }
-  void Abandon() { garbled_ = true; }
+  bool garbled() const { return !odd_.unused() && odd_->garbled; }
+  bool mid_packet() const { return !odd_.unused() && !odd_->unfinished.empty(); }
+  void Abandon() { odd_.Change().garbled = true; }
 
   // Calls `handle(const mqtt::Decoded&)` for each packet, with its topic alias resolved, and for a
   // fault. `version` is read anew for each, since a CONNECT sets it.
   template <class Handler>
   void Feed(std::string_view bytes, const mqtt::Version& version, mqtt::Sender sender,
             Handler handle) {
-    if (garbled_) return;
+    if (garbled()) return;
     const bool joined = mid_packet();
-    if (joined) bytes = unfinished_.Change().append(bytes);
-    while (!bytes.empty() && !garbled_) {
+    if (joined) bytes = odd_.Change().unfinished.append(bytes);
+    while (!bytes.empty() && !garbled()) {
       mqtt::Decoded decoded = mqtt::Decode(bytes, version, sender);
       if (!decoded.complete && !decoded.fault) break;
       const auto* publish = std::get_if<mqtt::Publish>(&decoded.packet);
@@ -40,28 +40,32 @@ class PacketStream {
       } else if (publish != nullptr && !publish->properties.empty()) {
         ResolveAlias(decoded);
       }
-      garbled_ = static_cast<bool>(decoded.fault);
+      if (decoded.fault) Abandon();
       handle(decoded);
-      if (!garbled_) bytes.remove_prefix(decoded.size);
+      if (!garbled()) bytes.remove_prefix(decoded.size);
     }
-    if (garbled_) {
-      unfinished_ = {};
+    if (garbled()) {
+      std::string().swap(odd_.Change().unfinished);
     } else if (joined) {
-      unfinished_.Change().erase(0, unfinished_->size() - bytes.size());
+      odd_.Change().unfinished.erase(0, odd_->unfinished.size() - bytes.size());
     } else if (!bytes.empty()) {
-      unfinished_.Change() = bytes;
+      odd_.Change().unfinished = bytes;
     }
   }
 
   void Encode(StateEncoder& out) const;
 
  private:
+  struct Oddities {
+    std::string unfinished;
+    std::map<uint32_t, std::string> aliases;
+    bool garbled = false;
+  };
+
   static void AcceptOldRefusal(std::string_view bytes, mqtt::Sender sender, mqtt::Decoded& decoded);
   void ResolveAlias(mqtt::Decoded& decoded);
 
-  Rare<std::string> unfinished_;
-  Rare<std::map<uint32_t, std::string>> aliases_;
-  bool garbled_ = false;
+  Rare<Oddities> odd_;
 };
 
 }  // namespace dejanet::shadow

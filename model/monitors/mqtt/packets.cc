@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <utility>
 #include <variant>
 
@@ -143,7 +144,7 @@ void BytesRead(const Scene& scene, uint32_t socket, std::string_view bytes) {
     open.pinged = kNever;
   }
   const Sender sender = broker ? Sender::kClient : Sender::kServer;
-  open.in.Feed(bytes, open.version, sender, [&](const mqtt::Decoded& decoded) {
+  const auto handle = [&](const mqtt::Decoded& decoded) {
     const auto* connect = std::get_if<mqtt::Connect>(&decoded.packet);
     if (decoded.fault || (open.session == kNone) != (connect != nullptr)) {
       LoseSight(scene, open, decoded.fault);
@@ -156,7 +157,8 @@ void BytesRead(const Scene& scene, uint32_t socket, std::string_view bytes) {
       CheckAgainstOwnOffer(link, decoded);
       PacketRead(link, decoded.packet, decoded.size);
     }
-  });
+  };
+  open.in.Feed(bytes, open.version, sender, std::cref(handle));
   NoteBacklog(scene, socket);
 }
 
@@ -170,7 +172,7 @@ void BytesWritten(const Scene& scene, uint32_t socket, std::string_view bytes) {
   if (!broker || scene.Hindered(socket)) open.active = scene.now;
   open.blocked = false;
   const Sender sender = broker ? Sender::kServer : Sender::kClient;
-  open.out.Feed(bytes, open.version, sender, [&](const mqtt::Decoded& decoded) {
+  const auto handle = [&](const mqtt::Decoded& decoded) {
     const auto* connect = std::get_if<mqtt::Connect>(&decoded.packet);
     if (!decoded.fault) JudgeFrame(scene, socket, decoded);
     if (decoded.fault) {
@@ -181,7 +183,8 @@ void BytesWritten(const Scene& scene, uint32_t socket, std::string_view bytes) {
     } else if (connect != nullptr) {
       ConnectWritten(scene, socket, *connect);
     }
-  });
+  };
+  open.out.Feed(bytes, open.version, sender, std::cref(handle));
   open.starved_since = kNever;
   NoteBacklog(scene, socket);
 }

@@ -92,8 +92,8 @@ uint32_t TakeIn(const Link& link, const mqtt::Publish& publish, uint32_t size, u
     if (WillGroup* wills = link.broker().wills.Find(key)) wills->loose = true;
     if (!message.awaited && !link.party.strict()) NoteRouting(link, message);
     Route(link, arrival);
-  } else if (link.party.keeps_books()) {
-    Ledger::Terms& terms = link.session.inbox.Enter(link.world.messages, index);
+  } else if (link.party.keeps_books) {
+    Ledger::Terms& terms = link.session.inbox.Change().Enter(link.world.messages, index);
     terms.binding = message.awaited;
     terms.ordered = true;
   }
@@ -315,14 +315,14 @@ void ClearReceipts(const Scene& scene, Session& session) {
 }
 
 void MessageDelivered(const Scene& client, std::string_view topic, uint64_t key) {
-  Ledger& inbox = client.world.sessions[client.party.session].inbox;
+  Ledger& inbox = client.world.sessions[client.party.session].inbox.Change();
   JudgeOutcome(client, inbox.Take(client.world.messages, key), topic, nullptr);
 }
 
 void JudgeReceiver(const Link& link) {
   const Session& session = link.session;
   const MessageTable& messages = link.world.messages;
-  const Queue<Ledger::Entry>& entries = session.inbox.entries();
+  const Queue<Ledger::Entry>& entries = session.inbox->entries();
   const uint32_t lost = entries.IndexOf(
       [&](const Ledger::Entry& entry) { return Ledger::IsOwed(messages, entry, link.now); });
   if (lost != kNone) {

@@ -15,7 +15,7 @@
 namespace dejanet::shadow {
 
 struct Report {
-  std::string_view name;
+  const std::string& name;
   Time now;
   Verdicts& verdicts;
 

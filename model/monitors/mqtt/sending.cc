@@ -52,7 +52,7 @@ bool TakeEarlyAck(Socket& socket, uint16_t id) {
 
 void ExpectCompletion(const Link& link, Flight& flight) {
   if (std::exchange(flight.acknowledged, true) || link.party.is_broker()) return;
-  if (link.party.keeps_books() && flight.key != 0) link.session.completions.Push({flight.key});
+  if (link.party.keeps_books && flight.key != 0) link.session.completions.Push({flight.key});
 }
 
 bool TakeCompletion(Session& session, uint64_t key) {
@@ -82,12 +82,12 @@ bool Originates(const Link& link, const mqtt::Publish& publish, uint64_t key) {
 // Accounts for a PUBLISH that continues no exchange known to the shadow. Returns the part of its
 // stream that a flight keeps.
 uint32_t PassOn(const Link& link, const mqtt::Publish& publish, uint64_t key) {
-  if (!link.party.keeps_books()) return 0;
+  if (!link.party.keeps_books) return 0;
   Session& session = link.session;
   Ledger& outbox = session.outbox;
   MessageTable& messages = link.world.messages;
   const bool broker = link.party.is_broker();
-  if (session.shares) ShareWritten(link, key);
+  if (broker && session.shares) ShareWritten(link, key);
   // At QoS 1 this may repeat one whose PUBACK the party read but never acted on.
   const bool may_repeat = publish.dup && publish.qos == Qos::kAtLeastOnce;
   if ((broker && Originates(link, publish, key)) || may_repeat || !link.current()) {

@@ -30,7 +30,7 @@ void DoubtReceipts(Session& session) {
 void MayBeLost(World& world, Session& session) {
   session.held = false;
   WaiveMessages(session);
-  session.inbox.Waive();
+  if (!session.inbox.unused()) session.inbox.Change().Waive();
   DoubtReceipts(session);
   for (const uint64_t key : session.subscriptions.SortedKeys()) {
     world.subscriptions[session.subscriptions[key]].confirmed = false;
@@ -43,7 +43,7 @@ void ClearSession(const Scene& scene, Session& session) {
   }
   ClearReceipts(scene, session);
   session.outbox.Clear(scene.world.messages);
-  session.inbox.Clear(scene.world.messages);
+  if (!session.inbox.unused()) session.inbox.Change().Clear(scene.world.messages);
   session.flights.Clear();
   session.completions.Clear();
 }
@@ -58,11 +58,11 @@ void Detach(const Link& link) {
   if (link.party.is_broker()) {
     if (session.shares) ForgetShares(link);
     // Another make may look retained messages up as it sends them.
-    if (session.awaits_retained && (!session.requested.empty() || !link.party.strict())) {
+    if (session.awaits_retained && (!session.requested->empty() || !link.party.strict())) {
       session.outbox.WaiveRetained();
     }
-    for (; !session.requested.empty(); session.requested.PopFront()) {
-      Subscription& subscription = link.world.subscriptions[session.requested.front()];
+    for (; !session.requested->empty(); session.requested.Change().PopFront()) {
+      Subscription& subscription = link.world.subscriptions[session.requested->front()];
       subscription.ticket = 0;
       subscription.request_index = 0;
     }
@@ -197,7 +197,7 @@ void BeginNewClientSession(const Link& link) {
   Session& session = link.session;
   if (!link.party.strict()) WaiveMessages(session);
   session.flights.ForEach([&](const Flight& flight) {
-    if (flight.on_wire || flight.key == 0 || !link.party.keeps_books()) return;
+    if (flight.on_wire || flight.key == 0 || !link.party.keeps_books) return;
     session.outbox.Permit(link.world.messages, flight.key, link.sending_scope(),
                           flight.binding && !flight.acknowledged);
   });
@@ -365,7 +365,7 @@ void Doubt(World& world, Session& session) {
   MayBeLost(world, session);
   session.doubted = true;
   session.outbox.Allow(Ledger::kAnything);
-  session.inbox.Allow(Ledger::kAnything);
+  session.inbox.Change().Allow(Ledger::kAnything);
 }
 
 void ProcessEnded(const Scene& scene, bool cleanly) {

@@ -38,14 +38,14 @@ void Unconfirm(Session& session, Subscription& subscription) {
 
 void Await(Session& session, uint32_t index, Subscription& subscription, uint32_t ticket,
            uint32_t position) {
-  if (subscription.ticket == 0) session.requested.Push(index);
+  if (subscription.ticket == 0) session.requested.Change().Push(index);
   subscription.ticket = ticket;
   subscription.request_index = position;
 }
 
 // Calls `visit(index, position)` for each subscription whose latest request this answers.
 void ForEachAnswered(const Link& link, uint32_t ticket, auto visit) {
-  Queue<uint32_t>& requested = link.session.requested;
+  Queue<uint32_t>& requested = link.session.requested.Change();
   requested.EraseIf(requested.size(), [&](uint32_t index) {
     Subscription& subscription = link.world.subscriptions[index];
     if (subscription.ticket != ticket) return false;

@@ -37,7 +37,7 @@ void EncodeSession(const World& world, const Session& session, StateEncoder& out
   EncodeWill(world, session.will, out);
   EncodeKeys(*session.open_topics, out);
   session.outbox.Encode(out, world.messages);
-  session.inbox.Encode(out, world.messages);
+  session.inbox->Encode(out, world.messages);
   out.Add(session.receipts.size());
   session.receipts.ForEach([&](const Receipt& receipt) {
     out.Add(receipt.id, receipt.qos, receipt.stage, receipt.carried, receipt.uncertain,

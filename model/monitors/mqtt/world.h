@@ -166,26 +166,27 @@ struct Share {
   uint8_t copies = 0;  // Stops at two.
 };
 
+// What every message touches comes first, up to `inbox`.
 struct Session {
   uint64_t key = 0;
-  std::string client_id;    // At a broker.
-  uint32_t socket = kNone;  // The one whose CONNECT came last, while it is open.
-  uint32_t attached = 0;    // Open sockets, displaced ones too.
-  bool doubted = false;     // The party may hold state that the shadow does not know.
+  uint32_t socket = kNone;          // The one whose CONNECT came last, while it is open.
+  uint32_t attached = 0;            // Open sockets, displaced ones too.
+  bool doubted = false;             // The party may hold state that the shadow does not know.
+  bool only_plain_receipts = true;  // All are QoS 1 and of this connection. A shortcut.
+  bool had_stray_acks = false;      // At a client, on a connection that has ended.
 
   Ledger outbox;  // Towards the socket.
   Queue<Flight> flights;
   Queue<Receipt> receipts;
-  bool only_plain_receipts = true;  // All are QoS 1 and of this connection. A shortcut.
 
   // At a client.
-  Ledger inbox;  // Towards the application.
   Queue<Completion> completions;
-  bool had_stray_acks = false;  // On a connection that has ended.
+  Rare<Ledger> inbox;  // Towards the application.
 
   // At a broker.
+  std::string client_id;
   KeyTable<uint32_t> subscriptions;  // By filter.
-  Queue<uint32_t> requested;         // Subscriptions that await a SUBACK or UNSUBACK.
+  Rare<Queue<uint32_t>> requested;   // Subscriptions that await a SUBACK or UNSUBACK.
   Time may_expire = kNever;
   uint32_t max_packet_size = mqtt::kMaxPacketSize;
   uint32_t largest_packet = 0;
@@ -210,7 +211,7 @@ struct Session {
   Ledger::Terms terms;
 };
 
-struct Socket {
+struct alignas(64) Socket {
   enum Phase : uint8_t { kOpened, kConnecting, kConnected, kDetached };
   // Why the party has to close it.
   enum Duty : uint8_t { kNoDuty, kFarewell, kViolation, kTakeover, kWillSeen };
@@ -317,25 +318,26 @@ struct Broker {
   LimiterCheck limiter;
 };
 
-struct Party {
-  std::string name;
-  // A broker's promise is kept in this shape too.
-  ClientPromise promise{.conduct = Conduct::kUnjudged};
+// What every packet touches fits the first cache line.
+struct alignas(64) Party {
   uint32_t broker = kNone;
   uint32_t session = kNone;  // A client's.
-  std::vector<uint32_t> sockets;
-  BackoffCheck backoff;
   bool stopped = false;
   bool disturbed = false;  // Stalled or stepped since it last did anything.
+  // Whether what goes into its ledgers, and what comes out, can both be seen.
+  bool keeps_books = false;
   Time calm_since = Time::min();
+  // A broker's promise is kept in this shape too.
+  ClientPromise promise{.conduct = Conduct::kUnjudged};
   Time awake_by = Time::min();  // Its latest stall has ended by then.
+  std::string name;
+  std::vector<uint32_t> sockets;
+  BackoffCheck backoff;
 
   bool is_broker() const { return broker != kNone; }
   bool strict() const { return promise.conduct == Conduct::kDejanet; }
   // How far its timers may be off. Other makes also count in whole seconds.
   Duration tolerance() const { return promise.slack + std::chrono::seconds(strict() ? 0 : 1); }
-  // Whether what goes into its ledgers, and what comes out, can both be seen.
-  bool keeps_books() const { return is_broker() || promise.reports_application_events; }
 };
 
 struct World {

@@ -33,6 +33,28 @@ DEJANET_TEST(Telemetry, SurvivesABadNetwork) {
   EXPECT_EQ(logger.received().size(), 100);
 }
 
+TEST(Telemetry, ArrivesFromAFleetLargeEnoughToBePrefetched) {
+  constexpr size_t kSensors = 600;
+  SeededSource source(1);
+  Sim sim(source);
+  const Fleet fleet(sim);
+  fleet.AddBroker("broker", {.max_queued_messages = 0});
+  auto logger = fleet.AddClient("logger", {.clean_start = false});
+  logger.Subscribe("temperature/+", Qos::kExactlyOnce);
+  sim.RunUntilIdle();
+
+  sim.faults().Enable({.resets = true});
+  for (size_t i = 0; i < kSensors; ++i) {
+    fleet.AddClient("sensor-" + std::to_string(i), {.clean_start = false})
+        .PublishEvery(10s, "temperature/" + std::to_string(i), Qos::kExactlyOnce, /*count=*/3);
+  }
+  sim.RunFor(1min);
+  sim.HealAndSettle();
+
+  EXPECT_EQ(RuleOf(sim), "");
+  EXPECT_EQ(logger.received().size(), 3 * kSensors);
+}
+
 DEJANET_TEST(Telemetry, ResumesAfterCrashesOfABrokerThatKeepsNothing) {
   const Fleet fleet(sim);
   auto broker = fleet.AddBroker("broker", {.max_inflight_messages = 2});
