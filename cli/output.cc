@@ -15,6 +15,12 @@ Exit BadInput(const absl::Status& status) {
 
 void Warn(std::string_view text) { std::cerr << "warning: " << Printable(text) << "\n"; }
 
+absl::Status GuestErrorOf(const SweepFailure& failure) {
+  return absl::FailedPreconditionError(
+      failure.violation.detail + "\nSeed " + std::to_string(failure.seed) +
+      " could not be simulated, so there is no verdict. `replay` with that seed shows its output.");
+}
+
 void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failures) {
   using Json = nlohmann::ordered_json;
   Json json = {{"seeds", result.seeds},

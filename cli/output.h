@@ -18,6 +18,9 @@ namespace dejanet::cli {
 Exit BadInput(const absl::Status& status);
 void Warn(std::string_view text);
 
+// For a run that ended with kGuestErrorRule.
+absl::Status GuestErrorOf(const SweepFailure& failure);
+
 struct FailureRow {
   SweepFailure failure;
   uint64_t steps = 0;

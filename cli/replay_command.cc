@@ -89,6 +89,10 @@ Exit ReplayCommand(const ReplayOptions& options) {
           absl::InvalidArgumentError("--node: this run has no node named \"" + node + "\""));
     }
   }
+  if (run.violation && run.violation->rule == kGuestErrorRule) {
+    if (!options.json) std::cout << TimelineText(timeline, run.violation, {}) << "\n";
+    return BadInput(GuestErrorOf({replayed->seed, *run.violation}));
+  }
   const Exit exit = run.violation ? Exit::kRuleBroken : Exit::kPassed;
   if (options.json) {
     SweepResult result;

@@ -166,6 +166,14 @@ Exit RunCommand(const RunOptions& options) {
 
   const Clock::time_point start = Clock::now();
   const SearchOutcome outcome = SearchWithProgress(*loaded, *plan, options, *time_limit);
+  if (const SweepFailure* error = outcome.runs.GuestError()) {
+    if (!options.json) {
+      for (const Finding& finding : outcome.findings) {
+        if (finding.playback) PrintFinding(outcome, finding, options);
+      }
+    }
+    return BadInput(GuestErrorOf(*error));
+  }
   const bool complete =
       outcome.complete || (IsOpenEnded(options) && interrupted == 0 && outcome.runs.seeds > 0);
   const Exit exit = !outcome.findings.empty() ? Exit::kRuleBroken

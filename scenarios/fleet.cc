@@ -9,9 +9,7 @@
 #include "scenarios/nodes/firmware_node.h"
 
 namespace dejanet {
-namespace {
 
-// Fills in whichever of the port and the transport is open.
 void ChooseListener(ClientSettings& client, const std::vector<mqtt::ListenerSettings>& listeners) {
   for (const mqtt::ListenerSettings& listener : listeners) {
     const MqttTransport transport = TransportOf(listener);
@@ -21,8 +19,6 @@ void ChooseListener(ClientSettings& client, const std::vector<mqtt::ListenerSett
     if (client.port == listener.port && !client.transport) client.transport = transport;
   }
 }
-
-}  // namespace
 
 Node& FleetBroker::node() const { return broker_->node(); }
 const BrokerSettings& FleetBroker::settings() const { return broker_->settings(); }

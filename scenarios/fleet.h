@@ -111,6 +111,9 @@ class FleetClient {
   ClientNode* client_;
 };
 
+// Fills in whichever of the port and the transport is open.
+void ChooseListener(ClientSettings& client, const std::vector<mqtt::ListenerSettings>& listeners);
+
 class Fleet {
  public:
   // Make one for a Sim.

@@ -20,6 +20,8 @@ constexpr Rule kSimulatorRules[] = {
     {kLeakRule, "", "A run frees what it allocates. Checked under AddressSanitizer."},
     {kNondeterminismRule, "", "A seed gives the same run in every process."},
     {kFirmwareExitRule, "", "Firmware does not exit with a status other than 0."},
+    {kGuestExitRule, "",
+     "A guest broker does not exit, nor does a client with a status other than 0."},
 };
 
 constexpr auto kFirmwareRules = [] {

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/broker/mosquitto_conf.h"
 #include "scenarios/disk_files.h"
+#include "scenarios/file/guest_files.h"
 #include "scenarios/file/read_spec.h"
 #include "scenarios/file/run_spec.h"
 
@@ -43,14 +44,13 @@ absl::Status RecordConfig(const std::string& scenario_path, const std::string& p
   return absl::OkStatus();
 }
 
-absl::Status Read(const std::string& shown_name, const scenario::ConfigLoader& load_config,
-                  const scenario::FirmwareLoader& load_firmware, LoadedScenario& loaded) {
+absl::Status Read(const std::string& shown_name, const scenario::Loaders& load,
+                  LoadedScenario& loaded) {
   absl::StatusOr<scenario::Spec> spec =
-      scenario::ReadSpec(loaded.files[loaded.name], shown_name, load_config, load_firmware);
+      scenario::ReadSpec(loaded.files[loaded.name], shown_name, load);
   if (!spec.ok()) return spec.status();
-  loaded.run = [shared = std::make_shared<const scenario::Spec>(*std::move(spec))](Sim& sim) {
-    scenario::RunSpec(shared, sim);
-  };
+  loaded.spec = std::make_shared<const scenario::Spec>(*std::move(spec));
+  loaded.run = [shared = loaded.spec](Sim& sim) { scenario::RunSpec(shared, sim); };
   return absl::OkStatus();
 }
 
@@ -69,7 +69,9 @@ absl::StatusOr<LoadedScenario> LoadScenario(const std::string& path) {
   const auto load_firmware = [&](const scenario::FirmwareNames& names) {
     return scenario::RecordFirmware(path, names, loaded);
   };
-  if (absl::Status status = Read(path, load_config, load_firmware, loaded); !status.ok())
+  if (absl::Status status =
+          Read(path, {load_config, load_firmware, scenario::RecordGuests(path, loaded)}, loaded);
+      !status.ok())
     return status;
   return loaded;
 }
@@ -81,7 +83,9 @@ absl::StatusOr<LoadedScenario> LoadScenario(const std::string& name, const Files
   const auto load_firmware = [&](const scenario::FirmwareNames& names) {
     return scenario::RecordedFirmware(names, loaded);
   };
-  if (absl::Status status = Read(name, load_config, load_firmware, loaded); !status.ok())
+  if (absl::Status status =
+          Read(name, {load_config, load_firmware, scenario::RecordedGuests(loaded)}, loaded);
+      !status.ok())
     return status;
   return loaded;
 }

@@ -9,6 +9,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,9 @@
 namespace dejanet {
 
 class Sim;
+namespace scenario {
+struct Spec;
+}  // namespace scenario
 
 struct LoadedScenario {
   // One whole run, which ends by healing and settling. Any number of Sims may share it.
@@ -24,15 +28,18 @@ struct LoadedScenario {
   std::string name;  // The file's base name.
   // All that it was read from, as UTF-8 text: the scenario under `name`, and each mosquitto.conf
   // under the path that the scenario spells, with its includes folded in. So too each board's
-  // description and, for a firmware image, its hash and where it is.
+  // description and, for a firmware image, its hash and where it is; and a guest's
+  // files and where its program is.
   std::map<std::string, std::string> files;
   std::vector<std::string> warnings;
+  std::shared_ptr<const scenario::Spec> spec;  // What `run` runs.
 };
 
 // From disk. Errors read "path:line: cause".
 absl::StatusOr<LoadedScenario> LoadScenario(const std::string& path);
 
-// The same scenario again from its `name` and `files`, with no disk but for firmware images.
+// The same scenario again from its `name` and `files`, with no disk but for firmware images and
+// guests' programs.
 absl::StatusOr<LoadedScenario> LoadScenario(const std::string& name,
                                             const std::map<std::string, std::string>& files);
 

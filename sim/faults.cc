@@ -88,7 +88,7 @@ void Faults::Enable(FaultOptions options) {
 void Faults::EnableHardware() {
   machines_.clear();
   for (NodeIndex i = 0; i < sim_->node_count(); ++i) {
-    if (sim_->node(i).machine() != nullptr) machines_.emplace_back(sim_->node(i));
+    if (sim_->node(i).hardware() != nullptr) machines_.emplace_back(sim_->node(i));
   }
   if (machines_.empty()) return;
   if (options_.uart_overruns) EnablePerOperation(Fault::kUartOverrun, 1000);
@@ -108,7 +108,7 @@ void Faults::Heal() {
       node.disk().FillUntil({});
       node.disk().AtWrite(0, nullptr);
     }
-    if (node.machine() != nullptr) node.machine()->Heal();
+    if (node.hardware() != nullptr) node.hardware()->Heal();
     node.Boot();
   }
   sim_->network().Heal();
@@ -156,8 +156,8 @@ void Faults::StrikeAtRandom(Fault fault) {
   if (fault == Fault::kReset || fault == Fault::kHalfOpen) return Disconnect(node, fault);
 
   const Duration length = DrawLength(fault, node);
-  if (node.machine() != nullptr && (of_hardware || fault == Fault::kPowerLoss)) {
-    return node.machine()->Strike(fault, length, options_);
+  if (node.hardware() != nullptr && (of_hardware || fault == Fault::kPowerLoss)) {
+    return node.hardware()->Strike(fault, length, options_);
   }
   if (fault == Fault::kDiskFull) return node.host().has_disk() ? FillDisk(node, length) : void();
   if (fault == Fault::kPowerLoss && options_.torn_writes && node.host().has_disk()) {
@@ -263,13 +263,14 @@ void Faults::Kill(Node& node, Fault fault, Duration down_for) {
 }
 
 void Faults::Stall(Node& node, Duration duration) {
-  if (!node.up() || node.stalled() || node.machine() != nullptr) return;
+  if (!node.up() || node.stalled() || node.hardware() != nullptr) return;
   sim_->world().Struck(Fault::kStall, node.index(), kNoNode, "for " + DurationText(duration));
   node.Stall(duration);
 }
 
 void Faults::StepClock(Node& node, Duration by) {
-  if (node.machine() != nullptr) return;
+  // Linux promises a program that its monotonic clock never goes back.
+  if (node.hardware() != nullptr || (node.machine() != nullptr && by < Duration::zero())) return;
   sim_->world().Struck(Fault::kClockStep, node.index(), kNoNode, "by " + DurationText(by));
   node.StepClock(by);
 }

@@ -1,5 +1,5 @@
-// Hardware that runs on a node in place of its event loop, such as an emulated board. It drives the
-// node's Host itself, and outlives the node's crashes. See Node::set_machine().
+// What runs on a node in place of its event loop, such as an emulated board or a Linux program. It
+// drives the node's Host itself, and outlives the node's crashes. See Node::set_machine().
 
 #ifndef DEJANET_SIM_MACHINE_H_
 #define DEJANET_SIM_MACHINE_H_
@@ -12,6 +12,7 @@
 namespace dejanet {
 
 struct FaultOptions;
+class Hardware;
 
 class Machine {
  public:
@@ -19,14 +20,24 @@ class Machine {
   virtual Time Poll() = 0;
   // The node is about to go down.
   virtual void Halt() = 0;
-  virtual void SetDrift(int32_t ppm) = 0;
+  virtual Hardware* hardware() { return nullptr; }
 
+ protected:
+  ~Machine() = default;
+};
+
+// A machine with clocks and faults of its own. It is never stalled, and its clock never steps.
+class Hardware : public Machine {
+ public:
+  Hardware* hardware() final { return this; }
+
+  virtual void SetDrift(int32_t ppm) = 0;
   // Takes a random power loss, to choose its moment, or a timed fault of hardware.
   virtual void Strike(Fault fault, Duration length, const FaultOptions& options) = 0;
   virtual void Heal() = 0;
 
  protected:
-  ~Machine() = default;
+  ~Hardware() = default;
 };
 
 }  // namespace dejanet

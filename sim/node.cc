@@ -20,6 +20,8 @@ Node::~Node() = default;
 
 bool Node::stalled() const { return world_->now() < stalled_until_ || !deferred_.empty(); }
 
+Hardware* Node::hardware() const { return machine_ != nullptr ? machine_->hardware() : nullptr; }
+
 void Node::Note(std::string_view text) {
   world_->trace().Add({.kind = EventKind::kNote, .node = index(), .bytes = text});
 }
@@ -77,7 +79,7 @@ void Node::StepClock(Duration by) {
 }
 
 void Node::SetDrift(int32_t ppm) {
-  if (machine_ != nullptr) machine_->SetDrift(ppm);
+  if (hardware() != nullptr) hardware()->SetDrift(ppm);
   host_.clock().SetDrift(world_->now(), ppm);
   wake_up_for_ = Time::min();
   host_.Wake();

@@ -28,6 +28,7 @@
 
 namespace dejanet {
 
+class Hardware;
 class Machine;
 class Sim;
 
@@ -66,6 +67,7 @@ class Node final : private Schedulable {
   // From then on it runs the machine (sim/machine.h), and not its loop.
   void set_machine(Machine* machine) { machine_ = machine; }
   Machine* machine() const { return machine_; }
+  Hardware* hardware() const;
 
   // Builds an object in the node's memory. A crash destroys them, newest first, then the loop.
   template <class T, class... Args>

@@ -77,6 +77,12 @@ inline Deque<Scheduler::Queued>& Scheduler::EarlierQueue() {
   return std::tie(soon.due, soon.order) < std::tie(regular.due, regular.order) ? soon_ : regular_;
 }
 
+Time Scheduler::NextDue() {
+  if (!last_.empty()) return now_;
+  const Deque<Queued>& queue = EarlierQueue();
+  return std::min(deadlines_.earliest(), queue.empty() ? kNever : queue.front().due);
+}
+
 bool Scheduler::RunNext(Time limit) {
   Deque<Queued>& queue = EarlierQueue();
   const Time sorted_due = deadlines_.earliest();

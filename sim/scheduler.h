@@ -57,6 +57,8 @@ class Scheduler {
 
   // Runs the next event if it is due by `limit`.
   bool RunNext(Time limit);
+  // No event is due before this.
+  Time NextDue();
   // Nothing may be due before `time`.
   void AdvanceTo(Time time) { now_ = time; }
 

@@ -91,7 +91,7 @@ Peaks Sim::ReadPeaks() const {
 }
 
 void Sim::Fail(std::string_view rule, std::string detail) {
-  if (violation_ || std::find(waived_.begin(), waived_.end(), rule) != waived_.end()) return;
+  if (violation_ || (rule != kGuestErrorRule && std::ranges::count(waived_, rule) > 0)) return;
   violation_ = {std::string(rule), std::move(detail), now()};
 }
 
@@ -121,6 +121,7 @@ void Sim::CheckForSpin() {
 }
 
 void Sim::RunTo(Time end) {
+  running_to_ = end;
   while (RunNext(end)) {
   }
   if (!violation_) world_.scheduler().AdvanceTo(end);

@@ -15,6 +15,7 @@
 #ifndef DEJANET_SIM_SIM_H_
 #define DEJANET_SIM_SIM_H_
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -83,6 +84,9 @@ class Sim {
   // Heals every fault, runs until idle, and then has the judges check that all promised was done.
   void HealAndSettle();
 
+  // Before this time no event is due, and the scenario cannot act.
+  Time QuietUntil() { return std::min(running_to_, world_.scheduler().NextDue()); }
+
   // `backlog` counts what is left to do that the simulator cannot see, such as unsent messages.
   void AddBacklog(std::function<uint64_t()> backlog) { backlogs_.push_back(std::move(backlog)); }
   // Runs in HealAndSettle(), as soon as the faults have healed.
@@ -128,6 +132,7 @@ class Sim {
   uint64_t last_spin_events_ = 0;
   Time last_spin_check_ = Time::min();
   Time last_action_due_;
+  Time running_to_;
   std::optional<Violation> violation_;
   Network network_;
   Faults faults_;

@@ -24,6 +24,9 @@ inline constexpr std::string_view kHangRule = "hang";
 inline constexpr std::string_view kLeakRule = "leak";
 inline constexpr std::string_view kNondeterminismRule = "nondeterminism";
 inline constexpr std::string_view kFirmwareExitRule = "firmware-exit";
+inline constexpr std::string_view kGuestExitRule = "guest-exit";
+// No verdict on the code under test: the simulator could not run a guest.
+inline constexpr std::string_view kGuestErrorRule = "guest-error";
 
 }  // namespace dejanet
 

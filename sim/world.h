@@ -29,6 +29,7 @@ class World {
     const Chance chance = odds_[static_cast<size_t>(fault)];
     return chance.possible() ? choices_.Maybe(InfoOf(fault).name, owner, chance, max) : 0;
   }
+  bool MayStrike(Fault fault) const { return odds_[static_cast<size_t>(fault)].possible(); }
   void SetOdds(Fault fault, Chance chance) { odds_[static_cast<size_t>(fault)] = chance; }
   void ClearOdds() { odds_ = {}; }
 

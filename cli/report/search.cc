@@ -18,6 +18,7 @@ SearchOutcome Search(const Scenario& scenario, const SearchPlan& plan,
                      const std::function<Investigation(const Violation&)>& investigation) {
   SearchOutcome outcome;
   const auto investigate = [&](const SweepFailure& failure, auto source) {
+    if (failure.violation.rule == kGuestErrorRule) return outcome.findings.push_back({failure});
     outcome.findings.push_back(
         Investigate(scenario, failure, source, investigation(failure.violation)));
   };

@@ -42,7 +42,7 @@ class Debugger {
   ~Debugger() = default;
 };
 
-class BoardNode final : public Machine, private SerialDevice {
+class BoardNode final : public Hardware, private SerialDevice {
  public:
   // Adds a node of this name. Make it with sim.Make().
   BoardNode(Sim& sim, std::string name, std::shared_ptr<const Image> image,

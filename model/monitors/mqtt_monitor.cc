@@ -65,7 +65,7 @@ class MqttMonitor::State : public shadow::World {
 namespace {
 
 bool JudgesBackoff(const Party& party) {
-  return party.strict() && !party.is_broker() && !party.stopped;
+  return (party.strict() || party.promise.keeps_to_backoff) && !party.is_broker() && !party.stopped;
 }
 
 uint64_t KeyOf(const MessageView& message) {

@@ -80,6 +80,7 @@ struct ClientPromise {
   BackoffPromise backoff;
   Duration ping_timeout = kForever;        // It closes a connection this silent after a PINGREQ.
   Duration connect_timeout{};              // It does not abandon a connect any sooner.
+  bool keeps_to_backoff = false;           // Whatever its conduct.
   bool reports_application_events = true;  // If not, only its bytes are judged.
   bool acknowledges_by_hand = false;       // Its application may withhold acknowledgements.
   Duration slack = std::chrono::seconds(1);

@@ -1,34 +1,16 @@
 #include "scenarios/file/firmware_files.h"
 
-#include <cstdlib>
-#include <filesystem>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "scenarios/board_files.h"
 #include "scenarios/disk_files.h"
+#include "scenarios/file/labels.h"
 #include "sim/name.h"
 
 namespace dejanet::scenario {
 namespace {
-
-bool IsLabel(const std::string& firmware) {
-  return firmware.starts_with("//") && firmware.find(':') != std::string::npos;
-}
-
-// A test runs among its data. Anything else finds what the workspace last built.
-std::string BuiltPath(const std::string& label) {
-  const std::string file =
-      absl::StrReplaceAll(label.substr(label[2] == ':' ? 3 : 2), {{":", "/"}}) + ".elf";
-  if (const char* data = std::getenv("TEST_SRCDIR"); data != nullptr) {
-    const char* workspace = std::getenv("TEST_WORKSPACE");
-    return absl::StrCat(data, "/", workspace != nullptr ? workspace : ".", "/", file);
-  }
-  const char* workspace = std::getenv("BUILD_WORKSPACE_DIRECTORY");
-  return absl::StrCat(workspace != nullptr ? workspace : ".", "/bazel-bin/", file);
-}
 
 // Symbols and source lines do not count, since they change nothing in a run.
 std::string HashOf(const hw::Image& image) {
@@ -55,12 +37,9 @@ ImageOrError Load(const std::string& where, const FirmwareNames& names,
   if (!names.cpu.empty()) {
     if (absl::Status status = board->SetCpu(names.cpu); !status.ok()) return status;
   }
-  const std::string path = IsLabel(where) ? BuiltPath(where) : where;
-  if (std::error_code ignored; IsLabel(where) && !std::filesystem::exists(path, ignored)) {
-    return absl::NotFoundError(absl::StrCat(path, " is missing: run `./bazelw build ", where,
-                                            "`, or in a test add that to its data"));
-  }
-  return hw::Image::Load(path, *std::move(board));
+  const absl::StatusOr<std::string> path = FileAt(where, ".elf");
+  if (!path.ok()) return path.status();
+  return hw::Image::Load(*path, *std::move(board));
 }
 
 }  // namespace
@@ -73,8 +52,7 @@ ImageOrError RecordFirmware(const std::string& scenario_path, const FirmwareName
     if (!text.ok()) return text.status();
     loaded.files[names.board] = *std::move(text);
   }
-  const std::string where =
-      IsLabel(names.firmware) ? names.firmware : PathBeside(scenario_path, names.firmware);
+  const std::string where = PlaceOf(scenario_path, names.firmware);
   ImageOrError image = Load(where, names, loaded);
   if (image.ok()) loaded.files[names.firmware] = absl::StrCat(HashOf(**image), " ", where);
   return image;

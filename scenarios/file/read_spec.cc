@@ -1,6 +1,8 @@
 #include "scenarios/file/read_spec.h"
 
 #include <algorithm>
+#include <array>
+#include <csignal>
 #include <map>
 #include <set>
 #include <utility>
@@ -11,12 +13,14 @@
 #include "absl/strings/str_cat.h"
 #include "scenarios/file/read_parts.h"
 #include "scenarios/file/read_search.h"
+#include "scenarios/fleet.h"
 #include "sim/duration_text.h"
 
 namespace dejanet::scenario {
 namespace {
 
 constexpr size_t kLongestName = 64;
+constexpr uint64_t kMostGuests = 1000;     // Each is a process or two.
 constexpr uint64_t kMostAtOnce = 100'000;  // Messages from one client at one instant.
 constexpr Duration kLongestClockStep = 100 * kDay;
 constexpr Duration kMostClockSteps = 3650 * kDay;
@@ -56,21 +60,22 @@ void ReadTransports(const Value& value, std::vector<mqtt::ListenerSettings>& lis
 
 class SpecReader {
  public:
-  SpecReader(const Document& document, const ConfigLoader& load_config,
-             const FirmwareLoader& load_firmware)
-      : document_(&document), load_config_(&load_config), load_firmware_(&load_firmware) {}
+  SpecReader(const Document& document, const Loaders& load) : document_(&document), load_(&load) {}
 
   Spec Read() && {
     Table root(document_->root());
     spec_.waived = ReadWaivers(root.GetList("waive"));
     if (const Value* v = root.Get("swarm")) {
       spec_.swarm = ReadSwarm(*v);
+      for (const Value* broker : NamedTables(root.Get("broker")))
+        ReadSwarmBroker(*broker, *spec_.swarm);
     } else if (const Value* loop = root.Get("event_loop")) {
       spec_.event_loop = ReadEventLoop(*loop);
     }
     if (spec_.swarm || spec_.event_loop) {
       for (const Value* v : root.unread())
-        v->Fail(R"(a general search draws its own world: only "waive" may stand beside it)");
+        v->Fail(
+            R"(a general search draws its own world: only "waive", and for [swarm] a broker with a "command", may stand beside it)");
       return std::move(spec_);
     }
     if (const Value* v = root.Get("duration")) spec_.duration = v->AsDuration();
@@ -179,18 +184,34 @@ class SpecReader {
     CountActions(where, each, nodes);
   }
 
+  void ReadSwarmBroker(const Value& value, swarm::Options& options) {
+    if (spec_.swarm_broker) value.Fail("the swarm has only one broker");
+    AddNodes(value, 1, /*numbered=*/false);
+    if (value.key().starts_with("client-")) value.Fail("the swarm's clients have such names");
+    Table table(value);
+    if (const Value* command = table.Require("command")) {
+      spec_.swarm_broker = ReadGuestBroker(*command, table, load_->guest);
+      options = guests::SwarmAgainst(value.key(), *spec_.swarm_broker, options);
+    }
+    table.Finish();
+  }
+
   void ReadBroker(const Value& value) {
     Table table(value);
     BrokerSpec& broker = spec_.brokers.emplace_back();
     broker.name = value.key();
     AddNodes(value, 1, /*numbered=*/false);
     if (const Value* v = table.Get("config")) {
-      const absl::StatusOr<mqtt::BrokerSettings> settings = (*load_config_)(v->AsString());
+      const absl::StatusOr<mqtt::BrokerSettings> settings = load_->config(v->AsString());
       if (settings.ok()) broker.settings = *settings;
       if (!settings.ok()) v->Fail(std::string(settings.status().message()));
     }
     if (const Value* v = table.Get("link")) broker.link = ReadLink(*v, spec_.link);
-    if (const Value* v = table.Get("expect")) broker.expect = ReadBrokerExpectations(*v);
+    if (const Value* command = table.Get("command")) {
+      broker.guest = ReadGuestBroker(*command, table, load_->guest);
+    } else if (const Value* v = table.Get("expect")) {
+      broker.expect = ReadBrokerExpectations(*v);
+    }
     const Value* transports = table.Get("transport");
     ReadBrokerOptions(table, broker.settings);
     if (transports != nullptr && ok()) ReadTransports(*transports, broker.settings.listeners);
@@ -211,15 +232,16 @@ class SpecReader {
       }
     }
     const Value* transport = table.Get("transport");
-    if (transport == nullptr) return;
-    settings.transport = ReadTransport(*transport);
-    if (std::ranges::none_of(broker.settings.listeners, [&](const auto& listener) {
+    if (transport != nullptr) settings.transport = ReadTransport(*transport);
+    if (transport != nullptr &&
+        std::ranges::none_of(broker.settings.listeners, [&](const auto& listener) {
           return TransportOf(listener) == settings.transport &&
                  (settings.port == 0 || settings.port == listener.port);
         })) {
       transport->Fail(absl::StrCat(broker.name, " has no ", transport->AsText(), " listener",
                                    settings.port == 0 ? "" : " on that port"));
     }
+    ChooseListener(settings, mqtt::ListenersOf(broker.settings));
   }
 
   void ReadGroup(const Value& value) {
@@ -232,7 +254,10 @@ class SpecReader {
         AddNodes(value, group.numbered ? count->AsNumber(1, kMostNodes) : 1, group.numbered);
     ReadAddress(table, group.settings);
     const Value* firmware = table.Get("firmware");
-    if (firmware == nullptr) ReadClientSettings(table, group);
+    const Value* command = firmware == nullptr ? table.Get("command") : nullptr;
+    const bool own = firmware == nullptr && command == nullptr;
+    if (command != nullptr) group.guest = ReadGuestClient(*command, table, load_->guest);
+    if (own) ReadClientSettings(table, group);
     if (const Value* v = table.Get("start")) group.start = ReadMoment(*v, spec_.duration);
     if (const Value* v = table.Get("spread")) {
       group.spread = v->AsDuration();
@@ -242,8 +267,11 @@ class SpecReader {
     }
     if (const Value* v = table.Get("link")) group.link = ReadLink(*v, spec_.link);
     receivers_.push_back(
-        firmware != nullptr ? ReadFirmware(*firmware, table, *load_firmware_, group) : nullptr);
-    if (firmware == nullptr) ReadWorkload(table, group);
+        firmware != nullptr ? ReadFirmware(*firmware, table, load_->firmware, group) : nullptr);
+    if (group.guest && (guests_ += group.nodes.count) > kMostGuests) {
+      value.Fail(absl::StrCat(guests_, " guests are over the limit of ", kMostGuests));
+    }
+    if (own) ReadWorkload(table, group);
     table.Finish();
   }
 
@@ -264,21 +292,32 @@ class SpecReader {
     return node >= spec_.brokers.size() && GroupOf(spec_, node).firmware.has_value();
   }
 
+  bool IsGuest(uint32_t node) const {
+    return node < spec_.brokers.size() ? spec_.brokers[node].guest.has_value()
+                                       : GroupOf(spec_, node).guest.has_value();
+  }
+
   void FindReceivers() {
     for (size_t i = 0; i < receivers_.size(); ++i) {
       std::optional<FirmwareSpec>& firmware = spec_.groups[i].firmware;
       if (receivers_[i] == nullptr || !firmware) continue;
       const NodeRange nodes = ReadNodes(*receivers_[i]);
-      if (nodes.count != 1 || nodes.first < spec_.brokers.size() || IsBoard(nodes.first)) {
-        receivers_[i]->Fail("expected one client that is not firmware");
+      if (nodes.count != 1 || nodes.first < spec_.brokers.size() || IsBoard(nodes.first) ||
+          IsGuest(nodes.first)) {
+        receivers_[i]->Fail("expected one client that is not firmware or a guest");
       }
       firmware->exactly_once_at = nodes.first;
     }
   }
 
-  void CheckSuitsHardware(const Value& on, const StepSpec& step) const {
+  void CheckSuitsNode(const Value& on, const StepSpec& step) const {
     using enum Action;
     const Action action = step.action;
+    if (!IsGuest(step.on.first)) {
+      if (action == kSignal) on.Fail("that needs a guest");
+    } else if (action == kUpdate || action == kPublish) {
+      on.Fail("that cannot be done to a guest");
+    }
     if (!IsBoard(step.on.first)) {
       if (action == kWatchdogReset || action == kModemOutage) on.Fail("that needs firmware");
     } else if (action == kStop || action == kStart || action == kPublish || action == kStall ||
@@ -323,7 +362,7 @@ class SpecReader {
     for (const Name& name : kActionNames) actions.emplace_back(name.text());
     step.action = static_cast<Action>(action->AsOneOf(actions));
     step.on = ReadNodes(*on);
-    CheckSuitsHardware(*on, step);
+    CheckSuitsNode(*on, step);
     const bool on_broker = step.on.first < spec_.brokers.size();
     if (step.action == Action::kUpdate) {
       on_broker ? ReadUpdate(value, table, step) : on->Fail("only a broker takes an update");
@@ -361,6 +400,10 @@ class SpecReader {
         if (clock_steps_ > kMostClockSteps) v->Fail("clock steps add up to over ten years");
       }
     }
+    if (const Value* v = action == kSignal ? table.Require("signal") : nullptr) {
+      constexpr std::array kSignals = {SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGTERM, SIGKILL};
+      step.signal = kSignals[v->AsOneOf({"HUP", "INT", "QUIT", "USR1", "USR2", "TERM", "KILL"})];
+    }
     if (action != kPartition) return;
     if (const Value* v = table.Get("from")) {
       const NodeRange other = ReadNodes(*v);
@@ -373,13 +416,13 @@ class SpecReader {
   }
 
   const Document* document_;
-  const ConfigLoader* load_config_;
-  const FirmwareLoader* load_firmware_;
+  const Loaders* load_;
   std::vector<const Value*> receivers_;  // By group: its expect.exactly_once_at, or null.
   Spec spec_;
   std::map<std::string, Named> names_;
   std::vector<mqtt::BrokerSettings> updated_;  // By broker, after the steps read so far.
   uint32_t node_count_ = 0;
+  uint64_t guests_ = 0;
   uint64_t actions_ = 0;
   Duration clock_steps_{};
 };
@@ -387,10 +430,9 @@ class SpecReader {
 }  // namespace
 
 absl::StatusOr<Spec> ReadSpec(const std::string& text, const std::string& name,
-                              const ConfigLoader& load_config,
-                              const FirmwareLoader& load_firmware) {
+                              const Loaders& load) {
   Document document(text, name);  // NOLINT(misc-const-correctness): its values record mistakes.
-  Spec spec = SpecReader(document, load_config, load_firmware).Read();
+  Spec spec = SpecReader(document, load).Read();
   if (!document.status().ok()) return document.status();
   return spec;
 }

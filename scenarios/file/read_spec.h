@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "scenarios/file/read_firmware.h"
+#include "scenarios/file/read_guest.h"
 #include "scenarios/file/spec.h"
 
 namespace dejanet::scenario {
@@ -15,9 +16,15 @@ namespace dejanet::scenario {
 // Gives the settings in the mosquitto.conf that a broker's `config` names.
 using ConfigLoader = std::function<absl::StatusOr<mqtt::BrokerSettings>(const std::string& path)>;
 
+struct Loaders {
+  ConfigLoader config;
+  FirmwareLoader firmware;
+  GuestLoader guest;
+};
+
 // Errors read "name:line: cause".
 absl::StatusOr<Spec> ReadSpec(const std::string& text, const std::string& name,
-                              const ConfigLoader& load_config, const FirmwareLoader& load_firmware);
+                              const Loaders& load);
 
 }  // namespace dejanet::scenario
 

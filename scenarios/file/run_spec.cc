@@ -1,5 +1,6 @@
 #include "scenarios/file/run_spec.h"
 
+#include <functional>
 #include <map>
 #include <utility>
 #include <variant>
@@ -7,6 +8,7 @@
 
 #include "scenarios/file/expectations.h"
 #include "scenarios/fleet.h"
+#include "scenarios/guests/fields.h"
 
 namespace dejanet::scenario {
 namespace {
@@ -23,7 +25,14 @@ class Runner {
     for (const BrokerSpec& broker : spec_->brokers) AddBroker(broker);
     for (const GroupSpec& group : spec_->groups) {
       for (uint32_t number = 1; number <= group.nodes.count; ++number) {
-        group.firmware ? AddBoard(group, *group.firmware, number) : AddClient(group, number);
+        if (group.firmware) {
+          AddBoard(group, *group.firmware, number);
+        } else if (group.guest) {
+          AddGuest(group, *group.guest, number);
+        } else {
+          AddClient(group, number);
+        }
+        if (group.link) sim_->network().SetLink(NodeAt(members_.size() - 1).host(), *group.link);
       }
     }
     for (const auto& [receiver, senders] : senders_) {
@@ -40,14 +49,15 @@ class Runner {
   }
 
  private:
-  using Member = std::variant<FleetClient, FleetFirmware>;
+  using Member =
+      std::variant<FleetBroker, FleetClient, FleetFirmware, std::reference_wrapper<Guest>>;
 
-  Node& NodeAt(uint32_t index) const {
-    if (index < brokers_.size()) return brokers_[index].node();
-    return std::visit([](auto member) -> Node& { return member.node(); }, MemberAt(index));
-  }
-  Member MemberAt(uint32_t index) const { return members_[index - brokers_.size()]; }
+  Node& NodeAt(uint32_t index) const { return sim_->node(index); }
+  Member MemberAt(uint32_t index) const { return members_[index]; }
   FleetClient ClientAt(uint32_t index) const { return std::get<FleetClient>(MemberAt(index)); }
+  Guest& GuestAt(uint32_t index) const {
+    return std::get<std::reference_wrapper<Guest>>(MemberAt(index));
+  }
   hw::BoardNode& BoardAt(uint32_t index) const {
     return std::get<FleetFirmware>(MemberAt(index)).board();
   }
@@ -60,7 +70,6 @@ class Runner {
     const FleetFirmware board =
         fleet_.AddFirmware(NodeName(group, number), spec.image, spec.settings);
     members_.emplace_back(board);
-    if (group.link) sim_->network().SetLink(board.node().host(), *group.link);
     if (spec.prints_every) ExpectPrints(board, spec.prints, *spec.prints_every);
     if (spec.exactly_once_at) senders_[*spec.exactly_once_at].push_back(board);
     if (StartOf(group, number) == Duration::zero()) return;
@@ -68,10 +77,24 @@ class Runner {
     sim_->After(StartOf(group, number), [this, board] { sim_->faults().Boot(board); });
   }
 
+  void AddGuest(const GroupSpec& group, guests::ClientSpec spec, uint32_t number) {
+    spec.program = guests::Fill(spec.program, {{"{number}", std::to_string(number)}});
+    spec.host = group.settings.host;
+    spec.port = group.settings.port;
+    spec.start = StartOf(group, number);
+    members_.emplace_back(guests::AddClient(*sim_, fleet_.judge(), NodeName(group, number), spec));
+  }
+
   void AddBroker(const BrokerSpec& spec) {
-    const FleetBroker broker = brokers_.emplace_back(fleet_.AddBroker(spec.name, spec.settings));
-    if (spec.link) sim_->network().SetLink(broker.node().host(), *spec.link);
-    Expect(spec.expect, broker);
+    if (spec.guest) {
+      members_.emplace_back(
+          guests::AddBroker(*sim_, fleet_.judge(), spec.name, *spec.guest, spec.settings));
+    } else {
+      const FleetBroker broker = fleet_.AddBroker(spec.name, spec.settings);
+      members_.emplace_back(broker);
+      Expect(spec.expect, broker);
+    }
+    if (spec.link) sim_->network().SetLink(NodeAt(members_.size() - 1).host(), *spec.link);
   }
 
   void AddClient(const GroupSpec& group, uint32_t number) {
@@ -84,7 +107,6 @@ class Runner {
     }
     const FleetClient client = fleet_.AddClient(NodeName(group, number), std::move(settings));
     members_.emplace_back(client);
-    if (group.link) sim_->network().SetLink(client.node().host(), *group.link);
     Expect(group.expect, client, fleet_);
     for (const auto& [filter, qos] : group.subscriptions) {
       client.Subscribe(Expand(filter, group, number), qos);
@@ -109,14 +131,16 @@ class Runner {
   }
 
   void Take(const StepSpec& step, uint32_t index) const {
-    const bool on_broker = index < brokers_.size();
+    const Member member = MemberAt(index);
+    if (std::holds_alternative<std::reference_wrapper<Guest>>(member)) return Strike(step, index);
+    const auto* broker = std::get_if<FleetBroker>(&member);
     switch (step.action) {
       case Action::kUpdate:
-        return brokers_[index].Update(step.settings);
+        return broker->Update(step.settings);
       case Action::kStop:
-        return on_broker ? brokers_[index].Stop() : ClientAt(index).Stop();
+        return broker != nullptr ? broker->Stop() : ClientAt(index).Stop();
       case Action::kStart:
-        return on_broker ? brokers_[index].Start() : ClientAt(index).Start();
+        return broker != nullptr ? broker->Start() : ClientAt(index).Start();
       case Action::kPublish: {
         const GroupSpec& group = GroupOf(*spec_, index);
         Publishing series = step.publishing;
@@ -150,6 +174,12 @@ class Runner {
         return BoardAt(index).ResetByWatchdog();
       case Action::kModemOutage:
         return BoardAt(index).LoseNetwork(step.length);
+      case Action::kStop:
+        return GuestAt(index).Stop();
+      case Action::kStart:
+        return GuestAt(index).Start();
+      case Action::kSignal:
+        return GuestAt(index).Signal(step.signal);
       case Action::kReset:
         return faults.Reset(node);
       default:
@@ -160,8 +190,7 @@ class Runner {
   Sim* sim_;
   std::shared_ptr<const Spec> spec_;
   Fleet fleet_;
-  std::vector<FleetBroker> brokers_;
-  std::vector<Member> members_;
+  std::vector<Member> members_;                             // By node.
   std::map<uint32_t, std::vector<FleetFirmware>> senders_;  // By the client that expects them.
 };
 

@@ -15,6 +15,8 @@
 #include "scenarios/client_settings.h"
 #include "scenarios/event_loop/event_loop.h"
 #include "scenarios/firmware.h"
+#include "scenarios/guests/broker.h"
+#include "scenarios/guests/client.h"
 #include "scenarios/swarm/swarm.h"
 #include "sim/faults.h"
 #include "sim/link.h"
@@ -37,6 +39,7 @@ struct BrokerSpec {
   mqtt::BrokerSettings settings;
   std::optional<LinkOptions> link;
   BrokerExpectations expect;
+  std::optional<guests::BrokerSpec> guest;  // If set, it is somebody else's program.
 };
 
 // For each client of a group.
@@ -76,7 +79,8 @@ struct GroupSpec {
   std::vector<SubscriptionSpec> subscriptions;
   std::vector<Publishing> publishing;  // Delays count from the client's start.
   ClientExpectations expect;
-  std::optional<FirmwareSpec> firmware;  // If set, its nodes are boards.
+  std::optional<FirmwareSpec> firmware;     // If set, its nodes are boards.
+  std::optional<guests::ClientSpec> guest;  // If set, they are Linux programs.
 };
 
 enum class Action : uint8_t {
@@ -94,13 +98,14 @@ enum class Action : uint8_t {
   kHalfOpen,
   kWatchdogReset,
   kModemOutage,
+  kSignal,
 };
 
 // In the order of Action. They are the kinds of their steps too.
-inline constexpr std::array<Name, 14> kActionNames = {
+inline constexpr std::array<Name, 15> kActionNames = {
     "update",     "stop",      "start",          "publish",      "crash",
     "power-loss", "partition", "stall",          "clock-step",   "wall-clock-step",
-    "reset",      "half-open", "watchdog-reset", "modem-outage",
+    "reset",      "half-open", "watchdog-reset", "modem-outage", "signal",
 };
 
 struct StepSpec {
@@ -112,12 +117,14 @@ struct StepSpec {
   Faults::Direction direction = Faults::Direction::kBoth;
   mqtt::BrokerSettings settings;  // All of them, as they are after an update.
   Publishing publishing;
+  int signal = 0;
 };
 
 struct Spec {
   std::vector<std::string> waived;
   // A general search takes the place of all below.
   std::optional<swarm::Options> swarm;
+  std::optional<guests::BrokerSpec> swarm_broker;  // Already a part of `swarm`.
   std::optional<event_loop::Options> event_loop;
 
   Duration duration = std::chrono::minutes(1);

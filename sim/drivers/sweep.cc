@@ -97,6 +97,13 @@ std::vector<std::string> SweepResult::Unreached() const {
   return names;
 }
 
+const SweepFailure* SweepResult::GuestError() const {
+  const auto found = std::ranges::find(
+      failures, kGuestErrorRule,
+      [](const SweepFailure& failure) -> std::string_view { return failure.violation.rule; });
+  return found != failures.end() ? &*found : nullptr;
+}
+
 SweepResult Sweep(const Scenario& scenario, const SweepOptions& options) {
   if (!options.rerun_arguments.empty()) ServeFreshRun(scenario);
   const SeedRange& seeds = options.seeds;
@@ -106,7 +113,8 @@ SweepResult Sweep(const Scenario& scenario, const SweepOptions& options) {
     workers.emplace_back(scenario, seeds.Share(job, jobs), options.hang_limit);
   SweepResult result;
   std::vector<SeedSample> samples;
-  while (result.seeds < seeds.count && (options.keep_going || result.failures.empty())) {
+  while (result.seeds < seeds.count &&
+         (options.keep_going ? result.GuestError() == nullptr : result.failures.empty())) {
     if (const std::optional<RunResult> run = workers[result.seeds % jobs].Next()) {
       const uint64_t index = result.seeds;
       result.Add(seeds[index], *run);

@@ -51,6 +51,8 @@ struct SweepResult {
 
   void Add(uint64_t seed, const RunResult& run);
   std::vector<std::string> Unreached() const;
+  // The failure, if any, that says a guest could not be simulated. It ends any sweep.
+  const SweepFailure* GuestError() const;
 };
 
 struct SweepOptions {

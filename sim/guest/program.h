@@ -3,9 +3,12 @@
 #ifndef DEJANET_SIM_GUEST_PROGRAM_H_
 #define DEJANET_SIM_GUEST_PROGRAM_H_
 
+#include <filesystem>
 #include <map>
 #include <string>
 #include <vector>
+
+#include "absl/status/status.h"
 
 namespace dejanet::guest {
 
@@ -19,6 +22,10 @@ struct Program {
 
   bool operator==(const Program&) const = default;
 };
+
+bool IsWithinFolder(const std::filesystem::path& path);
+// An error continues a sentence that begins with the program's name.
+absl::Status WriteFiles(const Program& program, const std::filesystem::path& folder);
 
 }  // namespace dejanet::guest
 

@@ -295,9 +295,19 @@ void Host::TraceTap(Socket socket, TraceEvent::Kind kind, std::string_view bytes
   static_cast<const StreamEnd&>(At(socket)).Trace(kind, 0, bytes);
 }
 
-size_t Host::Unread(Socket socket) const {
+SocketState Host::Inspect(Socket socket) const {
+  const Endpoint& endpoint = At(socket);
+  SocketState state{.readable = endpoint.state.readable, .writable = endpoint.state.writable};
+  if (endpoint.kind != Kind::kStream) return state;
+  const auto& end = static_cast<const StreamEnd&>(endpoint);
+  state.unread = end.unread();
+  state.room = end.room();
+  return state;
+}
+
+void Host::FinishWriting(Socket socket) {
   DEJANET_CHECK(At(socket).kind == Kind::kStream);
-  return static_cast<const StreamEnd&>(At(socket)).unread();
+  static_cast<StreamEnd&>(At(socket)).FinishWriting();
 }
 
 void Host::SetPowered(bool powered) {

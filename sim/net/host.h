@@ -35,6 +35,14 @@ struct Listener : Endpoint {
   Deque<StreamEnd*> backlog;
 };
 
+// A stream socket or a listener, as it stands.
+struct SocketState {
+  std::string_view unread;  // Valid until the next call or event.
+  size_t room = 0;          // What a write would take, faults aside.
+  bool readable = false;
+  bool writable = false;
+};
+
 class Host final : public Port {
  public:
   // `program` is scheduled whenever a socket becomes ready or Wake() is called.
@@ -84,8 +92,11 @@ class Host final : public Port {
   void SetPowered(bool powered);
   void CloseAllSockets();
   bool HasReadySocket();
+  SocketState Inspect(Socket socket) const;
   // How many bytes a stream socket has ready to read.
-  size_t Unread(Socket socket) const;
+  size_t Unread(Socket socket) const { return Inspect(socket).unread.size(); }
+  // Shows the peer the end of the stream, and goes on reading.
+  void FinishWriting(Socket socket);
   // Its established connections, in a repeatable order.
   std::vector<StreamEnd*> Connections() const;
 

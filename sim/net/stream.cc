@@ -79,10 +79,15 @@ Result<size_t> StreamEnd::Read(std::span<char> out) {
   return count;
 }
 
+size_t StreamEnd::room() const {
+  return stage_ == Stage::kOpen && failure_ == Error::kNone ? link_->buffer - far_->bytes_.size()
+                                                            : 0;
+}
+
 Result<size_t> StreamEnd::Write(std::string_view bytes) {
   if (failure_ != Error::kNone) return ReportBroken(failure_);
-  const size_t room = link_->buffer - far_->bytes_.size();
-  if (stage_ != Stage::kOpen || room == 0) {
+  const size_t room = this->room();
+  if (room == 0) {
     Trace(EventKind::kWrite, static_cast<int64_t>(bytes.size()));
     return Error::kWouldBlock;
   }
@@ -106,6 +111,10 @@ Result<size_t> StreamEnd::Write(std::string_view bytes) {
   }
   Transmit(Signal::kData, count, gap);
   return bytes.size();
+}
+
+void StreamEnd::FinishWriting() {
+  if (stage_ == Stage::kOpen && failure_ == Error::kNone) Transmit(Signal::kFin);
 }
 
 void StreamEnd::Close() {

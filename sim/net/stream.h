@@ -35,6 +35,7 @@ class StreamEnd final : public Schedulable, public Endpoint {
   void Accept();
   Result<size_t> Read(std::span<char> out);
   Result<size_t> Write(std::string_view bytes);
+  void FinishWriting();
   // As a kernel would close it. If the host is off, the peer hears nothing.
   void Close();
 
@@ -49,7 +50,8 @@ class StreamEnd final : public Schedulable, public Endpoint {
   bool established() const {
     return stage_ == Stage::kOpen && failure_ == Error::kNone && !severed_;
   }
-  size_t unread() const { return arrived_; }
+  std::string_view unread() const { return bytes_.view().substr(0, arrived_); }
+  size_t room() const;
   const StreamEnd& far() const { return *far_; }
   StreamEnd& far() { return *far_; }
 

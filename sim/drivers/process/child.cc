@@ -13,6 +13,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -33,7 +34,7 @@ namespace {
   setrlimit(RLIMIT_CORE, &no_core_files);
   body(outbox);
   std::fflush(stdout);
-  _exit(0);
+  std::quick_exit(0);
 }
 
 }  // namespace
@@ -89,6 +90,9 @@ Child::Child(const std::function<void(Outbox&)>& body, Output output)
 Child::~Child() {
   if (!ended()) {
     kill(process_, SIGKILL);
+    // Whatever cleans up after it holds the pipe open until it has done so.
+    for (std::array<char, 4096> rest{}; read(pipe_, rest.data(), rest.size()) != 0;) {
+    }
     Reap();
   }
   close(pipe_);

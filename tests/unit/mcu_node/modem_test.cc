@@ -44,7 +44,7 @@ struct Echo final : Handler {
   }
 };
 
-class ModemTest : public testing::Test, Machine, InterruptInputs, TraceObserver {
+class ModemTest : public testing::Test, Hardware, InterruptInputs, TraceObserver {
  protected:
   ModemTest() {
     auto terminal = std::make_unique<Terminal>();

@@ -1,0 +1,112 @@
+#include "scenarios/file/read_guest.h"
+
+#include <chrono>
+#include <filesystem>
+
+#include "model/specs/promises.h"
+#include "scenarios/file/read_parts.h"
+#include "sim/guest/executable.h"
+
+namespace dejanet::scenario {
+namespace {
+
+std::string ReadWord(const Value& value) {
+  std::string word = value.AsText();
+  if (word.find('\0') != std::string::npos) value.Fail("a program cannot be given a NUL character");
+  return word;
+}
+
+std::vector<std::string> ReadCommand(const Value& value, const GuestLoader& load) {
+  std::vector<std::string> words;
+  for (const Value* word : value.AsList()) words.push_back(ReadWord(*word));
+  if (value.type() != Value::Type::kList || words.empty()) {
+    value.Fail(R"(expected a list of words, such as ["mosquitto", "-p", "{port}"])");
+    return words;
+  }
+  absl::StatusOr<std::string> path = words.front();
+  const bool on_path = path->find('/') == std::string::npos;
+  if (!on_path) path = load.locate(*path);
+  if (path.ok()) path = guest::FindExecutable(*path);
+  if (!path.ok()) value.Fail(std::string(path.status().message()));
+  if (path.ok() && !on_path) words.front() = *path;
+  return words;
+}
+
+// A list of files to copy, or a table of names and their texts.
+void ReadFiles(const Value& value, const GuestLoader& load, guest::Program& program) {
+  const bool inline_texts = value.type() == Value::Type::kTable;
+  for (const Value* file : inline_texts ? value.AsEntries() : value.AsList()) {
+    const absl::StatusOr<std::string> text =
+        inline_texts ? file->AsString() : load.read(file->AsString());
+    if (!text.ok()) return file->Fail(std::string(text.status().message()));
+    const std::string name =
+        inline_texts ? file->key() : std::filesystem::path(file->AsString()).filename().string();
+    if (!guest::IsWithinFolder(name)) file->Fail("expected a path within the guest's folder");
+    if (!program.files.emplace(name, *text).second)
+      file->Fail("two files are named " + Quote(name));
+  }
+}
+
+guest::Program ReadProgram(const Value& command, Table& table, const GuestLoader& load) {
+  guest::Program program{ReadCommand(command, load)};
+  if (const Value* v = table.Get("files")) ReadFiles(*v, load, program);
+  if (const Value* v = table.Get("environment")) {
+    for (const Value* each : v->AsEntries()) program.environment[each->key()] = ReadWord(*each);
+  }
+  return program;
+}
+
+template <class Promise>
+void ReadSharedPromises(Table& table, Promise& promise) {
+  if (const Value* v = table.Get("durability")) {
+    promise.durability =
+        static_cast<Durability>(v->AsOneOf({"none", "clean-stop", "before-acknowledging"}));
+  }
+  if (const Value* v = table.Get("slack")) promise.slack = v->AsDuration({}, kDay);
+}
+
+}  // namespace
+
+guests::BrokerSpec ReadGuestBroker(const Value& command, Table& table, const GuestLoader& load) {
+  guests::BrokerSpec broker{ReadProgram(command, table, load)};
+  const Value* value = table.Get("promise");
+  if (value == nullptr) return broker;
+  Table promises(*value);
+  BrokerPromise& promise = broker.promise;
+  ReadSharedPromises(promises, promise);
+  if (const Value* v = promises.Get("max_queued_messages"))
+    promise.window.max_queued_messages = v->AsNumber(0, UINT32_MAX);
+  if (const Value* v = promises.Get("max_queued_bytes"))
+    promise.window.max_queued_bytes = v->AsSize(0, INT64_MAX);
+  if (const Value* v = promises.Get("max_session_expiry"))
+    promise.max_session_expiry = v->AsDuration();
+  promises.Finish();
+  return broker;
+}
+
+guests::ClientSpec ReadGuestClient(const Value& command, Table& table, const GuestLoader& load) {
+  guests::ClientSpec client{ReadProgram(command, table, load)};
+  if (const Value* v = table.Get("restart_after"))
+    client.restart_after = v->AsDuration(std::chrono::milliseconds(1), kDay);
+  if (const Value* v = table.Get("settle"))
+    client.settle = v->AsDuration(std::chrono::seconds(1), kDay);
+  if (const Value* value = table.Get("promise")) {
+    Table promises(*value);
+    ReadSharedPromises(promises, client.promise);
+    if (const Value* v = promises.Get("backoff")) {
+      client.promise.backoff = specs::CurveOf(ReadBackoff(*v));
+      client.promise.backoff.blur = client.promise.slack;
+      client.promise.keeps_to_backoff = true;
+    }
+    promises.Finish();
+  }
+  if (const Value* value = table.Get("expect")) {
+    Table expectations(*value);
+    if (const Value* v = expectations.Get("prints_after_healing"))
+      client.prints_after_healing = v->AsString();
+    expectations.Finish();
+  }
+  return client;
+}
+
+}  // namespace dejanet::scenario

@@ -1,0 +1,20 @@
+// Fills in the fields, such as {port}, of a guest's command, environment and files.
+
+#ifndef DEJANET_SCENARIOS_GUESTS_FIELDS_H_
+#define DEJANET_SCENARIOS_GUESTS_FIELDS_H_
+
+#include <map>
+#include <string>
+
+#include "sim/guest/program.h"
+
+namespace dejanet::guests {
+
+// Braces around anything else are left as they are.
+guest::Program Fill(guest::Program program, const std::map<std::string, std::string>& fields);
+
+bool Mentions(const guest::Program& program, const std::string& field);
+
+}  // namespace dejanet::guests
+
+#endif  // DEJANET_SCENARIOS_GUESTS_FIELDS_H_

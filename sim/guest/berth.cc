@@ -1,0 +1,219 @@
+#include "sim/guest/berth.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <list>
+#include <map>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
+#include "core/base/check.h"
+#include "sim/guest/executable.h"
+#include "sim/guest/scratch.h"
+
+namespace dejanet::embedded {
+extern const unsigned char kShim[];
+extern const size_t kShimSize;
+}  // namespace dejanet::embedded
+
+namespace dejanet::guest {
+namespace {
+
+// What this process keeps between runs.
+class Harbour {
+ public:
+  // A fork of the process gets one of its own.
+  static Harbour& Get() {
+    if (current_ == nullptr) {
+      std::atexit(Close);
+      std::at_quick_exit(Close);
+    }
+    if (current_ == nullptr || current_->owner_ != getpid()) {
+      Close();
+      current_ = new Harbour;
+    }
+    return *current_;
+  }
+
+  ~Harbour() {
+    berths.clear();
+    close(shim);
+    close(null);
+  }
+
+  Scratch scratch;
+  std::list<Berth> berths;
+  const int shim = memfd_create("dejanet-shim", MFD_CLOEXEC);
+  const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+ private:
+  Harbour() {
+    DEJANET_CHECK(
+        std::cmp_equal(write(shim, embedded::kShim, embedded::kShimSize), embedded::kShimSize));
+  }
+
+  static void Close() { delete std::exchange(current_, nullptr); }
+
+  static inline Harbour* current_ = nullptr;
+  const pid_t owner_ = getpid();
+};
+
+std::vector<std::string> EnvironmentOf(const Program& program) {
+  std::map<std::string, std::string> variables = program.environment;
+  // None of them replaces the program's own. With these, the host's settings do not count.
+  variables.insert({{"HOME", kFolderPath},
+                    {"TMPDIR", kFolderPath},
+                    {"TZ", "UTC0"},
+                    {"OPENSSL_CONF", "/dev/null"}});
+  std::string& preloaded = variables["LD_PRELOAD"];
+  preloaded = kShimPath + (preloaded.empty() ? "" : " " + preloaded);
+  std::vector<std::string> environment;
+  environment.reserve(variables.size());
+  for (const auto& [name, value] : variables) environment.push_back(name + "=" + value);
+  return environment;
+}
+
+void Ring(int pipe) { DEJANET_CHECK(write(pipe, "", 1) == 1); }
+
+}  // namespace
+
+void Berth::Release::operator()(Berth* berth) const {
+  berth->Kill();
+  berth->taken_ = false;
+  if (!berth->spoiled_) return;
+  Harbour::Get().berths.remove_if([&](const Berth& each) { return &each == berth; });
+}
+
+absl::StatusOr<Berth::Lease> Berth::Take(std::string_view name, const Program& program) {
+  if (embedded::kShimSize == 0) return absl::UnimplementedError("cannot run: guests need x86-64");
+  Harbour& harbour = Harbour::Get();
+  auto berth = std::ranges::find_if(
+      harbour.berths, [&](const Berth& each) { return !each.taken_ && each.name_ == name; });
+  if (berth == harbour.berths.end()) {
+    absl::StatusOr<std::filesystem::path> folder = harbour.scratch.NewFolder();
+    if (!folder.ok()) return folder.status();
+    berth = harbour.berths.emplace(berth, name, *std::move(folder), harbour.scratch.lifeline());
+  }
+  berth->taken_ = true;
+  Lease lease(&*berth);
+  if (absl::Status status = lease->Furnish(program); !status.ok()) return status;
+  return lease;
+}
+
+Berth::Berth(std::string_view name, std::filesystem::path folder, int lifeline)
+    : name_(name),
+      folder_(std::move(folder)),
+      lifeline_(lifeline),
+      mailbox_file_(memfd_create("dejanet-mailbox", MFD_CLOEXEC)),
+      mailbox_(static_cast<Mailbox*>(
+          mmap(nullptr, sizeof(Mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, mailbox_file_, 0))) {
+  DEJANET_CHECK(mailbox_ != MAP_FAILED && ftruncate(mailbox_file_, sizeof(Mailbox)) == 0);
+  for (Pipe* pipe : {&to_guest_, &from_guest_, &to_original_})
+    DEJANET_CHECK(pipe2(pipe->data(), O_CLOEXEC) == 0);
+}
+
+Berth::~Berth() {
+  process_.reset();
+  original_.reset();
+  munmap(mailbox_, sizeof(Mailbox));
+  close(mailbox_file_);
+  for (const Pipe& pipe : {to_guest_, from_guest_, to_original_})
+    std::ranges::for_each(pipe, close);
+}
+
+absl::Status Berth::Furnish(const Program& program) {
+  started_ = false;
+  if (program != program_) {
+    program_ = program;
+    first_start_.reset();
+  }
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_, error)) {
+    if (!error) std::filesystem::remove_all(entry, error);
+  }
+  if (error) return absl::ErrnoToStatus(error.value(), "left a folder that cannot be emptied");
+  return WriteFiles(program, folder_);
+}
+
+absl::StatusOr<bool> Berth::Start(const Circumstances& circumstances) {
+  Mailbox::Header& header = mailbox_->header;
+  header = {.address = circumstances.address,
+            .process_id = circumstances.process_id,
+            .now = circumstances.now,
+            .horizon = circumstances.now,
+            .wall_offset = circumstances.wall_offset};
+  name_.copy(header.host_name, sizeof(header.host_name) - 1);
+  // After a crash the folder may hold anything.
+  if (std::exchange(started_, true)) return Load();
+  if (std::exchange(first_start_, circumstances) != circumstances) {
+    original_.reset();
+    return Load();
+  }
+  if (original_ == nullptr) {
+    header.keep_original = true;
+    const absl::StatusOr<bool> alive = Load();
+    if (!alive.ok() || header.copy == 0) return alive;
+    original_ = std::move(process_);
+    return ResumeCopy();
+  }
+  Ring(to_original_[1]);
+  if (const absl::StatusOr<bool> alive = Await(*original_); !alive.value_or(false)) {
+    spoiled_ = true;
+    return absl::UnavailableError("cannot be started: the system would not copy its process");
+  }
+  return ResumeCopy();
+}
+
+absl::StatusOr<bool> Berth::ResumeCopy() {
+  process_ = std::make_unique<Process>(mailbox_->header.copy);
+  return Resume();
+}
+
+absl::StatusOr<bool> Berth::Load() {
+  const absl::StatusOr<std::string> path =
+      FindExecutable(program_.command.empty() ? "" : program_.command.front());
+  if (!path.ok()) return absl::NotFoundError("cannot run: " + std::string(path.status().message()));
+  const Harbour& harbour = Harbour::Get();
+  const int folder = open(folder_.c_str(), O_PATH | O_CLOEXEC);
+  const int complaints = memfd_create("dejanet-complaints", MFD_CLOEXEC);
+  const absl::Cleanup close_both = [&] {
+    std::ranges::for_each(std::array{folder, complaints}, close);
+  };
+  const absl::StatusOr<pid_t> id =
+      Spawn({*path,
+             program_.command,
+             EnvironmentOf(program_),
+             {folder, harbour.shim, mailbox_file_, to_guest_[0], from_guest_[1], to_original_[0],
+              lifeline_, harbour.null},
+             complaints});
+  if (!id.ok()) return id.status();
+  process_ = std::make_unique<Process>(*id);
+  absl::StatusOr<bool> alive = Await(*process_);
+  if (mailbox_->header.started) return alive;
+  std::string text(1024, '\0');
+  text.resize(std::max<ssize_t>(pread(complaints, text.data(), text.size(), 0), 0));
+  absl::StripTrailingAsciiWhitespace(&text);
+  return absl::FailedPreconditionError("did not load the shim" + (text.empty() ? "" : ": " + text));
+}
+
+absl::StatusOr<bool> Berth::Resume() {
+  Ring(to_guest_[1]);
+  return Await(*process_);
+}
+
+absl::StatusOr<bool> Berth::Await(Process& process) {
+  absl::StatusOr<bool> alive = process.AwaitByte(from_guest_[0]);
+  int unread = 0;
+  if (!alive.ok() || (!*alive && (ioctl(to_guest_[0], FIONREAD, &unread) != 0 || unread > 0)))
+    spoiled_ = true;
+  return alive;
+}
+
+}  // namespace dejanet::guest

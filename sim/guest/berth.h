@@ -1,0 +1,88 @@
+// Where a guest lives: its folder, its mailbox and its process. A berth is used again by the guest
+// of the same name in the next run.
+//
+// Most of a short run would go on loading the program. So when it starts the same way in two runs
+// in a row, the berth keeps it as an original, stopped just before the first thing that could
+// differ between seeds, and later runs get a copy. A copy does just what a fresh start would.
+
+#ifndef DEJANET_SIM_GUEST_BERTH_H_
+#define DEJANET_SIM_GUEST_BERTH_H_
+
+#include <array>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "sim/guest/mailbox.h"
+#include "sim/guest/process.h"
+#include "sim/guest/program.h"
+
+namespace dejanet::guest {
+
+// All that a program can learn before it first asks the simulator anything.
+struct Circumstances {
+  uint32_t address = 0;
+  int32_t process_id = 0;
+  int64_t now = 0;
+  int64_t wall_offset = 0;
+
+  bool operator==(const Circumstances&) const = default;
+};
+
+class Berth {
+ public:
+  struct Release {
+    void operator()(Berth* berth) const;
+  };
+  using Lease = std::unique_ptr<Berth, Release>;
+
+  // Its folder holds the program's files and nothing else. Errors here and below continue a
+  // sentence that begins with the guest's name.
+  static absl::StatusOr<Lease> Take(std::string_view name, const Program& program);
+
+  Berth(std::string_view name, std::filesystem::path folder, int lifeline);
+  Berth(const Berth&) = delete;
+  Berth& operator=(const Berth&) = delete;
+  ~Berth();
+
+  const std::filesystem::path& folder() const { return folder_; }
+  Mailbox& mailbox() const { return *mailbox_; }
+
+  // Each runs the guest for a turn, and gives false if it ended in that turn.
+  absl::StatusOr<bool> Start(const Circumstances& circumstances);
+  absl::StatusOr<bool> Resume();
+  // As waitpid() gave it.
+  int exit_status() const { return process_->status(); }
+  void Kill() { process_.reset(); }
+
+ private:
+  using Pipe = std::array<int, 2>;
+
+  absl::Status Furnish(const Program& program);
+  absl::StatusOr<bool> Load();
+  absl::StatusOr<bool> Await(Process& process);
+  absl::StatusOr<bool> ResumeCopy();
+
+  std::string name_;
+  std::filesystem::path folder_;
+  int lifeline_;
+  int mailbox_file_;
+  Mailbox* mailbox_;
+  Pipe to_guest_{};
+  Pipe from_guest_{};
+  Pipe to_original_{};
+  Program program_;
+  std::optional<Circumstances> first_start_;  // Of this run, or until then of the one before.
+  bool started_ = false;
+  bool taken_ = false;
+  bool spoiled_ = false;  // Its pipes may hold a byte.
+  std::unique_ptr<Process> original_;
+  std::unique_ptr<Process> process_;
+};
+
+}  // namespace dejanet::guest
+
+#endif  // DEJANET_SIM_GUEST_BERTH_H_

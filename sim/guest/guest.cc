@@ -1,0 +1,304 @@
+#include "sim/guest/guest.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "sim/guest/berth.h"
+#include "sim/guest/socket_server.h"
+#include "sim/machine.h"
+
+namespace dejanet {
+namespace {
+
+using guest::Mailbox;
+using guest::Op;
+
+constexpr size_t kLongestLine = 4096;
+// No real program starts at the very instant of boot, and many take a time of zero to mean never.
+constexpr Duration kTimeToBoot = std::chrono::seconds(10);
+// Above any true id, so that the shim can tell the two kinds apart.
+constexpr int32_t kFirstProcessId = 5'000'000;
+
+uint64_t BitOf(int signal) { return uint64_t{1} << (signal - 1); }
+
+void Call(const std::function<void()>& callback) {
+  if (callback) callback();
+}
+
+std::string UnknownCallText(int64_t number) {
+  const std::string name = guest::SystemCallName(number);
+  const bool spawns = name == "clone()" || name.ends_with("fork()") || name.starts_with("execve");
+  return "made the system call " + name +
+         (spawns ? " to start another program or process, which is not simulated: run the "
+                   "program itself, in the foreground"
+                 : ", which is not simulated");
+}
+
+}  // namespace
+
+class Guest::Runner final : public Machine {
+ public:
+  Runner(Sim& sim, std::string name, const guest::Program& program, GuestOptions options)
+      : sim_(&sim), options_(std::move(options)), wanted_(options_.start) {
+    sim.AddNode(std::move(name), [this](Node& node) {
+      node_ = &node;
+      node.set_machine(this);
+      clock_offset_ = std::max(kTimeToBoot - node.Now().time_since_epoch(), Duration::zero());
+      start_at_ = {};
+      node.host().Wake();
+    });
+    absl::StatusOr<guest::Berth::Lease> berth = guest::Berth::Take(node_->name(), program);
+    berth.ok() ? void(berth_ = *std::move(berth)) : GiveUp(berth.status());
+    sim.AddBacklog([this] { return node_->up() && (stopping_ || wanted_ != running()) && !done_; });
+  }
+
+  Node& node() const { return *node_; }
+  bool running() const { return life_.has_value(); }
+  std::filesystem::path folder() const { return berth_ ? berth_->folder() : ""; }
+
+  void Signal(int signal) {
+    if (!life_ || signal < 1 || signal > SIGRTMAX) return;
+    node_->Note(absl::StrCat("is sent the signal ", strsignal(signal)));
+    life_->signals |= BitOf(signal);
+    life_->signals_sent |= BitOf(signal);
+    node_->host().Wake();
+  }
+
+  void Want(bool wanted) {
+    wanted_ = wanted;
+    done_ = false;
+    node_->Run([this, wanted] {
+      node_->host().Wake();
+      if (wanted || !life_ || std::exchange(stopping_, true)) return;
+      Call(options_.on_stop);
+      Signal(SIGTERM);
+    });
+  }
+
+ private:
+  // Of one process.
+  struct Life {
+    guest::SocketServer sockets;
+    bool alive = true;
+    bool has_waited = false;
+    bool turn_unserved = false;
+    int64_t wake_at = 0;
+    uint64_t signals = 0;
+    uint64_t signals_sent = 0;
+    std::array<std::string, 2> unfinished_lines;
+    std::string last_line;
+  };
+
+  Mailbox::Header& header() const { return berth_->mailbox().header; }
+  int64_t ClockAt(Time time) const {
+    return Nanos(node_->host().clock().Monotonic(time) + clock_offset_);
+  }
+  int64_t Clock() const { return ClockAt(sim_->now()); }
+  int64_t WallOffset() const {
+    return node_->host().WallNow().time_since_epoch().count() - Clock();
+  }
+  Time WhenItReads(int64_t reading) const {
+    if (reading - Clock() > (kForever / 4).count()) return kNever;
+    return node_->host().clock().WhenItReads(Time(Duration(reading) - clock_offset_));
+  }
+
+  Time Poll() override {
+    while (berth_ && !failed_ && node_->up()) {
+      if (!life_) {
+        if (!wanted_ || done_) break;
+        if (sim_->now() < start_at_) return start_at_;
+        Launch();
+      } else if (life_->turn_unserved) {
+        // It may have slept on by itself, and what it did then must wait for that moment.
+        if (Clock() < header().now) return WhenItReads(header().now);
+        ServeTurn();
+      } else if (life_->sockets.Publish() || life_->signals != 0 || Clock() >= life_->wake_at) {
+        Resume();
+      } else {
+        return WhenItReads(life_->wake_at);
+      }
+    }
+    return kNever;
+  }
+
+  void Halt() override {
+    if (berth_) berth_->Kill();
+    life_.reset();
+    stopping_ = done_ = false;
+  }
+
+  void Launch() {
+    Call(options_.on_start);
+    life_.emplace(guest::SocketServer(node_->host(), berth_->mailbox()));
+    const auto id = static_cast<int32_t>((node_->index() * 64 + starts_++ % 64) % 100'000);
+    EndTurn(berth_->Start({guest::SocketServer::AddressOf(node_->host()),
+                           kFirstProcessId + id * 1000, Clock(), WallOffset()}));
+  }
+
+  void Resume() {
+    Mailbox::Header& turn = header();
+    turn.now = Clock();
+    turn.horizon = ClockAt(std::min(sim_->QuietUntil(), sim_->now() + std::chrono::hours(24)));
+    turn.wall_offset = WallOffset();
+    turn.signals = std::exchange(life_->signals, 0);
+    EndTurn(berth_->Resume());
+  }
+
+  void EndTurn(const absl::StatusOr<bool>& alive) {
+    if (!alive.ok()) return GiveUp(alive.status());
+    life_->alive = *alive;
+    life_->turn_unserved = true;
+  }
+
+  void ServeTurn() {
+    life_->turn_unserved = false;
+    life_->wake_at = 0;
+    const Mailbox& mailbox = berth_->mailbox();
+    std::string_view rest(mailbox.requests, std::min<size_t>(std::exchange(header().used, 0),
+                                                             sizeof(mailbox.requests)));
+    // A callback may crash the node.
+    while (life_ && !failed_ && rest.size() >= sizeof(guest::Request)) {
+      guest::Request request;
+      std::memcpy(&request, rest.data(), sizeof(request));
+      const std::optional<int64_t> answer =
+          Serve(request, rest.substr(sizeof(request), request.size));
+      if (!answer) return Fail(kCrashRule, "overwrote memory that is not its own");
+      header().answer = *answer;
+      rest.remove_prefix(std::min(request.footprint(), rest.size()));
+    }
+    if (life_ && !failed_ && !life_->alive) Bury();
+  }
+
+  std::optional<int64_t> Serve(const guest::Request& request, std::string_view bytes) {
+    switch (request.op) {
+      case Op::kPrint:
+        Print(request.socket % 2, bytes);
+        return 0;
+      case Op::kNote:
+        node_->Note(bytes);
+        return 0;
+      case Op::kWait:
+        life_->has_waited = true;
+        life_->wake_at = request.value;
+        return 0;
+      case Op::kRefresh:
+        return 0;
+      case Op::kDrawEntropy: {
+        int64_t entropy = 0;
+        node_->host().FillRandom({reinterpret_cast<char*>(&entropy), sizeof(entropy)});
+        return entropy;
+      }
+      case Op::kDrawSchedule:
+        return sim_->choices().Maybe("thread-schedule", node_->id(), {3, 4}, UINT32_MAX);
+      case Op::kUnknownCall:
+        Fail(kGuestErrorRule, UnknownCallText(request.value));
+        return 0;
+      case Op::kGiveUp:
+        Fail(kGuestErrorRule, bytes);
+        return 0;
+      default:
+        return life_->sockets.Serve(request, bytes);
+    }
+  }
+
+  void Print(size_t stream, std::string_view bytes) {
+    while (life_ && !bytes.empty()) {
+      std::string& line = life_->unfinished_lines[stream];
+      const std::string_view piece =
+          bytes.substr(0, std::min(bytes.find('\n'), kLongestLine - line.size()));
+      line += piece;
+      bytes.remove_prefix(piece.size());
+      if (bytes.empty()) break;
+      if (bytes.front() == '\n') bytes.remove_prefix(1);
+      FinishLine(stream);
+    }
+  }
+
+  void FinishLine(size_t stream) {
+    const std::string line = std::exchange(life_->unfinished_lines[stream], {});
+    life_->last_line = line;
+    node_->Note("prints: " + line);
+    if (options_.on_line) options_.on_line(line);
+  }
+
+  void Bury() {
+    for (const size_t stream : {0, 1}) {
+      if (life_ && !life_->unfinished_lines[stream].empty()) FinishLine(stream);
+    }
+    if (!life_) return;
+    const int status = berth_->exit_status();
+    const std::string how = WIFSIGNALED(status)
+                                ? absl::StrCat("died: ", strsignal(WTERMSIG(status)))
+                                : absl::StrCat("exited with status ", WEXITSTATUS(status));
+    node_->Note(how);
+    if (const std::string_view rule = RuleBrokenBy(status); !rule.empty()) {
+      const std::string& line = life_->last_line;
+      sim_->Fail(rule,
+                 absl::StrCat(std::string(node_->name()), " ", how,
+                              rule == kGuestErrorRule && WIFEXITED(status) ? " as it started" : "",
+                              line.empty() ? "" : "; its last line was: ", line));
+    }
+    const bool was_stopped = stopping_;
+    Halt();
+    if (!was_stopped) Call(options_.on_exit);
+    node_->host().CloseAllSockets();
+    done_ = !was_stopped && !options_.restart_after;
+    start_at_ = was_stopped ? Time() : sim_->now() + options_.restart_after.value_or(Duration());
+  }
+
+  std::string_view RuleBrokenBy(int status) const {
+    if (WIFSIGNALED(status)) {
+      if ((life_->signals_sent & BitOf(WTERMSIG(status))) != 0) return "";
+      // Only something outside the simulation sends that.
+      return WTERMSIG(status) == SIGKILL ? kGuestErrorRule : kCrashRule;
+    }
+    if ((WEXITSTATUS(status) == 0 && options_.may_finish) || life_->signals_sent != 0) return "";
+    // A mistake in its command or its settings, most likely.
+    if (starts_ == 1 && !life_->has_waited && !options_.restart_after) return kGuestErrorRule;
+    return options_.restart_after ? "" : kGuestExitRule;
+  }
+
+  void GiveUp(const absl::Status& status) { Fail(kGuestErrorRule, std::string(status.message())); }
+
+  void Fail(std::string_view rule, std::string_view words) {
+    failed_ = true;
+    sim_->Fail(rule, std::string(node_->name()).append(" ").append(words));
+  }
+
+  Sim* sim_;
+  GuestOptions options_;
+  Node* node_ = nullptr;
+  guest::Berth::Lease berth_;
+  std::optional<Life> life_;
+  Duration clock_offset_{};
+  Time start_at_;
+  uint32_t starts_ = 0;
+  bool wanted_;
+  bool stopping_ = false;
+  bool done_ = false;  // It has exited, and nothing restarts it.
+  bool failed_ = false;
+};
+
+Guest::Guest(Sim& sim, std::string name, const guest::Program& program, GuestOptions options)
+    : runner_(std::make_unique<Runner>(sim, std::move(name), program, std::move(options))) {}
+
+Guest::~Guest() = default;
+
+Node& Guest::node() const { return runner_->node(); }
+bool Guest::running() const { return runner_->running(); }
+std::filesystem::path Guest::folder() const { return runner_->folder(); }
+void Guest::Stop() { runner_->Want(false); }
+void Guest::Start() { runner_->Want(true); }
+
+void Guest::Signal(int signal) {
+  node().Run([this, signal] { runner_->Signal(signal); });
+}
+
+}  // namespace dejanet
