@@ -6,6 +6,10 @@ source tests/unit/cli/expect.sh
 expect 0 "$root/install" "$root/dejanet.tar.gz" "first place"
 mv "first place" moved
 expect 0 moved/bin/dejanet run "$root/examples/fleet.toml" --seeds 2
+# Whether these seeds break a rule depends on the version of Mosquitto.
+output=$(moved/bin/dejanet run "$root/examples/guests/mosquitto.toml" --seeds 3 --keep-going \
+  --no-shrink 2>&1) || same $? 1
+says '^3 seeds'
 
 mkdir project
 cp "$root/examples/telemetry_test.cc" project
