@@ -11,6 +11,7 @@
 #include "absl/strings/numbers.h"
 #include "cli/check_command.h"
 #include "cli/commands.h"
+#include "cli/confirm_command.h"
 #include "cli/mcu_command.h"
 #include "cli/report/terminal.h"
 
@@ -125,6 +126,19 @@ CLI::App* AddReplay(CLI::App& app, ReplayOptions& options) {
   return replay;
 }
 
+CLI::App* AddConfirm(CLI::App& app, ConfirmOptions& options) {
+  CLI::App* confirm =
+      app.add_subcommand("confirm", "Play findings against the real broker, in real time");
+  confirm->footer(
+      "Exit status: 1 every file's rule broke again, 0 nothing broke, 2 anything else.\n\n"
+      "Example:\n  dejanet confirm dejanet-out/*.replay");
+  confirm->add_option("FILE", options.files, "Replay files of the swarm against a guest broker")
+      ->required();
+  confirm->add_flag("--all", options.all, "Show every event, however many");
+  confirm->add_flag("--json", options.json, "Print the result as one JSON object");
+  return confirm;
+}
+
 CLI::App* AddBroker(CLI::App& app, std::string& conf_file) {
   CLI::App* broker = app.add_subcommand("broker", "Serve MQTT on real sockets");
   broker->footer(
@@ -195,6 +209,8 @@ Exit Main(int argc, char** argv) {
   CheckOptions check_options{.program = run_options.program};
   const CLI::App* run = AddRun(app, run_options);
   const CLI::App* replay = AddReplay(app, replay_options);
+  ConfirmOptions confirm_options;
+  const CLI::App* confirm = AddConfirm(app, confirm_options);
   std::string conf_file;
   const CLI::App* broker = AddBroker(app, conf_file);
   McuOptions mcu_options;
@@ -217,6 +233,7 @@ Exit Main(int argc, char** argv) {
   }
   if (run->parsed()) return RunCommand(run_options);
   if (replay->parsed()) return ReplayCommand(replay_options);
+  if (confirm->parsed()) return ConfirmCommand(confirm_options);
   if (broker->parsed()) return BrokerCommand(conf_file);
   if (mcu->parsed()) return static_cast<Exit>(McuCommand(mcu_options));
   if (init->parsed()) return InitCommand(new_file, run_options.program);

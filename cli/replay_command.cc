@@ -7,15 +7,14 @@
 #include "cli/check_command.h"
 #include "cli/commands.h"
 #include "cli/debug_firmware.h"
+#include "cli/loaded_replay.h"
 #include "cli/output.h"
-#include "cli/report/files.h"
 #include "cli/report/playback.h"
 #include "cli/report/run_files.h"
 #include "cli/report/summary.h"
 #include "cli/report/timeline_text.h"
 #include "scenarios/loop_judge.h"
 #include "scenarios/scenario_file.h"
-#include "sim/drivers/replay_file.h"
 
 namespace dejanet::cli {
 namespace {
@@ -54,21 +53,11 @@ absl::StatusOr<Replayed> ReplayFromFile(const ReplayOptions& options) {
   const std::string& path = options.file;
   if (path.ends_with(".toml"))
     return absl::InvalidArgumentError(path + ": to replay a scenario, add --seed");
-  const absl::StatusOr<std::string> text = ReadWholeFile(path);
-  if (!text.ok()) return text.status();
-  const absl::StatusOr<ReplayFile> replay = ReadReplayFile(*text, path);
+  const absl::StatusOr<LoadedReplay> replay = LoadReplay(path);
   if (!replay.ok()) return replay.status();
-  if (!replay->test.empty()) {
-    return absl::InvalidArgumentError(
-        path + ": this is a run of the C++ test " + replay->test +
-        "; run that test's binary with DEJANET_REPLAY set to this file");
-  }
-  const absl::StatusOr<LoadedScenario> loaded = LoadScenario(replay->scenario, replay->files);
-  if (!loaded.ok())
-    return absl::InvalidArgumentError(path + ": in its copy of " +
-                                      std::string(loaded.status().message()));
-  ReplaySource source(replay->record);
-  absl::StatusOr<Replayed> replayed = PlayAsAsked(*loaded, replay->seed, source, options);
+  ReplaySource source(replay->file.record);
+  absl::StatusOr<Replayed> replayed =
+      PlayAsAsked(replay->scenario, replay->file.seed, source, options);
   if (source.divergence()) Warn(DivergenceText(*source.divergence()));
   return replayed;
 }

@@ -20,6 +20,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "sim/guest/executable.h"
 
 namespace dejanet::confirm {
 namespace {
@@ -109,7 +110,10 @@ absl::Status BrokerProcess::Prepare(const std::function<guest::Program(uint16_t 
   program_ = program(address_.ToAddress().port);
   if (program_.command.empty()) return absl::InvalidArgumentError("the broker has no command");
   std::string& file = program_.command.front();
-  if (file.find('/') != std::string::npos) file = fs::absolute(file);
+  const absl::StatusOr<std::string> found =
+      file.find('/') == std::string::npos ? guest::FindExecutable(file) : file;
+  if (!found.ok()) return found.status();
+  file = fs::absolute(*found);
   return WriteFiles();
 }
 
@@ -148,16 +152,8 @@ absl::Status BrokerProcess::WriteFiles() const {
   const fs::path home = folder_ / kWorkingFolder;
   std::error_code error;
   if (!fs::create_directory(home, error)) return Failure("make " + home.string(), error.value());
-  for (const auto& [name, text] : program_.files) {
-    const fs::path relative = fs::path(name).lexically_normal();
-    if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
-      return absl::InvalidArgumentError("the file \"" + name + "\" is not in the broker's folder");
-    }
-    const fs::path path = home / relative;
-    fs::create_directories(path.parent_path(), error);
-    if (!(std::ofstream(path, std::ios::binary) << text << std::flush)) {
-      return Failure("write " + name);
-    }
+  if (const absl::Status status = guest::WriteFiles(program_, home); !status.ok()) {
+    return absl::Status(status.code(), absl::StrCat("the broker ", status.message()));
   }
   fs::permissions(home, fs::perms::all);
   for (const fs::path& path : fs::recursive_directory_iterator(home)) {
@@ -190,8 +186,8 @@ absl::Status BrokerProcess::Spawn() {
                            POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
   const std::string& file = program_.command.front();
   const int error =
-      posix_spawnp(&pid_, file.c_str(), &actions, &attributes, PointersTo(program_.command).data(),
-                   PointersTo(environment).data());
+      posix_spawn(&pid_, file.c_str(), &actions, &attributes, PointersTo(program_.command).data(),
+                  PointersTo(environment).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {

@@ -194,7 +194,8 @@ void BrokerRelay::HearOut() {
   const std::optional<int> end = process_->Reap();
   for (const std::string& line : process_->TakeOutput()) node_->Note(line);
   if (end && (listener_ || (WIFSIGNALED(*end) && WTERMSIG(*end) != SIGTERM))) {
-    return sim_->Fail(kCrashRule, "broker ended with " + DescribeEnd(*end));
+    return sim_->Fail(WIFSIGNALED(*end) ? kCrashRule : kGuestExitRule,
+                      "broker ended with " + DescribeEnd(*end));
   }
   // The order between connections cannot be seen. An end may call for a will elsewhere, so ends go
   // first, and first of all those that came with the fewest bytes.
@@ -230,11 +231,22 @@ bool BrokerRelay::AwaitSilence() {
   return false;
 }
 
+// A packet at a time, as most brokers write, so that recorded noise meets the same packets.
 void BrokerRelay::PassOn(Link& link) {
-  const std::string bytes = std::exchange(link.heard, {});
-  if (bytes.empty() || node_->host().Write(link.socket, bytes).ok()) return;
-  // The broker did write them, since it has yet to hear that the connection is broken.
-  node_->host().TraceTap(link.socket, Kind::kWrite, bytes);
+  const std::string heard = std::exchange(link.heard, {});
+  for (std::string_view rest = heard; !rest.empty();) {
+    size_t size = 0;
+    do {
+      const std::string_view piece = rest.substr(size, link.heard_framer.wanted());
+      link.heard_framer.Feed(piece);
+      size += piece.size();
+    } while (link.heard_framer.unfinished() != 0 && size < rest.size());
+    const std::string_view packet = rest.substr(0, size);
+    rest.remove_prefix(size);
+    if (node_->host().Write(link.socket, packet).ok()) continue;
+    // The broker did write it, since it has yet to hear that the connection is broken.
+    node_->host().TraceTap(link.socket, Kind::kWrite, packet);
+  }
 }
 
 // The monitors go by the node's clock, which has to be the broker's: the real one.

@@ -40,6 +40,7 @@ class BrokerRelay final : public swarm::Subject, private RealPart, private Trace
     swarm::Framer framer;
     bool client_ended = false;
     std::string heard;  // From the broker, and not yet passed on.
+    swarm::Framer heard_framer;
     bool broker_ended = false;
   };
 

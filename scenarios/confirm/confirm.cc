@@ -84,25 +84,29 @@ absl::Status CheckPlayable(const swarm::Script& script) {
   return absl::OkStatus();
 }
 
-// For the few draws that a script's strikes make.
-class StrikeChoices final : public ChoiceSource {
+// Answers the draws of the relay's link, and of strikes.
+class RelayChoices final : public ChoiceSource {
  public:
-  explicit StrikeChoices(const std::vector<uint64_t>& connections) : connections_(&connections) {}
+  explicit RelayChoices(const PlayOptions& options)
+      : recorded_(options.recorded), numbers_(&options.step_numbers) {}
 
   uint64_t Answer(const Question& question) override {
-    const uint64_t purpose = question.purpose.hash();
-    if (purpose == kStruckConnection.hash()) {
-      return next_ < connections_->size() ? (*connections_)[next_++] : 0;
+    if (question.purpose.hash() == InfoOf(Fault::kShortWrite).name.hash()) {
+      if (question.owner.hash() == kBrokerName.hash()) return 0;  // Its writes are already made.
+      // With no noise, a strike is waiting for a packet to be half written.
+      if (recorded_ == nullptr) return (question.max + 1) / 2;
     }
-    // It is asked only while a strike waits for a packet to be half written.
-    const bool halves = purpose == InfoOf(Fault::kShortWrite).name.hash() &&
-                        question.owner.hash() != kBrokerName.hash();
-    return halves ? (question.max + 1) / 2 : 0;
+    return recorded_ != nullptr ? recorded_->Answer(question) : 0;
+  }
+
+  bool Takes(const Step& step) override {
+    return numbers_->empty() || step.ordinal > numbers_->back() ||
+           std::ranges::binary_search(*numbers_, step.ordinal);
   }
 
  private:
-  const std::vector<uint64_t>* connections_;
-  size_t next_ = 0;
+  ChoiceSource* recorded_;
+  const std::vector<uint64_t>* numbers_;
 };
 
 absl::StatusOr<Outcome> Play(swarm::Script script, const RealBroker& broker,
@@ -130,7 +134,7 @@ absl::StatusOr<Outcome> Play(swarm::Script script, const RealBroker& broker,
     for (const std::string& rule : options.waived) sim.Waive(rule);
     swarm::Play(sim, script, {.broker = add_broker, .grace = options.grace}, make_client);
   };
-  StrikeChoices choices(options.struck_connections);
+  RelayChoices choices(options);
   const RunResult result = RunOnce(play, choices, options.observer);
 
   if (!stage.status().ok()) return stage.status();

@@ -36,8 +36,10 @@ struct RealBroker {
 struct PlayOptions {
   RunObserver* observer = nullptr;  // Such as a Timeline.
   std::vector<std::string> waived;  // Rules.
-  // Which connection each reset or half-open strikes, in turn, where its node has several.
-  std::vector<uint64_t> struck_connections;
+  // If the script comes from a recorded run, these two bring its network's noise and its choice of
+  // connections to strike: the run's answers, and the rising numbers that the steps had in it.
+  ChoiceSource* recorded = nullptr;
+  std::vector<uint64_t> step_numbers;
   Duration grace = std::chrono::seconds(2);  // As in swarm::Options.
   // After the last step, work that makes no progress for this long breaks "never-idle".
   Duration settle_limit = std::chrono::minutes(2);
@@ -51,9 +53,6 @@ struct Outcome {
 // if the machine was too busy, so that another try may do better.
 absl::StatusOr<Outcome> PlayOnLinux(const swarm::Script& script, const RealBroker& broker,
                                     const PlayOptions& options = {});
-
-// The purpose of the simulator's draws that `struck_connections` stands in for.
-inline constexpr Name kStruckConnection = "connection";
 
 }  // namespace dejanet::confirm
 

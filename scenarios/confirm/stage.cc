@@ -15,8 +15,8 @@ using std::chrono::milliseconds;
 constexpr Duration kBusyGap = std::chrono::microseconds(250);
 constexpr Duration kBusyFor = milliseconds(3);
 constexpr Duration kIdleGap = milliseconds(10);
-// The next sleep makes up for less than this.
-constexpr Duration kLeastLag = milliseconds(2);
+// Later sleeps make up for less than this. Otherwise each late waking would stretch a long wait.
+constexpr Duration kLeastLag = milliseconds(50);
 
 }  // namespace
 

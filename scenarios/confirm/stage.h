@@ -1,5 +1,5 @@
 // Holds a script's schedule to the real clock, and gives turns to the parts that have real sockets.
-// The schedule waits for them when they are slow, so load changes no order and shortens no wait.
+// The schedule waits for them when they are slow, so load changes the order of nothing.
 
 #ifndef DEJANET_SCENARIOS_CONFIRM_STAGE_H_
 #define DEJANET_SCENARIOS_CONFIRM_STAGE_H_

@@ -14,7 +14,7 @@ namespace dejanet::swarm {
 // Called at each boot of a client's node. Such a client is not judged.
 using ClientMaker = std::function<std::unique_ptr<Peer>(Node&, const ClientSetup&)>;
 
-// There is no noise on the network or the disks, since a script holds none.
+// The steps get the numbers that the Sim's source takes, and the network's noise is drawn from it.
 void Play(Sim& sim, const Script& script, const Options& options, ClientMaker make_client);
 
 }  // namespace dejanet::swarm

@@ -215,7 +215,10 @@ class Director {
 
   void Play(const std::vector<Step>& steps) {
     Begin();
-    for (size_t i = 0; i < steps.size() && !sim_->violation(); ++i) Perform(steps[i], i + 1);
+    for (size_t next = 0; next < steps.size() && !sim_->violation();) {
+      uint64_t number = 0;
+      if (sim_->choices().BeginStep("step", kSwarm, number)) Perform(steps[next++], number);
+    }
     if (!sim_->violation()) End();
   }
 
@@ -390,7 +393,7 @@ void Run(Sim& sim, const Options& options) {
 }
 
 void Play(Sim& sim, const Script& script, const Options& options, ClientMaker make_client) {
-  Blend blend{.features = {Feature::kAimedFaults}, .setup = script.setup};
+  Blend blend{.features = {Feature::kAimedFaults, Feature::kNetworkNoise}, .setup = script.setup};
   sim.Make<Director>(sim, options, std::move(blend), std::move(make_client)).Play(script.steps);
 }
 

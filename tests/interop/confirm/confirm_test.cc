@@ -178,11 +178,12 @@ TEST(Confirm, WhatCannotBePlayedHasNoVerdict) {
   Expect("cannot be confirmed: step 2 steps a clock",
          ScriptOf({{kBroker, Strike{.fault = Fault::kClockStep, .length = 1s}}}), Ours());
   Script script = ScriptOf({});
-  Expect("cannot be confirmed: cannot run no-such-broker: No such file or directory", script,
+  Expect("cannot be confirmed: there is no program named \"no-such-broker\" on PATH", script,
          BrokerOf({"no-such-broker"}, ""));
   EXPECT_THAT(Play(script, Mosquitto("nonsense 1\n")).verdict,
               testing::AllOf(HasSubstr("before it listened"), HasSubstr("nonsense")));
-  Expect("cannot be confirmed: the file \"a/../../b\" is not in the broker's folder", script,
+  Expect("cannot be confirmed: the broker has a file that is not within its folder: a/../../b",
+         script,
          {.program = [](uint16_t) { return guest::Program{{"true"}, {}, {{"a/../../b", ""}}}; }});
   script.setup.clients[kReader].drift_ppm = 100;
   Expect("cannot be confirmed: reader has a clock that drifts", script, Ours());

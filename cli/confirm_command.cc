@@ -1,0 +1,235 @@
+#include "cli/confirm_command.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <iostream>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "cli/loaded_replay.h"
+#include "cli/output.h"
+#include "cli/report/playback.h"
+#include "cli/report/timeline_text.h"
+#include "nlohmann/json.hpp"
+#include "scenarios/confirm/confirm.h"
+#include "scenarios/file/spec.h"
+#include "sim/drivers/process/child.h"
+#include "sim/drivers/process/message.h"
+
+namespace dejanet::cli {
+namespace {
+
+constexpr size_t kMostAtOnce = 16;
+constexpr int kTriesWhenBusy = 3;
+
+enum class Verdict : uint8_t { kConfirmed, kAnotherRule, kNothingBroke, kCannotConfirm };
+constexpr std::array kVerdictNames = {"confirmed", "another-rule", "nothing-broke",
+                                      "cannot-confirm"};
+
+struct Report {
+  Verdict verdict = Verdict::kCannotConfirm;
+  std::string real_rule;
+  std::string detail;
+  std::string story;  // Ready to print.
+};
+
+struct Rehearsal {
+  swarm::Script script;
+  confirm::PlayOptions options;
+  RunResult run;
+};
+
+// Notes the number of each step in the script. A step that is taken may turn out to be nothing.
+class NumberingSource final : public ChoiceSource {
+ public:
+  explicit NumberingSource(Rehearsal& rehearsal)
+      : recorded_(rehearsal.options.recorded), rehearsal_(&rehearsal) {}
+
+  uint64_t Answer(const Question& question) override { return recorded_->Answer(question); }
+  bool Takes(const Step& step) override {
+    if (!recorded_->Takes(step)) return false;
+    std::vector<uint64_t>& numbers = rehearsal_->options.step_numbers;
+    numbers.resize(rehearsal_->script.steps.size());
+    numbers.push_back(step.ordinal);
+    return true;
+  }
+
+ private:
+  ChoiceSource* recorded_;
+  Rehearsal* rehearsal_;
+};
+
+Rehearsal Rehearse(const scenario::Spec& spec, swarm::Options swarm, ChoiceSource& recorded) {
+  Rehearsal rehearsal{
+      .options = {.waived = spec.waived, .recorded = &recorded, .grace = swarm.grace}};
+  swarm.script = &rehearsal.script;
+  NumberingSource source(rehearsal);
+  const auto scenario = [&](Sim& sim) {
+    for (const std::string& rule : spec.waived) sim.Waive(rule);
+    swarm::Run(sim, swarm);
+  };
+  rehearsal.run = RunOnce(scenario, source);
+  return rehearsal;
+}
+
+// What may explain why the real run went another way.
+std::string DifferencesText(const Rehearsal& rehearsal, const std::string& rule) {
+  using enum Fault;
+  std::vector<std::string> missing;
+  for (const Fault fault : {kTickWrap, kLostWrite, kTornWrite}) {
+    if (rehearsal.run.summary.faults[static_cast<size_t>(fault)] == 0) continue;
+    missing.emplace_back(InfoOf(fault).name.text());
+  }
+  if (rehearsal.script.setup.link.buffer != LinkOptions().buffer) {
+    missing.emplace_back("small socket buffers");
+  }
+  std::string text;
+  if (!missing.empty()) text = "Only the simulation had: " + absl::StrJoin(missing, ", ") + ".\n";
+  if (!rehearsal.run.violation || rehearsal.run.violation->rule != rule) {
+    text += "The file no longer breaks its rule in the simulator either.\n";
+  }
+  return text;
+}
+
+confirm::RealBroker RealBrokerOf(const guests::BrokerSpec& spec, const swarm::Setup& setup) {
+  mqtt::BrokerSettings settings;
+  DEJANET_CHECK(Apply(setup.broker_settings, settings).ok());  // It has been, in the simulator.
+  const auto program = [&spec, settings](uint16_t port) {
+    mqtt::BrokerSettings local = settings;
+    local.listeners = {{.port = port, .host = mqtt::kLoopback}};
+    return guests::ProgramFor(spec, local);
+  };
+  return {program, guests::PromiseFor(spec, settings)};
+}
+
+Report Confirm(const LoadedReplay& replay, const TimelineView& view) {
+  const scenario::Spec& spec = *replay.scenario.spec;
+  if (!spec.swarm || !spec.swarm_broker) {
+    return {.detail = "cannot be confirmed: its scenario is not a swarm against a guest broker"};
+  }
+  ReplaySource recorded(replay.file.record);
+  Rehearsal rehearsal = Rehearse(spec, *spec.swarm, recorded);
+  if (const auto& error = rehearsal.run.violation; error && error->rule == kGuestErrorRule) {
+    return {.detail = "cannot be confirmed: " + error->detail};
+  }
+  const confirm::RealBroker broker = RealBrokerOf(*spec.swarm_broker, rehearsal.script.setup);
+  if (broker.program(swarm::kFirstPort) == broker.program(swarm::kSecondPort)) {
+    return {.detail =
+                "cannot be confirmed: the broker cannot be told its port; put {port} or "
+                "{mosquitto.conf} in its command"};
+  }
+  for (int tries = 1;; ++tries) {
+    Timeline timeline;
+    rehearsal.options.observer = &timeline;
+    const absl::StatusOr<confirm::Outcome> outcome =
+        PlayOnLinux(rehearsal.script, broker, rehearsal.options);
+    if (absl::IsUnavailable(outcome.status()) && tries < kTriesWhenBusy) continue;
+    if (!outcome.ok()) return {.detail = std::string(outcome.status().message())};
+    const std::optional<Violation>& violation = outcome->violation;
+    const std::string story = TimelineText(timeline, violation, view);
+    const std::string differences = DifferencesText(rehearsal, replay.file.rule);
+    if (!violation) return {Verdict::kNothingBroke, "", "", story + differences};
+    const bool same = violation->rule == replay.file.rule;
+    return {same ? Verdict::kConfirmed : Verdict::kAnotherRule, violation->rule, violation->detail,
+            absl::StrCat(story, "It broke ", ViolationText(*violation, view.palette),
+                         same ? "" : differences)};
+  }
+}
+
+// In processes and not threads: a fork would hold on to the sockets of other plays.
+std::vector<Report> ConfirmSideBySide(const std::vector<LoadedReplay>& replays,
+                                      const TimelineView& view) {
+  std::vector<Report> reports;
+  std::deque<process::Child> children;
+  while (reports.size() < replays.size()) {
+    const size_t next = reports.size() + children.size();
+    if (next < replays.size() && children.size() < kMostAtOnce) {
+      const auto play = [&](process::Outbox& outbox) {
+        const Report report = Confirm(replays[next], view);
+        outbox.Send(process::MessageWriter()
+                        .Put(report.verdict, report.real_rule, report.detail, report.story)
+                        .bytes());
+      };
+      children.emplace_back(play, process::Child::Output::kShown);
+      continue;
+    }
+    Report report{.detail = "cannot be confirmed: the process that played it died"};
+    while (const std::optional<std::string_view> message = children.front().Receive()) {
+      process::MessageReader reader(*message);
+      report = {reader.Take<Verdict>(), std::string(reader.TakeText()),
+                std::string(reader.TakeText()), std::string(reader.TakeText())};
+    }
+    reports.push_back(std::move(report));
+    children.pop_front();
+  }
+  return reports;
+}
+
+std::string VerdictText(const Report& report, const std::string& rule) {
+  switch (report.verdict) {
+    case Verdict::kConfirmed:
+      return "confirmed: the real broker broke " + rule + " too";
+    case Verdict::kAnotherRule:
+      return "not confirmed: the real broker broke " + report.real_rule + " in place of " + rule;
+    case Verdict::kNothingBroke:
+      return "not confirmed: the real broker did not break " + rule + ", or any rule";
+    case Verdict::kCannotConfirm:
+      break;
+  }
+  return report.detail;
+}
+
+void Print(const ConfirmOptions& options, const std::vector<LoadedReplay>& replays,
+           const std::vector<Report>& reports) {
+  using Json = nlohmann::ordered_json;
+  Json rows = Json::array();
+  std::string verdicts;
+  for (size_t i = 0; i < reports.size(); ++i) {
+    const Report& report = reports[i];
+    const std::string& rule = replays[i].file.rule;
+    rows.push_back({{"file", options.files[i]},
+                    {"rule", rule},
+                    {"verdict", kVerdictNames[static_cast<size_t>(report.verdict)]},
+                    {"real_rule", report.real_rule.empty() ? Json() : Json(report.real_rule)},
+                    {"detail", report.detail}});
+    const std::string name = Printable(options.files[i]);
+    verdicts += name + ": " + PrintableLines(VerdictText(report, Printable(rule)), "");
+    if (options.json || report.story.empty()) continue;
+    std::cout << name << ", played for real:\n" << report.story << "\n";
+  }
+  const Json json = {{"files", rows}};
+  std::cout << (options.json ? json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"
+                             : verdicts);
+}
+
+}  // namespace
+
+Exit ConfirmCommand(const ConfirmOptions& options) {
+  std::vector<LoadedReplay> replays;
+  for (const std::string& path : options.files) {
+    if (path.ends_with(".toml")) {
+      return BadInput(absl::InvalidArgumentError(
+          path + ": this is a scenario; `run` it, and confirm the replay files that it leaves"));
+    }
+    absl::StatusOr<LoadedReplay> replay = LoadReplay(path);
+    if (!replay.ok()) return BadInput(replay.status());
+    for (const std::string& warning : replay->scenario.warnings) Warn(warning);
+    replays.push_back(*std::move(replay));
+  }
+  TimelineView view{.palette = Palette::For(STDOUT_FILENO)};
+  if (options.all) view.most_lines = 0;
+  const std::vector<Report> reports = ConfirmSideBySide(replays, view);
+  Print(options, replays, reports);
+  const auto all_are = [&](Verdict verdict) {
+    return std::ranges::all_of(reports,
+                               [&](const Report& each) { return each.verdict == verdict; });
+  };
+  if (all_are(Verdict::kConfirmed)) return Exit::kRuleBroken;
+  return all_are(Verdict::kNothingBroke) ? Exit::kPassed : Exit::kBadInput;
+}
+
+}  // namespace dejanet::cli

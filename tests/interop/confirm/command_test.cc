@@ -1,0 +1,69 @@
+// `dejanet confirm`, on what `dejanet run` finds in Debian's Mosquitto.
+
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cli/report/files.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "sim/drivers/replay_file.h"
+#include "tests/interop/server.h"
+
+namespace dejanet::interop {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr char kScenario[] = R"(
+[swarm]
+without = ["waits", "restarts", "crashes", "clock-faults", "network-faults", "network-noise"]
+
+[broker.broker]
+command = ["mosquitto", "-c", "{mosquitto.conf}"]
+)";
+
+// The exit status and the output.
+std::pair<int, std::string> Confirm(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), {Dejanet(), "confirm"});
+  Process process(std::move(arguments));
+  const int status = process.Wait();
+  return {status, process.Output()};
+}
+
+TEST(ConfirmCommand, SaysForEachFileWhetherItsRuleBrokeAgain) {
+  const Folder folder;
+  Process run({Dejanet(), "run", folder.Write("mosquitto.toml", kScenario), "--jobs", "1", "--out",
+               folder.Path("out")});
+  ASSERT_EQ(run.Wait(), 1) << run.Output();
+  std::string found;
+  for (const std::filesystem::path& path :
+       std::filesystem::directory_iterator(folder.Path("out"))) {
+    if (path.extension() == ".replay") found = path;
+  }
+  ReplayFile replay = ReadReplayFile(ReadWholeFile(found).value(), found).value();
+  const std::string rule = std::exchange(replay.rule, "invented");
+  const std::string mislabelled = folder.Write("mislabelled.replay", WriteReplayFile(replay));
+  replay.record = {};
+  const std::string calm = folder.Write("calm.replay", WriteReplayFile(replay));
+
+  EXPECT_THAT(Confirm({found}),
+              testing::Pair(1, HasSubstr(": confirmed: the real broker broke " + rule + " too")));
+  EXPECT_THAT(Confirm({calm}), testing::Pair(0, HasSubstr("did not break invented, or any rule")));
+  EXPECT_THAT(Confirm({"--json", found, mislabelled}),
+              testing::Pair(2, testing::AllOf(HasSubstr(R"("verdict": "confirmed")"),
+                                              HasSubstr(R"("verdict": "another-rule")"))));
+}
+
+TEST(ConfirmCommand, NamesWhatIsWrongWithItsInput) {
+  const Folder folder;
+  const std::string own = folder.Write(
+      "own.replay", WriteReplayFile({.scenario = "s.toml", .files = {{"s.toml", "[swarm]\n"}}}));
+  EXPECT_THAT(Confirm({own}), testing::Pair(2, HasSubstr("not a swarm against a guest broker")));
+  EXPECT_THAT(Confirm({folder.Path("s.toml")}), testing::Pair(2, HasSubstr("is a scenario")));
+  EXPECT_THAT(Confirm({folder.Path("gone.replay")}), testing::Pair(2, HasSubstr("gone.replay")));
+}
+
+}  // namespace
+}  // namespace dejanet::interop
