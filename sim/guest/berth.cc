@@ -17,6 +17,7 @@
 #include "core/base/check.h"
 #include "sim/guest/executable.h"
 #include "sim/guest/scratch.h"
+#include "sim/guest/shared_cpu.h"
 
 namespace dejanet::embedded {
 extern const unsigned char kShim[];
@@ -65,6 +66,8 @@ class Harbour {
   const pid_t owner_ = getpid();
 };
 
+constinit SharedCpu shared_cpu;
+
 std::vector<std::string> EnvironmentOf(const Program& program) {
   std::map<std::string, std::string> variables = program.environment;
   // None of them replaces the program's own. With these, the host's settings do not count.
@@ -85,6 +88,7 @@ void Ring(int pipe) { DEJANET_CHECK(write(pipe, "", 1) == 1); }
 }  // namespace
 
 void Berth::Release::operator()(Berth* berth) const {
+  shared_cpu.LetGo();
   berth->Kill();
   berth->taken_ = false;
   if (!berth->spoiled_) return;
@@ -148,7 +152,8 @@ absl::StatusOr<bool> Berth::Start(const Circumstances& circumstances) {
             .process_id = circumstances.process_id,
             .now = circumstances.now,
             .horizon = circumstances.now,
-            .wall_offset = circumstances.wall_offset};
+            .wall_offset = circumstances.wall_offset,
+            .cpu = shared_cpu.Hold()};
   name_.copy(header.host_name, sizeof(header.host_name) - 1);
   // After a crash the folder may hold anything.
   if (std::exchange(started_, true)) return Load();
@@ -204,6 +209,7 @@ absl::StatusOr<bool> Berth::Load() {
 }
 
 absl::StatusOr<bool> Berth::Resume() {
+  mailbox_->header.cpu = shared_cpu.Hold();
   Ring(to_guest_[1]);
   return Await(*process_);
 }

@@ -56,7 +56,7 @@ class Guest::Runner final : public Machine {
     });
     absl::StatusOr<guest::Berth::Lease> berth = guest::Berth::Take(node_->name(), program);
     berth.ok() ? void(berth_ = *std::move(berth)) : GiveUp(berth.status());
-    sim.AddBacklog([this] { return node_->up() && (stopping_ || wanted_ != running()) && !done_; });
+    sim.AddBacklog([this] { return stopping_ || (AwaitsStart() && start_at_ == Time()); });
   }
 
   Node& node() const { return *node_; }
@@ -87,7 +87,7 @@ class Guest::Runner final : public Machine {
   struct Life {
     guest::SocketServer sockets;
     bool alive = true;
-    bool has_waited = false;
+    bool got_going = false;  // It has waited, or used the network.
     bool turn_unserved = false;
     int64_t wake_at = 0;
     uint64_t signals = 0;
@@ -109,10 +109,12 @@ class Guest::Runner final : public Machine {
     return node_->host().clock().WhenItReads(Time(Duration(reading) - clock_offset_));
   }
 
+  bool AwaitsStart() const { return node_->up() && !life_ && wanted_ && !done_; }
+
   Time Poll() override {
     while (berth_ && !failed_ && node_->up()) {
       if (!life_) {
-        if (!wanted_ || done_) break;
+        if (!AwaitsStart()) break;
         if (sim_->now() < start_at_) return start_at_;
         Launch();
       } else if (life_->turn_unserved) {
@@ -185,7 +187,7 @@ class Guest::Runner final : public Machine {
         node_->Note(bytes);
         return 0;
       case Op::kWait:
-        life_->has_waited = true;
+        life_->got_going = true;
         life_->wake_at = request.value;
         return 0;
       case Op::kRefresh:
@@ -204,6 +206,7 @@ class Guest::Runner final : public Machine {
         Fail(kGuestErrorRule, bytes);
         return 0;
       default:
+        life_->got_going = true;
         return life_->sockets.Serve(request, bytes);
     }
   }
@@ -261,7 +264,7 @@ class Guest::Runner final : public Machine {
     }
     if ((WEXITSTATUS(status) == 0 && options_.may_finish) || life_->signals_sent != 0) return "";
     // A mistake in its command or its settings, most likely.
-    if (starts_ == 1 && !life_->has_waited && !options_.restart_after) return kGuestErrorRule;
+    if (starts_ == 1 && !life_->got_going) return kGuestErrorRule;
     return options_.restart_after ? "" : kGuestExitRule;
   }
 

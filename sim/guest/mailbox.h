@@ -104,6 +104,7 @@ struct Mailbox {
     int64_t answer;
     uint64_t signals;  // Bit 0 is signal 1.
     uint32_t changed_count;
+    int32_t cpu;  // See SharedCpu.
     bool writes_may_be_cut;
 
     // Set by the shim.

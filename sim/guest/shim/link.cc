@@ -33,6 +33,7 @@ void AwaitTurn(int pipe) {
   while ((count = Kernel(SYS_read, pipe, &byte, 1)) == -EINTR) {
   }
   if (count != 1) Kernel(SYS_exit_group, 1);
+  FollowSimulator();
 }
 
 void PassTurn() { Kernel(SYS_write, guest::kFromGuestDescriptor, "", 1); }
@@ -66,6 +67,14 @@ void OpenLink() {
   if (address < 0) Kernel(SYS_exit_group, 1);
   mailbox = Argument{address};
   mailbox->header.started = true;
+}
+
+void FollowSimulator() {
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local int cpu = -1;
+  if (std::exchange(cpu, mailbox->header.cpu) == mailbox->header.cpu) return;
+  cpu_set_t one{};
+  CPU_SET(cpu, &one);
+  Kernel(SYS_sched_setaffinity, 0, sizeof(one), &one);
 }
 
 void CountOpenFiles(int change) { open_files += change; }

@@ -16,6 +16,8 @@ using guest::Op;
 extern guest::Mailbox* mailbox;
 
 void OpenLink();
+// Moves this thread to the CPU that the simulator is on.
+void FollowSimulator();
 
 // Call it before anything that differs from seed to seed, or that changes a file. Until then this
 // process can serve as the original that later seeds are copied from.

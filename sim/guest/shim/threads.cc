@@ -57,6 +57,7 @@ void GiveTurn(Thread& thread) {
 
 void AwaitTurn() {
   while (self->has_turn.exchange(0) == 0) Kernel(SYS_futex, &self->has_turn, FUTEX_WAIT_PRIVATE, 0);
+  FollowSimulator();
 }
 
 // Joins and the reuse of stacks depend on the kernel's having finished with a thread.

@@ -1,0 +1,88 @@
+#!/usr/bin/env bash
+# Guests through the command line. DEJANET_RUNS is how often one seed is repeated.
+# shellcheck source=tests/unit/cli/expect.sh
+source tests/unit/cli/expect.sh
+
+dejanet=$root/dejanet
+probe=$root/tests/interop/guests/probe
+mkdir temporary
+export TMPDIR=$PWD/temporary
+
+leaves_nothing() {
+  [[ -z $(ls -A temporary) ]] || fail "left a folder: $(ls temporary)"
+  ! find /proc/[0-9]*/cwd -maxdepth 0 -lname "$TMPDIR/*" 2>/dev/null | grep . || fail "left a process"
+}
+
+# One seed gives one hash, and the monitors read inside TLS at both ends.
+threads=$root/tests/interop/guests/threads.toml
+expect 0 "$dejanet" run "$threads" --seed 3 --json
+hash=$(field trace_hash)
+same "$(field not_judged)" 0
+for ((run = 1; run < ${DEJANET_RUNS:-5}; ++run)); do
+  expect 0 "$dejanet" run "$threads" --seed 3 --json
+  same "$(field trace_hash)" "$hash"
+done
+expect 0 "$dejanet" replay "$threads" --seed 3 --all
+says 'broker -> paho +PUBLISH qos=2'
+says 'broker +# prints: [0-9]+: Reloading config'
+# A sweep copies its guests, and then checks seeds against fresh starts.
+expect 0 "$dejanet" run "$threads" --seeds 10 --jobs 1 --json
+hash=$(field trace_hash)
+expect 0 "$dejanet" run "$threads" --seeds 10 --jobs 3 --json
+same "$(field trace_hash)" "$hash"
+expect 0 "$dejanet" run "$root/examples/guests/paho.toml" --seeds 3
+leaves_nothing
+
+# Usage: with_guest KEYS...  Writes guest.toml.
+with_guest() { printf '%s\n' '[broker.broker]' '[clients.guest]' "$@" >guest.toml; }
+
+# A crash is a finding with a replay file, which holds the guest's files.
+mkdir 'my files'
+ln -s "$probe" 'my files/my probe'
+printf 'caf\xe9\r\n\0' >'my files/blob'
+with_guest 'command = ["my files/my probe", "fault", "segv"]' 'files = ["my files/blob"]'
+expect 1 "$dejanet" run guest.toml --json
+same "$(field rule)" crash
+rm 'my files/blob'
+expect 1 "$dejanet" replay "$(field replay_file)"
+says '1\.000000 +guest +# prints: last words'
+
+# What cannot be simulated is neither a pass nor a finding.
+with_guest "command = ['$probe', 'stray', 'udp']"
+expect 2 "$dejanet" run guest.toml --keep-going
+says '^guest opened a UDP socket'
+never_says 'PASSED|FAILED'
+expect 2 "$dejanet" replay guest.toml --seed 1
+with_guest "command = ['$probe', 'service']"
+expect 2 "$dejanet" run guest.toml
+says 'guest never tried to connect to broker on port 1883'
+with_guest "command = ['$root/tests/interop/guests/static_probe']"
+expect 2 "$dejanet" run guest.toml
+says 'guest.toml:3: .*is a static binary'
+with_guest 'command = "mosquitto_sub -t a"'
+expect 2 "$dejanet" run guest.toml
+says 'expected a list of words'
+with_guest "command = ['$probe']" 'files = { "../up" = "" }'
+expect 2 "$dejanet" run guest.toml
+says "within the guest's folder"
+printf '%s\n' '[swarm]' '[broker.b]' 'command = ["mosquitto", "-p", "1999"]' >guest.toml
+expect 2 "$dejanet" run guest.toml
+says 'b does not listen on port 1883'
+printf '%s\n' '[swarm]' '[broker.b]' 'command = ["mosquitto", "-c", "m.conf"]' \
+  'files = { "m.conf" = "listener {port}" }' >guest.toml
+expect 2 "$dejanet" run guest.toml
+says 'b refuses every client as not authorized'
+leaves_nothing
+
+# Nothing outlives Ctrl-C, or even SIGKILL.
+set -m
+for signal in INT KILL; do
+  "$dejanet" run "$threads" --seeds 1000000 >/dev/null &
+  until compgen -G 'temporary/*/1/mosquitto.conf' >/dev/null; do sleep 0.05; done
+  kill -s $signal -- -$!
+  wait $! || true
+  if [[ $signal == KILL ]]; then
+    for _ in {1..600}; do [[ -z $(ls -A temporary) ]] || sleep 0.1; done
+  fi
+  leaves_nothing
+done

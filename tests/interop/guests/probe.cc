@@ -1,0 +1,226 @@
+// Usage: probe NAME [ARGUMENT]
+// Small programs that use Linux as any program would, and print what they find.
+
+#include <fcntl.h>
+#include <netdb.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+#include <fstream>
+#include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+
+namespace {
+
+using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+
+std::string argument;
+
+void Say(const std::string& line) { std::puts(line.c_str()); }
+
+// The socket, or -1 with errno set.
+int Open(const char* host, const char* port) {
+  const addrinfo hints{.ai_flags = host == nullptr ? AI_PASSIVE : 0, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(host, port, &hints, &found) != 0) return errno = ENOENT, -1;
+  const int stream = socket(found->ai_family, found->ai_socktype, 0);
+  const int result =
+      host != nullptr ? connect(stream, found->ai_addr, found->ai_addrlen)
+                      : bind(stream, found->ai_addr, found->ai_addrlen) + listen(stream, SOMAXCONN);
+  freeaddrinfo(found);
+  return result == 0 ? stream : -1;
+}
+
+void Clocks() {
+  Say(std::to_string(time(nullptr)));
+  std::this_thread::sleep_for(49 * 24h);
+  timespec raw{};
+  syscall(SYS_clock_gettime, CLOCK_REALTIME, &raw);
+  Say(std::to_string(raw.tv_sec));
+}
+
+void Timers() {
+  const int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+  const itimerspec each_second{{1, 0}, {1, 0}};
+  timerfd_settime(timer, 0, &each_second, nullptr);
+  usleep(3'500'000);
+  eventfd_t count = 0;
+  eventfd_read(timer, &count);
+  Say(std::to_string(count));
+  eventfd_read(timer, &count);
+  std::signal(SIGALRM, [](int) { Say("alarm"); });
+  alarm(2);
+  Say("left " + std::to_string(sleep(10)));
+}
+
+void AwaitInput(int stream) {
+  if (argument == "poll") {
+    pollfd request{stream, POLLIN, 0};
+    while (poll(&request, 1, 100) != 1) {
+    }
+  } else if (argument == "select") {
+    fd_set set;
+    FD_ZERO(&set);
+    FD_SET(stream, &set);
+    select(stream + 1, &set, nullptr, nullptr, nullptr);
+  } else if (argument == "epoll") {
+    const int epoll = epoll_create1(0);
+    epoll_event event{EPOLLIN | EPOLLET, {}};
+    epoll_ctl(epoll, EPOLL_CTL_ADD, stream, &event);
+    epoll_wait(epoll, &event, 1, -1);
+    close(epoll);
+  }
+}
+
+void Echo() {
+  const int listener = Open(nullptr, "7");
+  for (;;) {
+    AwaitInput(listener);
+    const int stream = accept(listener, nullptr, nullptr);
+    std::string bytes(10'000, '\0');
+    const int flags = argument == "blocking" ? 0 : MSG_DONTWAIT;
+    for (ssize_t count = 1; count > 0;) {
+      AwaitInput(stream);
+      count = recv(stream, bytes.data(), bytes.size(), flags);
+      if (count > 0 && write(stream, bytes.data(), count) != count) std::abort();
+    }
+    close(stream);
+  }
+}
+
+void Dial() {
+  for (const auto& [host, port] : {std::pair{"nobody", "7"}, {"server", "8"}, {"192.0.2.1", "7"}}) {
+    Say(Open(host, port) < 0 ? std::strerror(errno) : "connected");
+  }
+  const int stream = Open("server", "7");
+  dprintf(stream, "hello\n");
+  shutdown(stream, SHUT_WR);
+  char reply[16] = {};
+  Say(std::to_string(recv(stream, reply, sizeof(reply), MSG_WAITALL)) + " bytes came back");
+}
+
+void Random() {
+  uint64_t numbers[2] = {};
+  if (getrandom(&numbers[0], sizeof(numbers[0]), 0) < 0) std::abort();
+  std::ifstream("/dev/urandom").read(reinterpret_cast<char*>(&numbers[1]), sizeof(numbers[1]));
+  Say(std::to_string(numbers[0]) + " " + std::to_string(numbers[1]));
+}
+
+void Race() {
+  std::mutex mutex;
+  std::string order;
+  const auto work = [&](char name) {
+    for (int i = 0; i < 10; ++i) {
+      const std::lock_guard lock(mutex);
+      order += name;
+    }
+  };
+  std::thread first(work, 'a');
+  std::thread second(work, 'b');
+  first.join();
+  second.join();
+  Say(order);
+}
+
+void Waits() {
+  std::mutex mutex;
+  std::condition_variable changed;
+  static sem_t semaphore;
+  bool done = false;
+  std::thread([&] {
+    std::this_thread::sleep_for(5s);
+    const std::lock_guard lock(mutex);
+    done = true;
+    changed.notify_one();
+    sem_post(&semaphore);
+  }).detach();
+  std::unique_lock lock(mutex);
+  while (!changed.wait_for(lock, 2s, [&] { return done; })) Say("not yet");
+  sem_wait(&semaphore);
+  Say("done");
+  pthread_t reader{};
+  const auto block = [](void*) -> void* {
+    int ends[2];
+    while (pipe(ends) == 0 && read(ends[0], ends, 1) >= 0) {
+    }
+    return nullptr;
+  };
+  pthread_create(&reader, nullptr, block, nullptr);
+  sleep(1);
+  pthread_cancel(reader);
+  void* result = nullptr;
+  pthread_join(reader, &result);
+  Say(result == PTHREAD_CANCELED ? "cancelled" : "returned");
+}
+
+void Service() {
+  int starts = 0;
+  std::ifstream("starts") >> starts;
+  std::ofstream("starts") << ++starts;
+  Say("start " + std::to_string(starts));
+  std::signal(SIGHUP, [](int) { Say("reload"); });
+  std::signal(SIGTERM, [](int) {
+    sleep(1);
+    Say("bye");
+    std::exit(0);
+  });
+  for (;;) pause();
+}
+
+void BusyWait() {
+  for (const time_t start = time(nullptr); time(nullptr) < start + 2;) {
+  }
+  Say("waited");
+}
+
+void Fault() {
+  sleep(1);
+  Say("last words");
+  if (argument == "abort") std::abort();
+  if (argument == "exit") std::exit(3);
+  if (argument == "sigpipe") {
+    int ends[2];
+    if (pipe(ends) != 0 || close(ends[0]) != 0 || write(ends[1], "x", 1) < 0) return;
+  }
+  *reinterpret_cast<volatile int*>(argument.size()) = 1;
+}
+
+void Stray() {
+  if (argument == "fork" && fork() == 0) return;
+  if (argument == "udp") socket(AF_INET, SOCK_DGRAM, 0);
+  if (argument == "raw") syscall(SYS_io_uring_setup, 1, nullptr);
+  if (argument == "block") open("fifo", O_RDONLY);
+  for (volatile bool spin = argument == "spin"; spin;) {
+  }
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  const std::map<std::string, void (*)()> probes = {
+      {"clocks", Clocks}, {"timers", Timers}, {"echo", Echo},          {"dial", Dial},
+      {"random", Random}, {"race", Race},     {"waits", Waits},        {"service", Service},
+      {"fault", Fault},   {"stray", Stray},   {"busy-wait", BusyWait},
+  };
+  if (count < 2 || !probes.contains(arguments[1])) return Say("no such probe"), 2;
+  if (count > 2) argument = arguments[2];
+  probes.at(arguments[1])();
+}
