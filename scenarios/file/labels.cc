@@ -33,7 +33,7 @@ std::string PlaceOf(const std::string& scenario_path, const std::string& label_o
 
 absl::StatusOr<std::string> FileAt(const std::string& place, const std::string& extension) {
   if (!IsLabel(place)) return place;
-  const std::string path = BuiltPath(place) + extension;
+  std::string path = BuiltPath(place) + extension;
   if (std::error_code ignored; std::filesystem::exists(path, ignored)) return path;
   return absl::NotFoundError(absl::StrCat(path, " is missing: run `./bazelw build ", place,
                                           "`, or in a test add that to its data"));

@@ -12,7 +12,6 @@
 #include <map>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "core/base/check.h"
 #include "sim/guest/executable.h"
@@ -115,6 +114,8 @@ Berth::Berth(std::string_view name, std::filesystem::path folder, int lifeline)
     : name_(name),
       folder_(std::move(folder)),
       lifeline_(lifeline),
+      open_folder_(open(folder_.c_str(), O_PATH | O_CLOEXEC)),
+      complaints_(memfd_create("dejanet-complaints", MFD_CLOEXEC)),
       mailbox_file_(memfd_create("dejanet-mailbox", MFD_CLOEXEC)),
       mailbox_(static_cast<Mailbox*>(
           mmap(nullptr, sizeof(Mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, mailbox_file_, 0))) {
@@ -127,7 +128,7 @@ Berth::~Berth() {
   process_.reset();
   original_.reset();
   munmap(mailbox_, sizeof(Mailbox));
-  close(mailbox_file_);
+  for (const int file : {open_folder_, complaints_, mailbox_file_}) close(file);
   for (const Pipe& pipe : {to_guest_, from_guest_, to_original_})
     std::ranges::for_each(pipe, close);
 }
@@ -163,7 +164,7 @@ absl::StatusOr<bool> Berth::Start(const Circumstances& circumstances) {
   }
   if (original_ == nullptr) {
     header.keep_original = true;
-    const absl::StatusOr<bool> alive = Load();
+    absl::StatusOr<bool> alive = Load();
     if (!alive.ok() || header.copy == 0) return alive;
     original_ = std::move(process_);
     return ResumeCopy();
@@ -186,24 +187,20 @@ absl::StatusOr<bool> Berth::Load() {
       FindExecutable(program_.command.empty() ? "" : program_.command.front());
   if (!path.ok()) return absl::NotFoundError("cannot run: " + std::string(path.status().message()));
   const Harbour& harbour = Harbour::Get();
-  const int folder = open(folder_.c_str(), O_PATH | O_CLOEXEC);
-  const int complaints = memfd_create("dejanet-complaints", MFD_CLOEXEC);
-  const absl::Cleanup close_both = [&] {
-    std::ranges::for_each(std::array{folder, complaints}, close);
-  };
+  DEJANET_CHECK(ftruncate(complaints_, 0) == 0 && lseek(complaints_, 0, SEEK_SET) == 0);
   const absl::StatusOr<pid_t> id =
       Spawn({*path,
              program_.command,
              EnvironmentOf(program_),
-             {folder, harbour.shim, mailbox_file_, to_guest_[0], from_guest_[1], to_original_[0],
+             {open_folder_, harbour.shim, mailbox_file_, to_guest_[0], from_guest_[1], to_original_[0],
               lifeline_, harbour.null},
-             complaints});
+             complaints_});
   if (!id.ok()) return id.status();
   process_ = std::make_unique<Process>(*id);
   absl::StatusOr<bool> alive = Await(*process_);
   if (mailbox_->header.started) return alive;
   std::string text(1024, '\0');
-  text.resize(std::max<ssize_t>(pread(complaints, text.data(), text.size(), 0), 0));
+  text.resize(std::max<ssize_t>(pread(complaints_, text.data(), text.size(), 0), 0));
   absl::StripTrailingAsciiWhitespace(&text);
   return absl::FailedPreconditionError("did not load the shim" + (text.empty() ? "" : ": " + text));
 }

@@ -69,6 +69,8 @@ class Berth {
   std::string name_;
   std::filesystem::path folder_;
   int lifeline_;
+  int open_folder_;
+  int complaints_;
   int mailbox_file_;
   Mailbox* mailbox_;
   Pipe to_guest_{};

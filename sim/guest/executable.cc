@@ -8,11 +8,10 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <memory>
 #include <sstream>
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 
 namespace dejanet::guest {
@@ -39,8 +38,8 @@ bool IsExecutable(const std::string& path) {
 
 absl::Status CheckElf(int file, const std::string& path) {
   elf_version(EV_CURRENT);
-  Elf* elf = elf_begin(file, ELF_C_READ, nullptr);
-  const absl::Cleanup end = [elf] { elf_end(elf); };
+  const std::unique_ptr<Elf, int (*)(Elf*)> owner(elf_begin(file, ELF_C_READ, nullptr), elf_end);
+  Elf* elf = owner.get();
   GElf_Ehdr header;
   if (gelf_getehdr(elf, &header) == nullptr || header.e_machine != EM_X86_64 ||
       gelf_getclass(elf) != ELFCLASS64) {
@@ -58,10 +57,11 @@ absl::Status CheckElf(int file, const std::string& path) {
 absl::Status Check(const std::string& path, bool may_be_script) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return absl::ErrnoToStatus(errno, "cannot read " + path);
-  const absl::Cleanup end = [file] { close(file); };
   std::string start(256, '\0');
   start.resize(std::max<ssize_t>(pread(file, start.data(), start.size(), 0), 0));
-  if (!may_be_script || !start.starts_with("#!")) return CheckElf(file, path);
+  absl::Status as_elf = CheckElf(file, path);
+  close(file);
+  if (!may_be_script || !start.starts_with("#!")) return as_elf;
   std::string interpreter;
   std::istringstream(start.substr(2)) >> interpreter;
   return Check(interpreter, /*may_be_script=*/false);

@@ -48,7 +48,7 @@ struct Call {
 
 // The filter lets a call through if it returns to dejanet_after_system_call.
 extern "C" Word dejanet_system_call(Word number, Word a, Word b, Word c, Word d, Word e, Word f);
-extern "C" const char dejanet_after_system_call[];
+extern "C" void dejanet_after_system_call();
 
 inline Word Kernel(const Call& call) {
   const auto& [a, b, c, d, e, f] = call.arguments;

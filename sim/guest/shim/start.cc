@@ -95,7 +95,7 @@ void InstallFilter() {
   const auto end_with = [&](uint32_t action) {
     program.push_back(BPF_STMT(BPF_RET | BPF_K, action));
   };
-  const auto own_address = static_cast<uint64_t>(ToWord(+dejanet_after_system_call));
+  const auto own_address = static_cast<uint64_t>(ToWord(&dejanet_after_system_call));
 
   load(offsetof(seccomp_data, arch));
   test(BPF_JEQ, AUDIT_ARCH_X86_64, 1, 0);
