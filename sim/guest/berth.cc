@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -82,6 +83,20 @@ std::vector<std::string> EnvironmentOf(const Program& program) {
   return environment;
 }
 
+absl::Status MakeRoomFor(size_t berths) {
+  constexpr rlim_t kDescriptorsEach = 11;
+  constexpr rlim_t kOtherDescriptors = 256;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  const rlim_t needed =
+      std::max<rlim_t>(berths * kDescriptorsEach + kOtherDescriptors, kNullDescriptor + 1);
+  files.rlim_cur = std::max(files.rlim_cur, needed);
+  if (setrlimit(RLIMIT_NOFILE, &files) == 0) return absl::OkStatus();
+  return absl::ResourceExhaustedError("cannot run: it needs a limit of " + std::to_string(needed) +
+                                      " open files, and `ulimit -Hn` is " +
+                                      std::to_string(files.rlim_max));
+}
+
 void Ring(int pipe) { DEJANET_CHECK(write(pipe, "", 1) == 1); }
 
 }  // namespace
@@ -100,6 +115,7 @@ absl::StatusOr<Berth::Lease> Berth::Take(std::string_view name, const Program& p
   auto berth = std::ranges::find_if(
       harbour.berths, [&](const Berth& each) { return !each.taken_ && each.name_ == name; });
   if (berth == harbour.berths.end()) {
+    if (absl::Status room = MakeRoomFor(harbour.berths.size() + 1); !room.ok()) return room;
     absl::StatusOr<std::filesystem::path> folder = harbour.scratch.NewFolder();
     if (!folder.ok()) return folder.status();
     berth = harbour.berths.emplace(berth, name, *std::move(folder), harbour.scratch.lifeline());
@@ -192,8 +208,8 @@ absl::StatusOr<bool> Berth::Load() {
       Spawn({*path,
              program_.command,
              EnvironmentOf(program_),
-             {open_folder_, harbour.shim, mailbox_file_, to_guest_[0], from_guest_[1], to_original_[0],
-              lifeline_, harbour.null},
+             {open_folder_, harbour.shim, mailbox_file_, to_guest_[0], from_guest_[1],
+              to_original_[0], lifeline_, harbour.null},
              complaints_});
   if (!id.ok()) return id.status();
   process_ = std::make_unique<Process>(*id);

@@ -262,7 +262,9 @@ class Guest::Runner final : public Machine {
       // Only something outside the simulation sends that.
       return WTERMSIG(status) == SIGKILL ? kGuestErrorRule : kCrashRule;
     }
-    if ((WEXITSTATUS(status) == 0 && options_.may_finish) || life_->signals_sent != 0) return "";
+    const bool asked_to_end =
+        (life_->signals_sent & (BitOf(SIGTERM) | BitOf(SIGINT) | BitOf(SIGQUIT))) != 0;
+    if ((WEXITSTATUS(status) == 0 && options_.may_finish) || asked_to_end) return "";
     // A mistake in its command or its settings, most likely.
     if (starts_ == 1 && !life_->got_going) return kGuestErrorRule;
     return options_.restart_after ? "" : kGuestExitRule;

@@ -24,7 +24,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "core/base/check.h"
 
 namespace dejanet::embedded {
 // Lines of a name and a number.
@@ -140,9 +139,7 @@ absl::StatusOr<pid_t> Spawn(const Launch& launch) {
 }
 
 Process::Process(pid_t id)
-    : id_(id), parent_(getpid()), handle_(static_cast<int>(syscall(SYS_pidfd_open, id, 0))) {
-  DEJANET_CHECK(handle_ >= 0);
-}
+    : id_(id), parent_(getpid()), handle_(static_cast<int>(syscall(SYS_pidfd_open, id, 0))) {}
 
 Process::~Process() {
   if (id_ != 0 && getpid() == parent_) {
@@ -159,6 +156,7 @@ void Process::Reap() {
 }
 
 absl::StatusOr<bool> Process::AwaitByte(int pipe) {
+  if (handle_ < 0) return absl::UnavailableError("cannot be watched: the kernel refused a pidfd");
   std::optional<absl::Duration> spin_start;
   absl::Duration last_used;
   for (int checks_asleep = 0; checks_asleep < kMostChecksAsleep;) {

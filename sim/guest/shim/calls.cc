@@ -263,6 +263,7 @@ Answer ServeFiles(const Call& call) {
     case SYS_fchmod:
     case SYS_fchmodat:
     case SYS_flock:
+    case SYS_memfd_create:
     case SYS_link:
     case SYS_linkat:
     case SYS_mkdir:
@@ -290,6 +291,9 @@ Answer ServeIdentity(const Call& call) {
     case SYS_getrandom:
       return FillRandom({static_cast<char*>(a), static_cast<size_t>(b.word)});
     case SYS_getpid:
+    case SYS_getpgid:
+    case SYS_getsid:
+    case SYS_setsid:
     case SYS_getpgrp:
       return mailbox->header.process_id;
     case SYS_gettid:

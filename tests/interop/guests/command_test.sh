@@ -59,6 +59,9 @@ says 'guest never tried to connect to broker on port 1883'
 with_guest "command = ['$root/tests/interop/guests/static_probe']"
 expect 2 "$dejanet" run guest.toml
 says 'guest.toml:3: .*is a static binary'
+with_guest "command = ['$probe', 'service']" 'count = 80'
+expect 2 bash -c 'ulimit -n 1024 && exec "$@"' - "$dejanet" run guest.toml --seed 1
+says 'it needs a limit of [0-9]+ open files'
 with_guest 'command = "mosquitto_sub -t a"'
 expect 2 "$dejanet" run guest.toml
 says 'expected a list of words'
