@@ -43,7 +43,7 @@ Finding Investigate(const Scenario& scenario, const SweepFailure& failure, Choic
       const auto& proceed = investigation.shrink->proceed;
       return std::chrono::steady_clock::now() < deadline && (!proceed || proceed());
     };
-    Record shrunk = Shrink(scenario, playback.record, violation, options);
+    Recording shrunk = Shrink(scenario, playback.record, violation, options);
     ReplaySource shrunk_source(shrunk);
     if (Playback shorter = Play(scenario, shrunk_source); shorter.result.violation) {
       playback = std::move(shorter);

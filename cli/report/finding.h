@@ -27,7 +27,7 @@ struct Investigation {
 struct Finding {
   SweepFailure failure;              // With the violation as the shrunk run gave it.
   std::optional<Playback> playback;  // None if the failure does not repeat.
-  Record record;                     // Of that run.
+  Recording record;                  // Of that run.
   uint64_t steps_before = 0;
   std::string replay_file;  // Empty if there is none.
   absl::Status saved;

@@ -16,7 +16,7 @@ namespace dejanet {
 struct Playback {
   RunResult result;
   Timeline timeline;
-  Record record;
+  Recording record;
 };
 
 // In another process, so that a crash is a result like any other.

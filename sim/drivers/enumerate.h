@@ -25,7 +25,7 @@ struct EnumerateOptions {
 
 struct Enumeration {
   SweepResult runs;  // Numbered from 1, in the place of seeds. It stops at the first failure.
-  std::optional<Record> failing_run;
+  std::optional<Recording> failing_run;
   bool complete = false;
   bool sampled = false;  // Some draw had more answers than the width.
 };

@@ -6,7 +6,7 @@
 
 namespace dejanet {
 
-uint64_t Record::StepRecord::key() const {
+uint64_t Recording::StepRecord::key() const {
   return kind.empty() ? kNoStep : Step{Name(kind), Name(owner), ordinal}.key();
 }
 
@@ -17,7 +17,7 @@ RecordingSource::RecordingSource(ChoiceSource& source) : source_(&source) {
 
 uint64_t RecordingSource::Answer(const Question& question) {
   const uint64_t answer = std::min(source_->Answer(question), question.max);
-  std::vector<Record::Series>& series = record_.steps[step_positions_.at(question.step)].series;
+  std::vector<Recording::Series>& series = record_.steps[step_positions_.at(question.step)].series;
   const auto [position, is_new] = series_positions_.emplace(question.series_key(), series.size());
   if (is_new)
     series.push_back({std::string(question.purpose.text()), std::string(question.owner.text())});
@@ -33,11 +33,11 @@ bool RecordingSource::Takes(const Step& step) {
   return taken;
 }
 
-ReplaySource::ReplaySource(const Record& record) : others_taken_(record.others_taken) {
-  for (const Record::StepRecord& step : record.steps) {
+ReplaySource::ReplaySource(const Recording& record) : others_taken_(record.others_taken) {
+  for (const Recording::StepRecord& step : record.steps) {
     const uint64_t key = step.key();
     steps_[key] = &step;
-    for (const Record::Series& series : step.series) {
+    for (const Recording::Series& series : step.series) {
       const Question question{
           .purpose = Name(series.purpose), .owner = Name(series.owner), .step = key};
       answers_[question.series_key()] = &series.answers;

@@ -13,7 +13,7 @@
 
 namespace dejanet {
 
-struct Record {
+struct Recording {
   // The answers for one purpose and owner, in order of asking.
   struct Series {
     std::string purpose;
@@ -37,7 +37,7 @@ struct Record {
   std::vector<StepRecord> steps;  // In order of the run.
   bool others_taken = true;       // What happens to a step that is not among them.
 
-  bool operator==(const Record&) const = default;
+  bool operator==(const Recording&) const = default;
 };
 
 // Passes questions on to another source, and keeps the answers.
@@ -48,11 +48,11 @@ class RecordingSource final : public ChoiceSource {
   uint64_t Answer(const Question& question) override;
   bool Takes(const Step& step) override;
 
-  const Record& record() const { return record_; }
+  const Recording& record() const { return record_; }
 
  private:
   ChoiceSource* source_;
-  Record record_;
+  Recording record_;
   std::unordered_map<uint64_t, size_t> step_positions_;
   std::unordered_map<uint64_t, size_t> series_positions_;  // Within their step.
 };
@@ -60,7 +60,7 @@ class RecordingSource final : public ChoiceSource {
 // Answers from a record, which must outlive it. What the record lacks gets the calm answer.
 class ReplaySource final : public ChoiceSource {
  public:
-  explicit ReplaySource(const Record& record);
+  explicit ReplaySource(const Recording& record);
 
   uint64_t Answer(const Question& question) override;
   bool Takes(const Step& step) override;
@@ -69,7 +69,7 @@ class ReplaySource final : public ChoiceSource {
   const std::optional<std::string>& divergence() const { return divergence_; }
 
  private:
-  std::unordered_map<uint64_t, const Record::StepRecord*> steps_;
+  std::unordered_map<uint64_t, const Recording::StepRecord*> steps_;
   std::unordered_map<uint64_t, const std::vector<uint64_t>*> answers_;
   std::optional<std::string> divergence_;
   bool others_taken_;

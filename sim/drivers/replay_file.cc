@@ -39,8 +39,8 @@ std::string AnswersText(const std::vector<uint64_t>& answers) {
   return text;
 }
 
-void WriteSeries(const Record::StepRecord& step, std::string& out) {
-  for (const Record::Series& series : step.series) {
+void WriteSeries(const Recording::StepRecord& step, std::string& out) {
+  for (const Recording::Series& series : step.series) {
     absl::StrAppend(&out, Quoted(series.purpose + " " + series.owner), " = \"",
                     AnswersText(series.answers), "\"\n");
   }
@@ -166,7 +166,7 @@ class Reader {
     }
   }
 
-  void ReadStep(const toml::table& table, Record::StepRecord& step) {
+  void ReadStep(const toml::table& table, Recording::StepRecord& step) {
     // A TOML table is sorted by key; the file has the order of asking.
     std::vector<std::pair<std::string, const toml::node*>> entries;
     for (const auto& [key, node] : table) entries.emplace_back(key.str(), &node);
@@ -223,7 +223,7 @@ std::string WriteReplayFile(const ReplayFile& replay) {
     absl::StrAppend(&out, Quoted(name), " = ",
                     Quoted(text, toml::format_flags::allow_multi_line_strings), "\n");
   }
-  for (const Record::StepRecord& step : replay.record.steps) {
+  for (const Recording::StepRecord& step : replay.record.steps) {
     if (step.kind.empty()) {
       out += "\n[start]\n";
     } else if (step.taken != replay.record.others_taken || !step.series.empty()) {

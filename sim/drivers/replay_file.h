@@ -37,7 +37,7 @@ struct ReplayFile {
 
   uint64_t seed = 0;  // Where the run came from; replaying does not use it.
   std::string rule;   // The one that it broke.
-  Record record;
+  Recording record;
   std::optional<ModelReplay> model;  // In place of the seed and the record.
 
   bool operator==(const ReplayFile&) const = default;

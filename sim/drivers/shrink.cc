@@ -27,14 +27,14 @@ struct Place {
 // Places that are edited together.
 using Group = std::vector<Place>;
 
-uint64_t& AnswerAt(Record& record, const Place& place) {
+uint64_t& AnswerAt(Recording& record, const Place& place) {
   return record.steps[place.step].series[place.series].answers[place.index];
 }
 
 template <class Visit>
-void ForEachDeparture(const Record& record, Visit visit) {
+void ForEachDeparture(const Recording& record, Visit visit) {
   for (size_t step = 0; step < record.steps.size(); ++step) {
-    const std::vector<Record::Series>& all = record.steps[step].series;
+    const std::vector<Recording::Series>& all = record.steps[step].series;
     for (size_t series = 0; series < all.size(); ++series) {
       for (size_t index = 0; index < all[series].answers.size(); ++index) {
         if (all[series].answers[index] != 0) visit(Place{step, series, index}, all[series]);
@@ -44,12 +44,12 @@ void ForEachDeparture(const Record& record, Visit visit) {
 }
 
 // Smaller is simpler.
-std::tuple<size_t, size_t, __uint128_t> CostOf(const Record& record) {
+std::tuple<size_t, size_t, __uint128_t> CostOf(const Recording& record) {
   const size_t steps = std::count_if(record.steps.begin(), record.steps.end(),
                                      [](const auto& step) { return step.taken; });
   size_t departures = 0;
   __uint128_t sum = 0;
-  ForEachDeparture(record, [&](const Place& place, const Record::Series& series) {
+  ForEachDeparture(record, [&](const Place& place, const Recording::Series& series) {
     ++departures;
     sum += series.answers[place.index];
   });
@@ -74,17 +74,17 @@ class Grouper {
 
 class Shrinker {
  public:
-  Shrinker(const Scenario& scenario, Record record, const Violation& violation,
+  Shrinker(const Scenario& scenario, Recording record, const Violation& violation,
            const ShrinkOptions& options)
       : scenario_(&scenario), violation_(&violation), options_(&options), best_(std::move(record)) {
     best_.others_taken = options.keep_workload;
   }
 
-  Record Run() {
-    const auto leave_out = [](Record& record, const Place& place) {
+  Recording Run() {
+    const auto leave_out = [](Recording& record, const Place& place) {
       record.steps[place.step].taken = false;
     };
-    const auto calm = [](Record& record, const Place& place) { AnswerAt(record, place) = 0; };
+    const auto calm = [](Recording& record, const Place& place) { AnswerAt(record, place) = 0; };
     for (auto before = CostOf(best_); !stopped_; before = CostOf(best_)) {
       Bisect([&] { return Departures(/*by_purpose=*/true); }, calm);
       Bisect([&] { return Steps(/*by_owner=*/true); }, leave_out);
@@ -111,7 +111,7 @@ class Shrinker {
   std::vector<Group> Steps(bool by_owner) const {
     Grouper grouper;
     for (size_t i = 0; i < best_.steps.size(); ++i) {
-      const Record::StepRecord& step = best_.steps[i];
+      const Recording::StepRecord& step = best_.steps[i];
       if (step.kind.empty() || !step.taken ||
           (options_->keep_workload && step.owner != kFaultOwner.text()))
         continue;
@@ -122,7 +122,7 @@ class Shrinker {
 
   std::vector<Group> Departures(bool by_purpose) const {
     Grouper grouper;
-    ForEachDeparture(best_, [&](const Place& place, const Record::Series& series) {
+    ForEachDeparture(best_, [&](const Place& place, const Recording::Series& series) {
       grouper.Add(place, by_purpose ? &series.purpose : nullptr);
     });
     return grouper.Take();
@@ -135,7 +135,7 @@ class Shrinker {
     for (size_t size = std::bit_ceil(groups.size()); size > 0 && !stopped_; size /= 2) {
       for (size_t end = groups.size(); end > 0 && !stopped_;) {
         const size_t start = end - std::min(size, end);
-        Record candidate = best_;
+        Recording candidate = best_;
         for (const Group& group : std::span(groups).subspan(start, end - start)) {
           for (const Place& place : group) edit(candidate, place);
         }
@@ -153,7 +153,7 @@ class Shrinker {
     if (steps.size() < kFewestWorthIt || steps.size() > kMostAffordable) return;
     for (size_t a = 0; a < steps.size(); ++a) {
       for (size_t b = a + 1; b < steps.size() && !stopped_; ++b) {
-        Record candidate = best_;
+        Recording candidate = best_;
         candidate.steps[steps[a][0].step].taken = candidate.steps[steps[b][0].step].taken = false;
         if (Try(candidate)) return;
       }
@@ -167,7 +167,7 @@ class Shrinker {
     for (size_t i = 0; i < departures.size() && !stopped_; ++i) {
       const auto try_lower = [&](auto lower) {
         if (i >= departures.size() || AnswerAt(best_, departures[i][0]) == 1) return false;
-        Record candidate = best_;
+        Recording candidate = best_;
         uint64_t& answer = AnswerAt(candidate, departures[i][0]);
         answer = lower(answer);
         if (!Try(candidate)) return false;
@@ -181,14 +181,14 @@ class Shrinker {
     }
   }
 
-  bool Try(const Record& candidate) {
+  bool Try(const Recording& candidate) {
     stopped_ = stopped_ || (options_->proceed && !options_->proceed());
     if (stopped_) return false;
     ReplaySource replay(candidate);
     RecordingSource recorder(replay);
     if (!Fails(recorder, violation_->rule == kHangRule ? kBriefHangLimit : kHangLimit))
       return false;
-    Record tried = recorder.record();
+    Recording tried = recorder.record();
     if (CostOf(tried) >= CostOf(best_)) return false;
     tried.others_taken = candidate.others_taken;
     if (!tried.others_taken)
@@ -200,17 +200,17 @@ class Shrinker {
   const Scenario* scenario_;
   const Violation* violation_;
   const ShrinkOptions* options_;
-  Record best_;
+  Recording best_;
   bool lowered_ = false;
   bool stopped_ = false;
 };
 
 }  // namespace
 
-Record Shrink(const Scenario& scenario, const Record& record, const Violation& violation,
-              const ShrinkOptions& options) {
+Recording Shrink(const Scenario& scenario, const Recording& record, const Violation& violation,
+                 const ShrinkOptions& options) {
   Shrinker shrinker(scenario, record, violation, options);
-  Record shrunk = shrinker.Run();
+  Recording shrunk = shrinker.Run();
   if (violation.rule != kHangRule) return shrunk;
   // The brief limit may have mistaken slow code for a hang.
   ReplaySource source(shrunk);

@@ -21,8 +21,8 @@ struct ShrinkOptions {
 };
 
 // `record` is of a run that ends in `violation`. So is the result.
-Record Shrink(const Scenario& scenario, const Record& record, const Violation& violation,
-              const ShrinkOptions& options = {});
+Recording Shrink(const Scenario& scenario, const Recording& record, const Violation& violation,
+                 const ShrinkOptions& options = {});
 
 }  // namespace dejanet
 

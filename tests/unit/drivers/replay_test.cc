@@ -23,7 +23,7 @@ Scenario Draws(int per_step) {
   };
 }
 
-Record RecordOf(const Scenario& scenario, uint64_t seed) {
+Recording RecordOf(const Scenario& scenario, uint64_t seed) {
   SeededSource source(seed);
   RecordingSource recorder(source);
   RunOnce(scenario, recorder);
@@ -50,7 +50,7 @@ TEST(Replay, AFileGivesTheSameRunWithoutItsSeed) {
 }
 
 TEST(Replay, SaysWhereChangedCodeDivergedAndGoesOnCalmly) {
-  const Record record = RecordOf(Draws(2), 5);
+  const Recording record = RecordOf(Draws(2), 5);
   ReplaySource source(record);
   RecordingSource recorder(source);
   RunOnce(Draws(3), recorder);
@@ -62,7 +62,7 @@ TEST(Replay, SaysWhereChangedCodeDivergedAndGoesOnCalmly) {
 }
 
 TEST(Replay, LeavingOutAStepKeepsTheAnswersOfTheOthers) {
-  Record record = RecordOf(Draws(20), 5);
+  Recording record = RecordOf(Draws(20), 5);
   record.steps[2].taken = false;
   record.steps[2].series.clear();
   ReplaySource source(record);

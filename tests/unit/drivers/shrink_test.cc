@@ -40,7 +40,7 @@ Shrunk ShrinkSeed(const Scenario& scenario, const ShrinkOptions& options = {}) {
   SeededSource source(1);
   RecordingSource recorder(source);
   Shrunk shrunk{RunIsolated(scenario, recorder).violation.value_or(Violation{})};
-  for (const Record::StepRecord& step :
+  for (const Recording::StepRecord& step :
        Shrink(scenario, recorder.record(), shrunk.violation, options).steps) {
     if (step.kind.empty() || !step.taken) continue;
     shrunk.owners.push_back(step.owner);
