@@ -63,7 +63,13 @@ void Replay(const Scenario& scenario) {
   const std::optional<ReplayFile> replay = ReplayForThisTest();
   if (!replay) return;
   ReplaySource source(replay->record);
-  PlayOne(scenario, source, "The replay");
+  // Shrinking another rule's failure drops steps that the test's expectations may count on.
+  const bool workload_cut = !replay->record.others_taken && replay->rule != kExpectationRule;
+  const Scenario judged = [&](Sim& sim) {
+    if (workload_cut) sim.Waive(std::string(kExpectationRule));
+    scenario(sim);
+  };
+  PlayOne(judged, source, "The replay");
   if (source.divergence()) std::cout << Printable(DivergenceText(*source.divergence())) << "\n";
 }
 

@@ -53,6 +53,14 @@ same "$sharded" "$whole"
 expect 0 sample PrintsItsSeed DEJANET_SEEDS=7 TEST_RANDOM_SEED=2
 same "$( (draws && echo "$whole") | sort -u | wc -l)" 14
 
+# Once its bug is fixed, a shrunk run passes, though too little of the workload is left for EXPECT.
+printf '%s\n' 'dejanet_replay = 1' 'test = "Sample.Passes"' 'seed = "1"' 'rule = "message-lost"' \
+  'take_other_steps = false' >shrunk.replay
+expect 0 sample Passes DEJANET_REPLAY=shrunk.replay
+sed -i 's/message-lost/expectation/' shrunk.replay
+expect 1 sample Passes DEJANET_REPLAY=shrunk.replay
+says 'BROKEN expectation'
+
 # A replay file whose test has been renamed must not pass by being skipped.
 sed 's/Sample.Aborts/Sample.Gone/' outputs/Sample.Aborts*.replay >gone.replay
 expect 1 sample Passes DEJANET_REPLAY=gone.replay
