@@ -1,6 +1,6 @@
 #include "sim/guest/scratch.h"
 
-#include <fcntl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,12 +16,18 @@
 namespace dejanet::guest {
 namespace {
 
-[[noreturn]] void CleanUpAfterwards(int lifeline, const std::filesystem::path& root) {
+// It makes the folder itself, once nothing that kills its parent's group can kill it too. It sends
+// an errno and then the path.
+[[noreturn]] void BeJanitor(int lifeline, std::string path) {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, nullptr);
+  setpgid(0, 0);
+  const bool made = mkdtemp(path.data()) != nullptr;
+  const std::string report = static_cast<char>(made ? 0 : errno) + path;
   char byte = 0;
-  while (read(lifeline, &byte, 1) < 0 && errno == EINTR) {
-  }
-  std::error_code ignored;
-  std::filesystem::remove_all(root, ignored);
+  if (send(lifeline, report.data(), report.size(), 0) > 0) recv(lifeline, &byte, 1, 0);
+  if (std::error_code ignored; made) std::filesystem::remove_all(path, ignored);
   _exit(0);
 }
 
@@ -30,30 +36,23 @@ namespace {
 Scratch::Scratch() {
   const char* folder = std::getenv("TMPDIR");
   const std::string parent = folder != nullptr && *folder != '\0' ? folder : "/tmp";
-  std::string path = std::filesystem::absolute(parent) / "dejanet-guests-XXXXXX";
-  // The janitor is born deaf, and no signal can come between the folder and its birth.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  sigprocmask(SIG_SETMASK, &all, &before);
-  if (mkdtemp(path.data()) == nullptr) {
-    status_ = absl::ErrnoToStatus(errno, "has no folder: cannot make one in " + parent);
-  } else {
-    root_ = path;
-    std::array<int, 2> ends{};
-    DEJANET_CHECK(pipe2(ends.data(), O_CLOEXEC) == 0);
-    janitor_ = fork();
-    DEJANET_CHECK(janitor_ >= 0);
-    setpgid(janitor_, 0);  // Or what kills this process's group would kill it too.
-    close(ends[janitor_ == 0 ? 1 : 0]);
-    if (janitor_ == 0) CleanUpAfterwards(ends[0], root_);
-    lifeline_ = ends[1];
+  const std::string pattern = std::filesystem::absolute(parent) / "dejanet-guests-XXXXXX";
+  std::array<int, 2> ends{};
+  DEJANET_CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0);
+  janitor_ = fork();
+  DEJANET_CHECK(janitor_ >= 0);
+  close(ends[janitor_ == 0 ? 1 : 0]);
+  if (janitor_ == 0) BeJanitor(ends[0], pattern);
+  lifeline_ = ends[1];
+  std::string report(1 + pattern.size(), static_cast<char>(ECHILD));
+  while (recv(lifeline_, report.data(), report.size(), 0) < 0 && errno == EINTR) {
   }
-  sigprocmask(SIG_SETMASK, &before, nullptr);
+  root_ = report.substr(1);
+  if (report[0] != 0)
+    status_ = absl::ErrnoToStatus(report[0], "has no folder: cannot make one in " + parent);
 }
 
 Scratch::~Scratch() {
-  if (!status_.ok()) return;
   close(lifeline_);
   // In a fork of its maker this returns at once.
   while (waitpid(janitor_, nullptr, 0) < 0 && errno == EINTR) {
