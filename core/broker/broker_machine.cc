@@ -59,8 +59,8 @@ void BrokerMachine::Policy::Encode(StateEncoder& out) const {
           max_subscriptions, retained.messages, retained.bytes, retain_available, allow_anonymous);
 }
 
-BrokerMachine::BrokerMachine(const BrokerSettings& settings, Time now)
-    : now_(now), persistent_(settings.persistence) {
+BrokerMachine::BrokerMachine(const BrokerSettings& settings, Time now, Allocator& allocator)
+    : allocator_(&allocator), now_(now), persistent_(settings.persistence) {
   Configure(settings);
 }
 

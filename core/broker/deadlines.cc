@@ -3,17 +3,6 @@
 #include "core/base/check.h"
 
 namespace dejanet::mqtt {
-namespace {
-
-// The kinds of owner take turns at the queue's slots.
-constexpr uint32_t kKinds = std::variant_size_v<Deadlines::Owner>;
-
-uint32_t SlotFor(Deadlines::Owner owner) {
-  const uint32_t id = std::visit([](auto typed) { return static_cast<uint32_t>(typed); }, owner);
-  return id * kKinds + static_cast<uint32_t>(owner.index());
-}
-
-}  // namespace
 
 Deadlines::Owner Deadlines::earliest_owner() const {
   const uint32_t slot = DeadlineQueue::SlotOf(deadlines_.top().ticket);
@@ -22,15 +11,11 @@ Deadlines::Owner Deadlines::earliest_owner() const {
   return owners[slot % kKinds];
 }
 
-void Deadlines::Prefetch(Owner owner) const { deadlines_.Prefetch(SlotFor(owner)); }
-
-void Deadlines::Set(Owner owner, Time deadline) {
-  const auto kind = static_cast<uint32_t>(owner.index());
-  const uint32_t slot = SlotFor(owner);
+void Deadlines::SetSlot(uint32_t slot, Time deadline) {
   DEJANET_CHECK(deadlines_.ReserveSlots(size_t{slot} + 1));
   if (deadlines_.DeadlineOf(slot) == deadline) return;
   if (deadline == kNever) return deadlines_.Remove(slot);
-  deadlines_.Set({deadline, DeadlineQueue::Ticket(kind, slot)});
+  deadlines_.Set({deadline, DeadlineQueue::Ticket(slot % kKinds, slot)});
 }
 
 }  // namespace dejanet::mqtt

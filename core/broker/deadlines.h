@@ -22,10 +22,18 @@ class Deadlines {
   Owner earliest_owner() const;
 
   // kNever takes the owner's deadline away.
-  void Set(Owner owner, Time deadline);
-  void Prefetch(Owner owner) const;
+  void Set(auto owner, Time deadline) { SetSlot(SlotFor(owner), deadline); }
+  void Prefetch(auto owner) const { deadlines_.Prefetch(SlotFor(owner)); }
 
  private:
+  // The kinds of owner take turns at the queue's slots.
+  static constexpr uint32_t kKinds = std::variant_size_v<Owner>;
+
+  static uint32_t SlotFor(auto owner) {
+    return static_cast<uint32_t>(owner) * kKinds + static_cast<uint32_t>(Owner(owner).index());
+  }
+  void SetSlot(uint32_t slot, Time deadline);
+
   DeadlineQueue deadlines_{Heap()};
 };
 

@@ -77,7 +77,7 @@ std::array<Demand, 4> Limits::PublishDemands(const Account& account, size_t payl
 
 bool Limits::TryPublish(Account& account, size_t payload_size, Time now) {
   // Otherwise small messages could for ever take the tokens that a paused connection is saving up.
-  if (FirstIn(ListenerOf(account).zone_messages)) return false;
+  if (!lines_.empty() && FirstIn(ListenerOf(account).zone_messages)) return false;
   return limiters_.Charge(PublishDemands(account, payload_size), account.buckets, now);
 }
 

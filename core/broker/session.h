@@ -28,6 +28,7 @@ inline Duration SessionLifetime(uint32_t expiry_interval) {
 }
 
 inline Duration MessageLifetime(Properties properties) {
+  if (properties.empty()) return kForever;
   const std::optional<uint32_t> seconds = properties.Number(PropertyId::kMessageExpiryInterval);
   return seconds ? std::chrono::seconds(*seconds) : kForever;
 }
