@@ -20,7 +20,7 @@ inline void PrefetchBytes(const void* start, size_t size) {
   constexpr size_t kCacheLine = 64;
   if (start == nullptr || size == 0) return;
   const auto* bytes = static_cast<const char*>(start);
-#pragma GCC unroll 8
+  // Left as a loop: unrolled, it was measured to bring in fewer of the lines.
   for (size_t i = 0; i < size; i += kCacheLine) __builtin_prefetch(bytes + i);
   __builtin_prefetch(bytes + size - 1);
   asm volatile("");  // Or g++ takes its callers to do nothing, and drops them.

@@ -55,11 +55,6 @@ Result<Connection*> Loop::Connect(std::string_view host, uint16_t port, Handler&
   return Open(**connection, port_->Connect(options.transport, host, port, token));
 }
 
-Connection* Loop::Find(ConnectionId id) const {
-  Connection* connection = SlotOf(id) < connections_.size() ? connections_[SlotOf(id)] : nullptr;
-  return connection != nullptr && connection->id_ == id ? connection : nullptr;
-}
-
 Result<Connection*> Loop::Create(Handler& handler, const ConnectionOptions& options, Phase phase) {
   if (shut_down_ || options.receive_cap == 0) return Error::kInvalidArgument;
   if (free_slots_.empty()) {

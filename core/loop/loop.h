@@ -48,7 +48,10 @@ class Loop {
   Result<Connection*> Connect(std::string_view host, uint16_t port, Handler& handler,
                               const ConnectionOptions& options = {});
   // Null once the connection has closed.
-  Connection* Find(ConnectionId id) const;
+  Connection* Find(ConnectionId id) const {
+    Connection* connection = SlotOf(id) < connections_.size() ? connections_[SlotOf(id)] : nullptr;
+    return connection != nullptr && connection->id_ == id ? connection : nullptr;
+  }
   size_t connection_count() const { return connection_count_; }
 
   // A one-shot is freed when it has fired.
