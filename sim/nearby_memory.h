@@ -1,5 +1,5 @@
 // Serves an object's small allocations from bytes inside it, so that all of it can be prefetched as
-// one range. What does not fit there comes from the heap.
+// one range. What does not fit there comes from another allocator.
 
 #ifndef DEJANET_SIM_NEARBY_MEMORY_H_
 #define DEJANET_SIM_NEARBY_MEMORY_H_
@@ -14,7 +14,7 @@ namespace dejanet {
 class NearbyMemory final : public Allocator {
  public:
   // `bytes` must be aligned as malloc() aligns, and then so is every block.
-  explicit NearbyMemory(std::span<char> bytes);
+  NearbyMemory(std::span<char> bytes, Allocator& overflow);
 
   void* Allocate(size_t size) override;
   void Free(void* block, size_t size) override;
@@ -23,6 +23,7 @@ class NearbyMemory final : public Allocator {
 
  private:
   ArenaAllocator arena_;
+  Allocator* overflow_;
   const char* start_;
   size_t reach_ = 0;  // No block has ended further from the start.
 };

@@ -12,6 +12,7 @@ using EventKind = TraceEvent::Kind;
 
 Node::Node(Sim& sim, std::string name, BootFunction boot)
     : world_(&sim.world()),
+      nearby_({&nearby_bytes_[0], kNearbyBytes}, sim.world().memory()),
       host_(sim.world(), sim.network(), std::move(name), *this, nearby_),
       sim_(&sim),
       boot_(std::move(boot)) {}
@@ -95,10 +96,8 @@ uint64_t Node::CountStep(const Name& kind) const {
 
 void Node::Prefetch(int hops) const {
   if (hops == 0) return PrefetchBetween(this, nearby_bytes_);
-  if (hops == 1) {
-    nearby_.Prefetch();
-    PrefetchBytes(companion_.data(), companion_.size());
-  }
+  if (hops == 1) PrefetchBytes(companion_.data(), companion_.size());
+  if (hops == 2) nearby_.Prefetch();
   host_.PrefetchLatestStream(hops - 1);
 }
 

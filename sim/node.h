@@ -146,7 +146,7 @@ class Node final : private Schedulable {
   bool crash_pending_ = false;
   std::vector<std::function<void()>> deferred_;
   std::span<const std::byte> companion_;
-  NearbyMemory nearby_{nearby_bytes_};
+  NearbyMemory nearby_;
   mutable Vector<StepCount> steps_{nearby_};
   Host host_;
   std::optional<Loop> loop_;

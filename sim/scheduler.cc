@@ -11,8 +11,9 @@ namespace dejanet {
 namespace {
 
 constexpr int kPrefetchHops = 5;
-// How many events run between one hop and the next.
-constexpr size_t kHopSpacing = 2;
+// How many events run between one hop and the next. Arrivals are over far sooner than the others.
+constexpr size_t kSpacing = 1;
+constexpr size_t kSpacingOfSoon = 6;
 
 // With no time to ask ahead, misses that come together still cost less than one after another.
 void PrefetchAtOnce(const Schedulable& target) {
@@ -107,19 +108,19 @@ bool Scheduler::RunNext(Time limit) {
   return true;
 }
 
-[[gnu::noinline]] void Scheduler::LookAhead(const Deque<Queued>& queue) {
-  size_t place = (kPrefetchHops + 1) * kHopSpacing;
+[[gnu::noinline]] void Scheduler::LookAhead(const Deque<Queued>& queue, size_t spacing) {
+  size_t place = (kPrefetchHops + 1) * spacing;
   if (queue.size() <= place) return PrefetchAtOnce(*queue.front().target);
   PrefetchObject(queue[2 * place]);  // It may wrap round, harmlessly.
   PrefetchBytes(queue[place].target, 128);
   for (int hops = 0; hops < kPrefetchHops; ++hops) {
-    place -= kHopSpacing;
+    place -= spacing;
     queue[place].target->Prefetch(hops);
   }
 }
 
 void Scheduler::RunFront(Deque<Queued>& queue) {
-  if (crowded_) LookAhead(queue);
+  if (crowded_) LookAhead(queue, &queue == &soon_ ? kSpacingOfSoon : kSpacing);
   const Queued front = queue.front();
   queue.PopFront();
   if (front.target->order_ != front.order) return;

@@ -4,6 +4,7 @@
 #ifndef DEJANET_SIM_SCHEDULER_H_
 #define DEJANET_SIM_SCHEDULER_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -86,7 +87,7 @@ class Scheduler {
   // Of the two that are in order of time.
   Deque<Queued>& EarlierQueue();
   void RunFront(Deque<Queued>& queue);
-  static void LookAhead(const Deque<Queued>& queue);
+  static void LookAhead(const Deque<Queued>& queue, size_t spacing);
 
   Time now_;
   uint64_t order_ = 0;

@@ -19,15 +19,14 @@ Sim::Sim(ChoiceSource& source) : world_(source), network_(world_), faults_(*this
 Sim::~Sim() {
   world_.trace().DropObservers();
   world_.ClearOdds();
-  for (const std::unique_ptr<Node>& node : nodes_) {
-    node->set_machine(nullptr);  // Or it would run on, up to the present.
-    node->CutPower();
+  for (size_t i = 0; i < nodes_.size(); ++i) {
+    nodes_[i].set_machine(nullptr);  // Or it would run on, up to the present.
+    nodes_[i].CutPower();
   }
 }
 
 Node& Sim::AddNode(std::string name, Node::BootFunction boot) {
-  Node& node =
-      *nodes_.emplace_back(std::make_unique<Node>(*this, std::move(name), std::move(boot)));
+  Node& node = nodes_.Add(*this, std::move(name), std::move(boot));
   world_.scheduler().set_crowded(nodes_.size() >= kCrowd);
   faults_.Boot(node);
   return node;

@@ -26,12 +26,12 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/prefetch.h"
 #include "sim/belongings.h"
 #include "sim/faults.h"
 #include "sim/net/network.h"
 #include "sim/node.h"
 #include "sim/peaks.h"
+#include "sim/stable_array.h"
 #include "sim/violation.h"
 #include "sim/world.h"
 
@@ -46,8 +46,7 @@ class Sim {
 
   // Boots it at once. Its name is its host name, and must be new.
   Node& AddNode(std::string name, Node::BootFunction boot);
-  Node& node(NodeIndex index) { return *nodes_[index]; }
-  void PrefetchNodeTable(NodeIndex index) const { PrefetchObject(nodes_[index]); }
+  Node& node(NodeIndex index) { return nodes_[index]; }
   size_t node_count() const { return nodes_.size(); }
 
   // True time, from zero.
@@ -144,8 +143,8 @@ class Sim {
   std::vector<std::function<void(Peaks&)>> peak_readers_;
   std::vector<std::pair<Name, bool>> marks_;  // In order of their hashes.
   std::vector<std::string> waived_;
-  std::vector<std::unique_ptr<Node>> nodes_;
-  Belongings belongings_;
+  StableArray<Node> nodes_;
+  Belongings belongings_{world_.memory()};
 };
 
 }  // namespace dejanet

@@ -9,6 +9,7 @@
 
 #include "sim/choices.h"
 #include "sim/fault.h"
+#include "sim/memory_pool.h"
 #include "sim/scheduler.h"
 #include "sim/trace.h"
 
@@ -19,6 +20,7 @@ class World {
   explicit World(ChoiceSource& source) : choices_(source), trace_(scheduler_.now()) {}
 
   Time now() const { return scheduler_.now(); }
+  Allocator& memory() { return memory_; }
   Scheduler& scheduler() { return scheduler_; }
   Choices& choices() { return choices_; }
   Trace& trace() { return trace_; }
@@ -49,6 +51,7 @@ class World {
   bool has_work() const { return work_ > 0; }
 
  private:
+  MemoryPool memory_;
   Scheduler scheduler_;
   Choices choices_;
   Trace trace_;

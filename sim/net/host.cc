@@ -236,8 +236,12 @@ void Host::CloseAllSockets() {
   }
 }
 
-// Wait() has just had each of these in the cache.
 void Host::LookAhead(const Endpoint& current) const {
+  // For the next Wait(), which leaves them in the cache for the hops below.
+  if (const size_t place = size_t{current.ready_position} + kMostReported; place < ready_.size()) {
+    PrefetchBytes(ready_.begin() + place, 128);
+    PrefetchBytes(ready_[place], sizeof(Endpoint));
+  }
   constexpr int kHops = 4;
   for (int hops = 0; hops < kHops; ++hops) {
     const size_t place = size_t{current.ready_position} + kHops - hops;

@@ -13,6 +13,7 @@
 #include "sim/duration_text.h"
 #include "sim/net/datagram.h"
 #include "sim/net/stream.h"
+#include "sim/stable_array.h"
 
 namespace dejanet {
 namespace {
@@ -22,10 +23,10 @@ constexpr uint64_t kLongestDelayMs = 500;
 
 }  // namespace
 
-// Deques, because the scheduler and the hosts point into them.
+// The scheduler and the hosts point into the first three.
 struct Network::Tables {
   std::deque<LinkOptions> links;
-  std::deque<Stream> streams;
+  StableArray<Stream> streams;
   std::deque<Datagram> datagrams;
   absl::flat_hash_map<std::string_view, Host*, std::hash<std::string_view>, std::equal_to<>>
       by_name;
@@ -81,9 +82,9 @@ void Network::Heal() {
     host->held_up_at_.clear();
     if (!host->powered_) ++obstacles_;
   }
-  for (Stream& stream : tables_->streams) {
-    stream.initiator.Heal();
-    stream.acceptor.Heal();
+  for (size_t i = 0; i < tables_->streams.size(); ++i) {
+    tables_->streams[i].initiator.Heal();
+    tables_->streams[i].acceptor.Heal();
   }
   for (Host* host : hosts_) host->ResumeHeld();
 }
@@ -154,7 +155,7 @@ uint64_t Network::DrawLosses(const Host& from, NodeIndex to, const LinkOptions& 
 StreamEnd& Network::Connect(Host& from, Host* to, std::string_view name, uint16_t port) {
   if (idle_streams_.empty()) {
     idle_streams_.push_back(static_cast<uint32_t>(stream_count_++));
-    tables_->streams.emplace_back();
+    tables_->streams.Add(world_->memory());
   }
   const uint32_t stream = idle_streams_.back();
   idle_streams_.pop_back();

@@ -48,8 +48,9 @@ class Network {
   Host* Resolve(Host& asker, std::string_view name) const;
   bool LookupFails(Host& asker);
   const LinkOptions& LinkBetween(const Host& from, const Host* to) const;
+  bool has_obstacles() const { return obstacles_ != 0; }
   bool CanReach(const Host& from, const Host& to) const {
-    return obstacles_ == 0 || !IsObstructed(from, to);
+    return !has_obstacles() || !IsObstructed(from, to);
   }
   void AddObstacles(int count) { obstacles_ += count; }
   Duration DrawLateness(const Host& from, NodeIndex to, const LinkOptions& link);

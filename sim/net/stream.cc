@@ -153,6 +153,10 @@ void StreamEnd::Transmit(Signal signal, uint32_t size, Duration extra_delay) {
 }
 
 Duration StreamEnd::DrawDelay() {
+  if (link_->jitter == Duration::zero() && !link_->loss.possible() &&
+      !world_->MayStrike(Fault::kDelay) && !world_->MayStrike(Fault::kLoss)) {
+    return {};
+  }
   Duration delay = host->network().DrawLateness(*host, peer_, *link_);
   if (const uint64_t losses = host->network().DrawLosses(*host, peer_, *link_, kMostLossesInARow)) {
     delay += kRetransmissionTimeout * ((1 << losses) - 1);
@@ -191,32 +195,34 @@ void StreamEnd::PrefetchForUse(int hops) const {
 }
 
 void StreamEnd::OnDue() {
-  const Segment segment = inbound_.front();
-  if (segment.signal != Signal::kLookedUp &&
-      (severed_ || !host->network().CanReach(*far_->host, *host))) {
+  const Signal signal = inbound_.front().signal;
+  const uint32_t size = inbound_.front().size;
+  const Network& network = host->network();
+  if (signal != Signal::kLookedUp &&
+      (severed_ || (network.has_obstacles() && !network.CanReach(*far_->host, *host)))) {
     return Hold();
   }
+  world_->choices().set_cause(inbound_.front().cause);
   inbound_.PopFront();
   if (inbound_.empty()) {
     world_->AddWork(-1);
   } else {
     world_->scheduler().ScheduleSoon(*this, std::max(inbound_.front().arrival, world_->now()));
   }
-  world_->choices().set_cause(segment.cause);
-  Receive(segment);
+  Receive(signal, size);
 }
 
-void StreamEnd::Receive(const Segment& segment) {
-  if (segment.signal == Signal::kSyn) return AnswerSyn();
+void StreamEnd::Receive(Signal signal, uint32_t size) {
+  if (signal == Signal::kSyn) return AnswerSyn();
   if (stage_ == Stage::kIdle || failure_ != Error::kNone) {
-    bytes_.Consume(arrived_ == 0 ? segment.size : 0);
-    const bool wants_answer = segment.signal == Signal::kData || segment.signal == Signal::kSynAck;
+    bytes_.Consume(arrived_ == 0 ? size : 0);
+    const bool wants_answer = signal == Signal::kData || signal == Signal::kSynAck;
     if (wants_answer && far_->failure_ == Error::kNone) Transmit(Signal::kRst);
     return;
   }
-  switch (segment.signal) {
+  switch (signal) {
     case Signal::kData:
-      arrived_ += segment.size;
+      arrived_ += size;
       state.readable = true;
       break;
     case Signal::kLookedUp:

@@ -75,7 +75,7 @@ class StreamEnd final : public Schedulable, public Endpoint {
   void Transmit(Signal signal, uint32_t size = 0, Duration extra_delay = {});
   Duration DrawDelay();
   void Enqueue(Time arrival, Signal signal, uint32_t size);
-  void Receive(const Segment& segment);
+  void Receive(Signal signal, uint32_t size);
   void FinishLookup();
   void AnswerSyn();
   void FailConnect(Error error);
@@ -108,7 +108,7 @@ class StreamEnd final : public Schedulable, public Endpoint {
 
 // Both ends, and room for a short packet each way.
 struct Stream {
-  Stream() : memory({&bytes[0], sizeof(bytes)}) {}
+  explicit Stream(Allocator& overflow) : memory({&bytes[0], sizeof(bytes)}, overflow) {}
 
   NearbyMemory memory;
   StreamEnd initiator{memory, /*initiator=*/true};
