@@ -20,6 +20,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "core/posix/reserved_port.h"
 #include "sim/guest/executable.h"
 
 namespace dejanet::confirm {
@@ -134,17 +135,9 @@ absl::Status BrokerProcess::StartKeeper() {
   return absl::OkStatus();
 }
 
-// It stays bound, without listening, so that the kernel gives it to nobody else meanwhile.
 absl::Status BrokerProcess::ReservePort() {
-  reservation_ = Descriptor(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  address_ = ParseHost("127.0.0.1").front();
-  socklen_t size = address_.size();
-  const int yes = 1;
-  const bool reserved =
-      bind(reservation_.get(), address_.data(), size) == 0 &&
-      setsockopt(reservation_.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) == 0 &&
-      getsockname(reservation_.get(), address_.data(), &size) == 0;
-  return reserved ? absl::OkStatus() : Failure("find a free port");
+  reservation_ = ReserveLoopbackPort(address_);
+  return reservation_.valid() ? absl::OkStatus() : Failure("find a free port");
 }
 
 // Whichever user the broker becomes can use all of its folder, and no other process can reach it.

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include "core/posix/socket_address.h"
+#include "core/posix/reserved_port.h"
 
 namespace dejanet::interop {
 
@@ -12,15 +12,10 @@ std::string Dejanet() {
   return std::filesystem::read_symlink("/proc/self/exe").string() + ".runfiles/dejanet/dejanet";
 }
 
-ReservedPort::ReservedPort() : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-  SocketAddress address = ParseHost("127.0.0.1")[0];
-  socklen_t size = address.size();
-  const int yes = 1;
-  if (bind(socket_.get(), address.data(), size) != 0 ||
-      setsockopt(socket_.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) != 0 ||
-      getsockname(socket_.get(), address.data(), &size) != 0) {
-    throw std::runtime_error("no free port");
-  }
+ReservedPort::ReservedPort() {
+  SocketAddress address;
+  socket_ = ReserveLoopbackPort(address);
+  if (!socket_.valid()) throw std::runtime_error("no free port");
   number_ = address.ToAddress().port;
 }
 
