@@ -155,9 +155,9 @@ TEST_F(ClientMachineTest, AMissedConnackMayHideANewSession) {
   Drop();
   Open();
   Drop();
-  EXPECT_EQ(Accept({.session_present = true}), "SUBSCRIBE id=65504;");
-  Receive(Suback{65504, "\2"});
-  EXPECT_EQ(Receive(first), "PUBREC id=1;message;");
+  EXPECT_EQ(Accept({.session_present = true}), "PINGREQ;SUBSCRIBE id=65504;");
+  Receive(Pingresp{});
+  EXPECT_EQ(Receive(first), "PUBREC id=1;message;") << "even ahead of the SUBACK";
 }
 
 TEST_F(ClientMachineTest, AResendAfterAMissedConnackNeedsNoDup) {
@@ -174,6 +174,7 @@ TEST_F(ClientMachineTest, AResendAfterAMissedConnackNeedsNoDup) {
   Drop();
   Accept({.session_present = true});
   EXPECT_EQ(Receive(first), "PUBREC id=1;");
+  Receive(Pingresp{});
   Receive(Suback{65504, "\2"});
   EXPECT_EQ(Receive(second), "PUBREC id=2;");
 }
