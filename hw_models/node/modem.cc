@@ -105,8 +105,9 @@ void Modem::HearLine() {
 
 // As with a saved access point, it joins by itself.
 void Modem::UpdateNetwork() {
-  const bool joined =
-      settings_.wants_network && phase_ != Phase::kBooting && node_->sim().now() >= outage_until_;
+  const bool is_station = (settings_.wifi_mode & 1) != 0;
+  const bool joined = is_station && settings_.wants_network && phase_ != Phase::kBooting &&
+                      node_->sim().now() >= outage_until_;
   if (std::exchange(joined_, joined) == joined) return;
   if (joined) return Say("WIFI CONNECTED\r\nWIFI GOT IP\r\n");
   for (StreamEnd* end : node_->host().Connections()) end->Sever();

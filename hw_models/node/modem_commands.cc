@@ -57,7 +57,7 @@ std::optional<Modem::Outcome> Modem::Configure(const AtCommand& command) {
     if (value) setting = *value;
     return value ? Outcome::kOk : Outcome::kError;
   };
-  if (name == "+CWMODE=") return set(settings_.wifi_mode, 1, 3);
+  if (name == "+CWMODE=") return set(settings_.wifi_mode, 0, 3);
   if (name == "+CIPRECVMODE=") return set(settings_.passive, 0, 1);
   if (name == "+CIPMUX=") return connected() ? Outcome::kError : set(settings_.multiplexed, 0, 1);
   if (name == "+CIPMODE=" || name == "+CIPDINFO=") {
@@ -83,6 +83,7 @@ std::optional<std::string> Modem::Answer(std::string_view query) const {
   if (query == "+GMR") return "AT version:2.2.0.0(dejanet)";
   if (query == "+CWMODE?") return absl::StrCat("+CWMODE:", settings_.wifi_mode);
   if (query == "+CIPMUX?") return absl::StrCat("+CIPMUX:", settings_.multiplexed);
+  if (query == "+CIPMODE?") return "+CIPMODE:0";
   if (query == "+CIPRECVMODE?") return absl::StrCat("+CIPRECVMODE:", settings_.passive);
   if (query == "+CIPSTATUS") return Status();
   if (query == "+CWJAP?")
@@ -123,6 +124,7 @@ std::optional<uint32_t> Modem::LinkIn(const AtCommand& command) const {
 }
 
 Modem::Outcome Modem::Join() {
+  if ((settings_.wifi_mode & 1) == 0) return Outcome::kError;  // Its station is off.
   settings_.wants_network = true;
   joined_ &= connected();  // So that it reports joining, as firmware expects.
   UpdateNetwork();

@@ -91,7 +91,7 @@ class Plic final : public Peripheral, InterruptInputs {
     if (offset - kPending < sizeof(Bits)) return s_.pending[(offset - kPending) / 4];
     if (offset - kEnabled < sizeof(Bits)) return s_.enabled[(offset - kEnabled) / 4];
     if (offset != kClaim) return offset == kThreshold ? s_.threshold : 0;
-    const uint32_t source = MostUrgent();
+    const uint32_t source = MostUrgentAbove(0);  // The threshold masks only the interrupt.
     Set(s_.pending, source, false);
     Set(s_.claimed, source, true);
     Update();
@@ -102,7 +102,10 @@ class Plic final : public Peripheral, InterruptInputs {
     if (offset >= 4 && offset / 4 < kSources) s_.priority[offset / 4] = value & 7;
     if (offset - kEnabled < sizeof(Bits)) s_.enabled[(offset - kEnabled) / 4] = value;
     if (offset == kThreshold) s_.threshold = value & 7;
-    if (offset == kClaim && value < kSources) Set(s_.claimed, value, false);
+    // Completing a source that is disabled does nothing, so it stays claimed.
+    if (offset == kClaim && value < kSources && (s_.enabled[value / 32] >> value % 32 & 1) != 0) {
+      Set(s_.claimed, value, false);
+    }
     Update();
   }
 
@@ -125,9 +128,8 @@ class Plic final : public Peripheral, InterruptInputs {
     Update();
   }
 
-  uint32_t MostUrgent() const {
+  uint32_t MostUrgentAbove(uint32_t to_beat) const {
     uint32_t best = 0;
-    uint32_t to_beat = s_.threshold;
     for (size_t word = 0; word < s_.pending.size(); ++word) {
       for (uint32_t rest = s_.pending[word] & s_.enabled[word]; rest != 0; rest &= rest - 1) {
         const uint32_t source = 32 * word + std::countr_zero(rest);
@@ -141,7 +143,7 @@ class Plic final : public Peripheral, InterruptInputs {
 
   void Update() {
     for (size_t i = 0; i < s_.pending.size(); ++i) s_.pending[i] |= s_.asserted[i] & ~s_.claimed[i];
-    SetInterrupt(0, MostUrgent() != 0);
+    SetInterrupt(0, MostUrgentAbove(s_.threshold) != 0);
   }
 
   struct {

@@ -9,6 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "hw_models/cpu/bus.h"
+#include "hw_models/peripherals/kind.h"
+
 namespace dejanet::hw {
 namespace {
 
@@ -208,6 +211,51 @@ TEST_P(BoardTest, ADeviceIsSmall) {
 
 INSTANTIATE_TEST_SUITE_P(Cpus, BoardTest,
                          testing::Values(Isa::kArmV6M, Isa::kArmV7M, Isa::kRv32Imac));
+
+class PlicTest : public testing::Test, InterruptInputs {
+ protected:
+  static constexpr uint32_t kBase = 0x0C000000;
+  static constexpr uint32_t kEnabled = kBase + 0x2000;
+  static constexpr uint32_t kThreshold = kBase + 0x200000;
+  static constexpr uint32_t kClaim = kBase + 0x200004;
+  static constexpr uint32_t kSource = 3;
+
+  PlicTest() {
+    bus_.Add(kPlic.create({}), {kBase, kPlic.size}, {kMachineExternalLine});
+    bus_.ResetPeripherals();
+    bus_.Write(kBase + 4 * kSource, 4, 1);
+    bus_.Write(kEnabled, 4, 1 << kSource);
+    bus_.controller->SetLine(kSource, true);
+  }
+
+  uint32_t Claim() {
+    uint32_t source = 0;
+    bus_.Read(kClaim, 4, source);
+    return source;
+  }
+  void SetLine(int /*line*/, bool level) override { interrupting_ = level; }
+
+  bool interrupting_ = false;
+  Contents contents_;
+  Bus bus_{contents_, *this};
+};
+
+TEST_F(PlicTest, TheThresholdMasksTheInterruptButNotAClaim) {
+  EXPECT_TRUE(interrupting_);
+  bus_.Write(kThreshold, 4, 7);
+  EXPECT_FALSE(interrupting_);
+  EXPECT_EQ(Claim(), kSource);
+}
+
+TEST_F(PlicTest, CompletingADisabledSourceDoesNothing) {
+  EXPECT_EQ(Claim(), kSource);
+  bus_.Write(kEnabled, 4, 0);
+  bus_.Write(kClaim, 4, kSource);
+  bus_.Write(kEnabled, 4, 1 << kSource);
+  EXPECT_FALSE(interrupting_);
+  bus_.Write(kClaim, 4, kSource);
+  EXPECT_TRUE(interrupting_);
+}
 
 std::string ErrorIn(const std::string& peripherals) {
   const std::string start =

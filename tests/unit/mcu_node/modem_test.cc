@@ -104,6 +104,16 @@ TEST_F(ModemTest, PushesDataInActiveMode) {
   EXPECT_EQ(Type("AT+CIPSEND=4\r\n"), "\r\nERROR\r\n");
 }
 
+TEST_F(ModemTest, HasANetworkOnlyAsAStation) {
+  for (const std::string mode : {"0", "2"}) {
+    Connect();
+    EXPECT_EQ(Type("AT+CWMODE=" + mode + "\r\n"), "\r\nOK\r\nCLOSED\r\nWIFI DISCONNECT\r\n");
+    EXPECT_EQ(Type("AT+CWJAP=\"a\",\"b\"\r\n"), "\r\nERROR\r\n");
+    EXPECT_THAT(Type("AT+CWMODE=3\r\n"), HasSubstr("WIFI GOT IP"));
+  }
+  EXPECT_EQ(Type("AT+CIPMODE?\r\n"), "+CIPMODE:0\r\n\r\nOK\r\n");
+}
+
 TEST_F(ModemTest, InPassiveModeTheTraceShowsOnlyWhatWasAskedFor) {
   Type("AT+CIPRECVMODE=1\r\n");
   Connect();
