@@ -8,7 +8,9 @@
 
 #include "testing/fuzz/fuzz.h"
 
-int main() {
+namespace {
+
+int RunCorpus() {
   dejanet::FuzzOne("");
   const char* corpus = std::getenv("DEJANET_FUZZ_CORPUS");
   if (corpus == nullptr) return 0;
@@ -21,4 +23,15 @@ int main() {
     dejanet::FuzzOne({input.data(), input.size()});
   }
   return 0;
+}
+
+}  // namespace
+
+int main() {
+  // Bazel fails a test that leaves this file behind, as a target that calls exit(0) would.
+  const char* unfinished = std::getenv("TEST_PREMATURE_EXIT_FILE");
+  if (unfinished != nullptr) std::ofstream(unfinished).close();
+  const int status = RunCorpus();
+  if (unfinished != nullptr) std::filesystem::remove(unfinished);
+  return status;
 }
