@@ -1,6 +1,7 @@
 // `dejanet broker`: the broker on real sockets, configured by a mosquitto.conf.
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <csignal>
@@ -14,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/privileges.h"
 #include "cli/report/terminal.h"
 #include "core/access/access.h"
 #include "core/broker/broker.h"
@@ -33,6 +35,9 @@ class Signals {
     port_ = &port;
     std::signal(SIGPIPE, SIG_IGN);  // Whoever reads the log may go away.
     std::signal(SIGXFSZ, SIG_IGN);  // The journal treats a size limit as a full disk.
+    // Scripts for Mosquitto send these, to save its database and to log its subscriptions.
+    std::signal(SIGUSR1, SIG_IGN);
+    std::signal(SIGUSR2, SIG_IGN);
     for (const int signal : kHandled) std::signal(signal, OnSignal);
   }
   ~Signals() {
@@ -72,6 +77,26 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// Before any file but the settings is opened, so that the journal is the user's own, and a reload
+// can read whatever the start could.
+absl::Status LeaveRoot(const std::string& conf_file) {
+  if (geteuid() != 0) return absl::OkStatus();
+  if (conf_file.empty()) {
+    // It will open no file. A container may have only root, though.
+    if (!BecomeUser("nobody").ok()) Log(LogLevel::kWarning, "staying root");
+    return absl::OkStatus();
+  }
+  const absl::StatusOr<mqtt::MosquittoConf> conf = LoadMosquittoConf(conf_file);
+  if (!conf.ok()) return conf.status();
+  if (conf->user.empty()) {
+    Log(LogLevel::kWarning, "staying root; `user NAME` in the file would change that");
+    return absl::OkStatus();
+  }
+  absl::Status status = BecomeUser(conf->user);
+  if (status.ok()) Log(LogLevel::kInfo, absl::StrCat("changed to user id ", geteuid()));
+  return status;
+}
+
 std::string DescribeListener(const mqtt::ListenerSettings& listener, uint16_t port) {
   return absl::StrCat("listening on ", listener.host.empty() ? "every address" : listener.host,
                       " port ", port, ": MQTT",
@@ -97,6 +122,7 @@ class Service final : mqtt::BrokerListener {
 
   PosixPort& port_;
   std::string file_;
+  std::optional<std::string> user_;  // As at the start.
   mqtt::BrokerLayers layers_;
   Loop loop_;
   mqtt::Broker broker_{loop_, {}, this};
@@ -115,7 +141,10 @@ absl::Status Service::Configure() {
     return {status.code(), absl::StrCat(status.message(), " (", std::strerror(code), ")")};
   }
   if (!status.ok()) return status;
-  layers_ = *std::move(layers);
+  layers_.Replace(*std::move(layers));
+
+  if (!user_) user_ = conf->user;
+  if (user_ != conf->user) Log(LogLevel::kWarning, "changing `user` takes a restart");
 
   for (const auto& [name, file, line] : conf->ignored) {
     Log(LogLevel::kWarning, absl::StrCat(file, ":", line, ": ignored option ", name));
@@ -150,6 +179,7 @@ void Service::ServeUntilStopped(Signals& signals) {
 
 Exit BrokerCommand(const std::string& conf_file) {
   RaiseDescriptorLimit();
+  if (const absl::Status status = LeaveRoot(conf_file); !status.ok()) return BadInput(status);
   Result<std::unique_ptr<PosixPort>> port = PosixPort::Create();
   if (!port.ok()) return BadInput(absl::UnavailableError(std::string(Describe(port.error()))));
   Signals signals(**port);

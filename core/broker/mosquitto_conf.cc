@@ -16,6 +16,25 @@ namespace {
 
 using Text = absl::string_view;
 
+// Mosquitto's options that are safe to ignore. A final _ makes a prefix.
+constexpr Text kIgnorable =
+    "address addresses allow_duplicate_messages auto_id_prefix autosave_interval "
+    "autosave_on_changes bridge_ cleansession clientid connection connection_messages "
+    "disable_client_cert_date_checks enable_control_api http_dir idle_timeout include_dir "
+    "keepalive_interval listener_auto_id_prefix local_ log_ max_qos max_topic_alias_broker "
+    "maximum_qos memory_limit message_size_limit notification_topic notifications "
+    "notifications_local_only packet_buffer_size password persistent_client_expiration pid_file "
+    "remote_ restart_timeout retain_expiry_interval retry_interval round_robin set_tcp_nodelay "
+    "start_type store_clean_interval sys_interval threshold topic try_private "
+    "upgrade_outgoing_qos username websockets_";
+
+bool IsIgnorable(Text name) {
+  for (const Text known : absl::StrSplit(kIgnorable, ' ')) {
+    if (absl::EndsWith(known, "_") ? absl::StartsWith(name, known) : name == known) return true;
+  }
+  return false;
+}
+
 // Mosquitto's order for included files: without regard to case, and capitals first in a tie.
 bool IncludedBefore(const std::string& a, const std::string& b) {
   return std::pair(absl::AsciiStrToLower(a), a) < std::pair(absl::AsciiStrToLower(b), b);
@@ -96,8 +115,15 @@ class Reader {
     }
     if (const char* doubt = Ambiguity(place.name)) return ErrorAt(place, place.name + ": " + doubt);
     seen_.insert(place.name);
-    absl::Status status = ApplyOption(conf_.settings, place.name, value);
-    if (absl::IsNotFound(status)) {
+    if (place.name == "user") {
+      conf_.user = std::string(absl::StripAsciiWhitespace(value));
+      return conf_.user.empty() ? ErrorAt(place, "user: expected a name") : absl::OkStatus();
+    }
+    const bool old_spelling = place.name == "retained_persistence";
+    absl::Status status =
+        ApplyOption(conf_.settings, old_spelling ? "persistence" : place.name, value);
+    // Any other name is a slip, and a misspelt acl_file or require_certificate lets everyone in.
+    if (absl::IsNotFound(status) && IsIgnorable(place.name)) {
       conf_.ignored.push_back(place);
       return absl::OkStatus();
     }

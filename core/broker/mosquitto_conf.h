@@ -35,7 +35,8 @@ struct IgnoredOption {
 
 struct MosquittoConf {
   BrokerSettings settings;
-  std::vector<IgnoredOption> ignored;
+  std::vector<IgnoredOption> ignored;  // Mosquitto has them, and this broker does not.
+  std::string user;                    // Whom a broker that starts as root should become.
 };
 
 // Errors read "file:line: cause". Without `files`, `include_dir` counts as ignored.

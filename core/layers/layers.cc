@@ -8,7 +8,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "core/layers/tls.h"
 #include "core/layers/websocket.h"
 
 namespace dejanet::mqtt {
@@ -60,16 +59,31 @@ absl::StatusOr<BrokerLayers> BrokerLayers::Load(const BrokerSettings& settings,
 }
 
 void BrokerLayers::Add(const ListenerSettings& listener, TlsContext context) {
-  secured_.push_back({listener.host, listener.port, std::move(context)});
+  secured_.push_back({listener.host, listener.port, std::move(context),
+                      listener.require_certificate ? std::make_shared<TlsRoster>() : nullptr});
+}
+
+const BrokerLayers::Secured* BrokerLayers::Find(const std::string& host, uint16_t port) const {
+  const auto found = std::ranges::find_if(
+      secured_, [&](const Secured& each) { return each.port == port && each.host == host; });
+  return found == secured_.end() ? nullptr : &*found;
+}
+
+void BrokerLayers::Replace(BrokerLayers newer) {
+  for (Secured& after : newer.secured_) {
+    const Secured* before = Find(after.host, after.port);
+    if (before == nullptr || before->roster == nullptr || after.roster == nullptr) continue;
+    after.roster = before->roster;
+    after.roster->Reconsider(before->context, after.context);
+  }
+  *this = std::move(newer);
 }
 
 void BrokerLayers::Stack(Connection& connection, const ListenerSettings& listener) const {
   if (listener.uses_tls()) {
-    const auto found = std::ranges::find_if(secured_, [&](const Secured& secured) {
-      return secured.port == listener.port && secured.host == listener.host;
-    });
-    if (found == secured_.end()) return connection.Close();
-    StackTlsServer(connection, found->context);
+    const Secured* found = Find(listener.host, listener.port);
+    if (found == nullptr) return connection.Close();
+    StackTlsServer(connection, found->context, found->roster);
   }
   if (listener.protocol == ListenerProtocol::kWebSockets) StackWebSocketServer(connection);
 }

@@ -6,12 +6,13 @@
 //   auto layers = ClientLayers::Load({.host = host, .port = 8883, .tls = true}, ReadTextFile);
 //   void StackLayers(Connection& c) override { layers->Stack(c); }
 //
-// Open connections do not depend on these objects, so a reload may replace them at any time.
+// Open connections do not depend on these objects. After a reload, call BrokerLayers::Replace().
 
 #ifndef DEJANET_CORE_LAYERS_LAYERS_H_
 #define DEJANET_CORE_LAYERS_LAYERS_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -20,6 +21,7 @@
 #include "absl/status/statusor.h"
 #include "core/broker/file_reader.h"
 #include "core/broker/settings.h"
+#include "core/layers/tls.h"
 #include "core/layers/tls_context.h"
 #include "core/loop/connection.h"
 
@@ -36,12 +38,18 @@ class BrokerLayers {
   // Closes the connection if the listener asks for TLS and none was loaded for it.
   void Stack(Connection& connection, const ListenerSettings& listener) const;
 
+  // Becomes `newer`, and closes the connections whose certificates its authorities do not admit.
+  void Replace(BrokerLayers newer);
+
  private:
   struct Secured {
     std::string host;
     uint16_t port;
     TlsContext context;
+    std::shared_ptr<TlsRoster> roster;  // With require_certificate.
   };
+
+  const Secured* Find(const std::string& host, uint16_t port) const;
 
   std::vector<Secured> secured_;
 };

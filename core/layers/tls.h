@@ -9,6 +9,8 @@
 #ifndef DEJANET_CORE_LAYERS_TLS_H_
 #define DEJANET_CORE_LAYERS_TLS_H_
 
+#include <list>
+#include <memory>
 #include <string>
 
 #include "core/layers/tls_context.h"
@@ -16,7 +18,23 @@
 
 namespace dejanet {
 
-void StackTlsServer(Connection& connection, const TlsContext& context);
+class TlsLayer;
+
+// The connections of a server that asks for certificates, all on one loop.
+class TlsRoster {
+ public:
+  // If `newer` lacks an authority of `older`, closes those whose certificate it would refuse, and
+  // those in the middle of their handshake.
+  void Reconsider(const TlsContext& older, const TlsContext& newer) const;
+
+ private:
+  friend class TlsLayer;
+
+  std::list<TlsLayer*> layers_;
+};
+
+void StackTlsServer(Connection& connection, const TlsContext& context,
+                    std::shared_ptr<TlsRoster> roster = nullptr);
 // The certificate must be for `server_name`, a host name or an IP address.
 void StackTlsClient(Connection& connection, const TlsContext& context, std::string server_name);
 

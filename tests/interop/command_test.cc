@@ -1,5 +1,8 @@
 // `dejanet broker` as its operator sees it: files, signals, limits and the log.
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <thread>
 
@@ -53,6 +56,7 @@ TEST(BrokerCommand, RefusesBadInputWithItsCause) {
   const std::pair<std::string, std::string> cases[] = {
       {"max_queued_messages many", "bad.conf:2: max_queued_messages"},
       {"plugin auth.so", "plugin"},
+      {"acl_fiel rules", "bad.conf:2: acl_fiel: unknown option"},
       {"password_file " + missing, "missing: No such file"},
       {"acl_file " + missing, "missing: No such file"},
       {"certfile " + missing + "\nkeyfile " + missing, "missing: No such file"},
@@ -108,6 +112,76 @@ TEST(BrokerCommand, ReadsPasswordAndAclFilesAgainOnSighup) {
   EXPECT_FALSE(may_publish("old"));
   EXPECT_TRUE(may_publish("new"));
   EXPECT_TRUE(peers.Connect({.username = "bob", .password = "second"}).Admitted());
+}
+
+TEST(BrokerCommand, ANewCaFileClosesOnlyThoseWhomItDoesNotAdmit) {
+  const Folder folder;
+  const Certificate kept;
+  const Certificate removed;
+  const std::string both = ReadTextFile(kept.file).value() + ReadTextFile(removed.file).value();
+  const std::string options = Carrier{.tls = true}.Options() + kAnonymous +
+                              "require_certificate true\ncafile " + folder.Write("ca", both) + "\n";
+  Server server(Server::kOurs, options);
+  const auto showing = [&](const Certificate& own) {
+    const mqtt::ClientLayerSettings settings{.host = "127.0.0.1",
+                                             .tls = true,
+                                             .cafile = TheCertificate().file,
+                                             .certfile = own.file,
+                                             .keyfile = own.key};
+    return Peers(server.port(), mqtt::ClientLayers::Load(settings, ReadTextFile).value());
+  };
+  Peers welcome = showing(kept);
+  Peers unwelcome = showing(removed);
+  Peer& staying = welcome.Join();
+  Peer& leaving = unwelcome.Join();
+  server.Reload(options);
+  EXPECT_TRUE(leaving.AnswersPing());
+
+  folder.Write("ca", ReadTextFile(kept.file).value());
+  server.Reload(options);
+  EXPECT_FALSE(leaving.AnswersPing());
+  EXPECT_TRUE(staying.AnswersPing());
+  EXPECT_FALSE(unwelcome.Connect().Admitted());
+}
+
+TEST(BrokerCommand, StartedAsRootBecomesItsUserBeforeOpeningTheJournal) {
+  constexpr uid_t kNobody = 65534;
+  const Folder folder;
+  if (geteuid() != 0 || chown(folder.Path("").c_str(), kNobody, kNobody) != 0) {
+    GTEST_SKIP() << "this takes root";
+  }
+  const ReservedPort port;
+  // By relative paths, since the folders above may be closed to that user.
+  const auto start_as = [&](const std::string& user) {
+    folder.Write("conf", "user " + user + "\npersistence true\n" + port.ListenerLine());
+    return Process({"env", "-C", folder.Path(""), Dejanet(), "broker", "-c", "conf"});
+  };
+  Process stranger = start_as("no-such-user");
+  EXPECT_EQ(stranger.Wait(), 2);
+  EXPECT_THAT(stranger.Output(), HasSubstr("no such user"));
+
+  Process broker = start_as("nobody");
+  broker.Await(" running");
+  const std::string status =
+      ReadTextFile("/proc/" + std::to_string(broker.pid()) + "/status").value();
+  EXPECT_THAT(status, HasSubstr("Uid:\t65534\t65534\t65534\t65534\n"));
+  EXPECT_THAT(status, HasSubstr("Gid:\t65534\t65534\t65534\t65534\n"));
+  EXPECT_THAT(status, testing::ContainsRegex("CapPrm:\t0000000000000[04]00\n"));
+  struct stat journal{};
+  ASSERT_EQ(stat(folder.Path("dejanet.journal.0").c_str(), &journal), 0);
+  EXPECT_EQ(journal.st_uid, kNobody);
+
+  folder.Write("conf", ReadTextFile(folder.Path("conf")).value() + kAnonymous);
+  broker.Signal(SIGHUP);
+  broker.Await("reloaded");
+  EXPECT_TRUE(Peers(port.number()).Join().AnswersPing());
+}
+
+TEST(BrokerCommand, OutlivesMosquittosOtherSignals) {
+  Server server(Server::kOurs, kAnonymous);
+  server.process().Signal(SIGUSR1);
+  server.process().Signal(SIGUSR2);
+  EXPECT_TRUE(Peers(server.port()).Join().AnswersPing());
 }
 
 TEST(BrokerCommand, SaysGoodbyeOnSigtermAndSigint) {

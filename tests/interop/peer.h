@@ -97,7 +97,8 @@ class Peer final : Handler {
 // They reach the broker in the order of their making.
 class Peers {
  public:
-  explicit Peers(uint16_t port, Carrier carrier = {}) : to_(port), layers_(carrier.Layers(port)) {}
+  explicit Peers(uint16_t port, Carrier carrier = {}) : Peers(port, carrier.Layers(port)) {}
+  Peers(uint16_t port, mqtt::ClientLayers layers) : to_(port), layers_(std::move(layers)) {}
 
   Peer& Open(const std::string& greeting) {
     return peers_.emplace_back(loop_, to_, layers_, greeting);

@@ -157,6 +157,22 @@ TEST(MosquittoConf, RefusesSecurityOptionsThatItWouldNotEnforce) {
   EXPECT_EQ(ErrorOf("per_listener_settings false"), "");
 }
 
+TEST(MosquittoConf, RefusesNamesThatMosquittoLacksToo) {
+  for (const std::string name : {"acl_fiel", "require_certificat", "listener.1.max_con_rate"}) {
+    EXPECT_EQ(ErrorOf("listener 1\n" + name + " 1"), "a.conf:2: " + name + ": unknown option");
+  }
+  const auto bridge = ReadMosquittoConf(
+      "connection up\naddress a:1\ntopic t out\nbridge_cafile c\nremote_username u", "a.conf");
+  EXPECT_EQ(bridge.value().ignored.size(), 5);
+}
+
+TEST(MosquittoConf, ReadsTheUserAndTheOldNameOfPersistence) {
+  const auto conf = ReadMosquittoConf("user \t ada \nretained_persistence true", "a.conf");
+  EXPECT_EQ(conf.value().user, "ada");
+  EXPECT_TRUE(conf->settings.persistence);
+  EXPECT_EQ(ErrorOf("user"), "a.conf:1: user: expected a name");
+}
+
 TEST(MosquittoConf, RefusesToGuessWhichListenerOrFileIsMeant) {
   EXPECT_THAT(ErrorOf("listener 1\nport 2"), HasSubstr("a.conf:2: port: it is unclear"));
   EXPECT_THAT(ErrorOf("port 1\nlistener 2\nbind_address ::1"), HasSubstr("a.conf:3: bind_address"));
