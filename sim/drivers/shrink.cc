@@ -17,6 +17,10 @@ namespace {
 // Every attempt that still hangs costs this much.
 constexpr Duration kBriefHangLimit = std::chrono::milliseconds(40);
 
+// A search ends after this many attempts in a row that gain nothing. A failure that needs a
+// thousand steps reads no better for the proof that each of them is needed.
+constexpr int kPatience = 200;
+
 // A step, or one of its answers.
 struct Place {
   size_t step = 0;
@@ -72,6 +76,26 @@ class Grouper {
   std::vector<Group> groups_;
 };
 
+// Replays a candidate and records what the run makes of it. Steps that are left out by default are
+// not recorded: soon they are nearly all.
+class Attempt final : public ChoiceSource {
+ public:
+  explicit Attempt(const Recording& candidate)
+      : replay_(candidate), others_taken_(candidate.others_taken) {}
+
+  uint64_t Answer(const Question& question) override { return recorder_.Answer(question); }
+  bool Takes(const Step& step) override {
+    return (others_taken_ || replay_.Takes(step)) && recorder_.Takes(step);
+  }
+
+  const Recording& record() const { return recorder_.record(); }
+
+ private:
+  ReplaySource replay_;
+  RecordingSource recorder_{replay_};
+  bool others_taken_;
+};
+
 class Shrinker {
  public:
   Shrinker(const Scenario& scenario, Recording record, const Violation& violation,
@@ -89,7 +113,9 @@ class Shrinker {
       Bisect([&] { return Departures(/*by_purpose=*/true); }, calm);
       Bisect([&] { return Steps(/*by_owner=*/true); }, leave_out);
       Bisect([&] { return Steps(/*by_owner=*/false); }, leave_out);
+      const bool needs_many_steps = !patient();
       Bisect([&] { return Departures(/*by_purpose=*/false); }, calm);
+      if (needs_many_steps) break;
       if (CostOf(best_) < before) continue;
       LeaveOutPairs();
       if (CostOf(best_) == before) Lower();
@@ -132,8 +158,9 @@ class Shrinker {
   template <class List, class Edit>
   void Bisect(List list, Edit edit) {
     std::vector<Group> groups = list();
-    for (size_t size = std::bit_ceil(groups.size()); size > 0 && !stopped_; size /= 2) {
-      for (size_t end = groups.size(); end > 0 && !stopped_;) {
+    misses_ = 0;
+    for (size_t size = std::bit_ceil(groups.size()); size > 0 && patient(); size /= 2) {
+      for (size_t end = groups.size(); end > 0 && patient();) {
         const size_t start = end - std::min(size, end);
         Recording candidate = best_;
         for (const Group& group : std::span(groups).subspan(start, end - start)) {
@@ -164,7 +191,8 @@ class Shrinker {
   void Lower() {
     constexpr int kMostHalvings = 6;
     std::vector<Group> departures = Departures(/*by_purpose=*/false);
-    for (size_t i = 0; i < departures.size() && !stopped_; ++i) {
+    misses_ = 0;
+    for (size_t i = 0; i < departures.size() && patient(); ++i) {
       const auto try_lower = [&](auto lower) {
         if (i >= departures.size() || AnswerAt(best_, departures[i][0]) == 1) return false;
         Recording candidate = best_;
@@ -184,23 +212,25 @@ class Shrinker {
   bool Try(const Recording& candidate) {
     stopped_ = stopped_ || (options_->proceed && !options_->proceed());
     if (stopped_) return false;
-    ReplaySource replay(candidate);
-    RecordingSource recorder(replay);
-    if (!Fails(recorder, violation_->rule == kHangRule ? kBriefHangLimit : kHangLimit))
+    Attempt attempt(candidate);
+    if (!Fails(attempt, violation_->rule == kHangRule ? kBriefHangLimit : kHangLimit) ||
+        CostOf(attempt.record()) >= CostOf(best_)) {
+      ++misses_;
       return false;
-    Recording tried = recorder.record();
-    if (CostOf(tried) >= CostOf(best_)) return false;
-    tried.others_taken = candidate.others_taken;
-    if (!tried.others_taken)
-      std::erase_if(tried.steps, [](const auto& step) { return !step.taken; });
-    best_ = std::move(tried);
+    }
+    best_ = attempt.record();
+    best_.others_taken = candidate.others_taken;
+    misses_ = 0;
     return true;
   }
+
+  bool patient() const { return !stopped_ && misses_ < kPatience; }
 
   const Scenario* scenario_;
   const Violation* violation_;
   const ShrinkOptions* options_;
   Recording best_;
+  int misses_ = 0;  // In a row.
   bool lowered_ = false;
   bool stopped_ = false;
 };

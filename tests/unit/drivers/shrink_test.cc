@@ -72,6 +72,22 @@ TEST(Shrink, NeverTradesOneRuleForAnother) {
   EXPECT_THAT(shrunk.owners, ElementsAre("b", "d"));
 }
 
+TEST(Shrink, AFailureThatNeedsManyStepsTakesFewerAttemptsThanThat) {
+  constexpr int kNeeded = 1000;
+  const Scenario overflow = [](Sim& sim) {
+    const Node& node = sim.AddNode("a", [](Node&) {});
+    for (int i = 0, queued = 0; i < 2 * kNeeded; ++i) {
+      if (!sim.BeginStep(node, "put")) continue;
+      sim.choices().Uniform("value", node.id(), 1000);
+      if (i >= kNeeded && ++queued == kNeeded) sim.Fail("rule", "");
+    }
+  };
+  int attempts = 0;
+  const Shrunk shrunk = ShrinkSeed(overflow, {.proceed = [&] { return ++attempts < kNeeded; }});
+  EXPECT_LT(attempts, kNeeded / 2);
+  EXPECT_LT(shrunk.owners.size(), kNeeded * 21 / 20);
+}
+
 TEST(Shrink, CanKeepTheWorkload) {
   const Shrunk shrunk =
       ShrinkSeed(Workload([](Sim& sim) { sim.Fail("rule", ""); }), {.keep_workload = true});
