@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <set>
 #include <span>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "cli/report/terminal.h"
 #include "nlohmann/json.hpp"
 #include "scenarios/rules.h"
@@ -51,12 +54,14 @@ std::string HexDump(std::string_view bytes) {
 }
 
 Json EntryJson(const TimelineEntry& entry) {
-  Json json = {{"n", entry.event},
-               {"t", Seconds(entry.time)},
-               {"kind", kKindNames[static_cast<size_t>(entry.kind)]},
-               {"node", NodeNumber(entry.node)},
-               {"peer", NodeNumber(entry.peer)},
-               {"text", Printable(entry.text)}};
+  // An initializer list would first make an array of each pair.
+  Json json;
+  json["n"] = entry.event;
+  json["t"] = Seconds(entry.time);
+  json["kind"] = kKindNames[static_cast<size_t>(entry.kind)];
+  json["node"] = NodeNumber(entry.node);
+  json["peer"] = NodeNumber(entry.peer);
+  json["text"] = Printable(entry.text);
   if (!entry.more.empty())
     json["more"] =
         entry.kind == Kind::kPacket ? HexDump(entry.more) : PrintableLines(entry.more, "");
@@ -64,19 +69,21 @@ Json EntryJson(const TimelineEntry& entry) {
   return json;
 }
 
-// Marks the steps and faults of the nodes in focus, and the last few things that they did.
-void MarkWhatIsBehind(const Page& page, std::span<const TimelineEntry> entries, Json& json) {
+// The steps and faults of the nodes in focus, and the last few things that they did.
+std::vector<bool> WhatIsBehind(const Page& page, std::span<const TimelineEntry> entries) {
+  std::vector<bool> behind(entries.size());
+  if (!page.violation) return behind;
+  const std::set<NodeIndex> focus(page.focus.begin(), page.focus.end());
   const auto in_focus = [&](NodeIndex node) {
-    return node == kNoNode || page.focus.empty() ||
-           std::count(page.focus.begin(), page.focus.end(), node) > 0;
+    return node == kNoNode || focus.empty() || focus.contains(node);
   };
   int recent = kEventsBehind;
   for (size_t i = entries.size(); i-- > 0;) {
     const TimelineEntry& entry = entries[i];
-    if (!in_focus(entry.node) || (page.focus.size() > 1 && !in_focus(entry.peer))) continue;
-    if (recent-- > 0 || entry.kind == Kind::kFault || entry.kind == Kind::kStep)
-      json[i]["behind"] = true;
+    if (!in_focus(entry.node) || (focus.size() > 1 && !in_focus(entry.peer))) continue;
+    behind[i] = recent-- > 0 || entry.kind == Kind::kFault || entry.kind == Kind::kStep;
   }
+  return behind;
 }
 
 Json PlotsJson(const Plots& plots) {
@@ -94,9 +101,8 @@ Json PlotsJson(const Plots& plots) {
   return json;
 }
 
-Json RunJson(const Page& page) {
-  const auto entries = std::span(page.entries).last(std::min(page.entries.size(), kMostEntries));
-  const size_t left_out = page.entries.size() - entries.size();
+// All but the entries.
+Json SummaryJson(const Page& page, size_t left_out) {
   Json json = {
       {"subject", Printable(page.subject) +
                       (left_out == 0 ? "" : "; without its first " + Counted(left_out, "event"))},
@@ -104,36 +110,58 @@ Json RunJson(const Page& page) {
       {"violation", nullptr},
       {"nodes", Json::array()},
       {"focus", page.focus},
-      {"entries", Json::array()},
       {"plots", PlotsJson(page.plots)}};
   for (const std::string& node : page.nodes) json["nodes"].push_back(Printable(node));
-  for (const TimelineEntry& entry : entries) json["entries"].push_back(EntryJson(entry));
-  if (!page.violation) return json;
-
-  const std::string rule = Printable(page.violation->rule);
-  const std::string detail = PrintableLines(page.violation->detail, "");
-  MarkWhatIsBehind(page, entries, json["entries"]);
-  json["violation"] = {
-      {"rule", rule}, {"demand", DemandOf(page.violation->rule)}, {"detail", detail}};
-  json["entries"].push_back({{"n", 0},
-                             {"t", Seconds(page.violation->time)},
-                             {"kind", "violation"},
-                             {"node", -1},
-                             {"peer", -1},
-                             {"text", "BROKEN " + rule},
-                             {"more", detail},
-                             {"behind", true}});
+  if (page.violation) {
+    json["violation"] = {{"rule", Printable(page.violation->rule)},
+                         {"demand", DemandOf(page.violation->rule)},
+                         {"detail", PrintableLines(page.violation->detail, "")}};
+  }
   return json;
+}
+
+Json ViolationEntryJson(const Violation& violation) {
+  return {{"n", 0},
+          {"t", Seconds(violation.time)},
+          {"kind", "violation"},
+          {"node", -1},
+          {"peer", -1},
+          {"text", "BROKEN " + Printable(violation.rule)},
+          {"more", PrintableLines(violation.detail, "")},
+          {"behind", true}};
+}
+
+// With no "<" in it, the run cannot end its script element.
+std::string TextOf(const Json& json) {
+  return absl::StrReplaceAll(json.dump(-1, ' ', false, Json::error_handler_t::replace),
+                             {{"<", "\\u003c"}});
+}
+
+// An entry at a time, for a tree of them all takes ten times the memory of its text.
+void AppendRun(const Page& page, std::string& out) {
+  const auto entries = std::span(page.entries).last(std::min(page.entries.size(), kMostEntries));
+  out += TextOf(SummaryJson(page, page.entries.size() - entries.size()));
+  out.pop_back();
+  out += R"(,"entries":[)";
+  const std::vector<bool> behind = WhatIsBehind(page, entries);
+  for (size_t i = 0; i < entries.size(); ++i) {
+    Json json = EntryJson(entries[i]);
+    if (behind[i]) json["behind"] = true;
+    absl::StrAppend(&out, i == 0 ? "" : ",", TextOf(json));
+  }
+  if (page.violation)
+    absl::StrAppend(&out, entries.empty() ? "" : ",", TextOf(ViolationEntryJson(*page.violation)));
+  out += "]}";
 }
 
 }  // namespace
 
 std::string PageHtml(const Page& page) {
-  // With no "<" in it, the run cannot end its script element.
-  const std::string run = absl::StrReplaceAll(
-      RunJson(page).dump(-1, ' ', false, Json::error_handler_t::replace), {{"<", "\\u003c"}});
-  return absl::StrReplaceAll(embedded::kPageHtml,
-                             {{"@RUN@", run}, {"@SCRIPT@", embedded::kPageScript}});
+  const std::pair<std::string, std::string> around = absl::StrSplit(embedded::kPageHtml, "@RUN@");
+  std::string html = around.first;
+  AppendRun(page, html);
+  html += absl::StrReplaceAll(around.second, {{"@SCRIPT@", embedded::kPageScript}});
+  return html;
 }
 
 }  // namespace dejanet
