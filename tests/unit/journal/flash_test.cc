@@ -60,6 +60,16 @@ void Fill(Flash& flash, int transactions, bool seal = false) {
 
 TEST(Journal, UsesCrc32c) { EXPECT_EQ(journal::Crc(0, "123456789"), 0xE3069283); }
 
+TEST(Journal, TheCrcDoesNotDependOnHowTheBytesAreSplit) {
+  std::string bytes;
+  uint32_t bytewise = 0;
+  for (int i = 0; i < 600; ++i) {
+    bytes += static_cast<char>(i * 37 + i / 256);
+    bytewise = journal::Crc(bytewise, std::string_view(bytes).substr(i));
+    ASSERT_EQ(journal::Crc(0, bytes), bytewise) << i;
+  }
+}
+
 TEST(Journal, DoesNotGatherAGroupThatASnapshotWillReplace) {
   Flash flash;
   Counter counter(flash, {.compact_at = 200});
