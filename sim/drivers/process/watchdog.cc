@@ -1,5 +1,6 @@
 #include "sim/drivers/process/watchdog.h"
 
+#include <malloc.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -53,6 +54,15 @@ size_t AllocatedBytes() {
                                                      : __sanitizer_get_current_allocated_bytes();
 }
 
+// By default malloc() hands a large payload's pages back to the kernel after each message, and
+// faulting them in again doubles the run's time.
+bool KeepFreedMemory() {
+  constexpr int kLargestKept = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, kLargestKept);
+  mallopt(M_TRIM_THRESHOLD, 2 * kLargestKept);
+  return true;
+}
+
 }  // namespace
 
 Watchdog::Watchdog(std::function<uint64_t()> progress, Duration hang_limit)
@@ -66,6 +76,7 @@ Watchdog::~Watchdog() { watched = nullptr; }
 
 RunResult RunWatched(const Scenario& scenario, ChoiceSource& source, Duration hang_limit,
                      RunObserver* observer) {
+  [[maybe_unused]] static const bool once = KeepFreedMemory();
   const size_t allocated_before = AllocatedBytes();
   RunResult result = RunOnce(
       [&](Sim& sim) {

@@ -1,0 +1,27 @@
+#include "sim/drivers/isolated.h"
+
+#include <malloc.h>
+
+#include <string>
+#include <vector>
+
+#include "gtest/gtest.h"
+
+namespace dejanet {
+namespace {
+
+size_t BytesFromTheKernel() { return mallinfo2().arena + mallinfo2().hblkhd; }
+
+TEST(Isolated, ARunKeepsThePagesOfLargePayloadsForTheNextOnes) {
+  const Scenario scenario = [](Sim& sim) {
+    std::vector<std::string> payloads(16, std::string(1 << 20, 'x'));
+    const size_t held = BytesFromTheKernel();
+    payloads.clear();
+    if (BytesFromTheKernel() < held) sim.Fail("given-back", "");
+  };
+  CalmSource source;
+  EXPECT_FALSE(RunIsolated(scenario, source).violation);
+}
+
+}  // namespace
+}  // namespace dejanet
