@@ -1,6 +1,9 @@
 #include "sim/guest/guest.h"
 
+#include <netinet/in.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -92,12 +95,19 @@ TEST(Guest, EchoesEveryByteHoweverItWaits) {
   }
 }
 
-TEST(Guest, ReachesSimulatedNodesAndNothingElse) {
+TEST(Guest, ReachesSimulatedNodesAndNotARealListener) {
+  const int real = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof(address);
+  auto* name = reinterpret_cast<sockaddr*>(&address);
+  ASSERT_EQ(bind(real, name, size) + listen(real, 1) + getsockname(real, name, &size), 0);
   Trial trial;
   trial.Add("server", Probe({"echo", "blocking"}));
-  EXPECT_THAT(trial.Run({"dial"}).lines,
-              ElementsAre("No such file or directory", "Connection refused", "No route to host",
+  EXPECT_THAT(trial.Run({"dial", std::to_string(ntohs(address.sin_port))}).lines,
+              ElementsAre("No such file or directory", "Connection refused", "Connection refused",
                           "6 bytes came back"));
+  EXPECT_LT(accept(real, nullptr, nullptr), 0);
+  close(real);
 }
 
 // The first run of a seed loads the program, and later ones copy it.

@@ -107,7 +107,9 @@ void Echo() {
 }
 
 void Dial() {
-  for (const auto& [host, port] : {std::pair{"nobody", "7"}, {"server", "8"}, {"192.0.2.1", "7"}}) {
+  for (const auto& [host, port] : {std::pair<const char*, const char*>{"nobody", "7"},
+                                   {"server", "8"},
+                                   {"127.0.0.1", argument.c_str()}}) {
     Say(Open(host, port) < 0 ? std::strerror(errno) : "connected");
   }
   const int stream = Open("server", "7");
