@@ -170,12 +170,12 @@ std::string TimelineText(const Timeline& timeline, const std::optional<Violation
       absl::StrAppend(&out, "        ...  ", Counted(place - rest, what), "\n");
     }
     rest = place + 1;
-    if (view.event_numbers) absl::StrAppendFormat(&out, "%7d", entry->event);
+    if (view.event_numbers) absl::StrAppendFormat(&out, "%7d ", entry->event);
     absl::StrAppendFormat(&out, "%s  %-*s  %s\n", TimeText(entry->time), width,
                           Who(timeline, *entry), What(*entry, view.palette));
   }
   if (violation) {
-    absl::StrAppend(&out, view.event_numbers ? "       " : "", TimeText(violation->time), "  ",
+    absl::StrAppend(&out, view.event_numbers ? "        " : "", TimeText(violation->time), "  ",
                     view.palette.Paint(Colour::kRed, "BROKEN " + Printable(violation->rule)), "\n");
   }
   return out;

@@ -22,6 +22,25 @@ crash = "broker"
 END
 }
 
+# Usage: reporting_fleet DEVICES INTERVAL DURATION
+reporting_fleet() {
+  cat <<END
+duration = "$3"
+[broker.hub]
+[clients.sensor]
+count = $1
+spread = "$2"
+publish = { topic = "telemetry/{name}", every = "$2", qos = 1, size = 64 }
+[clients.logger]
+subscribe = { topic = "telemetry/sensor-1", qos = 1 }
+expect.min_received = 3
+END
+}
+
+devices() { reporting_fleet "$1" 30s 2m; }
+
+quiet_days() { reporting_fleet 100 1h "$1d"; }
+
 fan_out() {
   cat <<END
 [broker.hub]

@@ -100,3 +100,8 @@ says 'no node named "nobody"'
 expect 0 "$dejanet" list
 says 'timer-early'
 says 'half-open'
+
+# A long time stays apart from its event's number.
+printf '%s\n' 'duration = "1h"' '[broker.hub]' '[clients.late]' 'start = "50m"' >late.toml
+expect 0 "$dejanet" replay late.toml --seed 1
+says '^ +[0-9]+ 3000\.003000 +late -> hub +CONNECT'
