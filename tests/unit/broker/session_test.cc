@@ -231,6 +231,21 @@ TEST(BadPeers, AreToldWhyAndClosed) {
   }
 }
 
+TEST(BadPeers, GetNoConnackForAnotherProtocolsName) {
+  Rig rig;
+  for (const Version version : {Version::k311, Version::k5}) {
+    std::string foreign = BytesOf(Connect{.version = version});
+    foreign[4] = 'X';
+    rig.Accept(0);
+    rig.Write(0, foreign);
+    EXPECT_THAT(rig.Heard(0), ElementsAre("closed"));
+  }
+  constexpr char kMqtt31[] = "\x10\x0f\0\6MQIsdp\3\2\0\0\0\1x";
+  rig.Accept(0);
+  rig.Write(0, {kMqtt31, sizeof(kMqtt31) - 1});
+  EXPECT_THAT(rig.Heard(0), ElementsAre(HasSubstr("CONNACK 0x84"), "closed"));
+}
+
 TEST(BadPeers, MustBeginWithAConnectThatTheBrokerSpeaks) {
   Rig rig;
   rig.Accept(0);
