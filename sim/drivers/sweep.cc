@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <cstdio>
 #include <deque>
+#include <numeric>
 #include <optional>
+#include <tuple>
+#include <utility>
 
 #include "sim/drivers/determinism.h"
 #include "sim/drivers/process/child.h"
@@ -82,11 +85,15 @@ void SweepResult::Add(uint64_t seed, const RunResult& run) {
   const auto known = std::find_if(
       failures.begin(), failures.end(),
       [&](const SweepFailure& failure) { return failure.violation.rule == run.violation->rule; });
-  if (known == failures.end()) {
-    failures.push_back({seed, *run.violation});
-  } else {
-    ++known->count;
-  }
+  const FaultCounts& struck = run.summary.faults;
+  SweepFailure failure{.seed = seed,
+                       .violation = *run.violation,
+                       .faults = std::accumulate(struck.begin(), struck.end(), uint64_t{0}),
+                       .virtual_time = run.summary.virtual_time};
+  if (known == failures.end()) return failures.push_back(std::move(failure));
+  failure.count = ++known->count;
+  if (std::tie(failure.faults, failure.virtual_time) < std::tie(known->faults, known->virtual_time))
+    *known = std::move(failure);
 }
 
 std::vector<std::string> SweepResult::Unreached() const {

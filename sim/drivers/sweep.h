@@ -33,9 +33,13 @@ struct SeedRange {
 
 // The seeds that broke one rule.
 struct SweepFailure {
-  uint64_t seed = 0;  // The first.
+  // The simplest: that with the fewest faults, then the least virtual time, then the first. It
+  // explains the bug best, and shrinks soonest.
+  uint64_t seed = 0;
   Violation violation;
   uint64_t count = 1;
+  uint64_t faults = 0;  // That struck in that seed.
+  Duration virtual_time{};
 };
 
 struct SweepResult {

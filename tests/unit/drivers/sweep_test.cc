@@ -57,6 +57,28 @@ TEST(Sweep, KeepGoingGroupsFailuresByRule) {
   }
 }
 
+TEST(Sweep, KeepGoingReportsTheSeedWithTheFewestFaultsAndThenTheShortest) {
+  const Scenario fails = [](Sim& sim) {
+    Node& node = sim.AddNode("node", [](Node& /*node*/) {});
+    const uint64_t crashes = sim.choices().Uniform("crashes", "die", 3);
+    const uint64_t seconds = sim.choices().Uniform("seconds", "die", 3);
+    for (uint64_t i = 0; i < crashes; ++i) sim.world().Struck(Fault::kCrash, node.index());
+    sim.RunFor(std::chrono::seconds(crashes == 0 ? 10 + seconds : 1));
+    sim.Fail("always", std::to_string(crashes) + " " + std::to_string(seconds));
+  };
+  uint64_t simplest = 1;
+  while (RunSeed(fails, simplest).violation->detail != "0 0") ++simplest;
+  ASSERT_GT(simplest, 1);
+  for (const int jobs : {1, 3}) {
+    const SweepResult result =
+        Sweep(fails, {.seeds = {.count = 200}, .jobs = jobs, .keep_going = true});
+    ASSERT_EQ(result.failures.size(), 1);
+    EXPECT_EQ(result.failures[0].seed, simplest);
+    EXPECT_EQ(result.failures[0].violation.detail, "0 0");
+    EXPECT_EQ(result.failures[0].count, 200);
+  }
+}
+
 TEST(Sweep, AnAbortAnExitOrAnExceptionCostsOnlyItsSeed) {
   const Scenario dies = [](Sim& sim) {
     const uint64_t roll = Roll(sim);
