@@ -43,7 +43,18 @@ std::string Words(Reason reason) {
 std::string Words(Qos qos) { return absl::StrCat(" qos=", static_cast<int>(qos)); }
 
 std::string Words(const Subscription& subscription) {
-  return absl::StrCat(" ", Quote(subscription.filter), Words(subscription.options.qos));
+  const SubscriptionOptions& options = subscription.options;
+  const auto handling = static_cast<int>(options.retain_handling);
+  return absl::StrCat(" ", Quote(subscription.filter), Words(options.qos),
+                      options.no_local ? " no-local" : "",
+                      options.retain_as_published ? " retain-as-published" : "",
+                      handling != 0 ? absl::StrCat(" retain-handling=", handling) : "");
+}
+
+std::string Words(const Will& will) {
+  const uint32_t delay = will.properties.Number(PropertyId::kWillDelayInterval).value_or(0);
+  return absl::StrCat(" will=", Quote(will.topic),
+                      delay != 0 ? absl::StrCat(" will-delay=", delay) : "");
 }
 
 std::string Words(const Unsubscription& unsubscription) {
@@ -65,11 +76,11 @@ std::string ListWords(ListView<Item> list) {
 }
 
 std::string Words(const Connect& connect) {
-  return absl::StrCat(
-      " ", Quote(connect.client_id), connect.version == Version::k5 ? " v5" : " v3.1.1",
-      connect.clean_start ? " clean" : "", " keepalive=", connect.keepalive,
-      connect.username ? " user=" + Quote(*connect.username) : "",
-      connect.will ? " will=" + Quote(connect.will->topic) : "", Words(connect.properties));
+  return absl::StrCat(" ", Quote(connect.client_id),
+                      connect.version == Version::k5 ? " v5" : " v3.1.1",
+                      connect.clean_start ? " clean" : "", " keepalive=", connect.keepalive,
+                      connect.username ? " user=" + Quote(*connect.username) : "",
+                      connect.will ? Words(*connect.will) : "", Words(connect.properties));
 }
 
 std::string Words(const Connack& connack) {

@@ -215,6 +215,7 @@ std::string Describe(const ClientSetup& client) {
       .If(client.durable, "with a journal")
       .Add(client.options)
       .Add(client.habits)
+      .If(client.subscription.has_value(), client.subscription ? Text(*client.subscription) : "")
       .text();
 }
 
