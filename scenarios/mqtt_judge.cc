@@ -111,11 +111,28 @@ void MqttJudge::OnBytes(const TraceEvent& event) {
   if (socket >= ends_.size() || ends_[socket].stage < End::Stage::kOpen) return;
   End& end = ends_[socket];
   if (end.tapped) return event.kind == Kind::kWrite ? OnWrappedWrite(event, end) : void();
+  end.opened ? Pass(event) : OnOpeningBytes(event, end);
+}
+
+void MqttJudge::OnOpeningBytes(const TraceEvent& event, End& end) {
   const bool from_client = event.initiator == (event.kind == Kind::kWrite);
   if (!end.first_bytes_seen && from_client && !event.bytes.empty()) {
     end.first_bytes_seen = true;
     if (const std::string_view name = WrappingOf(event.bytes); !name.empty()) GiveUpOn(event, name);
   }
+  Pass(event);
+  NoteOpening(event, end);
+}
+
+void MqttJudge::NoteOpening(const TraceEvent& event, End& end) {
+  const Opening opening = monitor_.OpeningOf(SocketOf(event));
+  end.opened = opening != Opening::kUnfinished;
+  if (opening == Opening::kMqtt31)
+    sim_->trace().AddNotJudged(event.node, "not judged: a connection in MQTT 3.1");
+}
+
+[[gnu::always_inline]] inline void MqttJudge::Pass(const TraceEvent& event) {
+  const uint32_t socket = SocketOf(event);
   const Moment at = At(event.node);
   if (event.kind == Kind::kRead) return monitor_.Read(at, socket, event.bytes);
   if (!event.bytes.empty()) monitor_.Wrote(at, socket, event.bytes);
@@ -137,9 +154,11 @@ void MqttJudge::OnTapEvent(const TraceEvent& event) {
   const Moment at = At(event.node);
   if (event.kind == Kind::kPlainRead) monitor_.Read(at, socket, event.bytes);
   if (event.kind == Kind::kPlainEnd) end.stage = End::Stage::kBroken;
-  if (event.kind != Kind::kPlainWrite) return;
-  monitor_.Wrote(at, socket, event.bytes);
-  if (end.blocked) monitor_.WriteBlocked(at, socket);
+  if (event.kind == Kind::kPlainWrite) {
+    monitor_.Wrote(at, socket, event.bytes);
+    if (end.blocked) monitor_.WriteBlocked(at, socket);
+  }
+  if (!end.opened) NoteOpening(event, end);
 }
 
 // The monitor still gets the bytes. Finding no MQTT in them, it allows for whatever a broker may

@@ -1,6 +1,6 @@
 // Holds simulated nodes to the MQTT standard and to their promises. It reads the trace, so it
 // judges whatever runs on a node. A Fleet has one: see Fleet::judge(). Inside TLS or WebSocket it
-// needs a tap (tap.h), and reports a connection without one as not judged.
+// needs a tap (tap.h). It reports a connection without one, or in MQTT 3.1, as not judged.
 //
 //   Node& node = sim.AddNode("my-broker", BootMyBroker);
 //   fleet.judge().AddBroker(node, {.window = {.max_queued_messages = 100}}, /*ports=*/{1883});
@@ -56,6 +56,7 @@ class MqttJudge final : private TraceObserver, private Verdicts {
     bool blocked = false;           // If tapped: the socket has left some of the wrapping unsent.
     bool unreachable = false;       // Its connect has failed.
     bool first_bytes_seen = false;  // If not.
+    bool opened = false;            // The client's first packet is past.
   };
 
   void Enrol(Node& node, Role role, const std::vector<uint16_t>& ports);
@@ -66,6 +67,9 @@ class MqttJudge final : private TraceObserver, private Verdicts {
   void Prefetch(const TraceEvent& event, int hops) const override;
   void OnTrace(Time now, const TraceEvent& event) override;
   void OnBytes(const TraceEvent& event);
+  void OnOpeningBytes(const TraceEvent& event, End& end);
+  void Pass(const TraceEvent& event);
+  void NoteOpening(const TraceEvent& event, End& end);
   void OnWrappedWrite(const TraceEvent& event, End& end);
   void OnTapEvent(const TraceEvent& event);
   void GiveUpOn(const TraceEvent& event, std::string_view wrapping);

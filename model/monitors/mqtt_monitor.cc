@@ -198,6 +198,17 @@ void MqttMonitor::Closed(const Moment& at, uint32_t socket, ClosedBy by) {
   AttemptFailed(at);
 }
 
+Opening MqttMonitor::OpeningOf(uint32_t socket) const {
+  if (socket >= state_->sockets.size() || state_->sockets[socket].party == kNone)
+    return Opening::kJudged;
+  const Socket& open = state_->sockets[socket];
+  const Party& party = state_->parties[open.party];
+  const shadow::PacketStream& stream = party.is_broker() ? open.in : open.out;
+  // dejanet's broker has to turn it away, and that is judged.
+  if (stream.is_mqtt31() && !party.strict()) return Opening::kMqtt31;
+  return open.session != kNone || stream.garbled() ? Opening::kJudged : Opening::kUnfinished;
+}
+
 void MqttMonitor::PublishAccepted(const Moment& at, const MessageView& message) {
   if (const auto scene = state_->ApplicationSceneOf(at)) {
     shadow::PublishAccepted(*scene, message.topic, message.payload, message.qos, message.expiry);

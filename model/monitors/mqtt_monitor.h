@@ -44,6 +44,9 @@ struct MessageView {
 
 enum class ClosedBy : uint8_t { kParty, kPeerOrNetwork };
 
+// What a client's first packet has shown. A connection in MQTT 3.1 is not judged.
+enum class Opening : uint8_t { kUnfinished, kJudged, kMqtt31 };
+
 class MqttMonitor {
  public:
   static std::span<const Rule* const> Rules();
@@ -77,6 +80,7 @@ class MqttMonitor {
   void WriteResumed(const Moment& at, uint32_t socket);
   // The party closed the socket: kPeerOrNetwork if it had met the stream's end or an error.
   void Closed(const Moment& at, uint32_t socket, ClosedBy by);
+  Opening OpeningOf(uint32_t socket) const;
 
   // A client's application. Subscriptions need no call: they are read from the wire.
 

@@ -21,6 +21,8 @@ void JudgeClient(const Link& link) {
                 link.now - std::exchange(socket.pinged, kNever),
                 " after its PINGREQ, against a timeout of ", timeout);
   }
+  // Another make may wait for the answer to one PINGREQ before it sends the next.
+  if (socket.pings_due > 0) socket.active = std::max(socket.active, link.now - socket.keepalive);
   // dejanet's clock runs on through a stall, so a ping that fell due in one goes out at its end.
   const Time due = std::max(After(socket.active, socket.keepalive), link.party.awake_by);
   if (link.Overdue(socket.active, socket.keepalive) ||

@@ -1,18 +1,44 @@
 #include "model/monitors/mqtt/packet_stream.h"
 
 namespace dejanet::shadow {
+namespace {
+
+// The codec frames any packet that starts with a CONNECT's byte, whatever the rest holds.
+mqtt::Decoded FrameOf(std::string_view packet) {
+  constexpr size_t kLengthBytes = 4;
+  const std::string header = "\x10" + std::string(packet.substr(1, kLengthBytes));
+  return mqtt::Decode(header, mqtt::Version::k5, mqtt::Sender::kClient);
+}
+
+bool NamesMqtt31(std::string_view packet) {
+  using std::literals::operator""sv;
+  size_t length_end = 1;
+  while (length_end < packet.size() && (packet[length_end] & 0x80) != 0) ++length_end;
+  return length_end < packet.size() && packet[0] == 0x10 &&
+         packet.substr(length_end + 1).starts_with("\0\6MQIsdp"sv);
+}
+
+}  // namespace
 
 void PacketStream::Encode(StateEncoder& out) const {
-  out.Add(odd_->garbled, odd_->unfinished, odd_->aliases.size());
+  out.Add(odd_->garbled, odd_->mqtt31, odd_->unfinished, odd_->aliases.size());
   for (const auto& [alias, topic] : odd_->aliases) out.Add(alias, topic);
 }
 
-// A broker that lacks MQTT 5 refuses it in the only form that it knows.
-void PacketStream::AcceptOldRefusal(std::string_view bytes, mqtt::Sender sender,
-                                    mqtt::Decoded& decoded) {
+bool PacketStream::IsUnfinished(std::string_view packet) {
+  const mqtt::Decoded frame = FrameOf(packet);
+  return !frame.fault && (frame.size == 0 || frame.size > packet.size());
+}
+
+// A broker that lacks MQTT 5 refuses it in the only form that it knows. And until its CONNECT, a
+// client's packets may be of either version.
+void PacketStream::TryOlderVersions(std::string_view bytes, mqtt::Sender sender,
+                                    bool before_connect, mqtt::Decoded& decoded) {
   const mqtt::Decoded old = mqtt::Decode(bytes, mqtt::Version::k311, sender);
   const auto* connack = std::get_if<mqtt::Connack>(&old.packet);
-  if (old.complete && connack != nullptr && IsFailure(connack->reason)) decoded = old;
+  const bool fits = before_connect || (connack != nullptr && IsFailure(connack->reason));
+  if (old.complete && !old.fault && fits) decoded = old;
+  if (before_connect && NamesMqtt31(bytes)) odd_.Change().mqtt31 = true;
 }
 
 void PacketStream::ResolveAlias(mqtt::Decoded& decoded) {

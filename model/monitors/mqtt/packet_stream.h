@@ -21,13 +21,16 @@ class PacketStream {
   // Nothing follows a fault, for there is no telling where the next packet starts.
   bool garbled() const { return !odd_.unused() && odd_->garbled; }
   bool mid_packet() const { return !odd_.unused() && !odd_->unfinished.empty(); }
+  // It opened with a CONNECT of MQTT 3.1, which is a fault only to the codec.
+  bool is_mqtt31() const { return !odd_.unused() && odd_->mqtt31; }
   void Abandon() { odd_.Change().garbled = true; }
 
   // Calls `handle(const mqtt::Decoded&)` for each packet, with its topic alias resolved, and for a
-  // fault. `version` is read anew for each, since a CONNECT sets it.
+  // fault. `version` and `session` are read anew for each, since a CONNECT sets them. If
+  // `patient`, a fault in a packet's first byte waits for the rest of the packet.
   template <class Handler>
-  void Feed(std::string_view bytes, const mqtt::Version& version, mqtt::Sender sender,
-            Handler handle) {
+  void Feed(std::string_view bytes, const mqtt::Version& version, const uint32_t& session,
+            mqtt::Sender sender, bool patient, Handler handle) {
     if (garbled()) return;
     const bool joined = mid_packet();
     if (joined) bytes = odd_.Change().unfinished.append(bytes);
@@ -36,7 +39,8 @@ class PacketStream {
       if (!decoded.complete && !decoded.fault) break;
       const auto* publish = std::get_if<mqtt::Publish>(&decoded.packet);
       if (decoded.fault) {
-        AcceptOldRefusal(bytes, sender, decoded);
+        if (patient && IsUnfinished(bytes)) break;
+        TryOlderVersions(bytes, sender, /*before_connect=*/session == kNone, decoded);
       } else if (publish != nullptr && !publish->properties.empty()) {
         ResolveAlias(decoded);
       }
@@ -60,9 +64,12 @@ class PacketStream {
     std::string unfinished;
     std::map<uint32_t, std::string> aliases;
     bool garbled = false;
+    bool mqtt31 = false;
   };
 
-  static void AcceptOldRefusal(std::string_view bytes, mqtt::Sender sender, mqtt::Decoded& decoded);
+  static bool IsUnfinished(std::string_view packet);
+  void TryOlderVersions(std::string_view bytes, mqtt::Sender sender, bool before_connect,
+                        mqtt::Decoded& decoded);
   void ResolveAlias(mqtt::Decoded& decoded);
 
   Rare<Oddities> odd_;

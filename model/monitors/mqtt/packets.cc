@@ -44,6 +44,9 @@ void PacketRead(const Link& link, const mqtt::Packet& packet, uint32_t size) {
     case PacketType::kPingreq:
       ++link.socket.pings_due;
       return;
+    case PacketType::kPingresp:
+      link.socket.pings_due = 0;
+      return;
     default:
       return;
   }
@@ -76,6 +79,7 @@ void PacketWritten(const Link& link, const mqtt::Packet& packet, uint32_t size) 
     case PacketType::kUnsubscribe:
       return JudgeRequestId(link, get<mqtt::Unsubscribe>(packet).packet_id);
     case PacketType::kPingreq:
+      if (!link.party.strict()) link.socket.pings_due = 1;
       // Otherwise it may have been queued before the last bytes were heard.
       if (link.socket.heard == link.now || link.socket.was_blocked) return;
       link.socket.pinged = std::min(link.socket.pinged, link.now);
@@ -104,6 +108,13 @@ void LoseSight(const Scene& scene, Socket& socket, mqtt::Fault fault) {
   if (scene.party.is_broker()) scene.broker().blind = true;
   const uint32_t session = scene.party.is_broker() ? socket.session : scene.party.session;
   if (session != kNone) Doubt(scene.world, scene.world.sessions[session]);
+}
+
+// Anything may happen to its session on a connection that cannot be read.
+void LoseSightOfClient(const Scene& client, Socket& socket) {
+  socket.in.Abandon();
+  client.party.backoff.LoseCount();
+  Doubt(client.world, client.world.sessions[client.party.session]);
 }
 
 [[gnu::always_inline]] inline void NoteActivity(const Scene& scene, uint32_t socket) {
@@ -158,7 +169,9 @@ void BytesRead(const Scene& scene, uint32_t socket, std::string_view bytes) {
       PacketRead(link, decoded.packet, decoded.size);
     }
   };
-  open.in.Feed(bytes, open.version, sender, std::cref(handle));
+  // Another make may look at a packet only once it has all of it.
+  open.in.Feed(bytes, open.version, open.session, sender, /*patient=*/!scene.party.strict(),
+               std::cref(handle));
   NoteBacklog(scene, socket);
 }
 
@@ -175,8 +188,12 @@ void BytesWritten(const Scene& scene, uint32_t socket, std::string_view bytes) {
   const auto handle = [&](const mqtt::Decoded& decoded) {
     const auto* connect = std::get_if<mqtt::Connect>(&decoded.packet);
     if (!decoded.fault) JudgeFrame(scene, socket, decoded);
-    if (decoded.fault) {
-      scene.Broken(kMalformedPacket, "wrote bytes that are not MQTT: ", decoded.fault.cause);
+    if (decoded.fault && open.out.is_mqtt31()) {
+      LoseSightOfClient(scene, open);
+    } else if (decoded.fault) {
+      // A broker that took a faulty PUBLISH in has to pass it on unaltered.
+      if (!broker || !scene.broker().blind || TypeOf(decoded.packet) != PacketType::kPublish)
+        scene.Broken(kMalformedPacket, "wrote bytes that are not MQTT: ", decoded.fault.cause);
       if (open.session != kNone) Doubt(scene.world, scene.world.sessions[open.session]);
     } else if (open.session != kNone) {
       PacketWritten(LinkOf(scene, socket), decoded.packet, decoded.size);
@@ -184,7 +201,7 @@ void BytesWritten(const Scene& scene, uint32_t socket, std::string_view bytes) {
       ConnectWritten(scene, socket, *connect);
     }
   };
-  open.out.Feed(bytes, open.version, sender, std::cref(handle));
+  open.out.Feed(bytes, open.version, open.session, sender, /*patient=*/false, std::cref(handle));
   open.starved_since = kNever;
   NoteBacklog(scene, socket);
 }

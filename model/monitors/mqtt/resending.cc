@@ -8,7 +8,8 @@ namespace {
 
 // The party surely still has the exchange under way.
 bool IsLive(const Link& link, const Flight& flight) {
-  return flight.binding && !flight.uncertain && link.established();
+  return flight.binding && !flight.uncertain && link.established() &&
+         (link.party.strict() || !link.socket.in.garbled());
 }
 
 bool ForbidsResends(const Link& link) {

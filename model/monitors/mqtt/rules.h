@@ -59,7 +59,7 @@ inline constexpr Rule kCompletedUnacknowledged{
     "A client reports a QoS 1 or 2 publish as complete only once it is acknowledged."};
 
 inline constexpr Rule kHandshakeOrder{
-    "handshake-order", "MQTT-3.1.0-1, MQTT-3.2.0-1, MQTT-3.2.0-2",
+    "handshake-order", "MQTT-3.1.0-1, MQTT-3.1.0-2, MQTT-3.2.0-1, MQTT-3.2.0-2",
     "A client begins with its only CONNECT, and a broker with its only CONNACK."};
 inline constexpr Rule kPacketAfterDisconnect{"packet-after-disconnect", "MQTT-3.14.4-1",
                                              "Nothing follows a DISCONNECT or a refusing CONNACK."};
@@ -165,7 +165,8 @@ inline constexpr Rule kRetainedMissing{
     "retained-missing", "MQTT-3.3.1-9, MQTT-3.3.1-10, MQTT-3.8.4-4",
     "A subscription is sent each retained message that it matches and asks for."};
 inline constexpr Rule kRetainedUnexpected{
-    "retained-unexpected", "MQTT-3.3.1-5, MQTT-3.3.1-6, MQTT-3.3.1-10, MQTT-3.3.1-11",
+    "retained-unexpected",
+    "MQTT-3.3.1-5, MQTT-3.3.1-6, MQTT-3.3.1-10, MQTT-3.3.1-11, MQTT 5 section 4.8.2",
     "No retained message is sent that was replaced, deleted or not asked for."};
 inline constexpr Rule kRetainFlagWrong{
     "retain-flag-wrong", "MQTT-3.3.1-12, MQTT-3.3.1-13",

@@ -55,6 +55,8 @@ void Detach(const Link& link) {
   Socket& socket = link.socket;
   CarryReceipts(link);
   CarryFlights(link);
+  // It may have gone on reading acknowledgements, and anything else, after the codec gave up.
+  if (socket.in.garbled() && !link.party.strict()) Doubt(link.world, session);
   if (link.party.is_broker()) {
     if (session.shares) ForgetShares(link);
     // Another make may look retained messages up as it sends them.

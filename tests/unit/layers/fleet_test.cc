@@ -221,6 +221,32 @@ TEST(Tap, AConnectionWithoutOneIsReportedAsNotJudged) {
   }
 }
 
+TEST(Judge, AConnectionInMqtt31IsReportedAsNotJudged) {
+  struct OldClient final : Handler {
+    void OnEvent(Connection& connection, const Event& event) override {
+      using std::literals::operator""sv;
+      if (!Is<event::Connect>(event)) return;
+      EXPECT_TRUE(connection.Send("\x10\x0f\0\6MQIsdp\3\2\0\0\0\1c"sv));
+    }
+  } client;
+  for (uint64_t seed = 1; seed <= 10; ++seed) {
+    const auto scenario = [&](Sim& sim) {
+      const Fleet fleet(sim);
+      sim.faults().Enable({.splits = true});
+      fleet.AddBroker("broker", {});
+      sim.AddNode("device", [&](Node& node) {
+        fleet.judge().AddClient(node, {.reports_application_events = false});
+        EXPECT_TRUE(node.loop().Connect("broker", kMqttPort, client).ok());
+      });
+      sim.RunFor(std::chrono::seconds(5));
+      sim.HealAndSettle();
+    };
+    const RunResult result = RunSeed(scenario, seed);
+    EXPECT_FALSE(result.violation);
+    EXPECT_EQ(result.summary.not_judged, 1);
+  }
+}
+
 absl::StatusOr<LoadedScenario> Load(const std::string& clients) {
   return LoadScenario("s.toml", {{"s.toml", R"([broker.hub]
 listener = [1883, 8883, 443]

@@ -1,80 +1,10 @@
 #include <string>
 #include <utility>
 
-#include "tests/unit/monitors/mqtt_fixture.h"
+#include "tests/unit/monitors/mqtt_conformance.h"
 
 namespace dejanet::mqtt_fixture {
 namespace {
-
-using mqtt::Connack;
-using mqtt::Disconnect;
-using mqtt::NumberProperties;
-using mqtt::Pingreq;
-using mqtt::Pingresp;
-
-class Conformance : public MqttFixture {
- protected:
-  static constexpr uint32_t kOther = 2;
-
-  void Start(const BrokerPromise& promise = {}, const Handshake& subscriber = {}) {
-    monitor_ = {};
-    JudgeBroker(promise);
-    ConnectPair(subscriber);
-  }
-  void StartClient(const ClientPromise& promise = {.reports_application_events = false},
-                   uint16_t keepalive = 0, const NumberProperties& offer = {}) {
-    monitor_ = {};
-    JudgeClient(promise);
-    monitor_.Opened(At(), 0);
-    Write(0, mqtt::Connect{.clean_start = false, .keepalive = keepalive, .client_id = "client"});
-    Read(0, Connack{.properties = offer.properties()});
-  }
-  void Admit(uint32_t socket, const mqtt::Connect& connect, bool present = false) {
-    monitor_.Opened(At(), socket);
-    Read(socket, connect);
-    Write(socket, Connack{present});
-  }
-  void Resume() {
-    Close(kSubscriber);
-    Connect(kSubscriber, "subscriber", {.resumes = true});
-  }
-  void Expel(uint32_t socket) { monitor_.Closed(At(), socket, ClosedBy::kParty); }
-  void Ask(uint32_t socket, const mqtt::Subscription& wanted,
-           const NumberProperties& properties = {}) {
-    Buffer list(Heap());
-    ASSERT_EQ(AppendToList(wanted, list), Error::kNone);
-    Read(socket, mqtt::Subscribe{9, mqtt::ListView<mqtt::Subscription>(list.view()),
-                                 properties.properties()});
-  }
-  void Grant(uint32_t socket, const mqtt::Subscription& wanted,
-             const NumberProperties& properties = {}) {
-    Ask(socket, wanted, properties);
-    Write(socket, mqtt::Suback{9, std::string(1, static_cast<char>(wanted.options.qos))});
-  }
-  void Accept(const mqtt::Publish& publish) {
-    Read(kPublisher, publish);
-    Write(kPublisher, Puback{publish.packet_id});
-  }
-  void Send(const mqtt::Publish& publish, uint32_t socket = kSubscriber) {
-    Write(socket, publish);
-    Read(socket, Puback{publish.packet_id});
-  }
-};
-
-NumberProperties One(PropertyId id, uint32_t number) { return NumberProperties().Add(id, number); }
-
-mqtt::Publish With(mqtt::Publish publish, const NumberProperties& properties) {
-  publish.properties = properties.properties();
-  return publish;
-}
-
-mqtt::Publish Retained(std::string_view payload) {
-  mqtt::Publish publish = Message(1, 1, payload, "r");
-  publish.retain = true;
-  return publish;
-}
-
-constexpr mqtt::Qos kQos1 = mqtt::Qos::kAtLeastOnce;
 
 TEST_F(Conformance, ConnackComesFirstAndOnce) {
   Start();
@@ -87,6 +17,42 @@ TEST_F(Conformance, ConnackComesFirstAndOnce) {
   EXPECT_EQ(Found(), "handshake-order");
   Write(kOther, Connack{});
   EXPECT_EQ(FoundOnSettling(), "");
+}
+
+TEST_F(Conformance, APacketOfEitherVersionBeforeConnectIsOutOfOrder) {
+  for (const mqtt::Version version : {mqtt::Version::k311, mqtt::Version::k5}) {
+    version_ = version;
+    monitor_ = {};
+    JudgeClient({.reports_application_events = false});
+    monitor_.Opened(At(), 0);
+    Write(0, Message(1, 1, "early"));
+    EXPECT_EQ(Found(), "handshake-order");
+    monitor_.Wrote(At(), 0, "\x36\x01x");
+    EXPECT_EQ(Found(), "malformed-packet");
+  }
+}
+
+TEST_F(Conformance, OnlyAConnectionInMqtt31IsNotJudged) {
+  using std::literals::operator""s;
+  StartClient();
+  Write(0, Message(1, 1, "may be finished unseen"));
+  Close(0);
+  monitor_.Opened(At(), 0);
+  for (const char byte : "\x10\x0f\0\6MQIsdp\3\0\0\0\0\1c"s) {
+    EXPECT_EQ(monitor_.OpeningOf(0), Opening::kUnfinished);
+    monitor_.Wrote(At(), 0, {&byte, 1});
+  }
+  EXPECT_EQ(monitor_.OpeningOf(0), Opening::kMqtt31);
+  monitor_.Read(At(), 0, "\x20\2\0\0"s);
+  now_ += 1min;
+  EXPECT_EQ(FoundOnSettling(), "");
+  Close(0);
+  Connect(0, "client", {.resumes = true});
+  EXPECT_EQ(monitor_.OpeningOf(0), Opening::kJudged);
+  EXPECT_EQ(FoundOnSettling(), "");
+  monitor_.Opened(At(), 1);
+  monitor_.Wrote(At(), 1, "\x10\x0f\0\6MQIxyz\3\0\0\0\0\1c"s);
+  EXPECT_EQ(Found(), "malformed-packet");
 }
 
 TEST_F(Conformance, DisconnectEndsTheConnection) {
@@ -108,6 +74,46 @@ TEST_F(Conformance, AViolationClosesTheConnectionOnceItHasDrained) {
   Expel(kSubscriber);
   EXPECT_EQ(Found(), "");
   EXPECT_EQ(FoundOnSettling(), "violation-tolerated");
+}
+
+TEST_F(Conformance, AnotherMakeMayWaitForAllOfAFaultyPacket) {
+  const std::string packet = "\x41\x81\x01" + std::string(129, 'x');
+  Start();
+  for (const char byte : packet) {
+    now_ += 3s;
+    EXPECT_EQ(FoundOnSettling(), "");
+    monitor_.Read(At(), kPublisher, {&byte, 1});
+  }
+  now_ += 3s;
+  EXPECT_EQ(FoundOnSettling(), "violation-tolerated");
+  Start({.conduct = Conduct::kDejanet});
+  monitor_.Read(At(), kPublisher, packet.substr(0, 1));
+  now_ += 3s;
+  EXPECT_EQ(FoundOnSettling(), "violation-tolerated");
+}
+
+TEST_F(Conformance, AcknowledgementsMayFollowBytesThatAreNotMqtt) {
+  Start();
+  Read(kSubscriber, mqtt::Suback{1, "\x01"});
+  for (const char* payload : {"a", "b"}) {
+    Receive(1, payload);
+    Send(Message(1, 1, payload));
+  }
+  Resume();
+  EXPECT_EQ(FoundOnSettling(), "");
+}
+
+TEST_F(Conformance, ABrokerMayPassOnAFaultyPublishButNotInventOne) {
+  const std::string faulty = {0x30, 6, 0, 1, 't', 2, /*Payload Format Indicator*/ 1, 3};
+  Start();
+  monitor_.Wrote(At(), kSubscriber, faulty);
+  EXPECT_EQ(Found(), "malformed-packet");
+  Start();
+  monitor_.Read(At(), kPublisher, faulty);
+  monitor_.Wrote(At(), kSubscriber, faulty);
+  EXPECT_EQ(Found(), "");
+  monitor_.Wrote(At(), kPublisher, "\x41\x02\x01\x01");
+  EXPECT_EQ(Found(), "malformed-packet");
 }
 
 TEST_F(Conformance, SubackMatchesItsRequest) {
@@ -285,6 +291,23 @@ TEST_F(Conformance, AClientPingsInTimeAndNoticesADeadLink) {
   EXPECT_EQ(FoundOnSettling(), "dead-link-unnoticed");
 }
 
+TEST_F(Conformance, OnlyAnotherMakeOfClientMayWaitForItsPingToBeAnswered) {
+  for (const auto& [conduct, finding] :
+       {std::pair{Conduct::kStandard, ""}, std::pair{Conduct::kDejanet, "ping-late"}}) {
+    StartClient({.conduct = conduct}, /*keepalive=*/10);
+    now_ += 10s;
+    Write(0, Pingreq{});
+    now_ += 15s;
+    Read(0, Pingresp{});
+    now_ += 1s;
+    Write(0, Pingreq{});
+    EXPECT_EQ(Found(), finding);
+    Read(0, Pingresp{});
+    now_ += 13s;
+    EXPECT_EQ(FoundOnSettling(), "ping-late");
+  }
+}
+
 TEST_F(Conformance, AClientWithoutKeepaliveNeverTimesOut) {
   for (const auto& [keepalive, finding] :
        {std::pair{10, ""}, std::pair{0, "needless-disconnect"}}) {
@@ -352,84 +375,6 @@ TEST_F(Conformance, AClientSendsNothingThatExpiredInItsQueue) {
     publish.properties = left.properties();
     Write(0, publish);
     EXPECT_EQ(Found(), finding);
-  }
-}
-
-class Wills : public Conformance {
- protected:
-  void Arm(uint32_t delay = 0) {
-    Start();
-    now_ += 10s;
-    const NumberProperties will = One(PropertyId::kWillDelayInterval, delay);
-    Admit(kOther, {.client_id = "mortal",
-                   .will = mqtt::Will{"t", "gone", kQos1, false, will.properties()},
-                   .properties = One(PropertyId::kSessionExpiryInterval, 60).properties()});
-  }
-};
-
-TEST_F(Wills, AreOwedOnceAfterALostConnection) {
-  Arm();
-  Close(kOther);
-  EXPECT_EQ(FoundOnSettling(), "will-missing");
-  Forward(1, "gone");
-  EXPECT_EQ(FoundOnSettling(), "");
-  Forward(1, "gone");
-  EXPECT_EQ(Found(), "will-unwarranted");
-}
-
-TEST_F(Wills, MayPrecedeTheCloseButNotByLong) {
-  Arm();
-  Forward(1, "gone");
-  Expel(kOther);
-  EXPECT_EQ(FoundOnSettling(), "");
-  Arm();
-  Forward(1, "gone");
-  now_ += 3s;
-  EXPECT_EQ(FoundOnSettling(), "will-unwarranted");
-}
-
-TEST_F(Wills, OnlyANormalDisconnectDiscardsThem) {
-  for (const auto& [reason, finding] : {std::pair{Reason::kSuccess, "will-unwarranted"},
-                                        std::pair{Reason::kDisconnectWithWill, ""}}) {
-    Arm();
-    Read(kOther, Disconnect{reason});
-    Close(kOther);
-    Forward(1, "gone");
-    EXPECT_EQ(FoundOnSettling(), finding);
-  }
-}
-
-TEST_F(Wills, ATakeoverPublishesThemUnlessDelayed) {
-  for (const auto& [delay, finding] : {std::pair{0, "takeover-will-missing"}, std::pair{30, ""}}) {
-    Arm(delay);
-    Connect(3, "mortal", {.resumes = true});
-    Close(kOther);
-    now_ += 1h;
-    EXPECT_EQ(FoundOnSettling(), finding);
-  }
-}
-
-TEST_F(Wills, MayBeDroppedBeforeTheyAreOwed) {
-  Arm();
-  monitor_.MessageDropped(At(), "subscriber", {"t", "gone"}, /*queue_full=*/true);
-  Close(kOther);
-  EXPECT_EQ(FoundOnSettling(), "");
-}
-
-TEST_F(Wills, WaitForTheirDelayOrTheSessionsEnd) {
-  Arm(/*delay=*/600);
-  Close(kOther);
-  now_ += 60s;
-  EXPECT_EQ(FoundOnSettling(), "");
-  now_ += 3s;
-  EXPECT_EQ(FoundOnSettling(), "delayed-will-missing");
-  for (const auto& [wait, finding] : {std::pair{27s, "will-too-early"}, std::pair{30s, ""}}) {
-    Arm(/*delay=*/30);
-    Close(kOther);
-    now_ += wait;
-    Forward(1, "gone");
-    now_ += 1h;
-    EXPECT_EQ(FoundOnSettling(), finding);
   }
 }
 
@@ -562,31 +507,11 @@ TEST_F(Conformance, AMemberWithAnAssignedIdentifierMayDropOrHandOver) {
   Forward(1, "handed over", "s");
 }
 
-TEST_F(Wills, MayLookLikeASharedMessage) {
-  Arm();
-  Subscribe(kPublisher, "$share/g/t", 1);
-  Receive(1, "gone");
-  Send(Message(1, 1, "gone"), kPublisher);
-  Close(kOther);
-  Send(Message(1, 1, "gone"), kPublisher);
-  EXPECT_EQ(FoundOnSettling().find("shared-duplicate"), std::string::npos);
-}
-
 TEST_F(Conformance, AStrayAcknowledgementMayCompleteAnUnwrittenMessage) {
   Start({.conduct = Conduct::kDejanet});
   Receive(1, "a");
   Read(kSubscriber, Puback{1});
   Resume();
-  EXPECT_EQ(FoundOnSettling(), "");
-}
-
-TEST_F(Wills, MayComeBackWithACrashedBroker) {
-  Arm();
-  Read(kOther, Disconnect{});
-  Close(kOther);
-  monitor_.Crashed(At());
-  Connect(kSubscriber, "subscriber");
-  Forward(1, "gone");
   EXPECT_EQ(FoundOnSettling(), "");
 }
 
