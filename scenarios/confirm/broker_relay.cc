@@ -64,7 +64,7 @@ BrokerRelay::BrokerRelay(Sim& sim, Stage& stage, MqttJudge& judge, BrokerProcess
 
 void BrokerRelay::Stop() {
   wanted_ = false;
-  stop_due_ = listener_.has_value();
+  stop_due_ = serving();
 }
 
 void BrokerRelay::Update(const mqtt::BrokerSettings& /*settings*/) {
@@ -72,7 +72,7 @@ void BrokerRelay::Update(const mqtt::BrokerSettings& /*settings*/) {
 }
 
 uint64_t BrokerRelay::Backlog() const {
-  return !listener_ || stop_due_ || sim_->now() < busy_until_ ? 1 : 0;
+  return !serving() || stop_due_ || sim_->now() < busy_until_ ? 1 : 0;
 }
 
 void BrokerRelay::OnTrace(Time now, const TraceEvent& event) {
@@ -84,7 +84,7 @@ void BrokerRelay::OnTrace(Time now, const TraceEvent& event) {
   process_->Kill();
   links_.clear();  // The node closes its own sockets.
   listener_.reset();
-  stop_due_ = paused_ = false;
+  stop_due_ = stopping_ = paused_ = false;
 }
 
 void BrokerRelay::Boot(Node& node) {
@@ -103,10 +103,15 @@ void BrokerRelay::Launch() {
 }
 
 void BrokerRelay::BeginStopping() {
-  node_->host().Close(*std::exchange(listener_, std::nullopt));
+  stopping_ = true;
   judge_->monitor().Stopped(judge_->At(*node_));
   process_->Signal(SIGTERM);
   HearOut();
+}
+
+void BrokerRelay::StopListening() {
+  if (listener_) node_->host().Close(*std::exchange(listener_, std::nullopt));
+  stopping_ = false;
 }
 
 void BrokerRelay::Pump() {
@@ -132,6 +137,10 @@ void BrokerRelay::AcceptAll() {
     const Result<Socket> socket = node_->host().Accept(*listener_);
     if (!socket.ok()) return;
     Descriptor real = process_->Connect();
+    if (!real.valid() && stopping_) {
+      node_->host().Close(*socket);
+      return StopListening();
+    }
     if (!real.valid()) {
       return stage_->GiveUp(absl::FailedPreconditionError("the broker has stopped listening"));
     }
@@ -193,10 +202,11 @@ void BrokerRelay::HearOut() {
   KeepTime();
   const std::optional<int> end = process_->Reap();
   for (const std::string& line : process_->TakeOutput()) node_->Note(line);
-  if (end && (listener_ || (WIFSIGNALED(*end) && WTERMSIG(*end) != SIGTERM))) {
+  if (end && (serving() || (WIFSIGNALED(*end) && WTERMSIG(*end) != SIGTERM))) {
     return sim_->Fail(WIFSIGNALED(*end) ? kCrashRule : kGuestExitRule,
                       "broker ended with " + DescribeEnd(*end));
   }
+  if (end) StopListening();
   // The order between connections cannot be seen. An end may call for a will elsewhere, so ends go
   // first, and first of all those that came with the fewest bytes.
   std::vector<Link*> ended;
@@ -254,7 +264,7 @@ void BrokerRelay::KeepTime() {
   const Duration before = std::exchange(lateness_, stage_->Lateness());
   node_->host().clock().StepMonotonic(lateness_ - before);
   const Time now = BootTime();
-  if (listener_ && last_look_) stage_->NoteBlindSpell(now - *last_look_);
+  if (serving() && last_look_) stage_->NoteBlindSpell(now - *last_look_);
   last_look_ = now;
 }
 

@@ -50,6 +50,7 @@ class BrokerRelay final : public swarm::Subject, private RealPart, private Trace
   void Boot(Node& node);
   void Launch();
   void BeginStopping();
+  void StopListening();
   void AcceptAll();
   bool HandOver(Link& link);
   void Send(const Link& link, std::string_view bytes);
@@ -57,6 +58,7 @@ class BrokerRelay final : public swarm::Subject, private RealPart, private Trace
   bool AwaitSilence();
   void PassOn(Link& link);
   void KeepTime();
+  bool serving() const { return listener_ && !stopping_; }
   bool over() const { return sim_->violation().has_value(); }
 
   Sim* sim_;
@@ -65,10 +67,11 @@ class BrokerRelay final : public swarm::Subject, private RealPart, private Trace
   BrokerProcess* process_;
   BrokerPromise promise_;
   Node* node_ = nullptr;
-  std::optional<Socket> listener_;  // While it serves.
+  std::optional<Socket> listener_;  // For as long as the broker's own may be open.
   std::list<Link> links_;
   bool wanted_ = true;
   bool stop_due_ = false;
+  bool stopping_ = false;
   bool paused_ = false;
   Duration lateness_{};            // What has been added to the node's clock.
   std::optional<Time> last_look_;  // On the real clock.

@@ -142,6 +142,13 @@ TEST(Confirm, ABrokerSavesOnARestartAndNotInACrash) {
          Promising(Durability::kBeforeAcknowledging, broker));
 }
 
+// Mosquitto looks for signals only when it wakes, as a new connection makes it do.
+TEST(Confirm, ABrokerThatIsStoppingIsStillReached) {
+  Script script = ScriptOf({{kBroker, swarm::Restart{}}, {kWriter, swarm::Connect{}}});
+  script.steps[1].pause = {};
+  EXPECT_THAT(Expect("none", script, Mosquitto()), testing::Not(HasSubstr("connection refused")));
+}
+
 TEST(Confirm, FaultsBreakNoRuleOfACorrectBroker) {
   using enum Fault;
   std::vector<swarm::Step> steps;
