@@ -44,12 +44,16 @@ void AddConf(mqtt::BrokerSettings settings, const std::string& name, guest::Prog
 
 class GuestSubject final : public swarm::Subject, private TraceObserver {
  public:
-  explicit GuestSubject(Guest& guest) : guest_(&guest) { node().sim().trace().Observe(*this); }
+  GuestSubject(Guest& guest, bool takes_settings)
+      : guest_(&guest), takes_settings_(takes_settings) {
+    node().sim().trace().Observe(*this);
+  }
 
   Node& node() override { return guest_->node(); }
   void Stop() override { guest_->Stop(); }
   void Start() override { guest_->Start(); }
   void Update(const mqtt::BrokerSettings& /*settings*/) override {}
+  bool takes_settings() const override { return takes_settings_; }
 
  private:
   // To turn away clients that have no password is the broker's right, and no finding.
@@ -72,6 +76,7 @@ class GuestSubject final : public swarm::Subject, private TraceObserver {
   }
 
   Guest* guest_;
+  bool takes_settings_;
   bool admits_ = false;
   int refusals_ = 0;
 };
@@ -128,7 +133,8 @@ swarm::Options SwarmAgainst(const std::string& name, const BrokerSpec& spec,
   options.without.Add(swarm::kForOwnBrokerOnly);
   options.grace += spec.promise.slack;
   options.broker = [name, spec](Sim& sim, MqttJudge& judge, const mqtt::BrokerSettings& settings) {
-    return std::make_unique<GuestSubject>(AddBroker(sim, judge, name, spec, settings));
+    return std::make_unique<GuestSubject>(AddBroker(sim, judge, name, spec, settings),
+                                          TakesSettings(spec));
   };
   return options;
 }

@@ -46,6 +46,7 @@ enum class Corner : uint8_t {
 struct CornerInfo {
   Name name;
   Features needs;  // A scenario that does without any of these does not declare the mark.
+  bool by_reason_code = false;  // Seen in a DISCONNECT, which another make need not send.
 };
 
 // In the order of Corner.
@@ -65,10 +66,10 @@ inline constexpr std::array kCorners = [] {
       {"a retained message is delivered", {kRetain}},
       {"a will is delivered", {kWills}},
       {"a topic alias stands for its topic", {kAliases, kScriptedBroker}},
-      {"a connection is taken over", {kTakeover}},
-      {"the broker ends a silent connection", {kKeepalive, kOddities, kWaits}},
-      {"a window overrun is punished", {kIllegal, kWindows, kWithholding, kQos2}},
-      {"a malformed packet is punished", {kIllegal}},
+      {"a connection is taken over", {kTakeover}, true},
+      {"the broker ends a silent connection", {kKeepalive, kOddities, kWaits}, true},
+      {"a window overrun is punished", {kIllegal, kWindows, kWithholding, kQos2}, true},
+      {"a malformed packet is punished", {kIllegal}, true},
       {"a publish is over its quota", {kLimiters, kQos1}},
       {"the client's queue refuses a message", {kRealClients, kQueues, kBursts, kQos1}},
       {"a message expires in the client", {kRealClients, kMessageExpiry, kWaits, kQos1}},

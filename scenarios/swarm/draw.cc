@@ -90,6 +90,11 @@ class StepDrawer : private Parts {
     return std::nullopt;
   }
 
+  std::optional<Step> DrawLull() const {
+    if (!Has(kWaits)) return std::nullopt;
+    return Step{.action = Wait{DrawWait()}};
+  }
+
  private:
   const std::vector<ClientSetup>& clients() const { return blend_->setup.clients; }
   bool HasScriptedPeer() const {
@@ -329,6 +334,10 @@ Blend DrawBlend(Choices& choices, Features without, uint32_t most_clients, uint3
 
 std::optional<Step> DrawStep(Choices& choices, const Blend& blend, uint64_t number) {
   return StepDrawer(choices, blend, number).Draw();
+}
+
+std::optional<Step> DrawLull(Choices& choices, const Blend& blend, uint64_t number) {
+  return StepDrawer(choices, blend, number).DrawLull();
 }
 
 }  // namespace dejanet::swarm

@@ -24,6 +24,8 @@ struct Blend {
 Blend DrawBlend(Choices& choices, Features without, uint32_t most_clients, uint32_t most_steps);
 // Call just after the step has begun. `number` stamps its messages. A step may be nothing.
 std::optional<Step> DrawStep(Choices& choices, const Blend& blend, uint64_t number);
+// A wait, if the run has any.
+std::optional<Step> DrawLull(Choices& choices, const Blend& blend, uint64_t number);
 
 }  // namespace dejanet::swarm
 

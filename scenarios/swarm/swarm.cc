@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,7 +27,8 @@ constexpr const char* kBrokerName = "broker";
 
 class Marks : public Witness {
  public:
-  Marks(Sim& sim, Features without) : sim_(&sim), without_(without) {}
+  Marks(Sim& sim, const Options& options)
+      : sim_(&sim), without_(options.without), own_broker_(!options.broker) {}
 
   void Declare() const {
     for (const CornerInfo& corner : kCorners) Mark(corner, false);
@@ -35,11 +37,13 @@ class Marks : public Witness {
 
  private:
   void Mark(const CornerInfo& corner, bool reached) const {
-    if (!without_.HasAnyOf(corner.needs)) sim_->Sometimes(corner.name, reached);
+    if (without_.HasAnyOf(corner.needs) || (corner.by_reason_code && !own_broker_)) return;
+    sim_->Sometimes(corner.name, reached);
   }
 
   Sim* sim_;
   Features without_;
+  bool own_broker_;
 };
 
 class OwnBroker final : public Subject {
@@ -202,14 +206,16 @@ class Director {
         options_(options),
         make_client_(std::move(make_client)),
         context_(sim),
-        marks_(sim, options.without),
+        marks_(sim, options),
         blend_(std::move(blend)),
         striker_(sim, Has(Feature::kAimedFaults), marks_),
         clients_(blend_.setup.clients.size()) {}
 
   void Run() {
     Begin();
-    for (uint32_t i = 0; i < blend_.steps && !sim_->violation(); ++i) DrawAndPerform();
+    for (uint32_t i = 0; i < blend_.steps && !sim_->violation(); ++i) DrawAndPerform(DrawStep);
+    // Another make's timers are judged with seconds of slack, so they need longer to fall due.
+    if (options_.broker && !sim_->violation()) DrawAndPerform(DrawLull);
     if (!sim_->violation()) End();
   }
 
@@ -263,7 +269,8 @@ class Director {
     subject_ = options_.broker ? options_.broker(*sim_, context_.judge(), settings_)
                                : std::make_unique<OwnBroker>(context_, Loaded(), marks_);
     if (folder_) broker_node().Note("reads its settings from files");
-    if (!setup.broker_settings.options.empty()) broker_node().Note(Describe(setup.broker_settings));
+    if (subject_->takes_settings() && !setup.broker_settings.options.empty())
+      broker_node().Note(Describe(setup.broker_settings));
   }
 
   BrokerSettings Loaded() const { return folder_ ? folder_->Reread(settings_) : settings_; }
@@ -274,11 +281,21 @@ class Director {
   }
 
   // The kind of step and who takes it are drawn under it too, so its identity is its place alone.
-  void DrawAndPerform() {
+  void DrawAndPerform(decltype(DrawStep) draw) {
     uint64_t number = 0;
     if (!sim_->choices().BeginStep("step", kSwarm, number)) return;
-    const std::optional<Step> step = DrawStep(sim_->choices(), blend_, number);
-    if (step) Perform(*step, number);
+    const std::optional<Step> step = draw(sim_->choices(), blend_, number);
+    if (!step || absent_.contains(step->who)) return;
+    if (DrawsAbsence(*step)) absent_.insert(step->who);
+    Perform(*step, number);
+  }
+
+  // Any step brings a client back, so few queues grow old. dejanet's own broker runs enough seeds
+  // to make up for that.
+  bool DrawsAbsence(const Step& step) const {
+    return options_.broker && std::holds_alternative<Disconnect>(step.action) &&
+           absent_.size() + 1 < clients_.size() &&
+           Dice(sim_->choices(), kSwarm).Flip("stays-away", {1, 2});
   }
 
   void Perform(const Step& step, uint64_t number) {
@@ -383,12 +400,23 @@ class Director {
   std::unique_ptr<Subject> subject_;  // One of these two is the broker.
   std::unique_ptr<Actor> scripted_broker_;
   std::vector<std::unique_ptr<Actor>> clients_;  // Null until its first step.
+  std::set<uint32_t> absent_;                    // Clients that take no more steps.
 };
+
+// Another make may count all that waits for a full socket against its queue limit, and so drop
+// acknowledgements too. With a limit of a few messages, one short write would lead to that.
+void KeepTinyQueuesFromFullSockets(Blend& blend) {
+  if (!blend.features.HasAnyOf({Feature::kNetworkNoise, Feature::kHugePayloads})) return;
+  std::erase_if(blend.setup.broker_settings.options, [](const mqtt::Option& option) {
+    return option.name == "max_queued_messages" && option.value != "0";
+  });
+}
 
 }  // namespace
 
 void Run(Sim& sim, const Options& options) {
   Blend blend = DrawBlend(sim.choices(), options.without, options.most_clients, options.most_steps);
+  if (options.broker) KeepTinyQueuesFromFullSockets(blend);
   sim.Make<Director>(sim, options, std::move(blend)).Run();
 }
 

@@ -30,6 +30,8 @@ class Subject {
   virtual void Start() = 0;
   // Never called in a run without the features "updates" and "restrictions".
   virtual void Update(const mqtt::BrokerSettings& settings) = 0;
+  // If not, it runs as it likes, whatever settings a seed draws.
+  virtual bool takes_settings() const { return true; }
   // Work that it has left and that no socket shows, if that can be known.
   virtual uint64_t Backlog() const { return 0; }
 };
