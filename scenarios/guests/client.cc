@@ -50,6 +50,7 @@ class Client final : private TraceObserver {
   Moment At() const { return judge_->At(guest_.node()); }
 
   void OnExit() {
+    exited_ = true;
     judge_->monitor().Crashed(At());
     judge_->monitor().Stopped(At());
   }
@@ -59,13 +60,16 @@ class Client final : private TraceObserver {
   }
 
   void OnTrace(Time /*now*/, const TraceEvent& event) override {
-    dialled_ |= event.kind == TraceEvent::Kind::kConnect && event.node == guest_.node().index() &&
-                event.value == spec_.port;
+    if (event.kind != TraceEvent::Kind::kConnect || event.node != guest_.node().index()) return;
+    // Not "localhost", or an address from the real world.
+    Host& own = guest_.node().host();
+    const Host* target = sim_->network().Resolve(own, event.bytes);
+    dialled_ |= event.value == spec_.port && target != nullptr && target != &own;
   }
 
   void JudgeEnd() const {
     const std::string name(guest_.node().name());
-    if (!dialled_ && guest_.running()) {
+    if (!dialled_ && (guest_.running() || exited_)) {
       sim_->Fail(kGuestErrorRule, name + " never tried to connect to " + spec_.host + " on port " +
                                       std::to_string(spec_.port) + ", so nothing was judged");
     } else if (!printed_ && !spec_.prints_after_healing.empty()) {
@@ -79,6 +83,7 @@ class Client final : private TraceObserver {
   ClientSpec spec_;
   Guest guest_;
   bool dialled_ = false;
+  bool exited_ = false;
   bool printed_ = false;
 };
 

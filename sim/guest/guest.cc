@@ -3,7 +3,6 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <csignal>
 #include <cstring>
@@ -11,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "sim/guest/berth.h"
+#include "sim/guest/output.h"
 #include "sim/guest/socket_server.h"
 #include "sim/machine.h"
 
@@ -20,13 +20,18 @@ namespace {
 using guest::Mailbox;
 using guest::Op;
 
-constexpr size_t kLongestLine = 4096;
 // No real program starts at the very instant of boot, and many take a time of zero to mean never.
 constexpr Duration kTimeToBoot = std::chrono::seconds(10);
+// A guest may leave bytes unread and wait for more, with an edge-triggered epoll.
+constexpr Duration kLookAgain = std::chrono::milliseconds(10);
 // Above any true id, so that the shim can tell the two kinds apart.
 constexpr int32_t kFirstProcessId = 5'000'000;
 
-uint64_t BitOf(int signal) { return uint64_t{1} << (signal - 1); }
+constexpr uint64_t BitOf(int signal) { return uint64_t{1} << (signal - 1); }
+
+// They come from outside the simulation: a `ulimit`, say, or the filter on system calls.
+constexpr uint64_t kSignalsOfTheHost =
+    BitOf(SIGKILL) | BitOf(SIGSYS) | BitOf(SIGXCPU) | BitOf(SIGXFSZ);
 
 void Call(const std::function<void()>& callback) {
   if (callback) callback();
@@ -92,8 +97,6 @@ class Guest::Runner final : public Machine {
     int64_t wake_at = 0;
     uint64_t signals = 0;
     uint64_t signals_sent = 0;
-    std::array<std::string, 2> unfinished_lines;
-    std::string last_line;
   };
 
   Mailbox::Header& header() const { return berth_->mailbox().header; }
@@ -124,7 +127,8 @@ class Guest::Runner final : public Machine {
       } else if (life_->sockets.Publish() || life_->signals != 0 || Clock() >= life_->wake_at) {
         Resume();
       } else {
-        return WhenItReads(life_->wake_at);
+        return std::min(WhenItReads(life_->wake_at),
+                        life_->sockets.has_unread_bytes() ? sim_->now() + kLookAgain : kNever);
       }
     }
     return kNever;
@@ -138,6 +142,7 @@ class Guest::Runner final : public Machine {
 
   void Launch() {
     Call(options_.on_start);
+    output_.Restart();
     life_.emplace(guest::SocketServer(node_->host(), berth_->mailbox()));
     const auto id = static_cast<int32_t>((node_->index() * 64 + starts_++ % 64) % 100'000);
     EndTurn(berth_->Start({guest::SocketServer::AddressOf(node_->host()),
@@ -212,37 +217,26 @@ class Guest::Runner final : public Machine {
   }
 
   void Print(size_t stream, std::string_view bytes) {
-    while (life_ && !bytes.empty()) {
-      std::string& line = life_->unfinished_lines[stream];
-      const std::string_view piece =
-          bytes.substr(0, std::min(bytes.find('\n'), kLongestLine - line.size()));
-      line += piece;
-      bytes.remove_prefix(piece.size());
-      if (bytes.empty()) break;
-      if (bytes.front() == '\n') bytes.remove_prefix(1);
-      FinishLine(stream);
+    while (life_ && output_.TakeLine(stream, bytes)) {
+      if (const absl::Status amount = output_.CheckAmount(); !amount.ok()) return GiveUp(amount);
+      node_->Note("prints: " + output_.last_line());
+      if (options_.on_line) options_.on_line(output_.last_line());
     }
-  }
-
-  void FinishLine(size_t stream) {
-    const std::string line = std::exchange(life_->unfinished_lines[stream], {});
-    life_->last_line = line;
-    node_->Note("prints: " + line);
-    if (options_.on_line) options_.on_line(line);
   }
 
   void Bury() {
     for (const size_t stream : {0, 1}) {
-      if (life_ && !life_->unfinished_lines[stream].empty()) FinishLine(stream);
+      if (output_.has_unfinished_line(stream)) Print(stream, "\n");
     }
-    if (!life_) return;
-    const int status = berth_->exit_status();
+    if (!life_ || failed_) return;
+    // A handler that reports a fault and exits does not make it any less of a crash.
+    const int status = header().fault != 0 ? W_EXITCODE(0, header().fault) : berth_->exit_status();
     const std::string how = WIFSIGNALED(status)
                                 ? absl::StrCat("died: ", strsignal(WTERMSIG(status)))
                                 : absl::StrCat("exited with status ", WEXITSTATUS(status));
     node_->Note(how);
     if (const std::string_view rule = RuleBrokenBy(status); !rule.empty()) {
-      const std::string& line = life_->last_line;
+      const std::string& line = output_.last_line();
       sim_->Fail(rule,
                  absl::StrCat(std::string(node_->name()), " ", how,
                               rule == kGuestErrorRule && WIFEXITED(status) ? " as it started" : "",
@@ -259,8 +253,7 @@ class Guest::Runner final : public Machine {
   std::string_view RuleBrokenBy(int status) const {
     if (WIFSIGNALED(status)) {
       if ((life_->signals_sent & BitOf(WTERMSIG(status))) != 0) return "";
-      // Only something outside the simulation sends that.
-      return WTERMSIG(status) == SIGKILL ? kGuestErrorRule : kCrashRule;
+      return (kSignalsOfTheHost & BitOf(WTERMSIG(status))) != 0 ? kGuestErrorRule : kCrashRule;
     }
     const bool asked_to_end =
         (life_->signals_sent & (BitOf(SIGTERM) | BitOf(SIGINT) | BitOf(SIGQUIT))) != 0;
@@ -282,6 +275,7 @@ class Guest::Runner final : public Machine {
   Node* node_ = nullptr;
   guest::Berth::Lease berth_;
   std::optional<Life> life_;
+  guest::Output output_;
   Duration clock_offset_{};
   Time start_at_;
   uint32_t starts_ = 0;

@@ -47,6 +47,7 @@ enum class Op : uint8_t {
   kRefresh,   // Brings the views up to date.
   kReadEnd,   // Gives 0 at the end of the stream.
   kTryWrite,  // Gives how many bytes.
+  kPeek,      // value: the most bytes. Gives how many it put at the start of `requests`.
   kListen,    // value: the port. This and the next two give a socket.
   kAccept,
   kConnect,  // value: the address << 16 | the port.
@@ -111,6 +112,7 @@ struct Mailbox {
     bool started;
     int32_t copy;   // The true id of the process that the original has just made.
     uint32_t used;  // Of `requests`.
+    int32_t fault;  // A signal such as SIGSEGV, while the guest's handler for it runs.
   } header;
 
   alignas(Request) char requests[4 * kLargestRequest];

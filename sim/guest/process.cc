@@ -36,6 +36,7 @@ namespace {
 constexpr int kCheckGapMs = 250;
 constexpr absl::Duration kLongestSpin = absl::Seconds(4);
 constexpr int kMostChecksAsleep = 12;
+constexpr int64_t kMostGibibytes = 2;
 
 std::vector<char*> Pointers(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
@@ -155,11 +156,25 @@ void Process::Reap() {
   id_ = 0;
 }
 
+// Not by a limit of the kernel's: an allocation would fail, and the guest be blamed for crashing.
+absl::Status Process::CheckMemory() {
+  const auto now = std::chrono::steady_clock::now();
+  if (now - memory_checked_ < std::chrono::milliseconds(kCheckGapMs)) return absl::OkStatus();
+  memory_checked_ = now;
+  int64_t mapped_pages = 0;
+  int64_t resident_pages = 0;
+  std::ifstream(absl::StrCat("/proc/", id_, "/statm")) >> mapped_pages >> resident_pages;
+  if (resident_pages * getpagesize() <= kMostGibibytes << 30) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("uses more than ", kMostGibibytes, " GiB of memory, the most that a guest may"));
+}
+
 absl::StatusOr<bool> Process::AwaitByte(int pipe) {
   if (handle_ < 0) return absl::UnavailableError("cannot be watched: the kernel refused a pidfd");
   std::optional<absl::Duration> spin_start;
   absl::Duration last_used;
   for (int checks_asleep = 0; checks_asleep < kMostChecksAsleep;) {
+    if (absl::Status memory = CheckMemory(); !memory.ok()) return memory;
     std::array<pollfd, 2> ready = {{{pipe, POLLIN}, {handle_, POLLIN}}};
     if (poll(ready.data(), ready.size(), kCheckGapMs) < 0) continue;
     if (char byte = 0; ready[0].revents != 0) return read(pipe, &byte, 1) == 1;

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include <array>
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -36,18 +37,20 @@ class Process {
   ~Process();
 
   // Waits for a byte on `pipe`: true if it came, and false if the process ended. It is an error
-  // if the process spins or blocks for seconds instead.
+  // if the process spins or blocks for seconds instead, or takes too much memory.
   absl::StatusOr<bool> AwaitByte(int pipe);
   // As waitpid() gave it.
   int status() const { return status_; }
 
  private:
   void Reap();
+  absl::Status CheckMemory();
 
   pid_t id_;
   pid_t parent_;
   int handle_;
   int status_ = 0;
+  std::chrono::steady_clock::time_point memory_checked_ = std::chrono::steady_clock::now();
 };
 
 // Such as "fork()", or else the number.

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -84,6 +85,9 @@ std::optional<int64_t> SocketServer::ServeStream(const Request& request, std::st
       return AnswerOf(host_->Read(socket, {discarded.data(), value}));
     case Op::kReadEnd:
       return AnswerOf(host_->Read(socket, discarded));
+    case Op::kPeek:
+      return host_->Inspect(socket).unread.copy(mailbox_->requests,
+                                                std::min(value, sizeof(mailbox_->requests)));
     case Op::kWrite:
     case Op::kTryWrite:
       return AnswerOf(host_->Write(socket, bytes));
@@ -149,6 +153,7 @@ bool SocketServer::Publish() {
   Mailbox::Header& header = mailbox_->header;
   header.writes_may_be_cut = host_->world().MayStrike(Fault::kShortWrite);
   uint32_t changed = 0;
+  has_unread_bytes_ = false;
   refreshing_.swap(stale_);
   for (const uint16_t number : refreshing_) {
     entries_[number].stale = false;
@@ -177,6 +182,7 @@ bool SocketServer::Refresh(uint16_t number) {
   // The Host reports a level for as long as it lasts, so what is on view already is not watched.
   host_->Watch(socket, {.read = !state.readable, .write = !state.writable}, number);
   if (state.readable) MarkStale(number);
+  has_unread_bytes_ |= !state.unread.empty();
   return news;
 }
 

@@ -24,6 +24,8 @@ class SocketServer {
   std::optional<int64_t> Serve(const Request& request, std::string_view bytes);
   // Call it before each turn. True if there is news that the guest may be waiting for.
   bool Publish();
+  // If so, the Host will not tell when more bytes come to join them.
+  bool has_unread_bytes() const { return has_unread_bytes_; }
 
  private:
   struct Entry {
@@ -44,6 +46,7 @@ class SocketServer {
   std::vector<Entry> entries_;
   std::vector<uint16_t> stale_;
   std::vector<uint16_t> refreshing_;
+  bool has_unread_bytes_ = false;
 };
 
 }  // namespace dejanet::guest

@@ -264,6 +264,8 @@ Answer ServeFiles(const Call& call) {
     case SYS_fchmodat:
     case SYS_flock:
     case SYS_memfd_create:
+    case SYS_mmap:
+    case SYS_madvise:
     case SYS_link:
     case SYS_linkat:
     case SYS_mkdir:

@@ -31,14 +31,16 @@ size_t SizeOf(std::span<const iovec> buffers) {
 // A read or write of several buffers is one of a single buffer, as it is in the kernel.
 Word ReceiveWhole(Description& source, std::span<char> out, int flags) {
   const bool peek = (flags & MSG_PEEK) != 0;
-  const bool wants_all = (flags & MSG_WAITALL) != 0 && !peek;
+  const bool wants_all = (flags & MSG_WAITALL) != 0;
   Word total = 0;
   do {
     Word count = source.Read(out.subspan(total), peek);
     if (count == -EAGAIN && (count = AwaitEvents(source, POLLIN, flags)) == 0) continue;
     if (count <= 0) return total > 0 ? total : count;
     total += count;
-    if (!wants_all) break;
+    if (!wants_all || source.nonblocking || (flags & MSG_DONTWAIT) != 0) break;
+    if (peek && std::cmp_less(total, out.size()))
+      GiveUp("waited in recv() with both MSG_PEEK and MSG_WAITALL, which is not simulated");
   } while (std::cmp_less(total, out.size()));
   return total;
 }

@@ -114,6 +114,26 @@ DEJANET_REPLACEMENT int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
   return result;
 }
 
+DEJANET_REPLACEMENT int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
+  OfferSwitch();
+  return DEJANET_ORIGINAL(pthread_mutex_trylock)(mutex);
+}
+
+// Its holder cannot run while this thread spins.
+DEJANET_REPLACEMENT int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
+  OfferSwitch();
+  while (pthread_spin_trylock(lock) != 0) Direct<int>(SYS_sched_yield);
+  return 0;
+}
+
+// std::random_device::_M_getval() of libstdc++, which would ask the CPU.
+DEJANET_REPLACEMENT unsigned DrawFromRandomDevice() __asm__("_ZNSt13random_device9_M_getvalEv");
+unsigned DrawFromRandomDevice() {
+  unsigned number = 0;
+  Direct<ssize_t>(SYS_getrandom, &number, sizeof(number));
+  return number;
+}
+
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 }  // namespace dejanet::shim

@@ -114,6 +114,7 @@ Word Ask(Op op, uint16_t socket, int64_t value, std::string_view bytes) {
 void Idle(int64_t deadline) {
   LeaveOriginal();
   Mailbox::Header& header = mailbox->header;
+  header.fault = 0;  // It carries on, so it has left the handler, by longjmp() perhaps.
   // What has been posted belongs to the present moment.
   if (header.used == 0 && deadline < header.horizon) {
     header.now = deadline;

@@ -20,6 +20,8 @@ constexpr uint64_t BitOf(int signal) { return uint64_t{1} << (signal - 1); }
 constexpr uint64_t kUnblockable = BitOf(SIGKILL) | BitOf(SIGSTOP);
 constexpr uint64_t kHarmless = BitOf(SIGCHLD) | BitOf(SIGCONT) | BitOf(SIGURG) | BitOf(SIGWINCH);
 constexpr uint64_t kStopping = BitOf(SIGSTOP) | BitOf(SIGTSTP) | BitOf(SIGTTIN) | BitOf(SIGTTOU);
+constexpr uint64_t kFaults =
+    BitOf(SIGSEGV) | BitOf(SIGBUS) | BitOf(SIGFPE) | BitOf(SIGILL) | BitOf(SIGTRAP);
 
 std::array<SignalAction, kLastSignal + 1> actions;
 uint64_t pending_in_process = 0;
@@ -52,6 +54,35 @@ siginfo_t Take(uint64_t signals) {
   for (;;) Kernel(SYS_tkill, Kernel(SYS_gettid), signal);
 }
 
+void Handle(siginfo_t& info, void* context) {
+  const int signal = info.si_signo;
+  const SignalAction action = actions[signal];
+  if ((action.flags & SA_RESETHAND) != 0) actions[signal] = {};
+  const uint64_t blocked = self->blocked;
+  self->blocked |= action.mask | ((action.flags & SA_NODEFER) != 0 ? 0 : BitOf(signal));
+  action.handler(signal, &info, context);
+  self->blocked = blocked;
+}
+
+// Some runtimes fault on purpose, and recover.
+void OnFault(int signal, siginfo_t* info, void* context) {
+  if (self == nullptr || HasDefaultAction(signal) || IsIgnored(signal) ||
+      (self->blocked & BitOf(signal)) != 0) {
+    DieOf(signal);
+  }
+  mailbox->header.fault = signal;
+  Handle(*info, context);
+  mailbox->header.fault = 0;
+}
+
+void CatchFault(int signal, uint64_t flags) {
+  SignalAction action{};
+  Kernel(SYS_rt_sigaction, SIGSYS, nullptr, &action, sizeof(uint64_t));  // For its restorer.
+  action.handler = OnFault;
+  action.flags |= flags & SA_ONSTACK;
+  Kernel(SYS_rt_sigaction, signal, &action, nullptr, sizeof(uint64_t));
+}
+
 }  // namespace
 
 void RaiseInProcess(int signal) {
@@ -78,13 +109,9 @@ bool RunHandlers() {
     const int signal = info.si_signo;
     if (IsIgnored(signal)) continue;
     if (HasDefaultAction(signal)) DieOf(signal);
-    const SignalAction action = actions[signal];
-    if ((action.flags & SA_RESETHAND) != 0) actions[signal] = {};
-    restart &= (action.flags & SA_RESTART) != 0;
-    self->blocked |= action.mask | ((action.flags & SA_NODEFER) != 0 ? 0 : BitOf(signal));
+    restart &= (actions[signal].flags & SA_RESTART) != 0;
     ucontext_t context{};
-    action.handler(signal, &info, &context);
-    self->blocked = blocked;
+    Handle(info, &context);
   }
   self->blocked = after_call;
   return restart;
@@ -95,6 +122,7 @@ Word SetSignalAction(int signal, const SignalAction* action, SignalAction* old) 
     return -EINVAL;
   const SignalAction before = actions[signal];
   if (action != nullptr) actions[signal] = *action;
+  if (action != nullptr && (kFaults & BitOf(signal)) != 0) CatchFault(signal, action->flags);
   if (old != nullptr) *old = before;
   return 0;
 }
@@ -107,6 +135,11 @@ Word ChangeSignalMask(int how, const uint64_t* signals, uint64_t* old) {
                     : how == SIG_UNBLOCK ? before & ~*signals
                                          : *signals;
     self->blocked &= ~kUnblockable;
+    // As siglongjmp() does, on its way out of the handler.
+    if (int32_t& fault = mailbox->header.fault;
+        fault != 0 && how == SIG_SETMASK && (self->blocked & BitOf(fault)) == 0) {
+      fault = 0;
+    }
   }
   if (old != nullptr) *old = before;
   return 0;

@@ -1,5 +1,6 @@
 // The guest's signals. The kernel never sees its handlers or masks: a handler runs at the end of
-// the call that the signal interrupts, or else of the next one.
+// the call that the signal interrupts, or else of the next one. Only that of a fault, such as
+// SIGSEGV, runs at once.
 
 #ifndef DEJANET_SIM_GUEST_SHIM_SIGNALS_H_
 #define DEJANET_SIM_GUEST_SHIM_SIGNALS_H_

@@ -1,8 +1,11 @@
 #include "sim/guest/shim/sockets.h"
 
+#include <netinet/tcp.h>
+
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <utility>
 
 #include "sim/guest/shim/clock.h"
 #include "sim/guest/shim/link.h"
@@ -46,13 +49,13 @@ class TcpSocket final : public Socket {
       if (shown.ended) return Reported(Ask(Op::kReadEnd, number_), 0);
       return finished_reading_ ? 0 : -EAGAIN;
     }
+    if (peek) return Peek(out);
     size_t total = 0;
     while (total < out.size() && shown.unread > 0) {
       if (shown.begin == shown.end) Ask(Op::kRefresh);
       const auto count =
           static_cast<uint32_t>(std::min<size_t>(shown.end - shown.begin, out.size() - total));
       std::memcpy(&out[total], &shown.bytes[shown.begin], count);
-      if (peek) return count;
       total += count;
       shown.begin += count;
       shown.unread -= count;
@@ -66,7 +69,10 @@ class TcpSocket final : public Socket {
     if (const Word problem = CheckConnected(-EPIPE)) return problem;
     if (finished_writing_) return -EPIPE;
     if (bytes.size() >= view().room || mailbox->header.writes_may_be_cut) {
-      return Reported(Ask(Op::kTryWrite, number_, 0, bytes), -EPIPE);
+      const Word count = Reported(Ask(Op::kTryWrite, number_, 0, bytes), -EPIPE);
+      // After a short write, a program may wait for an edge, even if there is room left.
+      if (count > 0 && std::cmp_less(count, bytes.size())) Changed();
+      return count;
     }
     view().room -= bytes.size();
     Post(Op::kWrite, number_, 0, bytes);
@@ -92,6 +98,8 @@ class TcpSocket final : public Socket {
     const auto accepted = std::make_shared<TcpSocket>();
     if (const Word problem = accepted->Become(Stage::kStream, Ask(Op::kAccept, number_)))
       return problem;
+    accepted->receive_timeout = receive_timeout;
+    accepted->send_timeout = send_timeout;
     accepted->GetName(/*of_peer=*/true, peer, size);
     return Install(accepted, flags);
   }
@@ -100,12 +108,14 @@ class TcpSocket final : public Socket {
     if (stage_ == Stage::kListening) return -EISCONN;
     if (stage_ == Stage::kStream) {
       const Word problem = CheckConnected(0);
-      return problem == 0 ? -EISCONN : problem == -EAGAIN ? -EALREADY : problem;
+      if (problem != 0) return problem == -EAGAIN ? -EALREADY : problem;
+      return std::exchange(success_unreported_, false) ? 0 : -EISCONN;
     }
     if (address.sin_family != AF_INET) return -EAFNOSUPPORT;
     const int64_t target = int64_t{ntohl(address.sin_addr.s_addr)} << 16 | ntohs(address.sin_port);
     if (const Word problem = Become(Stage::kStream, Ask(Op::kConnect, 0, target))) return problem;
     const Word waited = AwaitEvents(*this, POLLOUT);
+    success_unreported_ = waited != 0;
     return waited == 0 ? -TakeError() : waited == -EAGAIN ? -EINPROGRESS : waited;
   }
 
@@ -137,6 +147,18 @@ class TcpSocket final : public Socket {
   enum class Stage : uint8_t { kFresh, kListening, kStream };
 
   SocketView& view() const { return mailbox->sockets[number_]; }
+
+  Word Peek(std::span<char> out) const {
+    const SocketView& shown = view();
+    Word count = std::min<Word>(shown.unread, std::ssize(out));
+    const char* bytes = shown.bytes + shown.begin;
+    if (count > shown.end - shown.begin) {
+      count = Ask(Op::kPeek, number_, count);
+      bytes = mailbox->requests;
+    }
+    std::memcpy(out.data(), bytes, count);
+    return count;
+  }
 
   Word Become(Stage stage, Word number) {
     if (number < 0) return number;
@@ -178,6 +200,7 @@ class TcpSocket final : public Socket {
   bool finished_reading_ = false;
   bool finished_writing_ = false;
   bool failure_reported_ = false;
+  bool success_unreported_ = false;  // By connect().
 };
 
 }  // namespace
@@ -209,7 +232,10 @@ Word Socket::GetOption(int level, int name, void* value, socklen_t* size) {
   const auto set = std::ranges::find(options_, std::pair(level, name),
                                      [](const auto& option) { return option.first; });
   if (set != options_.end()) return CopyOut(set->second, value, size);
+  if (level == IPPROTO_TCP && name == TCP_NODELAY) return CopyOut(0, value, size);
   if (level != SOL_SOCKET) return -ENOPROTOOPT;
+  if (name == SO_RCVTIMEO) return CopyOut(TimevalOf(receive_timeout), value, size);
+  if (name == SO_SNDTIMEO) return CopyOut(TimevalOf(send_timeout), value, size);
   if (name == SO_ERROR) return CopyOut(TakeError(), value, size);
   if (name == SO_TYPE) return CopyOut(int{SOCK_STREAM}, value, size);
   if (name == SO_RCVBUF || name == SO_SNDBUF) return CopyOut(kUsualBufferSize, value, size);

@@ -1,11 +1,11 @@
 // Takes a program over before any of its code runs. From then on the kernel traps every system
 // call that could tell the time, wait or reach outside, so none can slip past unnoticed.
 
-#include <elf.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 
 #include <csignal>
@@ -17,6 +17,7 @@
 
 #include "sim/guest/shim/calls.h"
 #include "sim/guest/shim/files.h"
+#include "sim/guest/shim/kernel_clock.h"
 #include "sim/guest/shim/link.h"
 #include "sim/guest/shim/threads.h"
 
@@ -25,11 +26,9 @@ namespace {
 
 // They touch only the process's own memory, or files that are open already, or only look.
 constexpr uint32_t kHarmless[] = {SYS_rt_sigreturn,
-                                  SYS_mmap,
                                   SYS_munmap,
                                   SYS_mprotect,
                                   SYS_mremap,
-                                  SYS_madvise,
                                   SYS_brk,
                                   SYS_pkey_alloc,
                                   SYS_pkey_free,
@@ -105,8 +104,16 @@ void InstallFilter() {
   test(BPF_JEQ, AUDIT_ARCH_X86_64, 1, 0);
   end_with(SECCOMP_RET_KILL_PROCESS);
   load(offsetof(seccomp_data, nr));
-  size_t to_allow = std::size(kHarmless) + 7;
+  size_t to_allow = std::size(kHarmless) + 14;
   for (const uint32_t number : kHarmless) test(BPF_JEQ, number, to_allow--, 0);
+  // These two are harmless, but for memory that a copy of the process would share or lack.
+  test(BPF_JEQ, SYS_mmap, 0, 2);
+  load(offsetof(seccomp_data, args[3]));
+  test(BPF_JSET, MAP_SHARED, 7, 12);
+  test(BPF_JEQ, SYS_madvise, 0, 3);
+  load(offsetof(seccomp_data, args[2]));
+  test(BPF_JEQ, MADV_DONTFORK, 4, 0);
+  test(BPF_JEQ, MADV_WIPEONFORK, 3, 8);
   test(BPF_JEQ, SYS_clone, 0, 2);
   load(offsetof(seccomp_data, args[0]));
   test(BPF_JSET, CLONE_THREAD, 5, 0);
@@ -124,16 +131,6 @@ void InstallFilter() {
   if (sigaction(SIGSYS, &action, nullptr) != 0 ||
       Kernel(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter) != 0) {
     GiveUp("cannot be watched: the kernel refused a seccomp filter");
-  }
-}
-
-// A runtime that looked for the kernel's own clock functions would read the real time.
-void HideKernelClock(char** environment) {
-  while (*environment++ != nullptr) {
-  }
-  for (auto* entry = reinterpret_cast<Elf64_auxv_t*>(environment); entry->a_type != AT_NULL;
-       ++entry) {
-    if (entry->a_type == AT_SYSINFO_EHDR) entry->a_type = AT_IGNORE;
   }
 }
 

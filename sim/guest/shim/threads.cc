@@ -1,6 +1,7 @@
 #include "sim/guest/shim/threads.h"
 
 #include <linux/futex.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -24,8 +25,9 @@ constexpr int64_t kLargestCharge = 100 * kMillisecond;
 
 constinit Immortal<std::vector<Thread*>> threads;  // In the order in which their turns come.
 int threads_made = 0;
-uint64_t schedule = 0;  // Zero is calm: each thread runs until it waits.
-int departing = 0;      // The true id of a thread that is on its way out.
+uint64_t schedule = 0;         // Zero is calm: each thread runs until it waits.
+int departing = 0;             // The true id of a thread that is on its way out.
+int* main_is_alive = nullptr;  // What a join of the main thread waits on.
 int busy_calls = 0;
 int64_t charge = kMillisecond;
 
@@ -113,9 +115,20 @@ Word WakeFutex(const uint32_t* word, uint32_t most) {
   return woken;
 }
 
+// It only seems to exit. Otherwise /proc/self, and so the path of the folder, would go with it.
+[[noreturn]] void RetireMainThread() {
+  if (main_is_alive == nullptr) GiveUp("ended its main thread, which this kernel cannot simulate");
+  *main_is_alive = 0;
+  Thread& next = PickNext();
+  delete std::exchange(self, nullptr);
+  GiveTurn(next);
+  for (;;) Kernel(SYS_pause);
+}
+
 }  // namespace
 
 void AdoptMainThread() {
+  Kernel(SYS_prctl, PR_GET_TID_ADDRESS, &main_is_alive);
   self = new Thread{mailbox->header.process_id, static_cast<int>(Kernel(SYS_gettid))};
   threads->push_back(self);
 }
@@ -173,9 +186,9 @@ int CreateThread(ThreadCreator* create, pthread_t* handle, const pthread_attr_t*
 void ExitThread(int status) {
   std::erase(*threads, self);
   if (threads->empty()) Kernel(SYS_exit_group, status);
-  // The main thread stays in the kernel's sight until the process ends.
-  if (self->id != mailbox->header.process_id) departing = self->true_id;
-  Thread& next = departing != 0 ? *threads->front() : PickNext();
+  if (self->id == mailbox->header.process_id) RetireMainThread();
+  departing = self->true_id;
+  Thread& next = *threads->front();
   delete std::exchange(self, nullptr);
   GiveTurn(next);
   for (;;) Kernel(SYS_exit, status);

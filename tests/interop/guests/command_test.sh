@@ -53,9 +53,12 @@ expect 2 "$dejanet" run guest.toml --keep-going
 says '^guest opened a UDP socket'
 never_says 'PASSED|FAILED'
 expect 2 "$dejanet" replay guest.toml --seed 1
-with_guest "command = ['$probe', 'service']"
-expect 2 "$dejanet" run guest.toml
-says 'guest never tried to connect to broker on port 1883'
+for command in "'$probe', 'service'" "'true'" \
+  "'paho_c_sub', '--host', 'localhost', '--topic', 'a'"; do
+  with_guest "command = [$command]"
+  expect 2 "$dejanet" run guest.toml
+  says 'guest never tried to connect to broker on port 1883'
+done
 with_guest "command = ['$root/tests/interop/guests/static_probe']"
 expect 2 "$dejanet" run guest.toml
 says 'guest.toml:3: .*is a static binary'

@@ -125,6 +125,36 @@ TEST(Guest, TheSeedDecidesRandomnessAndTheOrderOfThreads) {
   }
 }
 
+TEST(Guest, ACopyHasAllItsMemoryAndSharesNone) {
+  for (const char* kind : {"shared", "wiped", "dropped"}) {
+    for (int run = 0; run < 4; ++run)
+      EXPECT_THAT(Trial().Run({"mapping", kind}).lines, ElementsAre("2")) << kind << " " << run;
+  }
+}
+
+TEST(Guest, AThreadSpinsOnALockAndOutlivesTheMainThread) {
+  for (uint64_t seed = 1; seed <= 3; ++seed) {
+    Trial trial(seed);
+    EXPECT_THAT(trial.Run({"outlive-main"}).lines, ElementsAre("at home"));
+    EXPECT_EQ(trial.verdict(), "");
+  }
+}
+
+TEST(Guest, ConnectsWritesAndPeeksWithoutBlocking) {
+  Trial trial;
+  trial.sim.network().SetDefaultLink({.buffer = 1'000'000});
+  trial.Add("server", Probe({"echo", "blocking"}));
+  EXPECT_THAT(trial.Run({"bulk"}).lines,
+              ElementsAre("EINPROGRESS", "connected", "EISCONN", "saw it all", "more came"));
+}
+
+TEST(Guest, AFaultIsACrashUnlessItsHandlerRecovers) {
+  EXPECT_EQ(Trial().Run({"fault", "reported"}).verdict(),
+            "crash: guest died: Segmentation fault; its last line was: oops");
+  EXPECT_EQ(Trial().Run({"fault", "survived"}).verdict(), "");
+  EXPECT_EQ(Trial().Run({"fault", "survived-masked"}).verdict(), "");
+}
+
 TEST(Guest, ThreadsWaitInVirtualTime) {
   for (uint64_t seed = 1; seed <= 10; ++seed) {
     EXPECT_THAT(Trial(seed).Run({"waits"}).timed_lines,
@@ -176,6 +206,7 @@ TEST(Guest, WhatCannotBeSimulatedIsAnErrorThatNamesTheCause) {
       {Probe({"stray", "raw"}), "io_uring_setup(), which is not simulated"},
       {Probe({"stray", "spin"}), "spins outside the shim"},
       {Probe({"stray", "block"}), "blocks outside the shim"},
+      {Probe({"stray", "print"}), "printed more than 1000000 lines"},
       {Probe({"misspelt"}), "as it started; its last line was: no such probe"},
       {{{"tests/interop/guests/static_probe"}}, "is a static binary"},
       {{{"no-such-program"}}, "no program named \"no-such-program\""},

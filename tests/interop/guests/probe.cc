@@ -8,6 +8,7 @@
 #include <semaphore.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -17,6 +18,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <csetjmp>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -25,6 +27,7 @@
 #include <fstream>
 #include <map>
 #include <mutex>
+#include <random>
 #include <string>
 #include <thread>
 
@@ -123,7 +126,68 @@ void Random() {
   uint64_t numbers[2] = {};
   if (getrandom(&numbers[0], sizeof(numbers[0]), 0) < 0) std::abort();
   std::ifstream("/dev/urandom").read(reinterpret_cast<char*>(&numbers[1]), sizeof(numbers[1]));
-  Say(std::to_string(numbers[0]) + " " + std::to_string(numbers[1]));
+  char name[] = "fileXXXXXX";
+  close(mkstemp(name));
+  Say(std::to_string(numbers[0]) + " " + std::to_string(numbers[1]) + " " + name + " " +
+      std::to_string(std::random_device()()));
+}
+
+// Memory that fork() would share, or leave out.
+void Mapping() {
+  const int sharing = argument == "shared" ? MAP_SHARED : MAP_PRIVATE;
+  auto* count = static_cast<int*>(
+      mmap(nullptr, 4096, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0));
+  *count = 1;
+  if (argument != "shared")
+    madvise(count, 4096, argument == "wiped" ? MADV_WIPEONFORK : MADV_DONTFORK);
+  sleep(1);
+  Say(std::to_string(++*count));
+}
+
+void OutliveMain() {
+  static pthread_spinlock_t lock;
+  pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE);
+  pthread_spin_lock(&lock);
+  std::thread([main = pthread_self()] {
+    pthread_spin_lock(&lock);
+    pthread_join(main, nullptr);
+    Say(access(std::getenv("HOME"), W_OK) == 0 ? "at home" : "homeless");
+  }).detach();
+  sleep(1);
+  pthread_spin_unlock(&lock);
+  pthread_exit(nullptr);
+}
+
+// Against an echo server, in the manner of an event loop.
+void Bulk() {
+  char room[512];
+  hostent host{};
+  hostent* found = nullptr;
+  int error = 0;
+  gethostbyname_r("server", &host, room, sizeof(room), &found, &error);
+  sockaddr_in address{AF_INET, htons(7)};
+  std::memcpy(&address.sin_addr, found->h_addr, found->h_length);
+  const int stream = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+  for (int i = 0; i < 3; ++i, sleep(1)) {
+    const int result = connect(stream, reinterpret_cast<sockaddr*>(&address), sizeof(address));
+    Say(result == 0 ? "connected" : strerrorname_np(errno));
+  }
+  const int epoll = epoll_create1(0);
+  epoll_event event{EPOLLOUT | EPOLLET, {}};
+  epoll_ctl(epoll, EPOLL_CTL_ADD, stream, &event);
+  std::string sent;
+  for (int i = 0; sent.size() < 200'000; ++i) sent += std::to_string(i);
+  for (size_t at = 0; at < sent.size(); at += write(stream, &sent[at], sent.size() - at))
+    epoll_wait(epoll, &event, 1, -1);
+  sleep(1);
+  std::string seen(sent.size(), '\0');
+  recv(stream, seen.data(), 10, 0);
+  recv(stream, &seen[10], seen.size() - 10, MSG_PEEK);
+  Say(seen == sent ? "saw it all" : "saw a part");
+  event.events = EPOLLIN | EPOLLET;
+  epoll_ctl(epoll, EPOLL_CTL_MOD, stream, &event);
+  epoll_wait(epoll, &event, 1, 0);
+  if (write(stream, "!", 1) == 1 && epoll_wait(epoll, &event, 1, -1) == 1) Say("more came");
 }
 
 void Race() {
@@ -202,7 +266,12 @@ void Fault() {
     int ends[2];
     if (pipe(ends) != 0 || close(ends[0]) != 0 || write(ends[1], "x", 1) < 0) return;
   }
-  *reinterpret_cast<volatile int*>(argument.size()) = 1;
+  static sigjmp_buf recovery;
+  if (argument == "reported") std::signal(SIGSEGV, [](int) { Say("oops"), _exit(0); });
+  if (argument.starts_with("survived")) std::signal(SIGSEGV, [](int) { siglongjmp(recovery, 1); });
+  if (sigsetjmp(recovery, argument == "survived" ? 1 : 0) == 0)
+    *reinterpret_cast<volatile int*>(argument.size()) = 1;
+  if (argument == "survived-masked") sleep(1);
 }
 
 void Stray() {
@@ -210,6 +279,7 @@ void Stray() {
   if (argument == "udp") socket(AF_INET, SOCK_DGRAM, 0);
   if (argument == "raw") syscall(SYS_io_uring_setup, 1, nullptr);
   if (argument == "block") open("fifo", O_RDONLY);
+  for (const std::string lines(10'000, '\n'); argument == "print";) Say(lines);
   for (volatile bool spin = argument == "spin"; spin;) {
   }
 }
@@ -218,9 +288,20 @@ void Stray() {
 
 int main(int count, char** arguments) {
   const std::map<std::string, void (*)()> probes = {
-      {"clocks", Clocks}, {"timers", Timers}, {"echo", Echo},          {"dial", Dial},
-      {"random", Random}, {"race", Race},     {"waits", Waits},        {"service", Service},
-      {"fault", Fault},   {"stray", Stray},   {"busy-wait", BusyWait},
+      {"clocks", Clocks},
+      {"timers", Timers},
+      {"echo", Echo},
+      {"dial", Dial},
+      {"random", Random},
+      {"race", Race},
+      {"waits", Waits},
+      {"service", Service},
+      {"fault", Fault},
+      {"stray", Stray},
+      {"busy-wait", BusyWait},
+      {"mapping", Mapping},
+      {"outlive-main", OutliveMain},
+      {"bulk", Bulk},
   };
   if (count < 2 || !probes.contains(arguments[1])) return Say("no such probe"), 2;
   if (count > 2) argument = arguments[2];
