@@ -30,7 +30,8 @@ std::string FaultsText(const SweepResult& result) {
   std::string text;
   if (result.not_judged > 0) {
     absl::StrAppend(&text, "Not judged: ", Counted(result.not_judged, "connection end"),
-                    " in MQTT 3.1, or in TLS or WebSocket with no plaintext tap.\n");
+                    " in MQTT 3.1, or in TLS or WebSocket with no plaintext tap, or that a guest "
+                    "never opened.\n");
   }
   size_t shown = 0;
   for (size_t i = 0; i < kFaults.size(); ++i) {

@@ -28,7 +28,11 @@ size_t PrintableSize(std::string_view text) {
     if ((byte(i) & 0xc0) != 0x80) return 0;
   }
   const bool is_c1_control = byte(0) == 0xc2 && byte(1) < 0xa0;
-  return is_c1_control ? 0 : size;
+  // These would reorder the rest of the line.
+  const std::string_view character = text.substr(0, size);
+  const bool steers_direction = (character >= "\xe2\x80\xaa" && character <= "\xe2\x80\xae") ||
+                                (character >= "\xe2\x81\xa6" && character <= "\xe2\x81\xa9");
+  return is_c1_control || steers_direction ? 0 : size;
 }
 
 }  // namespace

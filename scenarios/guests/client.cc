@@ -50,7 +50,6 @@ class Client final : private TraceObserver {
   Moment At() const { return judge_->At(guest_.node()); }
 
   void OnExit() {
-    exited_ = true;
     judge_->monitor().Crashed(At());
     judge_->monitor().Stopped(At());
   }
@@ -60,7 +59,11 @@ class Client final : private TraceObserver {
   }
 
   void OnTrace(Time /*now*/, const TraceEvent& event) override {
-    if (event.kind != TraceEvent::Kind::kConnect || event.node != guest_.node().index()) return;
+    if (event.node != guest_.node().index()) return;
+    const bool connects = event.kind == TraceEvent::Kind::kConnect;
+    sought_a_peer_ |= connects || (event.kind == TraceEvent::Kind::kNote &&
+                                   event.bytes.starts_with(kUnknownNameNote));
+    if (!connects) return;
     // Not "localhost", or an address from the real world.
     Host& own = guest_.node().host();
     const Host* target = sim_->network().Resolve(own, event.bytes);
@@ -69,7 +72,9 @@ class Client final : private TraceObserver {
 
   void JudgeEnd() const {
     const std::string name(guest_.node().name());
-    if (!dialled_ && (guest_.running() || exited_)) {
+    if (!sought_a_peer_)
+      sim_->trace().AddNotJudged(guest_.node().index(), "not judged: it made no connection");
+    if (sought_a_peer_ && !dialled_) {
       sim_->Fail(kGuestErrorRule, name + " never tried to connect to " + spec_.host + " on port " +
                                       std::to_string(spec_.port) + ", so nothing was judged");
     } else if (!printed_ && !spec_.prints_after_healing.empty()) {
@@ -83,7 +88,7 @@ class Client final : private TraceObserver {
   ClientSpec spec_;
   Guest guest_;
   bool dialled_ = false;
-  bool exited_ = false;
+  bool sought_a_peer_ = false;
   bool printed_ = false;
 };
 

@@ -26,6 +26,9 @@
 
 namespace dejanet {
 
+// Begins the note on the timeline when a guest looks up a name that no node has.
+inline constexpr std::string_view kUnknownNameNote = "finds no node named ";
+
 struct GuestOptions {
   // If set, a program that exits is started again after this long, whatever its status.
   std::optional<Duration> restart_after;

@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include "sim/guest/guest.h"
 #include "sim/net/network.h"
 #include "sim/world.h"
 
@@ -105,7 +106,12 @@ std::optional<int64_t> SocketServer::ServeStream(const Request& request, std::st
 
 int64_t SocketServer::Resolve(std::string_view name) const {
   const Host* found = host_->network().Resolve(*host_, name);
-  if (found == nullptr) return -ENOENT;
+  if (found == nullptr) {
+    const std::string note = std::string(kUnknownNameNote).append(name);
+    host_->world().trace().Add(
+        {.kind = TraceEvent::Kind::kNote, .node = host_->index(), .bytes = note});
+    return -ENOENT;
+  }
   return host_->network().LookupFails(*host_) ? -EAGAIN : int64_t{AddressOf(*found)};
 }
 

@@ -53,7 +53,12 @@ expect 2 "$dejanet" run guest.toml --keep-going
 says '^guest opened a UDP socket'
 never_says 'PASSED|FAILED'
 expect 2 "$dejanet" replay guest.toml --seed 1
-for command in "'$probe', 'service'" "'true'" \
+for command in "'$probe', 'service'" "'true'"; do
+  with_guest "command = [$command]"
+  expect 0 "$dejanet" run guest.toml --seed 1
+  says '^Not judged: 1 '
+done
+for command in "'paho_c_sub', '--host', 'misspelt', '--topic', 'a'" \
   "'paho_c_sub', '--host', 'localhost', '--topic', 'a'"; do
   with_guest "command = [$command]"
   expect 2 "$dejanet" run guest.toml

@@ -9,6 +9,7 @@ TEST(Terminal, ControlCharactersAndBrokenTextAreEscaped) {
   EXPECT_EQ(Printable("été 温度"), "été 温度");
   EXPECT_EQ(Printable("a\x1b[2J\nb"), "a\\x1b[2J\\x0ab");
   EXPECT_EQ(Printable("\xc2\x9b"), "\\xc2\\x9b");
+  EXPECT_EQ(Printable("\xe2\x80\xae…\xe2\x81\xa6"), "\\xe2\\x80\\xae…\\xe2\\x81\\xa6");
   EXPECT_EQ(Printable("\xe6\xb8"), "\\xe6\\xb8");
   EXPECT_EQ(PrintableLines("a\n\nb\r", "> "), "> a\n> b\\x0d\n");
 }
