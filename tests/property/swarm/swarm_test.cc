@@ -84,7 +84,8 @@ TEST(Swarm, MistakesInItsFileAreNamed) {
       {"waive = ['slot-leek']\n[swarm]", R"(did you mean "slot-leak"?)"},
       {"waive = ['crash']\n[swarm]", R"(no run can go on after "crash")"},
       {"[swarm]\nwithout = ['will']", R"(did you mean "wills"?)"},
-      {"[swarm]\n[broker.hub]", R"(only "waive" may stand beside it)"},
+      {"[swarm]\n[broker.hub]", R"(the key "command" is missing)"},
+      {"duration = '1s'\n[swarm]", "a general search draws its own world"},
       {"[swarm]\nclients = 0", "outside the limits"}};
   for (const auto& [text, cause] : cases) {
     const std::string error(Load(text).status().message());
