@@ -2,8 +2,10 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 #include <utility>
 
+#include "core/layers/layers.h"
 #include "core/layers/tls.h"
 #include "core/layers/websocket.h"
 #include "scenarios/tap.h"
@@ -13,13 +15,26 @@ namespace {
 
 // Contexts are slow to make, and no connection changes one, so all runs of a process share them.
 
-const TlsContext& ServerContext(const CertificateSpec& certificate, bool require_certificate) {
-  static auto& contexts = *new std::map<std::pair<CertificateSpec, bool>, TlsContext>;
-  std::pair key(certificate, require_certificate);
-  if (const auto known = contexts.find(key); known != contexts.end()) return known->second;
-  TlsContext context =
-      TlsContext::ForServer(TestCredentials(certificate), require_certificate).value();
-  return contexts.emplace(std::move(key), std::move(context)).first->second;
+// As the real broker loads its own, from files that exist only here.
+const mqtt::BrokerLayers& LayersFor(mqtt::ListenerSettings listener,
+                                    const CertificateSpec& certificate) {
+  static auto& loaded =
+      *new std::map<std::tuple<CertificateSpec, std::string, uint16_t, bool, bool>,
+                    mqtt::BrokerLayers>;
+  std::tuple key(certificate, listener.host, listener.port, listener.uses_tls(),
+                 listener.require_certificate);
+  if (const auto known = loaded.find(key); known != loaded.end()) return known->second;
+  std::map<std::string, std::string> files;
+  if (listener.uses_tls()) {
+    const TlsCredentials credentials = TestCredentials(certificate);
+    files[listener.certfile = "certificate"] = credentials.certificate.text;
+    files[listener.keyfile = "key"] = credentials.key.text;
+    files[listener.cafile = "authorities"] = credentials.authorities.text;
+  }
+  const auto read = [&](const std::string& path) { return files.at(path); };
+  return loaded
+      .emplace(std::move(key), mqtt::BrokerLayers::Load({.listeners = {listener}}, read).value())
+      .first->second;
 }
 
 const TlsContext& ClientContext() {
@@ -32,12 +47,8 @@ const TlsContext& ClientContext() {
 
 void WrapAccepted(Connection& connection, Node& node, const mqtt::ListenerSettings& listener,
                   const CertificateSpec& certificate) {
-  const MqttTransport transport = TransportOf(listener);
-  if (transport == MqttTransport::kTcp) return;
-  if (UsesTls(transport)) {
-    StackTlsServer(connection, ServerContext(certificate, listener.require_certificate));
-  }
-  if (UsesWebSocket(transport)) StackWebSocketServer(connection);
+  if (TransportOf(listener) == MqttTransport::kTcp) return;
+  LayersFor(listener, certificate).Stack(connection, listener);
   StackTap(connection, node);
 }
 
