@@ -202,7 +202,11 @@ void PubrelWritten(const Link& link, const mqtt::Pubrel& pubrel) {
   }
   Flight& flight = flights[index];
   if (flight.qos != Qos::kExactlyOnce) return;
-  if (TakeEarlyAck(link.socket, flight.id)) MakeUncertain(link, flight);
+  // After a stray answer, the party may take a PUBREC for a later message under the same id, whose
+  // PUBLISH still waits in its buffer.
+  const bool out_of_step =
+      !link.socket.early_acks.unused() && flight.stage == Flight::kPublishWritten;
+  if (TakeEarlyAck(link.socket, flight.id) || out_of_step) MakeUncertain(link, flight);
   JudgeRelease(link, flight);
   flight.stage = Flight::kPubrelWritten;
   if (!flight.on_wire) TakeSlot(link.socket, flight);
