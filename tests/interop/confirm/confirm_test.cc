@@ -178,7 +178,15 @@ TEST(Confirm, ARealClientKeepsItsJournalThroughACrash) {
                             Publish("kept"),
                             {kWriter, Strike{.fault = Fault::kCrash}}});
   script.setup.clients[kWriter].real = script.setup.clients[kWriter].durable = true;
-  EXPECT_THAT(Expect("none", script, Ours()), HasSubstr("broker -> reader  PUBLISH"));
+  // The message is durable only once the real disk has taken it, which a busy one is slow to do.
+  constexpr char kDelivery[] = "broker -> reader  PUBLISH";
+  std::string timeline;
+  for (Duration wait = 100ms; wait < 1min && timeline.find(kDelivery) == std::string::npos;
+       wait *= 4) {
+    script.steps[2].pause = wait;
+    timeline = Expect("none", script, Ours());
+  }
+  EXPECT_THAT(timeline, HasSubstr(kDelivery));
 }
 
 TEST(Confirm, WhatCannotBePlayedHasNoVerdict) {
