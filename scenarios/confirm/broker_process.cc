@@ -22,6 +22,7 @@
 #include "absl/strings/str_split.h"
 #include "core/posix/reserved_port.h"
 #include "sim/guest/executable.h"
+#include "sim/guest/real_process.h"
 
 namespace dejanet::confirm {
 namespace {
@@ -66,19 +67,6 @@ void Remove(const fs::path& folder) {
 void Await(pid_t process) {
   while (waitpid(process, nullptr, 0) < 0 && errno == EINTR) {
   }
-}
-
-std::vector<char*> PointersTo(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  return pointers;
-}
-
-int64_t CpuNanos(pid_t process) {
-  clockid_t clock = 0;
-  timespec time{};
-  if (clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
 bool IsBusy(const fs::path& thread) {
@@ -179,8 +167,8 @@ absl::Status BrokerProcess::Spawn() {
                            POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
   const std::string& file = program_.command.front();
   const int error =
-      posix_spawn(&pid_, file.c_str(), &actions, &attributes, PointersTo(program_.command).data(),
-                  PointersTo(environment).data());
+      posix_spawn(&pid_, file.c_str(), &actions, &attributes,
+                  guest::Pointers(program_.command).data(), guest::Pointers(environment).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
@@ -236,13 +224,13 @@ Descriptor BrokerProcess::Connect() const {
 // If it used no CPU time meanwhile, no thread has woken one that was already looked at.
 bool BrokerProcess::AtRest() const {
   if (!running()) return true;
-  const int64_t used = CpuNanos(pid_);
+  const absl::Duration used = guest::CpuTimeOf(pid_);
   std::error_code error;
   for (fs::directory_iterator thread(absl::StrCat("/proc/", pid_, "/task"), error), end;
        thread != end; thread.increment(error)) {
     if (IsBusy(*thread)) return false;
   }
-  return CpuNanos(pid_) == used;
+  return guest::CpuTimeOf(pid_) == used;
 }
 
 std::vector<std::string> BrokerProcess::TakeOutput() {

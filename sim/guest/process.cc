@@ -15,7 +15,6 @@
 #include <cerrno>
 #include <csignal>
 #include <cstddef>
-#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -24,6 +23,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
+#include "sim/guest/real_process.h"
 
 namespace dejanet::embedded {
 // Lines of a name and a number.
@@ -37,14 +37,6 @@ constexpr int kCheckGapMs = 250;
 constexpr absl::Duration kLongestSpin = absl::Seconds(4);
 constexpr int kMostChecksAsleep = 12;
 constexpr int64_t kMostGibibytes = 2;
-
-std::vector<char*> Pointers(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 bool ForbidSockets() {
   sock_filter program[] = {
@@ -94,13 +86,6 @@ int Become(const Launch& launch, char** arguments, char** environment) {
     execve(launch.path.c_str(), arguments, environment);
   }
   return errno;
-}
-
-absl::Duration CpuTimeOf(pid_t process) {
-  clockid_t clock = 0;
-  timespec used{};
-  if (clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &used);
-  return absl::DurationFromTimespec(used);
 }
 
 // Not if it only waits for a CPU or the disk, or for a debugger.
