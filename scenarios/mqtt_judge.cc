@@ -94,6 +94,9 @@ void MqttJudge::OnTrace(Time /*now*/, const TraceEvent& event) {
     case Kind::kAccept:
     case Kind::kBroken:
     case Kind::kClose:
+    case Kind::kFinishWriting:
+    case Kind::kDiscard:
+    case Kind::kSendAdvanced:
       return OnSocketEvent(event);
     case Kind::kBoot:
     case Kind::kCrash:
@@ -110,7 +113,11 @@ void MqttJudge::OnBytes(const TraceEvent& event) {
   const uint32_t socket = SocketOf(event);
   if (socket >= ends_.size() || ends_[socket].stage < End::Stage::kOpen) return;
   End& end = ends_[socket];
-  if (end.tapped) return event.kind == Kind::kWrite ? OnWrappedWrite(event, end) : void();
+  if (end.tapped && event.kind == Kind::kWrite) return OnWrappedWrite(event, end);
+  if (end.tapped) {
+    if (!event.initiator) monitor_.SawSignOfLife(At(event.node), socket);
+    return;
+  }
   end.opened ? Pass(event) : OnOpeningBytes(event, end);
 }
 
@@ -191,16 +198,32 @@ void MqttJudge::OnSocketEvent(const TraceEvent& event) {
     end.unreachable = true;
   } else if (event.kind == Kind::kBroken) {
     if (end.stage == Stage::kOpen) end.stage = Stage::kBroken;
-  } else if (const Stage last = std::exchange(end.stage, Stage::kUnjudged);
-             last == Stage::kConnecting) {
-    // A failed attempt counts from here, since a stalled node learns of it late.
-    if (!sim_->node(event.node).up()) return;
-    if (!end.unreachable) monitor_.AttemptAbandoned(at);
-    monitor_.AttemptFailed(at);
-  } else if (last != Stage::kUnjudged) {
-    if (std::exchange(parties_[event.node].lost_input, false)) monitor_.InputLost(at);
-    monitor_.Closed(at, socket, last == Stage::kOpen ? ClosedBy::kParty : ClosedBy::kPeerOrNetwork);
+  } else if (event.kind == Kind::kSendAdvanced) {
+    monitor_.SawSignOfLife(at, socket);
+  } else if (event.kind == Kind::kDiscard) {
+    monitor_.OutputDiscarded(at, socket, event.value);
+  } else {
+    OnEnding(event, end);
   }
+}
+
+void MqttJudge::OnEnding(const TraceEvent& event, End& end) {
+  using Stage = End::Stage;
+  if (end.stage == Stage::kUnjudged) return;
+  const bool closes = event.kind == Kind::kClose;
+  const Stage last = std::exchange(end.stage, closes ? Stage::kUnjudged : Stage::kFinished);
+  const Moment at = At(event.node);
+  if (last < Stage::kOpen) {
+    // The wait for the next attempt counts from here, since a stalled node learns of a failure
+    // late.
+    if (!sim_->node(event.node).up()) return;
+    if (last == Stage::kConnecting && !end.unreachable) monitor_.AttemptAbandoned(at);
+    return monitor_.AttemptFailed(at);
+  }
+  if (std::exchange(parties_[event.node].lost_input, false)) monitor_.InputLost(at);
+  const ClosedBy by = last == Stage::kOpen ? ClosedBy::kParty : ClosedBy::kPeerOrNetwork;
+  if (closes) return monitor_.Closed(at, SocketOf(event), by);
+  monitor_.FinishedWriting(at, SocketOf(event), by);
 }
 
 void MqttJudge::OnNodeEvent(const TraceEvent& event) {

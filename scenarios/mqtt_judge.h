@@ -49,7 +49,7 @@ class MqttJudge final : private TraceObserver, private Verdicts {
     bool lost_input = false;      // Its UART has overrun since it last closed a connection.
   };
   struct End {
-    enum class Stage : uint8_t { kUnjudged, kConnecting, kOpen, kBroken };
+    enum class Stage : uint8_t { kUnjudged, kConnecting, kFinished, kOpen, kBroken };
     Stage stage = Stage::kUnjudged;
     uint16_t port = 0;
     bool tapped = false;
@@ -74,6 +74,7 @@ class MqttJudge final : private TraceObserver, private Verdicts {
   void OnTapEvent(const TraceEvent& event);
   void GiveUpOn(const TraceEvent& event, std::string_view wrapping);
   void OnSocketEvent(const TraceEvent& event);
+  void OnEnding(const TraceEvent& event, End& end);
   void OnNodeEvent(const TraceEvent& event);
   void JudgeSettled();
   void Broken(const Rule& rule, std::string detail) override;

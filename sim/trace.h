@@ -38,11 +38,14 @@ struct TraceEvent {
     kReceiveDatagram,
     // A plaintext tap shows what one end of a stream carries inside TLS or WebSocket. See
     // Host::TraceTap().
-    kTapped,      // Comes before the end's first read or write.
-    kPlainWrite,  // bytes: plaintext. Comes after the kWrite that first offers its wrapping.
-    kPlainRead,   // bytes: what the node's code was given.
-    kPlainEnd,    // The peer ended the inner stream, or the wrapping failed.
-    kGauge,       // Only for a report. bytes: the plot and the label, on a line each.
+    kTapped,         // Comes before the end's first read or write.
+    kPlainWrite,     // bytes: plaintext. Comes after the kWrite that first offers its wrapping.
+    kPlainRead,      // bytes: what the node's code was given.
+    kPlainEnd,       // The peer ended the inner stream, or the wrapping failed.
+    kGauge,          // Only for a report. bytes: the plot and the label, on a line each.
+    kFinishWriting,  // The node has ended its stream, and may go on reading.
+    kDiscard,        // value: written bytes that a reset by this closed end has lost.
+    kSendAdvanced,   // The node was told that its bytes are getting through.
   };
 
   Kind kind{};

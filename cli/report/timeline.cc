@@ -70,6 +70,11 @@ void Timeline::OnTrace(Time now, const TraceEvent& event) {
       return Add(event, Kind::kConnection, "finds " + ErrorText(event.value));
     case EventKind::kClose:
       return Add(event, Kind::kConnection, "closes");
+    case EventKind::kFinishWriting:
+      return Add(event, Kind::kConnection, "ends its stream");
+    case EventKind::kDiscard:
+      return Add(event, Kind::kConnection,
+                 "resets the connection, and loses " + Counted(event.value, "unsent byte"));
     case EventKind::kTapped:
       (event.initiator ? streams_[event.stream].up : streams_[event.stream].down).tapped = true;
       return;

@@ -59,6 +59,11 @@ class Deque {
     --size_;
   }
 
+  void PopBack() {
+    back() = T();
+    --size_;
+  }
+
   // Keeps the order of the rest. Costs the distance from the front.
   void Erase(size_t index) {
     for (size_t i = index; i > 0; --i) (*this)[i] = std::move((*this)[i - 1]);

@@ -75,9 +75,9 @@ class Client final : private Handler, private Layer, private ClientSink {
 
   // Fails if the options are bad; machine().options_problem() says how.
   Error Start();
-  // Sends DISCONNECT, and reports OnStopped() once the connection has drained. It does not wait for
-  // unfinished messages, which are kept for the next Start(). Any other reason, such as
-  // kDisconnectWithWill, has the server publish the will.
+  // Sends DISCONNECT, and reports OnStopped() once the server has closed too, and so has all that
+  // was written, or after 10 s. It does not wait for unfinished messages, which are kept for the
+  // next Start(). Any other reason, such as kDisconnectWithWill, has the server publish the will.
   void Stop(Reason reason = Reason::kSuccess);
 
   // These three work offline too. Failures are kInvalidArgument, kTooLarge, kOutOfMemory and

@@ -94,7 +94,7 @@ class ClientMachine {
   void OnTransportOpen(Time now, ClientSink& sink);
   // Takes all unconsumed bytes, and returns how many of them it has now consumed.
   size_t OnReceived(Time now, std::string_view bytes, ClientSink& sink);
-  // A congested transport has written some bytes.
+  // A transport that has a backlog has got some of it through.
   void OnWritable(Time now, ClientSink& sink);
   void OnTransportClosed(Time now, Error error, ClientSink& sink);
   // Harmless before the deadline.
@@ -189,6 +189,7 @@ class ClientMachine {
   Ending ending_;             // While closing.
   Time wait_until_ = kNever;  // The next attempt, or the end of this one's patience.
   Duration wait_{};           // How long that was when it began.
+  Time connect_sent_;         // While awaiting CONNACK.
   Backoff backoff_;
   Keepalive keepalive_;
   OutboundWindow outbound_;

@@ -46,7 +46,7 @@ struct ConnectionOptions {
   uint32_t receive_cap = 32 << 20;
   // Send() refuses what would take the unsent bytes past this.
   uint32_t send_cap = 32 << 20;
-  // How long Drain() waits for a peer that does not read.
+  // How long Drain() waits for a peer that does not read, or does not close.
   Duration drain_timeout = std::chrono::seconds(10);
 };
 
@@ -135,7 +135,7 @@ class Connection {
   void Consume(size_t count) { top_ != nullptr ? top_->Consume(count) : ConsumeRaw(count); }
 
   // Queues all of `bytes` for the poll to write, or none: false means that the send buffer's cap
-  // or memory is exhausted, or that the connection is closing.
+  // or memory is exhausted, or that the connection is closing or has drained.
   [[nodiscard]] bool Send(std::string_view bytes) {
     return top_ != nullptr ? top_->Send(bytes) : SendRaw(bytes);
   }
@@ -151,7 +151,9 @@ class Connection {
   // For the destructor of a handler that goes before its loop does: removes all layers and
   // the handler, without an event, and closes. Not for use during this connection's own events.
   void Abandon();
-  // Keeps reading and writing, and closes once all is sent or the drain timeout has passed.
+  // Closes so that what was sent arrives. It keeps reading and writing until all is written. Then
+  // it ends the stream, and discards what comes until the peer ends its own or the drain timeout
+  // passes.
   void Drain();
   // Marks the connection closing and then dispatches ERROR.
   void Fail(Error error, std::string_view detail = {});
@@ -209,6 +211,7 @@ class Connection {
   bool is_listener_;
   bool pending_ = false;        // On the loop's list of connections to write to or close.
   bool write_blocked_ = false;  // Waiting for the socket to become writable.
+  bool has_written_ = false;
   bool wants_polls_ = false;
   bool listed_for_polls_ = false;
   uint16_t dispatch_depth_ = 0;

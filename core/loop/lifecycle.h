@@ -15,7 +15,7 @@ enum class CloseCause : uint8_t {
   kRequested,
   kFailure,      // ERROR was dispatched.
   kEndOfStream,  // The peer closed, or a read or write failed.
-  kDrained,
+  kDrained,      // All was written, and the peer has closed too if it could be waited for.
   kDrainTimeout,
   kShutdown,
 };
@@ -30,9 +30,12 @@ class Lifecycle {
   CloseCause close_cause() const { return cause_; }
   bool closing() const { return cause_ != CloseCause::kNone; }
   bool draining() const { return draining_; }
+  // A drain has written everything and ended the stream, and waits for the peer to end its own.
+  bool lingering() const { return lingering_; }
   bool full() const { return paused_ || at_cap_; }
   bool MayRead() const {
-    return (phase_ == Phase::kOpen || phase_ == Phase::kListening) && !closing() && !full();
+    return (phase_ == Phase::kOpen || phase_ == Phase::kListening) && !closing() &&
+           (lingering_ || !full());
   }
   bool MayWrite() const { return phase_ == Phase::kOpen && !closing(); }
   bool MayBeKeptOpen() const { return cause_ == CloseCause::kFailure && phase_ != Phase::kClosed; }
@@ -41,6 +44,7 @@ class Lifecycle {
   void SetPaused(bool paused) { paused_ = paused; }
   void SetAtCap(bool at_cap) { at_cap_ = at_cap; }
   void Drain() { draining_ = true; }
+  void Linger() { lingering_ = true; }
 
   // The first cause stands, except that a failure, which can be overruled, yields to any other.
   void Close(CloseCause cause) {
@@ -49,16 +53,16 @@ class Lifecycle {
   void OverruleFailure() {
     if (MayBeKeptOpen()) cause_ = CloseCause::kNone;
   }
-  void OnSendBufferEmpty() {
-    if (draining_ && !closing()) cause_ = CloseCause::kDrained;
-  }
 
-  void Encode(StateEncoder& out) const { out.Add(phase_, cause_, draining_, paused_, at_cap_); }
+  void Encode(StateEncoder& out) const {
+    out.Add(phase_, cause_, draining_, lingering_, paused_, at_cap_);
+  }
 
  private:
   Phase phase_;
   CloseCause cause_ = CloseCause::kNone;
   bool draining_ = false;
+  bool lingering_ = false;
   bool paused_ = false;
   bool at_cap_ = false;
 };

@@ -105,6 +105,7 @@ class Loop {
   void AdvanceConnect(Connection& connection, const Readiness& ready);
   void AcceptOne(Connection& listener);
   void ReadOnce(Connection& connection);
+  void DiscardInput(Connection& connection);
   void ReceiveDatagram(Connection& connection);
   void WriteOnce(Connection& connection);
   void UpdateInterest(Connection& connection);

@@ -72,12 +72,18 @@ class Port {
   // Looks `host` up and connects, without blocking.
   virtual Result<Socket> Connect(Transport transport, std::string_view host, uint16_t port,
                                  uint64_t token) = 0;
-  // Also cancels a lookup. Bytes already written are still delivered.
+  // Also cancels a lookup. Bytes already written are still delivered, unless the peer's are unread
+  // or come later: TCP then resets the connection, and discards what it has yet to send.
   virtual void Close(Socket socket) = 0;
+  // Shows the peer the end of the stream, and goes on reading. False if the platform cannot.
+  virtual bool FinishWriting(Socket /*socket*/) { return false; }
 
   // Never zero bytes: kWouldBlock, kEndOfStream or the failure instead.
   virtual Result<size_t> Read(Socket socket, std::span<char> out) = 0;
   virtual Result<size_t> Write(Socket socket, std::string_view bytes) = 0;
+  // Whether written bytes were still on their way at the previous call, and the peer has received
+  // some since. That tells a slow link from a dead one.
+  virtual bool SendIsAdvancing(Socket /*socket*/) { return false; }
 
   // One datagram, cut short if `out` is too small for it.
   virtual Result<size_t> ReceiveFrom(Socket socket, std::span<char> out, Address& from) = 0;

@@ -2,6 +2,8 @@
 
 #include "core/posix/posix_port.h"
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/random.h>
 
 #include <algorithm>
@@ -141,6 +143,8 @@ void PosixPort::Close(Socket socket) {
   free_.push_back(socket);
 }
 
+bool PosixPort::FinishWriting(Socket socket) { return shutdown(At(socket).fd.get(), SHUT_WR) == 0; }
+
 Result<size_t> PosixPort::Read(Socket socket, std::span<char> out) {
   const Entry& entry = At(socket);
   if (entry.transport != Transport::kStream || out.empty()) return Error::kInvalidArgument;
@@ -151,12 +155,20 @@ Result<size_t> PosixPort::Read(Socket socket, std::span<char> out) {
 }
 
 Result<size_t> PosixPort::Write(Socket socket, std::string_view bytes) {
-  const Entry& entry = At(socket);
+  Entry& entry = At(socket);
   if (entry.transport != Transport::kStream || bytes.empty()) return Error::kInvalidArgument;
   if (entry.stage != Stage::kOpen) return Error::kWouldBlock;
   const ssize_t count = send(entry.fd.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
   if (count < 0) return ErrorFromErrno(errno);
+  entry.progress.OnWritten(count);
   return static_cast<size_t>(count);
+}
+
+bool PosixPort::SendIsAdvancing(Socket socket) {
+  Entry& entry = At(socket);
+  int unacknowledged = 0;
+  return ioctl(entry.fd.get(), SIOCOUTQ, &unacknowledged) == 0 &&
+         entry.progress.HasAdvanced(unacknowledged);
 }
 
 // ECONNREFUSED on a datagram socket is news of an earlier datagram, which is simply lost.

@@ -22,6 +22,7 @@
 
 #include "core/base/callback.h"
 #include "core/port/port.h"
+#include "core/port/send_progress.h"
 #include "core/posix/descriptor.h"
 #include "core/posix/lookups.h"
 #include "core/posix/poller.h"
@@ -54,8 +55,10 @@ class PosixPort final : public Port {
   Result<Socket> Connect(Transport transport, std::string_view host, uint16_t port,
                          uint64_t token) override;
   void Close(Socket socket) override;
+  bool FinishWriting(Socket socket) override;
   Result<size_t> Read(Socket socket, std::span<char> out) override;
   Result<size_t> Write(Socket socket, std::string_view bytes) override;
+  bool SendIsAdvancing(Socket socket) override;
   Result<size_t> ReceiveFrom(Socket socket, std::span<char> out, Address& from) override;
   Error SendTo(Socket socket, std::string_view bytes, const Address& to) override;
   Address LocalAddress(Socket socket) override;
@@ -87,6 +90,7 @@ class PosixPort final : public Port {
     Transport transport = Transport::kStream;
     uint8_t family = 0;
     Interest interest;
+    SendProgress progress;
     std::vector<SocketAddress> untried;  // The next is last.
   };
 

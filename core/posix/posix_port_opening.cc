@@ -51,7 +51,7 @@ bool IsAboutTheNewcomer(int code) {
 Result<Socket> PosixPort::Listen(Transport transport, std::string_view host, uint16_t port) {
   std::vector<SocketAddress> addresses = ParseHost(std::string(host));
   if (host.empty()) {
-    addresses = {ParseHost("::")[0], ParseHost("0.0.0.0")[0]};
+    addresses = {SocketAddress::Any(AF_INET6), SocketAddress::Any(AF_INET)};
   } else if (addresses.empty()) {
     addresses = lookups_.ResolveNow(std::string(host));
     std::partition(addresses.begin(), addresses.end(),

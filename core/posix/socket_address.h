@@ -20,6 +20,13 @@ class SocketAddress {
   // An IPv4 address stays mapped into IPv6 if `family` is AF_INET6.
   SocketAddress(const Address& address, int family);
 
+  // Stands for every local address of the family.
+  static SocketAddress Any(sa_family_t family) {
+    SocketAddress any;
+    any.v6_.sin6_family = family;
+    return any;
+  }
+
   Address ToAddress() const;
   int family() const { return v6_.sin6_family; }
   // Both families keep the port in the same place.

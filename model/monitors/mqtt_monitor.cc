@@ -158,6 +158,7 @@ void MqttMonitor::Opened(const Moment& at, uint32_t socket, uint32_t listener) {
   if (socket >= state_->sockets.size()) state_->sockets.resize(socket + size_t{1});
   Socket& opened = state_->sockets[socket];
   DEJANET_CHECK(opened.party == kNone);
+  if (scene->party.left_in_haste == socket) scene->party.left_in_haste = kNone;
   opened.party = at.party;
   opened.listener = listener;
   opened.place = static_cast<uint32_t>(scene->party.sockets.size());
@@ -191,11 +192,41 @@ void MqttMonitor::WriteResumed(const Moment& at, uint32_t socket) {
 void MqttMonitor::Closed(const Moment& at, uint32_t socket, ClosedBy by) {
   const auto scene = state_->SceneOf(at, socket);
   if (!scene) return;
+  const Socket& open = state_->sockets[socket];
+  const bool left_normally = open.said_goodbye && !open.gave_reason && !scene->party.is_broker();
+  if (left_normally && by == ClosedBy::kParty &&
+      at.clock < After(open.duty_since, scene->party.promise.slack)) {
+    scene->party.left_in_haste = socket;
+  }
+  FinishedWriting(at, socket, by);
+  AttemptFailed(at);
+}
+
+void MqttMonitor::FinishedWriting(const Moment& at, uint32_t socket, ClosedBy by) {
+  const auto scene = state_->SceneOf(at, socket);
+  if (!scene) return;
   // A client may have met the stream's end long before it closes.
   if (by == ClosedBy::kParty || scene->party.is_broker()) JudgeSilence(*scene, socket);
   if (scene->party.is_broker()) PublishDueWills(*scene);
   CloseSocket(*scene, socket, by);
-  AttemptFailed(at);
+}
+
+void MqttMonitor::OutputDiscarded(const Moment& at, uint32_t socket, uint64_t count) {
+  const auto scene = state_->SceneOf(at);
+  if (!scene || scene->party.left_in_haste != socket) return;
+  scene->Broken(shadow::kDisconnectLost,
+                "closed straight after its DISCONNECT while the broker was still sending, so its "
+                "kernel reset the connection and discarded the last ",
+                count, " bytes that it had written");
+}
+
+void MqttMonitor::SawSignOfLife(const Moment& at, uint32_t socket) {
+  const auto scene = state_->SceneOf(at, socket);
+  if (!scene) return;
+  JudgeSilence(*scene, socket);
+  Socket& open = state_->sockets[socket];
+  if (scene->party.is_broker()) open.active = at.clock;
+  open.pinged = kNever;
 }
 
 Opening MqttMonitor::OpeningOf(uint32_t socket) const {

@@ -80,6 +80,14 @@ class MqttMonitor {
   void WriteResumed(const Moment& at, uint32_t socket);
   // The party closed the socket: kPeerOrNetwork if it had met the stream's end or an error.
   void Closed(const Moment& at, uint32_t socket, ClosedBy by);
+  // It ended its stream, which in MQTT ends the connection. Report nothing more of the socket, but
+  // AttemptFailed() when a client closes it.
+  void FinishedWriting(const Moment& at, uint32_t socket, ClosedBy by);
+  // The closed socket has reset its connection, and lost so many of the bytes written to it.
+  void OutputDiscarded(const Moment& at, uint32_t socket, uint64_t count);
+  // The party can tell that its peer is alive, though it has read no MQTT: a part of a TLS record
+  // has come, or its own bytes are getting through.
+  void SawSignOfLife(const Moment& at, uint32_t socket);
   Opening OpeningOf(uint32_t socket) const;
 
   // A client's application. Subscriptions need no call: they are read from the wire.

@@ -119,10 +119,15 @@ void End::Relent() {
 void End::CheckComplete() const {
   if (connection_ == nullptr) return;
   if (!wakeups_.empty()) Break(kWakeupLost, "never got a wakeup");
-  if (far_->connection_ != nullptr && taken_ != far_->sent_) {
+  if (far_->connection_ != nullptr && !HasDrained() && taken_ != far_->sent_) {
     Break(kStreamIncomplete, "has only " + std::to_string(taken_) + " of " +
                                  Counted(far_->sent_, "byte") + ", with both ends open");
   }
+}
+
+bool End::HasDrained() const {
+  return connection_ != nullptr ? connection_->lifecycle().lingering()
+                                : ending_ == CloseCause::kDrained;
 }
 
 void End::HangUp() {
@@ -131,7 +136,7 @@ void End::HangUp() {
 }
 
 void End::OnSocketEvent(const TraceEvent& event) {
-  if (event.kind == TraceEvent::Kind::kRead && paused_) {
+  if (event.kind == TraceEvent::Kind::kRead && paused_ && !HasDrained()) {
     Break(kBackPressureIgnored, "was read while it was full");
   }
   if (event.kind == TraceEvent::Kind::kBroken) {
@@ -191,10 +196,7 @@ void End::OnClose() {
   }
   ending_ = std::exchange(connection_, nullptr)->lifecycle().close_cause();
   sim.Sometimes("a drain times out", ending_ == CloseCause::kDrainTimeout);
-  if (ending_ != CloseCause::kEndOfStream || socket_failed_ ||
-      far_->ending_ != CloseCause::kDrained) {
-    return;
-  }
+  if (ending_ != CloseCause::kEndOfStream || socket_failed_ || !far_->HasDrained()) return;
   sim.Sometimes("TLS data comes with EOF", UsesTls(plan_.transport) && far_->sent_ > 0);
   if (taken_ == far_->sent_) return;
   Break(kStreamIncomplete, "had " + std::to_string(taken_) + " of " + Counted(far_->sent_, "byte") +

@@ -87,6 +87,7 @@ class End final : private Handler {
   void OnEvent(Connection& connection, const Event& event) override;
   void OnOpen(Connection& connection);
   void OnClose();
+  bool HasDrained() const;
   void OnWakeup(std::string_view payload);
   bool MakesReady(const Event& event) const;
   void Take(std::string_view bytes);

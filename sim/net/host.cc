@@ -309,9 +309,12 @@ SocketState Host::Inspect(Socket socket) const {
   return state;
 }
 
-void Host::FinishWriting(Socket socket) {
-  DEJANET_CHECK(At(socket).kind == Kind::kStream);
-  static_cast<StreamEnd&>(At(socket)).FinishWriting();
+bool Host::FinishWriting(Socket socket) {
+  return At(socket).kind == Kind::kStream && static_cast<StreamEnd&>(At(socket)).FinishWriting();
+}
+
+bool Host::SendIsAdvancing(Socket socket) {
+  return At(socket).kind == Kind::kStream && static_cast<StreamEnd&>(At(socket)).SendIsAdvancing();
 }
 
 void Host::SetPowered(bool powered) {

@@ -68,8 +68,10 @@ class Host final : public Port {
   Result<Socket> Connect(Transport transport, std::string_view host, uint16_t port,
                          uint64_t token) override;
   void Close(Socket socket) override;
+  bool FinishWriting(Socket socket) override;
   Result<size_t> Read(Socket socket, std::span<char> out) override;
   Result<size_t> Write(Socket socket, std::string_view bytes) override;
+  bool SendIsAdvancing(Socket socket) override;
   Result<size_t> ReceiveFrom(Socket socket, std::span<char> out, Address& from) override;
   Error SendTo(Socket socket, std::string_view bytes, const Address& to) override;
   Address LocalAddress(Socket socket) override;
@@ -95,8 +97,6 @@ class Host final : public Port {
   SocketState Inspect(Socket socket) const;
   // How many bytes a stream socket has ready to read.
   size_t Unread(Socket socket) const { return Inspect(socket).unread.size(); }
-  // Shows the peer the end of the stream, and goes on reading.
-  void FinishWriting(Socket socket);
   // Its established connections, in a repeatable order.
   std::vector<StreamEnd*> Connections() const;
 

@@ -23,6 +23,11 @@ constexpr Duration kSynRetry = std::chrono::seconds(1);
 constexpr Duration kConnectTimeout = std::chrono::seconds(127);
 constexpr Duration kUnacknowledgedTimeout = std::chrono::minutes(15);
 
+constexpr uint32_t kSegmentSize = 1460;
+constexpr size_t kSmallestWindow = 64 << 10;
+
+// On a fast link, so many arrivals a second stand for all of its segments.
+constexpr uint64_t kMostArrivalsPerSecond = 100;
 constexpr uint64_t kMostLossesInARow = 4;
 constexpr Duration kSplitGap = microseconds(50);
 
@@ -36,7 +41,8 @@ void StreamEnd::Renew(StreamEnd& far, uint32_t stream, Host* owner, const LinkOp
   node_ = far.peer_ = owner != nullptr ? owner->index() : kNoNode;
   link_free_at_ = {};
   failure_ = Error::kNone;
-  finished_ = severed_ = forgotten_ = false;
+  progress_ = {};
+  finished_ = sent_fin_ = severed_ = forgotten_ = false;
 }
 
 void StreamEnd::Connect(StreamEnd& far, uint32_t stream, Host& from, Host* target,
@@ -86,6 +92,7 @@ size_t StreamEnd::room() const {
 
 Result<size_t> StreamEnd::Write(std::string_view bytes) {
   if (failure_ != Error::kNone) return ReportBroken(failure_);
+  if (sent_fin_) return ReportBroken(Error::kReset);
   const size_t room = this->room();
   if (room == 0) {
     Trace(EventKind::kWrite, static_cast<int64_t>(bytes.size()));
@@ -99,6 +106,7 @@ Result<size_t> StreamEnd::Write(std::string_view bytes) {
   const auto left_over = static_cast<int64_t>(bytes.size() - count);
   bytes = bytes.substr(0, count);
   DEJANET_CHECK(far_->bytes_.Append(bytes));
+  progress_.OnWritten(count);
   state.writable = count < room;
   Trace(EventKind::kWrite, left_over, bytes);
 
@@ -113,8 +121,19 @@ Result<size_t> StreamEnd::Write(std::string_view bytes) {
   return bytes.size();
 }
 
-void StreamEnd::FinishWriting() {
-  if (stage_ == Stage::kOpen && failure_ == Error::kNone) Transmit(Signal::kFin);
+bool StreamEnd::FinishWriting() {
+  if (stage_ != Stage::kOpen || failure_ != Error::kNone) return false;
+  if (std::exchange(sent_fin_, true)) return true;
+  Trace(EventKind::kFinishWriting);
+  Transmit(Signal::kFin);
+  return true;
+}
+
+bool StreamEnd::SendIsAdvancing() {
+  const bool advancing =
+      progress_.HasAdvanced(far_->bytes_.size() - far_->arrived_) && established();
+  if (advancing) Trace(EventKind::kSendAdvanced);
+  return advancing;
 }
 
 void StreamEnd::Close() {
@@ -136,20 +155,73 @@ void StreamEnd::Close() {
     if (far_->stage_ == Stage::kOpen) far_->DropInTransit();
     // As TCP's window probes would, a blocked writer finds out when the host is back.
     if (unread) far_->Unblock();
-  } else if (failure_ == Error::kNone) {
-    Transmit(unread || !accepted ? Signal::kRst : Signal::kFin);
+  } else if (failure_ == Error::kNone && (unread || !accepted)) {
+    SendReset();
+  } else if (failure_ == Error::kNone && !sent_fin_) {
+    Transmit(Signal::kFin);
   }
 }
 
-void StreamEnd::Transmit(Signal signal, uint32_t size, Duration extra_delay) {
-  Time sent = world_->now();
-  if (link_->bandwidth != 0) {
-    const Duration on_the_wire(uint64_t{size} * 1'000'000'000 / link_->bandwidth);
-    sent = link_free_at_ = std::max(sent, link_free_at_) + on_the_wire;
+void StreamEnd::SendReset() {
+  const bool already_reset =
+      !far_->inbound_.empty() && far_->inbound_.back().signal == Signal::kRst;
+  if (far_->stage_ == Stage::kOpen && !already_reset) {
+    if (const size_t lost = LoseUnsent()) Trace(EventKind::kDiscard, static_cast<int64_t>(lost));
   }
-  Time arrival = sent + link_->latency + DrawDelay();
-  if (!far_->inbound_.empty()) arrival = std::max(arrival, far_->inbound_.back().arrival);
-  far_->Enqueue(arrival + extra_delay, signal, size);
+  Transmit(Signal::kRst);
+}
+
+// A reset purges the kernel's send queue: what waits for the link, for a retransmission, or for
+// room in the peer's window. Half of the link's buffer counts as that window.
+size_t StreamEnd::LoseUnsent() {
+  Deque<Segment>& segments = far_->inbound_;
+  const Time on_its_way_by = world_->now() + link_->latency + link_->jitter + kSplitGap;
+  const size_t window = std::max<size_t>(link_->buffer / 2, kSmallestWindow);
+  const size_t written = far_->bytes_.size();
+  size_t kept = written;
+  // The first segment is scheduled already, so a lost one stays in place, empty.
+  for (size_t i = segments.size(); i-- > 0;) {
+    Segment& segment = segments[i];
+    const bool waits = far_->held_ || segment.arrival > on_its_way_by;
+    if (!waits && kept <= window) break;
+    const auto lost =
+        static_cast<uint32_t>(waits ? segment.size : std::min<size_t>(segment.size, kept - window));
+    kept -= lost;
+    segment.size -= lost;
+    if (segment.size > 0) break;
+    if (i > 0) {
+      segments.PopBack();
+    } else {
+      segment.signal = Signal::kRst;
+      segment.arrival = std::min(segment.arrival, world_->now() + link_->latency);
+      if (!far_->held_)
+        world_->scheduler().Schedule(*far_, std::max(segment.arrival, world_->now()));
+    }
+  }
+  kept = std::min(kept, window);
+  far_->bytes_.Truncate(kept);
+  far_->arrived_ = std::min(far_->arrived_, static_cast<uint32_t>(kept));
+  link_free_at_ = {};
+  return written - kept;
+}
+
+void StreamEnd::Transmit(Signal signal, uint32_t size, Duration extra_delay) {
+  const Duration travel = link_->latency + DrawDelay();
+  do {
+    Time sent = world_->now();
+    uint32_t piece = size;
+    // Over a slow link, a long write arrives bit by bit.
+    if (const uint64_t bandwidth = link_->bandwidth; bandwidth != 0) {
+      const uint64_t most = std::max<uint64_t>(kSegmentSize, bandwidth / kMostArrivalsPerSecond);
+      piece = static_cast<uint32_t>(std::min<uint64_t>(size, most));
+      const Duration on_the_wire(uint64_t{piece} * 1'000'000'000 / bandwidth);
+      sent = link_free_at_ = std::max(sent, link_free_at_) + on_the_wire;
+    }
+    Time arrival = sent + travel;
+    if (!far_->inbound_.empty()) arrival = std::max(arrival, far_->inbound_.back().arrival);
+    far_->Enqueue(arrival + std::exchange(extra_delay, {}), signal, piece);
+    size -= piece;
+  } while (size > 0);
 }
 
 Duration StreamEnd::DrawDelay() {
@@ -217,7 +289,7 @@ void StreamEnd::Receive(Signal signal, uint32_t size) {
   if (stage_ == Stage::kIdle || failure_ != Error::kNone) {
     bytes_.Consume(arrived_ == 0 ? size : 0);
     const bool wants_answer = signal == Signal::kData || signal == Signal::kSynAck;
-    if (wants_answer && far_->failure_ == Error::kNone) Transmit(Signal::kRst);
+    if (wants_answer && far_->failure_ == Error::kNone) SendReset();
     return;
   }
   switch (signal) {

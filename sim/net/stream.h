@@ -11,6 +11,7 @@
 #include "core/base/buffer.h"
 #include "core/base/deque.h"
 #include "core/base/error.h"
+#include "core/port/send_progress.h"
 #include "sim/choices.h"
 #include "sim/link.h"
 #include "sim/nearby_memory.h"
@@ -35,7 +36,8 @@ class StreamEnd final : public Schedulable, public Endpoint {
   void Accept();
   Result<size_t> Read(std::span<char> out);
   Result<size_t> Write(std::string_view bytes);
-  void FinishWriting();
+  bool FinishWriting();
+  bool SendIsAdvancing();
   // As a kernel would close it. If the host is off, the peer hears nothing.
   void Close();
 
@@ -73,6 +75,8 @@ class StreamEnd final : public Schedulable, public Endpoint {
 
   void Renew(StreamEnd& far, uint32_t stream, Host* owner, const LinkOptions& link);
   void Transmit(Signal signal, uint32_t size = 0, Duration extra_delay = {});
+  void SendReset();
+  size_t LoseUnsent();
   Duration DrawDelay();
   void Enqueue(Time arrival, Signal signal, uint32_t size);
   void Receive(Signal signal, uint32_t size);
@@ -96,10 +100,12 @@ class StreamEnd final : public Schedulable, public Endpoint {
   NodeIndex node_ = kNoNode;
   NodeIndex peer_ = kNoNode;
   uint32_t hold_ = 0;  // Numbers the times that delivery was held up.
+  SendProgress progress_;
   Stage stage_ = Stage::kIdle;
   Error failure_ = Error::kNone;
   const bool initiator_;
   bool finished_ = false;  // The peer's FIN has arrived.
+  bool sent_fin_ = false;
   bool severed_ = false;
   bool forgotten_ = false;  // The peer lost power, and said nothing.
   bool held_ = false;

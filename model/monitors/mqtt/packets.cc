@@ -149,6 +149,8 @@ void BytesRead(const Scene& scene, uint32_t socket, std::string_view bytes) {
   if (broker) {
     open.may_have_timed_out = open.keepalive != Duration::zero() && MayHaveTimedOut(scene, open);
     open.active = scene.now;
+    // dejanet's broker takes a part of a packet as a sign of life.
+    if (listens && scene.party.strict()) open.heard = scene.now;
     open.read_qos0 = false;
   } else {
     open.heard = scene.now;

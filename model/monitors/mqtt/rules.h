@@ -66,6 +66,9 @@ inline constexpr Rule kPacketAfterDisconnect{"packet-after-disconnect", "MQTT-3.
 inline constexpr Rule kLeftOpen{
     "connection-left-open", "MQTT-3.14.4-2, MQTT-3.2.2-7",
     "A party closes the connection after its DISCONNECT or refusing CONNACK."};
+inline constexpr Rule kDisconnectLost{
+    "disconnect-lost", "",
+    "A client that leaves with a normal DISCONNECT closes so that what it wrote can arrive."};
 inline constexpr Rule kViolationTolerated{
     "violation-tolerated", "MQTT-4.13.1-1",
     "A party closes the connection on a malformed packet or a protocol error."};
@@ -210,6 +213,7 @@ inline constexpr std::array kMqttRules = {&kMalformedPacket,
                                           &kHandshakeOrder,
                                           &kPacketAfterDisconnect,
                                           &kLeftOpen,
+                                          &kDisconnectLost,
                                           &kViolationTolerated,
                                           &kRequestUnanswered,
                                           &kSubackMismatch,

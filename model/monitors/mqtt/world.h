@@ -330,6 +330,8 @@ struct alignas(64) Party {
   // A broker's promise is kept in this shape too.
   ClientPromise promise{.conduct = Conduct::kUnjudged};
   Time awake_by = Time::min();  // Its latest stall has ended by then.
+  // A socket that a client closed straight after a normal DISCONNECT, until its number is reused.
+  uint32_t left_in_haste = kNone;
   std::string name;
   std::vector<uint32_t> sockets;
   BackoffCheck backoff;
