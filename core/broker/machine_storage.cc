@@ -38,6 +38,11 @@ void BrokerMachine::Recorder::OnChange(WindowChange change, uint32_t number) {
   BrokerWriter::OnChange(change, number);
 }
 
+void BrokerMachine::Recorder::OnHeld(uint32_t packet_id, uint32_t digest) {
+  gate_->OnRecord();
+  BrokerWriter::OnHeld(packet_id, digest);
+}
+
 BrokerWriter& BrokerMachine::Writer() {
   if (!call_.recorder) {
     call_.recorder.emplace(sink_->Records(), WallOffset(now_, sink_->WallNow()), gate_);

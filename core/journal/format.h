@@ -8,17 +8,15 @@
 #include <cstdint>
 #include <string_view>
 
+#include "core/journal/crc.h"
 #include "core/port/storage.h"
 
 namespace dejanet::journal {
 
 static_assert(std::endian::native == std::endian::little, "the headers are stored as they are");
 
-inline constexpr uint32_t kFormat = 1;
+inline constexpr uint32_t kFormat = 2;
 inline constexpr uint64_t kMagic = 0x4A'54'45'4E'41'4A'45'44;  // "DEJANETJ".
-
-// CRC-32C, continuing from `crc`.
-uint32_t Crc(uint32_t crc, std::string_view bytes);
 
 template <class Header>
 std::string_view BytesOf(const Header& header) {

@@ -37,7 +37,9 @@ Error Journal::Load(BankReader& first, BankReader& second) {
     if (end_ == kFirstGroup) continue;  // At most a compaction that was cut short.
     generation_ = bank.header().generation;
     seed_ = bank.header().check;
-    wants_snapshot_ = torn_ = !bank.IsErasedFrom(end_);
+    torn_ = !bank.IsErasedFrom(end_);
+    // New records must not follow a header that promises an older reader that it knows them.
+    wants_snapshot_ = torn_ || bank.header().format != journal::kFormat;
     spare_erased_ = banks[bank_ ^ 1]->IsErasedFrom(0);
     return Error::kNone;
   }

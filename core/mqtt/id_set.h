@@ -1,4 +1,4 @@
-// A set of packet identifiers as a sparse bitmap: small for a few and quick for all of them.
+// Sets of packet identifiers, and numbers kept for them: small for a few and quick for all of them.
 
 #ifndef DEJANET_CORE_MQTT_ID_SET_H_
 #define DEJANET_CORE_MQTT_ID_SET_H_
@@ -12,40 +12,59 @@
 
 namespace dejanet::mqtt {
 
+// An array of numbers that stores only those that are not zero.
+class SparseArray {
+ public:
+  struct Entry {
+    uint32_t index;
+    uint32_t value;
+  };
+
+  explicit SparseArray(Allocator& allocator) : entries_(allocator) {}
+
+  Allocator& allocator() const { return entries_.allocator(); }
+  uint32_t Get(uint32_t index) const;
+  // False if there is no memory, which setting a zero never needs.
+  bool Set(uint32_t index, uint32_t value);
+  void Clear() { entries_.Truncate(0); }
+  // In order of index.
+  const Vector<Entry>& entries() const { return entries_; }
+
+  void Encode(StateEncoder& out) const;
+
+ private:
+  // Where the entry is, or belongs.
+  size_t PositionOf(uint32_t index) const;
+
+  Vector<Entry> entries_;
+};
+
 class IdSet {
  public:
-  explicit IdSet(Allocator& allocator) : blocks_(allocator) {}
+  explicit IdSet(Allocator& allocator) : bits_(allocator) {}
 
-  Allocator& allocator() const { return blocks_.allocator(); }
-  bool empty() const { return blocks_.empty(); }
+  Allocator& allocator() const { return bits_.allocator(); }
+  bool empty() const { return bits_.entries().empty(); }
   bool Contains(uint16_t id) const;
   // False if there is no memory.
   [[nodiscard]] bool Insert(uint16_t id);
   // False if it was not there.
   bool Erase(uint16_t id);
-  void Clear() { blocks_.Truncate(0); }
+  void Clear() { bits_.Clear(); }
 
   template <class Visit>
   void ForEach(Visit visit) const {
-    for (const Block& block : blocks_) {
+    for (const SparseArray::Entry& word : bits_.entries()) {
       for (uint32_t bit = 0; bit < 32; ++bit) {
-        if ((block.bits >> bit & 1) != 0) visit(block.number * 32 + bit);
+        if ((word.value >> bit & 1) != 0) visit(word.index * 32 + bit);
       }
     }
   }
 
-  void Encode(StateEncoder& out) const;
+  void Encode(StateEncoder& out) const { out.Add(bits_); }
 
  private:
-  struct Block {
-    uint32_t number;
-    uint32_t bits;
-  };
-
-  // Where the identifier's block is, or belongs.
-  size_t PositionOf(uint16_t id) const;
-
-  Vector<Block> blocks_;  // Sorted, and none is empty.
+  SparseArray bits_;
 };
 
 }  // namespace dejanet::mqtt

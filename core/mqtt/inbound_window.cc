@@ -13,29 +13,32 @@ InboundWindow::Verdict InboundWindow::Admit(Qos qos, uint16_t packet_id, WindowL
 
 bool InboundWindow::Hold(uint16_t packet_id, WindowLog* log) {
   if (!held_.Insert(packet_id)) return false;
-  Tell(log, WindowChange::kHeld, packet_id);
+  if (log != nullptr) log->OnHeld(packet_id, DigestOf(packet_id));
   return true;
 }
 
 bool InboundWindow::Release(uint16_t packet_id, WindowLog* log) {
+  digests_.Set(packet_id, 0);
   if (!held_.Erase(packet_id)) return false;
   Tell(log, WindowChange::kForgotten, packet_id);
   used_ -= used_ > 0 ? 1 : 0;
   return true;
 }
 
-void InboundWindow::TellOfEach(WindowLog& log, WindowChange change) const {
-  held_.ForEach([&](uint32_t id) { log.OnChange(change, id); });
+void InboundWindow::Save(WindowLog& log) const {
+  held_.ForEach([&](uint32_t id) { log.OnHeld(id, digests_.Get(id)); });
 }
 
-Error InboundWindow::Restore(WindowChange change, uint32_t packet_id) {
+Error InboundWindow::Restore(WindowChange change, uint32_t packet_id, uint32_t digest) {
   if (packet_id == 0 || packet_id > UINT16_MAX) return Error::kDamaged;
   const auto id = static_cast<uint16_t>(packet_id);
-  if (change == WindowChange::kHeld) return held_.Insert(id) ? Error::kNone : Error::kOutOfMemory;
-  held_.Erase(id);
+  if (change == WindowChange::kHeld) {
+    return SetDigest(id, digest) && Hold(id) ? Error::kNone : Error::kOutOfMemory;
+  }
+  Release(id);
   return Error::kNone;
 }
 
-void InboundWindow::Encode(StateEncoder& out) const { out.Add(window_, used_, held_); }
+void InboundWindow::Encode(StateEncoder& out) const { out.Add(window_, used_, held_, digests_); }
 
 }  // namespace dejanet::mqtt

@@ -40,8 +40,7 @@ Result<Message> Message::Create(Allocator& allocator, std::string_view topic,
 void Message::Release() {
   // The only holder need not pay for an atomic write.
   if (block_->references.load(std::memory_order_acquire) != 1 && AddReferences(-1) != 0) return;
-  block_->allocator->Free(
-      block_, sizeof(Block) + block_->topic_size + block_->payload_size + block_->properties_size);
+  block_->allocator->Free(block_, sizeof(Block) + size());
 }
 
 void Message::Encode(StateEncoder& out) const {

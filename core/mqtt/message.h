@@ -8,6 +8,7 @@
 #define DEJANET_CORE_MQTT_MESSAGE_H_
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <utility>
@@ -49,6 +50,13 @@ class Message {
     return Properties(
         {bytes() + block_->topic_size + block_->payload_size, block_->properties_size});
   }
+
+  // Of its topic, payload and properties.
+  size_t size() const {
+    return size_t{block_->topic_size} + block_->payload_size + block_->properties_size;
+  }
+  // How many handles share it.
+  size_t use_count() const { return block_->references.load(std::memory_order_relaxed); }
 
   void Prefetch() const { PrefetchBytes(block_, sizeof(Block)); }
   void Encode(StateEncoder& out) const;

@@ -46,6 +46,10 @@ void SessionWriter::OnChange(WindowChange change, uint32_t number) {
   out_->Append(static_cast<uint8_t>(change), {session_, number});
 }
 
+void SessionWriter::OnHeld(uint32_t packet_id, uint32_t digest) {
+  out_->Append(static_cast<uint8_t>(WindowChange::kHeld), {session_, packet_id, digest});
+}
+
 Error SessionReader::RestoreMessage(Record record) {
   const uint64_t number = record.Number();
   const std::string_view topic = record.Text();
@@ -65,9 +69,12 @@ Error SessionReader::RestoreWindows(Record record, OutboundWindow& outbound,
   if (record.type() == kQueuedRecord) return RestoreQueued(record, outbound);
   const WindowChange change{record.type()};
   const uint64_t number = record.Number();
+  // Format 1 has no digests.
+  const bool has_digest = change == WindowChange::kHeld && !record.complete();
+  const auto digest = static_cast<uint32_t>(has_digest ? record.Number() : 0);
   if (!record.complete() || number > UINT32_MAX) return Error::kDamaged;
-  return change >= WindowChange::kHeld ? inbound.Restore(change, static_cast<uint32_t>(number))
-                                       : outbound.Restore(change, static_cast<uint32_t>(number));
+  if (change < WindowChange::kHeld) return outbound.Restore(change, static_cast<uint32_t>(number));
+  return inbound.Restore(change, static_cast<uint32_t>(number), digest);
 }
 
 Error SessionReader::RestoreQueued(Record record, OutboundWindow& outbound) const {

@@ -69,6 +69,7 @@ class SessionWriter : public WindowLog {
 
   void OnQueued(const Outgoing& outgoing) override;
   void OnChange(WindowChange change, uint32_t number) override;
+  void OnHeld(uint32_t packet_id, uint32_t digest) override;
 
  protected:
   void WriteMessage(uint32_t number, const Message& message);

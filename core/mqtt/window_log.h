@@ -28,6 +28,8 @@ class WindowLog {
  public:
   virtual void OnQueued(const Outgoing& outgoing) = 0;
   virtual void OnChange(WindowChange change, uint32_t number) = 0;
+  // In place of OnChange() for kHeld. The digest is zero if there is none.
+  virtual void OnHeld(uint32_t packet_id, uint32_t digest) = 0;
 
  protected:
   ~WindowLog() = default;

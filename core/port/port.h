@@ -93,7 +93,7 @@ class Port {
   virtual Address PeerAddress(Socket socket) = 0;
 
   // `name` is a path on Linux; firmware with one store may ignore it. Opening changes nothing that
-  // is stored. Gives kInUse while somebody else has it open.
+  // is stored. Gives kInUse while somebody else has it open, and kDamaged if a part of it has gone.
   virtual Result<Storage*> OpenStorage(std::string_view /*name*/) { return Error::kUnsupported; }
 
  protected:

@@ -27,6 +27,9 @@ class Storage {
 
   // The most that one bank can hold: SIZE_MAX for files.
   virtual size_t Capacity() = 0;
+  // Sets room aside for the bank to grow to `size`, until it is next erased. False if there is
+  // none. It may be called during a sync.
+  virtual bool Reserve(int /*bank*/, size_t size) { return size <= Capacity(); }
   // How far a bank can be read: a file's length (0 if it is missing), or Capacity() for flash.
   virtual Result<size_t> Size(int bank) = 0;
   // Fills all of `out`, which lies within Size(). It sees writes that are not yet synced.
@@ -41,7 +44,8 @@ class Storage {
   // Makes both banks durable as they now read, with the files' folder entries and whatever an
   // earlier process left unsynced. Gives kNone or a failure if it has finished, as on flash.
   // Otherwise it gives kWouldBlock, and a later Port::Wait() calls `done`, on the loop's thread,
-  // and then returns without blocking. Until then only Capacity() and Close() are called.
+  // and then returns without blocking. Until then only Capacity(), Reserve() and Close() are
+  // called.
   virtual Error Sync(Callback done) = 0;
   // How the sync that called `done` went.
   virtual Error SyncResult() { return Error::kNone; }

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
@@ -17,24 +19,68 @@ Error FileError() {
   return errno == ENOSPC || errno == EDQUOT || errno == EFBIG ? Error::kNoSpace : Error::kIo;
 }
 
+std::string NameOf(const std::string& path, int bank) { return path + "." + std::to_string(bank); }
+
+// Negative if the file is missing.
+off_t LengthOf(const std::string& name) {
+  struct stat status{};
+  return stat(name.c_str(), &status) == 0 ? status.st_size : -1;
+}
+
 }  // namespace
 
-Error FileStorage::Open(const std::string& path) {
+Error FileStorage::OpenFiles(const std::string& path) {
   for (int bank = 0; bank < kBanks; ++bank) {
-    const std::string name = path + "." + std::to_string(bank);
     Descriptor& file = files_[bank];
-    file = Descriptor(open(name.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    file = Descriptor(
+        open(NameOf(path, bank).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
     if (!file.valid()) return FileError();
     // The kernel drops the lock with the process, however that ends.
     if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
       return errno == EWOULDBLOCK ? Error::kInUse : FileError();
     }
   }
+  return Error::kNone;
+}
+
+Error FileStorage::Open(const std::string& path) {
+  const off_t longest = std::max(LengthOf(NameOf(path, 0)), LengthOf(NameOf(path, 1)));
+  const bool is_new = longest < 0;
+  const std::string lengths_name = SyncedLengths::NameFor(path);
+  // That file is made first. Without it these are from format 1, which left one of them with data.
+  if (longest == 0 && LengthOf(lengths_name) < 0) return Error::kDamaged;
+  if (!synced_.Open(path)) return FileError();
+  for (int bank = 0; bank < kBanks && is_new; ++bank) {
+    if (!synced_.Forget(bank)) return FileError();
+  }
+  if (const Error error = OpenFiles(path); error != Error::kNone) return error;
+  for (int bank = 0; bank < kBanks; ++bank) {
+    if (*Size(bank) < synced_.lengths()[bank]) return Error::kDamaged;
+  }
   const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
   unsynced_folder_ = Descriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!unsynced_folder_.valid()) return FileError();
   thread_ = std::thread(&FileStorage::SyncOnRequest, this);
   return Error::kNone;
+}
+
+bool FileStorage::Reserve(int bank, size_t size) {
+  if (size <= reserved_[bank]) return true;
+  const int file = files_[bank].get();
+  const auto end = static_cast<off_t>(size);
+  struct stat status{};
+  struct statfs disk{};
+  if (fstat(file, &status) != 0 || fstatfs(file, &disk) != 0) return false;
+  // A fallocate() that fails may keep all the room that there was, so look first. Some file systems
+  // give no figures, and some cannot reserve.
+  const off_t missing = end - status.st_blocks * S_BLKSIZE;
+  if (disk.f_blocks > 0 && missing > static_cast<off_t>(disk.f_bavail * disk.f_frsize))
+    return false;
+  if (fallocate(file, FALLOC_FL_KEEP_SIZE, 0, end) != 0 && FileError() == Error::kNoSpace) {
+    return false;
+  }
+  reserved_[bank] = size;
+  return true;
 }
 
 Result<size_t> FileStorage::Size(int bank) {
@@ -69,7 +115,11 @@ Error FileStorage::Write(int bank, size_t offset, std::string_view bytes) {
 }
 
 Error FileStorage::Erase(int bank) {
+  // Truncating would also give up the room that is set aside for it.
+  if (const Result<size_t> size = Size(bank); size.ok() && *size == 0) return Error::kNone;
+  if (!synced_.Forget(bank)) return FileError();
   dirty_[bank] = true;
+  reserved_[bank] = 0;
   return ftruncate(files_[bank].get(), 0) == 0 ? Error::kNone : FileError();
 }
 
@@ -108,6 +158,7 @@ Error FileStorage::SyncFiles() {
   // Once is enough, as the files are never made anew or renamed.
   if (unsynced_folder_.valid() && fsync(unsynced_folder_.get()) != 0) return FileError();
   unsynced_folder_ = {};
+  synced_.Raise({*Size(0), *Size(1)});
   return Error::kNone;
 }
 
@@ -120,6 +171,7 @@ void FileStorage::Close() {
   if (thread_.joinable()) thread_.join();
   port_->Revoke(this);
   for (Descriptor& file : files_) file = {};
+  synced_.Close();
 }
 
 }  // namespace dejanet

@@ -12,6 +12,7 @@
 
 #include "core/port/storage.h"
 #include "core/posix/descriptor.h"
+#include "core/posix/synced_lengths.h"
 
 namespace dejanet {
 
@@ -22,11 +23,13 @@ class FileStorage final : public Storage {
   explicit FileStorage(PosixPort& port) : port_(&port) {}
   ~FileStorage() { Close(); }
 
-  // Creates the files if they are missing, but not their folder. A failure leaves errno set.
+  // Creates the files if both are missing, but not their folder. Gives kDamaged if one has lost
+  // what it held. Any other failure leaves errno set.
   Error Open(const std::string& path);
   bool is_open() const { return thread_.joinable(); }
 
   size_t Capacity() override { return SIZE_MAX; }
+  bool Reserve(int bank, size_t size) override;
   Result<size_t> Size(int bank) override;
   Error Read(int bank, size_t offset, std::span<char> out) override;
   Error Write(int bank, size_t offset, std::string_view bytes) override;
@@ -37,14 +40,17 @@ class FileStorage final : public Storage {
   void Close() override;
 
  private:
+  Error OpenFiles(const std::string& path);
   void SyncOnRequest();
   Error SyncFiles();
 
   PosixPort* port_;
   std::array<Descriptor, kBanks> files_;
-  // These two pass to the syncing thread with each request, and back with its answer.
+  std::array<size_t, kBanks> reserved_{};
+  // These three pass to the syncing thread with each request, and back with its answer.
   std::array<bool, kBanks> dirty_ = {true, true};
   Descriptor unsynced_folder_;
+  SyncedLengths synced_;
 
   std::mutex mutex_;
   std::condition_variable requested_;

@@ -364,7 +364,7 @@ class Director final : private TraceObserver {
     if (event.kind == kConnect) {
       if (event.stream >= by_stream_.size()) by_stream_.resize(event.stream + 1);
       by_stream_[event.stream] = &pipes_[event.value - kFirstPort];
-    } else if (event.kind == kRead || event.kind == kBroken) {
+    } else if (event.kind == kRead || event.kind == kBroken || event.kind == kDiscard) {
       by_stream_[event.stream]->ends[event.initiator ? 0 : 1].OnSocketEvent(event);
     }
   }

@@ -139,6 +139,13 @@ void End::OnSocketEvent(const TraceEvent& event) {
   if (event.kind == TraceEvent::Kind::kRead && paused_ && !HasDrained()) {
     Break(kBackPressureIgnored, "was read while it was full");
   }
+  if (event.kind == TraceEvent::Kind::kDiscard) {
+    const CloseCause cause =
+        connection_ != nullptr ? connection_->lifecycle().close_cause() : ending_;
+    if (cause == CloseCause::kDrained) {
+      Break(kStreamIncomplete, "drained, but its close lost " + Counted(event.value, "byte"));
+    }
+  }
   if (event.kind == TraceEvent::Kind::kBroken) {
     socket_failed_ |= static_cast<Error>(event.value) != Error::kEndOfStream;
   }

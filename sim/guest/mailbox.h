@@ -43,12 +43,13 @@ enum class Op : uint8_t {
   kNote,
 
   // Each of these ends the turn. The answer is minus an errno if it fails.
-  kWait,      // value: the deadline. News of a socket, or a signal, ends it sooner.
-  kRefresh,   // Brings the views up to date.
-  kReadEnd,   // Gives 0 at the end of the stream.
-  kTryWrite,  // Gives how many bytes.
-  kPeek,      // value: the most bytes. Gives how many it put at the start of `requests`.
-  kListen,    // value: the port. This and the next two give a socket.
+  kWait,            // value: the deadline. News of a socket, or a signal, ends it sooner.
+  kRefresh,         // Brings the views up to date.
+  kReadEnd,         // Gives 0 at the end of the stream.
+  kTryWrite,        // Gives how many bytes.
+  kUnacknowledged,  // Gives how many written bytes have yet to arrive.
+  kPeek,            // value: the most bytes. Gives how many it put at the start of `requests`.
+  kListen,          // value: the port. This and the next two give a socket.
   kAccept,
   kConnect,  // value: the address << 16 | the port.
   kResolve,  // Gives an address.

@@ -92,6 +92,8 @@ std::optional<int64_t> SocketServer::ServeStream(const Request& request, std::st
     case Op::kWrite:
     case Op::kTryWrite:
       return AnswerOf(host_->Write(socket, bytes));
+    case Op::kUnacknowledged:
+      return host_->Inspect(socket).unacknowledged;
     case Op::kFinishWriting:
       host_->FinishWriting(socket);
       return 0;

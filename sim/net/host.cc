@@ -306,6 +306,7 @@ SocketState Host::Inspect(Socket socket) const {
   const auto& end = static_cast<const StreamEnd&>(endpoint);
   state.unread = end.unread();
   state.room = end.room();
+  state.unacknowledged = end.unacknowledged();
   return state;
 }
 

@@ -37,8 +37,9 @@ struct Listener : Endpoint {
 
 // A stream socket or a listener, as it stands.
 struct SocketState {
-  std::string_view unread;  // Valid until the next call or event.
-  size_t room = 0;          // What a write would take, faults aside.
+  std::string_view unread;    // Valid until the next call or event.
+  size_t room = 0;            // What a write would take, faults aside.
+  size_t unacknowledged = 0;  // Written, and not yet at the peer.
   bool readable = false;
   bool writable = false;
 };

@@ -130,8 +130,7 @@ bool StreamEnd::FinishWriting() {
 }
 
 bool StreamEnd::SendIsAdvancing() {
-  const bool advancing =
-      progress_.HasAdvanced(far_->bytes_.size() - far_->arrived_) && established();
+  const bool advancing = progress_.HasAdvanced(unacknowledged()) && established();
   if (advancing) Trace(EventKind::kSendAdvanced);
   return advancing;
 }
@@ -165,7 +164,7 @@ void StreamEnd::Close() {
 void StreamEnd::SendReset() {
   const bool already_reset =
       !far_->inbound_.empty() && far_->inbound_.back().signal == Signal::kRst;
-  if (far_->stage_ == Stage::kOpen && !already_reset) {
+  if (far_->established() && !already_reset) {
     if (const size_t lost = LoseUnsent()) Trace(EventKind::kDiscard, static_cast<int64_t>(lost));
   }
   Transmit(Signal::kRst);
@@ -199,6 +198,7 @@ size_t StreamEnd::LoseUnsent() {
     }
   }
   kept = std::min(kept, window);
+  if (kept < written) far_->finished_ = false;
   far_->bytes_.Truncate(kept);
   far_->arrived_ = std::min(far_->arrived_, static_cast<uint32_t>(kept));
   link_free_at_ = {};

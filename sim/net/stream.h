@@ -54,6 +54,7 @@ class StreamEnd final : public Schedulable, public Endpoint {
   }
   std::string_view unread() const { return bytes_.view().substr(0, arrived_); }
   size_t room() const;
+  size_t unacknowledged() const { return far_->bytes_.size() - far_->arrived_; }
   const StreamEnd& far() const { return *far_; }
   StreamEnd& far() { return *far_; }
 

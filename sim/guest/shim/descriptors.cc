@@ -179,6 +179,8 @@ Word ControlDevice(const Call& call) {
     description->nonblocking = *value != 0;
   } else if (request == FIONREAD) {
     *value = static_cast<int>(description->Unread());
+  } else if (request == TIOCOUTQ) {
+    *value = static_cast<int>(description->Unacknowledged());
   } else {
     GiveUpOnCall("ioctl() request", request);
   }

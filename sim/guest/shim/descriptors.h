@@ -43,6 +43,7 @@ class Description {
   // POLLIN and its kin.
   virtual uint32_t Events() const { return POLLIN | POLLOUT; }
   virtual size_t Unread() const { return 0; }
+  virtual size_t Unacknowledged() const { return 0; }
   virtual Counter* AsCounter() { return nullptr; }
   virtual Epoll* AsEpoll() { return nullptr; }
   virtual Socket* AsSocket() { return nullptr; }

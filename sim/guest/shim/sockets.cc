@@ -41,6 +41,9 @@ class TcpSocket final : public Socket {
   }
 
   size_t Unread() const override { return stage_ == Stage::kStream ? view().unread : 0; }
+  size_t Unacknowledged() const override {
+    return stage_ == Stage::kStream ? Ask(Op::kUnacknowledged, number_) : 0;
+  }
 
   Word Read(std::span<char> out, bool peek) override {
     if (const Word problem = CheckConnected(-ENOTCONN)) return problem;

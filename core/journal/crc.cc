@@ -1,4 +1,4 @@
-#include "core/journal/format.h"
+#include "core/journal/crc.h"
 
 #include <array>
 
