@@ -23,6 +23,10 @@ struct FileAccess final : AccessControl {
     return passwords && passwords->Has(username);
   }
 
+  std::string PasswordVersion(std::string_view username) const override {
+    return passwords ? passwords->DigestOf(username) : "";
+  }
+
   bool MayPublish(const Principal& who, std::string_view topic) const override {
     return !acl || acl->Allows(who, AclFile::kWrite, topic);
   }

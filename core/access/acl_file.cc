@@ -21,6 +21,14 @@ std::pair<std::string_view, std::string_view> SplitFirstWord(std::string_view te
   return {word, Trimmed(text.substr(word.size()))};
 }
 
+// The quotes would count as part of the name, so a `deny` would protect nothing.
+bool IsQuoted(std::string_view text) {
+  for (const std::string_view quote : {"\"", "'", "`", "\u2018", "\u201C"}) {
+    if (text.starts_with(quote)) return true;
+  }
+  return text.find("/\"") != std::string_view::npos;
+}
+
 enum class Expansion : uint8_t { kDone, kNoUser, kUnsafe };
 
 Expansion Expand(std::string_view pattern, const Principal& who, std::string& filter) {
@@ -57,6 +65,7 @@ absl::StatusOr<AclFile> AclFile::Parse(std::string_view text, std::string_view f
     if (keyword == "pattern") return AddRule(rest, file.patterns_);
     if (keyword != "user") return "a line starts with user, topic or pattern";
     if (rest.empty()) return "the user's name is missing";
+    if (IsQuoted(rest)) return "write the user's name without quotes, even if it has a space";
     section = &file.users_[std::string(rest)];
     return {};
   });
@@ -69,6 +78,10 @@ std::string AclFile::AddRule(std::string_view words, Rules& rules) {
   const auto* access =
       std::ranges::find(kAccessWords, first, [](auto& word) { return word.first; });
   const bool has_access = access != kAccessWords.end();
+  if (IsQuoted(has_access ? rest : words)) {
+    return "write the topic without quotes, even if it has a space; + matches a level that has "
+           "them";
+  }
   if (!has_access && !rest.empty()) {
     return "expected read, write, readwrite or deny, which a topic with a space needs";
   }

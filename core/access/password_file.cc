@@ -65,6 +65,11 @@ std::string PasswordFile::Add(std::string_view line) {
   return is_new ? "" : "this user already has a password on an earlier line";
 }
 
+std::string PasswordFile::DigestOf(std::string_view user) const {
+  const auto found = users_.find(user);
+  return found != users_.end() ? found->second.digest : "";
+}
+
 bool PasswordFile::Verify(std::string_view user, std::string_view password) const {
   if (users_.empty()) return false;
   const auto found = users_.find(user);

@@ -23,6 +23,8 @@ class PasswordFile {
   // An unknown user costs a hash too, so that timing does not tell who exists.
   bool Verify(std::string_view user, std::string_view password) const;
   bool Has(std::string_view user) const { return users_.contains(user); }
+  // Empty for an unknown user.
+  std::string DigestOf(std::string_view user) const;
 
  private:
   struct Hash {

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace dejanet::mqtt {
@@ -32,8 +33,12 @@ class AccessControl {
                                       std::optional<std::string_view> password) const = 0;
   // Whether some password would verify this user. An update disconnects those who have gone.
   virtual bool HasUser(std::string_view username) const = 0;
+  // Text that changes whenever the user's password does, such as its hash. An update disconnects
+  // those for whom it differs.
+  virtual std::string PasswordVersion(std::string_view /*username*/) const { return {}; }
 
-  // For each PUBLISH, and for a will both at CONNECT and when it is due.
+  // For each PUBLISH, for a will both at CONNECT and when it is due, and for a retained message's
+  // publisher whenever it is sent.
   virtual bool MayPublish(const Principal& who, std::string_view topic) const = 0;
   // The filter has lost any `$share/name/`. Granting it grants no message: MayReceive() decides.
   virtual bool MaySubscribe(const Principal& who, std::string_view filter) const = 0;

@@ -32,7 +32,7 @@ auto FieldsOf(const WindowLimits& limits) {
                     limits.queue_qos0_messages);
 }
 
-size_t LimitOf(int setting) { return setting == 0 ? SIZE_MAX : static_cast<size_t>(setting); }
+size_t LimitOf(int64_t setting) { return setting == 0 ? SIZE_MAX : static_cast<size_t>(setting); }
 
 }  // namespace
 
@@ -41,22 +41,28 @@ RecordSink& BrokerSink::Records() { std::abort(); }
 
 BrokerMachine::Policy BrokerMachine::Policy::Of(const BrokerSettings& settings) {
   const int timeout = settings.connect_timeout;
-  return {
-      .max_packet_size = static_cast<uint32_t>(
-          std::min<size_t>(LimitOf(settings.max_packet_size), kMaxPacketSize)),
-      .connect_timeout = timeout == 0 ? kForever : std::chrono::seconds(timeout),
-      .max_keepalive = static_cast<uint16_t>(settings.max_keepalive),
-      .max_topic_alias = static_cast<uint16_t>(settings.max_topic_alias),
-      .max_sessions = std::min<size_t>(LimitOf(settings.max_sessions), kMaxSessions),
-      .max_subscriptions = LimitOf(settings.max_subscriptions),
-      .retained = {LimitOf(settings.max_retained_messages), LimitOf(settings.max_retained_bytes)},
-      .retain_available = settings.retain_available,
-      .allow_anonymous = AllowsAnonymous(settings)};
+  const size_t memory = LimitOf(settings.memory_limit.value_or(kDefaultMemoryLimit));
+  return {.max_packet_size = static_cast<uint32_t>(
+              std::min<size_t>(LimitOf(settings.max_packet_size), kMaxPacketSize)),
+          .connect_timeout = timeout == 0 ? kForever : std::chrono::seconds(timeout),
+          .max_keepalive = static_cast<uint16_t>(settings.max_keepalive),
+          .max_topic_alias = static_cast<uint16_t>(settings.max_topic_alias),
+          .max_sessions = std::min<size_t>(LimitOf(settings.max_sessions), kMaxSessions),
+          .max_subscriptions = LimitOf(settings.max_subscriptions),
+          .max_payload_size = LimitOf(settings.message_size_limit),
+          .max_client_bytes = LimitOf(settings.max_client_bytes),
+          .memory_limit = memory,
+          .retained = {LimitOf(settings.max_retained_messages),
+                       std::min(LimitOf(settings.max_retained_bytes), memory / 2)},
+          .retain_available = settings.retain_available,
+          .allow_anonymous = AllowsAnonymous(settings),
+          .check_retain_source = settings.check_retain_source};
 }
 
 void BrokerMachine::Policy::Encode(StateEncoder& out) const {
   out.Add(max_packet_size, connect_timeout, max_keepalive, max_topic_alias, max_sessions,
           max_subscriptions, retained.messages, retained.bytes, retain_available, allow_anonymous);
+  out.Add(max_payload_size, max_client_bytes, memory_limit, check_retain_source);
 }
 
 BrokerMachine::BrokerMachine(const BrokerSettings& settings, Time now, Allocator& allocator)
@@ -67,6 +73,7 @@ BrokerMachine::BrokerMachine(const BrokerSettings& settings, Time now, Allocator
 void BrokerMachine::Begin(Time now, BrokerSink& sink) {
   sink_ = &sink;
   call_.recorder.reset();
+  matching_steps_ = 0;
   skew_ = std::max(skew_, now_ - now);
   now_ = now + skew_;
 }
@@ -80,7 +87,9 @@ bool BrokerMachine::Configure(const BrokerSettings& settings) {
   const bool changed = limits_.Configure(settings, now_);
   listeners_.resize(limits_.listener_count());
   for (const ListenerSettings& listener : ListenersOf(settings)) {
-    listeners_[static_cast<size_t>(IdOf(listener))].max_connections = listener.max_connections;
+    Listener& own = listeners_[static_cast<size_t>(IdOf(listener))];
+    own.max_connections = listener.max_connections;
+    own.max_qos = static_cast<Qos>(listener.max_qos);
   }
   return changed;
 }
@@ -90,8 +99,9 @@ void BrokerMachine::Update(const BrokerSettings& settings, Time now, BrokerSink&
   const bool windows_changed = FieldsOf(WindowLimitsOf(settings)) != FieldsOf(window_limits_);
   const bool access_changed =
       settings.access != access_ || AllowsAnonymous(settings) != policy_.allow_anonymous;
+  const std::shared_ptr<const AccessControl> old_access = access_;
   const bool limiters_changed = Configure(settings);
-  if (access_changed) ExpelUnauthorized();
+  if (access_changed) ExpelUnauthorized(old_access.get());
   if (limiters_changed) {
     for (uint32_t i = 0; i < listeners_.size(); ++i) OnDue(ListenerId{i});
     for (const PeerId id : std::exchange(held_up_, {})) {
@@ -221,8 +231,11 @@ void BrokerMachine::Encode(StateEncoder& out) const {
   DEJANET_CHECK(bytes.Reserve(512) != nullptr);
   StateEncoder own(bytes, std::max(now_, out.now() + skew_));
   std::apply([&](auto... fields) { own.Add(fields...); }, FieldsOf(window_limits_));
-  own.Add(persistent_, storage_failed_, gate_, policy_, access_ != nullptr, limits_, retained_);
-  for (const Listener& listener : listeners_) own.Add(listener.accept_at, listener.max_connections);
+  own.Add(persistent_, storage_failed_, gate_, policy_, access_ != nullptr, limits_);
+  retained_.Encode(own, /*with_sources=*/access_ != nullptr);
+  for (const Listener& listener : listeners_) {
+    own.Add(listener.accept_at, listener.max_connections, listener.max_qos);
+  }
   own.Add(stats_.connections, session_ids_.size());
   for (size_t i = 0; i < peers_.size(); ++i) {
     if (!peers_[i]) continue;

@@ -1,6 +1,7 @@
 #include "core/broker/loader.h"
 
 #include <algorithm>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -22,7 +23,7 @@ bool IsSound(const Message& message) {
 }  // namespace
 
 BrokerLoader::BrokerLoader(BrokerMachine& machine, WallTime wall_now)
-    : machine_(&machine), reader_(Heap(), WallOffset(machine.now_, wall_now)) {}
+    : machine_(&machine), reader_(*machine.allocator_, WallOffset(machine.now_, wall_now)) {}
 
 Error BrokerLoader::Restore(Record record) {
   if (record.type() == kMessageRecord) return reader_.RestoreMessage(record);
@@ -107,8 +108,15 @@ Error BrokerLoader::RestoreRetained(Record record) {
   const uint64_t qos = record.Number();
   outgoing.qos = static_cast<Qos>(qos);
   outgoing.expiry = reader_.DeadlineOf(record.Number());
+  std::shared_ptr<RetainedMessage::Source> source;
+  if (!record.complete()) {
+    source = std::make_shared<RetainedMessage::Source>();
+    const bool has_username = record.Number() != 0;
+    source->client_id = record.Text();
+    if (const std::string_view name = record.Text(); has_username) source->username = name;
+  }
   if (!record.complete() || !IsSound(outgoing.message) || qos > 2) return Error::kDamaged;
-  machine_->retained_.Put(outgoing);
+  machine_->retained_.Put({outgoing, std::move(source)});
   return Error::kNone;
 }
 

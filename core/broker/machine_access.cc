@@ -34,19 +34,29 @@ Fault BrokerMachine::Authenticate(const Connect& connect, std::string_view clien
   return {};
 }
 
-// Passwords are not kept, so a changed one applies from the next CONNECT.
-bool BrokerMachine::MayStay(const User& user) const {
+// Clients' passwords are not kept, so one whose entry has changed must connect again.
+bool BrokerMachine::MayStay(const User& user, const AccessControl* before) const {
   if (!access_ || !user.name) return policy_.allow_anonymous;
-  if (user.verified && access_->HasUser(*user.name)) return true;
+  if (user.verified && access_->HasUser(*user.name)) {
+    return before != nullptr &&
+           before->PasswordVersion(*user.name) == access_->PasswordVersion(*user.name);
+  }
   return policy_.allow_anonymous &&
          access_->Authenticate(*user.name, std::nullopt) == Authentication::kUnchecked;
 }
 
-void BrokerMachine::ExpelUnauthorized() {
+void BrokerMachine::ExpelUnauthorized(const AccessControl* before) {
   for (uint32_t i = 0; i < peers_.size(); ++i) {
-    if (!peers_[i] || !peers_[i]->session || MayStay(SessionOf(PeerId{i}).user)) continue;
+    if (!peers_[i] || !peers_[i]->session || MayStay(SessionOf(PeerId{i}).user, before)) continue;
     Expel(PeerId{i}, {Reason::kNotAuthorized, "the new settings do not admit it"});
   }
+}
+
+bool BrokerMachine::MayStillRetain(const RetainedMessage& retained) const {
+  // A journal of format 1 does not say who published it.
+  if (!access_ || !policy_.check_retain_source || !retained.source) return true;
+  return access_->MayPublish({retained.source->client_id, retained.source->username},
+                             retained.outgoing.message.topic());
 }
 
 bool BrokerMachine::MayPublish(SessionId id, std::string_view topic) {

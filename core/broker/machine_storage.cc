@@ -65,9 +65,23 @@ void BrokerMachine::RecordSession(SessionId id) {
   Record().WriteSession(id, session);
 }
 
+// For a message whose subscribers are in `matches_`.
+bool BrokerMachine::HasRoomToStore(const Publish& publish) {
+  constexpr size_t kBytesPerCopy = 32;
+  if (!persistent_) return true;
+  const size_t copies =
+      matches_.shared.size() + std::ranges::count_if(matches_.sessions, [&](const auto& match) {
+        return match.qos != Qos::kAtMostOnce && IsDurable(match.session);
+      });
+  const bool queued = copies > 0 && publish.qos != Qos::kAtMostOnce;
+  if (!queued && (!publish.retain || publish.payload.empty())) return true;
+  return sink_->HasRoomToStore(publish.topic.size() + publish.payload.size() +
+                               publish.properties.bytes().size() + copies * kBytesPerCopy);
+}
+
 void BrokerMachine::Save(RecordSink& out, Time now, WallTime wall_now) const {
   SnapshotWriter writer(out, WallOffset(std::max(now_, now + skew_), wall_now));
-  retained_.ForEach([&](const Outgoing& outgoing) { writer.WriteRetained(outgoing); });
+  retained_.ForEach([&](const RetainedMessage& retained) { writer.WriteRetained(retained); });
   for (const auto& [client_id, id] : session_ids_) {
     const Session& session = sessions_[id];
     if (session.stored) writer.WriteSession(id, session);

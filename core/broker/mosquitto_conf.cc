@@ -21,8 +21,8 @@ constexpr Text kIgnorable =
     "address addresses allow_duplicate_messages auto_id_prefix autosave_interval "
     "autosave_on_changes bridge_ cleansession clientid connection connection_messages "
     "disable_client_cert_date_checks enable_control_api http_dir idle_timeout include_dir "
-    "keepalive_interval listener_auto_id_prefix local_ log_ max_qos max_topic_alias_broker "
-    "maximum_qos memory_limit message_size_limit notification_topic notifications "
+    "keepalive_interval listener_auto_id_prefix local_ log_ max_topic_alias_broker "
+    "notification_topic notifications "
     "notifications_local_only packet_buffer_size password persistent_client_expiration pid_file "
     "remote_ restart_timeout retain_expiry_interval retry_interval round_robin set_tcp_nodelay "
     "start_type store_clean_interval sys_interval threshold topic try_private "
@@ -33,6 +33,12 @@ bool IsIgnorable(Text name) {
     if (absl::EndsWith(known, "_") ? absl::StartsWith(name, known) : name == known) return true;
   }
   return false;
+}
+
+// Mosquitto still reads these two older names.
+std::string_view CurrentName(std::string_view name) {
+  if (name == "retained_persistence") return "persistence";
+  return name == "maximum_qos" ? "max_qos" : name;
 }
 
 // Mosquitto's order for included files: without regard to case, and capitals first in a tie.
@@ -119,9 +125,7 @@ class Reader {
       conf_.user = std::string(absl::StripAsciiWhitespace(value));
       return conf_.user.empty() ? ErrorAt(place, "user: expected a name") : absl::OkStatus();
     }
-    const bool old_spelling = place.name == "retained_persistence";
-    absl::Status status =
-        ApplyOption(conf_.settings, old_spelling ? "persistence" : place.name, value);
+    absl::Status status = ApplyOption(conf_.settings, CurrentName(place.name), value);
     // Any other name is a slip, and a misspelt acl_file or require_certificate lets everyone in.
     if (absl::IsNotFound(status) && IsIgnorable(place.name)) {
       conf_.ignored.push_back(place);

@@ -18,7 +18,7 @@ void Outbox::set_limits(const WindowLimits& limits) {
   limits_ = limits;
   WindowLimits widened = limits;
   widened.max_queued_messages = Widen(limits.max_queued_messages, exempt_);
-  widened.max_queued_bytes = Widen(limits.max_queued_bytes, exempt_bytes_);
+  widened.max_queued_bytes = Widen(limits.max_queued_bytes, exempt_payloads_);
   window_.set_limits(widened);
 }
 
@@ -38,8 +38,9 @@ void Outbox::Recount() {
 
 void Outbox::Count(const Outgoing& outgoing, int change) {
   exempt_ += change;
+  exempt_bytes_ += change * static_cast<int64_t>(outgoing.message.size());
   if (outgoing.qos != Qos::kAtMostOnce) {
-    exempt_bytes_ += change * static_cast<int64_t>(outgoing.message.payload().size());
+    exempt_payloads_ += change * static_cast<int64_t>(outgoing.message.payload().size());
   }
   set_limits(limits_);
 }

@@ -31,6 +31,11 @@ class Outbox {
   // After the window has been restored.
   void Recount();
   size_t exempt() const { return exempt_; }
+  // The memory that it takes besides its messages.
+  size_t overhead() const { return (window_.queued() + window_.unacknowledged()) * kBytesPerEntry; }
+  // With its messages, though others may share them.
+  size_t bytes() const { return overhead() + window_.held_bytes(); }
+  size_t exempt_bytes() const { return exempt_bytes_; }
   // To be told of each message that is about to be sent or has expired in the queue.
   void OnLeaving(const Outgoing& outgoing) {
     if ((outgoing.tag & kExemptTag) != 0 && !outgoing.dup) Count(outgoing, -1);
@@ -40,12 +45,14 @@ class Outbox {
 
  private:
   static constexpr uint64_t kExemptTag = 1;
+  static constexpr size_t kBytesPerEntry = 64;
 
   void Count(const Outgoing& outgoing, int change);
 
   OutboundWindow window_;
   WindowLimits limits_;
   int32_t exempt_ = 0;
+  int64_t exempt_payloads_ = 0;  // At QoS 1 and 2.
   int64_t exempt_bytes_ = 0;
 };
 

@@ -37,6 +37,7 @@ class OutputGate {
     const std::vector<bool>& ids = lanes_[static_cast<size_t>(peer)].new_ids;
     return id < ids.size() && ids[id];
   }
+  size_t held_bytes() const { return first_.bytes.size() + second_.bytes.size(); }
   bool HoldsAnyFor(PeerId peer) const { return HeldFor(peer) > 0; }
   bool IsFullFor(PeerId peer) const { return HeldFor(peer) >= kMostHeld; }
   // Discards what is held for a connection that has gone.

@@ -35,9 +35,14 @@ void BrokerWriter::WriteUnsubscribed(SessionId id, std::string_view filter) {
   out().Append(kUnsubscribedRecord, {Number(id)}, {filter});
 }
 
-void BrokerWriter::WriteRetained(const Outgoing& outgoing) {
+void BrokerWriter::WriteRetained(const RetainedMessage& retained) {
+  const auto& [outgoing, source] = retained;
   const uint32_t message = NumberOf(outgoing.message);
-  out().Append(kRetainedRecord, {message, Number(outgoing.qos), NumberOf(outgoing.expiry)});
+  const uint64_t qos = Number(outgoing.qos);
+  const uint64_t expiry = NumberOf(outgoing.expiry);
+  if (!source) return out().Append(kRetainedRecord, {message, qos, expiry});
+  out().Append(kRetainedRecord, {message, qos, expiry, Number(source->username.has_value())},
+               {source->client_id, source->username.value_or("")});
 }
 
 }  // namespace dejanet::mqtt

@@ -10,6 +10,7 @@
 
 #include "core/base/time.h"
 #include "core/broker/ids.h"
+#include "core/broker/retained.h"
 #include "core/broker/session.h"
 #include "core/broker/subscriptions.h"
 #include "core/journal/record.h"
@@ -36,7 +37,7 @@ class BrokerWriter : public SessionWriter {
   void WriteEnded(SessionId id);
   void WriteSubscribed(std::string_view filter, const Subscriptions::Subscriber& subscriber);
   void WriteUnsubscribed(SessionId id, std::string_view filter);
-  void WriteRetained(const Outgoing& outgoing);
+  void WriteRetained(const RetainedMessage& retained);
 };
 
 }  // namespace dejanet::mqtt

@@ -22,6 +22,7 @@ enum class DropCause : uint8_t {
   kTooLarge,  // For the client's Maximum Packet Size.
   kSessionEnded,
   kNotAuthorized,  // The rules changed while it waited.
+  kOutOfMemory,    // The client has used its share.
 };
 
 // Views last until the call returns. No method may call back into the broker.

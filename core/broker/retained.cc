@@ -5,11 +5,12 @@
 namespace dejanet::mqtt {
 namespace {
 
-// Roughly a node of the tree, so that deep topics count for the memory that they take.
-constexpr size_t kBytesPerLevel = 256;
-
-size_t SizeOf(const Message& message) {
-  return message.topic().size() + message.payload().size() + message.properties().bytes().size();
+// Names of an ordinary length are within what a level is charged.
+size_t ChargeFor(const RetainedMessage::Source* source) {
+  constexpr size_t kOrdinary = 64;
+  if (source == nullptr) return 0;
+  const size_t size = source->client_id.size() + (source->username ? source->username->size() : 0);
+  return size > kOrdinary ? size : 0;
 }
 
 }  // namespace
@@ -18,28 +19,34 @@ bool RetainedStore::Fits(std::string_view topic, size_t payload_size, size_t pro
                          const RetainedLimits& limits) const {
   if (payload_size == 0) return true;
   const std::optional<NodeId> node = tree_.Find(topic);
-  const size_t old_size = node && !tree_[*node].empty() ? SizeOf(tree_[*node].outgoing.message) : 0;
+  const size_t old_size = node && !tree_[*node].empty() ? tree_[*node].outgoing.message.size() : 0;
   const size_t new_size = topic.size() + payload_size + properties_size;
   if (new_size <= old_size) return true;
   if (old_size == 0 && size_ >= limits.messages) return false;
-  const size_t levels = (tree_.node_count() - 1) * kBytesPerLevel;
-  return bytes_ - old_size + new_size + levels <= limits.bytes;
+  return bytes() - old_size + new_size <= limits.bytes;
 }
 
-void RetainedStore::Put(const Outgoing& outgoing) {
+size_t RetainedStore::overhead() const {
+  return (tree_.node_count() - 1) * kBytesPerLevel + source_bytes_;
+}
+
+void RetainedStore::Put(const RetainedMessage& retained) {
+  const Outgoing& outgoing = retained.outgoing;
   const NodeId node = tree_.FindOrAdd(outgoing.message.topic());
   Clear(node);
   if (outgoing.message.payload().empty()) return tree_.Prune(node);
-  tree_[node].outgoing = outgoing;
+  tree_[node] = retained;
   ++size_;
-  bytes_ += SizeOf(outgoing.message);
+  message_bytes_ += outgoing.message.size();
+  source_bytes_ += ChargeFor(retained.source.get());
   if (outgoing.expiry != kNever) expiries_.emplace(outgoing.expiry, node);
 }
 
 void RetainedStore::Clear(NodeId node) {
   if (tree_[node].empty()) return;
   --size_;
-  bytes_ -= SizeOf(tree_[node].outgoing.message);
+  message_bytes_ -= tree_[node].outgoing.message.size();
+  source_bytes_ -= ChargeFor(tree_[node].source.get());
   expiries_.erase({tree_[node].outgoing.expiry, node});
   tree_[node] = {};
 }
@@ -52,17 +59,21 @@ void RetainedStore::RemoveExpired(Time now) {
   }
 }
 
-std::vector<Outgoing> RetainedStore::Match(std::string_view filter, Time now) const {
-  std::vector<Outgoing> live;
+std::vector<const RetainedMessage*> RetainedStore::Match(std::string_view filter, Time now) const {
+  std::vector<const RetainedMessage*> live;
   tree_.VisitTopicsMatching(filter, [&](NodeId node) {
-    if (tree_[node].outgoing.expiry > now) live.push_back(tree_[node].outgoing);
+    if (tree_[node].outgoing.expiry > now) live.push_back(&tree_[node]);
   });
   return live;
 }
 
-void RetainedStore::Encode(StateEncoder& out) const {
-  ForEach([&](const Outgoing& outgoing) {
-    if (outgoing.expiry > out.now()) out.Add(true, outgoing);
+void RetainedStore::Encode(StateEncoder& out, bool with_sources) const {
+  ForEach([&](const RetainedMessage& retained) {
+    if (retained.outgoing.expiry <= out.now()) return;
+    const RetainedMessage::Source* source = with_sources ? retained.source.get() : nullptr;
+    out.Add(true, retained.outgoing, source != nullptr);
+    if (source == nullptr) return;
+    out.Add(source->client_id, source->username.has_value(), source->username.value_or(""));
   });
   out.Add(false);
 }

@@ -5,7 +5,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <set>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -22,40 +25,52 @@ struct RetainedLimits {
   size_t bytes = SIZE_MAX;
 };
 
+struct RetainedMessage {
+  struct Source {
+    std::string client_id;
+    std::optional<std::string> username;
+  };
+
+  Outgoing outgoing;
+  std::shared_ptr<const Source> source;  // Null if unknown.
+
+  bool empty() const { return !outgoing.message; }
+};
+
 class RetainedStore {
  public:
   // A message that removes or shrinks what its topic holds always fits.
   bool Fits(std::string_view topic, size_t payload_size, size_t properties_size,
             const RetainedLimits& limits) const;
   // An empty payload removes the topic's message.
-  void Put(const Outgoing& outgoing);
+  void Put(const RetainedMessage& retained);
   // The live messages that match, in order of topic.
-  std::vector<Outgoing> Match(std::string_view filter, Time now) const;
+  // They are valid until the next change.
+  std::vector<const RetainedMessage*> Match(std::string_view filter, Time now) const;
   size_t size() const { return size_; }
+  // What counts against the limit in bytes, and the part of that which is not messages.
+  size_t bytes() const { return message_bytes_ + overhead(); }
+  size_t overhead() const;
 
   Time next_expiry() const { return expiries_.empty() ? kNever : expiries_.begin()->first; }
   void RemoveExpired(Time now);
 
-  // Calls `visit(const Outgoing&)` in order of topic.
+  // Calls `visit(const RetainedMessage&)` in order of topic.
   template <class Visit>
   void ForEach(Visit visit) const {
-    tree_.VisitAll([&](NodeId node) { visit(tree_[node].outgoing); });
+    tree_.VisitAll([&](NodeId node) { visit(tree_[node]); });
   }
 
-  void Encode(StateEncoder& out) const;
+  void Encode(StateEncoder& out, bool with_sources) const;
 
  private:
-  struct Entry {
-    Outgoing outgoing;
-    bool empty() const { return !outgoing.message; }
-  };
-
   void Clear(NodeId node);
 
-  TopicTree<Entry> tree_;
+  TopicTree<RetainedMessage> tree_;
   std::set<std::pair<Time, NodeId>> expiries_;
   size_t size_ = 0;
-  size_t bytes_ = 0;
+  size_t message_bytes_ = 0;
+  size_t source_bytes_ = 0;
 };
 
 }  // namespace dejanet::mqtt

@@ -62,8 +62,12 @@ struct Session {
   Duration lifetime{};  // From the end of a connection.
   Time ends = kNever;
   bool dropping = false;  // Logged once, until the queue has emptied.
-  bool denied = false;    // A forbidden PUBLISH is logged once for each connection.
+  bool denied = false;    // A refused PUBLISH is logged once for each connection.
+  bool capped = false;    // So is a subscription beyond the limits.
   bool stored = false;    // The journal knows of it.
+  // What the machine's totals have for it.
+  size_t counted_bytes = 0;
+  size_t counted_overhead = 0;
 
   // For a session with no connection. Returns whether that brought a deadline forward.
   bool StartCountdowns(Time now) {
@@ -74,6 +78,12 @@ struct Session {
     return start(ends, lifetime) || will_changed;
   }
 
+  // The memory that it takes apart from its messages and subscriptions.
+  size_t bytes() const {
+    constexpr size_t kBytesPerSession = 640;
+    return kBytesPerSession + 2 * client_id.size() + (user.name ? user.name->size() : 0) +
+           (will ? will->message.size() : 0);
+  }
   Principal principal() const { return {client_id, user.name}; }
   Time deadline() const {
     return std::min({ends, will ? will->due : kNever, outbox.window().next_expiry()});
@@ -86,6 +96,14 @@ struct Session {
   }
 };
 
+// How far the broker has got with a SUBSCRIBE that is too much work for one turn.
+struct SubscribeProgress {
+  std::string reasons;
+  uint32_t searches = 0;  // Of the retained messages.
+
+  void Encode(StateEncoder& out) const { out.Add(reasons, searches); }
+};
+
 struct Peer {
   Limits::Account account;
   std::optional<SessionId> session;  // From CONNECT on.
@@ -93,7 +111,10 @@ struct Peer {
   uint32_t max_received_size = kMaxPacketSize;
   uint32_t max_sent_size = kMaxPacketSize;
   uint16_t max_topic_alias = 0;
+  Qos max_qos = Qos::kExactlyOnce;
   std::map<uint16_t, std::string> topic_aliases;
+  size_t alias_bytes = 0;
+  SubscribeProgress subscribing;
 
   Duration allowed_silence = kForever;
   Time silent_at = kNever;  // When its CONNECT or its next packet is overdue.
@@ -115,7 +136,7 @@ struct Peer {
   void Encode(StateEncoder& out) const {
     out.Add(version, max_received_size, max_sent_size, allowed_silence, silent_at, reprieved,
             throttled, read_at, deliver_at, blocked, congested, congested_replies, max_topic_alias,
-            topic_aliases.size());
+            max_qos, subscribing, topic_aliases.size());
     for (const auto& [alias, topic] : topic_aliases) out.Add(alias, topic);
   }
 };

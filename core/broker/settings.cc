@@ -1,7 +1,7 @@
 #include "core/broker/settings.h"
 
 #include <algorithm>
-#include <climits>
+#include <limits>
 #include <span>
 #include <utility>
 
@@ -34,6 +34,7 @@ constexpr Field<BrokerSettings, int> kNumbers[] = {
     {"max_queued_messages", &BrokerSettings::max_queued_messages},
     {"max_queued_bytes", &BrokerSettings::max_queued_bytes},
     {"max_packet_size", &BrokerSettings::max_packet_size},
+    {"message_size_limit", &BrokerSettings::message_size_limit},
     {"connect_timeout", &BrokerSettings::connect_timeout},
     {"max_keepalive", &BrokerSettings::max_keepalive},
     {"max_topic_alias", &BrokerSettings::max_topic_alias},
@@ -41,6 +42,7 @@ constexpr Field<BrokerSettings, int> kNumbers[] = {
     {"max_subscriptions", &BrokerSettings::max_subscriptions},
     {"max_retained_messages", &BrokerSettings::max_retained_messages},
     {"max_retained_bytes", &BrokerSettings::max_retained_bytes},
+    {"max_client_bytes", &BrokerSettings::max_client_bytes},
 };
 constexpr Field<BrokerSettings, std::string> kPaths[] = {
     {"persistence_location", &BrokerSettings::persistence_location},
@@ -53,12 +55,13 @@ constexpr Field<ListenerSettings, std::string> kListenerPaths[] = {
     {"keyfile", &ListenerSettings::keyfile},
     {"cafile", &ListenerSettings::cafile},
 };
-constexpr Text kOtherListenerOptions[] = {"zone", "bind_address", "max_connections", "protocol",
-                                          "require_certificate"};
+constexpr Text kOtherListenerOptions[] = {"zone",    "bind_address", "max_connections",
+                                          "max_qos", "protocol",     "require_certificate"};
 constexpr Field<BrokerSettings, bool> kSwitches[] = {
     {"queue_qos0_messages", &BrokerSettings::queue_qos0_messages},
     {"retain_available", &BrokerSettings::retain_available},
     {"persistence", &BrokerSettings::persistence},
+    {"check_retain_source", &BrokerSettings::check_retain_source},
 };
 constexpr Field<ListenerSettings, LimiterOptions> kListenerLimiters[] = {
     {"max_conn", &ListenerSettings::max_conn},
@@ -98,12 +101,14 @@ absl::Status ParsePort(Text text, uint16_t& port) {
   return absl::OkStatus();
 }
 
-absl::Status ApplyNumber(int& field, Text value) {
-  int number = 0;
+template <class Number>
+absl::Status ApplyNumber(Number& field, Text value) {
+  Number number = 0;
   if (!absl::SimpleAtoi(value, &number)) {
-    return Invalid(Quoted(value), " is not a whole number up to ", INT_MAX);
+    return Invalid(Quoted(value), " is not a whole number up to ",
+                   std::numeric_limits<Number>::max());
   }
-  field = std::max(number, 0);
+  field = std::max<Number>(number, 0);
   return absl::OkStatus();
 }
 
@@ -151,6 +156,7 @@ absl::Status ApplyToListener(ListenerSettings& listener, Text name, Text value) 
   if (name == "protocol") return ApplyProtocol(listener.protocol, value);
   if (name == "require_certificate") return ApplySwitch(listener.require_certificate, value);
   if (name == "max_connections") return ApplyNumber(listener.max_connections, value);
+  if (name == "max_qos") return ApplyNumber(listener.max_qos, value);
   if (name != "zone" && name != "bind_address") {
     return ApplyLimiter(listener, kListenerLimiters, name, value);
   }
@@ -199,6 +205,7 @@ absl::Status Apply(BrokerSettings& settings, Text name, Text value) {
     if (field.name == name) return ApplyPath(settings.*field.member, value);
   }
   if (name == "allow_anonymous") return ApplySwitch(settings.allow_anonymous.emplace(), value);
+  if (name == "memory_limit") return ApplyNumber(settings.memory_limit.emplace(), value);
   if (absl::Status status = CheckUnenforced(name, value); !absl::IsNotFound(status)) return status;
   for (const auto& field : kSwitches) {
     if (field.name == name) return ApplySwitch(settings.*field.member, value);
@@ -256,6 +263,7 @@ void AddListenerOptions(const ListenerSettings& listener, std::vector<Option>& o
   if (listener.max_connections > 0) {
     options.push_back({"max_connections", absl::StrCat(listener.max_connections)});
   }
+  if (listener.max_qos < 2) options.push_back({"max_qos", absl::StrCat(listener.max_qos)});
   if (listener.protocol != ListenerProtocol::kMqtt) options.push_back({"protocol", "websockets"});
   if (listener.require_certificate) options.push_back({"require_certificate", "true"});
 }
@@ -278,6 +286,7 @@ absl::Status ValidateListener(const ListenerSettings& listener,
   if (!std::ranges::all_of(listener.host, absl::ascii_isgraph)) {
     return Invalid(Quoted(listener.host), " is not an address");
   }
+  if (listener.max_qos < 0 || listener.max_qos > 2) return Invalid("a QoS is 0, 1 or 2");
   for (const ListenerSettings& other : earlier) {
     if (other.port == listener.port && other.host == listener.host) {
       return Invalid("there is already a listener on port ", listener.port);
@@ -306,6 +315,7 @@ absl::Status ValidateValues(const BrokerSettings& settings) {
   for (const auto& field : kNumbers) {
     if (settings.*field.member < 0) return Invalid(field.name, " is negative");
   }
+  if (settings.memory_limit.value_or(0) < 0) return Invalid("memory_limit is negative");
   if (settings.max_inflight_messages > kLargestWindow) {
     return Invalid("the inflight window holds at most ", kLargestWindow, " messages, not ",
                    settings.max_inflight_messages);
@@ -350,7 +360,7 @@ absl::Status ApplyOption(BrokerSettings& settings, std::string_view name, std::s
 }
 
 std::vector<std::string> OptionNames(const BrokerSettings& settings) {
-  std::vector<std::string> names = {"listener", "port", "allow_anonymous"};
+  std::vector<std::string> names = {"listener", "port", "allow_anonymous", "memory_limit"};
   for (const auto& field : kNumbers) names.emplace_back(field.name);
   for (const auto& field : kSwitches) names.emplace_back(field.name);
   for (const auto& field : kPaths) names.emplace_back(field.name);
@@ -377,6 +387,9 @@ std::vector<Option> ToOptions(const BrokerSettings& settings) {
   }
   for (const ZoneSettings& zone : settings.zones) {
     AddLimiterOptions("zone." + zone.name + ".", zone, kZoneLimiters, options);
+  }
+  if (settings.memory_limit) {
+    options.push_back({"memory_limit", absl::StrCat(*settings.memory_limit)});
   }
   AddPathOptions(settings, kPaths, options);
   options.push_back({"allow_anonymous", AllowsAnonymous(settings) ? "true" : "false"});

@@ -21,6 +21,7 @@
 namespace dejanet::mqtt {
 
 inline constexpr char kLoopback[] = "127.0.0.1";
+inline constexpr int64_t kDefaultMemoryLimit = int64_t{1} << 30;
 
 enum class ListenerProtocol : uint8_t { kMqtt, kWebSockets };
 
@@ -38,6 +39,7 @@ struct ListenerSettings {
   LimiterOptions delivery_bytes;
 
   int max_connections = 0;  // At one time.
+  int max_qos = 2;
 
   // The broker's owner provides these layers, in BrokerListener::StackLayers().
   ListenerProtocol protocol = ListenerProtocol::kMqtt;
@@ -71,6 +73,7 @@ struct BrokerSettings {
   int max_queued_bytes = 0;
   bool queue_qos0_messages = false;
   int max_packet_size = 16 << 20;
+  int message_size_limit = 0;  // Of a payload.
   bool retain_available = true;
   int connect_timeout = 30;  // Seconds from accepting a connection to its whole CONNECT.
   int max_keepalive = 0;     // Seconds.
@@ -79,6 +82,9 @@ struct BrokerSettings {
   int max_subscriptions = 100'000;  // Of one session.
   int max_retained_messages = 1'000'000;
   int max_retained_bytes = 1 << 30;
+  // The memory for one session's messages, and as much again for its subscriptions.
+  int max_client_bytes = 128 << 20;
+  std::optional<int64_t> memory_limit;  // For all clients together; kDefaultMemoryLimit if unset.
 
   // Keeps sessions and retained messages in the port's storage, under JournalNameOf().
   bool persistence = false;
@@ -90,6 +96,8 @@ struct BrokerSettings {
   std::string password_file;
   std::string acl_file;
   std::shared_ptr<const AccessControl> access;
+  // A retained message is withheld while its publisher may not publish to its topic.
+  bool check_retain_source = true;
 
   std::vector<ListenerSettings> listeners;  // None means port 1883 on loopback.
   std::vector<ZoneSettings> zones;

@@ -1,5 +1,6 @@
 #include "core/broker/store.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -10,6 +11,11 @@ namespace dejanet::mqtt {
 namespace {
 
 constexpr Duration kRetryPause = std::chrono::seconds(1);
+constexpr size_t kRoomStep = 64 << 10;
+constexpr size_t kBytesPerChange = 64;
+
+// With at least one step to spare.
+size_t InSteps(size_t size) { return (size / kRoomStep + 2) * kRoomStep; }
 
 }  // namespace
 
@@ -36,6 +42,13 @@ absl::Status BrokerStore::Open(const std::string& name) {
 }
 
 absl::Status BrokerStore::Refusal(Error error) const {
+  if (error == Error::kDamaged && !journal_) {
+    return absl::DataLossError(absl::StrCat(
+        "the journal has lost data: ", name_, ".0 or ", name_,
+        ".1 is missing, or shorter than it was. Restore all of its files from one backup, or "
+        "remove ",
+        name_, ".lengths to go on with what is left, or move its files away to start empty"));
+  }
   if (error == Error::kDamaged) {
     return absl::DataLossError(absl::StrCat(
         "the journal ", name_, ".", journal_->bank(), " is damaged at byte ", journal_->size(),
@@ -49,6 +62,52 @@ absl::Status BrokerStore::Refusal(Error error) const {
       absl::StrCat("cannot open the journal ", name_, ": ", std::string(Describe(error))));
 }
 
+// The state takes no more than it does in memory, and about as much as in the journal at most.
+size_t BrokerStore::RoomNeededFor(size_t growth) const {
+  const size_t state =
+      std::min(machine_->bytes() + sink_->Memory().messages, journal_->size() + admitted_) + growth;
+  return InSteps(state + state / 4);
+}
+
+bool BrokerStore::Reserve(size_t size) {
+  return storage_->Reserve(journal_->bank() ^ 1, size) && storage_->Reserve(journal_->bank(), size);
+}
+
+bool BrokerStore::HasRoomFor(size_t bytes) {
+  const size_t needed = RoomNeededFor(bytes);
+  if (Reserve(needed)) {
+    admitted_ += bytes + kBytesPerChange;
+    // Not for a small request alone, or a disk at its limit would fill the log.
+    if (short_of_room_ && Reserve(2 * needed)) {
+      short_of_room_ = false;
+      sink_->OnLog(LogLevel::kWarning, "the journal's disk has room again");
+    }
+    return true;
+  }
+  if (!std::exchange(short_of_room_, true)) {
+    sink_->OnLog(
+        LogLevel::kWarning,
+        absl::StrCat("the disk of the journal ", name_,
+                     " is full: what would have to be stored is refused until there is room"));
+  }
+  // The journal itself may be taking the room, with records that no longer matter.
+  if (journal_->size() > needed && Reserve(RoomNeededFor(0))) {
+    journal_->Compact();
+    Seal();
+  }
+  return false;
+}
+
+void BrokerStore::Commit() {
+  // Without room to append, it starts again in the spare bank, for which room is kept.
+  if (Reserve(RoomNeededFor(0)) &&
+      !storage_->Reserve(journal_->bank(), InSteps(journal_->size() + journal_->backlog()))) {
+    journal_->Compact();
+  }
+  admitted_ = 0;
+  journal_->Commit();
+}
+
 void BrokerStore::Seal() {
   wants_seal_ = true;
   if (!failing_) (void)alarm_.Set(loop_->now());
@@ -58,6 +117,7 @@ void BrokerStore::Advance() {
   if (failure_ != Error::kNone) return Fail();
   if (awaited_ && journal_->IsDurable(*awaited_)) {
     awaited_.reset();
+    Reserve(RoomNeededFor(0));  // A compaction gives up the old bank's room.
     if (std::exchange(failing_, false)) {
       sink_->OnLog(LogLevel::kWarning, "the journal can be written again");
     }
@@ -72,7 +132,7 @@ void BrokerStore::Advance() {
     machine_->BeginCommit();
     awaited_ = journal_->ticket();
   }
-  journal_->IsDurable(*awaited_) ? OnCommitted(Error::kNone) : journal_->Commit();
+  journal_->IsDurable(*awaited_) ? OnCommitted(Error::kNone) : Commit();
 }
 
 void BrokerStore::Fail() {

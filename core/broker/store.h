@@ -3,6 +3,7 @@
 #ifndef DEJANET_CORE_BROKER_STORE_H_
 #define DEJANET_CORE_BROKER_STORE_H_
 
+#include <cstddef>
 #include <optional>
 #include <string>
 
@@ -28,6 +29,9 @@ class BrokerStore final : JournalOwner {
   absl::Status Open(const std::string& name);
 
   RecordSink& records() { return *journal_; }
+  // Whether the state may grow by so much. It keeps room on the disk to write the whole state anew,
+  // so that a full disk stops only growth, and the clients that would shrink the state get in.
+  bool HasRoomFor(size_t bytes);
   // To follow each call of the machine. The commit waits for the next poll, so that it covers all
   // that this one reads.
   void CommitSoon() {
@@ -39,6 +43,9 @@ class BrokerStore final : JournalOwner {
   bool idle() const { return failing_ || (!machine_->holds_output() && !wants_seal_); }
 
  private:
+  size_t RoomNeededFor(size_t growth) const;
+  bool Reserve(size_t size);
+  void Commit();
   void Advance();
   void Fail();
   absl::Status Refusal(Error error) const;
@@ -60,6 +67,8 @@ class BrokerStore final : JournalOwner {
   Error failure_ = Error::kNone;  // Not yet passed on to the machine.
   bool failing_ = false;          // Until a commit succeeds.
   bool wants_seal_ = false;
+  bool short_of_room_ = false;
+  size_t admitted_ = 0;  // By HasRoomFor(), and not yet written.
 };
 
 }  // namespace dejanet::mqtt

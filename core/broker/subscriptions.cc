@@ -12,6 +12,15 @@ uint64_t Fingerprint(std::string_view filter) {
   return hash >> 1 | 1;
 }
 
+// Where a filter has +, or zero if nowhere. Filters of one shape share a path through the tree for
+// any one topic, so it is the number of shapes that makes matching slow, and not that of filters.
+uint64_t ShapeOf(std::string_view filter) {
+  if (filter.find('+') == std::string_view::npos) return 0;
+  std::string shape;
+  for (Levels levels(filter); !levels.done();) shape += levels.Take() == "+" ? '+' : '.';
+  return Fingerprint(shape.erase(shape.rfind('+') + 1));
+}
+
 }  // namespace
 
 std::optional<Subscriptions::GroupId> Subscriptions::Find(std::string_view filter) const {
@@ -29,7 +38,11 @@ Subscriptions::GroupId Subscriptions::AddGroup(std::string_view filter) {
       groups_.Add({.share = std::string(parts.group),
                    .node = node,
                    .fingerprint = Fingerprint(filter),
-                   .levels = static_cast<uint32_t>(std::ranges::count(parts.filter, '/') + 1)});
+                   .shape = ShapeOf(parts.filter),
+                   .levels = static_cast<uint32_t>(std::ranges::count(parts.filter, '/') + 1),
+                   // A node and its parent each keep its name.
+                   .text_bytes = static_cast<uint32_t>(2 * filter.size())});
+  text_bytes_ += groups_[id].text_bytes;
   tree_[node].emplace(parts.group, id);
   return id;
 }
@@ -46,7 +59,9 @@ bool Subscriptions::Add(std::string_view filter, const Subscriber& subscriber) {
   if (!is_new) return false;
   ++sessions_[index].count;
   sessions_[index].shared += groups_[id].share.empty() ? 0 : 1;
-  sessions_[index].levels += groups_[id].levels;
+  sessions_[index].bytes += groups_[id].bytes();
+  const uint64_t shape = groups_[id].shape;
+  if (shape != 0 && shapes_[{subscriber.session, shape}]++ == 0) ++sessions_[index].shapes;
   return true;
 }
 
@@ -60,12 +75,24 @@ size_t Subscriptions::CountOf(SessionId session) const {
   return index < sessions_.size() ? sessions_[index].count : 0;
 }
 
-bool Subscriptions::HasRoomFor(SessionId session, std::string_view filter) const {
-  constexpr uint32_t kMostLevels = 1'000'000;
+size_t Subscriptions::bytes() const {
+  constexpr size_t kBytesPerSubscription = 192;
+  return (tree_.node_count() - 1) * kBytesPerLevel + size() * kBytesPerSubscription + text_bytes_;
+}
+
+size_t Subscriptions::BytesOf(SessionId session) const {
+  return CountOf(session) == 0 ? 0 : sessions_[static_cast<size_t>(session)].bytes;
+}
+
+bool Subscriptions::IsCheapToMatch(SessionId session, std::string_view filter) const {
+  constexpr uint32_t kMostShapes = 256;
   constexpr uint32_t kMostShared = 1000;  // Each matching group costs every publish its own turn.
   if (CountOf(session) == 0) return true;
   const PerSession& own = sessions_[static_cast<size_t>(session)];
-  return own.levels < kMostLevels && (own.shared < kMostShared || !IsSharedFilter(filter));
+  if (own.shared >= kMostShared && IsSharedFilter(filter)) return false;
+  if (own.shapes < kMostShapes) return true;
+  const uint64_t shape = ShapeOf(PartsOf(filter).filter);
+  return shape == 0 || shapes_.contains({session, shape});
 }
 
 Subscriptions::Positions::iterator Subscriptions::Erase(Positions::iterator entry) {
@@ -74,12 +101,17 @@ Subscriptions::Positions::iterator Subscriptions::Erase(Positions::iterator entr
   PerSession& own = sessions_[static_cast<size_t>(session)];
   --own.count;
   own.shared -= group.share.empty() ? 0 : 1;
-  own.levels -= group.levels;
+  own.bytes -= group.bytes();
+  if (group.shape != 0 && --shapes_.at({session, group.shape}) == 0) {
+    shapes_.erase({session, group.shape});
+    --own.shapes;
+  }
   positions_.at({group.members.back().session, id}) = entry->second;
   group.members[entry->second] = group.members.back();
   group.members.pop_back();
   if (group.turn >= group.members.size()) group.turn = 0;
   if (group.members.empty()) {
+    text_bytes_ -= group.text_bytes;
     tree_[group.node].erase(group.share);
     tree_.Prune(group.node);
     groups_.Remove(id);
@@ -116,9 +148,9 @@ void Subscriptions::Gather(const Subscriber& subscriber, Matches& matches) {
   }
 }
 
-void Subscriptions::Match(std::string_view topic, SessionId publisher, Matches& matches) {
+size_t Subscriptions::Match(std::string_view topic, SessionId publisher, Matches& matches) {
   matches.clear();
-  tree_.VisitFiltersMatching(topic, [&](NodeId node) {
+  const size_t steps = tree_.VisitFiltersMatching(topic, [&](NodeId node) {
     for (const auto& [share, id] : tree_[node]) {
       if (!share.empty()) {
         matches.shared.push_back(id);
@@ -130,6 +162,7 @@ void Subscriptions::Match(std::string_view topic, SessionId publisher, Matches& 
     }
   });
   if (matches.more_identifiers.size() > 1) std::ranges::sort(matches.more_identifiers);
+  return steps + matches.shared.size() + matches.more_identifiers.size();
 }
 
 std::map<std::string, Subscriptions::Subscriber> Subscriptions::Of(SessionId session) const {

@@ -59,13 +59,17 @@ class Subscriptions {
   void RemoveAll(SessionId session);
   size_t size() const { return positions_.size(); }
   size_t CountOf(SessionId session) const;
-  // Whatever their number, a session's filters may take only so much memory and matching time.
-  bool HasRoomFor(SessionId session, std::string_view filter) const;
+  // Whether the session's filters, with this one, would still cost each message little time.
+  bool IsCheapToMatch(SessionId session, std::string_view filter) const;
+  // The memory that all of them take, and what one session's would if it shared none.
+  size_t bytes() const;
+  size_t BytesOf(SessionId session) const;
   size_t node_count() const { return tree_.node_count(); }
   // By filter.
   std::map<std::string, Subscriber> Of(SessionId session) const;
 
-  void Match(std::string_view topic, SessionId publisher, Matches& matches);
+  // Returns how many steps that took.
+  size_t Match(std::string_view topic, SessionId publisher, Matches& matches);
 
   // The next member in turn among those to whom `fitness(SessionId)` gives the highest value,
   // which is at most `best`. Zero rules a member out.
@@ -95,12 +99,17 @@ class Subscriptions {
     NodeId node{};
     size_t turn = 0;
     uint64_t fingerprint = 0;
+    uint64_t shape = 0;
     uint32_t levels = 0;
+    uint32_t text_bytes = 0;
+
+    size_t bytes() const { return levels * kBytesPerLevel + text_bytes; }
   };
   struct PerSession {
+    size_t bytes = 0;
     uint32_t count = 0;
     uint32_t shared = 0;
-    uint32_t levels = 0;
+    uint32_t shapes = 0;
     // Its place in the matches being gathered. Stale unless that entry points back.
     uint32_t match_hint = 0;
   };
@@ -115,6 +124,8 @@ class Subscriptions {
   Slots<GroupId, Group> groups_;
   Positions positions_;  // Where each subscription is in its group.
   std::vector<PerSession> sessions_;
+  std::map<std::pair<SessionId, uint64_t>, uint32_t> shapes_;  // How many filters have each.
+  size_t text_bytes_ = 0;
 };
 
 }  // namespace dejanet::mqtt

@@ -29,6 +29,23 @@ off_t LengthOf(const std::string& name) {
 
 }  // namespace
 
+Error FileStorage::CheckLengths(const std::string& path) {
+  const std::array found = {LengthOf(NameOf(path, 0)), LengthOf(NameOf(path, 1))};
+  const off_t longest = std::ranges::max(found);
+  // The lengths' file is made first. Banks without one are of format 1, which never left both
+  // empty.
+  if (longest == 0 && LengthOf(SyncedLengths::NameFor(path)) < 0) return Error::kDamaged;
+  if (!synced_.Open(path)) return FileError();
+  for (int bank = 0; bank < kBanks; ++bank) {
+    // Removing both is the way to start afresh.
+    if (longest < 0 && !synced_.Forget(bank)) return FileError();
+    if (std::cmp_less(std::max<off_t>(found[bank], 0), synced_.lengths()[bank])) {
+      return Error::kDamaged;
+    }
+  }
+  return Error::kNone;
+}
+
 Error FileStorage::OpenFiles(const std::string& path) {
   for (int bank = 0; bank < kBanks; ++bank) {
     Descriptor& file = files_[bank];
@@ -44,19 +61,8 @@ Error FileStorage::OpenFiles(const std::string& path) {
 }
 
 Error FileStorage::Open(const std::string& path) {
-  const off_t longest = std::max(LengthOf(NameOf(path, 0)), LengthOf(NameOf(path, 1)));
-  const bool is_new = longest < 0;
-  const std::string lengths_name = SyncedLengths::NameFor(path);
-  // That file is made first. Without it these are from format 1, which left one of them with data.
-  if (longest == 0 && LengthOf(lengths_name) < 0) return Error::kDamaged;
-  if (!synced_.Open(path)) return FileError();
-  for (int bank = 0; bank < kBanks && is_new; ++bank) {
-    if (!synced_.Forget(bank)) return FileError();
-  }
+  if (const Error error = CheckLengths(path); error != Error::kNone) return error;
   if (const Error error = OpenFiles(path); error != Error::kNone) return error;
-  for (int bank = 0; bank < kBanks; ++bank) {
-    if (*Size(bank) < synced_.lengths()[bank]) return Error::kDamaged;
-  }
   const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
   unsynced_folder_ = Descriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!unsynced_folder_.valid()) return FileError();

@@ -40,6 +40,7 @@ class FileStorage final : public Storage {
   void Close() override;
 
  private:
+  Error CheckLengths(const std::string& path);
   Error OpenFiles(const std::string& path);
   void SyncOnRequest();
   Error SyncFiles();

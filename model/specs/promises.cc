@@ -39,8 +39,9 @@ LimitsPromise LimitsOf(const mqtt::BrokerSettings& settings,
           .connection_messages = RateOf(listener.messages),
           .connection_bytes = RateOf(listener.bytes),
           .max_connections = static_cast<uint32_t>(listener.max_connections),
-          .limits_delivery =
-              !listener.delivery_messages.unlimited() || !listener.delivery_bytes.unlimited()};
+          .limits_delivery = !listener.delivery_messages.unlimited() ||
+                             !listener.delivery_bytes.unlimited() ||
+                             settings.memory_limit.value_or(0) > 0};
 }
 
 }  // namespace dejanet::specs

@@ -13,8 +13,9 @@ namespace {
 constexpr Duration kDrainCheckGap = 10ms;
 
 // In the order of DropCause.
-constexpr std::array kDropCauses = {"its queue is full", "it expired", "it is too large",
-                                    "its session ended", "it may not receive it"};
+constexpr std::array kDropCauses = {"its queue is full",     "it expired",
+                                    "it is too large",       "its session ended",
+                                    "it may not receive it", "it has used its share of memory"};
 
 // The options that differ, with the limiters' full names.
 std::string DescribeChange(const BrokerSettings& before, const BrokerSettings& after) {
@@ -40,7 +41,9 @@ std::string DescribeChange(const BrokerSettings& before, const BrokerSettings& a
 }
 
 // Simulated clients have no credentials, and the files that a mosquitto.conf names are not there.
-BrokerSettings WithoutFiles(BrokerSettings settings) {
+// A simulated machine has no size unless the scenario gives it one.
+BrokerSettings ForSimulation(BrokerSettings settings) {
+  settings.memory_limit = settings.memory_limit.value_or(0);
   if (!settings.access) settings.allow_anonymous = true;
   settings.password_file = settings.acl_file = "";
   return settings;
@@ -123,7 +126,7 @@ void BrokerNode::ApplySettings() {
   }
   DeclarePromises();
   DeclareLimits();
-  const absl::Status status = process_->broker->Update(WithoutFiles(settings_));
+  const absl::Status status = process_->broker->Update(ForSimulation(settings_));
   if (!status.ok()) context_->Misuse(*node_, std::string(status.message()));
 }
 
