@@ -4,19 +4,18 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <csignal>
-#include <cstdio>
 #include <cstring>
-#include <ctime>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "cli/broker_log.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/privileges.h"
-#include "cli/report/terminal.h"
 #include "core/access/access.h"
 #include "core/broker/broker.h"
 #include "core/layers/layers.h"
@@ -60,15 +59,6 @@ class Signals {
   static inline std::atomic<int> stops_ = 0;
 };
 
-void Log(LogLevel level, std::string_view text) {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  char stamp[32];
-  std::strftime(stamp, sizeof(stamp), "%FT%TZ", gmtime_r(&now, &parts));
-  std::fprintf(stderr, "%s %s%s\n", stamp, level == LogLevel::kWarning ? "warning: " : "",
-               Printable(text).c_str());
-}
-
 // The soft limit is low only for the sake of programs that use select().
 void RaiseDescriptorLimit() {
   rlimit limit{};
@@ -77,24 +67,39 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-// Before any file but the settings is opened, so that the journal is the user's own, and a reload
-// can read whatever the start could.
-absl::Status LeaveRoot(const std::string& conf_file) {
-  if (geteuid() != 0) return absl::OkStatus();
-  if (conf_file.empty()) {
-    // It will open no file. A container may have only root, though.
-    if (!BecomeUser("nobody").ok()) Log(LogLevel::kWarning, "staying root");
+// Starting empty would look like a successful move from Mosquitto, until a client missed its data.
+absl::Status CheckNoMosquittoDatabase(const mqtt::BrokerSettings& settings) {
+  const auto exists = [](const std::string& path) { return access(path.c_str(), F_OK) == 0; };
+  const std::string journal = mqtt::JournalNameOf(settings);
+  if (!settings.persistence || exists(journal + ".0") || exists(journal + ".1")) {
     return absl::OkStatus();
   }
-  const absl::StatusOr<mqtt::MosquittoConf> conf = LoadMosquittoConf(conf_file);
+  for (const std::string& database : {journal, PathBeside(journal, "mosquitto.db")}) {
+    if (!exists(database)) continue;
+    return absl::FailedPreconditionError(absl::StrCat(
+        database, " holds Mosquitto's sessions and retained messages, which dejanet cannot read. ",
+        "Let Mosquitto deliver what is queued, and note the retained messages to publish again ",
+        "(mosquitto_sub -v -t '#' --retained-only). Then move that file away, or name another ",
+        "persistence_location"));
+  }
+  return absl::OkStatus();
+}
+
+// A mosquitto.conf, with the contents of the files that it names.
+struct Configuration {
+  mqtt::MosquittoConf conf;
+  mqtt::BrokerLayers layers;
+};
+
+absl::StatusOr<Configuration> Load(const std::string& file) {
+  absl::StatusOr<mqtt::MosquittoConf> conf =
+      file.empty() ? mqtt::MosquittoConf{} : LoadMosquittoConf(file);
   if (!conf.ok()) return conf.status();
-  if (conf->user.empty()) {
-    Log(LogLevel::kWarning, "staying root; `user NAME` in the file would change that");
-    return absl::OkStatus();
-  }
-  absl::Status status = BecomeUser(conf->user);
-  if (status.ok()) Log(LogLevel::kInfo, absl::StrCat("changed to user id ", geteuid()));
-  return status;
+  if (absl::Status status = LoadAccess(conf->settings, ReadTextFile); !status.ok()) return status;
+  absl::StatusOr<mqtt::BrokerLayers> layers =
+      mqtt::BrokerLayers::Load(conf->settings, ReadTextFile);
+  if (!layers.ok()) return layers.status();
+  return Configuration{*std::move(conf), *std::move(layers)};
 }
 
 std::string DescribeListener(const mqtt::ListenerSettings& listener, uint16_t port) {
@@ -108,18 +113,22 @@ class Service final : mqtt::BrokerListener {
  public:
   Service(PosixPort& port, std::string file) : port_(port), file_(std::move(file)), loop_(port) {}
 
-  // Reads the file and all that it names, and applies all of it or none.
-  absl::Status Configure();
+  absl::Status Start();
   void ServeUntilStopped(Signals& signals);
 
  private:
+  // Reads the file and all that it names, and applies all of it or none.
+  absl::Status Configure();
+  absl::Status LeaveRoot(const std::string& user);
   void Reload();
+  void Poll();
 
-  void OnLog(LogLevel level, std::string_view line) override { Log(level, line); }
+  void OnLog(LogLevel level, std::string_view line) override { log_.Add(level, line); }
   void StackLayers(Connection& connection, const mqtt::ListenerSettings& listener) override {
     layers_.Stack(connection, listener);
   }
 
+  BrokerLog log_{STDERR_FILENO};
   PosixPort& port_;
   std::string file_;
   std::optional<std::string> user_;  // As at the start.
@@ -128,63 +137,95 @@ class Service final : mqtt::BrokerListener {
   mqtt::Broker broker_{loop_, {}, this};
 };
 
-absl::Status Service::Configure() {
-  absl::StatusOr<mqtt::MosquittoConf> conf =
+absl::Status Service::Start() {
+  if (geteuid() != 0) return Configure();
+  const absl::StatusOr<mqtt::MosquittoConf> conf =
       file_.empty() ? mqtt::MosquittoConf{} : LoadMosquittoConf(file_);
   if (!conf.ok()) return conf.status();
-  mqtt::BrokerSettings& settings = conf->settings;
-  if (absl::Status status = LoadAccess(settings, ReadTextFile); !status.ok()) return status;
-  absl::StatusOr<mqtt::BrokerLayers> layers = mqtt::BrokerLayers::Load(settings, ReadTextFile);
-  if (!layers.ok()) return layers.status();
+  if (!conf->user.empty()) {
+    // First, so that the journal is that user's own.
+    const absl::Status status = LeaveRoot(conf->user);
+    return status.ok() ? Configure() : status;
+  }
+  // The file may name keys or a journal that only root can open. No client is served before this.
+  if (absl::Status status = Configure(); !status.ok()) return status;
+  absl::Status status = LeaveRoot("mosquitto");
+  if (absl::IsNotFound(status)) {
+    log_.Warn(
+        "staying root, since this system has no user mosquitto or nobody; name one in `user`");
+    return absl::OkStatus();
+  }
+  if (const absl::Status reload = Load(file_).status(); status.ok() && !reload.ok()) {
+    log_.Warn(absl::StrCat("SIGHUP will not work until that user can read ", reload.message()));
+  }
+  return status;
+}
+
+absl::Status Service::LeaveRoot(const std::string& user) {
+  absl::Status status = BecomeUser(user);
+  if (status.ok()) log_.Info(absl::StrCat("changed to user id ", geteuid()));
+  return status;
+}
+
+absl::Status Service::Configure() {
+  absl::StatusOr<Configuration> loaded = Load(file_);
+  if (!loaded.ok()) return loaded.status();
+  auto& [conf, layers] = *loaded;
+  const mqtt::BrokerSettings& settings = conf.settings;
+  if (absl::Status status = CheckNoMosquittoDatabase(settings); !status.ok()) return status;
   absl::Status status = broker_.Update(settings);
   if (const int code = port_.TakeErrno(); code != 0 && !status.ok()) {
     return {status.code(), absl::StrCat(status.message(), " (", std::strerror(code), ")")};
   }
   if (!status.ok()) return status;
-  layers_.Replace(*std::move(layers));
+  layers_.Replace(std::move(layers));
 
-  if (!user_) user_ = conf->user;
-  if (user_ != conf->user) Log(LogLevel::kWarning, "changing `user` takes a restart");
+  if (!user_) user_ = conf.user;
+  if (user_ != conf.user) log_.Warn("changing `user` takes a restart");
 
-  for (const auto& [name, file, line] : conf->ignored) {
-    Log(LogLevel::kWarning, absl::StrCat(file, ":", line, ": ignored option ", name));
+  for (const auto& [name, file, line] : conf.ignored) {
+    log_.Warn(absl::StrCat(file, ":", line, ": ignored option ", name));
   }
   size_t index = 0;
   for (const mqtt::ListenerSettings& listener : ListenersOf(settings)) {
-    Log(LogLevel::kInfo, DescribeListener(listener, broker_.port(index++)));
+    log_.Info(DescribeListener(listener, broker_.port(index++)));
   }
   if (!AllowsAnonymous(settings) && settings.password_file.empty()) {
-    Log(LogLevel::kWarning, "no client can connect without password_file or allow_anonymous true");
+    log_.Warn("no client can connect without password_file or allow_anonymous true");
   }
   return status;
 }
 
 void Service::Reload() {
   const absl::Status status = Configure();
-  if (status.ok()) return Log(LogLevel::kInfo, "reloaded the settings");
-  Log(LogLevel::kWarning, absl::StrCat("keeping the old settings: ", status.message()));
+  if (status.ok()) return log_.Info("reloaded the settings");
+  log_.Warn(absl::StrCat("keeping the old settings: ", status.message()));
+}
+
+void Service::Poll() {
+  loop_.Poll(log_.behind() ? std::chrono::milliseconds(50) : kForever);
+  if (log_.behind()) log_.Flush();
 }
 
 void Service::ServeUntilStopped(Signals& signals) {
-  Log(LogLevel::kInfo, "dejanet broker running");
-  while (signals.stops() == 0) signals.TakeReload() ? Reload() : loop_.Poll();
-  Log(LogLevel::kInfo, "stopping");
+  log_.Info("dejanet broker running");
+  while (signals.stops() == 0) signals.TakeReload() ? Reload() : Poll();
+  log_.Info("stopping");
   broker_.Stop();
   // A second signal ends the wait for clients that do not read.
-  while (!broker_.stopped() && signals.stops() == 1) loop_.Poll();
-  Log(LogLevel::kInfo, "stopped");
+  while (!broker_.stopped() && signals.stops() == 1) Poll();
+  log_.Info("stopped");
 }
 
 }  // namespace
 
 Exit BrokerCommand(const std::string& conf_file) {
   RaiseDescriptorLimit();
-  if (const absl::Status status = LeaveRoot(conf_file); !status.ok()) return BadInput(status);
   Result<std::unique_ptr<PosixPort>> port = PosixPort::Create();
   if (!port.ok()) return BadInput(absl::UnavailableError(std::string(Describe(port.error()))));
   Signals signals(**port);
   Service service(**port, conf_file);
-  if (const absl::Status status = service.Configure(); !status.ok()) return BadInput(status);
+  if (const absl::Status status = service.Start(); !status.ok()) return BadInput(status);
   service.ServeUntilStopped(signals);
   return Exit::kPassed;
 }

@@ -32,7 +32,7 @@ bool Become(const passwd& user) {
   // A supervisor may count on this signal, which a change of user clears.
   int parent_death_signal = 0;
   return prctl(PR_GET_PDEATHSIG, &parent_death_signal) == 0 && prctl(PR_SET_KEEPCAPS, 1L) == 0 &&
-         initgroups(user.pw_name, gid) == 0 && setgid(gid) == 0 && setuid(uid) == 0 &&
+         setgid(gid) == 0 && initgroups(user.pw_name, gid) == 0 && setuid(uid) == 0 &&
          KeepOnlyLowPorts() && prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 &&
          prctl(PR_SET_PDEATHSIG, int64_t{parent_death_signal}) == 0;
 }
@@ -44,6 +44,8 @@ absl::Status BecomeUser(const std::string& name) {
   if (user == nullptr && name == "mosquitto") user = getpwnam("nobody");
   if (user == nullptr) return absl::NotFoundError(absl::StrCat("user ", name, ": no such user"));
   if (user->pw_uid == 0 || Become(*user)) return absl::OkStatus();
+  // As in a user namespace that maps root alone.
+  if (errno == EINVAL) return absl::NotFoundError(absl::StrCat("user ", name, ": no such id here"));
   return absl::PermissionDeniedError(
       absl::StrCat("user ", name, ": cannot change to it: ", std::strerror(errno)));
 }
