@@ -6,13 +6,29 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <new>
+#include <type_traits>
 #include <utility>
 
 #include "core/base/allocator.h"
 #include "core/base/check.h"
 
 namespace dejanet {
+
+namespace internal {
+
+// Moves `size` bytes to a block of `wanted`. Null, with nothing changed, if there is no memory.
+[[gnu::noinline]] inline void* Reallocate(Allocator& allocator, void* block, size_t size,
+                                          size_t capacity, size_t wanted) {
+  void* larger = allocator.Allocate(wanted);
+  if (larger == nullptr || block == nullptr) return larger;
+  std::memcpy(larger, block, size);
+  allocator.Free(block, capacity);
+  return larger;
+}
+
+}  // namespace internal
 
 template <class T>
 class Vector {
@@ -74,16 +90,28 @@ class Vector {
   [[gnu::noinline]] bool Grow(size_t count) {
     if (count < size_t{capacity_} * 2) count = size_t{capacity_} * 2;
     if (count > INT32_MAX / sizeof(T)) return false;
-    auto* items = static_cast<T*>(allocator_->Allocate(count * sizeof(T)));
+    T* items = MoveItemsTo(count * sizeof(T));
     if (items == nullptr) return false;
-    for (size_t i = 0; i < size_; ++i) {
-      new (items + i) T(std::move(items_[i]));
-      items_[i].~T();
-    }
-    if (items_ != nullptr) allocator_->Free(items_, capacity_ * sizeof(T));
     items_ = items;
     capacity_ = static_cast<uint32_t>(count);
     return true;
+  }
+
+  T* MoveItemsTo(size_t bytes) {
+    // One function serves all plain types, which saves firmware a copy for each.
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      return static_cast<T*>(internal::Reallocate(*allocator_, items_, size_ * sizeof(T),
+                                                  capacity_ * sizeof(T), bytes));
+    } else {
+      auto* items = static_cast<T*>(allocator_->Allocate(bytes));
+      if (items == nullptr || items_ == nullptr) return items;
+      for (size_t i = 0; i < size_; ++i) {
+        new (items + i) T(std::move(items_[i]));
+        items_[i].~T();
+      }
+      allocator_->Free(items_, capacity_ * sizeof(T));
+      return items;
+    }
   }
 
   Allocator* allocator_;

@@ -7,8 +7,15 @@ A binary yields NAME.elf. A library yields its archive and those of all that it 
 
 load(":cpus.bzl", "CPUS")
 
-# Fat objects, because ar cannot index the symbols of slim ones.
-_LTO_COPTS = ["-flto", "-ffat-lto-objects"]
+_LTO_COPTS = [
+    "-flto",
+    # Because ar cannot index the symbols of slim objects.
+    "-ffat-lto-objects",
+    # Even under -Os these trade size for speed, on a CPU with few registers.
+    "-fno-move-loop-invariants",
+    "-fno-tree-loop-optimize",
+    "-fno-tree-dominator-opts",
+]
 _LTO_LINKOPTS = ["-flto", "-flto-partition=one", "-Os", "-g"]
 
 def _to_mcu_impl(_settings, attr):
