@@ -100,6 +100,8 @@ TEST_F(BadPeer, UsesUpTheDescriptors) {
   EXPECT_TRUE(crowd.front()->Admitted());
   EXPECT_TRUE(bystander.AnswersPing());
 
+  server.process().Await("out of file descriptors");
+
   const double cpu_before = server.process().CpuSeconds();
   std::this_thread::sleep_for(std::chrono::milliseconds(500));
   EXPECT_LT(server.process().CpuSeconds() - cpu_before, 0.1) << "it spins";

@@ -1,8 +1,10 @@
 // `dejanet broker` as its operator sees it: files, signals, limits and the log.
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <thread>
 
@@ -82,7 +84,7 @@ TEST(BrokerCommand, RefusesAnonymousClientsUntilAGoodFileAllowsThem) {
   server.Reload(kAnonymous);
   Peer& early = peers.Join();
   server.Reload("allow_anonymous false\nmax_conn_rate fast\n", "keeping the old settings");
-  server.process().Await("broker.conf:3");
+  server.process().Await("broker.conf:4");
   EXPECT_TRUE(peers.Connect().Admitted());
   EXPECT_TRUE(early.AnswersPing());
 }
@@ -111,7 +113,12 @@ TEST(BrokerCommand, ReadsPasswordAndAclFilesAgainOnSighup) {
   server.Reload(options);
   EXPECT_FALSE(may_publish("old"));
   EXPECT_TRUE(may_publish("new"));
-  EXPECT_TRUE(peers.Connect({.username = "bob", .password = "second"}).Admitted());
+  Peer& bob = peers.Join({.username = "bob", .password = "second"});
+
+  OutputOf({"mosquitto_passwd", "-b", passwords, "ada", "changed"});
+  server.Reload(options);
+  EXPECT_EQ(ada.Dismissal(), Reason::kNotAuthorized);
+  EXPECT_TRUE(bob.AnswersPing());
 }
 
 TEST(BrokerCommand, ANewCaFileClosesOnlyThoseWhomItDoesNotAdmit) {
@@ -175,6 +182,47 @@ TEST(BrokerCommand, StartedAsRootBecomesItsUserBeforeOpeningTheJournal) {
   broker.Signal(SIGHUP);
   broker.Await("reloaded");
   EXPECT_TRUE(Peers(port.number()).Join().AnswersPing());
+}
+
+TEST(BrokerCommand, StartedAsRootWithNoUserGivesUpRootOnceItsFilesAreOpen) {
+  const Folder folder;
+  constexpr uid_t kNobody = 65534;
+  if (geteuid() != 0 || chown(folder.Write("probe", "").c_str(), kNobody, kNobody) != 0) {
+    GTEST_SKIP() << "this takes root";
+  }
+  const ReservedPort port;
+  Process broker({Dejanet(), "broker", "-c",
+                  folder.Write("conf", port.ListenerLine() + kAnonymous + "acl_file " +
+                                           folder.Write("acl", "topic #") + "\n")});
+  broker.Await("SIGHUP will not work");
+  broker.Await(" running");
+  EXPECT_THAT(ReadTextFile("/proc/" + std::to_string(broker.pid()) + "/status").value(),
+              testing::ContainsRegex("Uid:(\t[1-9][0-9]*){4}\n"));
+  EXPECT_TRUE(Peers(port.number()).Join().AnswersPing());
+}
+
+TEST(BrokerCommand, ServesWhileNobodyReadsItsLogAndSaysWhatItLeftOut) {
+  const Folder folder;
+  const ReservedPort port;
+  const std::string pipe = folder.Path("log");
+  ASSERT_EQ(mkfifo(pipe.c_str(), S_IRWXU), 0);
+  const Descriptor reader(open(pipe.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  std::string log;
+  const auto logs = [&](std::string_view text) {
+    return Eventually([&] {
+      std::array<char, 1 << 16> chunk{};
+      log.append(chunk.data(),
+                 std::max<ssize_t>(read(reader.get(), chunk.data(), chunk.size()), 0));
+      return log.find(text) != std::string::npos;
+    });
+  };
+  const Process broker({"sh", "-c", R"(exec "$0" broker -c "$1" 2>"$2")", Dejanet(),
+                        folder.Write("conf", port.ListenerLine() + kAnonymous), pipe});
+  ASSERT_TRUE(logs(" running"));
+  Peers peers(port.number());
+  // Each takes over from the last, for two lines of the log.
+  for (int i = 0; i < 4000; ++i) peers.Join({.client_id = std::string(100, 'x')});
+  EXPECT_TRUE(logs("lines of this log were left out"));
 }
 
 TEST(BrokerCommand, OutlivesMosquittosOtherSignals) {

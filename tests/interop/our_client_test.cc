@@ -21,6 +21,28 @@ const std::string kUnlimitedQueues = std::string(kAnonymous) + "max_queued_messa
 class AgainstMosquitto : public testing::TestWithParam<Carrier> {};
 INSTANTIATE_TEST_SUITE_P(Over, AgainstMosquitto, EveryCarrier(), testing::PrintToStringParamName());
 
+TEST(CleanStop, DeliversAllThatWasFlushedWhileMessagesKeepComing) {
+  const Server server(Server::kOurs, kUnlimitedQueues + "bytes_rate 2mb/s\n");
+  OurClient album({.port = server.port(), .client_id = "album"});
+  album.Subscribe("images", Qos::kAtMostOnce);
+  OurClient ticker({.port = server.port(), .client_id = "ticker"});
+  const std::jthread ticks([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
+      (void)ticker->Publish("ticks", "");
+    }
+  });
+  OurClient camera({.port = server.port(),
+                    .client_id = "camera",
+                    .will = mqtt::Will{.topic = "images", .payload = "gone"}});
+  camera.Subscribe("ticks", Qos::kAtMostOnce);
+  Payloads images(30, std::string(100'000, 'x'));
+  images.emplace_back("last");
+  for (const std::string& image : images) ASSERT_EQ(camera->Publish("images", image), Error::kNone);
+  ASSERT_TRUE(camera->Flush(kPatience));
+  camera->Stop();
+  EXPECT_EQ(album.ReceivedUpTo("last").size(), images.size());
+}
+
 TEST_P(AgainstMosquitto, ExchangesMessagesAtEachVersionAndQos) {
   // Mosquitto does not start with WebSocket listeners alone.
   const ReservedPort plain;

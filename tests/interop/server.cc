@@ -28,9 +28,8 @@ Server::Server(Kind kind, const std::string& options) : kind_(kind), conf_(Confi
 }
 
 std::string Server::Configure(const std::string& options) {
-  // Started as root, Mosquitto would otherwise become a user who cannot read the test's files.
-  const std::string user = kind_ == kMosquitto ? "user root\n" : "";
-  return folder_.Write("broker.conf", user + port_.ListenerLine() + options);
+  // Started as root, either would otherwise become a user who cannot read the test's files.
+  return folder_.Write("broker.conf", "user root\n" + port_.ListenerLine() + options);
 }
 
 void Server::Restart() {

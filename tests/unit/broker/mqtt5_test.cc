@@ -272,6 +272,29 @@ TEST(Access, AnUpdateReachesQueuesWillsAndConnections) {
   EXPECT_THAT(rig.dropped, ElementsAre(testing::Pair("secret", DropCause::kNotAuthorized)));
 }
 
+TEST(Access, ARetainedMessageIsWithheldWhileItsPublisherHasNoAccess) {
+  BrokerSettings settings = Guarded("ar");
+  settings.persistence = true;
+  Rig rig(settings);
+  rig.Join(0, As("a", "x"));
+  rig.Say(0, Publish{.topic = "t", .payload = "stale", .retain = true});
+  rig.Commit();
+  const auto retained_after_reboot = [&](std::string forbidden, bool check) {
+    settings.access = Guarded("ar", std::move(forbidden)).access;
+    settings.check_retain_source = check;
+    EXPECT_EQ(rig.Reboot(settings), Error::kNone);
+    rig.Join(1, As("r", "root"));
+    rig.Subscribe(1, "t", {});
+    rig.Commit();
+    rig.Compact();
+    return std::ranges::count(rig.Heard(1), "PUBLISH qos=0 retain \"t\" stale");
+  };
+  EXPECT_EQ(retained_after_reboot("t", true), 0);
+  EXPECT_EQ(retained_after_reboot("t", true), 0) << "from a snapshot";
+  EXPECT_EQ(retained_after_reboot("t", false), 1);
+  EXPECT_EQ(retained_after_reboot("", true), 1);
+}
+
 TEST(Access, ASessionNeverPassesToAnotherUser) {
   Rig rig(Guarded("ab"));
   rig.Join(0, As("a", "x"));

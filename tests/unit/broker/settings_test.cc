@@ -195,5 +195,28 @@ TEST(MosquittoConf, ErrorsNameFileLineAndCause) {
   EXPECT_THAT(ErrorOf(std::string_view("\xFF\xFEp\0", 4)), HasSubstr("UTF-8"));
 }
 
+TEST(MosquittoConf, LoadsSecurityOptionsThatAskForNoMoreThanItDoes) {
+  for (const char* line : {"tls_version tlsv1.2", "tls_version tlsv1.1", "dhparamfile dh.pem",
+                           "accept_protocol_versions 4, 5", "global_max_clients -1"}) {
+    EXPECT_EQ(ErrorOf(line), "");
+  }
+  for (const char* line : {"tls_version tlsv1.3", "accept_protocol_versions 5", "tls_version"}) {
+    EXPECT_THAT(ErrorOf(line), HasSubstr("does not enforce")) << line;
+  }
+}
+
+TEST(MosquittoConf, ReadsMosquittosLimits) {
+  const BrokerSettings settings = SettingsOf(
+      "memory_limit 8000000000\nmessage_size_limit 9\ncheck_retain_source false\n"
+      "listener 1\nmax_qos 1\nlistener 2\nmaximum_qos 0");
+  EXPECT_EQ(settings.memory_limit, 8'000'000'000);
+  EXPECT_EQ(settings.message_size_limit, 9);
+  EXPECT_FALSE(settings.check_retain_source);
+  EXPECT_EQ(settings.listeners.at(0).max_qos, 1);
+  EXPECT_EQ(settings.listeners.at(1).max_qos, 0);
+  EXPECT_EQ(SettingsOf(WriteMosquittoConf(settings)), settings);
+  EXPECT_EQ(ErrorOf("max_qos 3"), "a.conf:1: max_qos: a QoS is 0, 1 or 2");
+}
+
 }  // namespace
 }  // namespace dejanet::mqtt

@@ -50,6 +50,15 @@ class ClientMachineTest : public testing::Test, public ClientSink {
   Error Post(const PublishOptions& options) {
     return machine->Publish(now, "t", "", options, *this);
   }
+  // Keeps only what is in `records`.
+  void Reboot(const ClientOptions& options = {}) {
+    Start(options);
+    SessionReader reader(Heap(), Duration::zero());
+    for (std::string_view rest = records.bytes(); !rest.empty();) {
+      ASSERT_EQ(machine->Restore(Record::Take(rest), reader), Error::kNone);
+    }
+    ASSERT_EQ(machine->FinishRestoring(), Error::kNone);
+  }
   std::string State() const {
     Buffer bytes(Heap());
     StateEncoder(bytes, now).Add(*machine);
@@ -158,6 +167,67 @@ TEST_F(ClientMachineTest, AMissedConnackMayHideANewSession) {
   EXPECT_EQ(Accept({.session_present = true}), "PINGREQ;SUBSCRIBE id=65504;");
   Receive(Pingresp{});
   EXPECT_EQ(Receive(first), "PUBREC id=1;message;") << "even ahead of the SUBACK";
+}
+
+// The server lost the session and began another, and the new message's first copy was lost too.
+TEST_F(ClientMachineTest, AnotherMessageUnderAHeldIdIsNewEvenAfterAReboot) {
+  durable = true;
+  const Publish old{.topic = "t", .payload = "a", .qos = kExactlyOnce, .dup = true, .packet_id = 1};
+  Publish other = old;
+  other.payload = "b";
+  for (const bool by_hand : {false, true}) {
+    for (const bool from_snapshot : {false, true}) {
+      records.Clear();
+      Start({.acknowledge_by_hand = by_hand});
+      Accept();
+      Receive(old);
+      if (by_hand) machine->Acknowledge(now, 1, *this);
+      if (from_snapshot) {
+        records.Clear();
+        machine->Save(writer);
+      }
+      Reboot({.acknowledge_by_hand = by_hand});
+      Accept({.session_present = true});
+      EXPECT_EQ(Receive(old), "PUBREC id=1;");
+      EXPECT_TRUE(Receive(other).ends_with("message;"));
+      EXPECT_FALSE(Receive(other).ends_with("message;"));
+    }
+  }
+}
+
+TEST_F(ClientMachineTest, AnotherMessageUnderAnIdThatIsNotYetAcknowledgedIsNew) {
+  Start({.acknowledge_by_hand = true});
+  Accept();
+  Receive(Publish{.topic = "t", .payload = "ab", .qos = kExactlyOnce, .packet_id = 1});
+  Drop();
+  Accept({.session_present = true});
+  EXPECT_EQ(Receive(Publish{
+                .topic = "ta", .payload = "b", .qos = kExactlyOnce, .dup = true, .packet_id = 1}),
+            "message;");
+}
+
+TEST_F(ClientMachineTest, AnIdOfFormat1HasNoDigestAndStaysARepeat) {
+  records.Append(static_cast<uint8_t>(WindowChange::kHeld), {0, 1});
+  Reboot();
+  Accept({.session_present = true});
+  EXPECT_EQ(Receive(Publish{.topic = "t", .qos = kExactlyOnce, .dup = true, .packet_id = 1}),
+            "PUBREC id=1;");
+}
+
+TEST_F(ClientMachineTest, TheFirstPingCountsFromConnectWhateverTheClockDid) {
+  Start();
+  Wait();
+  now -= seconds(40);
+  machine->OnTransportOpen(now, *this);
+  now += seconds(25);
+  Receive(Connack{});
+  EXPECT_EQ(Wait(), seconds(35));
+  Drop();
+  Open();
+  now -= seconds(40);
+  Receive(Connack{});
+  EXPECT_EQ(Wait(), seconds(0)) << "there is no telling how long CONNACK took";
+  EXPECT_EQ(log, "PINGREQ;");
 }
 
 TEST_F(ClientMachineTest, AResendAfterAMissedConnackNeedsNoDup) {

@@ -125,12 +125,30 @@ TEST(Journal, RefusesDamageToAnyByteBeforeItsSealAndLeavesItAlone) {
 TEST(Journal, RefusesANewerFormatAndForeignData) {
   Flash flash;
   Fill(flash, 1);
-  journal::BankHeader header{.format = 2};
+  journal::BankHeader header{.format = journal::kFormat + 1};
   header.check = journal::CheckOf(header, 0);
   flash.banks[1].replace(0, sizeof(header), journal::BytesOf(header));
   EXPECT_EQ(Counter(flash).journal.Open(), Error::kNewerFormat);
   flash.banks.fill(std::string(512, 'x'));
   EXPECT_EQ(Counter(flash).journal.Open(), Error::kDamaged);
+}
+
+TEST(Journal, RewritesFormat1BeforeItAddsToIt) {
+  Flash flash;
+  journal::BankHeader header{.format = 1, .generation = 1};
+  header.check = journal::CheckOf(header, 0);
+  journal::GroupHeader empty{.offset = sizeof(header)};
+  empty.check = journal::CheckOf(empty, header.check);
+  flash.Write(0, 0, std::string(journal::BytesOf(header)).append(journal::BytesOf(empty)));
+  Counter counter(flash);
+  ASSERT_EQ(counter.journal.Open(), Error::kNone);
+  counter.Increment();
+  while (!counter.journal.settled()) counter.journal.Commit();
+  std::memcpy(&header, flash.banks[counter.journal.bank()].data(), sizeof(header));
+  EXPECT_EQ(header.format, 2);
+  Counter reopened(flash);
+  ASSERT_EQ(reopened.journal.Open(), Error::kNone);
+  EXPECT_EQ(reopened.left, 1);
 }
 
 TEST(Journal, NeedsMemoryForOneRecordToReloadAndNoneToCommit) {

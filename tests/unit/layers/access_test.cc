@@ -139,5 +139,14 @@ TEST(LoadAccess, JoinsTheFilesThatAreNamed) {
   EXPECT_EQ(settings.access, access);
 }
 
+TEST(AclFile, RefusesQuotesWhichWouldMakeADenialMiss) {
+  for (const char* line :
+       {"topic deny \"home/safe\"", "topic deny 'a b'", "topic \"a b\"",
+        "pattern deny home/\"my room\"/#", "topic deny \u201Ca\u201D", "user \"ada\""}) {
+    EXPECT_THAT(ErrorOf<AclFile>(line), testing::HasSubstr("without quotes")) << line;
+  }
+  EXPECT_TRUE(AclFile::Parse("topic deny ada's/12\"", "f").ok());
+}
+
 }  // namespace
 }  // namespace dejanet::mqtt

@@ -66,7 +66,7 @@ TEST_F(Events, AListenerRestsWhileSocketsRunOut) {
   Poll();
   socket().waiting_connections = 1;
   port.refusal = Error::kOutOfSockets;
-  EXPECT_EQ(Poll(), "");
+  EXPECT_EQ(Poll(), "ERROR");
   port.refusal = Error::kNone;
   EXPECT_EQ(Poll(), "");
   PollAt(100);
@@ -261,6 +261,37 @@ TEST_F(Draining, ReadsAndWritesUntilAllIsSent) {
   EXPECT_EQ(Poll(), "WRITE CLOSE");
   EXPECT_EQ(socket().written, "bye!");
   EXPECT_EQ(loop->timer_count(), 0);
+}
+
+TEST_F(Draining, EndsItsStreamAndDiscardsInputUntilThePeerEndsItsOwn) {
+  port.can_finish_writing = true;
+  Connection& connection = Connected();
+  connection.SetFull(true);
+  ASSERT_TRUE(connection.Send("bye"));
+  connection.Drain();
+  EXPECT_EQ(Poll(), "WRITE");
+  EXPECT_TRUE(socket().finished_writing);
+  EXPECT_FALSE(connection.Send("more"));
+  socket().incoming = "late";
+  EXPECT_EQ(Poll(), "");
+  EXPECT_EQ(socket().incoming, "");
+  socket().after_incoming = Error::kEndOfStream;
+  react = [](Connection& closed, const Event&) {
+    EXPECT_EQ(closed.lifecycle().close_cause(), CloseCause::kDrained);
+  };
+  EXPECT_EQ(Poll(), "CLOSE");
+}
+
+TEST_F(Draining, WaitsForThePeerOnlyUntilItsDeadlineAndOnlyIfItHasWritten) {
+  port.can_finish_writing = true;
+  Connected().Drain();
+  EXPECT_EQ(Poll(), "CLOSE");
+  Connection& connection = Connected({.drain_timeout = milliseconds(500)});
+  ASSERT_TRUE(connection.Send("bye"));
+  connection.Drain();
+  EXPECT_EQ(PollAt(0), "WRITE");
+  EXPECT_EQ(PollAt(499), "");
+  EXPECT_EQ(PollAt(500), "CLOSE");
 }
 
 TEST_F(Draining, GivesUpAtItsDeadline) {

@@ -28,6 +28,7 @@ struct ScriptedSocket {
   size_t room = SIZE_MAX;
   Error without_room = Error::kWouldBlock;
   int waiting_connections = 0;
+  bool finished_writing = false;
   bool closed = false;
 };
 
@@ -67,6 +68,9 @@ struct ScriptedPort final : Port {
     return Make(token);
   }
   void Close(Socket socket) override { At(socket).closed = true; }
+  bool FinishWriting(Socket socket) override {
+    return At(socket).finished_writing = can_finish_writing;
+  }
 
   Result<size_t> Read(Socket id, std::span<char> out) override {
     ScriptedSocket& socket = At(id);
@@ -104,6 +108,7 @@ struct ScriptedPort final : Port {
   Time now;
   Allocator* memory = &Heap();
   Error refusal = Error::kNone;  // Of any new socket.
+  bool can_finish_writing = false;
   Duration last_timeout{};
   std::atomic<int> wakes = 0;
   std::deque<ScriptedSocket> sockets;

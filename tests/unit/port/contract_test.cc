@@ -66,6 +66,22 @@ class PortContract : public testing::TestWithParam<std::string_view> {
     const Result<size_t> count = port.Read(socket, bytes);
     return count.ok() ? bytes.substr(0, *count) : std::string(Describe(count.error()));
   }
+  // Writes until the client's socket takes no more, and gives how much that was.
+  size_t FillFromClient() {
+    const std::string block(1 << 16, 'x');
+    size_t written = 0;
+    Result<size_t> count = size_t{0};
+    for (; count.ok(); count = port.Write(client, block)) written += *count;
+    EXPECT_EQ(count.error(), Error::kWouldBlock);
+    return written;
+  }
+  // Gives how much the server can read, and the error that follows.
+  std::pair<size_t, std::string> EmptyIntoServer() {
+    size_t read = 0;
+    std::string bytes;
+    while ((bytes = Read(server))[0] == 'x') read += bytes.size();
+    return {read, bytes};
+  }
   // The server closes with bytes unread.
   void ResetFromServer() {
     Must(port.Write(client, "unread"));
@@ -140,18 +156,51 @@ TEST_P(PortContract, ReadinessIsLevelTriggeredAndFollowsInterest) {
 
 TEST_P(PortContract, AFullPipePushesBackAndCloseStillDeliversIt) {
   Establish();
-  const std::string block(1 << 16, 'x');
-  size_t written = 0;
-  Result<size_t> count = size_t{0};
-  for (; count.ok(); count = port.Write(client, block)) written += *count;
-  EXPECT_EQ(count.error(), Error::kWouldBlock);
+  const size_t written = FillFromClient();
   port.Close(client);
-  size_t read = 0;
-  std::string bytes;
-  while ((bytes = Read(server))[0] == 'x') read += bytes.size();
-  EXPECT_EQ(read, written);
-  EXPECT_EQ(bytes, "end of stream");
+  EXPECT_EQ(EmptyIntoServer(), std::pair(written, std::string("end of stream")));
   EXPECT_EQ(Read(server), "end of stream");
+}
+
+TEST_P(PortContract, ClosingWithUnreadBytesLosesWhatIsUnsent) {
+  Establish();
+  Must(port.Write(server, "unread"));
+  platform->AwaitReadable(client);
+  const size_t written = FillFromClient();
+  port.Close(client);
+  const auto [read, ending] = EmptyIntoServer();
+  EXPECT_LT(read, written);
+  EXPECT_EQ(ending, Describe(Error::kReset));
+}
+
+TEST_P(PortContract, BytesThatComeAfterACloseLoseWhatIsUnsent) {
+  Establish();
+  const size_t written = FillFromClient();
+  port.Close(client);
+  Must(port.Write(server, "late"));
+  ASSERT_TRUE(platform->Quiet());
+  EXPECT_LT(EmptyIntoServer().first, written);
+}
+
+TEST_P(PortContract, FinishingWritingDeliversAllAndGoesOnReading) {
+  Establish();
+  const size_t written = FillFromClient();
+  ASSERT_TRUE(port.FinishWriting(client));
+  Must(port.Write(server, "late"));
+  EXPECT_EQ(Read(client), "late");
+  EXPECT_EQ(EmptyIntoServer(), std::pair(written, std::string("end of stream")));
+  EXPECT_EQ(port.Write(client, "more").error(), Error::kReset);
+}
+
+TEST_P(PortContract, ASendAdvancesOnlyIfBytesWereOnTheirWay) {
+  Establish();
+  EXPECT_FALSE(port.SendIsAdvancing(client));
+  FillFromClient();
+  EXPECT_FALSE(port.SendIsAdvancing(client));
+  port.FinishWriting(client);
+  EmptyIntoServer();
+  EXPECT_TRUE(port.SendIsAdvancing(client));
+  EXPECT_FALSE(port.SendIsAdvancing(client));
 }
 
 TEST_P(PortContract, ABlockedWriterHearsWhenThereIsRoom) {
