@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -16,6 +17,12 @@ namespace {
 // Run lengths let a short file claim any number of answers; this bounds what reading it costs.
 constexpr uint64_t kMostAnswers = 200'000'000;
 
+// From format 2 on, a file ends with this. Without it, a file cut short would be a calmer run.
+constexpr std::string_view kEndMark = "\n[end]";
+constexpr char kCutShort[] = "the file is cut short: it does not end with [end]";
+
+std::string FirstLine() { return absl::StrCat("dejanet_replay = ", ReplayFile::kFormat, "\n"); }
+
 std::string Quoted(const std::string& text, toml::format_flags flags = {}) {
   const toml::value<std::string> value(text);
   std::ostringstream out;
@@ -24,6 +31,16 @@ std::string Quoted(const std::string& text, toml::format_flags flags = {}) {
   // TOML drops one line break after the opening quotes, so it must not be the text's own.
   if (quoted.starts_with(R"(""")")) quoted.insert(3, "\n");
   return quoted;
+}
+
+// TOML's strings hold only UTF-8, and a guest's file may hold any bytes.
+std::string FileValue(const std::string& contents) {
+  std::string quoted = Quoted(contents, toml::format_flags::allow_multi_line_strings);
+  try {
+    if (toml::parse("file = " + quoted)["file"].value<std::string>() == contents) return quoted;
+  } catch (const toml::parse_error&) {  // NOLINT(bugprone-empty-catch): it is not text.
+  }
+  return "{ base64 = \"" + absl::Base64Escape(contents) + "\" }";
 }
 
 // "0*3 120 7" is three zeros, then 120, then 7.
@@ -67,11 +84,13 @@ class Reader {
   ReplayFile Read(const toml::table& root) {
     const std::optional<int64_t> format = root["dejanet_replay"].value_exact<int64_t>();
     if (!format) throw Malformed{1, "this is not a replay file: it has no dejanet_replay number"};
-    if (*format != ReplayFile::kFormat) {
-      Refuse(*root.get("dejanet_replay"),
-             absl::StrCat("this file has format ", *format, ", and this dejanet reads format ",
-                          ReplayFile::kFormat, "; use a newer dejanet"));
+    if (*format < 1 || *format > ReplayFile::kFormat) {
+      Refuse(
+          *root.get("dejanet_replay"),
+          absl::StrCat("this file has format ", *format, ", and this dejanet reads formats 1 to ",
+                       ReplayFile::kFormat, "; use a newer dejanet"));
     }
+    if (*format > 1 && !root.contains("end")) throw Malformed{root.source().end.line, kCutShort};
     ReplayFile replay;
     replay.record.steps.emplace_back();
     for (const auto& [key, node] : root) ReadField(key.str(), node, replay);
@@ -88,6 +107,14 @@ class Reader {
   static const std::string& Text(const toml::node& node) {
     if (!node.is_string()) Refuse(node, "expected text in quotes");
     return node.as_string()->get();
+  }
+
+  static std::string FileContents(const toml::node& node) {
+    const toml::node* encoded = node.is_table() ? node.as_table()->get("base64") : nullptr;
+    if (encoded == nullptr) return Text(node);
+    std::string contents;
+    if (!absl::Base64Unescape(Text(*encoded), &contents)) Refuse(node, "expected base64");
+    return contents;
   }
 
   static bool Boolean(const toml::node& node) {
@@ -150,7 +177,8 @@ class Reader {
     } else if (key == "take_other_steps") {
       replay.record.others_taken = Boolean(node);
     } else if (key == "files") {
-      for (const auto& [name, text] : Table(node)) replay.files.emplace(name.str(), Text(text));
+      for (const auto& [name, text] : Table(node))
+        replay.files.emplace(name.str(), FileContents(text));
     } else if (key == "model") {
       replay.model = ReadModel(Table(node));
     } else if (key == "start") {
@@ -161,6 +189,8 @@ class Reader {
         ReadStep(Table(item), replay.record.steps.emplace_back());
         if (replay.record.steps.back().kind.empty()) Refuse(item, "this step has no id");
       }
+    } else if (key == "end") {
+      if (!Table(node).empty()) Refuse(node, "nothing belongs after [end]");
     } else if (key != "dejanet_replay") {
       Refuse(node, absl::StrCat("unknown key \"", std::string(key), "\""));
     }
@@ -211,7 +241,7 @@ class Reader {
 }  // namespace
 
 std::string WriteReplayFile(const ReplayFile& replay) {
-  std::string out = absl::StrCat("dejanet_replay = ", ReplayFile::kFormat, "\n");
+  std::string out = FirstLine();
   if (!replay.test.empty()) absl::StrAppend(&out, "test = ", Quoted(replay.test), "\n");
   if (!replay.scenario.empty()) absl::StrAppend(&out, "scenario = ", Quoted(replay.scenario), "\n");
   if (!replay.model) absl::StrAppend(&out, "seed = \"", replay.seed, "\"\n");
@@ -220,8 +250,7 @@ std::string WriteReplayFile(const ReplayFile& replay) {
   if (replay.model) WriteModel(*replay.model, out);
   if (!replay.files.empty()) out += "\n[files]\n";
   for (const auto& [name, text] : replay.files) {
-    absl::StrAppend(&out, Quoted(name), " = ",
-                    Quoted(text, toml::format_flags::allow_multi_line_strings), "\n");
+    absl::StrAppend(&out, Quoted(name), " = ", FileValue(text), "\n");
   }
   for (const Recording::StepRecord& step : replay.record.steps) {
     if (step.kind.empty()) {
@@ -233,7 +262,7 @@ std::string WriteReplayFile(const ReplayFile& replay) {
     }
     WriteSeries(step, out);
   }
-  return out;
+  return out.append(kEndMark).append("\n");
 }
 
 absl::StatusOr<ReplayFile> ReadReplayFile(std::string_view text, std::string_view file_name) {
@@ -241,10 +270,13 @@ absl::StatusOr<ReplayFile> ReadReplayFile(std::string_view text, std::string_vie
     return absl::InvalidArgumentError(
         absl::StrCat(std::string(file_name), ":", line, ": ", std::string(cause)));
   };
+  const std::string first_line = FirstLine();
+  if (first_line.starts_with(text)) return error(1, kCutShort);
   try {
     return Reader().Read(toml::parse(text));
   } catch (const toml::parse_error& failure) {
-    return error(failure.source().begin.line, failure.description());
+    const bool cut_short = text.starts_with(first_line) && text.rfind(kEndMark) == text.npos;
+    return error(failure.source().begin.line, cut_short ? kCutShort : failure.description());
   } catch (const Malformed& failure) {
     return error(failure.line, failure.cause);
   }

@@ -28,7 +28,7 @@ struct ModelReplay {
 };
 
 struct ReplayFile {
-  static constexpr int kFormat = 1;
+  static constexpr int kFormat = 2;  // What is written. Format 1 is still read.
 
   // One of these two names what ran, unless it is one of dejanet's own models.
   std::string test;      // "Suite.Name" in a user's binary.

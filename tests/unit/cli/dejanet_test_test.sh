@@ -31,6 +31,10 @@ says 'broke rule crash'
 says 'DEJANET_SEED=[0-9]+'
 says 'Saved as Sample.Aborts-crash-seed[0-9]+.replay'
 
+head -n -1 outputs/Sample.Aborts*.replay >cut.replay
+expect 1 sample Aborts DEJANET_REPLAY=cut.replay
+says 'the file is cut short'
+
 expect 1 sample DependsOnItsProcess
 says 'broke rule nondeterminism'
 says 'first differ at event 2'

@@ -35,11 +35,12 @@ std::string ErrorOf(const std::string& text) {
 }
 
 TEST(Replay, AFileGivesTheSameRunWithoutItsSeed) {
-  const ReplayFile written{.scenario = "a b.toml",
-                           .files = {{"a b.toml", "\n# '''\"\"\" \\ é\r\n\tx = 1\x01\n"}},
-                           .seed = UINT64_MAX,
-                           .rule = "some-rule",
-                           .record = RecordOf(Draws(20), 5)};
+  const ReplayFile written{
+      .scenario = "a b.toml",
+      .files = {{"a b.toml", "\n# '''\"\"\" \\ é\r\n\tx = 1\x01\n"}, {"blob", "caf\xe9"}},
+      .seed = UINT64_MAX,
+      .rule = "some-rule",
+      .record = RecordOf(Draws(20), 5)};
   const absl::StatusOr<ReplayFile> read = ReadReplayFile(WriteReplayFile(written), "f.replay");
   ASSERT_TRUE(read.ok()) << read.status();
   EXPECT_TRUE(*read == written);
@@ -74,13 +75,21 @@ TEST(Replay, LeavingOutAStepKeepsTheAnswersOfTheOthers) {
 TEST(Replay, BadFilesGetTheirLineAndCause) {
   const std::string head = "dejanet_replay = 1\ntest = 'A.B'\n";
   EXPECT_THAT(ErrorOf("duration = '1s'"), HasSubstr("not a replay file"));
-  EXPECT_THAT(ErrorOf("\ndejanet_replay = 2"), HasSubstr("f.replay:2: this file has format 2"));
+  EXPECT_THAT(ErrorOf("\ndejanet_replay = 3"), HasSubstr("f.replay:2: this file has format 3"));
   EXPECT_THAT(ErrorOf("dejanet_replay = 1"), HasSubstr("either a test, a scenario or a model"));
   EXPECT_THAT(ErrorOf(head + "[start"), HasSubstr("f.replay:3: "));
   EXPECT_THAT(ErrorOf(head + "[start]\n'a b' = '1 x'"),
               HasSubstr("f.replay:4: expected a number, not \"x\""));
   EXPECT_THAT(ErrorOf(head + "[start]\n'a b' = '0*99999999999'"), HasSubstr("answers at most"));
   EXPECT_THAT(ErrorOf(head + "[[step]]\ntaken = false"), HasSubstr("no id"));
+}
+
+TEST(Replay, AFileCutAtAnyByteIsRefused) {
+  const std::string whole = WriteReplayFile(
+      {.scenario = "s", .files = {{"s", "[swarm]\n"}}, .record = RecordOf(Draws(3), 5)});
+  // The last byte is a line break, which nothing needs.
+  for (size_t size = 0; size + 1 < whole.size(); ++size)
+    EXPECT_THAT(ErrorOf(whole.substr(0, size)), HasSubstr("cut short")) << size;
 }
 
 TEST(Replay, ACounterexampleSurvivesItsFile) {
