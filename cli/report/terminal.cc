@@ -14,6 +14,21 @@
 namespace dejanet {
 namespace {
 
+struct CodeRange {
+  char32_t first;
+  char32_t last;
+};
+
+constexpr CodeRange kUnprintable[] = {
+    {0x80, 0x9f},                        // Control characters.
+    {0x202a, 0x202e},                    // These two would reorder the rest of the line.
+    {0x2066, 0x2069}, {0xd800, 0xdfff},  // The rest are not characters, and XML refuses them.
+    {0xfffe, 0xffff}, {0x110000, 0x1fffff},
+};
+
+// The least code point that takes each number of bytes in UTF-8.
+constexpr char32_t kLeastOfSize[] = {0, 0, 0x80, 0x800, 0x10000};
+
 // The size of the printable character at the front of `text`, or 0.
 size_t PrintableSize(std::string_view text) {
   const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
@@ -24,15 +39,16 @@ size_t PrintableSize(std::string_view text) {
                       : byte(0) >= 0xc2 ? 2
                                         : 0;
   if (size == 0 || size > text.size()) return 0;
+  char32_t code = byte(0) & (0x7f >> size);
   for (size_t i = 1; i < size; ++i) {
     if ((byte(i) & 0xc0) != 0x80) return 0;
+    code = code << 6 | (byte(i) & 0x3f);
   }
-  const bool is_c1_control = byte(0) == 0xc2 && byte(1) < 0xa0;
-  // These would reorder the rest of the line.
-  const std::string_view character = text.substr(0, size);
-  const bool steers_direction = (character >= "\xe2\x80\xaa" && character <= "\xe2\x80\xae") ||
-                                (character >= "\xe2\x81\xa6" && character <= "\xe2\x81\xa9");
-  return is_c1_control || steers_direction ? 0 : size;
+  const bool overlong = code < kLeastOfSize[size];
+  const auto holds_code = [code](CodeRange range) {
+    return code >= range.first && code <= range.last;
+  };
+  return overlong || std::ranges::any_of(kUnprintable, holds_code) ? 0 : size;
 }
 
 }  // namespace

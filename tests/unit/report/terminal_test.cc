@@ -14,6 +14,15 @@ TEST(Terminal, ControlCharactersAndBrokenTextAreEscaped) {
   EXPECT_EQ(PrintableLines("a\n\nb\r", "> "), "> a\n> b\\x0d\n");
 }
 
+TEST(Terminal, WhatXmlCannotHoldIsEscaped) {
+  EXPECT_EQ(Printable("\xef\xbf\xbd\xf4\x8f\xbf\xbd"), "\xef\xbf\xbd\xf4\x8f\xbf\xbd");
+  EXPECT_EQ(Printable("\xef\xbf\xbe"), "\\xef\\xbf\\xbe");
+  EXPECT_EQ(Printable("\xed\xa0\x80"), "\\xed\\xa0\\x80");
+  EXPECT_EQ(Printable("\xe0\x9f\xbf"), "\\xe0\\x9f\\xbf");
+  EXPECT_EQ(Printable("\xf0\x8f\xbf\xbd"), "\\xf0\\x8f\\xbf\\xbd");
+  EXPECT_EQ(Printable("\xf4\x90\x80\x80"), "\\xf4\\x90\\x80\\x80");
+}
+
 TEST(Terminal, AShellWordStaysOneWord) {
   EXPECT_EQ(ShellWord("out/a-1.replay"), "out/a-1.replay");
   EXPECT_EQ(ShellWord(""), "''");
