@@ -1,6 +1,7 @@
 #include "model/explore/workers.h"
 
 #include <chrono>
+#include <system_error>
 #include <utility>
 
 namespace dejanet::explore {
@@ -17,13 +18,17 @@ void AwaitChange(const std::atomic<uint32_t>& value, uint32_t old) {
 }  // namespace
 
 Workers::Workers(size_t threads) {
-  for (size_t i = 1; i < threads; ++i) {
-    threads_.emplace_back([this, i] {
-      for (uint32_t batch = batch_; !stopping_; batch = batch_) {
-        Work(i);
-        AwaitChange(batch_, batch);
-      }
-    });
+  try {
+    for (size_t i = 1; i < threads; ++i) {
+      threads_.emplace_back([this, i] {
+        for (uint32_t batch = batch_; !stopping_; batch = batch_) {
+          Work(i);
+          AwaitChange(batch_, batch);
+        }
+      });
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+    // There is no room for another thread, so those that have started do all the work.
   }
 }
 
