@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <iostream>
 #include <map>
 #include <memory>
@@ -14,13 +13,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "cli/output.h"
-#include "cli/progress_line.h"
 #include "cli/report/counterexample.h"
 #include "cli/report/files.h"
 #include "cli/report/isolated_model.h"
+#include "cli/report/progress_line.h"
 #include "model/specs/spec.h"
 #include "nlohmann/json.hpp"
 #include "sim/config/toml_reader.h"
+#include "sim/drivers/process/interrupt.h"
 #include "sim/duration_text.h"
 
 namespace dejanet::cli {
@@ -28,8 +28,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 using config::Quote;
-
-volatile std::sig_atomic_t interrupted = 0;
 
 template <class Named>
 std::string Unknown(const std::string& what, const std::string& name, const Named& known) {
@@ -79,14 +77,14 @@ absl::StatusOr<explore::Result> SearchWithProgress(const explore::AnyModel& mode
     return absl::InvalidArgumentError("--for: " + Quote(options.max_time) +
                                       " is not a duration such as 30s or 10m");
   }
-  ProgressLine line;
-  std::signal(SIGINT, [](int) { interrupted = 1; });
+  explore::Progress so_far;
+  const ProgressLine line([&] {
+    return absl::StrCat(Counted(so_far.states, "state"), ", ", WithCommas(so_far.waiting),
+                        " waiting, depth ", so_far.depth);
+  });
   const auto proceed = [&](const explore::Progress& progress) {
-    line.Update([&] {
-      return absl::StrCat(Counted(progress.states, "state"), ", ", WithCommas(progress.waiting),
-                          " waiting, depth ", progress.depth);
-    });
-    return interrupted == 0;
+    so_far = progress;
+    return !process::Interrupted();
   };
   auto result = SearchIsolated(model, {.jobs = options.jobs,
                                        .depth_first = options.depth_first,
@@ -145,15 +143,15 @@ Exit CheckCommand(const CheckOptions& options) {
   if (!wanted.ok()) return BadInput(wanted.status());
   const auto model = MakeModel(*wanted);
   if (!model.ok()) return BadInput(model.status());
+  const process::InterruptCatcher catcher;
   const absl::StatusOr<explore::Result> result = SearchWithProgress(**model, options);
   if (!result.ok()) return BadInput(result.status());
 
-  std::string file;
+  absl::StatusOr<std::string> saved = std::string();
   if (result->violation && result->violation->kind != explore::PropertyKind::kReachable) {
-    const auto saved = SaveCounterexample(*result->violation, {.model = *wanted}, options.out);
-    if (!saved.ok()) Warn(std::string(saved.status().message()));
-    file = saved.value_or("");
+    saved = SaveCounterexample(*result->violation, {.model = *wanted}, options.out);
   }
+  const std::string file = saved.value_or("");
   if (options.json) {
     Print({{"states", result->states},
            {"transitions", result->transitions},
@@ -166,6 +164,7 @@ Exit CheckCommand(const CheckOptions& options) {
   } else {
     PrintText(*result, file.empty() ? "" : options.program + " replay " + ShellWord(file));
   }
+  if (!saved.ok()) return BadInput(saved.status());
   return result->violation  ? Exit::kRuleBroken
          : result->complete ? Exit::kPassed
                             : Exit::kIncomplete;

@@ -46,6 +46,7 @@ struct ReplayOptions {
   std::optional<uint64_t> break_at;
   std::optional<uint16_t> gdb_port;
   ReportPaths reports;
+  bool trust = false;
   bool json = false;
 };
 

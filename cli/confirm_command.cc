@@ -13,12 +13,14 @@
 #include "cli/loaded_replay.h"
 #include "cli/output.h"
 #include "cli/report/playback.h"
+#include "cli/report/progress_line.h"
 #include "cli/report/timeline_text.h"
 #include "nlohmann/json.hpp"
 #include "scenarios/confirm/confirm.h"
 #include "scenarios/file/spec.h"
 #include "sim/drivers/process/child.h"
 #include "sim/drivers/process/message.h"
+#include "sim/drivers/process/watchdog.h"
 
 namespace dejanet::cli {
 namespace {
@@ -113,7 +115,7 @@ Report Confirm(const LoadedReplay& replay, const TimelineView& view) {
   }
   ReplaySource recorded(replay.file.record);
   Rehearsal rehearsal = Rehearse(spec, *spec.swarm, recorded);
-  if (const auto& error = rehearsal.run.violation; error && error->rule == kGuestErrorRule) {
+  if (const auto& error = rehearsal.run.violation; error && IsError(*error)) {
     return {.detail = "cannot be confirmed: " + error->detail};
   }
   const confirm::RealBroker broker = RealBrokerOf(*spec.swarm_broker, rehearsal.script.setup);
@@ -145,6 +147,9 @@ std::vector<Report> ConfirmSideBySide(const std::vector<LoadedReplay>& replays,
                                       const TimelineView& view) {
   std::vector<Report> reports;
   std::deque<process::Child> children;
+  const ProgressLine progress([&] {
+    return absl::StrCat(reports.size(), " of ", Counted(replays.size(), "file"), " played");
+  });
   while (reports.size() < replays.size()) {
     const size_t next = reports.size() + children.size();
     if (next < replays.size() && children.size() < kMostAtOnce) {
@@ -163,6 +168,8 @@ std::vector<Report> ConfirmSideBySide(const std::vector<LoadedReplay>& replays,
       report = {reader.Take<Verdict>(), std::string(reader.TakeText()),
                 std::string(reader.TakeText()), std::string(reader.TakeText())};
     }
+    if (const Violation end = process::CauseOfDeath(children.front()); IsError(end))
+      report = {.detail = "cannot be confirmed: " + end.detail};
     reports.push_back(std::move(report));
     children.pop_front();
   }
@@ -215,11 +222,16 @@ Exit ConfirmCommand(const ConfirmOptions& options) {
       return BadInput(absl::InvalidArgumentError(
           path + ": this is a scenario; `run` it, and confirm the replay files that it leaves"));
     }
-    absl::StatusOr<LoadedReplay> replay = LoadReplay(path);
-    if (!replay.ok()) return BadInput(replay.status());
+    absl::StatusOr<LoadedReplay> replay = LoadReplay(path, options.trust);
+    if (!replay.ok()) {
+      // Go on, so that the user sees the commands of every file before trusting them all.
+      BadInput(replay.status());
+      continue;
+    }
     for (const std::string& warning : replay->scenario.warnings) Warn(warning);
     replays.push_back(*std::move(replay));
   }
+  if (replays.size() < options.files.size()) return Exit::kBadInput;
   TimelineView view{.palette = Palette::For(STDOUT_FILENO)};
   if (options.all) view.most_lines = 0;
   const std::vector<Report> reports = ConfirmSideBySide(replays, view);

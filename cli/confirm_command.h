@@ -12,6 +12,7 @@ namespace dejanet::cli {
 
 struct ConfirmOptions {
   std::vector<std::string> files;
+  bool trust = false;
   bool all = false;
   bool json = false;
 };

@@ -1,50 +1,72 @@
 #include "cli/junit.h"
 
-#include <algorithm>
+#include <filesystem>
+#include <vector>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "cli/report/files.h"
 #include "cli/report/summary.h"
 #include "cli/report/terminal.h"
 
 namespace dejanet::cli {
 namespace {
 
-// The text must be printable already: XML has no way to write control characters.
+constexpr std::string_view kStart = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n";
+
+// XML has no way at all to write what is not Printable().
 std::string Escaped(const std::string& text) {
-  return absl::StrReplaceAll(text,
+  std::vector<std::string> lines = absl::StrSplit(text, '\n');
+  for (std::string& line : lines) line = Printable(line);
+  return absl::StrReplaceAll(absl::StrJoin(lines, "\n"),
                              {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
+}
+
+std::string Problem(const char* element, const std::string& message, const std::string& text) {
+  return absl::StrFormat("<%s message=\"%s\">%s</%s>", element,
+                         Escaped(message.substr(0, message.find('\n'))), Escaped(text), element);
 }
 
 }  // namespace
 
-std::string JunitXml(const std::string& scenario, const SearchOutcome& outcome, bool complete,
-                     double seconds) {
-  const std::string suite = Escaped(Printable(scenario));
-  std::string cases;
+std::string JunitXml(const std::string& scenario, const SearchOutcome& outcome,
+                     const absl::Status& error, double seconds) {
+  const std::string suite = Escaped(scenario);
+  std::vector<std::string> cases;
   const auto add_case = [&](const std::string& name, const std::string& body) {
-    absl::StrAppendFormat(&cases, "    <testcase classname=\"%s\" name=\"%s\">%s</testcase>\n",
-                          suite, Escaped(Printable(name)), body);
+    cases.push_back(absl::StrFormat("    <testcase classname=\"%s\" name=\"%s\">%s</testcase>\n",
+                                    suite, Escaped(name), body));
   };
   for (const Finding& finding : outcome.findings) {
     const Violation& violation = finding.failure.violation;
+    if (IsError(violation)) continue;
     std::string text = FindingText(finding, outcome.NameOf(finding), {});
-    if (!finding.replay_file.empty()) text += "Saved as " + Printable(finding.replay_file) + "\n";
-    add_case(
-        violation.rule,
-        absl::StrFormat("<failure message=\"%s\">%s</failure>",
-                        Escaped(Printable(violation.detail.substr(0, violation.detail.find('\n')))),
-                        Escaped(text)));
+    if (!finding.replay_file.empty()) text += "Saved as " + finding.replay_file + "\n";
+    add_case(violation.rule, Problem("failure", violation.detail, text));
   }
-  const bool cut_short = outcome.findings.empty() && !complete;
-  if (outcome.findings.empty())
-    add_case("every rule", cut_short ? "<error message=\"stopped before the end\"/>" : "");
+  const size_t failures = cases.size();
+  const bool has_error = !error.ok() || (failures == 0 && !outcome.complete);
+  if (has_error) {
+    const std::string cause(error.ok() ? "stopped before the end" : error.message());
+    add_case("every rule", Problem("error", cause, cause));
+  }
+  if (cases.empty()) add_case("every rule", "");
   return absl::StrFormat(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-      "  <testsuite name=\"%s\" tests=\"%d\" failures=\"%d\" errors=\"%d\" time=\"%.3f\">\n%s"
+      "%s  <testsuite name=\"%s\" tests=\"%d\" failures=\"%d\" errors=\"%d\" time=\"%.3f\">\n%s"
       "    <system-out>%s</system-out>\n  </testsuite>\n</testsuites>\n",
-      suite, std::max<size_t>(1, outcome.findings.size()), outcome.findings.size(),
-      cut_short ? 1 : 0, seconds, cases, Escaped(SummaryText(outcome.runs, outcome.unit)));
+      std::string(kStart), suite, cases.size(), failures, has_error ? 1 : 0, seconds,
+      absl::StrJoin(cases, ""), Escaped(SummaryText(outcome.runs, outcome.unit)));
+}
+
+absl::Status SaveErrorAsJunit(const std::string& path, const absl::Status& error) {
+  std::error_code ignored;
+  if (path.empty() ||
+      (std::filesystem::exists(path, ignored) && StartOfFile(path, kStart.size()) != kStart)) {
+    return absl::OkStatus();
+  }
+  return WriteWholeFile(path, JunitXml("dejanet", {}, error, 0));
 }
 
 }  // namespace dejanet::cli

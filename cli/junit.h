@@ -6,12 +6,18 @@
 
 #include <string>
 
+#include "absl/status/status.h"
 #include "cli/report/search.h"
 
 namespace dejanet::cli {
 
-std::string JunitXml(const std::string& scenario, const SearchOutcome& outcome, bool complete,
-                     double seconds);
+// An `error`, or a search that stopped early with nothing found, adds a case with an <error>.
+std::string JunitXml(const std::string& scenario, const SearchOutcome& outcome,
+                     const absl::Status& error, double seconds);
+
+// For a run that has no outcome. It replaces an earlier run's JUnit file, but leaves any other file
+// alone, since that might be an input.
+absl::Status SaveErrorAsJunit(const std::string& path, const absl::Status& error);
 
 }  // namespace dejanet::cli
 

@@ -3,10 +3,11 @@
 #include <utility>
 
 #include "cli/report/files.h"
+#include "cli/trust.h"
 
 namespace dejanet::cli {
 
-absl::StatusOr<LoadedReplay> LoadReplay(const std::string& path) {
+absl::StatusOr<LoadedReplay> LoadReplay(const std::string& path, bool trust) {
   const absl::StatusOr<std::string> text = ReadWholeFile(path);
   if (!text.ok()) return text.status();
   absl::StatusOr<ReplayFile> replay = ReadReplayFile(*text, path);
@@ -24,7 +25,25 @@ absl::StatusOr<LoadedReplay> LoadReplay(const std::string& path) {
     return absl::InvalidArgumentError(path + ": in its copy of " +
                                       std::string(loaded.status().message()));
   }
+  if (trust) {
+    TrustCommandsOf(*loaded);
+  } else if (const std::string commands = UntrustedCommandsOf(*loaded); !commands.empty()) {
+    return absl::PermissionDeniedError(
+        path + ": it would start programs that you have not run in this way before:\n" + commands +
+        "They could read and write all your files. If you trust them, add --trust.");
+  }
   return LoadedReplay{*std::move(replay), *std::move(loaded)};
+}
+
+absl::StatusOr<LoadedScenario> LoadOwnScenario(const std::string& path) {
+  // Or a scenario that was sent under such a name would get round the question of trust.
+  if (path.ends_with(".replay")) {
+    return absl::InvalidArgumentError(
+        path + ": a replay file is not a scenario; give it to `replay`, without --seed");
+  }
+  absl::StatusOr<LoadedScenario> loaded = LoadScenario(path);
+  if (loaded.ok()) TrustCommandsOf(*loaded);
+  return loaded;
 }
 
 }  // namespace dejanet::cli

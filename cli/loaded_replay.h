@@ -1,4 +1,5 @@
-// A replay file of a scenario, with the copy of the scenario that it holds.
+// The two ways in which the commands come by a scenario: the user names it, or a replay file holds
+// a copy. Only the first is trusted to start programs.
 
 #ifndef DEJANET_CLI_LOADED_REPLAY_H_
 #define DEJANET_CLI_LOADED_REPLAY_H_
@@ -16,8 +17,11 @@ struct LoadedReplay {
   LoadedScenario scenario;
 };
 
-// Errors begin with `path`.
-absl::StatusOr<LoadedReplay> LoadReplay(const std::string& path);
+// Errors begin with `path`. Without `trust`, a command that the user has never run is an error.
+absl::StatusOr<LoadedReplay> LoadReplay(const std::string& path, bool trust);
+
+// As LoadScenario(), and from then on replay files may run the same commands.
+absl::StatusOr<LoadedScenario> LoadOwnScenario(const std::string& path);
 
 }  // namespace dejanet::cli
 

@@ -3,7 +3,9 @@
 #include <cstdlib>
 #include <filesystem>
 #include <iostream>
+#include <new>
 #include <string>
+#include <system_error>
 
 #include "CLI/App.hpp"
 #include "CLI/Config.hpp"
@@ -12,8 +14,19 @@
 #include "cli/check_command.h"
 #include "cli/commands.h"
 #include "cli/confirm_command.h"
+#include "cli/junit.h"
 #include "cli/mcu_command.h"
+#include "cli/output.h"
+#include "cli/report/files.h"
 #include "cli/report/terminal.h"
+#include "cli/standard_streams.h"
+#include "sim/drivers/process/out_of_memory.h"
+
+namespace dejanet::embedded {
+
+extern const char kVersion[];
+
+}  // namespace dejanet::embedded
 
 namespace dejanet::cli {
 namespace {
@@ -48,6 +61,10 @@ std::string EnterCallersFolder(const char* argv0) {
 void AddReportOptions(CLI::App& command, ReportPaths& paths, const std::string& what) {
   command.add_option("--html", paths.html, "Save " + what + " as a page")->type_name("FILE");
   command.add_option("--pcap", paths.pcap, "Save its traffic for Wireshark")->type_name("FILE");
+}
+
+void AddTrustOption(CLI::App& command, bool& trust) {
+  command.add_flag("--trust", trust, "Run a replay file's commands, even if they are new to you");
 }
 
 CLI::App* AddRun(CLI::App& app, RunOptions& options) {
@@ -121,6 +138,7 @@ CLI::App* AddReplay(CLI::App& app, ReplayOptions& options) {
       ->transform(WholeNumber(0, UINT16_MAX))
       ->excludes("--break-at");
   replay->add_flag("--all", options.all, "Show every event, however many");
+  AddTrustOption(*replay, options.trust);
   AddReportOptions(*replay, options.reports, "the run");
   replay->add_flag("--json", options.json, "Print the result as one JSON object");
   return replay;
@@ -134,6 +152,7 @@ CLI::App* AddConfirm(CLI::App& app, ConfirmOptions& options) {
       "Example:\n  dejanet confirm dejanet-out/*.replay");
   confirm->add_option("FILE", options.files, "Replay files of the swarm against a guest broker")
       ->required();
+  AddTrustOption(*confirm, options.trust);
   confirm->add_flag("--all", options.all, "Show every event, however many");
   confirm->add_flag("--json", options.json, "Print the result as one JSON object");
   return confirm;
@@ -197,12 +216,21 @@ CLI::App* AddCheck(CLI::App& app, CheckOptions& options) {
   return check;
 }
 
+Exit RefuseArguments(const CLI::ParseError& error, const CLI::App& run) {
+  const absl::Status status =
+      absl::InvalidArgumentError(Printable(error.what()) + "\nRun with --help to see the options.");
+  for (const std::string& path : run.get_option("--junit")->results())
+    SaveErrorAsJunit(path, status).IgnoreError();
+  return BadInput(status);
+}
+
 Exit Main(int argc, char** argv) {
   CLI::App app(
       "Deterministic simulation and model checking for MQTT brokers, clients and firmware.",
       "dejanet");
   app.footer(
-      "Exit status: 0 nothing broke, 1 a rule broke, 2 bad input, 3 stopped before the end.");
+      "Exit status: 0 nothing broke, 1 a rule broke, 2 bad input or an error, 3 stopped early.");
+  app.set_version_flag("--version", std::string("dejanet ") + embedded::kVersion);
   app.require_subcommand(0, 1);
   RunOptions run_options{.program = EnterCallersFolder(argv[0]), .arguments = {argv, argv + argc}};
   ReplayOptions replay_options;
@@ -228,13 +256,14 @@ Exit Main(int argc, char** argv) {
     app.exit(request_for_help);
     return Exit::kPassed;
   } catch (const CLI::ParseError& error) {
-    std::cerr << Printable(error.what()) << "\nRun with --help to see the options.\n";
-    return Exit::kBadInput;
+    return RefuseArguments(error, *run);
   }
+  // The broker has its own ways to live with a lack of memory.
+  if (broker->parsed()) return BrokerCommand(conf_file);
+  process::ExitWhenOutOfMemory(static_cast<int>(Exit::kBadInput), "dejanet ran out of memory\n");
   if (run->parsed()) return RunCommand(run_options);
   if (replay->parsed()) return ReplayCommand(replay_options);
   if (confirm->parsed()) return ConfirmCommand(confirm_options);
-  if (broker->parsed()) return BrokerCommand(conf_file);
   if (mcu->parsed()) return static_cast<Exit>(McuCommand(mcu_options));
   if (init->parsed()) return InitCommand(new_file, run_options.program);
   if (check->parsed()) return CheckCommand(check_options);
@@ -243,7 +272,19 @@ Exit Main(int argc, char** argv) {
   return Exit::kBadInput;
 }
 
+Exit GuardedMain(int argc, char** argv) {
+  ReserveStandardDescriptors();
+  WatchStandardStreams();
+  try {
+    return FinishStandardStreams(Main(argc, argv));
+  } catch (const std::system_error& error) {
+    return BadInput(absl::UnavailableError(error.what()));
+  } catch (const std::bad_alloc&) {
+    return BadInput(absl::ResourceExhaustedError("dejanet ran out of memory"));
+  }
+}
+
 }  // namespace
 }  // namespace dejanet::cli
 
-int main(int argc, char** argv) { return static_cast<int>(dejanet::cli::Main(argc, argv)); }
+int main(int argc, char** argv) { return static_cast<int>(dejanet::cli::GuardedMain(argc, argv)); }

@@ -1,11 +1,12 @@
 #include "cli/mcu_command.h"
 
-#include <cstdio>
+#include <cstdlib>
 #include <iostream>
 #include <optional>
 
 #include "cli/output.h"
 #include "cli/report/terminal.h"
+#include "cli/standard_streams.h"
 #include "hw_models/boards/board.h"
 #include "scenarios/board_files.h"
 #include "sim/duration_text.h"
@@ -17,8 +18,9 @@ namespace {
 class Console final : public hw::SerialDevice {
  public:
   void OnByte(uint8_t byte) override {
-    std::putchar(byte);
-    if (byte == '\n') std::fflush(stdout);
+    if (std::cout.put(static_cast<char>(byte))) return;
+    // Firmware may well print for ever.
+    std::exit(static_cast<int>(FinishStandardStreams(Exit::kBadInput)));
   }
 };
 
@@ -76,7 +78,7 @@ int McuCommand(const McuOptions& options) {
   hw::Stop stop = hw::Stop::kNone;
   do {
     stop = board.Run({.until = After(Time(), *limit)});
-    std::fflush(stdout);
+    std::cout.flush();
     if (stop == hw::Stop::kWatchdogReset)
       Warn("the watchdog reset the board after " + Elapsed(board));
   } while (stop == hw::Stop::kSoftwareReset || stop == hw::Stop::kWatchdogReset);

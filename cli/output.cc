@@ -15,10 +15,13 @@ Exit BadInput(const absl::Status& status) {
 
 void Warn(std::string_view text) { std::cerr << "warning: " << Printable(text) << "\n"; }
 
-absl::Status GuestErrorOf(const SweepFailure& failure) {
+absl::Status ErrorOf(const SweepFailure& failure) {
+  const bool of_guest = failure.violation.rule == kGuestErrorRule;
   return absl::FailedPreconditionError(
       failure.violation.detail + "\nSeed " + std::to_string(failure.seed) +
-      " could not be simulated, so there is no verdict. `replay` with that seed shows its output.");
+      " could not be simulated, so there is no verdict. " +
+      (of_guest ? "`replay` with that seed shows its output."
+                : "Allow it more memory, or use fewer nodes or --jobs."));
 }
 
 void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failures) {

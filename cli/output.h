@@ -18,8 +18,8 @@ namespace dejanet::cli {
 Exit BadInput(const absl::Status& status);
 void Warn(std::string_view text);
 
-// For a run that ended with kGuestErrorRule.
-absl::Status GuestErrorOf(const SweepFailure& failure);
+// For a run whose end IsError().
+absl::Status ErrorOf(const SweepFailure& failure);
 
 struct FailureRow {
   SweepFailure failure;

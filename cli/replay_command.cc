@@ -9,7 +9,9 @@
 #include "cli/debug_firmware.h"
 #include "cli/loaded_replay.h"
 #include "cli/output.h"
+#include "cli/output_paths.h"
 #include "cli/report/playback.h"
+#include "cli/report/progress_line.h"
 #include "cli/report/run_files.h"
 #include "cli/report/summary.h"
 #include "cli/report/timeline_text.h"
@@ -28,9 +30,14 @@ struct Replayed {
 template <class Source>
 absl::StatusOr<Replayed> PlayAsAsked(const LoadedScenario& loaded, uint64_t seed, Source& source,
                                      const ReplayOptions& options) {
+  const ReportPaths& reports = options.reports;
+  if (absl::Status status = CheckOutputs({reports.html, reports.pcap}, InputsOf(loaded));
+      !status.ok())
+    return status;
   const Scenario scenario = WithLoopsJudged(loaded.run);
   Source for_reports = source;
   for (const std::string& warning : loaded.warnings) Warn(warning);
+  const ProgressLine progress([] { return "Replaying"; });
   absl::StatusOr<Playback> playback =
       options.gdb_port   ? PlayUnderGdb(scenario, source, *options.gdb_port, options.nodes)
       : options.break_at ? PlayHere(scenario, source, *options.break_at)
@@ -39,11 +46,11 @@ absl::StatusOr<Replayed> PlayAsAsked(const LoadedScenario& loaded, uint64_t seed
   return Replayed{
       seed, *std::move(playback),
       SaveRun(scenario, for_reports, loaded.name + ", from seed " + std::to_string(seed),
-              {options.reports.html, options.reports.pcap})};
+              {reports.html, reports.pcap})};
 }
 
 absl::StatusOr<Replayed> ReplaySeed(const ReplayOptions& options, uint64_t seed) {
-  const absl::StatusOr<LoadedScenario> loaded = LoadScenario(options.file);
+  const absl::StatusOr<LoadedScenario> loaded = LoadOwnScenario(options.file);
   if (!loaded.ok()) return loaded.status();
   SeededSource source(seed);
   return PlayAsAsked(*loaded, seed, source, options);
@@ -53,7 +60,7 @@ absl::StatusOr<Replayed> ReplayFromFile(const ReplayOptions& options) {
   const std::string& path = options.file;
   if (path.ends_with(".toml"))
     return absl::InvalidArgumentError(path + ": to replay a scenario, add --seed");
-  const absl::StatusOr<LoadedReplay> replay = LoadReplay(path);
+  const absl::StatusOr<LoadedReplay> replay = LoadReplay(path, options.trust);
   if (!replay.ok()) return replay.status();
   ReplaySource source(replay->file.record);
   absl::StatusOr<Replayed> replayed =
@@ -65,6 +72,9 @@ absl::StatusOr<Replayed> ReplayFromFile(const ReplayOptions& options) {
 }  // namespace
 
 Exit ReplayCommand(const ReplayOptions& options) {
+  const absl::Status outputs =
+      CheckOutputs({options.reports.html, options.reports.pcap}, {options.file});
+  if (!outputs.ok()) return BadInput(outputs);
   if (const std::optional<Exit> exit = ReplayIfModel(options)) return *exit;
   const absl::StatusOr<Replayed> replayed =
       options.seed ? ReplaySeed(options, *options.seed) : ReplayFromFile(options);
@@ -78,9 +88,9 @@ Exit ReplayCommand(const ReplayOptions& options) {
           absl::InvalidArgumentError("--node: this run has no node named \"" + node + "\""));
     }
   }
-  if (run.violation && run.violation->rule == kGuestErrorRule) {
+  if (run.violation && IsError(*run.violation)) {
     if (!options.json) std::cout << TimelineText(timeline, run.violation, {}) << "\n";
-    return BadInput(GuestErrorOf({replayed->seed, *run.violation}));
+    return BadInput(ErrorOf({replayed->seed, *run.violation}));
   }
   const Exit exit = run.violation ? Exit::kRuleBroken : Exit::kPassed;
   if (options.json) {

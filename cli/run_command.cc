@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <csignal>
 #include <iostream>
 #include <utility>
 
@@ -10,15 +9,18 @@
 #include "absl/strings/str_split.h"
 #include "cli/commands.h"
 #include "cli/junit.h"
+#include "cli/loaded_replay.h"
 #include "cli/output.h"
-#include "cli/progress_line.h"
+#include "cli/output_paths.h"
 #include "cli/report/files.h"
+#include "cli/report/progress_line.h"
 #include "cli/report/run_files.h"
 #include "cli/report/search.h"
 #include "cli/report/summary.h"
 #include "scenarios/loop_judge.h"
 #include "scenarios/scenario_file.h"
 #include "sim/drivers/bytes_source.h"
+#include "sim/drivers/process/interrupt.h"
 #include "sim/duration_text.h"
 
 namespace dejanet::cli {
@@ -28,12 +30,6 @@ using Clock = std::chrono::steady_clock;
 
 constexpr uint64_t kDefaultSeeds = 100;
 constexpr uint64_t kEndless = uint64_t{1} << 62;
-
-volatile std::sig_atomic_t interrupted = 0;
-
-double SecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 // With no number of seeds, the time limit is the plan and no shortfall.
 bool IsOpenEnded(const RunOptions& options) {
@@ -60,12 +56,20 @@ absl::StatusOr<SeedRange> SeedsOf(const RunOptions& options) {
 }
 
 absl::StatusOr<SearchPlan> PlanOf(const RunOptions& options) {
+  const std::optional<Duration> time_limit =
+      options.time_limit.empty() ? kForever : ParseDuration(options.time_limit);
+  if (!time_limit || *time_limit == Duration::zero()) {
+    return absl::InvalidArgumentError("--for: \"" + options.time_limit +
+                                      "\" is not a duration such as 30s or 10m");
+  }
   const absl::StatusOr<SeedRange> seeds = SeedsOf(options);
   if (!seeds.ok()) return seeds.status();
   SearchPlan plan{{.seeds = *seeds,
                    .jobs = options.jobs,
                    .keep_going = options.keep_going,
                    .rerun_arguments = options.arguments}};
+  plan.time_limit = *time_limit;
+  plan.open_ended = IsOpenEnded(options);
   if (options.enumerate)
     plan.enumerate = {.departures = *options.enumerate, .width = options.width};
   if (options.fuzz_input.empty()) return plan;
@@ -75,33 +79,15 @@ absl::StatusOr<SearchPlan> PlanOf(const RunOptions& options) {
   return plan;
 }
 
-SearchOutcome SearchWithProgress(const LoadedScenario& loaded, SearchPlan plan,
-                                 const RunOptions& options, Duration time_limit) {
-  const Clock::time_point start = Clock::now();
-  ProgressLine progress;
-  std::signal(SIGINT, [](int) { interrupted = 1; });
-  const std::string of_all = options.enumerate ? " runs"
-                             : IsOpenEnded(options)
-                                 ? " seeds"
-                                 : " of " + Counted(plan.sweep.seeds.count, "seed");
-  plan.sweep.proceed = [&](const SweepResult& so_far) {
-    progress.Update([&] {
-      const auto rate =
-          static_cast<uint64_t>(static_cast<double>(so_far.seeds) / SecondsSince(start));
-      return absl::StrCat(WithCommas(so_far.seeds), of_all, ", ", WithCommas(rate), " a second, ",
-                          Counted(so_far.failures.size(), "rule"), " broken");
-    });
-    return interrupted == 0 && Clock::now() - start < time_limit;
-  };
-  return Search(WithLoopsJudged(loaded.run), plan, [&](const Violation& violation) {
-    Investigation investigation{{.scenario = loaded.name, .files = loaded.files}, options.out};
-    if (options.no_shrink) return investigation;
-    investigation.shrink = {.proceed = [&progress, rule = violation.rule] {
-      progress.Update([&] { return "Shrinking a run that broke " + Printable(rule); });
-      return interrupted == 0;
-    }};
-    return investigation;
-  });
+absl::StatusOr<LoadedScenario> LoadAndCheckOutputs(const RunOptions& options) {
+  absl::StatusOr<LoadedScenario> loaded = LoadOwnScenario(options.scenario);
+  if (!loaded.ok()) return loaded;
+  std::vector<std::string> inputs = InputsOf(*loaded);
+  inputs.push_back(options.fuzz_input);
+  absl::Status outputs =
+      CheckOutputs({options.reports.html, options.reports.pcap, options.junit}, inputs);
+  if (!outputs.ok()) return outputs;
+  return loaded;
 }
 
 void PrintFinding(const SearchOutcome& outcome, const Finding& finding, const RunOptions& options) {
@@ -119,6 +105,7 @@ void PrintFinding(const SearchOutcome& outcome, const Finding& finding, const Ru
 // The page and the capture are of the first failure, or else of the first seed.
 absl::Status SaveReports(const LoadedScenario& loaded, const SearchOutcome& outcome,
                          const SearchPlan& plan, const ReportPaths& paths) {
+  const ProgressLine progress([] { return "Saving the reports"; });
   const auto save = [&](auto source, const std::string& run) {
     return SaveRun(WithLoopsJudged(loaded.run), source, loaded.name + ", " + run,
                    {paths.html, paths.pcap});
@@ -128,6 +115,7 @@ absl::Status SaveReports(const LoadedScenario& loaded, const SearchOutcome& outc
       return save(ReplaySource(finding.record),
                   absl::StrCat("from ", outcome.unit, " ", finding.failure.seed));
   }
+  if (outcome.runs.seeds == 0) return absl::OkStatus();  // Even the first seed took too long.
   if (plan.fuzz_input) return save(BytesSource(*plan.fuzz_input), "a fuzzer's input");
   return save(SeededSource(plan.sweep.seeds.first), absl::StrCat("seed ", plan.sweep.seeds.first));
 }
@@ -135,7 +123,6 @@ absl::Status SaveReports(const LoadedScenario& loaded, const SearchOutcome& outc
 void PrintAsJson(const SearchOutcome& outcome) {
   std::vector<FailureRow> rows;
   for (const Finding& finding : outcome.findings) {
-    if (!finding.saved.ok()) Warn(std::string(finding.saved.message()));
     rows.push_back({finding.failure, finding.steps(), finding.replay_file});
   }
   PrintJson(outcome.runs, rows);
@@ -149,49 +136,70 @@ std::string VerdictText(Exit exit, size_t rules_broken) {
   return palette.Paint(Colour::kYellow, "INCOMPLETE: stopped early, with no rule broken so far");
 }
 
-}  // namespace
-
-Exit RunCommand(const RunOptions& options) {
-  const std::optional<Duration> time_limit =
-      options.time_limit.empty() ? kForever : ParseDuration(options.time_limit);
-  if (!time_limit || *time_limit == Duration::zero()) {
-    return BadInput(absl::InvalidArgumentError("--for: \"" + options.time_limit +
-                                               "\" is not a duration such as 30s or 10m"));
-  }
-  const absl::StatusOr<SearchPlan> plan = PlanOf(options);
-  if (!plan.ok()) return BadInput(plan.status());
-  const absl::StatusOr<LoadedScenario> loaded = LoadScenario(options.scenario);
-  if (!loaded.ok()) return BadInput(loaded.status());
-  for (const std::string& warning : loaded->warnings) Warn(warning);
-
-  const Clock::time_point start = Clock::now();
-  const SearchOutcome outcome = SearchWithProgress(*loaded, *plan, options, *time_limit);
-  if (const SweepFailure* error = outcome.runs.GuestError()) {
-    if (!options.json) {
-      for (const Finding& finding : outcome.findings) {
-        if (finding.playback) PrintFinding(outcome, finding, options);
-      }
-    }
-    return BadInput(GuestErrorOf(*error));
-  }
-  const bool complete =
-      outcome.complete || (IsOpenEnded(options) && interrupted == 0 && outcome.runs.seeds > 0);
+Exit PrintOutcome(const SearchOutcome& outcome, double seconds, const RunOptions& options) {
   const Exit exit = !outcome.findings.empty() ? Exit::kRuleBroken
-                    : complete                ? Exit::kPassed
+                    : outcome.complete        ? Exit::kPassed
                                               : Exit::kIncomplete;
-  const double seconds = SecondsSince(start);
+  const bool has_verdict = outcome.runs.Error() == nullptr;
   if (options.json) {
-    PrintAsJson(outcome);
-  } else {
-    for (const Finding& finding : outcome.findings) PrintFinding(outcome, finding, options);
+    if (has_verdict) PrintAsJson(outcome);
+    return exit;
+  }
+  for (const Finding& finding : outcome.findings) {
+    if (!IsError(finding.failure.violation)) PrintFinding(outcome, finding, options);
+  }
+  if (has_verdict) {
     std::cout << SummaryText(outcome.runs, outcome.unit, seconds)
               << PrintableLines(outcome.caveat, "") << VerdictText(exit, outcome.findings.size())
               << "\n";
   }
-  absl::Status saved = SaveReports(*loaded, outcome, *plan, options.reports);
-  if (!options.junit.empty())
-    saved.Update(WriteWholeFile(options.junit, JunitXml(loaded->name, outcome, complete, seconds)));
-  return saved.ok() ? exit : BadInput(saved);
+  return exit;
+}
+
+Exit SearchAndReport(const LoadedScenario& loaded, const SearchPlan& plan,
+                     const RunOptions& options) {
+  const process::InterruptCatcher catcher;
+  const Clock::time_point start = Clock::now();
+  Investigation investigation{{.scenario = loaded.name, .files = loaded.files}, options.out};
+  if (!options.no_shrink) investigation.shrink.emplace();
+  const SearchOutcome outcome =
+      Search(WithLoopsJudged(loaded.run), plan, [&](const Violation&) { return investigation; });
+  const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
+
+  const SweepFailure* no_verdict = outcome.runs.Error();
+  absl::Status error = no_verdict != nullptr ? ErrorOf(*no_verdict) : absl::OkStatus();
+  for (const Finding& finding : outcome.findings) error.Update(finding.saved);
+  // Before the rest, which may take longer than a CI system waits after its SIGTERM.
+  const absl::Status junit =
+      options.junit.empty()
+          ? absl::OkStatus()
+          : WriteWholeFile(options.junit, JunitXml(loaded.name, outcome, error, seconds));
+  Exit exit = PrintOutcome(outcome, seconds, options);
+  const absl::Status reports = no_verdict != nullptr
+                                   ? absl::OkStatus()
+                                   : SaveReports(loaded, outcome, plan, options.reports);
+  for (const absl::Status& status : {error, junit, reports}) {
+    if (!status.ok()) exit = BadInput(status);
+  }
+  return exit;
+}
+
+}  // namespace
+
+Exit RunCommand(const RunOptions& options) {
+  // However this run ends, even by SIGKILL, an earlier run's result must not stand for it.
+  const absl::Status junit =
+      SaveErrorAsJunit(options.junit, absl::AbortedError("dejanet did not finish"));
+  if (!junit.ok()) return BadInput(junit);
+  const absl::StatusOr<SearchPlan> plan = PlanOf(options);
+  const absl::StatusOr<LoadedScenario> loaded =
+      plan.ok() ? LoadAndCheckOutputs(options) : plan.status();
+  if (!loaded.ok()) {
+    SaveErrorAsJunit(options.junit, loaded.status()).IgnoreError();
+    return BadInput(loaded.status());
+  }
+  for (const std::string& warning : loaded->warnings) Warn(warning);
+  return SearchAndReport(*loaded, *plan, options);
 }
 
 }  // namespace dejanet::cli

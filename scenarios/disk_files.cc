@@ -20,6 +20,8 @@ absl::Status Unreadable(const std::string& path, const std::error_code& error) {
 
 class DiskConfFiles final : public mqtt::ConfFiles {
  public:
+  explicit DiskConfFiles(std::vector<std::string>* paths_read) : paths_read_(paths_read) {}
+
   absl::StatusOr<std::vector<std::string>> List(const std::string& directory,
                                                 const std::string& including_file) override {
     const std::string folder = PathBeside(including_file, directory);
@@ -33,7 +35,13 @@ class DiskConfFiles final : public mqtt::ConfFiles {
     return paths;
   }
 
-  absl::StatusOr<std::string> Read(const std::string& path) override { return ReadTextFile(path); }
+  absl::StatusOr<std::string> Read(const std::string& path) override {
+    if (paths_read_ != nullptr) paths_read_->push_back(path);
+    return ReadTextFile(path);
+  }
+
+ private:
+  std::vector<std::string>* paths_read_;
 };
 
 }  // namespace
@@ -53,10 +61,11 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
   return text;
 }
 
-absl::StatusOr<mqtt::MosquittoConf> LoadMosquittoConf(const std::string& path) {
+absl::StatusOr<mqtt::MosquittoConf> LoadMosquittoConf(const std::string& path,
+                                                      std::vector<std::string>* included) {
   const absl::StatusOr<std::string> text = ReadTextFile(path);
   if (!text.ok()) return text.status();
-  DiskConfFiles files;
+  DiskConfFiles files(included);
   return mqtt::ReadMosquittoConf(*text, path, &files);
 }
 

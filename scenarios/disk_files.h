@@ -6,6 +6,7 @@
 #define DEJANET_SCENARIOS_DISK_FILES_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/broker/mosquitto_conf.h"
@@ -15,8 +16,10 @@ namespace dejanet {
 // Refuses a file over 16 MB. Errors read "path: cause".
 absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 
-// A relative `include_dir` starts from the folder of the file that names it.
-absl::StatusOr<mqtt::MosquittoConf> LoadMosquittoConf(const std::string& path);
+// A relative `include_dir` starts from the folder of the file that names it. The paths of the
+// included files are added to `included`.
+absl::StatusOr<mqtt::MosquittoConf> LoadMosquittoConf(const std::string& path,
+                                                      std::vector<std::string>* included = nullptr);
 
 // `path`, taken from the folder that holds `file` unless it is absolute.
 std::string PathBeside(const std::string& file, const std::string& path);

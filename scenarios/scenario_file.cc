@@ -7,6 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "core/broker/mosquitto_conf.h"
+#include "scenarios/board_files.h"
 #include "scenarios/disk_files.h"
 #include "scenarios/file/guest_files.h"
 #include "scenarios/file/read_spec.h"
@@ -33,8 +34,9 @@ absl::Status RecordConfig(const std::string& scenario_path, const std::string& p
                           LoadedScenario& loaded) {
   if (path == loaded.name) return absl::InvalidArgumentError("that is the scenario itself");
   if (loaded.files.contains(path)) return absl::OkStatus();
-  const absl::StatusOr<mqtt::MosquittoConf> conf =
-      LoadMosquittoConf(PathBeside(scenario_path, path));
+  const std::string on_disk = PathBeside(scenario_path, path);
+  loaded.paths.push_back(on_disk);
+  const absl::StatusOr<mqtt::MosquittoConf> conf = LoadMosquittoConf(on_disk, &loaded.paths);
   if (!conf.ok()) return conf.status();
   for (const mqtt::IgnoredOption& option : conf->ignored) {
     loaded.warnings.push_back(absl::StrCat(option.file, ":", option.line, ": ",
@@ -59,7 +61,7 @@ absl::Status Read(const std::string& shown_name, const scenario::Loaders& load,
 absl::StatusOr<LoadedScenario> LoadScenario(const std::string& path) {
   absl::StatusOr<std::string> text = ReadTextFile(path);
   if (!text.ok()) return text.status();
-  LoadedScenario loaded{.name = std::filesystem::path(path).filename()};
+  LoadedScenario loaded{.name = std::filesystem::path(path).filename(), .paths = {path}};
   loaded.files[loaded.name] = *std::move(text);
   // Settings come from the recorded text here too, so that a replay cannot differ.
   const auto load_config = [&](const std::string& config) -> absl::StatusOr<mqtt::BrokerSettings> {
@@ -67,10 +69,15 @@ absl::StatusOr<LoadedScenario> LoadScenario(const std::string& path) {
     return RecordedConfig(loaded.files, config);
   };
   const auto load_firmware = [&](const scenario::FirmwareNames& names) {
+    if (IsBoardPath(names.board)) loaded.paths.push_back(PathBeside(path, names.board));
     return scenario::RecordFirmware(path, names, loaded);
   };
-  if (absl::Status status =
-          Read(path, {load_config, load_firmware, scenario::RecordGuests(path, loaded)}, loaded);
+  scenario::GuestLoader load_guest = scenario::RecordGuests(path, loaded);
+  load_guest.read = [&, read = load_guest.read](const std::string& name) {
+    loaded.paths.push_back(PathBeside(path, name));
+    return read(name);
+  };
+  if (absl::Status status = Read(path, {load_config, load_firmware, load_guest}, loaded);
       !status.ok())
     return status;
   return loaded;

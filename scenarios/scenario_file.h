@@ -31,6 +31,7 @@ struct LoadedScenario {
   // description and, for a firmware image, its hash and where it is; and a guest's
   // files and where its program is.
   std::map<std::string, std::string> files;
+  std::vector<std::string> paths;  // Of the files whose text that holds, if it came from disk.
   std::vector<std::string> warnings;
   std::shared_ptr<const scenario::Spec> spec;  // What `run` runs.
 };

@@ -5,6 +5,8 @@ load("//tools/build:defs.bzl", "dejanet_library")
 def dejanet_replay_tests(name, folder = "", binary = None, data = [], **kwargs):
     """One test for each .replay file in a folder. It passes if the run now breaks no rule.
 
+    The files are trusted as the rest of the workspace is: their commands run unasked.
+
     Args:
       name: the suite of all of them. Each is named NAME_FILE.
       folder: relative to the package; by default the package itself.

@@ -1,6 +1,7 @@
 #include "testing/dejanet_test.h"
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <iostream>
 #include <optional>
@@ -15,6 +16,7 @@
 #include "gtest/gtest-spi.h"
 #include "scenarios/loop_judge.h"
 #include "scenarios/rules.h"
+#include "sim/drivers/process/interrupt.h"
 #include "testing/test_context.h"
 
 namespace dejanet {
@@ -112,7 +114,30 @@ std::string SaveReports(const Scenario& scenario, const Finding& finding, const 
                       "\n");
 }
 
+// Returns the signal that cut the search short, or 0.
+int SearchAndReport(const Scenario& scenario, const SearchPlan& plan, const std::string& test) {
+  const process::InterruptCatcher catcher;
+  const SearchOutcome outcome = Search(scenario, plan, [&](const Violation& violation) {
+    return Investigation{{.test = test}, OutputFolder(), ShrinkOptionsFor(violation)};
+  });
+  for (const Finding& finding : outcome.findings) {
+    std::string message = FindingText(finding, outcome.NameOf(finding), {});
+    if (!finding.replay_file.empty()) message += SaveReports(scenario, finding, test);
+    if (outcome.unit == "seed") {
+      absl::StrAppend(&message, "Replay the whole seed:\n  ",
+                      RerunCommand(test, absl::StrCat("DEJANET_SEED=", finding.failure.seed)));
+    }
+    FailTest(message);
+  }
+  if (outcome.findings.empty()) {
+    std::cout << SummaryText(outcome.runs, outcome.unit) << PrintableLines(outcome.caveat, "");
+    if (!outcome.complete) FailTest("Stopped early, with no rule broken so far");
+  }
+  return process::CaughtSignal();
+}
+
 void RunPart(const std::function<void(Sim&)>& body, const Part& part) {
+  ReserveStandardDescriptors();
   const Scenario scenario = WithLoopsJudged([&body](Sim& sim) {
     const ExpectationCatcher catcher(sim);
     body(sim);
@@ -125,20 +150,11 @@ void RunPart(const std::function<void(Sim&)>& body, const Part& part) {
     SeededSource source(*seed);
     return PlayOne(scenario, source, absl::StrCat("Seed ", *seed));
   }
-  const SearchOutcome outcome = Search(scenario, plan, [&](const Violation& violation) {
-    return Investigation{{.test = part.test}, OutputFolder(), ShrinkOptionsFor(violation)};
-  });
-  for (const Finding& finding : outcome.findings) {
-    std::string message = FindingText(finding, outcome.NameOf(finding), {});
-    if (!finding.replay_file.empty()) message += SaveReports(scenario, finding, part.test);
-    if (outcome.unit == "seed") {
-      absl::StrAppend(&message, "Replay the whole seed:\n  ",
-                      RerunCommand(part.test, absl::StrCat("DEJANET_SEED=", finding.failure.seed)));
-    }
-    FailTest(message);
+  // The signal was meant for the whole program, so the tests that follow must not start.
+  if (const int signal = SearchAndReport(scenario, plan, part.test); signal != 0) {
+    std::cout.flush();
+    std::raise(signal);
   }
-  if (outcome.findings.empty())
-    std::cout << SummaryText(outcome.runs, outcome.unit) << PrintableLines(outcome.caveat, "");
 }
 
 // GoogleTest gives each case to one shard, so a sharded test needs a case for each. Anything that

@@ -4,4 +4,4 @@ set -euo pipefail
 if [[ $1 == test ]]; then
   DEJANET_REPLAY=$3 exec "./$2"
 fi
-exec "./$2" replay "$3"
+exec "./$2" replay --trust "$3"

@@ -13,8 +13,17 @@
 namespace dejanet {
 
 absl::StatusOr<std::string> ReadWholeFile(const std::filesystem::path& path);
-// Makes the folder if need be.
+// The first `size` bytes at most. Empty for anything but a regular file that can be read.
+std::string StartOfFile(const std::filesystem::path& path, size_t size);
+// Makes the folder if need be. Where it can, it replaces the file in one step, so that neither a
+// full disk nor a kill leaves half of it.
 absl::Status WriteWholeFile(const std::filesystem::path& path, std::string_view contents);
+// Makes an empty file. False if the name is taken, so only one of two processes can succeed.
+bool CreateNewFile(const std::filesystem::path& path);
+
+// Fills the place of each standard descriptor that is closed, or the next file to be opened would
+// be taken for it. Reading it gives nothing, and writing to it still fails with EBADF.
+void ReserveStandardDescriptors();
 
 // As much of the text as is safe in a file's name.
 std::string FileStem(std::string_view text);

@@ -1,62 +1,97 @@
 #include "cli/report/finding.h"
 
-#include <algorithm>
-#include <chrono>
+#include <cstdio>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "cli/report/files.h"
+#include "cli/report/summary.h"
 #include "cli/report/timeline_text.h"
+#include "model/explore/search.h"
 
 namespace dejanet {
 namespace {
 
-constexpr std::chrono::seconds kLongestShrink(30);
+bool HasSameSubject(const std::string& path, const ReplayFile& subject) {
+  const absl::StatusOr<ReplayFile> old = ReadReplayFile(ReadWholeFile(path).value_or(""), path);
+  return old.ok() && old->test == subject.test && old->scenario == subject.scenario &&
+         old->files == subject.files;
+}
 
-std::string FileNameFor(const ReplayFile& replay) {
-  const std::string subject =
-      replay.test.empty() ? std::filesystem::path(replay.scenario).stem().string() : replay.test;
-  return absl::StrCat(FileStem(subject + "-" + replay.rule), "-seed", replay.seed, ".replay");
+// Two scenarios may have one name. The second to come gets a digest of its files as well.
+void ChooseFile(const Investigation& investigation, const std::string& run, Finding& finding) {
+  const ReplayFile& subject = investigation.subject;
+  const std::string name =
+      subject.test.empty() ? std::filesystem::path(subject.scenario).stem().string() : subject.test;
+  const std::string stem =
+      investigation.folder / (FileStem(name + "-" + finding.failure.violation.rule) + "-" + run);
+  std::error_code ignored;  // Writing the file reports the same cause.
+  std::filesystem::create_directories(investigation.folder, ignored);
+  finding.replay_file = stem + ".replay";
+  finding.file_is_new = CreateNewFile(finding.replay_file);
+  if (finding.file_is_new || !std::filesystem::exists(finding.replay_file, ignored) ||
+      HasSameSubject(finding.replay_file, subject)) {
+    return;
+  }
+  finding.replay_file = absl::StrCat(
+      stem, "-", HashText(explore::FingerprintOf(WriteReplayFile(subject))), ".replay");
+  finding.file_is_new = CreateNewFile(finding.replay_file);
+}
+
+absl::Status Write(const Finding& finding, ReplayFile replay) {
+  replay.seed = finding.failure.seed;
+  replay.rule = finding.failure.violation.rule;
+  replay.record = finding.record;
+  return WriteWholeFile(finding.replay_file, WriteReplayFile(replay));
+}
+
+bool Breaks(const Playback& playback, const std::string& rule) {
+  return playback.result.violation && playback.result.violation->rule == rule;
 }
 
 }  // namespace
 
-Finding Investigate(const Scenario& scenario, const SweepFailure& failure, ChoiceSource& source,
-                    const Investigation& investigation) {
+Finding SaveFinding(const Scenario& scenario, const SweepFailure& failure, ChoiceSource& source,
+                    const Investigation& investigation, const std::string& run) {
   Finding finding{failure};
   Violation& violation = finding.failure.violation;
-  if (violation.rule == kNondeterminismRule) return finding;
+  if (violation.rule == kNondeterminismRule || IsError(violation)) return finding;
   Playback playback = Play(scenario, source);
-  if (!playback.result.violation || playback.result.violation->rule != violation.rule) {
+  if (const std::optional<Violation>& again = playback.result.violation; again && IsError(*again)) {
+    finding.saved = absl::AbortedError("cannot save the finding: " + again->detail);
+    return finding;
+  }
+  if (!Breaks(playback, violation.rule)) {
     violation.detail +=
         "\nThe seed did not break this rule again, so something in the run is not deterministic.";
     return finding;
   }
-  finding.steps_before = playback.timeline.steps();
-  ReplayFile replay = investigation.subject;
-  replay.seed = failure.seed;
-  replay.rule = violation.rule;
-  replay.record = playback.record;
-  if (investigation.shrink) {
-    ShrinkOptions options = *investigation.shrink;
-    options.proceed = [&, deadline = std::chrono::steady_clock::now() + kLongestShrink] {
-      const auto& proceed = investigation.shrink->proceed;
-      return std::chrono::steady_clock::now() < deadline && (!proceed || proceed());
-    };
-    Recording shrunk = Shrink(scenario, playback.record, violation, options);
-    ReplaySource shrunk_source(shrunk);
-    if (Playback shorter = Play(scenario, shrunk_source); shorter.result.violation) {
-      playback = std::move(shorter);
-      replay.record = std::move(shrunk);
-    }
-  }
   violation = *playback.result.violation;
+  finding.steps_before = playback.timeline.steps();
+  finding.record = playback.record;
   finding.playback = std::move(playback);
-  finding.record = replay.record;
-  const std::string path = investigation.folder / FileNameFor(replay);
-  finding.saved = WriteWholeFile(path, WriteReplayFile(replay));
-  if (finding.saved.ok()) finding.replay_file = path;
+  ChooseFile(investigation, run, finding);
+  finding.saved = Write(finding, investigation.subject);
+  if (finding.saved.ok()) return finding;
+  if (finding.file_is_new) std::remove(finding.replay_file.c_str());
+  finding.replay_file.clear();
   return finding;
+}
+
+void ShrinkFinding(const Scenario& scenario, const Investigation& investigation,
+                   const std::function<bool()>& proceed, Finding& finding) {
+  if (!finding.playback || !investigation.shrink || !proceed()) return;
+  Violation& violation = finding.failure.violation;
+  ShrinkOptions options = *investigation.shrink;
+  options.proceed = proceed;
+  Recording shrunk = Shrink(scenario, finding.record, violation, options);
+  ReplaySource source(shrunk);
+  Playback shorter = Play(scenario, source);
+  if (!Breaks(shorter, violation.rule)) return;
+  violation = *shorter.result.violation;
+  finding.record = std::move(shrunk);
+  finding.playback = std::move(shorter);
+  if (!finding.replay_file.empty()) finding.saved = Write(finding, investigation.subject);
 }
 
 std::string FindingText(const Finding& finding, std::string_view what, const Palette& palette) {
@@ -65,6 +100,7 @@ std::string FindingText(const Finding& finding, std::string_view what, const Pal
       std::string(what) + " broke " + ViolationText(finding.failure.violation, palette);
   if (finding.failure.count > 1)
     text += "So did " + Counted(finding.failure.count - 1, "other seed") + ".\n";
+  if (!finding.saved.ok()) text += Printable(std::string(finding.saved.message())) + "\n";
   if (!finding.playback) return text;
   const uint64_t steps = finding.steps();
   absl::StrAppend(
@@ -73,7 +109,6 @@ std::string FindingText(const Finding& finding, std::string_view what, const Pal
       ":\n",
       TimelineText(finding.playback->timeline, finding.failure.violation,
                    {.most_lines = kMostLines, .palette = palette}));
-  if (!finding.saved.ok()) text += Printable(std::string(finding.saved.message())) + "\n";
   return text;
 }
 

@@ -3,8 +3,10 @@
 #ifndef DEJANET_CLI_REPORT_FINDING_H_
 #define DEJANET_CLI_REPORT_FINDING_H_
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,10 +20,12 @@
 
 namespace dejanet {
 
+inline constexpr std::chrono::seconds kLongestShrink(30);
+
 struct Investigation {
   ReplayFile subject;  // Names the test or the scenario.
   std::filesystem::path folder;
-  std::optional<ShrinkOptions> shrink;  // It gets half a minute at most.
+  std::optional<ShrinkOptions> shrink;
 };
 
 struct Finding {
@@ -29,15 +33,21 @@ struct Finding {
   std::optional<Playback> playback;  // None if the failure does not repeat.
   Recording record;                  // Of that run.
   uint64_t steps_before = 0;
-  std::string replay_file;  // Empty if there is none.
+  std::string replay_file;   // Empty if there is none.
+  bool file_is_new = false;  // No earlier run had saved the same finding there.
   absl::Status saved;
 
   uint64_t steps() const { return playback ? playback->timeline.steps() : 0; }
 };
 
-// Runs the failure again from `source`, shrinks it, and saves it as a replay file.
-Finding Investigate(const Scenario& scenario, const SweepFailure& failure, ChoiceSource& source,
-                    const Investigation& investigation);
+// Runs the failure again from `source`, and saves it as a replay file. `run` goes into the file's
+// name, and tells the run from the subject's others: "seed7".
+Finding SaveFinding(const Scenario& scenario, const SweepFailure& failure, ChoiceSource& source,
+                    const Investigation& investigation, const std::string& run);
+
+// Shrinks it while `proceed` allows, if the investigation asks for that, and saves it again.
+void ShrinkFinding(const Scenario& scenario, const Investigation& investigation,
+                   const std::function<bool()>& proceed, Finding& finding);
 
 // The rule and the short timeline. `what` opens the sentence: "Seed 7".
 std::string FindingText(const Finding& finding, std::string_view what, const Palette& palette);

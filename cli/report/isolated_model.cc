@@ -219,14 +219,15 @@ absl::StatusOr<explore::Result> SearchIsolated(const AnyModel& model,
     return result;
   }
 
+  const Violation cause = process::CauseOfDeath(child);
+  if (IsError(cause)) return absl::ResourceExhaustedError(cause.detail);
   explore::Result result{gauges->Read()};
   result.seconds = std::chrono::duration<double>(Clock::now() - start).count();
   result.violation = FindDeath(model, hang_limit, [&](const auto& watched, const auto& observer) {
     explore::Retrace(watched, options, result.states, observer);
   });
-  if (result.violation) return result;
-  return absl::AbortedError("the search died, but not when it was repeated: " +
-                            process::CauseOfDeath(child).detail);
+  if (result.violation && result.violation->rule != kOutOfMemoryRule) return result;
+  return absl::AbortedError("the search died, but not when it was repeated: " + cause.detail);
 }
 
 absl::StatusOr<explore::Replayed> ReplayIsolated(const AnyModel& model, const ModelReplay& replay,
@@ -234,6 +235,7 @@ absl::StatusOr<explore::Replayed> ReplayIsolated(const AnyModel& model, const Mo
   const auto death = FindDeath(model, hang_limit, [&](const auto& watched, const auto& observer) {
     ReplayModel(watched, replay, observer).IgnoreError();
   });
+  if (death && death->rule == kOutOfMemoryRule) return absl::ResourceExhaustedError(death->detail);
   if (death) return explore::Replayed{death->path, death};
   return ReplayModel(model, replay);
 }

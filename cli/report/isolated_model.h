@@ -15,7 +15,8 @@
 namespace dejanet {
 
 // As explore::Search(), but `options.proceed` is called only every few hundredths of a second. An
-// error means that the options do not suit the model, or that the model is not deterministic.
+// error means that the options do not suit the model, that the model is not deterministic, or
+// that memory ran out.
 absl::StatusOr<explore::Result> SearchIsolated(const explore::AnyModel& model,
                                                const explore::Options& options,
                                                Duration hang_limit = kHangLimit);

@@ -4,6 +4,8 @@
 #ifndef DEJANET_CLI_REPORT_SEARCH_H_
 #define DEJANET_CLI_REPORT_SEARCH_H_
 
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,11 +16,13 @@
 
 namespace dejanet {
 
-// A sweep, unless one of the other two is set. Its `proceed` also governs an enumeration.
+// A sweep, unless `enumerate` or `fuzz_input` is set. Search() supplies each `proceed`.
 struct SearchPlan {
   SweepOptions sweep;
   std::optional<EnumerateOptions> enumerate;
   std::optional<std::string> fuzz_input;
+  Duration time_limit = kForever;  // Real time, shrinking included.
+  bool open_ended = false;         // The time limit is the plan, and not the number of seeds.
 };
 
 struct SearchOutcome {
@@ -32,7 +36,8 @@ struct SearchOutcome {
   std::string NameOf(const Finding& finding) const;
 };
 
-// `investigation` says what to do about each broken rule.
+// `investigation` says what to do about each broken rule, whose run is saved as soon as it is
+// found. Progress goes to standard error. The search ends early once process::Interrupted().
 SearchOutcome Search(const Scenario& scenario, const SearchPlan& plan,
                      const std::function<Investigation(const Violation&)>& investigation);
 

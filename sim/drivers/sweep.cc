@@ -12,6 +12,7 @@
 
 #include "sim/drivers/determinism.h"
 #include "sim/drivers/process/child.h"
+#include "sim/drivers/process/interrupt.h"
 #include "sim/drivers/process/message.h"
 #include "sim/drivers/process/watchdog.h"
 
@@ -104,10 +105,8 @@ std::vector<std::string> SweepResult::Unreached() const {
   return names;
 }
 
-const SweepFailure* SweepResult::GuestError() const {
-  const auto found = std::ranges::find(
-      failures, kGuestErrorRule,
-      [](const SweepFailure& failure) -> std::string_view { return failure.violation.rule; });
+const SweepFailure* SweepResult::Error() const {
+  const auto found = std::ranges::find_if(failures, IsError, &SweepFailure::violation);
   return found != failures.end() ? &*found : nullptr;
 }
 
@@ -121,7 +120,7 @@ SweepResult Sweep(const Scenario& scenario, const SweepOptions& options) {
   SweepResult result;
   std::vector<SeedSample> samples;
   while (result.seeds < seeds.count &&
-         (options.keep_going ? result.GuestError() == nullptr : result.failures.empty())) {
+         (options.keep_going ? result.Error() == nullptr : result.failures.empty())) {
     if (const std::optional<RunResult> run = workers[result.seeds % jobs].Next()) {
       const uint64_t index = result.seeds;
       result.Add(seeds[index], *run);
@@ -134,6 +133,7 @@ SweepResult Sweep(const Scenario& scenario, const SweepOptions& options) {
     if (options.proceed && !options.proceed(result)) break;
   }
   workers.clear();
+  if (process::Interrupted() && result.seeds < seeds.count) return result;
   if (options.rerun_arguments.empty() || result.seeds < kFewestSeedsToCheck) return result;
   for (const SeedSample& sample : samples) {
     const std::optional<Violation> violation =

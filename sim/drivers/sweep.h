@@ -55,8 +55,8 @@ struct SweepResult {
 
   void Add(uint64_t seed, const RunResult& run);
   std::vector<std::string> Unreached() const;
-  // The failure, if any, that says a guest could not be simulated. It ends any sweep.
-  const SweepFailure* GuestError() const;
+  // The failure, if any, for which IsError(). It ends any sweep.
+  const SweepFailure* Error() const;
 };
 
 struct SweepOptions {

@@ -19,7 +19,7 @@ def _install_archive(ctx):
     out = ctx.actions.declare_file("dejanet.tar.gz")
     ctx.actions.run(
         executable = ctx.executable._pack,
-        inputs = [ctx.executable.program] + library.archives + testing_archives + headers + ctx.files._templates,
+        inputs = [ctx.executable.program, ctx.file.version] + library.archives + testing_archives + headers + ctx.files._templates,
         outputs = [out],
         env = {
             "HEADERS": " ".join([file.path[len(root) + 1 if root else 0:] for file in headers]),
@@ -31,6 +31,7 @@ def _install_archive(ctx):
             "ROOT": root or ".",
             "TESTING_ARCHIVES": " ".join([file.path for file in testing_archives]),
             "TESTING_FLAGS": " ".join(testing.flags),
+            "VERSION_FILE": ctx.file.version.path,
         },
     )
     return [DefaultInfo(files = depset([out]), runfiles = ctx.runfiles([out]))]
@@ -41,6 +42,7 @@ install_archive = rule(
         "library": attr.label_list(providers = [CcInfo], doc = "Become libdejanet.a."),
         "program": attr.label(executable = True, cfg = "target"),
         "testing": attr.label_list(providers = [CcInfo], doc = "Become libdejanet_testing.a."),
+        "version": attr.label(allow_single_file = True, doc = "A file that holds the version."),
         "_pack": attr.label(default = "//tools/install:pack.sh", allow_single_file = True, executable = True, cfg = "exec"),
         "_templates": attr.label(default = "//tools/install:templates"),
     },

@@ -22,8 +22,8 @@ merge libdejanet_testing.a "$TESTING_ARCHIVES"
 for template in "$ROOT"/tools/install/*.in; do
   name=$(basename "$template" .in)
   [[ $name == *.pc ]] && folder=pkgconfig || folder=cmake/dejanet
-  sed "s|@LIBRARY_FLAGS@|$LIBRARY_FLAGS|; s|@TESTING_FLAGS@|$TESTING_FLAGS|" "$template" \
-    >"$tree/lib/$folder/$name"
+  sed -e "s|@LIBRARY_FLAGS@|$LIBRARY_FLAGS|; s|@TESTING_FLAGS@|$TESTING_FLAGS|" \
+    -e "s|@VERSION@|$(<"$VERSION_FILE")|" "$template" >"$tree/lib/$folder/$name"
 done
 tar --sort=name --mtime=2027-01-01 --owner=0 --group=0 --numeric-owner -C "$OUT.tree" -c dejanet |
   gzip -n >"$OUT"

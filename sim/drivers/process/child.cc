@@ -15,9 +15,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <system_error>
 #include <utility>
 
-#include "core/base/check.h"
+#include "sim/drivers/process/out_of_memory.h"
 
 // Present only in a build for coverage.
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
@@ -26,12 +27,20 @@ extern "C" [[gnu::weak]] void __gcov_dump();
 namespace dejanet::process {
 namespace {
 
+std::function<void()> while_waiting;
+
+void Require(bool succeeded) {
+  if (!succeeded) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+}
+
 // noexcept, so that an exception ends the child and cannot unwind into its copy of the parent.
 [[noreturn]] void Live(const std::function<void(Outbox&)>& body, Outbox outbox) noexcept {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   std::signal(SIGINT, SIG_IGN);  // The parent decides what Ctrl-C means.
   const rlimit no_core_files{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_files);
+  ExitWhenOutOfMemory(kOutOfMemoryStatus);
+  WhileWaiting({});
   body(outbox);
   std::fflush(stdout);
   std::quick_exit(0);
@@ -42,6 +51,8 @@ namespace {
 void SaveCoverage() {
   if (__gcov_dump != nullptr) __gcov_dump();
 }
+
+void WhileWaiting(std::function<void()> call) { while_waiting = std::move(call); }
 
 void Outbox::Send(std::string_view message) {
   const size_t size = message.size();
@@ -72,11 +83,11 @@ Child::Child(const std::function<void(Outbox&)>& body, Output output)
           static_cast<Outbox::Buffer*>(mmap(nullptr, sizeof(Outbox::Buffer), PROT_READ | PROT_WRITE,
                                             MAP_SHARED | MAP_ANONYMOUS, -1, 0))) {
   std::array<int, 2> ends{};
-  DEJANET_CHECK(unflushed_ != MAP_FAILED && pipe2(ends.data(), O_CLOEXEC) == 0);
+  Require(unflushed_ != MAP_FAILED && pipe2(ends.data(), O_CLOEXEC) == 0);
   if (output == Output::kCaptured) captured_ = memfd_create("output", MFD_CLOEXEC);
   std::fflush(nullptr);  // Or the child would print the parent's buffered output again.
   process_ = fork();
-  DEJANET_CHECK(process_ >= 0);
+  Require(process_ >= 0);
   close(ends[process_ == 0 ? 0 : 1]);
   pipe_ = ends[0];
   if (process_ != 0) return;
@@ -109,6 +120,7 @@ void Child::Reap() {
 std::optional<std::string_view> Child::Receive(Duration patience) {
   std::optional<std::string_view> message;
   while (!(message = TakeMessage()) && !ended()) {
+    if (while_waiting) while_waiting();
     pollfd readable{pipe_, POLLIN};
     if (poll(&readable, 1, static_cast<int>(patience / std::chrono::milliseconds(1))) <= 0) break;
     std::array<char, 1 << 16> bytes;  // NOLINT(*-member-init): read() fills what is used.
@@ -125,7 +137,7 @@ std::optional<std::string_view> Child::Receive(Duration patience) {
 
 std::optional<std::string_view> Child::Receive() {
   for (;;) {
-    const std::optional<std::string_view> message = Receive(std::chrono::hours(1));
+    const std::optional<std::string_view> message = Receive(std::chrono::milliseconds(200));
     if (message || ended()) return message;
   }
 }

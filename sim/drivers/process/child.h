@@ -19,6 +19,13 @@ namespace dejanet::process {
 // In a build for coverage, writes this child's counts, which would otherwise die with it.
 void SaveCoverage();
 
+// The status with which a child exits when memory is short.
+inline constexpr int kOutOfMemoryStatus = 123;
+
+// Until it is replaced, `call` runs a few times a second at least while this process waits for any
+// child. It may be empty.
+void WhileWaiting(std::function<void()> call);
+
 // The child's end.
 class Outbox {
  public:
@@ -44,6 +51,7 @@ class Child {
  public:
   enum class Output : bool { kShown, kCaptured };
 
+  // Throws std::system_error if the machine cannot start another process.
   Child(const std::function<void(Outbox&)>& body, Output output);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

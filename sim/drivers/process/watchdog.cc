@@ -99,8 +99,13 @@ RunResult RunWatched(const Scenario& scenario, ChoiceSource& source, Duration ha
 Violation CauseOfDeath(const Child& child) {
   const int status = child.status();
   Violation violation{std::string(kCrashRule)};
-  if (WIFSIGNALED(status)) {
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
+    violation = {std::string(kOutOfMemoryRule),
+                 "a process of dejanet's was killed, as Linux does when it runs out of memory"};
+  } else if (WIFSIGNALED(status)) {
     violation.detail = absl::StrCat("the code under test died: ", strsignal(WTERMSIG(status)));
+  } else if (WEXITSTATUS(status) == kOutOfMemoryStatus) {
+    violation = {std::string(kOutOfMemoryRule), "dejanet ran out of memory"};
   } else if (WEXITSTATUS(status) == kHungStatus) {
     violation = {std::string(kHangRule), "the code under test kept running without returning"};
   } else if (WEXITSTATUS(status) == kLeakedStatus) {

@@ -11,6 +11,9 @@ output=$(moved/bin/dejanet run "$root/examples/guests/mosquitto.toml" --seeds 3 
   --no-shrink 2>&1) || same $? 1
 says '^3 seeds'
 
+version=$(PKG_CONFIG_PATH=moved/lib/pkgconfig pkg-config --modversion dejanet)
+same "$(moved/bin/dejanet --version)" "dejanet $version"
+
 mkdir project
 cp "$root/examples/telemetry_test.cc" project
 mkdir project/examples
@@ -18,7 +21,7 @@ cp -rL "$root/examples/c_client" project/examples
 cat >project/CMakeLists.txt <<'CMAKE'
 cmake_minimum_required(VERSION 3.16)
 project(mine C CXX)
-find_package(dejanet REQUIRED)
+find_package(dejanet ${WANTED} EXACT REQUIRED)
 add_executable(telemetry_test telemetry_test.cc)
 target_link_libraries(telemetry_test dejanet::testing)
 add_executable(meter_test
@@ -26,7 +29,7 @@ add_executable(meter_test
 target_include_directories(meter_test PRIVATE .)
 target_link_libraries(meter_test dejanet::testing)
 CMAKE
-expect 0 cmake -S project -B build -DCMAKE_PREFIX_PATH="$PWD/moved"
+expect 0 cmake -S project -B build -DCMAKE_PREFIX_PATH="$PWD/moved" -DWANTED="$version"
 expect 0 cmake --build build
 read -ra libraries < <(PKG_CONFIG_PATH=moved/lib/pkgconfig pkg-config --libs dejanet-testing)
 expect 0 g++ build/CMakeFiles/telemetry_test.dir/*.o "${libraries[@]}" -o by_pkg_config

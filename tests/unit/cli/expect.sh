@@ -30,3 +30,5 @@ fail() {
 
 cd "$TEST_TMPDIR"
 export root
+# Where dejanet keeps the commands that it trusts.
+export XDG_STATE_HOME=$TEST_TMPDIR/state

@@ -97,6 +97,10 @@ says 'add --seed'
 expect 2 "$dejanet" replay "$fleet" --seed 1 --node nobody
 says 'no node named "nobody"'
 
+expect 0 "$dejanet" --version
+says '^dejanet [0-9]+\.[0-9]+\.[0-9]+$'
+grep -Fq "version = \"${output#dejanet }\"" "$root/MODULE.bazel"
+
 expect 0 "$dejanet" list
 says 'timer-early'
 says 'half-open'

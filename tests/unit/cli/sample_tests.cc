@@ -37,6 +37,10 @@ DEJANET_TEST(Sample, Aborts) {
   if (sim.choices().Uniform("roll", "die", 3) == 3) std::abort();
 }
 
+DEJANET_TEST(Sample, AsksForTooMuch) {
+  sim.AddNode("node", [](Node& node) { node.Note(std::string(size_t{1} << 60, 'x')); });
+}
+
 DEJANET_TEST(Sample, DependsOnItsProcess) {
   sim.AddNode("node", [](Node& node) { node.Note(std::to_string(getpid())); });
 }

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include <csignal>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,12 @@ TEST(Isolated, ARunKeepsThePagesOfLargePayloadsForTheNextOnes) {
   };
   CalmSource source;
   EXPECT_FALSE(RunIsolated(scenario, source).violation);
+}
+
+TEST(Isolated, AKillIsAnErrorAndAnyOtherSignalACrash) {
+  CalmSource source;
+  EXPECT_TRUE(IsError(RunIsolated([](Sim&) { std::raise(SIGKILL); }, source).violation.value()));
+  EXPECT_FALSE(IsError(RunIsolated([](Sim&) { std::raise(SIGABRT); }, source).violation.value()));
 }
 
 }  // namespace

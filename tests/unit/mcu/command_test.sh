@@ -14,6 +14,8 @@ says '^unsupported-instruction after'
 says '^  in .* at .*\.cc:[0-9]+$'
 expect 3 "$dejanet" mcu "$m3" --board mps2-an385 --for 10us
 says 'the time is up'
+expect 2 bash -c '"$@" >/dev/full' - "$dejanet" mcu "$m3" --board mps2-an385
+says '^cannot write standard output: No space'
 
 printf '%s\r\n' 'cpu = "cortex-m3"' 'clock_hz = 8_000_000' \
   'memory = [{kind = "rom", base = 0, size = "64KB"}, {kind = "ram", base = 0x20000000, size = "64KB"}]' >my.toml

@@ -1,0 +1,77 @@
+#include "cli/report/search.h"
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "cli/report/files.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace dejanet {
+namespace {
+
+// It takes ten steps and needs none of them.
+void AlwaysFails(Sim& sim) {
+  Node& node = sim.AddNode("node", [](Node&) {});
+  for (int step = 0; step < 10; ++step) {
+    if (sim.BeginStep(node, "poke")) node.Note("poked");
+  }
+  sim.RunFor(std::chrono::seconds(1 + sim.choices().Uniform("wait", "die", 1000)));
+  sim.Fail("always", "");
+}
+
+uint64_t StepsTakenBy(const ReplayFile& file) {
+  ReplaySource source(file.record);
+  return Play(AlwaysFails, source).timeline.steps();
+}
+
+class SearchTest : public testing::Test {
+ protected:
+  SearchTest() { std::filesystem::remove_all(investigation_.folder); }
+
+  SearchOutcome SearchSeeds(uint64_t count) {
+    return Search(AlwaysFails, {{.seeds = {.count = count}, .jobs = 1, .keep_going = true}},
+                  [this](const Violation&) { return investigation_; });
+  }
+
+  std::vector<ReplayFile> Saved() const {
+    std::vector<ReplayFile> files;
+    for (const auto& entry : std::filesystem::directory_iterator(investigation_.folder))
+      files.push_back(ReadReplayFile(ReadWholeFile(entry).value(), "").value());
+    return files;
+  }
+
+  Investigation investigation_{{.test = "A.B"}, testing::TempDir() + "/findings"};
+};
+
+TEST_F(SearchTest, SavesAFindingBeforeShrinkingItAndAgainAfter) {
+  std::vector<ReplayFile> while_shrinking;
+  investigation_.shrink = {.is_same_failure = [&](const Violation&) {
+    while_shrinking = Saved();
+    return true;
+  }};
+  SearchSeeds(1);
+  ASSERT_EQ(while_shrinking.size(), 1);
+  ASSERT_EQ(Saved().size(), 1);
+  EXPECT_EQ(StepsTakenBy(while_shrinking[0]), 10);
+  EXPECT_EQ(StepsTakenBy(Saved()[0]), 0);
+}
+
+TEST_F(SearchTest, ASimplerSeedTakesThePlaceOfTheFirst) {
+  const SearchOutcome outcome = SearchSeeds(50);
+  ASSERT_EQ(outcome.findings.size(), 1);
+  const SweepFailure& failure = outcome.findings[0].failure;
+  EXPECT_NE(failure.seed, 1);
+  EXPECT_EQ(failure.count, 50);
+  EXPECT_THAT(Saved(), testing::ElementsAre(testing::Field(&ReplayFile::seed, failure.seed)));
+}
+
+TEST_F(SearchTest, ASimplerSeedLeavesTheFileOfAnEarlierSearch) {
+  SearchSeeds(1);
+  SearchSeeds(50);
+  EXPECT_EQ(Saved().size(), 2);
+}
+
+}  // namespace
+}  // namespace dejanet
