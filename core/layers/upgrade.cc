@@ -7,7 +7,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 
@@ -19,7 +18,7 @@ using Stage = HttpHead::Stage;
 constexpr char kUpgradeFields[] =
     "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Protocol: mqtt\r\n";
 constexpr char kVersionField[] = "Sec-WebSocket-Version: 13\r\n";
-constexpr int kHeadEndsTheHttp = 2;  // To http-parser: no body follows, and no further message.
+constexpr int kSwitchingProtocols = 101;
 
 bool Lists(const std::string& list, const char* token) {
   for (const absl::string_view element : absl::StrSplit(list, ',')) {
@@ -49,52 +48,6 @@ UpgradeAnswer Refuse(const char* status, const std::string& problem) {
 
 }  // namespace
 
-HttpHead::HttpHead(Kind kind) {
-  http_parser_init(&parser_, kind == Kind::kRequest ? HTTP_REQUEST : HTTP_RESPONSE);
-}
-
-size_t HttpHead::Feed(std::string_view bytes) {
-  static constexpr http_parser_settings kCallbacks{
-      .on_header_field = OnName, .on_header_value = OnValue, .on_headers_complete = OnComplete};
-  bytes = bytes.substr(0, kLargest - size_);
-  if (bytes.empty() || stage_ != Stage::kIncomplete) return 0;
-  parser_.data = this;
-  const size_t count = http_parser_execute(&parser_, &kCallbacks, bytes.data(), bytes.size());
-  size_ += count;
-  if (parser_.http_errno != HPE_OK) stage_ = Stage::kMalformed;
-  if (stage_ == Stage::kIncomplete && size_ == kLargest) stage_ = Stage::kTooLarge;
-  return count;
-}
-
-std::string HttpHead::Field(std::string_view name) const {
-  std::string joined;
-  for (const auto& [field, value] : fields_) {
-    if (!absl::EqualsIgnoreCase(field, {name.data(), name.size()})) continue;
-    absl::StrAppend(&joined, joined.empty() ? "" : ",", absl::StripAsciiWhitespace(value));
-  }
-  return joined;
-}
-
-int HttpHead::OnName(http_parser* parser, const char* bytes, size_t size) {
-  auto& head = *static_cast<HttpHead*>(parser->data);
-  if (!std::exchange(head.in_name_, true)) head.fields_.emplace_back();
-  head.fields_.back().first.append(bytes, size);
-  return 0;
-}
-
-int HttpHead::OnValue(http_parser* parser, const char* bytes, size_t size) {
-  auto& head = *static_cast<HttpHead*>(parser->data);
-  head.in_name_ = false;
-  if (head.fields_.empty()) return -1;
-  head.fields_.back().second.append(bytes, size);
-  return 0;
-}
-
-int HttpHead::OnComplete(http_parser* parser) {
-  static_cast<HttpHead*>(parser->data)->stage_ = Stage::kComplete;
-  return kHeadEndsTheHttp;
-}
-
 std::string UpgradeKey(std::span<const char, kUpgradeNonceSize> nonce) {
   return absl::Base64Escape({nonce.data(), nonce.size()});
 }
@@ -108,12 +61,11 @@ std::string UpgradeRequest(std::string_view authority, std::string_view path,
 
 UpgradeAnswer AnswerUpgrade(const HttpHead& request) {
   constexpr char kBad[] = "400 Bad Request";
-  const http_parser& line = request.parser();
   if (request.stage() == Stage::kTooLarge) {
     return Refuse("431 Request Header Fields Too Large", "the request's head is over 32 KiB");
   }
   if (request.stage() != Stage::kComplete) return Refuse(kBad, "the request is not HTTP");
-  if (line.method != HTTP_GET || line.http_major != 1 || line.http_minor < 1) {
+  if (!request.IsHttp11Get()) {
     return Refuse(kBad, "the request is not an HTTP/1.1 GET");
   }
   if (!UpgradesToWebSocket(request)) return Refuse(kBad, "this port serves MQTT over WebSocket");
@@ -135,7 +87,7 @@ UpgradeAnswer AnswerUpgrade(const HttpHead& request) {
 std::string ProblemWithUpgrade(const HttpHead& response, std::string_view key) {
   if (response.stage() == Stage::kTooLarge) return "the response's head is over 32 KiB";
   if (response.stage() != Stage::kComplete) return "the response is not HTTP";
-  if (const int status = response.parser().status_code; status != HTTP_STATUS_SWITCHING_PROTOCOLS) {
+  if (const int status = response.status(); status != kSwitchingProtocols) {
     return absl::StrCat("the server answered with HTTP status ", status);
   }
   if (!UpgradesToWebSocket(response)) return "the server switched to another protocol";
