@@ -8,11 +8,13 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include <array>
 #include <csignal>
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 #include <iterator>
+#include <utility>
 #include <vector>
 
 #include "sim/guest/shim/calls.h"
@@ -85,45 +87,76 @@ void OnTrap(int /*signal*/, siginfo_t* info, void* context) {
                  registers[REG_R10], registers[REG_R8], registers[REG_R9]));
 }
 
-void InstallFilter() {
-  std::vector<sock_filter> program;
-  const auto load = [&](uint32_t offset) {
-    program.push_back(BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset));
-  };
-  // Skips one count of instructions or the other.
-  const auto test = [&](uint16_t how, uint32_t value, size_t if_so, size_t if_not) {
-    program.push_back({static_cast<uint16_t>(BPF_JMP | how | BPF_K), static_cast<uint8_t>(if_so),
-                       static_cast<uint8_t>(if_not), value});
-  };
-  const auto end_with = [&](uint32_t action) {
-    program.push_back(BPF_STMT(BPF_RET | BPF_K, action));
-  };
+// The places in the filter that a test may jump to.
+enum Label : uint8_t { kNext, kNative, kNotMmap, kNotMadvise, kOwnCall, kTrap, kAllow };
+
+// A classic BPF program, whose jumps go forwards by a count of instructions.
+class Filter {
+ public:
+  void Load(uint32_t offset) { program_.push_back(BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset)); }
+  void Return(uint32_t action) { program_.push_back(BPF_STMT(BPF_RET | BPF_K, action)); }
+  void Test(uint16_t how, uint32_t value, Label if_so, Label if_not = kNext) {
+    program_.push_back({static_cast<uint16_t>(BPF_JMP | how | BPF_K), if_so, if_not, value});
+  }
+  void Place(Label label) { places_[label] = program_.size(); }
+
+  // Replaces each label with its distance.
+  std::vector<sock_filter> Finish() && {
+    for (size_t i = 0; i < program_.size(); ++i) {
+      for (uint8_t* target : {&program_[i].jt, &program_[i].jf}) {
+        if (*target != kNext) *target = static_cast<uint8_t>(places_[*target] - i - 1);
+      }
+    }
+    return std::move(program_);
+  }
+
+ private:
+  std::vector<sock_filter> program_;
+  std::array<size_t, kAllow + 1> places_{};
+};
+
+std::vector<sock_filter> MakeFilter() {
+  static_assert(std::size(kHarmless) < 200, "a jump spans at most 255 instructions");
   const auto own_address = static_cast<uint64_t>(ToWord(&dejanet_after_system_call));
+  Filter filter;
+  filter.Load(offsetof(seccomp_data, arch));
+  filter.Test(BPF_JEQ, AUDIT_ARCH_X86_64, kNative);
+  filter.Return(SECCOMP_RET_KILL_PROCESS);
 
-  load(offsetof(seccomp_data, arch));
-  test(BPF_JEQ, AUDIT_ARCH_X86_64, 1, 0);
-  end_with(SECCOMP_RET_KILL_PROCESS);
-  load(offsetof(seccomp_data, nr));
-  size_t to_allow = std::size(kHarmless) + 14;
-  for (const uint32_t number : kHarmless) test(BPF_JEQ, number, to_allow--, 0);
+  filter.Place(kNative);
+  filter.Load(offsetof(seccomp_data, nr));
+  for (const uint32_t number : kHarmless) filter.Test(BPF_JEQ, number, kAllow);
+
   // These two are harmless, but for memory that a copy of the process would share or lack.
-  test(BPF_JEQ, SYS_mmap, 0, 2);
-  load(offsetof(seccomp_data, args[3]));
-  test(BPF_JSET, MAP_SHARED, 7, 12);
-  test(BPF_JEQ, SYS_madvise, 0, 3);
-  load(offsetof(seccomp_data, args[2]));
-  test(BPF_JEQ, MADV_DONTFORK, 4, 0);
-  test(BPF_JEQ, MADV_WIPEONFORK, 3, 8);
-  test(BPF_JEQ, SYS_clone, 0, 2);
-  load(offsetof(seccomp_data, args[0]));
-  test(BPF_JSET, CLONE_THREAD, 5, 0);
-  load(offsetof(seccomp_data, instruction_pointer));
-  test(BPF_JEQ, static_cast<uint32_t>(own_address), 0, 2);
-  load(offsetof(seccomp_data, instruction_pointer) + 4);
-  test(BPF_JEQ, own_address >> 32, 1, 0);
-  end_with(SECCOMP_RET_TRAP);
-  end_with(SECCOMP_RET_ALLOW);
+  filter.Test(BPF_JEQ, SYS_mmap, kNext, kNotMmap);
+  filter.Load(offsetof(seccomp_data, args[3]));
+  filter.Test(BPF_JSET, MAP_SHARED, kOwnCall, kAllow);
+  filter.Place(kNotMmap);
+  filter.Test(BPF_JEQ, SYS_madvise, kNext, kNotMadvise);
+  filter.Load(offsetof(seccomp_data, args[2]));
+  filter.Test(BPF_JEQ, MADV_DONTFORK, kOwnCall);
+  filter.Test(BPF_JEQ, MADV_WIPEONFORK, kOwnCall, kAllow);
 
+  filter.Place(kNotMadvise);
+  filter.Test(BPF_JEQ, SYS_clone, kNext, kOwnCall);
+  filter.Load(offsetof(seccomp_data, args[0]));
+  filter.Test(BPF_JSET, CLONE_THREAD, kAllow);
+
+  // Any other call passes only if the shim itself makes it.
+  filter.Place(kOwnCall);
+  filter.Load(offsetof(seccomp_data, instruction_pointer));
+  filter.Test(BPF_JEQ, static_cast<uint32_t>(own_address), kNext, kTrap);
+  filter.Load(offsetof(seccomp_data, instruction_pointer) + 4);
+  filter.Test(BPF_JEQ, own_address >> 32, kAllow);
+  filter.Place(kTrap);
+  filter.Return(SECCOMP_RET_TRAP);
+  filter.Place(kAllow);
+  filter.Return(SECCOMP_RET_ALLOW);
+  return std::move(filter).Finish();
+}
+
+void InstallFilter() {
+  std::vector<sock_filter> program = MakeFilter();
   struct sigaction action{};
   action.sa_sigaction = OnTrap;
   action.sa_flags = SA_SIGINFO | SA_NODEFER;
