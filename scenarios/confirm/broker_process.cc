@@ -21,6 +21,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "core/posix/reserved_port.h"
+#include "scenarios/confirm/exposure.h"
 #include "sim/guest/executable.h"
 #include "sim/guest/real_process.h"
 
@@ -195,6 +196,12 @@ absl::Status BrokerProcess::Start() {
       return absl::FailedPreconditionError(absl::StrJoin(lines, "\n  "));
     }
     std::this_thread::sleep_for(kRetryGap);
+  }
+  // It lets anybody in, and may be one with known bugs.
+  if (ListensBeyondLoopback(address_.ToAddress().port)) {
+    Kill();
+    return absl::FailedPreconditionError(
+        "the broker listened on every address, and was ended; have its command bind to 127.0.0.1");
   }
   return absl::OkStatus();
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -21,6 +22,7 @@ constexpr std::array kAlwaysStated = {"listener", "max_inflight_messages", "max_
 void AddConf(mqtt::BrokerSettings settings, const std::string& name, guest::Program& program) {
   settings.listeners = mqtt::ListenersOf(settings);
   settings.password_file = settings.acl_file = settings.persistence_location = "";
+  settings.persistence_file = std::filesystem::path(settings.persistence_file).filename();
   for (mqtt::ListenerSettings& listener : settings.listeners) {
     if (!listener.uses_tls()) continue;
     const TlsCredentials credentials = TestCredentials({.name = name});
