@@ -1,5 +1,6 @@
 // `dejanet confirm`, on what `dejanet run` finds in Debian's Mosquitto.
 
+#include <cstdlib>
 #include <filesystem>
 #include <string>
 #include <utility>
@@ -34,6 +35,8 @@ std::pair<int, std::string> Confirm(std::vector<std::string> arguments) {
 
 TEST(ConfirmCommand, SaysForEachFileWhetherItsRuleBrokeAgain) {
   const Folder folder;
+  // Where `run` notes that this command is trusted.
+  setenv("XDG_STATE_HOME", folder.Path("state").c_str(), /*replace=*/1);
   Process run({Dejanet(), "run", folder.Write("mosquitto.toml", kScenario), "--jobs", "1", "--out",
                folder.Path("out")});
   ASSERT_EQ(run.Wait(), 1) << run.Output();

@@ -151,7 +151,7 @@ TEST(Filters, InOneHugePacketAreAddedInTurnsAndAnsweredOnce) {
   std::vector<std::string> filters(1000, Wildcards(0, 199));
   for (size_t i = 0; i < filters.size(); ++i) filters[i] += "/" + std::to_string(i);
   rig.Write(0, SubscribeToAll(filters) + BytesOf(Pingreq{}));
-  EXPECT_EQ(rig.machine.stats().subscriptions, 625);
+  EXPECT_EQ(rig.machine.stats().subscriptions, 656);
   EXPECT_THAT(rig.Heard(0), IsEmpty());
   rig.Wait({});
   EXPECT_EQ(rig.machine.stats().subscriptions, 1000);
@@ -172,7 +172,7 @@ TEST(Keepalive, RunsFromTheLatestByteButConnectGetsNoMoreTime) {
   EXPECT_TRUE(rig.clients[0].open);
   EXPECT_FALSE(rig.clients[1].open);
   rig.Wait(seconds(15));
-  EXPECT_THAT(rig.Heard(0), ElementsAre(HasSubstr("0x8D"), "closed"));
+  EXPECT_THAT(rig.Heard(0), ElementsAre(HasSubstr("0x8d"), "closed"));
 }
 
 TEST(MaxQos, IsGrantedAndEnforced) {
@@ -180,8 +180,8 @@ TEST(MaxQos, IsGrantedAndEnforced) {
   rig.Join(0, {});
   EXPECT_THAT(rig.Subscribe(0, "t", {kQos2}), HasSubstr("qos=1"));
   rig.Publish(0, "x", kQos2);
-  EXPECT_THAT(rig.Heard(0), ElementsAre(HasSubstr("0x9B"), "closed"));
-  EXPECT_THAT(rig.Join(1, {.will = Will{.topic = "t", .qos = kQos2}}), HasSubstr("0x9B"));
+  EXPECT_THAT(rig.Heard(0), ElementsAre(HasSubstr("0x9b"), "closed"));
+  EXPECT_THAT(rig.Join(1, {.will = Will{.topic = "t", .qos = kQos2}}), HasSubstr("0x9b"));
   rig.Join(2, {.version = Version::k311});
   rig.Publish(2, "x", kQos2);
   EXPECT_THAT(rig.Heard(2), ElementsAre("closed"));

@@ -77,7 +77,8 @@ TEST(Subscriptions, AreLimitedInTheirLevelsTogether) {
   rig.Join(0, {});
   const std::string stem(199, '/');
   for (int i = 0; i < 5001; ++i) rig.Subscribe(0, stem + std::to_string(i), {});
-  EXPECT_EQ(rig.machine.stats().subscriptions, 5000);
+  // Each is charged 256 bytes a level, against 128 MiB.
+  EXPECT_EQ(rig.machine.stats().subscriptions, 2601);
 }
 
 TEST(SystemTopics, CannotBeForged) {

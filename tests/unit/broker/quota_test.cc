@@ -59,7 +59,7 @@ TEST(Quota, OnlyTheEndOfAnExchangeFreesItsSlot) {
   Rig rig = Subscribed({.max_inflight_messages = 1});
   PublishEach(rig, {"a", "b", "c"}, kQos2);
   rig.Heard(kReader);
-  for (const Packet& ack : {Packet(Puback{1}), Packet(Pubcomp{7}), Packet(Pubrec{1})}) {
+  for (const Packet& ack : {Packet(Pubcomp{1}), Packet(Puback{7}), Packet(Pubrec{1})}) {
     rig.Say(kReader, ack);
   }
   EXPECT_THAT(rig.Heard(kReader), ElementsAre("PUBREL id=1"));
