@@ -318,18 +318,7 @@ void Host::SetPowered(bool powered) {
   if (powered == powered_) return;
   powered_ = powered;
   network_->AddObstacles(powered ? -1 : 1);
-  if (powered) ResumeHeld();
-}
-
-void Host::AddHeld(StreamEnd& end) {
-  held_.push_back(&end);
-  if (Host& sender = *end.far().host; sender.cuts_outbound_ > 0) sender.held_up_at_.push_back(this);
-}
-
-void Host::ResumeHeld() {
-  for (StreamEnd* end : std::exchange(held_, {})) {
-    if (end->host == this) end->Resume();  // Otherwise the stream has closed and been used again.
-  }
+  if (powered) network_->Release(nullptr, this);
 }
 
 std::vector<StreamEnd*> Host::Connections() const {

@@ -113,8 +113,6 @@ class Host final : public Port {
   Listener* FindListener(uint16_t port) const;
   DatagramSocket* FindDatagramSocket(uint16_t port) const;
   uint16_t NextEphemeralPort();
-  void AddHeld(StreamEnd& end);
-  void ResumeHeld();
 
  private:
   friend class Network;
@@ -149,9 +147,7 @@ class Host final : public Port {
   std::string name_;
   Name id_;
   std::vector<Socket> free_sockets_;
-  std::vector<Endpoint*> bound_;   // Listeners and datagram sockets, which it owns.
-  std::vector<StreamEnd*> held_;   // Ends here whose bytes cannot reach them.
-  std::vector<Host*> held_up_at_;  // Hosts that wait for this one to be able to send.
+  std::vector<Endpoint*> bound_;  // Listeners and datagram sockets, which it owns.
   uint64_t entropy_ = 0;
 };
 

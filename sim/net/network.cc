@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <deque>
+#include <map>
 #include <string>
 #include <utility>
 
@@ -21,7 +22,17 @@ namespace {
 constexpr uint32_t kFirstAddress = 0x0a000001;  // 10.0.0.1
 constexpr uint64_t kLongestDelayMs = 500;
 
+// From one host to another. kNoNode stands for every host.
+using Path = std::pair<NodeIndex, NodeIndex>;
+
+NodeIndex IndexOf(const Host* host) { return host == nullptr ? kNoNode : host->index(); }
+
 }  // namespace
+
+struct Network::Waiter {
+  uint64_t turn;  // Those that can go on do so in the order in which they were held up.
+  StreamEnd* end;
+};
 
 // The scheduler and the hosts point into the first three.
 struct Network::Tables {
@@ -30,7 +41,11 @@ struct Network::Tables {
   std::deque<Datagram> datagrams;
   absl::flat_hash_map<std::string_view, Host*, std::hash<std::string_view>, std::equal_to<>>
       by_name;
-  absl::flat_hash_map<std::pair<NodeIndex, NodeIndex>, uint32_t> cuts;
+  absl::flat_hash_map<Path, uint32_t> cuts;
+  // Each waits at just one of the obstacles in its way, so that the end of a partition costs only
+  // as much as that partition held up.
+  std::map<Path, std::vector<Waiter>> waiters;
+  uint64_t turns = 0;
 };
 
 Network::Network(World& world)
@@ -61,9 +76,40 @@ void Network::ChangeCut(Host* from, Host* to, int change) {
   if (change < 0 && count == 0) return;
   count += change;
   obstacles_ += change;
-  if (count > 0) return;
-  if (to != nullptr) return to->ResumeHeld();
-  for (Host* host : std::exchange(from->held_up_at_, {})) host->ResumeHeld();
+  if (count == 0) Release(from, to);
+}
+
+void Network::Hold(StreamEnd& end) { Wait({tables_->turns++, &end}); }
+
+void Network::Wait(const Waiter& waiter) {
+  const Host& from = *waiter.end->far().host;
+  const Host& to = *waiter.end->host;
+  Path obstacle(from.index(), to.index());
+  if (!to.powered_ || to.cuts_inbound_ > 0) {
+    obstacle.first = kNoNode;
+  } else if (from.cuts_outbound_ > 0) {
+    obstacle.second = kNoNode;
+  }
+  tables_->waiters[obstacle].push_back(waiter);
+}
+
+void Network::Release(const Host* from, const Host* to) {
+  auto entry = tables_->waiters.extract({IndexOf(from), IndexOf(to)});
+  if (entry.empty()) return;
+  std::ranges::sort(entry.mapped(), {}, &Waiter::turn);
+  Retry(entry.mapped());
+}
+
+void Network::Retry(const std::vector<Waiter>& waiters) {
+  for (const Waiter& waiter : waiters) {
+    StreamEnd& end = *waiter.end;
+    if (!end.held_up()) continue;  // Its stream has closed or timed out since.
+    if (CanReach(*end.far().host, *end.host)) {
+      end.Resume();
+    } else {
+      Wait(waiter);
+    }
+  }
 }
 
 bool Network::IsObstructed(const Host& from, const Host& to) const {
@@ -79,14 +125,20 @@ void Network::Heal() {
   obstacles_ = 0;
   for (Host* host : hosts_) {
     host->cuts_inbound_ = host->cuts_outbound_ = 0;
-    host->held_up_at_.clear();
     if (!host->powered_) ++obstacles_;
   }
   for (size_t i = 0; i < tables_->streams.size(); ++i) {
     tables_->streams[i].initiator.Heal();
     tables_->streams[i].acceptor.Heal();
   }
-  for (Host* host : hosts_) host->ResumeHeld();
+  std::vector<Waiter> all;
+  for (const auto& [obstacle, waiters] : std::exchange(tables_->waiters, {})) {
+    all.insert(all.end(), waiters.begin(), waiters.end());
+  }
+  std::ranges::sort(all, {}, [](const Waiter& waiter) {
+    return std::pair(IndexOf(waiter.end->host), waiter.turn);
+  });
+  Retry(all);
 }
 
 Address Network::AddressOf(NodeIndex node, uint16_t port) {

@@ -53,6 +53,10 @@ class Network {
     return !has_obstacles() || !IsObstructed(from, to);
   }
   void AddObstacles(int count) { obstacles_ += count; }
+  // Has `end` wait until its peer can reach it.
+  void Hold(StreamEnd& end);
+  // An obstacle is gone: a cut as in Cut(), or with a null `from` also the loss of `to`'s power.
+  void Release(const Host* from, const Host* to);
   Duration DrawLateness(const Host& from, NodeIndex to, const LinkOptions& link);
   uint64_t DrawLosses(const Host& from, NodeIndex to, const LinkOptions& link, uint64_t most);
   size_t backlog_limit() const { return 4096 + 2 * hosts_.size(); }
@@ -65,9 +69,12 @@ class Network {
 
  private:
   struct Tables;
+  struct Waiter;
 
   void ChangeCut(Host* from, Host* to, int change);
   bool IsObstructed(const Host& from, const Host& to) const;
+  void Wait(const Waiter& waiter);
+  void Retry(const std::vector<Waiter>& waiters);
   const LinkOptions* Keep(const LinkOptions& link);
 
   World* world_;

@@ -280,7 +280,7 @@ void StreamEnd::FailConnect(Error error) {
 void StreamEnd::Hold() {
   held_ = true;
   world_->AddWork(-1);
-  if (!severed_) host->AddHeld(*this);
+  if (!severed_) host->network().Hold(*this);
   StreamEnd& waiter = stage_ == Stage::kConnecting ? *this : *far_;
   const Duration patience =
       waiter.stage_ == Stage::kConnecting ? kConnectTimeout : kUnacknowledgedTimeout;
@@ -293,8 +293,6 @@ void StreamEnd::Hold() {
 }
 
 void StreamEnd::Resume() {
-  if (!held_ || severed_) return;
-  if (!host->network().CanReach(*far_->host, *host)) return host->AddHeld(*this);
   held_ = false;
   world_->AddWork(1);
   world_->scheduler().ScheduleSoon(*this, world_->now() + link_->latency);

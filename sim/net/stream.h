@@ -42,7 +42,8 @@ class StreamEnd final : public Schedulable, public Endpoint {
   // Faults. Both lose what is in transit.
   void Reset();
   void Sever();
-  // Tries again to deliver what a partition or a dead host held up.
+  // Whether a partition or a dead host holds up the bytes for this end. Resume() sends them on.
+  bool held_up() const { return held_ && !severed_; }
   void Resume();
   // Ends a severed or forgotten connection, as the peer's keepalive would in the end.
   void Heal();

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <string>
 
 #include "tests/unit/sim/two_nodes.h"
@@ -184,6 +185,20 @@ TEST_F(Partitions, BetweenTwoNodesSpareOthersAndMayOverlap) {
   at_client.Send("x");
   sim.RunFor(seconds(5));
   EXPECT_EQ(at_server.last, At(3001));
+}
+
+TEST_F(Partitions, OfEveryKindEndInAnyOrder) {
+  Establish();
+  std::array lengths = {1, 2, 3};
+  do {
+    const Time start = sim.now();
+    sim.faults().Partition(client, seconds(lengths[0]));
+    sim.faults().Partition(server, seconds(lengths[1]));
+    sim.faults().Partition(server, client, seconds(lengths[2]));
+    at_client.Send("x");
+    sim.RunFor(seconds(5));
+    EXPECT_EQ(at_server.last - start, milliseconds(3001));
+  } while (std::ranges::next_permutation(lengths).found);
 }
 
 TEST_F(Deaths, PeersHearOfACrashAtOnce) {
