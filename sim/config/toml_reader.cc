@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -15,6 +16,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "sim/duration_text.h"
 
@@ -29,17 +31,33 @@ constexpr int kDeepestNesting = 16;
 constexpr std::array kTypeNames = {"a string", "a number", "a fraction", "a boolean",
                                    "a date",   "a list",   "a table"};
 
+// How many letters must be added, dropped, changed or swapped with a neighbour, case aside.
 size_t EditDistance(const std::string& a, const std::string& b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char c : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j < row.size(); ++j) {
-      const size_t replaced = diagonal + (absl::ascii_tolower(c) == b[j - 1] ? 0 : 1);
-      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+  const auto same = [&](size_t i, size_t j) {
+    return absl::ascii_tolower(a[i - 1]) == absl::ascii_tolower(b[j - 1]);
+  };
+  // Between the first i letters of `a` and the first j of `b`.
+  std::vector edits(a.size() + 1, std::vector<size_t>(b.size() + 1));
+  std::iota(edits[0].begin(), edits[0].end(), 0);
+  for (size_t i = 1; i <= a.size(); ++i) {
+    edits[i][0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      edits[i][j] = std::min(
+          {edits[i - 1][j] + 1, edits[i][j - 1] + 1, edits[i - 1][j - 1] + (same(i, j) ? 0 : 1)});
+      if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j)) {
+        edits[i][j] = std::min(edits[i][j], edits[i - 2][j - 2] + 1);
+      }
     }
   }
-  return row.back();
+  return edits.back().back();
+}
+
+// Whether `part` is one or more whole words of `name`, as "inflight" is of "max_inflight_bytes".
+bool IsPartOf(const std::string& part, const std::string& name) {
+  const auto spaced = [](const std::string& text) {
+    return absl::StrReplaceAll(" " + text + " ", {{"_", " "}, {"-", " "}, {".", " "}});
+  };
+  return absl::StrContains(spaced(name), spaced(part));
 }
 
 std::string SizeText(uint64_t bytes) {
@@ -74,15 +92,17 @@ std::string Quote(const std::string& text) {
 std::string Suggest(const std::string& word, const Words& valid) {
   if (valid.empty()) return "";
   const std::string start = word.substr(0, kLongestQuote);
-  const auto distance = [&](const std::string& other) {
-    const bool is_part = start.size() > 2 && absl::StrContains(other, start);
-    return std::min(EditDistance(start, other), is_part ? 1 : SIZE_MAX);
-  };
-  const std::string& nearest = *std::ranges::min_element(valid, {}, distance);
-  const bool is_near = distance(nearest) <= std::min(nearest.size() - 1, 2 + start.size() / 4);
-  if (is_near || valid.size() > kLongestListOfWords) {
-    return absl::StrCat("; did you mean ", Quote(nearest), "?");
+  const auto distance = [&](const std::string& other) { return EditDistance(start, other); };
+  // A slip of the fingers, or words left out. Any further, and it is another word.
+  const size_t most_slips = std::min<size_t>(start.size() / 3, start.size() < 10 ? 1 : 2);
+  Words close;
+  std::ranges::copy_if(valid, std::back_inserter(close), [&](const std::string& other) {
+    return distance(other) <= most_slips || (start.size() > 2 && IsPartOf(start, other));
+  });
+  if (!close.empty()) {
+    return absl::StrCat("; did you mean ", Quote(std::ranges::min(close, {}, distance)), "?");
   }
+  if (valid.size() > kLongestListOfWords) return "";
   return "; expected one of: " + absl::StrJoin(valid, ", ");
 }
 

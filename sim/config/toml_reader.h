@@ -23,7 +23,7 @@ using Words = std::vector<std::string>;
 
 // In quotes, with control characters escaped and a long text cut short.
 std::string Quote(const std::string& text);
-// "; did you mean ...?" if a valid word is near `word`, or else a list of the valid ones.
+// "; did you mean ...?" if a valid word is close to `word`, or else the valid ones if they are few.
 std::string Suggest(const std::string& word, const Words& valid);
 
 class Document;
