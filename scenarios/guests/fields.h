@@ -10,7 +10,7 @@
 
 namespace dejanet::guests {
 
-// Braces around anything else are left as they are.
+// Leaves alone braces around anything else or after a $, and files that are source code or binary.
 guest::Program Fill(guest::Program program, const std::map<std::string, std::string>& fields);
 
 bool Mentions(const guest::Program& program, const std::string& field);
