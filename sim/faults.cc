@@ -17,6 +17,14 @@ using std::chrono::milliseconds;
 
 constexpr uint64_t kMostDriftPpm = 20'000;  // An uncalibrated RC oscillator.
 constexpr uint64_t kMostMsBeforeWrap = 30'000;
+// So that a clock neither overflows nor reads a date before 1970, however many steps add up.
+constexpr Duration kMostClockError = std::chrono::years(50);
+
+// As much of a step as a clock can take that is `error` ahead of true time.
+Duration Bounded(Duration step, Duration error) {
+  return std::clamp(step, std::min(-kMostClockError - error, Duration::zero()),
+                    std::max(kMostClockError - error, Duration::zero()));
+}
 
 uint64_t WholeMs(Duration duration) { return std::max<int64_t>(1, duration / milliseconds(1)); }
 
@@ -271,11 +279,14 @@ void Faults::Stall(Node& node, Duration duration) {
 void Faults::StepClock(Node& node, Duration by) {
   // Linux promises a program that its monotonic clock never goes back.
   if (node.hardware() != nullptr || (node.machine() != nullptr && by < Duration::zero())) return;
+  by = Bounded(by, node.Now() - sim_->now());
   sim_->world().Struck(Fault::kClockStep, node.index(), kNoNode, "by " + DurationText(by));
   node.StepClock(by);
 }
 
 void Faults::StepWallClock(Node& node, Duration by) {
+  const WallTime true_date(NodeClock::kWallEpoch + sim_->now().time_since_epoch());
+  by = Bounded(by, node.host().WallNow() - true_date);
   sim_->world().Struck(Fault::kWallClockStep, node.index(), kNoNode, "by " + DurationText(by));
   node.StepWallClock(by);
 }

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "core/mqtt/topic.h"
 #include "sim/duration_text.h"
@@ -40,6 +41,16 @@ seconds ReadSeconds(const Value& value, Duration least, Duration most) {
   const Duration duration = value.AsDuration(least, most);
   if (duration % seconds(1) != Duration::zero()) value.Fail("expected whole seconds");
   return std::chrono::duration_cast<seconds>(duration);
+}
+
+// Links are rated in bits as often as in bytes, and a small b means bits to most readers.
+uint64_t ReadBandwidth(const Value& value) {
+  const uint64_t bandwidth = value.AsSize(0, kMostBandwidth, "/s");
+  if (absl::StrContains(value.AsText(), 'b')) {
+    value.Fail(Quote(value.AsText()) +
+               " is ambiguous: write B for bytes, and divide by 8 if you mean bits");
+  }
+  return bandwidth;
 }
 
 Qos ReadQos(const Value& value) { return static_cast<Qos>(value.AsNumber(0, 2)); }
@@ -122,7 +133,7 @@ LinkOptions ReadLink(const Value& value, LinkOptions link) {
   if (const Value* v = table.Get("latency"))
     link.latency = v->AsDuration(microseconds(1), hours(1));
   if (const Value* v = table.Get("jitter")) link.jitter = v->AsDuration({}, hours(1));
-  if (const Value* v = table.Get("bandwidth")) link.bandwidth = v->AsSize(0, kMostBandwidth, "/s");
+  if (const Value* v = table.Get("bandwidth")) link.bandwidth = ReadBandwidth(*v);
   if (const Value* v = table.Get("buffer")) link.buffer = v->AsSize(1, kLargestBuffer);
   if (const Value* v = table.Get("loss")) link.loss = v->AsPercentage();
   table.Finish();
@@ -281,7 +292,7 @@ FaultOptions ReadFaultOptions(Table& table) {
     }
   }
   if (const Value* v = table.Get("every")) options.every = v->AsDuration(milliseconds(10));
-  if (const Value* v = table.Get("longest")) options.longest = v->AsDuration(milliseconds(1), kDay);
+  if (const Value* v = table.Get("longest")) options.longest = v->AsDuration(milliseconds(1));
   return options;
 }
 

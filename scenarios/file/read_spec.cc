@@ -22,8 +22,6 @@ namespace {
 constexpr size_t kLongestName = 64;
 constexpr uint64_t kMostGuests = 1000;     // Each is a process or two.
 constexpr uint64_t kMostAtOnce = 100'000;  // Messages from one client at one instant.
-constexpr Duration kLongestClockStep = 100 * kDay;
-constexpr Duration kMostClockSteps = 3650 * kDay;
 
 bool IsName(const std::string& name) {
   return !name.empty() && name.size() <= kLongestName && std::ranges::all_of(name, [](char c) {
@@ -394,11 +392,7 @@ class SpecReader {
         action == kModemOutage) {
       if (const Value* v = table.Require("for")) step.length = v->AsDuration();
     } else if (action == kClockStep || action == kWallClockStep) {
-      if (const Value* v = table.Require("by")) {
-        step.length = v->AsDuration(-kLongestClockStep, kLongestClockStep);
-        clock_steps_ += std::chrono::abs(step.length);
-        if (clock_steps_ > kMostClockSteps) v->Fail("clock steps add up to over ten years");
-      }
+      if (const Value* v = table.Require("by")) step.length = v->AsDuration(-kForever);
     }
     if (const Value* v = action == kSignal ? table.Require("signal") : nullptr) {
       constexpr std::array kSignals = {SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGTERM, SIGKILL};
@@ -424,7 +418,6 @@ class SpecReader {
   uint32_t node_count_ = 0;
   uint64_t guests_ = 0;
   uint64_t actions_ = 0;
-  Duration clock_steps_{};
 };
 
 }  // namespace

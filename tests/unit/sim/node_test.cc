@@ -58,6 +58,16 @@ TEST_F(Clocks, AWallStepLeavesTimersAlone) {
   EXPECT_EQ(WallAhead(), seconds(-60));
 }
 
+TEST_F(Clocks, StepsAddUpToFiftyYearsAtMost) {
+  using std::chrono::years;
+  for (int i = 0; i < 40; ++i) {
+    sim.faults().StepWallClock(client, years(-10));
+    sim.faults().StepClock(client, years(10));
+  }
+  EXPECT_EQ(WallAhead(), years(-50));
+  EXPECT_EQ(client.Now() - sim.now(), years(50));
+}
+
 TEST_F(Clocks, AStallHoldsTimersBytesAndActions) {
   Establish();
   sim.faults().Stall(client, milliseconds(3500));
