@@ -7,6 +7,7 @@
 #include "scenarios/nodes/client_node.h"
 #include "scenarios/nodes/context.h"
 #include "scenarios/nodes/firmware_node.h"
+#include "scenarios/nodes/waits.h"
 
 namespace dejanet {
 
@@ -21,6 +22,7 @@ void ChooseListener(ClientSettings& client, const std::vector<mqtt::ListenerSett
 }
 
 Node& FleetBroker::node() const { return broker_->node(); }
+bool FleetBroker::started() const { return broker_->started(); }
 const BrokerSettings& FleetBroker::settings() const { return broker_->settings(); }
 const BrokerStats& FleetBroker::stats() const { return broker_->stats(); }
 
@@ -101,13 +103,49 @@ struct Fleet::State {
     return found == brokers.end() ? nullptr : *found;
   }
 
+  static uint64_t BacklogOf(const Member& member) {
+    return member.broker == nullptr || member.broker->available() ? member.client->Backlog() : 0;
+  }
+
   uint64_t Backlog() const {
     uint64_t total = 0;
     for (const BrokerNode* broker : brokers) total += broker->Backlog();
-    for (const auto& [client, broker] : members) {
-      if (broker == nullptr || broker->available()) total += client->Backlog();
-    }
+    for (const Member& member : members) total += BacklogOf(member);
+    if (total == 0) return 0;
+    for (const BrokerNode* broker : brokers) total += broker->UnreadBacklog();
     return total;
+  }
+
+  // A backlog falls by whole messages, and a slow link or limiter may need hours for one.
+  void AllowForSlowMessages() {
+    constexpr uint64_t kMostUnsent = 256 << 10;  // In the broker, ahead of its next message.
+    const uint64_t largest = context.largest_message();
+    for (const BrokerNode* broker : brokers) {
+      context.AllowPause(LongestRefill(broker->settings(), largest));
+    }
+    for (const auto& [client, broker] : members) {
+      const LinkOptions& link = context.sim().network().LinkBetween(
+          client->node().host(), broker == nullptr ? nullptr : &broker->node().host());
+      const uint64_t in_line = largest + kMostUnsent + link.buffer;
+      context.AllowPause(LongestTransfer(link, std::min(in_line, context.published_bytes())));
+    }
+  }
+
+  // Names the client that has tried hardest, since the others may only be waiting for it.
+  std::string ExplainBacklog() const {
+    const auto stuck = std::ranges::max_element(members, {}, [](const Member& member) {
+      return std::pair(BacklogOf(member) > 0, member.client->stats().attempts);
+    });
+    if (stuck == members.end() || BacklogOf(*stuck) == 0) {
+      const BrokerNode* broker = std::ranges::max(brokers, {}, &BrokerNode::Backlog);
+      return std::string(broker->node().name()) + " has messages that it cannot pass on";
+    }
+    const auto& [client, broker] = *stuck;
+    std::string text = client->DescribeBacklog();
+    const std::string_view warning =
+        broker == nullptr ? "" : broker->LastWarning(client->client_id());
+    if (!warning.empty()) text.append("; ").append(broker->node().name()).append(" says: ");
+    return text.append(warning);
   }
 
   FleetContext context;
@@ -116,7 +154,9 @@ struct Fleet::State {
 };
 
 Fleet::Fleet(Sim& sim) : state_(&sim.Make<State>(sim)) {
-  sim.AddBacklog([state = state_] { return state->Backlog(); });
+  sim.AddBacklog([state = state_] { return state->Backlog(); },
+                 [state = state_] { return state->ExplainBacklog(); });
+  sim.OnSettling([state = state_] { state->AllowForSlowMessages(); });
 }
 
 FleetBroker Fleet::AddBroker(std::string name, const BrokerSettings& settings) const {

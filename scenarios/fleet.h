@@ -68,6 +68,7 @@ class FleetBroker {
   // Runs whenever stats() changes. It replaces the callback before it.
   void OnStateChange(std::function<void()> callback) const;
 
+  bool started() const;
   const BrokerSettings& settings() const;
   const BrokerStats& stats() const;
 

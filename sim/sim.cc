@@ -12,6 +12,14 @@ constexpr Duration kSpinWindow = std::chrono::milliseconds(1);
 constexpr int kMostSettleLimits = 48;
 constexpr Duration kLongestBacklogCheckGap = std::chrono::seconds(10);
 
+// What the first backlog that is left has to say for itself, if any has.
+std::string Explain(const auto& backlogs, std::string otherwise) {
+  for (const auto& backlog : backlogs) {
+    if (backlog.explain && backlog.count() > 0) return backlog.explain();
+  }
+  return otherwise;
+}
+
 }  // namespace
 
 Sim::Sim(ChoiceSource& source) : world_(source), network_(world_), faults_(*this) {}
@@ -133,7 +141,7 @@ void Sim::RunFor(Duration duration) {
 
 uint64_t Sim::Backlog() const {
   uint64_t total = 0;
-  for (const auto& backlog : backlogs_) total += backlog();
+  for (const BacklogSource& backlog : backlogs_) total += backlog.count();
   return total;
 }
 
@@ -150,10 +158,18 @@ bool Sim::AwaitIdle() {
     while (world_.has_work() && RunNext(give_up)) RunTo(now());
     const uint64_t backlog = Backlog();
     if (backlog == 0 && !world_.has_work()) return true;
-    if (backlog > 0 && backlog < least_backlog && now() < last_chance) {
+    const bool nearer = backlog > 0 && backlog < least_backlog;
+    if (nearer && now() >= last_chance) {
+      // Said here, or the judges would blame somebody for work that is still being done.
+      Fail(kNeverIdleRule, "the run was still at work after " + std::to_string(kMostSettleLimits) +
+                               " times " + DurationText(settle_limit_) + ": " +
+                               Explain(backlogs_, "its backlog falls, but does not end"));
+      return false;
+    }
+    if (nearer) {
       least_backlog = backlog;
       give_up = std::max(give_up, dejanet::After(now(), settle_limit_));
-    } else if (world_.has_work() || now() >= std::min(give_up, last_chance)) {
+    } else if (world_.has_work() || now() >= give_up) {
       // Keepalives can keep a large fleet's network busy for ever; its backlog knows better.
       return backlog == 0 && !backlogs_.empty() && last_action_due_ <= now();
     }
@@ -163,10 +179,10 @@ bool Sim::AwaitIdle() {
 }
 
 void Sim::FailAsNeverIdle() {
-  Fail(kNeverIdleRule,
-       "the run came no nearer to idle in " + DurationText(settle_limit_) +
-           (world_.has_work() ? ": bytes are always in transit, or actions never end"
-                              : ": work is left that nothing is doing"));
+  const char* symptom = world_.has_work() ? "bytes are always in transit, or actions never end"
+                                          : "work is left that nothing is doing";
+  Fail(kNeverIdleRule, "the run came no nearer to idle in " + DurationText(settle_limit_) + ": " +
+                           Explain(backlogs_, symptom));
 }
 
 void Sim::RunUntilIdle() {

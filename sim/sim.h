@@ -87,7 +87,10 @@ class Sim {
   Time QuietUntil() { return std::min(running_to_, world_.scheduler().NextDue()); }
 
   // `backlog` counts what is left to do that the simulator cannot see, such as unsent messages.
-  void AddBacklog(std::function<uint64_t()> backlog) { backlogs_.push_back(std::move(backlog)); }
+  // If it never reaches zero, `explain` says for the finding who is stuck, and why.
+  void AddBacklog(std::function<uint64_t()> backlog, std::function<std::string()> explain = {}) {
+    backlogs_.push_back({std::move(backlog), std::move(explain)});
+  }
   // Runs in HealAndSettle(), as soon as the faults have healed.
   void OnSettling(std::function<void()> action) { on_settling_.push_back(std::move(action)); }
   void OnSettled(std::function<void()> judge) { judges_.push_back(std::move(judge)); }
@@ -118,6 +121,11 @@ class Sim {
   std::shared_ptr<LoopObserver> MakeLoopObserver(Node& node) const;
 
  private:
+  struct BacklogSource {
+    std::function<uint64_t()> count;
+    std::function<std::string()> explain;
+  };
+
   bool RunNext(Time limit);
   void RunTo(Time end);
   void CheckForSpin();
@@ -137,7 +145,7 @@ class Sim {
   Faults faults_;
   Duration settle_limit_ = std::chrono::hours(1);
   LoopObserverFactory loop_observers_;
-  std::vector<std::function<uint64_t()>> backlogs_;
+  std::vector<BacklogSource> backlogs_;
   std::vector<std::function<void()>> on_settling_;
   std::vector<std::function<void()>> judges_;
   std::vector<std::function<void(Peaks&)>> peak_readers_;

@@ -45,6 +45,7 @@ class Runner {
       });
     }
     sim_->RunFor(spec_->duration);
+    StopFutileRetries();
     sim_->HealAndSettle();
   }
 
@@ -128,6 +129,18 @@ class Runner {
         options.crash.emplace_back(NodeAt(nodes.first + i));
     }
     sim_->faults().Enable(std::move(options));
+  }
+
+  // No step is left to start a stopped broker. A client that retries it without a pause would keep
+  // the network busy, and so the run going, for the whole of the settle limit.
+  void StopFutileRetries() const {
+    for (const GroupSpec& group : spec_->groups) {
+      if (sim_->violation() || !group.settings.backoff.retry_at_once) continue;
+      const Member host = MemberAt(sim_->network().Find(group.settings.host)->index());
+      const auto* broker = std::get_if<FleetBroker>(&host);
+      if (broker == nullptr || broker->started()) continue;
+      for (uint32_t i = 0; i < group.nodes.count; ++i) ClientAt(group.nodes.first + i).Stop();
+    }
   }
 
   void Take(const StepSpec& step, uint32_t index) const {

@@ -4,7 +4,9 @@
 #include <array>
 #include <map>
 
+#include "core/mqtt/describe.h"
 #include "scenarios/nodes/promises.h"
+#include "scenarios/nodes/waits.h"
 #include "scenarios/nodes/wrapping.h"
 
 namespace dejanet {
@@ -39,6 +41,12 @@ std::string DescribeChange(const BrokerSettings& before, const BrokerSettings& a
   return text.empty() ? "nothing changed" : text.substr(2);
 }
 
+// The start of a line of the log that names a client, or nothing for any other line.
+std::string SubjectOf(std::string_view line) {
+  constexpr std::string_view kStart = "client \"";
+  return line.starts_with(kStart) ? std::string(line.substr(0, line.find('"', kStart.size()))) : "";
+}
+
 // Simulated clients have no credentials, and the files that a mosquitto.conf names are not there.
 BrokerSettings WithoutFiles(BrokerSettings settings) {
   if (!settings.access) settings.allow_anonymous = true;
@@ -52,6 +60,7 @@ BrokerNode::BrokerNode(FleetContext& context, std::string name, BrokerSettings s
     : context_(&context), settings_(std::move(settings)) {
   context.sim().AddNode(std::move(name), [this](Node& node) { Boot(node); });
   set_certificate({});
+  context.sim().OnSettling([this] { warnings_.clear(); });
 }
 
 void BrokerNode::Boot(Node& node) {
@@ -142,7 +151,7 @@ void BrokerNode::DeclareLimits() {
     limits.zone = static_cast<uint32_t>(std::ranges::find(zones_, listener.zone) - zones_.begin());
     judge.monitor().LimitsUpdated(judge.At(*node_), judge.ListenerOf(*node_, port), limits);
   }
-  context_->AllowPause(LongestRefill(settings_));
+  context_->AllowPause(LongestRefill(settings_, 0));
 }
 
 uint64_t BrokerNode::Backlog() const {
@@ -150,12 +159,23 @@ uint64_t BrokerNode::Backlog() const {
   if (node_->stalled()) return 1;
   if (!process_->serving) return wanted_ || (process_->broker && !process_->broker->stopped());
   const mqtt::BrokerBacklog backlog = process_->broker->backlog();
-  // What waits in a paused socket cannot be counted, but each message read from it is progress.
-  // It has to outweigh the copies and exchanges that the message adds to the counted backlogs.
+  return backlog.messages + backlog.paused_connections;
+}
+
+// What waits in a paused socket cannot be counted, but each message read from it is progress.
+// It has to outweigh the copies and exchanges that the message adds to the counted backlogs.
+uint64_t BrokerNode::UnreadBacklog() const {
   constexpr uint64_t kUncounted = uint64_t{1} << 48;
   constexpr uint64_t kWeightOfRead = uint64_t{1} << 16;
-  const uint64_t read = process_->broker->stats().messages_received * kWeightOfRead;
-  return backlog.messages + (backlog.paused_connections > 0 ? kUncounted - read : 0);
+  if (!LimitsInput(settings_)) return 0;
+  const bool serving = node_->up() && process_->serving;
+  return kUncounted - (serving ? process_->broker->stats().messages_received * kWeightOfRead : 0);
+}
+
+std::string_view BrokerNode::LastWarning(std::string_view client_id) const {
+  auto found = warnings_.find(SubjectOf("client " + mqtt::Quote(client_id)));
+  if (found == warnings_.end()) found = warnings_.find("");
+  return found == warnings_.end() ? std::string_view() : found->second;
 }
 
 void BrokerNode::Changed() const {
@@ -174,7 +194,10 @@ void BrokerNode::OnEvent(const Connection& /*connection*/, const Event& event) {
   Changed();
 }
 
-void BrokerNode::OnLog(mqtt::LogLevel /*level*/, std::string_view line) { node_->Note(line); }
+void BrokerNode::OnLog(mqtt::LogLevel level, std::string_view line) {
+  node_->Note(line);
+  if (level == mqtt::LogLevel::kWarning) warnings_[SubjectOf(line)] = line;
+}
 
 void BrokerNode::OnDropped(std::string_view client_id, const mqtt::Outgoing& outgoing,
                            mqtt::DropCause cause) {

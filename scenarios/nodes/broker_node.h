@@ -38,9 +38,15 @@ class BrokerNode final : private mqtt::BrokerListener {
     if (certificate.name.empty()) certificate.name = node_->name();
     certificate_ = std::move(certificate);
   }
+  bool started() const { return wanted_; }
   // Whether clients can hope to reach it.
   bool available() const { return wanted_ && node_->up(); }
   uint64_t Backlog() const;
+  // Falls as it reads what its limiters held back, but never to zero. Add it whenever any backlog
+  // is left, and not just during a pause, or the first pause would look like a setback.
+  uint64_t UnreadBacklog() const;
+  // Since the faults healed: its latest warning about this client, or else about none by name.
+  std::string_view LastWarning(std::string_view client_id) const;
 
  private:
   // The node's memory.
@@ -72,6 +78,7 @@ class BrokerNode final : private mqtt::BrokerListener {
   std::vector<std::string> zones_;  // The monitor knows each by its place here.
   // By port. One that an update closed stays, since its clients do and its zone may yet change.
   std::map<uint16_t, mqtt::ListenerSettings> listeners_;
+  std::map<std::string, std::string> warnings_;  // The latest on each subject.
   Node* node_ = nullptr;
   Process* process_ = nullptr;  // Valid while the node is up.
   bool wanted_ = true;

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <chrono>
 
 #include "core/base/prefetch.h"
 #include "scenarios/nodes/promises.h"
 #include "scenarios/nodes/wrapping.h"
+#include "sim/count_text.h"
 
 namespace dejanet {
 namespace {
@@ -93,21 +95,20 @@ ClientNode::ClientNode(FleetContext& context, std::string name, ClientSettings s
 }
 
 mqtt::ClientOptions ClientNode::Options() const {
-  mqtt::ClientOptions options{
-      .host = settings_.host,
-      .port = settings_.port,
-      .client_id = settings_.client_id.empty() ? node_->name() : settings_.client_id,
-      .version = settings_.version,
-      .clean_start = settings_.clean_start,
-      .session_expiry = settings_.session_expiry,
-      .keepalive = settings_.keepalive,
-      .window = {.max_inflight_messages = settings_.max_inflight_messages,
-                 .max_inflight_bytes = settings_.max_inflight_bytes,
-                 .max_queued_messages = settings_.max_queued_messages,
-                 .max_queued_bytes = settings_.max_queued_bytes},
-      .receive_maximum = settings_.max_inflight_messages,
-      .backoff = settings_.backoff,
-      .connect_timeout = settings_.connect_timeout};
+  mqtt::ClientOptions options{.host = settings_.host,
+                              .port = settings_.port,
+                              .client_id = client_id(),
+                              .version = settings_.version,
+                              .clean_start = settings_.clean_start,
+                              .session_expiry = settings_.session_expiry,
+                              .keepalive = settings_.keepalive,
+                              .window = {.max_inflight_messages = settings_.max_inflight_messages,
+                                         .max_inflight_bytes = settings_.max_inflight_bytes,
+                                         .max_queued_messages = settings_.max_queued_messages,
+                                         .max_queued_bytes = settings_.max_queued_bytes},
+                              .receive_maximum = settings_.max_inflight_messages,
+                              .backoff = settings_.backoff,
+                              .connect_timeout = settings_.connect_timeout};
   if (const std::optional<AppMessage>& will = settings_.will) {
     options.will = mqtt::Will{will->topic, will->payload, will->qos, will->retain};
   }
@@ -194,6 +195,7 @@ void ClientNode::CheckRequest(Error error, std::string_view filter) const {
 
 void ClientNode::Publish(AppMessage message) {
   if (!context_->BeginStep(*node_, kPublishStep)) return;
+  context_->CountMessages(1, message.topic.size() + message.payload.size());
   node_->Run([this, message = std::move(message)] {
     Send({message.topic, message.payload, static_cast<uint8_t>(message.qos)}, message.retain);
   });
@@ -203,6 +205,7 @@ void ClientNode::Publish(Publishing series) {
   if (series.qos.empty() || std::min(series.delay, series.every) < Duration::zero()) {
     return context_->Misuse(*node_, "a series needs a QoS, and times that are not negative");
   }
+  context_->CountMessages(series.count, series.topic.size() + series.size);
   if (series.count > 0) context_->sim().Make<Series>(*this, std::move(series));
 }
 
@@ -270,6 +273,23 @@ uint64_t ClientNode::Backlog() const {
   return (in_between ? 1 : 0) + (wanted_ ? client_->unfinished() : 0);
 }
 
+std::string ClientNode::DescribeBacklog() const {
+  std::string oldest;
+  client_->machine().outbound().ForEach([&](const mqtt::Outgoing& message) {
+    if (oldest.empty() && !message.released) oldest = Mention(ViewOf(message));
+  });
+  std::string text(node_->name());
+  if (!oldest.empty()) {
+    text += " cannot publish " + oldest;
+  } else {
+    text += client_->unfinished() > 0 ? " cannot finish a request" : " cannot stay connected";
+  }
+  text += ", after " + Counted(stats_.connections, "connection") + " in " +
+          Counted(stats_.attempts, "attempt");
+  if (!last_ending_.empty()) text.append(" (the last ended with: ").append(last_ending_) += ')';
+  return text;
+}
+
 void ClientNode::Changed() const {
   if (on_change_) on_change_();
 }
@@ -295,8 +315,19 @@ void ClientNode::OnConnected(const mqtt::Connack& connack) {
 
 void ClientNode::OnDisconnected(const mqtt::Ending& ending) {
   node_->Note(std::string(connected_ ? "disconnected: " : "not connected: ").append(ending.detail));
+  last_ending_ = ending.detail;
   context_->AllowPause(longest_wait_.Next());
-  if (std::exchange(connected_, false)) Changed();
+  if (!std::exchange(connected_, false)) return;
+  PaceEndlessRetries();
+  Changed();
+}
+
+// A client that its broker throws out each time is given the whole settle limit all the same. With
+// no backoff that would be millions of connections, so it is slowed to the default pace.
+void ClientNode::PaceEndlessRetries() {
+  constexpr uint32_t kMostAtFullSpeed = 1000;
+  if (!settings_.backoff.retry_at_once || !context_->settling()) return;
+  if (++fruitless_connections_ > kMostAtFullSpeed) node_->Stall(std::chrono::seconds(1));
 }
 
 void ClientNode::OnStopped(const mqtt::Ending& ending) {
@@ -324,6 +355,7 @@ void ClientNode::Deliver(const MessageView& message, bool retain) {
 }
 
 void ClientNode::OnPublished(const mqtt::Outgoing& message) {
+  if (message.qos != Qos::kAtMostOnce) fruitless_connections_ = 0;
   ReportAccepted();
   Report({Happening::kCompleted, ViewOf(message)});
 }

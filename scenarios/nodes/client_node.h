@@ -31,6 +31,9 @@ class ClientNode final : private mqtt::ClientListener {
   void Start();
 
   Node& node() const { return *node_; }
+  std::string_view client_id() const {
+    return settings_.client_id.empty() ? node_->name() : settings_.client_id;
+  }
   bool started() const { return wanted_; }
   bool connected() const { return connected_; }
   const std::vector<AppMessage>& received() const { return received_; }
@@ -41,6 +44,8 @@ class ClientNode final : private mqtt::ClientListener {
   void set_on_change(std::function<void()> callback) { on_change_ = std::move(callback); }
   // What it has left to do, if its broker is there.
   uint64_t Backlog() const;
+  // The same in words, for a client that has a backlog and does not get through it.
+  std::string DescribeBacklog() const;
 
  private:
   class Process;
@@ -66,6 +71,7 @@ class ClientNode final : private mqtt::ClientListener {
   void Deliver(const MessageView& message, bool retain);
   void Drop(const MessageView& message, std::string_view cause);
   void Changed() const;
+  void PaceEndlessRetries();
 
   void StackLayers(Connection& connection) override;
   void OnConnectionEvent(Connection& connection, const Event& event) override;
@@ -83,13 +89,15 @@ class ClientNode final : private mqtt::ClientListener {
   mqtt::Client* client_ = nullptr;        // While the node is up.
   const MessageView* offered_ = nullptr;  // During a call to publish, until it is reported.
   uint64_t stamps_ = 0;
+  uint32_t fruitless_connections_ = 0;  // In a row, since the faults healed.
   Phase phase_ = Phase::kStopped;
   bool wanted_ = false;
   bool connected_ = false;
   std::unique_ptr<DurableApplication> durable_;  // With persistence.
   ClientStats stats_;
   const ClientSettings& settings_;
-  mqtt::Backoff longest_wait_;  // Follows the client's own backoff, without the jitter.
+  mqtt::Backoff longest_wait_;    // Follows the client's own backoff, without the jitter.
+  std::string_view last_ending_;  // Why its latest connection or attempt ended. A literal.
   std::vector<Subscription> subscriptions_;
   std::vector<AppMessage> received_;
   std::function<void(const AppMessage&)> on_message_;

@@ -3,6 +3,7 @@
 #ifndef DEJANET_SCENARIOS_NODES_CONTEXT_H_
 #define DEJANET_SCENARIOS_NODES_CONTEXT_H_
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <forward_list>
@@ -21,13 +22,16 @@ inline constexpr char kQueuePlot[] = "Queue depth (messages)";
 
 class FleetContext {
  public:
-  explicit FleetContext(Sim& sim) : sim_(&sim), judge_(&sim.Make<MqttJudge>(sim)) {}
+  explicit FleetContext(Sim& sim) : sim_(&sim), judge_(&sim.Make<MqttJudge>(sim)) {
+    sim.OnSettling([this] { settling_ = true; });
+  }
 
   Sim& sim() const { return *sim_; }
   MqttJudge& judge() const { return *judge_; }
   MqttMonitor& monitor() const { return judge_->monitor(); }
   // For building one payload at a time.
   std::string& scratch() { return scratch_; }
+  bool settling() const { return settling_; }
   bool left_out_steps() const { return left_out_steps_; }
 
   // Lasts as long as the run. The devices of a group mostly share one copy.
@@ -57,12 +61,27 @@ class FleetContext {
     sim_->set_settle_limit(2 * pause);
   }
 
+  // How long a node may rightly pause depends on the size of what it is given to carry.
+  void CountMessages(uint64_t count, uint64_t size) {
+    size += kMostOverhead;
+    largest_message_ = std::max(largest_message_, size);
+    const __uint128_t bytes = published_bytes_ + __uint128_t{count} * size;
+    published_bytes_ = static_cast<uint64_t>(std::min<__uint128_t>(bytes, UINT64_MAX));
+  }
+  uint64_t largest_message() const { return largest_message_; }
+  uint64_t published_bytes() const { return published_bytes_; }
+
  private:
+  static constexpr uint64_t kMostOverhead = 128;  // A stamp, and the headers of all layers.
+
   Sim* sim_;
   MqttJudge* judge_;
   std::string scratch_;
   std::forward_list<ClientSettings> settings_;  // The newest first.
   Duration longest_pause_ = std::chrono::minutes(30);
+  uint64_t largest_message_ = 0;
+  uint64_t published_bytes_ = 0;
+  bool settling_ = false;
   bool left_out_steps_ = false;
 };
 

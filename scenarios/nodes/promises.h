@@ -14,8 +14,6 @@ using specs::LimitsOf;
 using specs::PromiseOf;
 
 ClientPromise PromiseOf(const ClientSettings& settings);
-// The longest that any limiter may make a client wait for one token.
-Duration LongestRefill(const mqtt::BrokerSettings& settings);
 
 }  // namespace dejanet
 

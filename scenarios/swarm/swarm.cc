@@ -61,6 +61,7 @@ class OwnBroker final : public Subject {
   void Start() override { broker_.Start(); }
   void Update(const BrokerSettings& settings) override { broker_.Update(settings); }
   uint64_t Backlog() const override { return broker_.Backlog(); }
+  uint64_t UnreadBacklog() const override { return broker_.UnreadBacklog(); }
 
  private:
   BrokerNode broker_;
@@ -385,7 +386,7 @@ class Director {
     for (const std::unique_ptr<Actor>& client : clients_) {
       if (client) total += client->Backlog();
     }
-    return total;
+    return total > 0 && subject_ ? total + subject_->UnreadBacklog() : total;
   }
 
   Sim* sim_;

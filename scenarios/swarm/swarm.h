@@ -34,6 +34,8 @@ class Subject {
   virtual bool takes_settings() const { return true; }
   // Work that it has left and that no socket shows, if that can be known.
   virtual uint64_t Backlog() const { return 0; }
+  // Counts on top of any other backlog, and falls as the broker reads what its limiters held back.
+  virtual uint64_t UnreadBacklog() const { return 0; }
 };
 
 struct Options {

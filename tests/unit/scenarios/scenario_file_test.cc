@@ -1,11 +1,13 @@
 #include "scenarios/scenario_file.h"
 
+#include <chrono>
 #include <filesystem>
 #include <fstream>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -15,6 +17,7 @@
 namespace dejanet {
 namespace {
 
+using testing::AllOf;
 using testing::HasSubstr;
 using testing::StartsWith;
 
@@ -66,6 +69,9 @@ TEST(ScenarioErrors, NameTheLineAndTheCause) {
        R"(4: topic: unknown field "{nme}"; did you mean "{name}")"},
       {"subscribe = { topic = '#/a' }", R"(4: topic: "#/a" is not a topic filter)"},
       {"link.buffer = 0", R"(4: buffer: "0" is outside the limits)"},
+      {"link.bandwidth = '8kb/s'", R"(4: bandwidth: "8kb/s" is ambiguous)"},
+      {"link.bandwidth = '1Mb/s'", R"(4: bandwidth: "1Mb/s" is ambiguous)"},
+      {"link.bandwidth = '300b'", R"(4: bandwidth: "300b" is ambiguous)"},
       {"link.loss = 0.1", "4: loss: expected a percentage"},
       {"port = 1", "4: port: hub has no listener on port 1"},
       {"start = '1h'", "4: start: that is after the run's duration, 10m"},
@@ -93,6 +99,25 @@ TEST(ScenarioErrors, NameTheLineAndTheCause) {
   EXPECT_THAT(ErrorOf(Load("[broker]\nlistener = 1")), HasSubstr("write [broker.NAME]"));
   EXPECT_EQ(ErrorOf(LoadScenario("absent.toml")), "absent.toml: No such file or directory");
   EXPECT_EQ(ErrorOf(LoadScenario("examples")), "examples: Is a directory");
+}
+
+TEST(ScenarioErrors, SuggestOnlyAKeyThatIsClose) {
+  const auto error = [](const std::string& key) {
+    return ErrorOf(Load("[broker.hub]\n" + key + " = 1"));
+  };
+  EXPECT_THAT(error("lsitener"), HasSubstr(R"(did you mean "listener"?)"));
+  EXPECT_THAT(error("Max-Sessions"), HasSubstr(R"(did you mean "max_sessions"?)"));
+  EXPECT_THAT(error("queued_bytes"), HasSubstr(R"(did you mean "max_queued_bytes"?)"));
+  for (const std::string key : {"colour", "host", "max_clients", "max_queued_seconds", "ten"}) {
+    EXPECT_EQ(error(key), "s.toml:2: unknown key \"" + key + "\"");
+  }
+  EXPECT_THAT(ErrorOf(Load("link.delay = '1s'")), HasSubstr("; expected one of: latency, "));
+}
+
+TEST(ScenarioFile, TakesBytesInEitherCaseWhereNobodyCountsBits) {
+  EXPECT_EQ(ErrorOf(Load("link = { bandwidth = '8kB/s', buffer = '8kb' }\n"
+                         "broker.hub.bytes_rate = '8kb/s'")),
+            "");
 }
 
 TEST(ScenarioFile, ReadsTheSameHoweverItWasSaved) {
@@ -137,6 +162,107 @@ TEST(ScenarioSteps, EachFaultStrikes) {
     expected[static_cast<size_t>(fault)] = 3;
     EXPECT_EQ(RunSeed(loaded->run, 1).summary.faults, expected) << action;
   }
+}
+
+TEST(ScenarioSteps, PartitionALargeGroup) {
+  for (const std::string how : {"", ", from = 'hub'", ", direction = 'outbound'"}) {
+    EXPECT_EQ(Verdict(Load("step = { at = '1s', on = 'dev', do = 'partition', for = '9s'" + how +
+                           R"( }
+      broker.hub = {}
+      [clients.dev]
+      count = 2000
+      subscribe = { topic = "{name}" }
+      publish = { topic = "{name}", delay = "2s" }
+      expect = { min_received = 1, max_attempts = 1 })")),
+              "");
+  }
+}
+
+TEST(ScenarioSteps, MoveAClockByTenYearsAnyNumberOfTimes) {
+  for (const std::string by : {"3650d", "-3650d"}) {
+    std::string text = R"(
+      broker.hub = { transport = "tls", persistence = true, messages_rate = 5 }
+      [clients.dev]
+      subscribe = { topic = "t", qos = 1 }
+      publish = { topic = "t", delay = "55s", qos = 1 }
+      expect.min_received = 1
+    )";
+    for (int second = 1; second <= 40; ++second) {
+      for (const char* node : {"hub", "dev"}) {
+        for (const char* action : {"clock-step", "wall-clock-step"}) {
+          absl::StrAppend(&text, "[[step]]\nat = '", second, "s'\non = '", node, "'\ndo = '",
+                          action, "'\nby = '", by, "'\n");
+        }
+      }
+    }
+    EXPECT_EQ(Verdict(Load(text)), "") << by;
+  }
+}
+
+TEST(NeverIdle, NamesTheClientThatIsStuckAndWhy) {
+  const auto verdict = [](const std::string& option, const std::string& message) {
+    return Verdict(Load("[broker.hub]\n" + option + R"(
+      [clients.bystander]
+      publish = { topic = "t", every = "1s", qos = 1 }
+      [clients.camera]
+      version = "3.1.1"
+      start = "1s"
+      publish = { topic = "pictures", qos = 1, )" +
+                        message + " }"));
+  };
+  EXPECT_THAT(verdict("max_packet_size = 200", "size = 500"),
+              AllOf(HasSubstr(R"(camera cannot publish "camera#1" on pictures)"),
+                    StartsWith("never-idle"), HasSubstr("larger than max_packet_size")));
+  EXPECT_THAT(verdict("retain_available = false", "retain = true"),
+              AllOf(HasSubstr("camera cannot"), HasSubstr("retain_available is false")));
+  EXPECT_THAT(verdict("max_connections = 1", "size = 1"),
+              AllOf(HasSubstr("camera cannot"), HasSubstr("max_connections has been reached")));
+  EXPECT_EQ(verdict("max_packet_size = 600", "size = 500"), "");
+}
+
+TEST(Settling, WaitsForMessagesThatTakeHoursEach) {
+  for (const std::string slow :
+       {"broker.hub.bytes_rate = 100", "broker.hub.zone.default.bytes_rate = 10",
+        "broker.hub.delivery_bytes_rate = 10", "broker.hub.link.bandwidth = 10",
+        "broker.hub.link = { latency = '2s', buffer = 100 }"}) {
+    EXPECT_EQ(Verdict(Load(slow + R"(
+      [clients.dev]
+      version = "3.1.1"
+      keepalive = 0
+      subscribe = { topic = "t", qos = 1 }
+      publish = { topic = "t", delay = "1m", qos = 1, size = "300KB", count = 4 }
+      expect.min_received = 4)")),
+              "")
+        << slow;
+  }
+}
+
+TEST(Settling, StillFindsAStuckClientBehindALimiter) {
+  EXPECT_THAT(Verdict(Load(R"(
+    broker.hub = { bytes_rate = 100, max_packet_size = 200 }
+    clients.dev = { version = "3.1.1", publish = { topic = "t", qos = 1, size = "300KB" } })")),
+              AllOf(StartsWith("never-idle"), HasSubstr("dev cannot publish")));
+}
+
+TEST(Settling, PacesAStuckClientThatHasNoBackoff) {
+  EXPECT_THAT(Verdict(Load(R"(
+    duration = "1s"
+    broker.hub.max_packet_size = 200
+    [clients.dev]
+    version = "3.1.1"
+    backoff = "none"
+    publish = { topic = "t", qos = 1, size = 500 }
+    expect.max_attempts = 6000)")),
+              AllOf(StartsWith("never-idle"), HasSubstr("larger than max_packet_size")));
+}
+
+TEST(Settling, DoesNotWaitForRetriesOfAStoppedBroker) {
+  const auto loaded = Load(R"(
+    step = { at = "59s", do = "stop", on = "hub" }
+    broker.hub = {}
+    clients.dev = { count = 3, spread = "1s", backoff = "none" })");
+  ASSERT_EQ(Verdict(loaded), "");
+  EXPECT_LT(RunSeed(loaded->run, 1).summary.virtual_time, std::chrono::seconds(61));
 }
 
 // The scenario passes with `kept` in place of its @, and fails with `broken`.

@@ -188,6 +188,7 @@ TEST(Settling, GivesUpOnABacklogThatFallsForEver) {
   Sim sim(calm);
   sim.set_settle_limit(std::chrono::minutes(1));
   sim.AddBacklog([left = UINT64_MAX]() mutable { return --left; });
+  sim.OnSettled([&] { sim.Fail("message-lost", "it was only on its way"); });
   sim.HealAndSettle();
   EXPECT_EQ(sim.violation().value_or(Violation{}).rule, "never-idle");
   EXPECT_GE(sim.now(), Time(std::chrono::minutes(48)));
