@@ -79,6 +79,16 @@ struct Malformed {
   std::string cause;
 };
 
+// In the scenarios of format 1, a bandwidth such as "8kb/s" meant bytes. Today's must say "8kB/s".
+void SpellOutBytes(std::string& scenario) {
+  constexpr std::string_view kKey = "bandwidth";
+  for (size_t at = 0; (at = scenario.find(kKey, at)) != std::string::npos;) {
+    at += kKey.size();
+    const size_t unit = scenario.find_first_not_of("=\"' \t0123456789._kKmMgG", at);
+    if (unit != std::string::npos && scenario.compare(unit, 2, "b/") == 0) scenario[unit] = 'B';
+  }
+}
+
 class Reader {
  public:
   ReplayFile Read(const toml::table& root) {
@@ -96,6 +106,9 @@ class Reader {
     for (const auto& [key, node] : root) ReadField(key.str(), node, replay);
     if ((replay.test.empty() && !replay.model) == replay.scenario.empty())
       throw Malformed{1, "it must name either a test, a scenario or a model"};
+    if (*format == 1 && replay.files.contains(replay.scenario)) {
+      SpellOutBytes(replay.files[replay.scenario]);
+    }
     return replay;
   }
 

@@ -110,5 +110,16 @@ TEST(Replay, AFileSavedOnWindowsReadsTheSame) {
   EXPECT_THAT(read->record.steps[0].series[0].answers, testing::ElementsAre(0, 0, 7));
 }
 
+TEST(ReplayFile, ABandwidthInFormat1StillMeansBytes) {
+  const auto replay = ReadReplayFile(R"(dejanet_replay = 1
+scenario = "s.toml"
+[files]
+"s.toml" = 'link = { bandwidth = "8kb/s" } # bandwidth b'
+)",
+                                     "old.replay");
+  ASSERT_TRUE(replay.ok()) << replay.status();
+  EXPECT_EQ(replay->files.at("s.toml"), R"(link = { bandwidth = "8kB/s" } # bandwidth b)");
+}
+
 }  // namespace
 }  // namespace dejanet
