@@ -18,8 +18,8 @@ class Keepalive {
 
   // Off, as it is with an interval of zero.
   Keepalive() = default;
-  Keepalive(Time now, Duration interval, Duration timeout)
-      : interval_(interval == Duration::zero() ? kForever : interval), timeout_(timeout) {
+  Keepalive(Time now, Duration interval)
+      : interval_(interval == Duration::zero() ? kForever : interval) {
     OnSent(now);
     OnHeard(now);
   }
@@ -32,22 +32,20 @@ class Keepalive {
     pinged_ = false;
   }
 
-  // After kPing the caller sends PINGREQ.
-  Due Poll(Time now) {
+  // After kPing the caller sends PINGREQ, which the server has `timeout` to answer.
+  Due Poll(Time now, Duration timeout) {
     // If the clock went back, nothing waits longer than it would from scratch.
     send_by_ = std::min(send_by_, IntervalAfter(now));
-    hear_by_ = std::min(hear_by_, pinged_ ? After(now, timeout_) : IntervalAfter(now));
+    hear_by_ = std::min(hear_by_, pinged_ ? After(now, timeout) : IntervalAfter(now));
     if (now < deadline()) return Due::kNothing;
     if (pinged_ && now >= hear_by_) return Due::kTimeout;
-    if (!pinged_) hear_by_ = After(now, timeout_);
+    if (!pinged_) hear_by_ = After(now, timeout);
     pinged_ = true;
     OnSent(now);
     return Due::kPing;
   }
 
-  void Encode(StateEncoder& out) const {
-    out.Add(interval_, timeout_, send_by_, hear_by_, pinged_);
-  }
+  void Encode(StateEncoder& out) const { out.Add(interval_, send_by_, hear_by_, pinged_); }
 
  private:
   Time IntervalAfter(Time now) const {
@@ -55,7 +53,6 @@ class Keepalive {
   }
 
   Duration interval_ = kForever;
-  Duration timeout_{};
   Time send_by_ = kNever;
   Time hear_by_ = kNever;
   bool pinged_ = false;

@@ -18,7 +18,7 @@ bool InboundWindow::Hold(uint16_t packet_id, WindowLog* log) {
 }
 
 bool InboundWindow::Release(uint16_t packet_id, WindowLog* log) {
-  digests_.Set(packet_id, 0);
+  held_.SetNumber(packet_id, 0);
   if (!held_.Erase(packet_id)) return false;
   Tell(log, WindowChange::kForgotten, packet_id);
   used_ -= used_ > 0 ? 1 : 0;
@@ -26,7 +26,7 @@ bool InboundWindow::Release(uint16_t packet_id, WindowLog* log) {
 }
 
 void InboundWindow::Save(WindowLog& log) const {
-  held_.ForEach([&](uint32_t id) { log.OnHeld(id, digests_.Get(id)); });
+  held_.ForEach([&](uint32_t id) { log.OnHeld(id, DigestOf(static_cast<uint16_t>(id))); });
 }
 
 Error InboundWindow::Restore(WindowChange change, uint32_t packet_id, uint32_t digest) {
@@ -39,6 +39,6 @@ Error InboundWindow::Restore(WindowChange change, uint32_t packet_id, uint32_t d
   return Error::kNone;
 }
 
-void InboundWindow::Encode(StateEncoder& out) const { out.Add(window_, used_, held_, digests_); }
+void InboundWindow::Encode(StateEncoder& out) const { out.Add(window_, used_, held_); }
 
 }  // namespace dejanet::mqtt

@@ -26,7 +26,7 @@ class InboundWindow {
   // After kOverrun (DISCONNECT 0x93) or kOutOfMemory nothing has changed.
   enum class Verdict : uint8_t { kNew, kRepeat, kOverrun, kOutOfMemory };
 
-  explicit InboundWindow(Allocator& allocator) : held_(allocator), digests_(allocator) {}
+  explicit InboundWindow(Allocator& allocator) : held_(allocator) {}
 
   // A connection begins, with the window that it advertised. Zero is unlimited, as it must be for
   // 3.1.1, whose peers cannot be told. Held identifiers survive; they take no slot, since a
@@ -39,7 +39,6 @@ class InboundWindow {
   void Clear(WindowLog* log = nullptr) {
     held_.ForEach([&](uint32_t id) { Tell(log, WindowChange::kForgotten, id); });
     held_.Clear();
-    digests_.Clear();
     used_ = 0;
   }
 
@@ -56,9 +55,9 @@ class InboundWindow {
   // A client cannot be sure which session an identifier is from, so it keeps a digest of each QoS 2
   // message, from before Admit() until Release(). Zero is none. False if there is no memory.
   [[nodiscard]] bool SetDigest(uint16_t packet_id, uint32_t digest) {
-    return digests_.Set(packet_id, digest);
+    return held_.SetNumber(packet_id, digest);
   }
-  uint32_t DigestOf(uint16_t packet_id) const { return digests_.Get(packet_id); }
+  uint32_t DigestOf(uint16_t packet_id) const { return held_.NumberOf(packet_id); }
 
   // Logs what would rebuild it from nothing, and replays a log.
   void Save(WindowLog& log) const;
@@ -73,7 +72,6 @@ class InboundWindow {
 
  private:
   IdSet held_;
-  SparseArray digests_;
   uint32_t used_ = 0;
   uint16_t window_ = 0;
 };

@@ -65,14 +65,16 @@ RC_GTEST_PROP(RetainedStore, MatchesAsEachTopicWouldAlone, ()) {
   for (int step = 0; step < 30; ++step) {
     const std::string topic = AnyPath(/*wildcards=*/false);
     naive[topic] = Below(4) != 0;
-    store.Put({.message = *Message::Create(Heap(), topic, naive[topic] ? "x" : "")});
+    store.Put({{.message = *Message::Create(Heap(), topic, naive[topic] ? "x" : "")}});
     const std::string filter = AnyPath(/*wildcards=*/true);
     Lines expected;
     for (const auto& [name, kept] : naive) {
       if (kept && Matches(filter, name)) expected.push_back(name);
     }
     Lines found;
-    for (const Outgoing& match : store.Match(filter, {})) found.emplace_back(match.message.topic());
+    for (const RetainedMessage* match : store.Match(filter, {})) {
+      found.emplace_back(match->outgoing.message.topic());
+    }
     std::ranges::sort(found);
     RC_ASSERT(found == expected);
   }
