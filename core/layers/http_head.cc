@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <variant>
 
+#include "absl/strings/ascii.h"
+
 namespace dejanet {
 
 namespace http = boost::beast::http;
@@ -31,6 +33,11 @@ HttpHead::~HttpHead() = default;
 size_t HttpHead::Feed(std::string_view bytes) {
   bytes = bytes.substr(0, kLargest - size_);
   if (bytes.empty() || stage_ != Stage::kIncomplete) return 0;
+  // Beast would wait for eight bytes, and a peer that speaks plain MQTT may send only four.
+  if (size_ == 0 && !absl::ascii_isupper(bytes.front())) {
+    stage_ = Stage::kMalformed;
+    return bytes.size();
+  }
   size_ += bytes.size();
   unparsed_ += bytes;
   boost::beast::error_code error;
