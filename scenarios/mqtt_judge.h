@@ -14,14 +14,13 @@
 #include <vector>
 
 #include "model/monitors/mqtt_monitor.h"
+#include "scenarios/mqtt_trace_judge.h"
 #include "sim/sim.h"
 
 namespace dejanet {
 
-inline constexpr uint16_t kMqttPort = 1883;
-
 // Make it with sim.Make<MqttJudge>(sim). A broken rule fails the run.
-class MqttJudge final : private TraceObserver, private Verdicts {
+class MqttJudge final : private TraceObserver, private MqttTraceJudge::Environment {
  public:
   explicit MqttJudge(Sim& sim);
 
@@ -32,58 +31,25 @@ class MqttJudge final : private TraceObserver, private Verdicts {
   void AddClient(Node& node, const ClientPromise& promise, uint16_t port = kMqttPort);
 
   // For what the wire does not show: monitor().MessageDelivered(At(node), message).
-  MqttMonitor& monitor() { return monitor_; }
-  Moment At(Node& node) {
-    return {node.index(), node.Now(), any_unreadable_ ? VerdictsOn(node.index()) : *this};
-  }
+  MqttMonitor& monitor() { return judge_.monitor(); }
+  Moment At(Node& node) { return judge_.At(node.index(), node.Now()); }
   // The number by which the monitor knows the listeners on `port`.
-  uint32_t ListenerOf(const Node& broker, uint16_t port) const;
+  uint32_t ListenerOf(const Node& broker, uint16_t port) const {
+    return judge_.ListenerOf(broker.index(), port);
+  }
 
  private:
-  enum class Role : uint8_t { kNone, kBroker, kClient };
-  struct Party {
-    Node* node = nullptr;
-    Role role = Role::kNone;
-    std::vector<uint16_t> ports;  // Only grows, so that listeners keep their numbers.
-    bool unreadable = false;      // A client that has used a connection which could not be read.
-    bool lost_input = false;      // Its UART has overrun since it last closed a connection.
-  };
-  struct End {
-    enum class Stage : uint8_t { kUnjudged, kConnecting, kFinished, kOpen, kBroken };
-    Stage stage = Stage::kUnjudged;
-    uint16_t port = 0;
-    bool tapped = false;
-    bool blocked = false;           // If tapped: the socket has left some of the wrapping unsent.
-    bool unreachable = false;       // Its connect has failed.
-    bool first_bytes_seen = false;  // If not.
-    bool opened = false;            // The client's first packet is past.
-  };
-
-  void Enrol(Node& node, Role role, const std::vector<uint16_t>& ports);
-  Party* Find(NodeIndex node);
-  bool Speaks(NodeIndex node, Role role, uint16_t port);
-  Verdicts& VerdictsOn(NodeIndex node);
-  Moment At(NodeIndex node) { return At(sim_->node(node)); }
-  void Prefetch(const TraceEvent& event, int hops) const override;
   void OnTrace(Time now, const TraceEvent& event) override;
-  void OnBytes(const TraceEvent& event);
-  void OnOpeningBytes(const TraceEvent& event, End& end);
-  void Pass(const TraceEvent& event);
-  void NoteOpening(const TraceEvent& event, End& end);
-  void OnWrappedWrite(const TraceEvent& event, End& end);
-  void OnTapEvent(const TraceEvent& event);
-  void GiveUpOn(const TraceEvent& event, std::string_view wrapping);
-  void OnSocketEvent(const TraceEvent& event);
-  void OnEnding(const TraceEvent& event, End& end);
-  void OnNodeEvent(const TraceEvent& event);
-  void JudgeSettled();
+  Time ClockOf(NodeIndex node) override;
+  Time ClockAfter(NodeIndex node, Duration ahead) override;
+  bool IsUp(NodeIndex node) override;
+  void NotJudged(NodeIndex node, std::string_view note) override;
   void Broken(const Rule& rule, std::string detail) override;
+  void JudgeSettled();
 
   Sim* sim_;
-  MqttMonitor monitor_;
-  std::vector<Party> parties_;  // By node.
-  std::vector<End> ends_;       // By socket.
-  bool any_unreadable_ = false;
+  MqttTraceJudge judge_;
+  NodeIndex node_limit_ = 0;  // Every judged node has a lower index.
 };
 
 }  // namespace dejanet
