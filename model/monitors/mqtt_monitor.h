@@ -27,6 +27,10 @@
 
 namespace dejanet {
 
+namespace shadow {
+struct World;
+}  // namespace shadow
+
 // Whom something happened to, when by that party's own monotonic clock, and where findings go.
 struct Moment {
   uint32_t party;
@@ -76,7 +80,8 @@ class MqttMonitor {
   void Wrote(const Moment& at, uint32_t socket, std::string_view bytes);
   // The socket took less than it was offered. Follows Wrote(), and holds until the next one.
   void WriteBlocked(const Moment& at, uint32_t socket);
-  // A blocked socket has taken the rest of a wrapping, whose contents Wrote() has already had.
+  // A blocked socket has taken the rest of a TLS record or WebSocket frame, whose contents Wrote()
+  // has already had.
   void WriteResumed(const Moment& at, uint32_t socket);
   // The party closed the socket: kPeerOrNetwork if it had met the stream's end or an error.
   void Closed(const Moment& at, uint32_t socket, ClosedBy by);
@@ -130,15 +135,11 @@ class MqttMonitor {
   // what the party should have done by now.
   void Settled(const Moment& at) const;
 
-  // The party will soon use the socket. See core/base/prefetch.h.
-  void Prefetch(uint32_t party, uint32_t socket, int hops) const;
-
   // Takes `out.now()` as the reading of every party's clock.
   void Encode(StateEncoder& out) const;
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<shadow::World> world_;
 };
 
 }  // namespace dejanet

@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <initializer_list>
 
 #include "core/base/time.h"
 
@@ -14,7 +15,51 @@ namespace dejanet {
 enum class Conduct : uint8_t {
   kUnjudged,  // May do anything, as a scripted peer does.
   kStandard,  // Follows the MQTT standard.
-  kDejanet,   // dejanet's own core: the stricter rules apply too, with the settings below.
+  kDejanet,   // Also makes every Promise, as dejanet's own broker and client do.
+};
+
+// What any party may promise beyond the standard. Each turns rules on, or rules out an innocent
+// reading of the wire. docs/rules.md says which.
+enum class Promise : uint8_t {
+  kPreciseTimers,            // Its timers are off by its slack at most, and not a second more.
+  kStrictParsing,            // It closes at a packet's first fault, and acts on nothing after.
+  kKeepsHealthyConnections,  // It gives a connection up no sooner than its timeouts say.
+  kExactWindow,              // It advertises, enforces and keeps to the limits in `window`.
+  kFillsWindow,              // It sends as soon as its window has room.
+  kOrderlyResends,           // It resends only as a session resumes, and all in the first order.
+  kOrderlyTakeover,          // It acts on an old connection no more once a new one has begun.
+  kActsOnReceipt,            // It has routed, stored or delivered a message by its first answer.
+  kRefusesOnlyAtLimits,      // It refuses a message only at a rate limit or a full retained store.
+  kReportsDrops,             // It reports each message that it gives up.
+  kNoHiddenStore,            // Nothing outlives its process but what `durability` says.
+  kRateLimits,               // A broker keeps to the limits that it reports.
+  kBackoff,                  // A client keeps to `backoff` and `connect_timeout`.
+  kPingsEveryInterval,       // A client pings though the last is unanswered, or it has just woken.
+  kObeysConnackAtOnce,       // A client writes nothing that the CONNACK it has read forbids.
+  kCount,
+};
+
+// A set: `{Promise::kExactWindow, Promise::kFillsWindow}`.
+class Promises {
+ public:
+  constexpr Promises() = default;
+  constexpr Promises(std::initializer_list<Promise> promises) {
+    for (const Promise promise : promises) Add(promise);
+  }
+  static constexpr Promises All() {
+    Promises all;
+    all.bits_ = BitOf(Promise::kCount) - 1;
+    return all;
+  }
+
+  constexpr bool Has(Promise promise) const { return (bits_ & BitOf(promise)) != 0; }
+  constexpr void Add(Promise promise) { bits_ |= BitOf(promise); }
+  constexpr uint32_t bits() const { return bits_; }
+
+ private:
+  static constexpr uint32_t BitOf(Promise promise) { return 1U << static_cast<uint8_t>(promise); }
+
+  uint32_t bits_ = 0;
 };
 
 // Whether sessions and their messages outlive the process.
@@ -67,6 +112,7 @@ struct LimitsPromise {
 
 struct BrokerPromise {
   Conduct conduct = Conduct::kStandard;
+  Promises promises;
   Durability durability = Durability::kNone;
   WindowPromise window;
   Duration max_session_expiry = kForever;    // It may forget any session offline for this long.
@@ -75,12 +121,12 @@ struct BrokerPromise {
 
 struct ClientPromise {
   Conduct conduct = Conduct::kStandard;
+  Promises promises;
   Durability durability = Durability::kNone;
   WindowPromise window;
   BackoffPromise backoff;
   Duration ping_timeout = kForever;        // It closes a connection this silent after a PINGREQ.
   Duration connect_timeout{};              // It does not abandon a connect any sooner.
-  bool keeps_to_backoff = false;           // Whatever its conduct.
   bool reports_application_events = true;  // If not, only its bytes are judged.
   bool acknowledges_by_hand = false;       // Its application may withhold acknowledgements.
   Duration slack = std::chrono::seconds(1);

@@ -264,6 +264,7 @@ void MqttWorld::Offer(Socket socket) {
 void MqttWorld::Shut(Socket socket, ClosedBy by) {
   ends_[socket] = {};
   monitor_.Closed(AtEnd(socket), socket, by);
+  monitor_.OutputDiscarded(AtEnd(socket), socket, 0);  // Here, no close loses what was written.
   const Client client = OwnerOf(socket);
   if (IsBrokers(socket)) {
     OnBrokerLost(client);

@@ -96,7 +96,7 @@ guests::ClientSpec ReadGuestClient(const Value& command, Table& table, const Gue
     if (const Value* v = promises.Get("backoff")) {
       client.promise.backoff = specs::CurveOf(ReadBackoff(*v));
       client.promise.backoff.blur = client.promise.slack;
-      client.promise.keeps_to_backoff = true;
+      client.promise.promises.Add(Promise::kBackoff);
     }
     promises.Finish();
   }

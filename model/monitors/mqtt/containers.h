@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "core/base/check.h"
-#include "core/base/prefetch.h"
 #include "core/base/state_encoder.h"
 
 namespace dejanet::shadow {
@@ -45,13 +44,19 @@ class Queue {
   T& PushBlank() { return *std::construct_at(MakeRoom()); }
 
   void PopFront() {
+    DEJANET_CHECK(size_ > 0);
     ++head_;
     --size_;
   }
-  // Keeps the order of the rest. Costs the distance from the front.
+  // Keeps the order of the rest. Costs the distance from the nearer end.
   void Erase(size_t index) {
-    for (size_t i = index; i > 0; --i) (*this)[i] = std::move((*this)[i - 1]);
-    PopFront();
+    if (index > size_ / 2) {
+      for (size_t i = index + 1; i < size_; ++i) (*this)[i - 1] = std::move((*this)[i]);
+      --size_;
+    } else {
+      for (size_t i = index; i > 0; --i) (*this)[i] = std::move((*this)[i - 1]);
+      PopFront();
+    }
   }
   void Clear() { *this = Queue(); }
 
@@ -128,20 +133,20 @@ class Queue {
 
 // A T that takes no room until it is first changed, for what few connections ever need.
 template <class T>
-class Rare {
+class Lazy {
  public:
-  Rare() = default;
-  Rare(const Rare& other) : item_(other.item_ ? std::make_unique<T>(*other.item_) : nullptr) {}
-  Rare(Rare&&) noexcept = default;
-  Rare& operator=(Rare other) noexcept {
+  Lazy() = default;
+  Lazy(const Lazy& other) : item_(other.item_ ? std::make_unique<T>(*other.item_) : nullptr) {}
+  Lazy(Lazy&&) noexcept = default;
+  Lazy& operator=(Lazy other) noexcept {
     item_.swap(other.item_);
     return *this;
   }
 
   const T& operator*() const { return item_ ? *item_ : Blank(); }
   const T* operator->() const { return &**this; }
-  bool unused() const { return item_ == nullptr; }
-  T& Change() {
+  bool allocated() const { return item_ != nullptr; }
+  T& Mutable() {
     if (!item_) item_ = std::make_unique<T>();
     return *item_;
   }
@@ -175,7 +180,6 @@ class Pool {
     if (free_.empty()) return Add(T());
     const uint32_t index = free_.back();
     free_.pop_back();
-    if (!free_.empty()) PrefetchObject(items_[free_.back()]);
     return index;
   }
 
@@ -219,6 +223,7 @@ class KeyTable {
   // The key must be present.
   void Erase(uint64_t key) {
     size_t hole = Probe(key);
+    DEJANET_CHECK(slots_[hole].key == key);
     for (size_t i = (hole + 1) & mask_; slots_[i].key != 0; i = (i + 1) & mask_) {
       if (((i - Home(slots_[i].key)) & mask_) < ((i - hole) & mask_)) continue;
       slots_[hole] = std::move(slots_[i]);
@@ -236,6 +241,12 @@ class KeyTable {
     }
     std::sort(keys.begin(), keys.end());
     return keys;
+  }
+
+  // Calls `visit(key, value)` in the order of the keys. It may erase the key that it is given.
+  template <class Visitor>
+  void ForEach(Visitor visit) const {
+    for (const uint64_t key : SortedKeys()) visit(key, *Find(key));
   }
 
  private:

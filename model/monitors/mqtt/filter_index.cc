@@ -7,7 +7,7 @@
 namespace dejanet::shadow {
 namespace {
 
-uint64_t RootOf(uint32_t scope) { return Combine(1, scope); }
+constexpr uint64_t kRoot = Combine(1, 0);
 
 // Calls `visit` on each level, empty ones too.
 void ForEachLevel(std::string_view path, auto visit) {
@@ -19,8 +19,8 @@ void ForEachLevel(std::string_view path, auto visit) {
 
 }  // namespace
 
-void FilterIndex::Add(uint32_t scope, std::string_view filter, uint32_t subscription) {
-  uint64_t path = RootOf(scope);
+void FilterIndex::Add(std::string_view filter, uint32_t subscription) {
+  uint64_t path = kRoot;
   ForEachLevel(filter, [&](std::string_view level) {
     ++nodes_[path].filters_through[EdgeOf(level)];
     path = Follow(path, level);
@@ -31,8 +31,8 @@ void FilterIndex::Add(uint32_t scope, std::string_view filter, uint32_t subscrip
   subscriptions.push_back(subscription);
 }
 
-void FilterIndex::Remove(uint32_t scope, std::string_view filter, uint32_t subscription) {
-  uint64_t path = RootOf(scope);
+void FilterIndex::Remove(std::string_view filter, uint32_t subscription) {
+  uint64_t path = kRoot;
   ForEachLevel(filter, [&](std::string_view level) {
     --nodes_.Find(path)->filters_through[EdgeOf(level)];
     Prune(path);
@@ -45,10 +45,10 @@ void FilterIndex::Remove(uint32_t scope, std::string_view filter, uint32_t subsc
   Prune(path);
 }
 
-void FilterIndex::Match(uint32_t scope, std::string_view topic, std::vector<uint32_t>& found) {
-  const Node* root = nodes_.Find(RootOf(scope));
+void FilterIndex::Match(std::string_view topic, std::vector<uint32_t>& found) {
+  const Node* root = nodes_.Find(kRoot);
   if (root == nullptr) return;
-  cursors_.push_back({RootOf(scope), root});
+  cursors_.push_back({kRoot, root});
   bool wildcards = !topic.starts_with('$');  // MQTT-4.7.2-1
   const auto descend = [&](uint64_t path) {
     if (const Node* node = nodes_.Find(path)) cursors_.push_back({path, node});

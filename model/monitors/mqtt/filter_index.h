@@ -14,12 +14,11 @@ namespace dejanet::shadow {
 
 class FilterIndex {
  public:
-  // `scope` keeps the filters of different brokers apart.
-  void Add(uint32_t scope, std::string_view filter, uint32_t subscription);
-  void Remove(uint32_t scope, std::string_view filter, uint32_t subscription);
+  void Add(std::string_view filter, uint32_t subscription);
+  void Remove(std::string_view filter, uint32_t subscription);
 
   // Appends to `found`.
-  void Match(uint32_t scope, std::string_view topic, std::vector<uint32_t>& found);
+  void Match(std::string_view topic, std::vector<uint32_t>& found);
 
  private:
   enum Edge : uint8_t { kLiteral, kOneLevel, kAllLevels };

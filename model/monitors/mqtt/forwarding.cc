@@ -1,28 +1,17 @@
-#include <algorithm>
-#include <array>
+#include "model/monitors/mqtt/forwarding.h"
+
 #include <chrono>
 #include <string>
-#include <utility>
 
-#include "model/monitors/mqtt/checks.h"
 #include "model/monitors/mqtt/fingerprint.h"
 #include "model/monitors/mqtt/rules.h"
+#include "model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {
 
 using mqtt::PropertyId;
 using Entry = Ledger::Entry;
-
-// How far into an outbox a stall is looked for.
-constexpr uint32_t kStallGlance = 64;
-
-// In the order of Origin.
-constexpr std::array kLossRules = {&kMessageLost, &kWillMissing, &kTakeoverWillMissing,
-                                   &kDelayedWillMissing, &kRetainedMissing};
-constexpr std::array kLossVerbs = {"accepted but never sent ", "never sent the will, ",
-                                   "never sent the will, ", "never sent the will, ",
-                                   "never sent the retained "};
 
 std::string Deed(const Link& link, const Message& message) {
   return "sent " + message.Describe() + link.Peer("to");
@@ -38,10 +27,8 @@ void JudgeIdentifier(const Link& link, const mqtt::Publish& publish, const Entry
   }
   const uint32_t expected = entry.terms.identifier;
   // A retained message may also name the other subscriptions that it matches.
-  if (found == expected ? count <= 1 || entry.terms.origin == Origin::kRetained
-                        : count > 1 && entry.terms.origin == Origin::kRetained) {
-    return;
-  }
+  const bool right = count > 1 ? entry.terms.origin == Origin::kRetained : found == expected;
+  if (right) return;
   link.Broken(kSubscriptionIdWrong, Deed(link, link.world.messages[entry.message]), " with ",
               count == 0 ? "no Subscription Identifier"
                          : "Subscription Identifier " + std::to_string(found),
@@ -59,7 +46,7 @@ void JudgeForm(const Link& link, const mqtt::Publish& publish, const Entry& entr
     link.Broken(kRetainFlagWrong, Deed(link, message), publish.retain ? " with" : " without",
                 " RETAIN");
   }
-  if (link.socket.version != mqtt::Version::k5) return;
+  if (!link.socket.connection.is_mqtt5()) return;
   if (publish.properties.empty() && terms.identifier == 0 && message.properties == 0) return;
   JudgeIdentifier(link, publish, entry);
   if (ForwardedProperties(publish.properties) != message.properties) {
@@ -95,16 +82,17 @@ uint32_t ForwardedProperties(mqtt::Properties properties) {
 }
 
 void JudgeExpiry(const Link& link, const mqtt::Publish& publish, const Message& message) {
-  // Either may have been put together long before it was written.
-  const bool prompt = !publish.dup && !link.socket.was_blocked && link.steady();
+  // A resend, or a packet behind a full socket or a stall, may have been built long before.
+  const bool prompt = !publish.dup && !link.socket.connection.was_blocked() && link.steady();
   if (prompt && link.now > message.overdue) {
     return link.Broken(kExpiredDelivered, Deed(link, message), " ",
                        link.now - message.overdue + link.party.tolerance(), " after it expired");
   }
-  if (link.socket.version != mqtt::Version::k5 || publish.dup) return;
+  if (!link.socket.connection.is_mqtt5() || publish.dup) return;
   const auto seconds = publish.properties.Number(PropertyId::kMessageExpiryInterval);
-  if (!seconds)
+  if (!seconds) {
     return link.Broken(kExpiryIntervalWrong, Deed(link, message), " without its expiry interval");
+  }
   const Time claimed = link.now + std::chrono::seconds(*seconds);
   // Rounding up what is left may add a second.
   if (After(claimed, link.party.promise.slack) < message.expires ||
@@ -126,50 +114,6 @@ uint32_t JudgeCopy(const Link& broker, const mqtt::Publish& publish, uint32_t en
   if (!terms.overlapped || publish.qos >= terms.qos || !has_spare) return entry;
   terms.undercut = true;
   return entry + 1;
-}
-
-bool StalledByExpired(const Link& broker) {
-  const MessageTable& messages = broker.world.messages;
-  const Queue<Entry>& entries = broker.session.outbox.entries();
-  bool expired = false;
-  for (uint32_t i = 0; i < entries.size() && i < kStallGlance; ++i) {
-    const Entry& entry = entries[i];
-    if (Ledger::IsOwed(messages, entry, kNever) && entry.terms.origin == Origin::kPublish &&
-        !entry.terms.undercut) {
-      return expired;
-    }
-    expired |= entry.terms.binding && !messages[entry.message].live_at(broker.now);
-  }
-  return false;
-}
-
-void ReportOwed(const Link& link, Time horizon) {
-  const MessageTable& messages = link.world.messages;
-  const bool stalled = link.session.had_expiring && StalledByExpired(link);
-  // Each rule is reported, so that waiving one hides no other.
-  std::array<bool, kLossRules.size() + 1> reported{};
-  link.session.outbox.entries().ForEach([&](const Entry& entry) {
-    const auto origin = static_cast<size_t>(entry.terms.origin);
-    if (!Ledger::IsOwed(messages, entry, horizon) ||
-        std::exchange(reported[entry.terms.undercut ? kLossRules.size() : origin], true)) {
-      return;
-    }
-    const std::string message = messages[entry.message].Describe();
-    if (entry.terms.undercut) {
-      link.Broken(kQosWrong, "sent ", message, link.Peer("to"), " only below QoS ",
-                  static_cast<int>(entry.terms.qos),
-                  ", the highest of its overlapping subscriptions");
-    } else if (entry.terms.origin == Origin::kPublish && stalled) {
-      link.Broken(kQueueStalled, "holds back ", message, link.Peer("for"),
-                  " behind expired messages");
-    } else if (entry.terms.origin == Origin::kPublish && link.socket.on_wire > 0) {
-      link.Broken(kSlotLeak, "holds back ", message, link.Peer("for"), " with ",
-                  link.socket.on_wire, " in flight and a window of ", SendingWindow(link));
-    } else if (link.party.strict() || horizon != kNever) {
-      link.Broken(*kLossRules[origin], kLossVerbs[origin], message, link.Peer("to"),
-                  link.socket.on_wire == 0 ? ", although nothing is in flight" : "");
-    }
-  });
 }
 
 }  // namespace dejanet::shadow

@@ -1,9 +1,11 @@
+#include "model/monitors/mqtt/keepalive.h"
+
 #include <algorithm>
 #include <chrono>
 #include <utility>
 
-#include "model/monitors/mqtt/checks.h"
 #include "model/monitors/mqtt/rules.h"
+#include "model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {
@@ -11,79 +13,119 @@ namespace {
 // A port's clock may tick in milliseconds.
 constexpr Duration kTick = std::chrono::milliseconds(1);
 
-Duration AllowedSilence(const Socket& socket) { return socket.keepalive * 3 / 2; }
-
-void JudgeClient(const Link& link) {
-  Socket& socket = link.socket;
-  const Duration timeout = link.party.promise.ping_timeout;
-  if (link.Overdue(socket.pinged, timeout)) {
-    link.Broken(kDeadLinkUnnoticed, "kept a connection that was silent for ",
-                link.now - std::exchange(socket.pinged, kNever),
-                " after its PINGREQ, against a timeout of ", timeout);
-  }
-  // Another make may wait for the answer to one PINGREQ before it sends the next.
-  if (socket.pings_due > 0) socket.active = std::max(socket.active, link.now - socket.keepalive);
-  // dejanet's clock runs on through a stall, so a ping that fell due in one goes out at its end.
-  const Time due = std::max(After(socket.active, socket.keepalive), link.party.awake_by);
-  if (link.Overdue(socket.active, socket.keepalive) ||
-      (link.party.strict() && link.now > After(due, link.party.tolerance()))) {
-    link.Broken(kPingLate, "sent nothing for ", link.now - std::exchange(socket.active, link.now),
-                " with a keepalive of ", socket.keepalive);
-  }
-}
-
 }  // namespace
 
-void JudgeSilence(const Scene& scene, uint32_t socket) {
-  Socket& open = scene.world.sockets[socket];
-  if (open.untimed || scene.party.stopped) return;
-  if (scene.Hindered(socket)) {
-    open.active = scene.now;
-    if (open.duty_since != kNever) open.duty_since = scene.now;
-    return;
-  }
-  JudgeDutyToClose(scene, socket);
-  if (open.phase != Socket::kConnected || open.keepalive == Duration::zero() ||
-      open.duty != Socket::kNoDuty || open.heard_goodbye || open.in.garbled()) {
-    return;
-  }
-  const Link link = LinkOf(scene, socket);
-  if (!scene.party.is_broker()) return JudgeClient(link);
-  if (!scene.Overdue(open.active, AllowedSilence(open))) return;
-  scene.Broken(kKeepaliveNotEnforced, "kept the connection", link.Peer("of"), " open through ",
-               scene.now - std::exchange(open.active, scene.now),
-               " of silence with a keepalive of ", open.keepalive);
+bool KeepaliveCheck::MayHaveTimedOut(const Context& broker) const {
+  if (interval_ == Duration::zero()) return false;
+  const Duration early =
+      broker.promises(Promise::kKeepsHealthyConnections) ? kTick : broker.party.promise.slack;
+  return may_have_timed_out_ || untimed_ || broker.now - heard_ >= allowed_silence() - early;
 }
 
-bool MayHaveTimedOut(const Scene& broker, const Socket& socket) {
-  if (socket.keepalive == Duration::zero()) return false;
-  const Duration early = broker.party.strict() ? kTick : broker.party.promise.slack;
-  return socket.may_have_timed_out || socket.untimed ||
-         broker.now - socket.heard >= AllowedSilence(socket) - early;
+void KeepaliveCheck::ConnectSeen(Time now, const mqtt::Connect& connect) {
+  interval_ = std::chrono::seconds(connect.keepalive);
+  active_ = heard_ = now;
 }
 
-// The standard lets any other broker drop an idle client whenever it likes.
-void JudgeTimeout(const Link& broker) {
-  if (!broker.party.strict() || !broker.established() || MayHaveTimedOut(broker, broker.socket))
+void KeepaliveCheck::Accepted(Time now, const mqtt::Connack& connack) {
+  active_ = now;
+  if (const auto seconds = connack.properties.Number(mqtt::PropertyId::kServerKeepAlive)) {
+    interval_ = std::chrono::seconds(*seconds);
+  }
+}
+
+void KeepaliveCheck::BrokerRead(const Context& broker, bool listening) {
+  may_have_timed_out_ = MayHaveTimedOut(broker);
+  active_ = broker.now;
+  // The standard lets a broker count whole packets only.
+  if (listening && broker.promises(Promise::kKeepsHealthyConnections)) heard_ = broker.now;
+}
+
+void KeepaliveCheck::SawSignOfLife(const Context& context) {
+  if (context.party.is_broker()) active_ = context.now;
+  pinged_ = kNever;
+}
+
+void KeepaliveCheck::PingreqWritten(const Link& client) {
+  if (!client.promises(Promise::kPingsEveryInterval)) pings_unanswered_ = 1;
+  // The ping may have been queued before the last bytes were heard, and then starts no timeout.
+  if (heard_ == client.now || client.socket.connection.was_blocked()) return;
+  pinged_ = std::min(pinged_, client.now);
+}
+
+void KeepaliveCheck::JudgeSilence(const Link& link) {
+  DEJANET_CHECK(link.socket.connection.connected());
+  if (interval_ == Duration::zero() || link.socket.protocol.ending() || link.socket.in.garbled()) {
     return;
+  }
+  if (!link.party.is_broker()) return JudgeClient(link);
+  if (!link.Overdue(active_, allowed_silence())) return;
+  link.Broken(kKeepaliveNotEnforced, "kept the connection", link.Peer("of"), " open through ",
+              link.now - std::exchange(active_, link.now), " of silence with a keepalive of ",
+              interval_);
+}
+
+void KeepaliveCheck::JudgeClient(const Link& client) {
+  const Duration timeout = client.party.promise.ping_timeout;
+  if (client.Overdue(pinged_, timeout)) {
+    client.Broken(kDeadLinkUnnoticed, "kept a connection that was silent for ",
+                  client.now - std::exchange(pinged_, kNever),
+                  " after its PINGREQ, against a timeout of ", timeout);
+  }
+  // It may wait for the answer to one PINGREQ before it sends the next.
+  if (pings_unanswered_ > 0) active_ = std::max(active_, client.now - interval_);
+  const Time due_despite_stall =
+      std::max(After(active_, interval_), client.party.process.awake_by());
+  if (client.Overdue(active_, interval_) ||
+      (client.promises(Promise::kPingsEveryInterval) &&
+       client.now > After(due_despite_stall, client.party.tolerance()))) {
+    client.Broken(kPingLate, "sent nothing for ", client.now - std::exchange(active_, client.now),
+                  " with a keepalive of ", interval_);
+  }
+}
+
+void KeepaliveCheck::JudgePingAnswered(const Link& broker) const {
+  if (pings_unanswered_ > 0 && broker.Overdue(active_, Duration::zero())) {
+    broker.Broken(kRequestUnanswered, "never answered PINGREQ", broker.Peer("from"));
+  }
+}
+
+// The standard lets a broker drop an idle client whenever it likes.
+void KeepaliveCheck::JudgeTimeout(const Link& broker) const {
+  if (!broker.promises(Promise::kKeepsHealthyConnections) || !broker.established() ||
+      MayHaveTimedOut(broker)) {
+    return;
+  }
   broker.Broken(kKeepaliveTooEarly, "sent DISCONNECT 0x8D", broker.Peer("to"), " after ",
-                broker.now - broker.socket.heard, " of silence with a keepalive of ",
-                broker.socket.keepalive);
+                broker.now - heard_, " of silence with a keepalive of ", interval_);
 }
 
-void JudgeClientsClose(const Link& client) {
+void KeepaliveCheck::JudgeClose(const Link& client) const {
   const Socket& socket = client.socket;
   const Duration timeout = client.party.promise.ping_timeout;
-  const Duration silence = client.now - socket.heard;
-  if (!client.party.strict() || timeout == kForever || client.party.stopped ||
-      !client.established() || socket.duty != Socket::kNoDuty || socket.heard_goodbye ||
-      socket.blocked || socket.untimed || socket.in.mid_packet() ||
-      socket.most_received > socket.own_window ||
-      (socket.keepalive != Duration::zero() && silence >= timeout - kTick)) {
+  if (!client.promises(Promise::kKeepsHealthyConnections) || timeout == kForever ||
+      client.party.process.stopped() || untimed_) {
     return;
   }
+  const Duration silence = client.now - heard_;
+  const bool healthy = client.established() && !socket.protocol.ending() &&
+                       !socket.connection.blocked() && !socket.in.mid_packet() &&
+                       !socket.quota.peer_may_have_overrun() &&
+                       (interval_ == Duration::zero() || silence < timeout - kTick);
+  if (!healthy) return;
   client.Broken(kNeedlessDisconnect, "closed a healthy connection ", silence,
-                " after it last heard from the broker, with a keepalive of ", socket.keepalive);
+                " after it last heard from the broker, with a keepalive of ", interval_);
+}
+
+void KeepaliveCheck::Encode(StateEncoder& out, const Party& party) const {
+  out.Add(interval_, pings_unanswered_, untimed_, may_have_timed_out_);
+  if (interval_ == Duration::zero()) return;
+  const auto overdue = [&](Time since, Duration allowed) {
+    return Clamped(After(After(since, allowed), party.tolerance()), out);
+  };
+  const Duration timeout = party.is_broker() ? allowed_silence() : party.promise.ping_timeout;
+  out.Add(overdue(active_, party.is_broker() ? timeout : interval_),
+          Clamped(After(heard_, timeout), out), overdue(pinged_, timeout));
 }
 
 }  // namespace dejanet::shadow

@@ -1,12 +1,13 @@
 #include "model/monitors/mqtt/ledger.h"
-#include "core/mqtt/topic.h"
 
 #include <algorithm>
 #include <new>
 #include <utility>
 
 #include "core/mqtt/describe.h"
+#include "core/mqtt/topic.h"
 #include "model/monitors/mqtt/fingerprint.h"
+#include "model/monitors/mqtt/rules.h"
 
 namespace dejanet::shadow {
 
@@ -26,8 +27,8 @@ std::string Message::Describe() const {
 }
 
 void Message::Encode(StateEncoder& out) const {
-  out.Add(key, stream, std::max(expires, out.now()), std::max(overdue, out.now() - Duration(1)),
-          properties, retained_topic != kNone, accepted, awaited, twin);
+  out.Add(key, stream, std::max(expires, out.now()), Clamped(overdue, out), properties,
+          retained_topic != kNone, accepted, awaited, ambiguous);
 }
 
 uint32_t MessageTable::Add(uint64_t key, uint32_t scope) {
@@ -37,31 +38,35 @@ uint32_t MessageTable::Add(uint64_t key, uint32_t scope) {
   message.scope = scope;
   if (scope >= scopes_.size()) scopes_.resize(scope + size_t{1});
   Scope& own = scopes_[scope];
-  if (own.count++ == 0) return own.loner = index;
-  if (own.loner != kNone) SeekTwins(std::exchange(own.loner, kNone));
-  SeekTwins(index);
+  if (own.count++ == 0) {
+    own.only = index;
+    return index;
+  }
+  if (own.only != kNone) SeekIdentical(std::exchange(own.only, kNone));
+  SeekIdentical(index);
   return index;
 }
 
-void MessageTable::SeekTwins(uint32_t index) {
+void MessageTable::SeekIdentical(uint32_t index) {
   Message& message = messages_[index];
-  Twins& twins = twins_[Combine(message.key, message.scope)];
-  if (twins.count++ == 0) {
-    twins.first = index;
+  Identical& alike = identical_[Combine(message.key, message.scope)];
+  if (alike.count++ == 0) {
+    alike.first = index;
   } else {
-    message.twin = true;
-    if (twins.first != kNone) messages_[twins.first].twin = true;
-    twins.first = kNone;
+    message.ambiguous = true;
+    if (alike.first != kNone) messages_[alike.first].ambiguous = true;
+    alike.first = kNone;
   }
 }
 
 void MessageTable::Free(uint32_t index) {
   const Message& message = messages_[index];
   Scope& own = scopes_[message.scope];
+  DEJANET_CHECK(own.count > 0 && !message.awaited);
   --own.count;
-  if (std::exchange(own.loner, kNone) == kNone) {
+  if (std::exchange(own.only, kNone) == kNone) {
     const uint64_t key = Combine(message.key, message.scope);
-    if (!message.twin || --twins_.Find(key)->count == 0) twins_.Erase(key);
+    if (!message.ambiguous || --identical_.Find(key)->count == 0) identical_.Erase(key);
   }
   messages_.Free(index);
 }
@@ -80,7 +85,7 @@ Ledger::Terms& Ledger::Enter(MessageTable& table, uint32_t message) {
     Compact(table, entries_.size());
     compact_at_ = std::max(kLongBacklog, static_cast<uint32_t>(entries_.size()) * 2);
   }
-  ++table[message].references;
+  table.Retain(message);
   Entry& entry = entries_.PushBlank();
   entry.key = table[message].key;
   entry.message = message;
@@ -107,10 +112,10 @@ Ledger::Outcome Ledger::TakeAt(MessageTable& table, uint32_t index, bool in_orde
   const Entry& entry = entries_[index];
   const bool overtaken = entry.overtaken;
   const Message& message = table[entry.message];
-  const bool ordered = in_order && entry.terms.ordered && message.stream != 0 && !message.twin;
+  const bool ordered = in_order && entry.terms.ordered && message.stream != 0 && !message.ambiguous;
   // With an allowance, this may have been an identical message that has no entry.
   if (index > 0 && ordered && allowance_ == 0) MarkOvertaken(table, index);
-  if (message.twin) ExcuseTwin(table, index);
+  if (message.ambiguous) ExcuseIdentical(table, index);
   Remove(table, index);
   if (index > kShortScan) Compact(table, index);
   return ordered && overtaken ? Outcome::kLate : Outcome::kPermitted;
@@ -125,7 +130,7 @@ void Ledger::Excuse(uint64_t key) {
 void Ledger::Strike(MessageTable& table, uint64_t key) {
   const uint32_t index = Find(key);
   if (index == kNone) return;
-  if (table[entries_[index].message].twin) return Excuse(key);
+  if (table[entries_[index].message].ambiguous) return Excuse(key);
   Remove(table, index);
 }
 
@@ -184,9 +189,9 @@ void Ledger::MarkOvertaken(const MessageTable& table, uint32_t index) {
   }
 }
 
-// The entry at `index` is about to go, but what was passed on may have been a later twin of it.
-// Unless the two are equally owed, one owed twin has to be let off in its place.
-void Ledger::ExcuseTwin(const MessageTable& table, uint32_t index) {
+// The entry at `index` is about to go, but what was passed on may have been a later, identical
+// message. Unless this one is owed too, one such entry that is owed has to be excused in its place.
+void Ledger::ExcuseIdentical(const MessageTable& table, uint32_t index) {
   const auto surely_owed = [&](const Entry& entry) { return IsOwed(table, entry, kNever); };
   if (surely_owed(entries_[index])) return;
   const uint32_t first = std::max(index + 1, waived_);
@@ -210,6 +215,16 @@ void Ledger::Compact(MessageTable& table, size_t count) {
     return true;
   });
   waived_ = waived_ > count ? waived_ - static_cast<uint32_t>(count) : 0;
+}
+
+void ReportOutcome(const Report& report, Ledger::Outcome outcome, const std::string& deed) {
+  DEJANET_CHECK(outcome != Ledger::Outcome::kPermitted);
+  if (outcome == Ledger::Outcome::kLate) {
+    report.Broken(kMessageReordered, deed, " after a later one of the same publisher and QoS");
+  } else {
+    report.Broken(kDuplicateOrInvented, deed,
+                  " that it had passed on already, or was never given for that destination");
+  }
 }
 
 }  // namespace dejanet::shadow

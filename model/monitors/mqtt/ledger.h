@@ -1,4 +1,4 @@
-// The books of delivery. A party takes messages in (from its application or a socket) and passes
+// A party takes messages in (from its application or a socket) and passes
 // them on (to a socket or its application). A Ledger lists what it may yet pass on to one
 // destination, and which of those it must.
 //
@@ -16,13 +16,17 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/prefetch.h"
+#include "core/base/check.h"
 #include "core/base/state_encoder.h"
 #include "core/base/time.h"
 #include "core/mqtt/types.h"
 #include "model/monitors/mqtt/containers.h"
+#include "model/monitors/mqtt/report.h"
 
 namespace dejanet::shadow {
+
+// Beyond this, a count of messages that cannot be accounted for stands for any number.
+inline constexpr uint32_t kManyMessages = 256;
 
 // The start of a topic or payload, kept only so that a finding can name the message.
 class Excerpt {
@@ -59,11 +63,11 @@ struct Message {
   Time overdue = kNever;    // It has surely expired by then. kNever if that cannot be told.
   uint32_t properties = 0;  // A fingerprint of those that a broker must pass on.
   uint32_t retained_topic = kNone;  // Until the broker has stored it, or will not.
-  uint32_t scope = 0;               // Twins are sought among the messages of one scope.
+  uint32_t scope = 0;               // Only messages of one scope are compared with each other.
   uint32_t references = 1;
-  bool accepted = false;  // The party took responsibility for it.
-  bool awaited = false;   // Its exchange is under way: it may yet be routed and accepted.
-  bool twin = false;      // It met an identical message, so either may be taken for the other.
+  bool accepted = false;   // The party took responsibility for it.
+  bool awaited = false;    // Its exchange is under way: it may yet be routed and accepted.
+  bool ambiguous = false;  // There is an identical one, and either may be taken for the other.
   Excerpt topic;
   Excerpt payload;
 
@@ -77,45 +81,45 @@ class MessageTable {
   // The caller holds the first reference.
   uint32_t Add(const Message& message) {
     const uint32_t index = Add(message.key, message.scope);
-    const bool twin = messages_[index].twin;
+    const bool ambiguous = messages_[index].ambiguous;
     messages_[index] = message;
-    messages_[index].twin = twin;
+    messages_[index].ambiguous = ambiguous;
     return index;
   }
   // For the caller to fill in.
   uint32_t Add(uint64_t key, uint32_t scope);
+  void Retain(uint32_t index) { ++messages_[index].references; }
   void Release(uint32_t index) {
+    DEJANET_CHECK(messages_[index].references > 0);
     if (--messages_[index].references == 0) Free(index);
   }
 
   Message& operator[](uint32_t index) { return messages_[index]; }
   const Message& operator[](uint32_t index) const { return messages_[index]; }
   const std::vector<Message>& places() const { return messages_.places(); }
-  void PrefetchScope(uint32_t scope) const {
-    if (scope < scopes_.size()) PrefetchObject(scopes_[scope]);
-  }
 
   // The clock by which the messages of `scope` expire has jumped.
   void ForgetExpiry(uint32_t scope);
 
  private:
-  struct Twins {
+  // The messages of one scope that have one key.
+  struct Identical {
     uint32_t count = 0;
     uint32_t first = kNone;
   };
 
-  // A message that has been alone in its scope needs no place in `twins_`.
+  // A message that has been alone in its scope needs no place in `identical_`.
   struct Scope {
     uint32_t count = 0;
-    uint32_t loner = kNone;
+    uint32_t only = kNone;
   };
 
-  void SeekTwins(uint32_t index);
+  void SeekIdentical(uint32_t index);
   void Free(uint32_t index);
 
   Pool<Message> messages_;
   std::vector<Scope> scopes_;
-  KeyTable<Twins> twins_;
+  KeyTable<Identical> identical_;
 };
 
 class Ledger {
@@ -165,8 +169,8 @@ class Ledger {
   }
   Entry& operator[](uint32_t index) { return entries_[index]; }
   const Queue<Entry>& entries() const { return entries_; }
-  // Whether what is passed on may be something else than the entry that it looks like.
-  bool vague() const { return allowance_ != 0; }
+  // If so, what is passed on may be an unnamed message, and not the entry that it looks like.
+  bool has_allowance() const { return allowance_ != 0; }
   bool Lists(uint64_t key) const { return Find(key) != kNone; }
   // The party did something that may or may not have been the passing on of this message.
   void Excuse(uint64_t key);
@@ -192,12 +196,14 @@ class Ledger {
   void Encode(StateEncoder& out, const MessageTable& table) const;
 
  private:
+  friend class EncodingTest;
+
   static constexpr uint32_t kShortScan = 64;
   static constexpr uint32_t kLongBacklog = 2048;
 
   void Remove(MessageTable& table, uint32_t index);
   void MarkOvertaken(const MessageTable& table, uint32_t index);
-  void ExcuseTwin(const MessageTable& table, uint32_t index);
+  void ExcuseIdentical(const MessageTable& table, uint32_t index);
   void Compact(MessageTable& table, size_t count);
 
   Queue<Entry> entries_;
@@ -205,6 +211,9 @@ class Ledger {
   uint32_t waived_ = 0;     // This many entries at the front have no terms left.
   uint32_t compact_at_ = kLongBacklog;
 };
+
+// For an outcome other than kPermitted. `deed` says what the party did with the message.
+void ReportOutcome(const Report& report, Ledger::Outcome outcome, const std::string& deed);
 
 }  // namespace dejanet::shadow
 

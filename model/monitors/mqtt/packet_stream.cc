@@ -21,8 +21,8 @@ bool NamesMqtt31(std::string_view packet) {
 }  // namespace
 
 void PacketStream::Encode(StateEncoder& out) const {
-  out.Add(odd_->garbled, odd_->mqtt31, odd_->unfinished, odd_->aliases.size());
-  for (const auto& [alias, topic] : odd_->aliases) out.Add(alias, topic);
+  out.Add(extras_->garbled, extras_->mqtt31, extras_->unfinished, extras_->aliases.size());
+  for (const auto& [alias, topic] : extras_->aliases) out.Add(alias, topic);
 }
 
 bool PacketStream::IsUnfinished(std::string_view packet) {
@@ -38,14 +38,14 @@ void PacketStream::TryOlderVersions(std::string_view bytes, mqtt::Sender sender,
   const auto* connack = std::get_if<mqtt::Connack>(&old.packet);
   const bool fits = before_connect || (connack != nullptr && IsFailure(connack->reason));
   if (old.complete && !old.fault && fits) decoded = old;
-  if (before_connect && NamesMqtt31(bytes)) odd_.Change().mqtt31 = true;
+  if (before_connect && NamesMqtt31(bytes)) extras_.Mutable().mqtt31 = true;
 }
 
 void PacketStream::ResolveAlias(mqtt::Decoded& decoded) {
   auto& publish = std::get<mqtt::Publish>(decoded.packet);
   const auto alias = publish.properties.Number(mqtt::PropertyId::kTopicAlias);
   if (!alias) return;
-  std::string& topic = odd_.Change().aliases[*alias];
+  std::string& topic = extras_.Mutable().aliases[*alias];
   if (!publish.topic.empty()) topic = publish.topic;
   if (topic.empty()) decoded.fault = {mqtt::Reason::kProtocolError, "the topic alias is not set"};
   publish.topic = topic;

@@ -12,6 +12,7 @@
 
 #include "core/base/state_encoder.h"
 #include "core/mqtt/codec.h"
+#include "model/monitors/mqtt/connection.h"
 #include "model/monitors/mqtt/containers.h"
 
 namespace dejanet::shadow {
@@ -19,28 +20,28 @@ namespace dejanet::shadow {
 class PacketStream {
  public:
   // Nothing follows a fault, for there is no telling where the next packet starts.
-  bool garbled() const { return !odd_.unused() && odd_->garbled; }
-  bool mid_packet() const { return !odd_.unused() && !odd_->unfinished.empty(); }
+  bool garbled() const { return extras_.allocated() && extras_->garbled; }
+  bool mid_packet() const { return extras_.allocated() && !extras_->unfinished.empty(); }
   // It opened with a CONNECT of MQTT 3.1, which is a fault only to the codec.
-  bool is_mqtt31() const { return !odd_.unused() && odd_->mqtt31; }
-  void Abandon() { odd_.Change().garbled = true; }
+  bool is_mqtt31() const { return extras_.allocated() && extras_->mqtt31; }
+  void Abandon() { extras_.Mutable().garbled = true; }
 
   // Calls `handle(const mqtt::Decoded&)` for each packet, with its topic alias resolved, and for a
-  // fault. `version` and `session` are read anew for each, since a CONNECT sets them. If
-  // `patient`, a fault in a packet's first byte waits for the rest of the packet.
+  // fault. `connection` is read anew for each, since a CONNECT changes it. With
+  // `whole_packets`, a fault in a packet's first byte waits for the rest of the packet.
   template <class Handler>
-  void Feed(std::string_view bytes, const mqtt::Version& version, const uint32_t& session,
-            mqtt::Sender sender, bool patient, Handler handle) {
+  void Feed(std::string_view bytes, const Connection& connection, mqtt::Sender sender,
+            bool whole_packets, Handler handle) {
     if (garbled()) return;
     const bool joined = mid_packet();
-    if (joined) bytes = odd_.Change().unfinished.append(bytes);
+    if (joined) bytes = extras_.Mutable().unfinished.append(bytes);
     while (!bytes.empty() && !garbled()) {
-      mqtt::Decoded decoded = mqtt::Decode(bytes, version, sender);
+      mqtt::Decoded decoded = mqtt::Decode(bytes, connection.version(), sender);
       if (!decoded.complete && !decoded.fault) break;
       const auto* publish = std::get_if<mqtt::Publish>(&decoded.packet);
       if (decoded.fault) {
-        if (patient && IsUnfinished(bytes)) break;
-        TryOlderVersions(bytes, sender, /*before_connect=*/session == kNone, decoded);
+        if (whole_packets && IsUnfinished(bytes)) break;
+        TryOlderVersions(bytes, sender, /*before_connect=*/!connection.has_session(), decoded);
       } else if (publish != nullptr && !publish->properties.empty()) {
         ResolveAlias(decoded);
       }
@@ -49,18 +50,21 @@ class PacketStream {
       if (!garbled()) bytes.remove_prefix(decoded.size);
     }
     if (garbled()) {
-      std::string().swap(odd_.Change().unfinished);
+      std::string().swap(extras_.Mutable().unfinished);
     } else if (joined) {
-      odd_.Change().unfinished.erase(0, odd_->unfinished.size() - bytes.size());
+      extras_.Mutable().unfinished.erase(0, extras_->unfinished.size() - bytes.size());
     } else if (!bytes.empty()) {
-      odd_.Change().unfinished = bytes;
+      extras_.Mutable().unfinished = bytes;
     }
   }
 
   void Encode(StateEncoder& out) const;
 
  private:
-  struct Oddities {
+  friend class EncodingTest;
+
+  // What few streams ever need.
+  struct Extras {
     std::string unfinished;
     std::map<uint32_t, std::string> aliases;
     bool garbled = false;
@@ -72,7 +76,7 @@ class PacketStream {
                         mqtt::Decoded& decoded);
   void ResolveAlias(mqtt::Decoded& decoded);
 
-  Rare<Oddities> odd_;
+  Lazy<Extras> extras_;
 };
 
 }  // namespace dejanet::shadow

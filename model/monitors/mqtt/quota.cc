@@ -1,151 +1,138 @@
+#include "model/monitors/mqtt/quota.h"
+
 #include <algorithm>
 
-#include "model/monitors/mqtt/checks.h"
 #include "model/monitors/mqtt/rules.h"
+#include "model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {
 
 // A backlog is noticed if it starts within this many entries of a ledger's front.
-constexpr size_t kBacklogGlance = 4;
+constexpr size_t kBacklogLookahead = 4;
 
 uint32_t ReceiveMaximum(mqtt::Properties properties) {
-  return properties.Number(mqtt::PropertyId::kReceiveMaximum).value_or(kLargestWindow);
+  return properties.Number(mqtt::PropertyId::kReceiveMaximum).value_or(QuotaCheck::kLargestWindow);
 }
 
 uint32_t ConfiguredWindow(const Party& party) {
   const uint32_t window = party.promise.window.max_inflight_messages;
-  return window == 0 ? kLargestWindow : std::min(window, kLargestWindow);
+  return window == 0 ? QuotaCheck::kLargestWindow : std::min(window, QuotaCheck::kLargestWindow);
 }
 
-bool Starved(const Link& link) {
-  const Socket& socket = link.socket;
-  if (link.session.outbox.most_messages() == 0 ||
-      (!link.party.strict() && !link.session.had_expiring) || link.party.stopped ||
-      socket.duty != Socket::kNoDuty || socket.heard_goodbye || !link.established() ||
-      socket.may_hold_input() || socket.out.mid_packet() || socket.in.garbled() ||
-      !SurelyHasRoom(link)) {
-    return false;
+// Whether the party may rightly hold a message back although its window has room.
+bool MayWait(const Link& link) {
+  if (!link.party.is_broker()) {
+    // Its disk may take any time. What it still holds back once all has settled is a finding.
+    return link.party.promise.durability == Durability::kBeforeAcknowledging;
   }
-  // Its disk may take any time. What it still holds back once all has settled is a finding.
-  if (!link.party.is_broker() && link.party.promise.durability == Durability::kBeforeAcknowledging)
-    return false;
-  if (link.party.is_broker() && (link.broker().limiter.limits_delivery(socket.listener) ||
-                                 link.broker().limiter.may_be_paused(link.socket_index))) {
-    return false;
-  }
-  if (!link.party.strict()) return StalledByExpired(link);
-  return link.session.outbox.CountOwed(link.world.messages, kNever, kBacklogGlance) > 0;
+  const LimiterCheck& limiter = link.broker().limiter;
+  return limiter.limits_delivery(link.socket.connection.listener()) ||
+         limiter.may_be_paused(link.socket_index);
 }
 
 }  // namespace
 
-void PeerWindowRead(const Link& link, mqtt::Properties properties) {
-  link.socket.peer_window = ReceiveMaximum(properties);
+void QuotaCheck::PeerWindowRead(const Link& link, mqtt::Properties properties) {
+  peer_window_ = ReceiveMaximum(properties);
   // A client may publish before it has seen the CONNACK, and those bytes may still be queued.
-  if (link.socket.quota_used > 0 || link.socket.blocked) link.socket.window_known = false;
+  if (quota_used_ > 0 || link.socket.connection.blocked()) ForgetWindow();
 }
 
-void OwnWindowWritten(const Link& link, mqtt::Properties properties) {
-  if (link.socket.version != mqtt::Version::k5) return;
-  link.socket.own_window = ReceiveMaximum(properties);
-  if (link.party.strict() && link.socket.window_known &&
-      link.socket.own_window != ConfiguredWindow(link.party)) {
-    link.Broken(kWindowMisadvertised, "advertised a Receive Maximum of ", link.socket.own_window,
+void QuotaCheck::OwnWindowWritten(const Link& link, mqtt::Properties properties) {
+  if (!link.socket.connection.is_mqtt5()) return;
+  own_window_ = ReceiveMaximum(properties);
+  if (link.promises(Promise::kExactWindow) && window_known_ &&
+      own_window_ != ConfiguredWindow(link.party)) {
+    link.Broken(kWindowMisadvertised, "advertised a Receive Maximum of ", own_window_,
                 link.Peer("to"), ", but its window is ", ConfiguredWindow(link.party));
   }
 }
 
-void JudgeWindow(const Link& link, const Flight& flight) {
-  Socket& socket = link.socket;
-  if (socket.version == mqtt::Version::k5) ++socket.quota_used;
-  if (!socket.window_known) return;
-  if (!link.party.strict()) {
-    if (socket.quota_used > int64_t{socket.peer_window}) {
-      link.Broken(kWindowOverrun, "sent PUBLISH ", flight.id, link.Peer("to"), ", which makes ",
-                  socket.quota_used, " in flight against a Receive Maximum of ",
-                  socket.peer_window);
+uint32_t QuotaCheck::SendingWindow(const Party& party) const {
+  return std::min(ConfiguredWindow(party), peer_window_);
+}
+
+bool QuotaCheck::SurelyHasRoom(const Link& link) const {
+  if (in_flight_ == 0) return true;
+  // The standard lets a sender keep to a window as small as one.
+  if (!link.promises(Promise::kFillsWindow) || in_flight_ >= SendingWindow(link.party))
+    return false;
+  // A client may wait for the release of an identifier from before its reboot.
+  if (uncertain_in_flight_ > 0 && !link.party.is_broker() &&
+      link.session.sender.ReleasesUnknownMessage()) {
+    return false;
+  }
+  const uint64_t byte_limit = link.party.promise.window.max_inflight_bytes;
+  return byte_limit == 0 || (uncertain_in_flight_ == 0 && bytes_in_flight_ < byte_limit);
+}
+
+void QuotaCheck::PublishWritten(const Link& link, uint16_t id) {
+  if (link.socket.connection.is_mqtt5()) ++quota_used_;
+  if (!window_known_) return;
+  if (!link.promises(Promise::kExactWindow)) {
+    if (quota_used_ > int64_t{peer_window_}) {
+      link.Broken(kWindowOverrun, "sent PUBLISH ", id, link.Peer("to"), ", which makes ",
+                  quota_used_, " in flight against a Receive Maximum of ", peer_window_);
     }
     return;
   }
-  const uint32_t used = socket.on_wire - socket.uncertain_on_wire;
+  const uint32_t used = in_flight_ - uncertain_in_flight_;
   const uint64_t byte_limit = link.party.promise.window.max_inflight_bytes;
-  if (used >= SendingWindow(link)) {
-    link.Broken(kWindowOverrun, "sent PUBLISH ", flight.id, link.Peer("to"), ", which makes ",
-                used + 1, " in flight against a window of ", SendingWindow(link));
-  } else if (byte_limit != 0 && socket.bytes_on_wire >= byte_limit) {
-    link.Broken(kWindowOverrun, "sent PUBLISH ", flight.id, link.Peer("to"), " with ",
-                socket.bytes_on_wire, " in flight against a byte limit of ", byte_limit);
+  if (used >= SendingWindow(link.party)) {
+    link.Broken(kWindowOverrun, "sent PUBLISH ", id, link.Peer("to"), ", which makes ", used + 1,
+                " in flight against a window of ", SendingWindow(link.party));
+  } else if (byte_limit != 0 && bytes_in_flight_ >= byte_limit) {
+    link.Broken(kWindowOverrun, "sent PUBLISH ", id, link.Peer("to"), " with ", bytes_in_flight_,
+                " in flight against a byte limit of ", byte_limit);
   }
 }
 
-void TakeSlot(Socket& socket, Flight& flight) {
-  flight.on_wire = true;
-  ++socket.on_wire;
-  socket.uncertain_on_wire += flight.uncertain;
-  socket.bytes_on_wire += flight.uncertain ? 0 : flight.size;
-}
-
-void FreeSlot(Socket& socket, Flight& flight) {
-  if (!flight.on_wire) return;
-  flight.on_wire = false;
-  --socket.on_wire;
-  socket.uncertain_on_wire -= flight.uncertain;
-  socket.bytes_on_wire -= flight.uncertain ? 0 : flight.size;
-}
-
-// Any other sender may keep to a window as small as one.
-bool SurelyHasRoom(const Link& link) {
+bool QuotaCheck::IsIdle(const Link& link) const {
   const Socket& socket = link.socket;
-  if (socket.on_wire == 0) return true;
-  if (!link.party.strict() || socket.on_wire >= SendingWindow(link)) return false;
-  // A client may wait for the release of an identifier from before its reboot.
-  const auto releases = [](const Flight& flight) { return flight.on_wire && flight.key == 0; };
-  if (socket.uncertain_on_wire > 0 && !link.party.is_broker() && link.session.flights.Any(releases))
+  const Session& session = link.session;
+  const bool fills_window = link.promises(Promise::kFillsWindow);
+  if (session.outbox.most_messages() == 0 || (!fills_window && !session.delivery.had_expiring())) {
     return false;
-  const uint64_t byte_limit = link.party.promise.window.max_inflight_bytes;
-  return byte_limit == 0 || (socket.uncertain_on_wire == 0 && socket.bytes_on_wire < byte_limit);
-}
-
-uint32_t SendingWindow(const Link& link) {
-  return std::min(ConfiguredWindow(link.party), link.socket.peer_window);
-}
-
-void NoteStarvation(const Link& link) {
-  Time& since = link.socket.starved_since;
-  since = Starved(link) ? std::min(since, link.now) : kNever;
-}
-
-void JudgeStarvation(const Link& link) {
-  Time& since = link.socket.starved_since;
-  if (since == kNever) return;
-  if (!link.Overdue(since, Duration::zero()) || !Starved(link)) return;
-  ReportOwed(link, kNever);
-  since = kNever;
-}
-
-void JudgeInboundWindow(const Link& link) {
-  const uint32_t window = link.socket.own_window;
-  if (!link.party.strict() || link.session.receipts.size() <= window) return;
-  uint32_t held = 0;
-  link.session.receipts.ForEach([&](const Receipt& receipt) {
-    held += receipt.stage == Receipt::kPubrecWritten && !receipt.carried && !receipt.uncertain &&
-            !receipt.repeated;
-  });
-  if (held <= window) return;
-  link.Broken(kInboundWindowOverrun, "accepted ", held, " unreleased QoS 2 messages",
-              link.Peer("from"), " against its Receive Maximum of ", window);
-}
-
-void JudgeRefusal(const Link& link, const mqtt::Disconnect& disconnect) {
-  const Socket& socket = link.socket;
-  if (disconnect.reason != mqtt::Reason::kReceiveMaximumExceeded || !link.established() ||
-      link.session.doubted || socket.most_received > socket.own_window) {
-    return;
   }
+  const bool can_send = !link.party.process.stopped() && !socket.protocol.ending() &&
+                        link.established() && !socket.may_hold_input() &&
+                        !socket.out.mid_packet() && !socket.in.garbled() && SurelyHasRoom(link);
+  if (!can_send || MayWait(link)) return false;
+  if (!fills_window) return session.delivery.StalledByExpired(link);
+  return session.outbox.CountOwed(link.world.messages, kNever, kBacklogLookahead) > 0;
+}
+
+void QuotaCheck::UpdateIdleness(const Link& link) {
+  idle_since_ = IsIdle(link) ? std::min(idle_since_, link.now) : kNever;
+}
+
+void QuotaCheck::JudgeIdleness(const Link& link) {
+  if (!idle() || !link.Overdue(idle_since_, Duration::zero()) || !IsIdle(link)) return;
+  link.session.delivery.ReportOwed(link, kNever);
+  EndIdleness();
+}
+
+void QuotaCheck::JudgeInboundWindow(const Link& link) const {
+  const ReceiverCheck& receiver = link.session.receiver;
+  if (!link.promises(Promise::kExactWindow) || receiver.unfinished() <= own_window_) return;
+  const uint32_t held = receiver.CountSurelyUnreleased();
+  if (held <= own_window_) return;
+  link.Broken(kInboundWindowOverrun, "accepted ", held, " unreleased QoS 2 messages",
+              link.Peer("from"), " against its Receive Maximum of ", own_window_);
+}
+
+void QuotaCheck::JudgeRefusal(const Link& link) const {
+  if (!link.established() || link.session.state.doubted() || peer_may_have_overrun()) return;
   link.Broken(kWindowFalseRefusal, "sent DISCONNECT 0x93", link.Peer("to"), " after at most ",
-              socket.most_received, " unfinished exchange(s), within its Receive Maximum of ",
-              socket.own_window);
+              most_received_, " unfinished exchange(s), within its Receive Maximum of ",
+              own_window_);
+}
+
+void QuotaCheck::Encode(StateEncoder& out, const Party& party) const {
+  const Time idle_since = std::max(idle_since_, party.process.calm_since());
+  out.Add(peer_window_, quota_used_, own_window_, most_received_, window_known_,
+          Clamped(After(idle_since, party.tolerance()), out));
 }
 
 }  // namespace dejanet::shadow

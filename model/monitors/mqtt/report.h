@@ -9,10 +9,16 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/state_encoder.h"
 #include "core/base/time.h"
 #include "model/monitors/rule.h"
 
 namespace dejanet::shadow {
+
+// For an encoding: a deadline that has passed is the same however long ago that was.
+inline Time Clamped(Time deadline, const StateEncoder& out) {
+  return std::max(deadline, out.now() - Duration(1));
+}
 
 struct Report {
   const std::string& name;

@@ -1,78 +1,86 @@
+// The part of SenderCheck that judges packet identifiers, DUP, and the order of resends.
+
 #include <cstdint>
 
-#include "model/monitors/mqtt/checks.h"
 #include "model/monitors/mqtt/rules.h"
+#include "model/monitors/mqtt/sending.h"
+#include "model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {
 
-// The party surely still has the exchange under way.
-bool IsLive(const Link& link, const Flight& flight) {
-  return flight.binding && !flight.uncertain && link.established() &&
-         (link.party.strict() || !link.socket.in.garbled());
-}
-
-bool ForbidsResends(const Link& link) {
-  return link.socket.version == mqtt::Version::k5 || link.party.strict();
+// MQTT 3.1.1 lets a sender resend on the same connection.
+bool ResendsOnlyOnResume(const Link& link) {
+  return link.socket.connection.is_mqtt5() || link.promises(Promise::kOrderlyResends);
 }
 
 }  // namespace
 
-void JudgeAttempt(const Link& link, const mqtt::Publish& publish, uint64_t key, uint32_t earlier) {
-  const uint16_t id = publish.packet_id;
-  if (earlier == kNone) {
-    // In a resumed session, the first attempt may have been queued on the old connection.
-    if (link.party.is_broker() && link.socket.fresh && ForbidsResends(link) &&
-        !link.session.shares) {
-      link.Broken(kDupOnFirstSend, "set DUP on its first PUBLISH ", id, link.Peer("to"));
-    }
-    return;
+// The party surely still has the exchange under way.
+bool SenderCheck::IsLive(const Link& link, const Flight& flight) {
+  return flight.binding && !flight.uncertain && link.established() && !link.may_have_unseen_input();
+}
+
+// The PUBLISH has DUP set, and an identifier that is not in use.
+void SenderCheck::JudgeFirstAttempt(const Link& link, const mqtt::Publish& publish) {
+  // In a resumed session, the first attempt may have been queued on the old connection.
+  if (link.party.is_broker() && link.socket.attachment.began_session() &&
+      ResendsOnlyOnResume(link) && !link.session.shared.has_joined()) {
+    link.Broken(kDupOnFirstSend, "set DUP on its first PUBLISH ", publish.packet_id,
+                link.Peer("to"));
   }
-  const Flight& flight = link.session.flights[earlier];
-  if (!IsLive(link, flight)) return;
-  if (flight.key != key) {
+}
+
+void SenderCheck::JudgeReusedId(const Link& link, const mqtt::Publish& publish, uint64_t key,
+                                const Flight& earlier) {
+  if (!IsLive(link, earlier)) return;
+  const uint16_t id = publish.packet_id;
+  if (earlier.key != key) {
     return link.Broken(kPacketIdInUse, "sent a new PUBLISH", link.Peer("to"), " under identifier ",
                        id, ", whose exchange is unfinished");
   }
-  if (flight.stage == Flight::kPubrelWritten) return;  // That is a duplicate.
-  if (!publish.dup)
+  if (earlier.stage == Flight::kPubrelWritten) return;  // The outbox reports it as a duplicate.
+  if (!publish.dup) {
     link.Broken(kDupMissing, "resent PUBLISH ", id, link.Peer("to"), " without DUP");
-  if (flight.on_wire && ForbidsResends(link)) {
+  }
+  if (earlier.on_wire && ResendsOnlyOnResume(link)) {
     link.Broken(kResendWhileConnected, "resent PUBLISH ", id, link.Peer("to"),
                 " on the same connection");
   }
-  if (flight.overtaken && !flight.on_wire) {
+  if (earlier.overtaken && !earlier.on_wire) {
     link.Broken(kResendReordered, "resent PUBLISH ", id, link.Peer("to"), " after a later message");
   }
 }
 
-// Of another make, the standard asks a client for the order of all its resends, and a broker for
-// the order within a stream.
-void NoteOvertaking(const Link& link, const Flight& flight, uint32_t older, bool resent) {
-  if (!flight.placed || flight.uncertain) return;
-  const bool all = resent && (link.party.strict() || !link.party.is_broker());
-  const bool in_stream = flight.stream != 0 && (link.party.strict() || link.party.is_broker());
+// `flight` has been written, and the first `older` flights were first written before it. The
+// standard asks a client for the order of all its resends, and a broker for that within a stream.
+void SenderCheck::NoteOvertaking(const Link& link, const Flight& flight, uint32_t older,
+                                 bool resent) {
+  if (!flight.ordered || flight.uncertain) return;
+  const bool orderly = link.promises(Promise::kOrderlyResends);
+  const bool all = resent && (orderly || !link.party.is_broker());
+  const bool in_stream = flight.stream != 0 && (orderly || link.party.is_broker());
   for (uint32_t i = 0; i < older; ++i) {
-    Flight& other = link.session.flights[i];
-    other.overtaken |= other.placed && !other.on_wire && other.stage == Flight::kPublishWritten &&
+    Flight& other = flights_[i];
+    other.overtaken |= other.ordered && !other.on_wire && other.stage == Flight::kPublishWritten &&
                        (all || (in_stream && other.stream == flight.stream));
   }
 }
 
-void JudgeRelease(const Link& link, const Flight& flight) {
-  if (!IsLive(link, flight) || !link.socket.window_known) return;
+void SenderCheck::JudgeRelease(const Link& link, const Flight& flight) {
+  if (!IsLive(link, flight) || !link.socket.quota.window_known()) return;
   if (!flight.acknowledged) {
     link.Broken(kPubrelPremature, "sent PUBREL ", flight.id, link.Peer("to"), " before any PUBREC");
   } else if (flight.stage == Flight::kPubrelWritten && flight.on_wire && !flight.prompted &&
-             ForbidsResends(link)) {
+             ResendsOnlyOnResume(link)) {
     link.Broken(kResendWhileConnected, "resent PUBREL ", flight.id, link.Peer("to"),
                 " on the same connection");
   }
 }
 
-void JudgeRequestId(const Link& client, uint16_t id) {
-  if (!client.session.flights.Any([&](const Flight& f) { return f.id == id && IsLive(client, f); }))
-    return;
+void SenderCheck::RequestWritten(const Link& client, uint16_t id) const {
+  const uint32_t index = flights_.Find(id);
+  if (index == kNone || !IsLive(client, flights_[index])) return;
   client.Broken(kPacketIdInUse, "sent a SUBSCRIBE or UNSUBSCRIBE under identifier ", id,
                 ", whose PUBLISH is unfinished");
 }

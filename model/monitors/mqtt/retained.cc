@@ -1,151 +1,184 @@
+#include "model/monitors/mqtt/retained.h"
+
 #include <algorithm>
-#include <string>
 #include <utility>
 
 #include "core/mqtt/describe.h"
 #include "core/mqtt/topic.h"
-#include "model/monitors/mqtt/checks.h"
 #include "model/monitors/mqtt/fingerprint.h"
 #include "model/monitors/mqtt/rules.h"
+#include "model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
-namespace {
 
 using mqtt::Qos;
 
-uint32_t TopicNamed(const Scene& scene, std::string_view name) {
-  auto& topics = scene.broker().retained_topics;
-  if (const auto known = topics.find(name); known != topics.end()) return known->second;
-  return topics[std::string(name)] = scene.world.retained_topics.Add({});
+uint32_t RetainedCheck::IndexOf(std::string_view name) {
+  if (const auto known = by_name_.find(name); known != by_name_.end()) return known->second;
+  const auto index = static_cast<uint32_t>(topics_.size());
+  topics_.emplace_back();
+  by_name_.emplace(name, index);
+  return index;
 }
 
-void Forget(const Scene& scene, RetainedTopic& topic) {
-  if (topic.message != kNone) scene.world.messages.Release(std::exchange(topic.message, kNone));
+void RetainedCheck::Forget(const Context& broker, Topic& topic) {
+  if (topic.message != kNone) broker.world.messages.Release(std::exchange(topic.message, kNone));
   topic.known = false;
 }
 
-// Another make may store a message a little after it has acknowledged it.
-void NoteChange(const Scene& scene, RetainedTopic& topic) {
-  if (!scene.party.strict()) topic.quiet_from = After(scene.now, scene.party.promise.slack);
+// A broker may store a message a little after it has acknowledged it.
+void RetainedCheck::NoteChange(const Context& broker, Topic& topic) {
+  if (broker.promises(Promise::kActsOnReceipt)) return;
+  topic.stable_from = After(broker.now, broker.party.promise.slack);
 }
 
 // Those who have asked for the topic's message, and not yet got it, may get the next one instead.
-void ReopenOffers(const Scene& scene, std::string_view name, const RetainedTopic& topic) {
-  World& world = scene.world;
-  const uint64_t old = topic.message == kNone ? 0 : world.messages[topic.message].key;
-  const bool lazy = !scene.party.strict();
-  world.matched.clear();
-  world.filters.Match(scene.party_index, name, world.matched);
-  for (const uint32_t index : world.matched) {
-    Session& session = world.sessions[world.subscriptions[index].session];
-    const bool asking = !world.subscriptions[index].settled() ||
-                        (lazy && scene.now <= scene.broker().subscribing_until);
-    if (!asking && !(lazy && session.awaits_retained && session.outbox.Lists(old))) continue;
-    session.open_topics.Change()[Fingerprint(name)] = true;
+void RetainedCheck::ReopenOffers(const Context& broker, std::string_view name, const Topic& topic) {
+  Broker& own = broker.broker();
+  const uint64_t old = topic.message == kNone ? 0 : broker.world.messages[topic.message].key;
+  const bool looks_up_late = !broker.promises(Promise::kActsOnReceipt);
+  for (const uint32_t index : own.subscriptions.Match(name)) {
+    const Subscription& subscription = own.subscriptions[index];
+    Session& session = broker.world.sessions[subscription.session];
+    const bool waiting =
+        !subscription.settled() ||
+        (looks_up_late && (broker.now <= own.router.subscribing_until() ||
+                           (session.retained.was_offered_ && session.outbox.Lists(old))));
+    if (!waiting) continue;
+    session.retained.open_topics_.Mutable()[Fingerprint(name)] = true;
     session.outbox.Excuse(old);
   }
 }
 
-void EnterRetained(const Link& link, const Subscription& subscription, std::string_view name,
-                   const RetainedTopic& topic, bool sure) {
-  Session& session = link.session;
-  Message& message = link.world.messages[topic.message];
-  if (message.references > 1 && session.outbox.Lists(message.key)) message.twin = true;
-  const Qos qos = std::min(topic.qos, subscription.qos);
-  sure &= !name.starts_with('$') && !link.broker().blind;
-  session.awaits_retained = true;
-  Deliver(link, session, {.topic = name, .message = topic.message, .size = topic.size},
-          {.binding = sure && qos != Qos::kAtMostOnce,
-           .exact = sure,
-           .retain = true,
-           .origin = Origin::kRetained,
-           .qos = qos,
-           .identifier = subscription.identifier},
-          /*copies=*/1);
-}
-
-}  // namespace
-
-void RetainedRead(const Link& broker, const Arrival& arrival, bool deletes) {
-  const uint32_t index = TopicNamed(broker, arrival.topic);
-  RetainedTopic& topic = broker.world.retained_topics[index];
+void RetainedCheck::PublishRead(const Link& broker, const Arrival& arrival, bool deletes) {
+  const uint32_t index = IndexOf(arrival.topic);
+  Topic& topic = topics_[index];
   ReopenOffers(broker, arrival.topic, topic);
   Forget(broker, topic);
-  topic.raced = topic.unfinished > 0 || broker.now < topic.quiet_from;
+  topic.raced = topic.unfinished > 0 || broker.now < topic.stable_from;
   NoteChange(broker, topic);
   if (arrival.qos == Qos::kAtMostOnce) {
     // Nothing will show whether, or when, the broker has stored it.
     topic.raced = true;
-    topic.unruly |= broker.Hindered(broker.socket_index);
+    topic.unpredictable |= broker.Hindered(broker.socket_index);
     return;
   }
   ++topic.unfinished;
-  Message& message = broker.world.messages[arrival.message];
-  message.retained_topic = index;
+  broker.world.messages[arrival.message].retained_topic = index;
   if (deletes) return;
-  ++message.references;
+  broker.world.messages.Retain(arrival.message);
   topic.message = arrival.message;
   topic.size = arrival.size;
   topic.qos = arrival.qos;
 }
 
-void RetainedConcluded(const Scene& broker, Message& message) {
-  RetainedTopic& topic = broker.world.retained_topics[std::exchange(message.retained_topic, kNone)];
+void RetainedCheck::ExchangeEnded(const Context& broker, Message& message) {
+  Topic& topic = topics_[std::exchange(message.retained_topic, kNone)];
+  DEJANET_CHECK(topic.unfinished > 0);
   --topic.unfinished;
   NoteChange(broker, topic);
-  topic.known = message.accepted && !topic.raced && !topic.unruly;
+  topic.known = message.accepted && !topic.raced && !topic.unpredictable;
 }
 
-void RetainedWillArmed(const Scene& broker, std::string_view topic) {
-  RetainedTopic& shadow = broker.world.retained_topics[TopicNamed(broker, topic)];
-  ReopenOffers(broker, topic, shadow);
-  Forget(broker, shadow);
-  shadow.unruly = true;
+void RetainedCheck::WillArmed(const Context& broker, std::string_view name) {
+  const uint32_t index = IndexOf(name);
+  Topic& topic = topics_[index];
+  ReopenOffers(broker, name, topic);
+  Forget(broker, topic);
+  topic.unpredictable = true;
 }
 
-void DoubtRetained(const Scene& broker) {
-  for (const auto& [name, index] : broker.broker().retained_topics) {
-    RetainedTopic& topic = broker.world.retained_topics[index];
+void RetainedCheck::Doubt(const Context& broker) {
+  for (Topic& topic : topics_) {
     Forget(broker, topic);
     topic.raced = true;
-    topic.quiet_from = Time::min();
+    topic.stable_from = Time::min();
   }
 }
 
-void OfferRetained(const Link& broker, const Subscription& subscription, std::string_view filter,
-                   bool wanted, bool sure) {
-  const auto& topics = broker.broker().retained_topics;
+void RetainedCheck::Enter(const Link& broker, const Subscription& subscription,
+                          std::string_view name, const Topic& topic, bool sure) {
+  Session& session = broker.session;
+  Message& message = broker.world.messages[topic.message];
+  // If the session may still be sent the message as a live one, the two copies look alike.
+  if (message.references > 1) {
+    broker.broker().shared.Claim(broker, session, message.key);
+    message.ambiguous |= session.outbox.Lists(message.key);
+  }
+  const Qos qos = std::min(topic.qos, subscription.qos);
+  sure &= !name.starts_with('$') && !broker.broker().router.has_unseen_input();
+  session.retained.was_offered_ = true;
+  const Ledger::Terms terms{.binding = sure && qos != Qos::kAtMostOnce,
+                            .exact = sure,
+                            .retain = true,
+                            .origin = Origin::kRetained,
+                            .qos = qos,
+                            .identifier = subscription.identifier};
+  session.delivery.Enter(broker, session,
+                         {.topic = name, .message = topic.message, .size = topic.size},
+                         {.terms = terms, .plain = 1});
+}
+
+void RetainedCheck::Offer(const Link& broker, const Subscription& subscription,
+                          std::string_view filter, bool wanted, bool sure) const {
   // "a/#" also matches "a".
   const size_t wildcard = filter.find_first_of("+#");
   const bool literal = wildcard == std::string_view::npos;
   const std::string_view prefix =
       literal ? filter : filter.substr(0, std::max<size_t>(wildcard, 1) - 1);
-  for (auto at = topics.lower_bound(prefix);
-       at != topics.end() && (literal ? at->first == prefix : at->first.starts_with(prefix));
+  for (auto at = by_name_.lower_bound(prefix);
+       at != by_name_.end() && (literal ? at->first == prefix : at->first.starts_with(prefix));
        ++at) {
     const auto& [name, index] = *at;
     if (!mqtt::Matches(filter, name)) continue;
-    const RetainedTopic& topic = broker.world.retained_topics[index];
-    if (topic.known && broker.now >= topic.quiet_from) {
-      if (wanted && topic.message != kNone) EnterRetained(broker, subscription, name, topic, sure);
+    const Topic& topic = topics_[index];
+    if (topic.known && broker.now >= topic.stable_from) {
+      if (wanted && topic.message != kNone) Enter(broker, subscription, name, topic, sure);
     } else if (wanted || subscription.retain_as_published) {
-      broker.session.open_topics.Change()[Fingerprint(name)] = true;
+      broker.session.retained.open_topics_.Mutable()[Fingerprint(name)] = true;
     }
   }
 }
 
-bool RetainedWritten(const Link& broker, const mqtt::Publish& publish, uint64_t key) {
+void RetainedCheck::Detach(const Link& broker) {
   Session& session = broker.session;
-  if (session.doubted || session.open_topics->Find(Fingerprint(publish.topic)) != nullptr)
+  // A broker may look retained messages up only as it sends them.
+  if (session.retained.was_offered_ &&
+      (session.subscriptions.awaits_answer() || !broker.promises(Promise::kActsOnReceipt))) {
+    session.outbox.WaiveRetained();
+  }
+}
+
+bool RetainedCheck::AccountsFor(const Link& broker, const mqtt::Publish& publish,
+                                uint64_t key) const {
+  const Session& session = broker.session;
+  if (session.state.doubted() ||
+      session.retained.open_topics_->Find(Fingerprint(publish.topic)) != nullptr) {
     return true;
+  }
   if (session.outbox.Lists(key)) return false;
-  const bool from_store = broker.party.promise.durability != Durability::kNone &&
-                          !broker.broker().retained_topics.contains(publish.topic);
-  if (!from_store && !session.outbox.vague() && !publish.dup && broker.current()) {
+  const bool from_store =
+      broker.party.promise.durability != Durability::kNone && !by_name_.contains(publish.topic);
+  if (!from_store && !session.outbox.has_allowance() && !publish.dup && broker.current()) {
     broker.Broken(kRetainedUnexpected, "sent a retained message on ", mqtt::Quote(publish.topic),
                   broker.Peer("to"), " that was replaced, deleted, sent already or not asked for");
   }
   return true;
+}
+
+void RetainedCheck::Encode(StateEncoder& out, const MessageTable& messages) const {
+  out.Add(by_name_.size());
+  for (const auto& [name, index] : by_name_) {
+    const Topic& topic = topics_[index];
+    out.Add(name, topic.size, topic.unfinished, Clamped(topic.stable_from, out), topic.qos,
+            topic.known, topic.raced, topic.unpredictable, topic.message != kNone);
+    if (topic.message != kNone) out.Add(messages[topic.message]);
+  }
+}
+
+void RetainedCheck::PerSession::Encode(StateEncoder& out) const {
+  out.Add(was_offered_, open_topics_->size());
+  open_topics_->ForEach([&](uint64_t key, bool /*open*/) { out.Add(key); });
 }
 
 }  // namespace dejanet::shadow

@@ -1,77 +1,239 @@
-#include <cstdint>
+#include "model/monitors/mqtt/shared.h"
 
-#include "model/monitors/mqtt/checks.h"
+#include <algorithm>
+
 #include "model/monitors/mqtt/rules.h"
+#include "model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
+namespace {
+
+// Beyond this, a log's oldest messages lose their names, and members may be sent that many unknown
+// ones.
+constexpr size_t kLongestLog = 2048;
+
+}  // namespace
+
+uint64_t SharedCheck::Backlog(const Session& session) const {
+  uint64_t count = 0;
+  for (const Membership& member : session.shared.memberships_) {
+    count += groups_.Find(member.group)->end() - member.next - member.claimed.size();
+  }
+  return count;
+}
+
+void SharedCheck::Join(Session& session, uint64_t group) {
+  std::vector<Membership>& memberships = session.shared.memberships_;
+  const auto place = std::ranges::lower_bound(memberships, group, {}, &Membership::group);
+  DEJANET_CHECK(place == memberships.end() || place->group != group);
+  Group& joined = groups_[group];
+  ++joined.members;
+  memberships.insert(place, {.group = group, .next = joined.end()});
+  session.shared.has_joined_ = true;
+  // A new member may be dealt what the group has not yet delivered.
+  if (has_routed_ || has_unseen_members_) session.outbox.Allow(Ledger::kAnything);
+}
+
+void SharedCheck::Leave(const Context& broker, Session& session, uint64_t group) {
+  std::vector<Membership>& memberships = session.shared.memberships_;
+  const auto member = std::ranges::find(memberships, group, &Membership::group);
+  DEJANET_CHECK(member != memberships.end());
+  ClaimAll(broker, session, *member);  // The broker may have queued any of them for it.
+  memberships.erase(member);
+  Group& left = *groups_.Find(group);
+  if (--left.members > 0) return;
+  DEJANET_CHECK(left.log.empty());
+  groups_.Erase(group);
+}
+
+void SharedCheck::MemberChanged(const Link& broker) {
+  if (broker.session.shared.has_joined_) ForgetExpected(broker);
+}
+
+void SharedCheck::SessionRestarted(const Link& broker) {
+  PerSession& own = broker.session.shared;
+  for (Membership& member : own.memberships_) ClaimAll(broker, broker.session, member);
+  own.has_joined_ = false;
+}
 
 // Judged only in the plain case: one group, whose members are all connected and match no other way.
-void OpenShare(const Scene& broker, const Arrival& arrival) {
+void SharedCheck::Expect(const Context& broker, const Arrival& arrival,
+                         const std::vector<uint32_t>& matched) {
   World& world = broker.world;
-  Broker& shadow = broker.broker();
-  shadow.has_shared = true;
+  has_routed_ = true;
+  if (expected_.size() >= kManyMessages) ForgetExpected(broker);
   const Message& message = world.messages[arrival.message];
-  if (shadow.shares.size() >= kManyMessages) ForgetShares(broker);
-  if (message.twin || shadow.blind || arrival.origin != Origin::kPublish ||
-      arrival.topic.starts_with('$'))
+  if (message.ambiguous || has_unseen_members_ || broker.broker().router.has_unseen_input() ||
+      arrival.origin != Origin::kPublish || arrival.topic.starts_with('$')) {
     return;
+  }
   uint64_t group = 0;
   bool binding = arrival.qos != mqtt::Qos::kAtMostOnce;
-  for (const uint32_t index : world.matched) {
-    const Subscription& subscription = world.subscriptions[index];
+  for (const uint32_t index : matched) {
+    const Subscription& subscription = broker.broker().subscriptions[index];
     const Session& session = world.sessions[subscription.session];
-    if (subscription.group == 0 && !session.shares) continue;
-    const bool connected =
-        session.socket != kNone && world.sockets[session.socket].phase == Socket::kConnected;
-    if (subscription.group == 0 || (group != 0 && group != subscription.group) ||
-        !subscription.settled() || !connected || session.doubted) {
+    if (!subscription.shared() && !session.shared.has_joined_) continue;
+    const uint32_t socket = session.state.socket();
+    const bool connected = socket != kNone && world.sockets[socket].connection.connected();
+    if (!subscription.shared() || (group != 0 && group != subscription.group) ||
+        !subscription.settled() || !connected || session.state.doubted()) {
       return;
     }
     group = subscription.group;
     binding &= subscription.qos != mqtt::Qos::kAtMostOnce &&
-               session.max_packet_size == mqtt::kMaxPacketSize &&
-               (broker.party.strict() || !QueueMayBeFull(broker, session));
+               !session.delivery.limits_packet_size() &&
+               (broker.promises(Promise::kReportsDrops) ||
+                !session.delivery.QueueMayBeFull(broker, session));
   }
-  // A session that the shadow has lost track of may be a member too.
-  if (shadow.has_unseen_members) return;
-  ++world.messages[arrival.message].references;
-  shadow.shares[message.key] = {.message = arrival.message, .binding = binding};
+  world.messages.Retain(arrival.message);
+  expected_[message.key] = {.message = arrival.message, .binding = binding};
 }
 
-void ShareWritten(const Link& broker, uint64_t key) {
-  Share* share = broker.broker().shares.Find(key);
+void SharedCheck::Offer(const Context& broker, uint32_t message,
+                        const std::vector<uint32_t>& matched) {
+  MessageTable& messages = broker.world.messages;
+  uint64_t previous = 0;
+  for (const uint32_t index : matched) {
+    const uint64_t key = broker.broker().subscriptions[index].group;
+    if (key == 0 || key == previous) continue;
+    previous = key;
+    Group& group = *groups_.Find(key);
+    if (!group.log.empty() && group.log[group.log.size() - 1].message == message) continue;
+    messages.Retain(message);
+    group.log.Push({messages[message].key, message, group.members});
+    Trim(messages, group);
+  }
+}
+
+// Settles what has left the log since the member last looked, and what it has claimed in a row.
+void SharedCheck::CatchUp(const Group& group, Membership& member, Ledger& outbox) {
+  std::vector<uint64_t>& claimed = member.claimed;
+  auto unsettled = claimed.begin();
+  if (member.next < group.start) {
+    unsettled = std::ranges::lower_bound(claimed, group.start);
+    outbox.Allow(group.start - member.next - (unsettled - claimed.begin()));
+    member.next = group.start;
+  }
+  for (; unsettled != claimed.end() && *unsettled == member.next; ++unsettled) ++member.next;
+  claimed.erase(claimed.begin(), unsettled);
+}
+
+// One member fewer may claim the message.
+void SharedCheck::Withdraw(MessageTable& messages, Offered& offered) {
+  DEJANET_CHECK(offered.claimants > 0);
+  if (--offered.claimants > 0) return;
+  messages.Release(offered.message);
+  offered.message = kNone;
+}
+
+void SharedCheck::Trim(MessageTable& messages, Group& group) {
+  Queue<Offered>& log = group.log;
+  for (; !log.empty() && (log.front().claimants == 0 || log.size() > kLongestLog); ++group.start) {
+    if (log.front().claimants > 0) messages.Release(log.front().message);
+    log.PopFront();
+  }
+}
+
+void SharedCheck::Claim(const Context& broker, Session& session, uint64_t key) {
+  std::vector<Membership>& memberships = session.shared.memberships_;
+  for (Membership& member : memberships)
+    CatchUp(*groups_.Find(member.group), member, session.outbox);
+  if (memberships.empty() || session.outbox.Lists(key)) return;
+  MessageTable& messages = broker.world.messages;
+  for (Membership& member : memberships) {
+    Group& group = *groups_.Find(member.group);
+    // A broker mostly sends what it has just been given, so the search begins with the newest.
+    for (uint64_t position = group.end(); position-- > member.next;) {
+      Offered& offered = group.log[position - group.start];
+      if (offered.key != key) continue;
+      const auto place = std::ranges::lower_bound(member.claimed, position);
+      if (place != member.claimed.end() && *place == position) continue;
+      member.claimed.insert(place, position);
+      session.outbox.Enter(messages, offered.message);
+      Withdraw(messages, offered);
+      return Trim(messages, group);
+    }
+  }
+}
+
+void SharedCheck::ClaimAll(const Context& broker, Session& session, Membership& member) {
+  MessageTable& messages = broker.world.messages;
+  Group& group = *groups_.Find(member.group);
+  CatchUp(group, member, session.outbox);
+  // A long log is only counted, or each member that left would keep a copy of it.
+  const uint64_t count = group.end() - member.next - member.claimed.size();
+  const bool by_name = count <= kManyMessages;
+  if (!by_name) session.outbox.Allow(count);
+  for (; member.next < group.end(); ++member.next) {
+    if (std::ranges::binary_search(member.claimed, member.next)) continue;
+    Offered& offered = group.log[member.next - group.start];
+    if (by_name) session.outbox.Enter(messages, offered.message);
+    Withdraw(messages, offered);
+  }
+  member.claimed.clear();
+  Trim(messages, group);
+}
+
+void SharedCheck::PublishWritten(const Link& broker, uint64_t key) {
+  Claim(broker, broker.session, key);
+  Expected* expected = broker.session.shared.has_joined_ ? expected_.Find(key) : nullptr;
   // A second copy is judged later, for the first one's connection may be about to close.
-  if (share != nullptr && share->copies < 2) ++share->copies;
+  if (expected != nullptr && expected->copies < 2) ++expected->copies;
 }
 
-void ForgetShares(const Scene& broker) {
-  KeyTable<Share>& shares = broker.broker().shares;
-  for (const uint64_t key : shares.SortedKeys())
-    broker.world.messages.Release(shares.Find(key)->message);
-  shares = {};
+void SharedCheck::Dropped(uint64_t key) {
+  if (Expected* expected = expected_.Find(key)) expected->binding = false;
 }
 
-void JudgeShares(const Scene& broker) {
-  const KeyTable<Share>& shares = broker.broker().shares;
-  if (shares.size() == 0 || broker.broker().blind) return;
+void SharedCheck::ForgetExpected(const Context& broker) {
+  expected_.ForEach([&](uint64_t /*key*/, const Expected& expected) {
+    broker.world.messages.Release(expected.message);
+  });
+  expected_ = {};
+}
+
+void SharedCheck::JudgeSettled(const Context& broker) const {
+  if (expected_.size() == 0 || broker.broker().router.has_unseen_input()) return;
   for (const uint32_t socket : broker.party.sockets) {
-    if (broker.world.sockets[socket].session == kNone) continue;
+    if (!broker.world.sockets[socket].connection.has_session()) continue;
     const Link link = LinkOf(broker, socket);
-    const bool busy = broker.Hindered(socket) || link.socket.in.garbled() || !SurelyHasRoom(link);
-    if (link.session.shares && busy) return;
+    const bool busy = broker.Hindered(socket) || link.socket.in.garbled() ||
+                      !link.socket.quota.SurelyHasRoom(link);
+    if (link.session.shared.has_joined_ && busy) return;
   }
-  for (const uint64_t key : shares.SortedKeys()) {
-    const Share& share = *shares.Find(key);
-    const Message& message = broker.world.messages[share.message];
-    if (share.copies > 1 && !message.twin && broker.broker().wills.Find(key) == nullptr) {
+  expected_.ForEach([&](uint64_t key, const Expected& expected) {
+    const Message& message = broker.world.messages[expected.message];
+    if (expected.copies > 1 && !message.ambiguous && !broker.broker().wills.Knows(key)) {
       broker.Broken(kSharedDuplicate, "sent ", message.Describe(),
                     " to its shared subscription twice");
     }
-    if (share.copies > 0 || !share.binding || !message.accepted ||
-        !message.live_at(broker.expiry_horizon()))
-      continue;
-    broker.Broken(kSharedLost, "accepted ", message.Describe(),
-                  " but sent it to no member of its shared subscription");
+    if (expected.copies == 0 && expected.binding && message.accepted &&
+        message.live_at(broker.expiry_horizon())) {
+      broker.Broken(kSharedLost, "accepted ", message.Describe(),
+                    " but sent it to no member of its shared subscription");
+    }
+  });
+}
+
+// The logs are encoded through their members, since positions are not canonical.
+void SharedCheck::Encode(StateEncoder& out, const MessageTable& messages) const {
+  out.Add(has_routed_, has_unseen_members_, expected_.size());
+  expected_.ForEach([&](uint64_t /*key*/, const Expected& expected) {
+    out.Add(messages[expected.message], expected.binding, expected.copies);
+  });
+}
+
+void SharedCheck::Encode(StateEncoder& out, const MessageTable& messages,
+                         const PerSession& session) const {
+  out.Add(session.has_joined_, session.memberships_.size());
+  for (const Membership& member : session.memberships_) {
+    const Group& group = *groups_.Find(member.group);
+    out.Add(member.group, group.end() - member.next - member.claimed.size());
+    for (uint64_t at = std::max(member.next, group.start); at < group.end(); ++at) {
+      if (std::ranges::binary_search(member.claimed, at)) continue;
+      out.Add(true, messages[group.log[at - group.start].message]);
+    }
+    out.Add(false);
   }
 }
 

@@ -1,11 +1,12 @@
-#include <algorithm>
+#include "model/monitors/mqtt/subscriptions.h"
+
 #include <string>
 #include <utility>
 
 #include "core/mqtt/topic.h"
-#include "model/monitors/mqtt/checks.h"
 #include "model/monitors/mqtt/fingerprint.h"
 #include "model/monitors/mqtt/rules.h"
+#include "model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {
@@ -18,36 +19,93 @@ std::string_view PlainFilter(std::string_view filter) {
   return shared ? shared->filter : filter;
 }
 
-void NoteChange(const Link& link) {
-  link.broker().subscribing_until = After(link.now, link.party.promise.slack);
-  if (link.session.shares) ForgetShares(link);
+void NoteChange(const Link& broker) {
+  broker.broker().router.SubscriptionsChanging(broker);
+  broker.broker().shared.MemberChanged(broker);
 }
 
 // The broker may or may not heed a displaced socket's request.
-void LoseTrack(const Link& link) {
-  Doubt(link.world, link.session);
-  link.broker().has_unseen_members = true;
-  ForgetShares(link);
+void LoseTrack(const Link& broker) {
+  broker.session.state.Doubt(broker, broker.session);
+  broker.broker().shared.MayHaveUnseenMembers();
+  broker.broker().shared.ForgetExpected(broker);
 }
 
 // The broker may apply the change to what it has already queued.
-void Unconfirm(Session& session, Subscription& subscription) {
+void MayChange(Session& session, Subscription& subscription) {
   subscription.confirmed = false;
   session.outbox.Waive();
 }
 
-void Await(Session& session, uint32_t index, Subscription& subscription, uint32_t ticket,
-           uint32_t position) {
-  if (subscription.ticket == 0) session.requested.Change().Push(index);
+}  // namespace
+
+uint32_t RequestCheck::Add(uint16_t id, bool unsubscribes, std::string qos) {
+  Queue<Request>& requests = requests_.Mutable();
+  const uint32_t ticket = requests.empty() ? 1 : requests[requests.size() - 1].ticket + 1;
+  requests.Push({.qos = std::move(qos), .ticket = ticket, .id = id, .unsubscribes = unsubscribes});
+  return ticket;
+}
+
+uint32_t RequestCheck::Answer(const Link& broker, uint16_t id, bool unsubscribes,
+                              std::string_view reasons) {
+  const uint32_t index = requests_->IndexOf([&](const Request& request) {
+    return request.id == id && request.unsubscribes == unsubscribes;
+  });
+  if (index == kNone) {
+    if (broker.may_have_unseen_input()) return kNone;
+    broker.Broken(kSubackMismatch, "sent ", unsubscribes ? "UNSUBACK " : "SUBACK ", id,
+                  broker.Peer("to"), " with nothing to answer");
+    return kNone;
+  }
+  const Request request = (*requests_)[index];
+  requests_.Mutable().Erase(index);
+  // An UNSUBACK of MQTT 3.1.1 has no codes.
+  if (!unsubscribes || broker.socket.connection.is_mqtt5()) JudgeCodes(broker, request, reasons);
+  return request.ticket;
+}
+
+void RequestCheck::JudgeCodes(const Link& broker, const Request& request,
+                              std::string_view reasons) {
+  const std::string& asked = request.qos;
+  if (reasons.size() != asked.size()) {
+    return broker.Broken(kSubackMismatch, "answered request ", request.id, broker.Peer("from"),
+                         " with ", reasons.size(), " code(s) for ", asked.size(), " filter(s)");
+  }
+  for (size_t i = 0; i < asked.size() && !request.unsubscribes; ++i) {
+    const auto granted = static_cast<uint8_t>(reasons[i]);
+    if (IsFailure(mqtt::Reason{granted}) || granted <= static_cast<uint8_t>(asked[i])) continue;
+    return broker.Broken(kSubackMismatch, "granted QoS ", granted, broker.Peer("to"),
+                         ", which asked for QoS ", static_cast<uint8_t>(asked[i]));
+  }
+}
+
+void RequestCheck::ReportUnanswered(const Link& broker) const {
+  DEJANET_CHECK(!empty());
+  const Request& request = requests_->front();
+  broker.Broken(kRequestUnanswered, "never answered ",
+                request.unsubscribes ? "UNSUBSCRIBE " : "SUBSCRIBE ", request.id,
+                broker.Peer("from"));
+}
+
+Subscription& SubscriptionCheck::At(const Context& broker, uint32_t index) {
+  return broker.broker().subscriptions.pool_[index];
+}
+
+void SubscriptionCheck::Await(const Link& broker, uint32_t index, uint32_t ticket,
+                              uint32_t position) {
+  Subscription& subscription = At(broker, index);
+  if (subscription.ticket == 0) unanswered_.Mutable().Push(index);
   subscription.ticket = ticket;
   subscription.request_index = position;
 }
 
 // Calls `visit(index, position)` for each subscription whose latest request this answers.
-void ForEachAnswered(const Link& link, uint32_t ticket, auto visit) {
-  Queue<uint32_t>& requested = link.session.requested.Change();
-  requested.EraseIf(requested.size(), [&](uint32_t index) {
-    Subscription& subscription = link.world.subscriptions[index];
+template <class Visitor>
+void SubscriptionCheck::ForEachAnswered(const Link& broker, uint32_t ticket, Visitor visit) {
+  Queue<uint32_t>& unanswered = unanswered_.Mutable();
+  unanswered.EraseIf(unanswered.size(), [&](uint32_t index) {
+    Subscription& subscription = At(broker, index);
+    DEJANET_CHECK(subscription.ticket != 0);
     if (subscription.ticket != ticket) return false;
     subscription.ticket = 0;
     visit(index, std::exchange(subscription.request_index, 0));
@@ -55,73 +113,44 @@ void ForEachAnswered(const Link& link, uint32_t ticket, auto visit) {
   });
 }
 
-uint32_t Enqueue(Socket& socket, Request request) {
-  Queue<Request>& requests = socket.requests.Change();
-  request.ticket = requests.empty() ? 1 : requests[requests.size() - 1].ticket + 1;
-  requests.Push(request);
-  return request.ticket;
-}
-
-void JudgeCodes(const Link& link, const Request& request, std::string_view reasons) {
-  const std::string& asked = request.qos;
-  if (reasons.size() != asked.size()) {
-    return link.Broken(kSubackMismatch, "answered request ", request.id, link.Peer("from"),
-                       " with ", reasons.size(), " code(s) for ", asked.size(), " filter(s)");
-  }
-  for (size_t i = 0; i < asked.size() && !request.leaving; ++i) {
-    const auto granted = static_cast<uint8_t>(reasons[i]);
-    if (IsFailure(mqtt::Reason{granted}) || granted <= static_cast<uint8_t>(asked[i])) continue;
-    return link.Broken(kSubackMismatch, "granted QoS ", granted, link.Peer("to"),
-                       ", which asked for QoS ", static_cast<uint8_t>(asked[i]));
-  }
-}
-
-// Returns the ticket of the request that this answers, or kNone.
-uint32_t TakeRequest(const Link& link, uint16_t id, bool leaving, std::string_view reasons) {
-  const char* name = leaving ? "UNSUBACK " : "SUBACK ";
-  const uint32_t index = link.socket.requests->IndexOf(
-      [&](const Request& request) { return request.id == id && request.leaving == leaving; });
-  if (index == kNone) {
-    if (link.socket.in.garbled() && !link.party.strict()) return kNone;
-    link.Broken(kSubackMismatch, "sent ", name, id, link.Peer("to"), " with nothing to answer");
-    return kNone;
-  }
-  const Request request = (*link.socket.requests)[index];
-  link.socket.requests.Change().Erase(index);
-  if (!leaving || link.socket.version == mqtt::Version::k5) JudgeCodes(link, request, reasons);
-  return request.ticket;
-}
-
-uint32_t AddSubscription(const Link& link, const mqtt::Subscription& request) {
+uint32_t SubscriptionCheck::Add(const Link& broker, const mqtt::Subscription& request) {
+  Broker& own = broker.broker();
+  const uint64_t key = Fingerprint(request.filter);
   const bool shared = mqtt::IsSharedFilter(request.filter);
-  const uint32_t index =
-      link.world.subscriptions.Add({.filter = std::string(request.filter),
-                                    .session = link.socket.session,
-                                    .qos = request.options.qos,
-                                    .no_local = request.options.no_local,
-                                    .group = shared ? Fingerprint(request.filter) : 0});
-  link.session.subscriptions[Fingerprint(request.filter)] = index;
-  link.world.filters.Add(link.party_index, PlainFilter(request.filter), index);
-  PermitUnrouted(link, PlainFilter(request.filter));
-  link.session.shares |= shared;
-  // A new member may be dealt what the group has not yet delivered.
-  if (shared && (link.broker().has_shared || link.broker().has_unseen_members)) {
-    link.session.outbox.Allow(Ledger::kAnything);
-  }
+  const uint32_t index = own.subscriptions.pool_.Add({.filter = std::string(request.filter),
+                                                      .group = shared ? key : 0,
+                                                      .session = broker.socket.connection.session(),
+                                                      .qos = request.options.qos,
+                                                      .no_local = request.options.no_local});
+  by_filter_[key] = index;
+  own.subscriptions.filters_.Add(PlainFilter(request.filter), index);
+  own.router.PermitUnrouted(broker, PlainFilter(request.filter));
+  if (shared) own.shared.Join(broker.session, key);
   return index;
 }
 
+void SubscriptionCheck::Remove(const Context& broker, Session& session, uint32_t index) {
+  Broker& own = broker.broker();
+  const Subscription& gone = At(broker, index);
+  DEJANET_CHECK(gone.ticket == 0);
+  if (gone.shared()) own.shared.Leave(broker, session, gone.group);
+  own.subscriptions.filters_.Remove(PlainFilter(gone.filter), index);
+  by_filter_.Erase(Fingerprint(gone.filter));
+  own.subscriptions.pool_.Free(index);
+}
+
 // Returns the subscription's index.
-uint32_t Subscribe(const Link& link, const mqtt::Subscription& request, uint32_t identifier) {
-  Session& session = link.session;
+uint32_t SubscriptionCheck::Subscribe(const Link& broker, const mqtt::Subscription& request,
+                                      uint32_t identifier) {
+  Session& session = broker.session;
   const mqtt::SubscriptionOptions& options = request.options;
-  const uint32_t* known = session.subscriptions.Find(Fingerprint(request.filter));
+  const uint32_t* known = by_filter_.Find(Fingerprint(request.filter));
   const bool is_new = known == nullptr;
-  const uint32_t index = is_new ? AddSubscription(link, request) : *known;
-  Subscription& subscription = link.world.subscriptions[index];
-  const bool surely_old = subscription.confirmed && link.established();
+  const uint32_t index = is_new ? Add(broker, request) : *known;
+  Subscription& subscription = At(broker, index);
+  const bool surely_old = subscription.confirmed && broker.established();
   if (subscription.qos != options.qos || subscription.no_local != options.no_local) {
-    Unconfirm(session, subscription);
+    MayChange(session, subscription);
   } else if (subscription.identifier != identifier ||
              subscription.retain_as_published != options.retain_as_published) {
     subscription.confirmed = false;
@@ -136,90 +165,115 @@ uint32_t Subscribe(const Link& link, const mqtt::Subscription& request, uint32_t
 
   const bool always = options.retain_handling == mqtt::RetainHandling::kSend;
   const bool if_new = options.retain_handling == mqtt::RetainHandling::kSendIfNew;
-  const bool plain = subscription.group == 0;
+  const bool plain = !subscription.shared();
   // MQTT 3.1.1 says nothing of shared subscriptions.
   const bool wanted =
-      (always || (if_new && !surely_old)) && (plain || link.socket.version != mqtt::Version::k5);
-  OfferRetained(link, subscription, PlainFilter(request.filter), wanted,
-                plain && (always || (is_new && !session.doubted)));
+      (always || (if_new && !surely_old)) && (plain || !broker.socket.connection.is_mqtt5());
+  const bool sure = plain && (always || (is_new && !session.state.doubted()));
+  broker.broker().retained.Offer(broker, subscription, PlainFilter(request.filter), wanted, sure);
   return index;
 }
 
-}  // namespace
-
-void SubscribeRead(const Link& broker, const mqtt::Subscribe& subscribe) {
-  Session& session = broker.session;
-  Request request{.id = subscribe.packet_id};
-  for (const auto& [filter, options] : subscribe.subscriptions)
-    request.qos += static_cast<char>(options.qos);
-  const uint32_t ticket = Enqueue(broker.socket, std::move(request));
+void SubscriptionCheck::SubscribeRead(const Link& broker, const mqtt::Subscribe& subscribe) {
+  std::string qos;
+  for (const auto& [filter, options] : subscribe.subscriptions) {
+    qos += static_cast<char>(options.qos);
+  }
+  const uint32_t ticket =
+      broker.socket.requests.Add(subscribe.packet_id, /*unsubscribes=*/false, std::move(qos));
   if (!broker.current()) return LoseTrack(broker);
-  session.subscribes_pipelined |= !broker.established();
+  pipelined_ |= !broker.established();
   const uint32_t identifier =
       subscribe.properties.Number(mqtt::PropertyId::kSubscriptionIdentifier).value_or(0);
   uint32_t position = 0;
   for (const mqtt::Subscription& item : subscribe.subscriptions) {
-    if (session.subscribes < broker.party.promise.window.max_queued_messages) ++session.subscribes;
-    const uint32_t index = Subscribe(broker, item, identifier);
-    Await(session, index, broker.world.subscriptions[index], ticket, position++);
+    broker.session.delivery.FilterSubscribed(broker);
+    Await(broker, Subscribe(broker, item, identifier), ticket, position++);
   }
   NoteChange(broker);
 }
 
-void SubackWritten(const Link& broker, const mqtt::Suback& suback) {
-  const uint32_t ticket = TakeRequest(broker, suback.packet_id, /*leaving=*/false, suback.reasons);
+void SubscriptionCheck::SubackWritten(const Link& broker, const mqtt::Suback& suback) {
+  const uint32_t ticket = broker.socket.requests.Answer(broker, suback.packet_id,
+                                                        /*unsubscribes=*/false, suback.reasons);
   if (!broker.current()) return;
   NoteChange(broker);
   ForEachAnswered(broker, ticket, [&](uint32_t index, uint32_t at) {
-    Subscription& subscription = broker.world.subscriptions[index];
+    Subscription& subscription = At(broker, index);
     const bool as_asked =
         at < suback.reasons.size() && static_cast<Qos>(suback.reason(at)) == subscription.qos;
     if (!as_asked) broker.session.outbox.WaiveRetained();
     if (at >= suback.reasons.size() || IsFailure(suback.reason(at))) {
-      if (subscription.confirmed) Unconfirm(broker.session, subscription);
+      if (subscription.confirmed) MayChange(broker.session, subscription);
       return;
     }
     const auto granted = static_cast<Qos>(suback.reason(at));
     if (subscription.confirmed && granted != subscription.qos) broker.session.outbox.Waive();
     subscription.qos = granted;
-    subscription.confirmed = subscription.group == 0 || broker.socket.version == mqtt::Version::k5;
+    subscription.confirmed = !subscription.shared() || broker.socket.connection.is_mqtt5();
   });
 }
 
-void UnsubscribeRead(const Link& broker, const mqtt::Unsubscribe& unsubscribe) {
-  Session& session = broker.session;
-  Request request{.id = unsubscribe.packet_id, .leaving = true};
-  for ([[maybe_unused]] const auto& filter : unsubscribe.filters) request.qos += '\0';
-  const uint32_t ticket = Enqueue(broker.socket, std::move(request));
+void SubscriptionCheck::UnsubscribeRead(const Link& broker, const mqtt::Unsubscribe& unsubscribe) {
+  std::string qos;
+  for ([[maybe_unused]] const auto& filter : unsubscribe.filters) qos += '\0';
+  const uint32_t ticket =
+      broker.socket.requests.Add(unsubscribe.packet_id, /*unsubscribes=*/true, std::move(qos));
   if (!broker.current()) return LoseTrack(broker);
   NoteChange(broker);
   uint32_t position = 0;
   for (const auto& [filter] : unsubscribe.filters) {
-    if (const uint32_t* index = session.subscriptions.Find(Fingerprint(filter))) {
-      Subscription& subscription = broker.world.subscriptions[*index];
-      Unconfirm(session, subscription);
-      Await(session, *index, subscription, ticket, position);
+    if (const uint32_t* index = by_filter_.Find(Fingerprint(filter))) {
+      MayChange(broker.session, At(broker, *index));
+      Await(broker, *index, ticket, position);
     }
     ++position;
   }
 }
 
-void UnsubackWritten(const Link& broker, const mqtt::Unsuback& unsuback) {
-  const uint32_t ticket =
-      TakeRequest(broker, unsuback.packet_id, /*leaving=*/true, unsuback.reasons);
+void SubscriptionCheck::UnsubackWritten(const Link& broker, const mqtt::Unsuback& unsuback) {
+  const uint32_t ticket = broker.socket.requests.Answer(broker, unsuback.packet_id,
+                                                        /*unsubscribes=*/true, unsuback.reasons);
   if (!broker.current()) return;
   NoteChange(broker);
   ForEachAnswered(broker, ticket, [&](uint32_t index, uint32_t at) {
     const bool refused = at < unsuback.reasons.size() && IsFailure(unsuback.reason(at));
-    if (!refused) RemoveSubscription(broker, index);
+    if (!refused) Remove(broker, broker.session, index);
   });
 }
 
-void RemoveSubscription(const Scene& broker, uint32_t subscription) {
-  const Subscription& gone = broker.world.subscriptions[subscription];
-  broker.world.filters.Remove(broker.party_index, PlainFilter(gone.filter), subscription);
-  broker.world.sessions[gone.session].subscriptions.Erase(Fingerprint(gone.filter));
-  broker.world.subscriptions.Free(subscription);
+void SubscriptionCheck::Detach(const Context& broker) {
+  for (; awaits_answer(); unanswered_.Mutable().PopFront()) {
+    Subscription& subscription = At(broker, unanswered_->front());
+    subscription.ticket = 0;
+    subscription.request_index = 0;
+  }
+}
+
+void SubscriptionCheck::Unconfirm(const Context& broker) {
+  by_filter_.ForEach(
+      [&](uint64_t /*key*/, uint32_t index) { At(broker, index).confirmed = false; });
+}
+
+void SubscriptionCheck::SessionRestarted(const Link& broker) {
+  by_filter_.ForEach([&](uint64_t /*key*/, uint32_t index) {
+    At(broker, index).confirmed = false;
+    if (At(broker, index).ticket == 0) Remove(broker, broker.session, index);
+  });
+}
+
+void SubscriptionCheck::Clear(const Context& broker, Session& session) {
+  by_filter_.ForEach([&](uint64_t /*key*/, uint32_t index) { Remove(broker, session, index); });
+}
+
+void SubscriptionCheck::Encode(StateEncoder& out, const SubscriptionTable& table) const {
+  out.Add(pipelined_, by_filter_.size());
+  by_filter_.ForEach([&](uint64_t key, uint32_t index) {
+    const Subscription& subscription = table[index];
+    out.Add(key, subscription.ticket, subscription.request_index, subscription.identifier,
+            subscription.qos, subscription.no_local, subscription.retain_as_published,
+            subscription.confirmed);
+  });
 }
 
 }  // namespace dejanet::shadow

@@ -1,4 +1,4 @@
-// A party of another make, held to the standard alone.
+// A third-party broker or client, held to the standard alone.
 
 #ifndef DEJANET_TESTS_UNIT_MONITORS_MQTT_CONFORMANCE_H_
 #define DEJANET_TESTS_UNIT_MONITORS_MQTT_CONFORMANCE_H_

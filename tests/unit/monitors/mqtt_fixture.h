@@ -81,8 +81,13 @@ class MqttFixture : public testing::Test, private Verdicts {
                                 .properties = client.properties()};
     const mqtt::Connack connack{handshake.resumes, Reason::kSuccess, broker.properties()};
     monitor_.Opened(At(), socket);
-    is_broker_ ? Read(socket, connect) : Write(socket, connect);
-    is_broker_ ? Write(socket, connack) : Read(socket, connack);
+    if (is_broker_) {
+      Read(socket, connect);
+      Write(socket, connack);
+    } else {
+      Write(socket, connect);
+      Read(socket, connack);
+    }
   }
 
   // The rest play the peers of a broker.

@@ -1,0 +1,61 @@
+// Judges one connection against what each end's CONNECT or CONNACK says that it takes: Maximum
+// Packet Size, Topic Alias Maximum, Maximum QoS and Retain Available.
+
+#ifndef DEJANET_MODEL_MONITORS_MQTT_CAPABILITIES_H_
+#define DEJANET_MODEL_MONITORS_MQTT_CAPABILITIES_H_
+
+#include <cstdint>
+
+#include "core/base/state_encoder.h"
+#include "core/base/time.h"
+#include "core/mqtt/codec.h"
+#include "model/monitors/mqtt/fwd.h"
+
+namespace dejanet::shadow {
+
+class CapabilityCheck {
+ public:
+  uint32_t peer_max_packet_size() const { return peer_.max_packet_size; }
+
+  // `properties` are of a CONNECT or a successful CONNACK.
+  void OwnWritten(mqtt::Properties properties) { own_ = LimitsIn(properties); }
+  void PeerRead(const Link& link, mqtt::Properties properties);
+
+  void PacketRead(const Link& link, const mqtt::Decoded& decoded) const {
+    if (own_.MayExclude(decoded)) CheckAgainstOwn(link, decoded);
+  }
+  void PacketWritten(const Context& context, const Socket& socket,
+                     const mqtt::Decoded& decoded) const {
+    if (peer_.MayExclude(decoded)) JudgeAgainstPeer(context, socket, decoded);
+  }
+
+  void Encode(StateEncoder& out) const;
+
+ private:
+  friend class EncodingTest;
+
+  struct Limits {
+    uint32_t max_packet_size = mqtt::kMaxPacketSize;
+    uint16_t max_alias = 0;
+    mqtt::Qos max_qos = mqtt::Qos::kExactlyOnce;
+    bool retain = true;
+
+    bool MayExclude(const mqtt::Decoded& decoded) const {
+      return decoded.size > max_packet_size || TypeOf(decoded.packet) == mqtt::PacketType::kPublish;
+    }
+    void Encode(StateEncoder& out) const { out.Add(max_packet_size, max_alias, max_qos, retain); }
+  };
+
+  static Limits LimitsIn(mqtt::Properties properties);
+  void CheckAgainstOwn(const Link& link, const mqtt::Decoded& decoded) const;
+  void JudgeAgainstPeer(const Context& context, const Socket& socket,
+                        const mqtt::Decoded& decoded) const;
+
+  Limits own_;
+  Limits peer_;
+  Time peer_binds_from_ = kNever;
+};
+
+}  // namespace dejanet::shadow
+
+#endif  // DEJANET_MODEL_MONITORS_MQTT_CAPABILITIES_H_

@@ -1,0 +1,246 @@
+#include "model/monitors/mqtt/delivery.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+
+#include "core/mqtt/describe.h"
+#include "model/monitors/mqtt/fingerprint.h"
+#include "model/monitors/mqtt/forwarding.h"
+#include "model/monitors/mqtt/rules.h"
+#include "model/monitors/mqtt/world.h"
+
+namespace dejanet::shadow {
+namespace {
+
+using mqtt::Qos;
+using Entry = Ledger::Entry;
+
+// What a broker may add to a PUBLISH as it forwards it, and for each subscription identifier.
+constexpr uint32_t kForwardingOverhead = 16;
+constexpr uint32_t kIdentifierSize = 5;
+
+// How far into an outbox a stall is looked for.
+constexpr uint32_t kStallLookahead = 64;
+
+// In the order of Origin.
+constexpr std::array kLossRules = {&kMessageLost, &kWillMissing, &kTakeoverWillMissing,
+                                   &kDelayedWillMissing, &kRetainedMissing};
+constexpr std::array kLossVerbs = {"accepted but never sent ", "never sent the will, ",
+                                   "never sent the will, ", "never sent the will, ",
+                                   "never sent the retained "};
+
+// Whether the broker may write this PUBLISH with no entry for it in its outbox.
+bool Originates(const Link& link, const mqtt::Publish& publish, uint64_t key) {
+  Broker& broker = link.broker();
+  if (broker.router.has_unseen_input() || publish.topic.starts_with('$')) return true;
+  return (!broker.wills.empty() && broker.wills.AccountsFor(link, publish, key)) ||
+         (publish.retain && broker.retained.AccountsFor(link, publish, key));
+}
+
+// A crash may undo what a durable broker did with a message that it has yet to acknowledge. The
+// publisher then repeats it, and it is routed afresh.
+bool MayBeRoutedAgain(const Context& broker, const Ledger& outbox, uint64_t key) {
+  if (broker.party.promise.durability != Durability::kBeforeAcknowledging) return false;
+  const uint32_t entry = outbox.Find(key);
+  return entry != kNone && broker.world.messages[outbox.entries()[entry].message].awaited;
+}
+
+}  // namespace
+
+// The broker's queue for the session is no longer than this.
+uint64_t DeliveryCheck::LongestBacklog(const Context& broker, const Session& session) const {
+  const Broker& own = broker.broker();
+  // Each subscription may earn a copy of a will.
+  const uint64_t wills =
+      own.wills.armed_so_far() * std::max<uint64_t>(1, session.subscriptions.size());
+  return session.outbox.most_messages() + own.shared.Backlog(session) +
+         session.sender.unfinished() + early_qos0_ + wills +
+         uint64_t{subscribes_} * own.retained.topic_count();
+}
+
+// Brokers differ in what they count as a queue's bytes, so such a limit may always be reached.
+bool DeliveryCheck::QueueMayBeFull(const Context& broker, const Session& session) const {
+  const WindowPromise& window = broker.party.promise.window;
+  return window.max_queued_bytes != 0 ||
+         (window.max_queued_messages != 0 &&
+          LongestBacklog(broker, session) >= window.max_queued_messages);
+}
+
+bool DeliveryCheck::StalledByExpired(const Link& broker) const {
+  const MessageTable& messages = broker.world.messages;
+  const Queue<Entry>& entries = broker.session.outbox.entries();
+  bool expired = false;
+  for (uint32_t i = 0; had_expiring_ && i < entries.size() && i < kStallLookahead; ++i) {
+    const Entry& entry = entries[i];
+    if (Ledger::IsOwed(messages, entry, kNever) && entry.terms.origin == Origin::kPublish &&
+        !entry.terms.undercut) {
+      return expired;
+    }
+    expired |= entry.terms.binding && !messages[entry.message].live_at(broker.now);
+  }
+  return false;
+}
+
+void DeliveryCheck::PublishAccepted(const Context& client, std::string_view topic,
+                                    std::string_view payload, uint8_t qos, Duration expiry) {
+  const uint64_t topic_key = Fingerprint(topic);
+  MessageTable& messages = client.world.messages;
+  const uint32_t message = messages.Add(Fingerprint(payload, topic_key), client.sending_scope());
+  Message& added = messages[message];
+  added.stream = Combine(topic_key, qos);
+  added.accepted = true;
+  // A durable client may hold a finished packet back for as long as its disk takes.
+  if (expiry != kForever && client.party.promise.durability == Durability::kNone) {
+    added.expires = After(client.now, expiry);
+    added.overdue = After(added.expires, client.party.tolerance());
+  }
+  added.topic.Set(topic);
+  added.payload.Set(payload);
+  Ledger::Terms& terms = client.own_session().outbox.Enter(messages, message);
+  terms.binding = qos > 0;
+  terms.ordered = true;
+  messages.Release(message);
+}
+
+void DeliveryCheck::Enter(const Context& broker, Session& session, const Arrival& arrival,
+                          Copies copies) {
+  MessageTable& messages = broker.world.messages;
+  had_expiring_ |= messages[arrival.message].expires != kNever;
+  // A broker that does not report its drops may drop the newest message or the oldest.
+  const bool overflows =
+      !broker.promises(Promise::kReportsDrops) && QueueMayBeFull(broker, session);
+  if (copies.plain > 0) {
+    // The topic may have come as an alias, and go out in full.
+    const uint32_t size = arrival.size + static_cast<uint32_t>(arrival.topic.size()) +
+                          kForwardingOverhead + (copies.plain + copies.shared) * kIdentifierSize;
+    const bool may_be_over = session.state.MayHaveExpired(broker.now);
+    Ledger::Terms terms = copies.terms;
+    terms.binding &= size <= max_packet_size_ && !may_be_over && !session.state.anonymous();
+    if (terms.binding) NotePacketSize(size);
+    // The broker may have ended the session, or hold subscriptions that were never seen.
+    if (may_be_over || session.state.doubted()) {
+      terms = {.binding = terms.binding, .ordered = terms.ordered, .origin = terms.origin};
+    }
+    session.outbox.Enter(messages, arrival.message) = terms;
+    // Overlapping subscriptions earn at least one copy, and at most one each (MQTT-3.3.4-2).
+    for (uint32_t i = 1; i < copies.plain; ++i) session.outbox.Enter(messages, arrival.message);
+  }
+  if (overflows) session.outbox.Waive();
+}
+
+uint32_t DeliveryCheck::PassOn(const Link& link, const mqtt::Publish& publish, uint64_t key) {
+  if (!link.party.tracks_messages()) return 0;
+  Ledger& outbox = link.session.outbox;
+  MessageTable& messages = link.world.messages;
+  const bool broker = link.party.is_broker();
+  if (broker && link.session.shared.may_be_member()) link.broker().shared.PublishWritten(link, key);
+  // At QoS 1 this may repeat one whose PUBACK the party read but never acted on.
+  const bool may_repeat = publish.dup && publish.qos == Qos::kAtLeastOnce;
+  if ((broker && Originates(link, publish, key)) || may_repeat || !link.current()) {
+    outbox.Excuse(key);
+    return 0;
+  }
+  uint32_t entry = outbox.Find(key);
+  if (publish.qos == Qos::kAtMostOnce && early_qos0_ > 0) {
+    // It may be one of the early ones, so it overtakes nothing and spends no allowance.
+    if (entry != kNone) {
+      outbox.TakeAt(messages, entry, /*in_order=*/false);
+    } else if (early_qos0_ < kManyMessages) {
+      --early_qos0_;
+    }
+    return 0;
+  }
+  uint64_t stream = 0;
+  if (entry != kNone && !outbox.has_allowance() && !messages[outbox[entry].message].ambiguous) {
+    if (broker) entry = JudgeCopy(link, publish, entry);
+    const Message& message = messages[outbox[entry].message];
+    if (!broker && message.expires != kNever) JudgeExpiry(link, publish, message);
+    if (outbox[entry].terms.ordered) stream = message.stream;
+  }
+  const Ledger::Outcome outcome = outbox.TakeAt(messages, entry);
+  if (outcome != Ledger::Outcome::kPermitted) {
+    ReportOutcome(link, outcome,
+                  "sent a message on " + mqtt::Quote(publish.topic) + link.Peer("to"));
+  }
+  return static_cast<uint32_t>(stream);
+}
+
+void DeliveryCheck::Dropped(const Context& broker, Session& session, uint64_t key,
+                            bool queue_full) const {
+  Broker& own = broker.broker();
+  const bool countable = !session.state.doubted() && early_qos0_ < kManyMessages;
+  if (queue_full && countable && broker.promises(Promise::kReportsDrops) &&
+      !QueueMayBeFull(broker, session)) {
+    broker.Broken(
+        kNeedlessDrop, "dropped a message for client ", mqtt::Quote(session.state.client_id()),
+        " as if its queue were full, but it holds at most ", LongestBacklog(broker, session),
+        " and max_queued_messages is ", broker.party.promise.window.max_queued_messages);
+  }
+  own.shared.Claim(broker, session, key);
+  const bool in_flight = session.sender.Abandon(key);
+  // It may still go out if its bytes are queued on a socket, or if another copy was dropped.
+  const bool may_still_go_out = !queue_full || in_flight || own.wills.Knows(key) ||
+                                own.retained.topic_count() > 0 ||
+                                MayBeRoutedAgain(broker, session.outbox, key);
+  if (may_still_go_out) {
+    session.outbox.Excuse(key);
+  } else {
+    session.outbox.Strike(broker.world.messages, key);
+  }
+}
+
+void DeliveryCheck::ConnectRead(const Link& broker) {
+  max_packet_size_ = broker.socket.capabilities.peer_max_packet_size();
+  if (max_packet_size_ < largest_packet_) broker.session.WaiveMessages();
+}
+
+void DeliveryCheck::FilterSubscribed(const Context& broker) {
+  if (subscribes_ < broker.party.promise.window.max_queued_messages) ++subscribes_;
+}
+
+void DeliveryCheck::AllowEarlyQos0(uint64_t count) {
+  early_qos0_ = static_cast<uint32_t>(std::min<uint64_t>(early_qos0_ + count, kManyMessages));
+}
+
+void DeliveryCheck::SessionRestarted() {
+  subscribes_ = early_qos0_ = largest_packet_ = 0;
+  had_expiring_ = false;
+}
+
+void DeliveryCheck::ReportOwed(const Link& link, Time horizon) const {
+  const MessageTable& messages = link.world.messages;
+  const QuotaCheck& quota = link.socket.quota;
+  const bool stalled = StalledByExpired(link);
+  // Each rule is reported, so that waiving one hides no other.
+  std::array<bool, kLossRules.size() + 1> reported{};
+  link.session.outbox.entries().ForEach([&](const Entry& entry) {
+    const auto origin = static_cast<size_t>(entry.terms.origin);
+    if (!Ledger::IsOwed(messages, entry, horizon) ||
+        std::exchange(reported[entry.terms.undercut ? kLossRules.size() : origin], true)) {
+      return;
+    }
+    const std::string message = messages[entry.message].Describe();
+    if (entry.terms.undercut) {
+      link.Broken(kQosWrong, "sent ", message, link.Peer("to"), " only below QoS ",
+                  static_cast<int>(entry.terms.qos),
+                  ", the highest of its overlapping subscriptions");
+    } else if (entry.terms.origin == Origin::kPublish && stalled) {
+      link.Broken(kQueueStalled, "holds back ", message, link.Peer("for"),
+                  " behind expired messages");
+    } else if (entry.terms.origin == Origin::kPublish && quota.in_flight() > 0) {
+      link.Broken(kSlotLeak, "holds back ", message, link.Peer("for"), " with ", quota.in_flight(),
+                  " in flight and a window of ", quota.SendingWindow(link.party));
+    } else if (link.promises(Promise::kFillsWindow) || horizon != kNever) {
+      link.Broken(*kLossRules[origin], kLossVerbs[origin], message, link.Peer("to"),
+                  quota.in_flight() == 0 ? ", although nothing is in flight" : "");
+    }
+  });
+}
+
+void DeliveryCheck::JudgeSettled(const Link& link) const {
+  if (link.socket.quota.SurelyHasRoom(link)) ReportOwed(link, link.expiry_horizon());
+}
+
+}  // namespace dejanet::shadow

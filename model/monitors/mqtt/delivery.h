@@ -1,0 +1,85 @@
+// Judges what a party passes on to one session's socket against the session's outbox: nothing is
+// lost, repeated, invented or reordered, and only a full queue drops.
+
+#ifndef DEJANET_MODEL_MONITORS_MQTT_DELIVERY_H_
+#define DEJANET_MODEL_MONITORS_MQTT_DELIVERY_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+
+#include "core/base/state_encoder.h"
+#include "core/base/time.h"
+#include "core/mqtt/packet.h"
+#include "model/monitors/mqtt/fwd.h"
+#include "model/monitors/mqtt/ledger.h"
+
+namespace dejanet::shadow {
+
+// A message as it enters a broker's routing.
+struct Arrival {
+  std::string_view topic;
+  uint32_t message = kNone;
+  uint32_t size = 0;           // Of the packet.
+  uint32_t publisher = kNone;  // Its session.
+  mqtt::Qos qos{};
+  bool retain = false;
+  Origin origin = Origin::kPublish;
+};
+
+// What one message earns one session.
+struct Copies {
+  Ledger::Terms terms;  // Of the first copy.
+  uint32_t plain = 0;   // One for each matching subscription that is not shared.
+  uint32_t shared = 0;  // SharedCheck lists these, once for the whole group.
+};
+
+class DeliveryCheck {
+ public:
+  // The outbox has listed a message with an expiry interval.
+  bool had_expiring() const { return had_expiring_; }
+  bool limits_packet_size() const { return max_packet_size_ != mqtt::kMaxPacketSize; }
+  bool QueueMayBeFull(const Context& broker, const Session& session) const;
+  // Whether the first owed message waits behind one that has expired.
+  bool StalledByExpired(const Link& broker) const;
+
+  static void PublishAccepted(const Context& client, std::string_view topic,
+                              std::string_view payload, uint8_t qos, Duration expiry);
+  void Enter(const Context& broker, Session& session, const Arrival& arrival, Copies copies);
+  // Accounts for a PUBLISH that continues no known exchange. Returns the low bits of its stream,
+  // or zero if its order is not judged.
+  uint32_t PassOn(const Link& link, const mqtt::Publish& publish, uint64_t key);
+  void Dropped(const Context& broker, Session& session, uint64_t key, bool queue_full) const;
+
+  // At a broker.
+  void ConnectRead(const Link& broker);
+  void NotePacketSize(uint32_t size) { largest_packet_ = std::max(largest_packet_, size); }
+  void FilterSubscribed(const Context& broker);
+  // A new subscription may get this many QoS 0 messages that were read before it.
+  void AllowEarlyQos0(uint64_t count);
+  void SessionRestarted();
+
+  // Reports what is owed and will not have expired by `horizon`, under a rule for each kind of
+  // loss.
+  void ReportOwed(const Link& link, Time horizon) const;
+  void JudgeSettled(const Link& link) const;
+
+  void Encode(StateEncoder& out) const {
+    out.Add(max_packet_size_, largest_packet_, subscribes_, early_qos0_, had_expiring_);
+  }
+
+ private:
+  friend class EncodingTest;
+
+  uint64_t LongestBacklog(const Context& broker, const Session& session) const;
+
+  uint32_t max_packet_size_ = mqtt::kMaxPacketSize;  // Of the client's latest connection.
+  uint32_t largest_packet_ = 0;                      // That it was owed or sent.
+  uint32_t subscribes_ = 0;  // Each may queue retained messages. Stops at the queue limit.
+  uint32_t early_qos0_ = 0;  // Stops at kManyMessages, which stands for any number.
+  bool had_expiring_ = false;
+};
+
+}  // namespace dejanet::shadow
+
+#endif  // DEJANET_MODEL_MONITORS_MQTT_DELIVERY_H_

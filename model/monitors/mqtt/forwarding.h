@@ -1,0 +1,25 @@
+// Judges the form in which a message is passed on: its QoS, RETAIN flag, properties and expiry.
+// These rules keep no state of their own; they compare a PUBLISH with its entry in the outbox.
+
+#ifndef DEJANET_MODEL_MONITORS_MQTT_FORWARDING_H_
+#define DEJANET_MODEL_MONITORS_MQTT_FORWARDING_H_
+
+#include <cstdint>
+
+#include "core/mqtt/packet.h"
+#include "model/monitors/mqtt/fwd.h"
+#include "model/monitors/mqtt/ledger.h"
+
+namespace dejanet::shadow {
+
+// A fingerprint of the properties that a broker must pass on unchanged.
+uint32_t ForwardedProperties(mqtt::Properties properties);
+
+void JudgeExpiry(const Link& link, const mqtt::Publish& publish, const Message& message);
+
+// Returns the entry that the PUBLISH uses up: `entry`, or a spare copy behind it.
+uint32_t JudgeCopy(const Link& broker, const mqtt::Publish& publish, uint32_t entry);
+
+}  // namespace dejanet::shadow
+
+#endif  // DEJANET_MODEL_MONITORS_MQTT_FORWARDING_H_

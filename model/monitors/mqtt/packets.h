@@ -1,0 +1,21 @@
+// Decodes a socket's bytes, and hands each packet to the families of rules that it concerns.
+
+#ifndef DEJANET_MODEL_MONITORS_MQTT_PACKETS_H_
+#define DEJANET_MODEL_MONITORS_MQTT_PACKETS_H_
+
+#include <cstdint>
+#include <string_view>
+
+#include "model/monitors/mqtt/fwd.h"
+
+namespace dejanet::shadow {
+
+void BytesRead(const Context& context, uint32_t socket, std::string_view bytes);
+void BytesWritten(const Context& context, uint32_t socket, std::string_view bytes);
+
+// Judges what has fallen due on the socket. Comes before each event on it.
+void JudgeDeadlines(const Context& context, uint32_t socket);
+
+}  // namespace dejanet::shadow
+
+#endif  // DEJANET_MODEL_MONITORS_MQTT_PACKETS_H_

@@ -1,0 +1,114 @@
+// Judges the exchanges of one session in which the party is the receiver: its acknowledgements,
+// and what a client gives its application. It also takes each message into the ledgers.
+
+#ifndef DEJANET_MODEL_MONITORS_MQTT_RECEIVING_H_
+#define DEJANET_MODEL_MONITORS_MQTT_RECEIVING_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "core/base/state_encoder.h"
+#include "core/mqtt/packet.h"
+#include "model/monitors/mqtt/answer.h"
+#include "model/monitors/mqtt/containers.h"
+#include "model/monitors/mqtt/fwd.h"
+#include "model/monitors/mqtt/id_queue.h"
+#include "model/monitors/mqtt/ledger.h"
+
+namespace dejanet::shadow {
+
+class ReceiverCheck {
+ public:
+  class PerSocket {
+   public:
+    // The party may not have acted on all that it has read.
+    bool busy() const { return answers_due_ > 0 || has_fresh_qos0_; }
+    uint32_t qos0_read() const { return qos0_read_; }
+
+    void BeginRead() { has_fresh_qos0_ = false; }
+    void Accepted(bool session_present) { old_session_ended_ = !session_present; }
+
+    void Encode(StateEncoder& out) const {
+      out.Add(qos0_read_, answers_due_, ids_reused_, old_session_ended_);
+    }
+
+   private:
+    friend class EncodingTest;
+    friend ReceiverCheck;
+    uint32_t qos0_read_ = 0;          // At a broker. Stops at kManyMessages.
+    uint32_t answers_due_ = 0;        // To PUBLISH and PUBREL.
+    bool ids_reused_ = false;         // The peer has sent a PUBLISH under an id that was in use.
+    bool old_session_ended_ = false;  // Its receipts are kept until the party's first answer.
+    bool has_fresh_qos0_ = false;     // In the read that is under way.
+  };
+
+  size_t unfinished() const { return receipts_.size(); }
+  // The QoS 2 messages that surely take room in the party's Receive Maximum.
+  uint32_t CountSurelyUnreleased() const;
+
+  void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size);
+  void PubrelRead(const Link& link, uint16_t id);
+  void AnswerWritten(const Link& link, const Answer& answer);
+  void MessageDelivered(const Context& client, std::string_view topic, uint64_t key);
+
+  // The link stops being the session's current one.
+  void Detach(const Link& link);
+  // The party may have forgotten its exchanges: all, or those of earlier connections.
+  void DoubtReceipts();
+  void DoubtCarriedReceipts();
+  // A client need not give its application what it has read so far.
+  void WaiveInbox();
+  // A client may give its application anything.
+  void AllowAnything() { inbox_.Mutable().Allow(Ledger::kAnything); }
+  void Clear(const Context& context);
+
+  void JudgeSettled(const Link& link) const;
+  void Encode(StateEncoder& out, const MessageTable& messages) const;
+
+ private:
+  friend class EncodingTest;
+
+  // One exchange.
+  struct Receipt {
+    enum Stage : uint8_t { kPublishRead, kPubrecWritten, kPubrelRead };  // In this order.
+
+    uint32_t message = kNone;
+    uint16_t id = 0;
+    mqtt::Qos qos{};
+    Stage stage = kPublishRead;
+    bool carried = false;    // Left from an earlier connection, and not taken up on this one.
+    bool uncertain = false;  // The party may have forgotten it, or hold another under its id.
+    bool repeated = false;   // Its PUBLISH came again, so the party may not count it as new.
+
+    uint32_t lookup_key() const { return KeyOf(id, qos); }
+    bool surely_counted() const { return !carried && !uncertain && !repeated; }
+  };
+
+  // A sender that lost its state may use an id at QoS 1 while the party still holds it at QoS 2.
+  static uint32_t KeyOf(uint16_t id, mqtt::Qos qos) { return id * 4U + static_cast<uint8_t>(qos); }
+
+  static void Conclude(const Context& context, Receipt& receipt);
+  static bool IsRepeat(const Link& link, const Receipt& earlier, mqtt::Qos qos, uint64_t key);
+  uint32_t TakeIn(const Link& link, const mqtt::Publish& publish, uint32_t size, uint64_t topic,
+                  uint64_t key);
+  void ExchangeBegun(const Link& link, const mqtt::Publish& publish, uint32_t size, uint64_t topic,
+                     uint64_t key);
+  void Erase(const Link& link, uint32_t index);
+  void UnorderCarried(const Link& link, size_t count);
+  void PassOnFreeSlot(const Link& link, const Receipt& released);
+  void DropOldReceipts(const Link& link);
+  void ReportToLimiter(const Link& broker, const Answer& answer) const;
+  void JudgeAnswerOrder(const Link& link, const Answer& answer, uint32_t index) const;
+
+  IdQueue<Receipt> receipts_;
+  Lazy<Ledger> inbox_;  // Towards a client's application.
+  // Some receipt is not that of a first attempt at QoS 1 on this connection. Until one is, the
+  // party keeps nothing under an id, and a PUBLISH that reuses one is a message of its own.
+  bool may_hold_ids_ = false;
+  bool may_have_carried_ = false;  // If not, UnorderCarried() would find nothing.
+};
+
+}  // namespace dejanet::shadow
+
+#endif  // DEJANET_MODEL_MONITORS_MQTT_RECEIVING_H_

@@ -1,0 +1,86 @@
+// Follows what one broker retains, and judges which retained messages a subscription gets.
+
+#ifndef DEJANET_MODEL_MONITORS_MQTT_RETAINED_H_
+#define DEJANET_MODEL_MONITORS_MQTT_RETAINED_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/state_encoder.h"
+#include "core/base/time.h"
+#include "core/mqtt/packet.h"
+#include "model/monitors/mqtt/containers.h"
+#include "model/monitors/mqtt/delivery.h"
+#include "model/monitors/mqtt/fwd.h"
+#include "model/monitors/mqtt/ledger.h"
+#include "model/monitors/mqtt/subscriptions.h"
+
+namespace dejanet::shadow {
+
+class RetainedCheck {
+ public:
+  class PerSession {
+   public:
+    void Encode(StateEncoder& out) const;
+
+   private:
+    friend class EncodingTest;
+    friend RetainedCheck;
+    Lazy<KeyTable<bool>> open_topics_;  // It may be sent any retained message on these.
+    bool was_offered_ = false;          // Its outbox may list retained messages.
+  };
+
+  // The topics on which the broker retains a message, or ever may have.
+  size_t topic_count() const { return topics_.size(); }
+
+  // A PUBLISH with RETAIN set.
+  void PublishRead(const Link& broker, const Arrival& arrival, bool deletes);
+  void ExchangeEnded(const Context& broker, Message& message);
+  // A will with RETAIN set may replace the topic's message at any time.
+  void WillArmed(const Context& broker, std::string_view name);
+  // The broker may come back with nothing, or with whatever it saved some time ago.
+  void Doubt(const Context& broker);
+
+  // `wanted`: the subscription may be sent what matches. `sure`: it must be, if it is granted.
+  void Offer(const Link& broker, const Subscription& subscription, std::string_view filter,
+             bool wanted, bool sure) const;
+  // The link stops being the session's current one.
+  static void Detach(const Link& broker);
+  // For a PUBLISH with RETAIN set. If not, it needs an entry in the outbox.
+  bool AccountsFor(const Link& broker, const mqtt::Publish& publish, uint64_t key) const;
+
+  void Encode(StateEncoder& out, const MessageTable& messages) const;
+
+ private:
+  friend class EncodingTest;
+
+  struct Topic {
+    uint32_t message = kNone;  // The latest, unless that deleted the one before.
+    uint32_t size = 0;
+    uint32_t unfinished = 0;         // Exchanges that may yet change it.
+    Time stable_from = Time::min();  // The broker may still be storing the latest until then.
+    mqtt::Qos qos{};
+    bool known = true;           // The broker surely has `message`, or surely nothing.
+    bool raced = false;          // The latest may have been stored before an earlier one.
+    bool unpredictable = false;  // It may change at any time.
+  };
+
+  static void Forget(const Context& broker, Topic& topic);
+  static void NoteChange(const Context& broker, Topic& topic);
+  static void ReopenOffers(const Context& broker, std::string_view name, const Topic& topic);
+  static void Enter(const Link& broker, const Subscription& subscription, std::string_view name,
+                    const Topic& topic, bool sure);
+  uint32_t IndexOf(std::string_view name);
+
+  std::map<std::string, uint32_t, std::less<>> by_name_;
+  std::vector<Topic> topics_;
+};
+
+}  // namespace dejanet::shadow
+
+#endif  // DEJANET_MODEL_MONITORS_MQTT_RETAINED_H_

@@ -1,0 +1,79 @@
+// Works out who is owed each message that one broker takes in, and which messages it may have read
+// but not yet routed.
+
+#ifndef DEJANET_MODEL_MONITORS_MQTT_ROUTING_H_
+#define DEJANET_MODEL_MONITORS_MQTT_ROUTING_H_
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "core/base/state_encoder.h"
+#include "core/base/time.h"
+#include "core/mqtt/packet.h"
+#include "model/monitors/mqtt/containers.h"
+#include "model/monitors/mqtt/delivery.h"
+#include "model/monitors/mqtt/fwd.h"
+#include "model/monitors/mqtt/ledger.h"
+#include "model/monitors/mqtt/subscriptions.h"
+
+namespace dejanet::shadow {
+
+class Router {
+ public:
+  // Scratch while one message is routed, and blank between events.
+  class PerSession {
+    friend Router;
+    Copies copies_;
+  };
+
+  // The broker may have understood bytes that the codec did not, and so may send anything.
+  bool has_unseen_input() const { return has_unseen_input_; }
+  // Until then, a change of subscriptions may be taking effect.
+  Time subscribing_until() const { return subscribing_until_; }
+
+  void PublishRead(const Link& broker, const mqtt::Publish& publish, uint32_t message,
+                   uint32_t size);
+  void Qos0Read() { ++qos0_read_; }
+  // The exchange that brought a QoS 1 or 2 message is over.
+  void ExchangeEnded(const Context& broker, Message& message);
+  // A PUBLISH came under the id of an unfinished exchange, whose message is `earlier` or kNone.
+  void IdReused(const Link& broker, std::string_view topic, uint64_t key, uint32_t earlier);
+  void WillPublished(const Context& broker, const Arrival& arrival);
+  void SocketClosed(const Socket& socket);
+  void InputUnreadable() { has_unseen_input_ = true; }
+  void Crashed() { recent_.Clear(); }
+
+  void SubscriptionsChanging(const Context& broker);
+  // A new subscription may match messages that the broker has read but not yet routed.
+  void PermitUnrouted(const Link& broker, std::string_view filter) const;
+
+  // Only wills and retained messages can race a change of subscriptions.
+  void Encode(StateEncoder& out, bool has_wills_or_retained) const;
+
+ private:
+  friend class EncodingTest;
+
+  // A message that the broker may route after its exchange has ended.
+  struct Recent {
+    uint64_t key = 0;
+    Time until{};
+    Excerpt topic;
+  };
+
+  static void AddMatch(Copies& copies, const Subscription& subscription, const Arrival& arrival);
+  void Route(const Context& broker, const Arrival& arrival);
+  void MayRouteLate(const Context& broker, const Message& message);
+
+  Queue<Recent> recent_;
+  Time routing_until_ = Time::min();  // For messages beyond what `recent_` holds.
+  Time subscribing_until_ = Time::min();
+  bool has_unseen_input_ = false;
+  // These two are sums over the receivers, and so are not encoded.
+  uint64_t awaited_ = 0;    // Messages whose exchange is under way.
+  uint64_t qos0_read_ = 0;  // On sockets that are still open.
+};
+
+}  // namespace dejanet::shadow
+
+#endif  // DEJANET_MODEL_MONITORS_MQTT_ROUTING_H_

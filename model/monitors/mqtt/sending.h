@@ -1,0 +1,124 @@
+// Judges the QoS 1 and 2 exchanges of one session in which the party is the sender: packet
+// identifiers, DUP, PUBREL, resends, and a client's reports of completion.
+
+#ifndef DEJANET_MODEL_MONITORS_MQTT_SENDING_H_
+#define DEJANET_MODEL_MONITORS_MQTT_SENDING_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "core/base/state_encoder.h"
+#include "core/mqtt/packet.h"
+#include "model/monitors/mqtt/answer.h"
+#include "model/monitors/mqtt/containers.h"
+#include "model/monitors/mqtt/fwd.h"
+#include "model/monitors/mqtt/id_queue.h"
+
+namespace dejanet::shadow {
+
+class SenderCheck {
+ public:
+  class PerSocket {
+   public:
+    void Encode(StateEncoder& out) const { out.Add(*early_acks_); }
+
+   private:
+    friend class EncodingTest;
+    friend SenderCheck;
+    // Identifiers that the peer answered before their packet was written. Such a packet may be
+    // waiting in the party's buffer.
+    Lazy<Queue<uint16_t>> early_acks_;
+  };
+
+  size_t unfinished() const { return flights_.size(); }
+  // It has written a PUBREL on this connection for a PUBLISH that was never seen.
+  bool ReleasesUnknownMessage() const;
+
+  void PublishWritten(const Link& link, const mqtt::Publish& publish, uint32_t size);
+  void PubrelWritten(const Link& link, const mqtt::Pubrel& pubrel);
+  void AnswerRead(const Link& link, const Answer& answer);
+  // A SUBSCRIBE or UNSUBSCRIBE.
+  void RequestWritten(const Link& client, uint16_t id) const;
+
+  // What a client tells its application.
+  void PublishCompleted(const Context& client, std::string_view topic, uint64_t key);
+  void PublishFailed(const Context& client, uint64_t key);
+
+  // The link stops being the session's current one.
+  void Detach(const Link& link);
+  // The party gave up this message. Returns whether it was in flight.
+  bool Abandon(uint64_t key);
+  // No exchange that is under way has to be finished.
+  void Waive();
+  // The broker has no session, so the client may publish its unfinished messages afresh.
+  void Requeue(const Link& client);
+  void Clear();
+
+  void JudgeSettled(const Link& link) const;
+  void Encode(StateEncoder& out) const { out.Add(flights_.items(), completions_, had_early_acks_); }
+
+ private:
+  friend class EncodingTest;
+
+  // One exchange.
+  struct Flight {
+    // In this order. A resent PUBLISH goes back to the first.
+    enum Stage : uint8_t { kPublishWritten, kPubrecRead, kPubrelWritten };
+
+    uint64_t key = 0;     // Of its message. Zero if only its PUBREL was seen.
+    uint32_t stream = 0;  // The low bits of Message::stream, or zero.
+    uint32_t size = 0;    // Of the payload.
+    uint16_t id = 0;
+    mqtt::Qos qos{};
+    Stage stage = kPublishWritten;
+    bool on_wire = false;       // Written on the current connection.
+    bool binding = false;       // The party must finish it.
+    bool uncertain = false;     // The party may not be counting it.
+    bool acknowledged = false;  // An answer has been read, on any connection.
+    bool ordered = false;       // Its place in `flights_` is that of its first sending.
+    bool overtaken = false;     // By one that should have waited for its resend.
+    bool prompted = false;      // The peer has asked for another PUBREL.
+
+    uint32_t lookup_key() const { return id; }
+    void Encode(StateEncoder& out) const {
+      out.Add(key, stream, size, id, qos, stage, on_wire, binding, uncertain, acknowledged, ordered,
+              overtaken, prompted);
+    }
+  };
+
+  // A publish whose acknowledgement a client has read but not yet reported to its application.
+  struct Completion {
+    uint64_t key = 0;
+    bool may_resend = false;  // The outbox permits it once more.
+
+    void Encode(StateEncoder& out) const { out.Add(key, may_resend); }
+  };
+
+  static void TakeSlot(Socket& socket, Flight& flight);
+  static void FreeSlot(Socket& socket, Flight& flight);
+  static void MakeUncertain(const Link& link, Flight& flight);
+  static void NoteEarlyAck(Socket& socket, uint16_t id);
+  static bool TakeEarlyAck(Socket& socket, uint16_t id);
+  static void Resend(const Link& link, Flight& earlier, bool dup, Flight& flight);
+  void EraseFlight(const Link& link, uint32_t index);
+  void ExpectCompletion(const Link& link, Flight& flight);
+  bool TakeCompletion(uint64_t key);
+  bool AllStillInFlight(uint64_t key) const;
+
+  // In resending.cc.
+  static bool IsLive(const Link& link, const Flight& flight);
+  static void JudgeFirstAttempt(const Link& link, const mqtt::Publish& publish);
+  static void JudgeReusedId(const Link& link, const mqtt::Publish& publish, uint64_t key,
+                            const Flight& earlier);
+  static void JudgeRelease(const Link& link, const Flight& flight);
+  void NoteOvertaking(const Link& link, const Flight& flight, uint32_t older, bool resent);
+
+  IdQueue<Flight> flights_;  // No two have the same id.
+  Queue<Completion> completions_;
+  bool had_early_acks_ = false;  // On a connection that has ended.
+};
+
+}  // namespace dejanet::shadow
+
+#endif  // DEJANET_MODEL_MONITORS_MQTT_SENDING_H_

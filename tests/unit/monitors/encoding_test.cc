@@ -1,0 +1,260 @@
+// The model checker takes two states that encode alike for one, so a field that misses the encoding
+// hides bugs. These tests change each field in turn, and expect another encoding.
+//
+// Each class is taken apart by a structured binding, so a new field does not compile until it is
+// listed here. A field that is not passed to ENCODED() is either taken apart in turn, or has a
+// comment that says why it need not be encoded.
+
+#include <string>
+#include <type_traits>
+
+#include "model/monitors/mqtt/world.h"
+#include "tests/unit/monitors/mqtt_conformance.h"
+
+namespace dejanet::shadow {
+
+using namespace mqtt_fixture;  // NOLINT(google-build-using-namespace)
+
+#define ENCODED(...) ExpectEncoded(#__VA_ARGS__, __VA_ARGS__)
+// For bit-fields, containers, and indices that must stay valid.
+#define ENCODED_AFTER(object, change)                    \
+  do {                                                   \
+    const std::string before = Encoded(monitor_);        \
+    const auto saved = (object);                         \
+    change;                                              \
+    EXPECT_TRUE(Encoded(monitor_) != before) << #change; \
+    (object) = saved;                                    \
+  } while (false)
+
+// Each family names this class as a friend.
+class EncodingTest : public Conformance {
+ protected:
+  // A broker with something in every container.
+  EncodingTest() {
+    Start({.conduct = Conduct::kDejanet});
+    Admit(kOther, {.keepalive = 10, .client_id = "c", .will = mqtt::Will{.topic = "w"}});
+    Subscribe(kOther, "$share/g/jobs", 1);
+    Receive(1, "job", "jobs");
+    Accept(Retained("kept"));
+    Receive(1, "sent");
+    Write(kSubscriber, mqtt_fixture::Message(1, 1, "sent"));
+    Read(kPublisher, mqtt_fixture::Message(2, 2, "queued"));
+    Ask(kSubscriber, {"t", {mqtt::Qos::kExactlyOnce}});
+    Write(kOther, Disconnect{});
+    monitor_.AddClient(1, "client", {});
+  }
+
+  World& world() { return *monitor_.world_; }
+  Broker& broker() { return world().brokers[0]; }
+  Session& SessionOn(uint32_t socket) {
+    return world().sessions[world().sockets[socket].connection.session()];
+  }
+
+  void CheckParty();
+  void CheckSocket();
+  void CheckSession();
+  void CheckExchanges();
+  void CheckLedger();
+  void CheckBroker();
+  void CheckWills();
+  void CheckSharedSubscriptions();
+
+  template <class... Fields>
+  void ExpectEncoded(const char* names, Fields&... fields) {
+    SCOPED_TRACE(names);
+    int position = 0;
+    (ExpectOneEncoded(++position, fields), ...);
+  }
+
+ private:
+  template <class T>
+  void ExpectOneEncoded(int position, T& field) {
+    const std::string before = Encoded(monitor_);
+    const T saved = field;
+    if constexpr (std::is_same_v<T, Time>) {
+      field = now_ + 5h;
+    } else if constexpr (std::is_same_v<T, Duration>) {
+      field = 7h;
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      field += 'x';
+    } else {
+      field = static_cast<T>(static_cast<uint64_t>(field) ^ 1);
+    }
+    EXPECT_TRUE(Encoded(monitor_) != before) << "field " << position;
+    field = saved;
+  }
+};
+
+void EncodingTest::CheckParty() {
+  // The indices are not canonical, the name is for findings, and each socket names its party.
+  auto& [broker, session, process, promise, name, sockets, backoff, disconnect] =
+      world().parties[1];
+  auto& [stopped, disturbed, calm_since, awake_by] = process;
+  ENCODED(stopped, disturbed, calm_since, awake_by);
+  auto& [closed_at_once] = disconnect;
+  ENCODED(closed_at_once);
+  ENCODED_AFTER(backoff, backoff.AttemptEnded(now_, {}));
+
+  auto& [conduct, promises, durability, window, curve, ping, connect, reports, by_hand, slack] =
+      promise;
+  ENCODED(conduct, promises.bits_, durability, ping, connect, reports, by_hand, slack);
+  auto& [inflight, inflight_bytes, queued, queued_bytes] = window;
+  ENCODED(inflight, inflight_bytes, queued, queued_bytes);
+  auto& [base, max, quadratic, below, above, blur] = curve;
+  ENCODED(base, max, quadratic, below, above, blur);
+}
+
+void EncodingTest::CheckSocket() {
+  // `place` is not canonical.
+  auto& [connection, in, out, protocol, keepalive, capabilities, quota, sender, receiver,
+         attachment, requests, will, takeover, place] = world().sockets[kOther];
+  auto& [party, listener, session, phase, version, blocked, was_blocked] = connection;
+  ENCODED(party, listener, phase, version, blocked, was_blocked);
+  ENCODED_AFTER(session, session = kNone);
+  for (PacketStream* stream : {&in, &out}) {
+    auto& [extras] = *stream;
+    auto& [unfinished, aliases, garbled, mqtt31] = extras.Mutable();
+    ENCODED(unfinished, garbled, mqtt31, aliases[1]);
+  }
+  // `violation` is for findings.
+  auto& [handshake, goodbye, duty, heard_goodbye, authenticates, duty_since, violation] = protocol;
+  ENCODED(handshake, goodbye, duty, heard_goodbye, authenticates, duty_since);
+  auto& [interval, active, heard, pinged, unanswered, untimed, timed_out] = keepalive;
+  ENCODED(interval, active, heard, pinged, unanswered, untimed, timed_out);
+  auto& [own, peer, binds_from] = capabilities;
+  auto& [max_size, max_alias, max_qos, retain] = peer;
+  ENCODED(own.retain, binds_from, max_size, max_alias, max_qos, retain);
+  // `flights`, `uncertain` and `bytes` are sums over the flights.
+  auto& [peer_window, used, flights, uncertain, bytes, idle, own_window, most, known] = quota;
+  ENCODED(peer_window, used, idle, own_window, most, known);
+  auto& [early_acks] = sender;
+  ENCODED_AFTER(early_acks, early_acks.Mutable().Push(1));
+  // `fresh_qos0` lasts for one read.
+  auto& [qos0_read, answers_due, ids_reused, old_session_ended, fresh_qos0] = receiver;
+  ENCODED(qos0_read, answers_due, ids_reused, old_session_ended);
+  auto& [shortest, longest, last_read, clean, began, first_seen, expired, ends] = attachment;
+  ENCODED(shortest, longest, last_read, clean, began, first_seen, expired, ends);
+  auto& [displaced] = takeover;
+  ENCODED(displaced);
+  ENCODED_AFTER(will, will = {});
+  auto& [pending] = world().sockets[kSubscriber].requests;
+  auto& [qos, ticket, id, unsubscribes] = pending.Mutable().front();
+  ENCODED(qos, ticket, id, unsubscribes);
+}
+
+void EncodingTest::CheckSession() {
+  // `routing` is blank between events.
+  auto& [state, outbox, delivery, sender, receiver, routing, shared, subscriptions, retained,
+         takeover, will] = SessionOn(kSubscriber);
+  // Each socket names its session, and `key` stands for `client_id`.
+  auto& [key, socket, open_sockets, phase, anonymous, may_expire, ends_by, longest, user,
+         client_id] = state;
+  ENCODED(key, socket, phase, anonymous, may_expire, ends_by, longest, user);
+  auto& [max_size, largest, subscribes, early_qos0, had_expiring] = delivery;
+  ENCODED(max_size, largest, subscribes, early_qos0, had_expiring);
+  auto& [open_topics, was_offered] = retained;
+  ENCODED(was_offered);
+  ENCODED_AFTER(open_topics, open_topics.Mutable()[1] = true);
+  auto& [takeover_phase, old_socket] = takeover;
+  ENCODED(takeover_phase, old_socket);
+  ENCODED_AFTER(will, will = world().sockets[kOther].will);
+
+  // `unanswered` lists those with a ticket, and the table's key stands for `filter` and `group`.
+  auto& [by_filter, unanswered, pipelined] = subscriptions;
+  auto& [filter, group, session, ticket, index, identifier, qos, no_local, as_published,
+         confirmed] = broker().subscriptions.pool_[unanswered->front()];
+  ENCODED(pipelined, ticket, index, identifier, qos, no_local, as_published, confirmed);
+}
+
+void EncodingTest::CheckExchanges() {
+  auto& [flights, completions, had_early_acks] = SessionOn(kSubscriber).sender;
+  auto& [key, stream, size, id, qos, stage, on_wire, binding, uncertain, acknowledged, ordered,
+         overtaken, prompted] = flights[0];
+  ENCODED(had_early_acks, key, stream, size, id, qos, stage, on_wire, binding, uncertain,
+          acknowledged, ordered, overtaken, prompted);
+  auto& [completed, may_resend] = completions.PushBlank();
+  ENCODED(completed, may_resend);
+
+  // `may_have_carried` only saves a search.
+  auto& [receipts, inbox, may_hold_ids, may_have_carried] = SessionOn(kPublisher).receiver;
+  auto& [message, its_id, its_qos, its_stage, carried, unsure, repeated] = receipts[0];
+  ENCODED(may_hold_ids, its_id, its_qos, its_stage, carried, unsure, repeated);
+  ENCODED_AFTER(message, message = kNone);
+  ENCODED_AFTER(inbox, inbox.Mutable().Allow(1));
+}
+
+void EncodingTest::CheckLedger() {
+  // `waived` only saves a search, and `compact_at` matters only from 2,048 entries on.
+  auto& [entries, allowance, waived, compact_at] = SessionOn(kSubscriber).outbox;
+  auto& [copy_of_key, message, terms, overtaken] = entries.front();
+  // The bit-fields are named again below, since no reference binds to one.
+  auto& [binding, ordered, exact, retain, own, overlapped, undercut, origin, qos, identifier] =
+      terms;
+  ENCODED(allowance, overtaken, origin, qos, identifier);
+  ENCODED_AFTER(terms, binding = !binding);
+  ENCODED_AFTER(terms, ordered = !ordered);
+  ENCODED_AFTER(terms, exact = !exact);
+  ENCODED_AFTER(terms, retain = !retain);
+  ENCODED_AFTER(terms, own = !own);
+  ENCODED_AFTER(terms, overlapped = !overlapped);
+  ENCODED_AFTER(terms, undercut = !undercut);
+  // `scope` and `references` follow from who lists it, and the excerpts are for findings.
+  auto& [key, stream, expires, overdue, properties, retained_topic, scope, references, accepted,
+         awaited, ambiguous, topic, payload] = world().messages[message];
+  ENCODED(key, stream, expires, overdue, properties, retained_topic, accepted, awaited, ambiguous);
+}
+
+void EncodingTest::CheckBroker() {
+  // The subscriptions are encoded with their sessions.
+  auto& [sessions, subscriptions, router, retained, wills, shared, limiter] = broker();
+  ENCODED(limiter.active_);
+  auto& [by_key, max_expiry, has_unseen] = sessions;
+  ENCODED(max_expiry, has_unseen);
+  // `awaited` and `qos0_read` are sums over the receivers.
+  auto& [recent, routing_until, subscribing_until, unseen_input, awaited, qos0_read] = router;
+  recent.Push({.key = 5, .until = now_ + 1s});
+  auto& [key, until, excerpt] = recent.front();  // `key` stands for `excerpt`.
+  ENCODED(routing_until, subscribing_until, unseen_input, key, until);
+
+  auto& [by_name, topics] = retained;
+  auto& [message, size, unfinished, stable_from, qos, known, raced, unpredictable] = topics[0];
+  ENCODED(size, unfinished, stable_from, qos, known, raced, unpredictable);
+  ENCODED_AFTER(message, message = kNone);
+  ENCODED_AFTER(by_name, by_name.clear());
+}
+
+void EncodingTest::CheckWills() {
+  // `delayed` and `live` are indices of the wills.
+  auto& [wills, groups, delayed, armed_so_far] = broker().wills;
+  // The message's key stands for `topic`, and a will is encoded with its socket or session.
+  auto& [message, topic, delay, lifetime, size, session, socket, earliest, latest, qos, retain,
+         origin, unsure, contested] = wills[0];
+  auto& [live, unrestricted] = *groups.Find(message.key);
+  ENCODED(armed_so_far, unrestricted, message.key, delay, lifetime, size, earliest, latest, qos,
+          retain, origin, unsure, contested);
+}
+
+void EncodingTest::CheckSharedSubscriptions() {
+  auto& [groups, expected, has_routed, has_unseen_members] = broker().shared;
+  auto& [message, binding, copies] = *expected.Find(expected.SortedKeys().at(0));
+  ENCODED(has_routed, has_unseen_members, binding, copies, world().messages[message].key);
+  auto& [memberships, has_joined] = SessionOn(kOther).shared;
+  auto& [group, next, claimed] = memberships.at(0);
+  ENCODED(has_joined, next);
+  ENCODED_AFTER(claimed, claimed.push_back(0));
+  // `members` and `claimants` count memberships.
+  auto& [log, start, members] = *groups.Find(group);
+  auto& [copy_of_key, offered, claimants] = log.front();
+  ENCODED(start, offered);
+}
+
+TEST_F(EncodingTest, Party) { CheckParty(); }
+TEST_F(EncodingTest, Socket) { CheckSocket(); }
+TEST_F(EncodingTest, Session) { CheckSession(); }
+TEST_F(EncodingTest, Exchanges) { CheckExchanges(); }
+TEST_F(EncodingTest, Ledger) { CheckLedger(); }
+TEST_F(EncodingTest, Broker) { CheckBroker(); }
+TEST_F(EncodingTest, Wills) { CheckWills(); }
+TEST_F(EncodingTest, SharedSubscriptions) { CheckSharedSubscriptions(); }
+
+}  // namespace dejanet::shadow

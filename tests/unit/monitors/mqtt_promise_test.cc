@@ -1,0 +1,134 @@
+// A named promise has its effect alone, for a party that is otherwise held to the standard.
+
+#include <string>
+
+#include "tests/unit/monitors/mqtt_conformance.h"
+
+namespace dejanet::mqtt_fixture {
+namespace {
+
+class Promised : public Conformance {
+ protected:
+  // `play(promises)` breaks `rule` if, and only if, they include `promise`.
+  void ExpectOnlyWith(Promise promise, std::string_view rule, auto play) {
+    Promises others;
+    for (int i = 0; i < static_cast<int>(Promise::kCount); ++i) {
+      if (static_cast<Promise>(i) != promise) others.Add(static_cast<Promise>(i));
+    }
+    play(others);
+    EXPECT_EQ(Found(), "");
+    play(Promises{promise});
+    EXPECT_EQ(Found(), rule);
+  }
+};
+
+TEST_F(Promised, PreciseTimers) {
+  ExpectOnlyWith(Promise::kPreciseTimers, "connection-left-open", [&](Promises promises) {
+    Start({.promises = promises});
+    Write(kSubscriber, Disconnect{});
+    now_ += 1500ms;
+    Expel(kSubscriber);
+  });
+}
+
+TEST_F(Promised, StrictParsing) {
+  ExpectOnlyWith(Promise::kStrictParsing, "violation-tolerated", [&](Promises promises) {
+    StartClient({.promises = promises});
+    Read(0, Connack{});
+    now_ += 1min;
+    Expel(0);
+  });
+}
+
+TEST_F(Promised, KeepsHealthyConnections) {
+  ExpectOnlyWith(Promise::kKeepsHealthyConnections, "keepalive-too-early", [&](Promises promises) {
+    Start({.promises = promises});
+    Write(kSubscriber, Disconnect{Reason::kKeepAliveTimeout});
+  });
+}
+
+TEST_F(Promised, ExactWindow) {
+  ExpectOnlyWith(Promise::kExactWindow, "window-overrun", [&](Promises promises) {
+    Start({.promises = promises, .window = {.max_inflight_messages = 1}});
+    Receive(1, "a");
+    Receive(1, "b");
+    Write(kSubscriber, Message(1, 1, "a"));
+    Write(kSubscriber, Message(1, 2, "b"));
+  });
+}
+
+TEST_F(Promised, FillsWindow) {
+  ExpectOnlyWith(Promise::kFillsWindow, "slot-leak", [&](Promises promises) {
+    Start({.promises = promises});
+    Receive(1, "a");
+    Receive(1, "b");
+    Write(kSubscriber, Message(1, 1, "a"));
+    monitor_.Settled(At());
+  });
+}
+
+TEST_F(Promised, OrderlyResends) {
+  version_ = mqtt::Version::k311;
+  ExpectOnlyWith(Promise::kOrderlyResends, "resend-while-connected", [&](Promises promises) {
+    Start({.promises = promises});
+    Receive(1, "a");
+    Write(kSubscriber, Message(1, 1, "a"));
+    Write(kSubscriber, Dup(Message(1, 1, "a")));
+  });
+}
+
+TEST_F(Promised, ActsOnReceipt) {
+  ExpectOnlyWith(Promise::kActsOnReceipt, "duplicate-or-invented", [&](Promises promises) {
+    Start({.promises = promises});
+    Receive(1, "a", "u");
+    Subscribe(kSubscriber, "u", 1);
+    Forward(1, "a", "u");
+  });
+}
+
+TEST_F(Promised, ReportsDrops) {
+  ExpectOnlyWith(Promise::kReportsDrops, "message-lost", [&](Promises promises) {
+    Start({.promises = promises, .window = {.max_queued_messages = 1}});
+    for (const char* payload : {"a", "b"}) Receive(1, payload);
+    monitor_.Settled(At());
+  });
+}
+
+TEST_F(Promised, NoHiddenStore) {
+  ExpectOnlyWith(Promise::kNoHiddenStore, "session-invented", [&](Promises promises) {
+    Start({.promises = promises});
+    monitor_.Crashed(At());
+    monitor_.Started(At());
+    Connect(kOther, "stranger", {.resumes = true});
+  });
+}
+
+TEST_F(Promised, Backoff) {
+  ExpectOnlyWith(Promise::kBackoff, "backoff-too-short", [&](Promises promises) {
+    monitor_ = {};
+    JudgeClient({.promises = promises});
+    monitor_.AttemptStarted(At());
+    monitor_.AttemptFailed(At());
+    monitor_.AttemptStarted(At());
+  });
+}
+
+TEST_F(Promised, PingsEveryInterval) {
+  ExpectOnlyWith(Promise::kPingsEveryInterval, "ping-late", [&](Promises promises) {
+    StartClient({.promises = promises}, /*keepalive=*/10);
+    Write(0, Pingreq{});
+    now_ += 1min;
+    monitor_.Settled(At());
+  });
+}
+
+TEST_F(Promised, ObeysConnackAtOnce) {
+  ExpectOnlyWith(Promise::kObeysConnackAtOnce, "feature-unavailable", [&](Promises promises) {
+    StartClient({.promises = promises, .reports_application_events = false}, /*keepalive=*/0,
+                One(PropertyId::kMaximumQos, 0));
+    Write(0, Message(1, 1, "a"));
+  });
+}
+
+}  // namespace
+}  // namespace dejanet::mqtt_fixture
