@@ -28,6 +28,7 @@
 namespace dejanet {
 
 namespace shadow {
+class EncodingTest;
 struct World;
 }  // namespace shadow
 
@@ -88,7 +89,8 @@ class MqttMonitor {
   // It ended its stream, which in MQTT ends the connection. Report nothing more of the socket, but
   // AttemptFailed() when a client closes it.
   void FinishedWriting(const Moment& at, uint32_t socket, ClosedBy by);
-  // The closed socket has reset its connection, and lost so many of the bytes written to it.
+  // The closed socket lost so many of the bytes written to it, in a reset. Zero, which need not be
+  // reported, says that it has lost none.
   void OutputDiscarded(const Moment& at, uint32_t socket, uint64_t count);
   // The party can tell that its peer is alive, though it has read no MQTT: a part of a TLS record
   // has come, or its own bytes are getting through.
@@ -139,6 +141,8 @@ class MqttMonitor {
   void Encode(StateEncoder& out) const;
 
  private:
+  friend class shadow::EncodingTest;
+
   std::unique_ptr<shadow::World> world_;
 };
 

@@ -97,7 +97,8 @@ void EncodingTest::CheckParty() {
 
   auto& [conduct, promises, durability, window, curve, ping, connect, reports, by_hand, slack] =
       promise;
-  ENCODED(conduct, promises.bits_, durability, ping, connect, reports, by_hand, slack);
+  ENCODED(conduct, durability, ping, connect, reports, by_hand, slack);
+  ENCODED_AFTER(promises, promises.Add(Promise::kBackoff));
   auto& [inflight, inflight_bytes, queued, queued_bytes] = window;
   ENCODED(inflight, inflight_bytes, queued, queued_bytes);
   auto& [base, max, quadratic, below, above, blur] = curve;
@@ -162,7 +163,7 @@ void EncodingTest::CheckSession() {
   // `unanswered` lists those with a ticket, and the table's key stands for `filter` and `group`.
   auto& [by_filter, unanswered, pipelined] = subscriptions;
   auto& [filter, group, session, ticket, index, identifier, qos, no_local, as_published,
-         confirmed] = broker().subscriptions.pool_[unanswered->front()];
+         confirmed] = const_cast<Subscription&>(broker().subscriptions[unanswered->front()]);
   ENCODED(pipelined, ticket, index, identifier, qos, no_local, as_published, confirmed);
 }
 
@@ -207,7 +208,7 @@ void EncodingTest::CheckLedger() {
 void EncodingTest::CheckBroker() {
   // The subscriptions are encoded with their sessions.
   auto& [sessions, subscriptions, router, retained, wills, shared, limiter] = broker();
-  ENCODED(limiter.active_);
+  ENCODED_AFTER(limiter, limiter.Update(now_, 0, {}));
   auto& [by_key, max_expiry, has_unseen] = sessions;
   ENCODED(max_expiry, has_unseen);
   // `awaited` and `qos0_read` are sums over the receivers.
