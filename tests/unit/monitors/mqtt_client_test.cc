@@ -46,7 +46,7 @@ TEST_F(ClientDelivery, CompletesOnlyWhatWasAcknowledged) {
   EXPECT_EQ(Found(), "completed-unacknowledged");
 }
 
-TEST_F(ClientDelivery, AFailedTwinLeavesTheOtherItsAcknowledgement) {
+TEST_F(ClientDelivery, AFailedIdenticalMessageLeavesTheOtherItsAcknowledgement) {
   Start();
   for (int i = 0; i < 2; ++i) monitor_.PublishAccepted(At(), {"t", "a", 1});
   Write(0, Message(1, 1, "a"));

@@ -86,6 +86,40 @@ TEST_F(Promised, ActsOnReceipt) {
   });
 }
 
+TEST_F(Promised, OrderlyTakeover) {
+  ExpectOnlyWith(Promise::kOrderlyTakeover, "duplicate-or-invented", [&](Promises promises) {
+    Start({.promises = promises});
+    Close(kSubscriber);
+    for (const uint32_t socket : {kOther, kOther + 1}) {
+      monitor_.Opened(At(), socket);
+      Read(socket, mqtt::Connect{.clean_start = false, .client_id = "subscriber"});
+    }
+    for (const uint32_t socket : {kOther, kOther + 1}) Write(socket, Connack{true});
+    Write(kOther + 1, Message(0, 0, "invented"));
+  });
+}
+
+TEST_F(Promised, RefusesOnlyAtLimits) {
+  ExpectOnlyWith(Promise::kRefusesOnlyAtLimits, "message-reordered", [&](Promises promises) {
+    Start({.promises = promises});
+    Read(kPublisher, Message(1, 1, "a"));
+    Read(kPublisher, Message(1, 2, "b"));
+    Close(kPublisher);
+    Forward(1, "b");
+    Forward(1, "a");
+  });
+}
+
+TEST_F(Promised, RateLimits) {
+  ExpectOnlyWith(Promise::kRateLimits, "limit-too-strict", [&](Promises promises) {
+    Start({.promises = promises});
+    monitor_.LimitsUpdated(At(), 0, {.connection_messages = {.tokens = 10}});
+    now_ += 1min;
+    Read(kPublisher, Message(1, 1, "a"));
+    Write(kPublisher, Puback{1, Reason::kQuotaExceeded});
+  });
+}
+
 TEST_F(Promised, ReportsDrops) {
   ExpectOnlyWith(Promise::kReportsDrops, "message-lost", [&](Promises promises) {
     Start({.promises = promises, .window = {.max_queued_messages = 1}});
