@@ -94,8 +94,10 @@ class ClientMachine {
   void OnTransportOpen(Time now, ClientSink& sink);
   // Takes all unconsumed bytes, and returns how many of them it has now consumed.
   size_t OnReceived(Time now, std::string_view bytes, ClientSink& sink);
-  // A transport that has a backlog has got some of it through.
-  void OnWritable(Time now, ClientSink& sink);
+  // A congested transport has written some bytes.
+  void OnWritable(Time now, ClientSink& sink) { Pump(now, sink); }
+  // The server is taking bytes that had to wait. A PINGREQ may be stuck behind the rest.
+  void OnSendAdvanced(Time now) { keepalive_.OnHeard(now); }
   void OnTransportClosed(Time now, Error error, ClientSink& sink);
   // Harmless before the deadline.
   void OnTime(Time now, ClientSink& sink);

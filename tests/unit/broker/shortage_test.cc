@@ -69,7 +69,7 @@ TEST_F(Shortage, LargeQueuesStopGrowingAndAModestClientIsStillServed) {
     Join(id, id).connection->Close();
     Send(publisher, id, 100'000, 40);
   }
-  EXPECT_EQ(broker().levels().queued_messages, 63) << "three quarters of the limit";
+  EXPECT_EQ(broker().levels().queued_messages, 64) << "three quarters of the limit, and one each";
   const RawClient& modest = Join("modest", "m");
   Send(publisher, "m", 10'000, 5);
   EXPECT_EQ(Received(modest), 5);

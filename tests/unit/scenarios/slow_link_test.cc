@@ -108,5 +108,19 @@ TEST(SlowUpload, ThatStopsMovingIsGivenUp) {
   EXPECT_EQ(logger.stats().attempts, 2);
 }
 
+TEST(DeadLink, IsNoticedThoughTheSocketTakesLargeBursts) {
+  CalmSource source;
+  Sim sim(source);
+  const Fleet fleet(sim);
+  fleet.AddBroker("broker");
+  auto logger = fleet.AddClient("logger", {.keepalive = 5s});
+  sim.RunUntilIdle();
+  sim.faults().MakeHalfOpen(logger);
+  logger.PublishEvery(10s, "log", Qos::kAtMostOnce, /*count=*/3, /*size=*/20'000);
+  sim.RunFor(35s);
+  EXPECT_EQ(BrokenRule(sim), "");
+  EXPECT_EQ(logger.stats().attempts, 2);
+}
+
 }  // namespace
 }  // namespace dejanet
