@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "cli/report/terminal.h"
+#include "os/text.h"
 
 namespace dejanet::cli {
 namespace {

@@ -13,14 +13,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "cli/output.h"
-#include "cli/report/counterexample.h"
-#include "cli/report/files.h"
-#include "cli/report/isolated_model.h"
-#include "cli/report/progress_line.h"
+#include "harness/model_runner.h"
+#include "harness/report/counterexample.h"
 #include "model/specs/spec.h"
 #include "nlohmann/json.hpp"
+#include "os/files.h"
+#include "os/terminal.h"
+#include "os/text.h"
 #include "sim/config/toml_reader.h"
-#include "sim/drivers/process/interrupt.h"
 #include "sim/duration_text.h"
 
 namespace dejanet::cli {
@@ -84,7 +84,7 @@ absl::StatusOr<explore::Result> SearchWithProgress(const explore::AnyModel& mode
   });
   const auto proceed = [&](const explore::Progress& progress) {
     so_far = progress;
-    return !process::Interrupted();
+    return !Interrupted();
   };
   auto result = SearchIsolated(model, {.jobs = options.jobs,
                                        .depth_first = options.depth_first,
@@ -143,7 +143,7 @@ Exit CheckCommand(const CheckOptions& options) {
   if (!wanted.ok()) return BadInput(wanted.status());
   const auto model = MakeModel(*wanted);
   if (!model.ok()) return BadInput(model.status());
-  const process::InterruptCatcher catcher;
+  const InterruptCatcher catcher;
   const absl::StatusOr<explore::Result> result = SearchWithProgress(**model, options);
   if (!result.ok()) return BadInput(result.status());
 

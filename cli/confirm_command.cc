@@ -12,15 +12,16 @@
 #include "absl/strings/str_join.h"
 #include "cli/loaded_replay.h"
 #include "cli/output.h"
-#include "cli/report/playback.h"
-#include "cli/report/progress_line.h"
-#include "cli/report/timeline_text.h"
+#include "harness/playback.h"
+#include "harness/report/text.h"
 #include "nlohmann/json.hpp"
+#include "os/child.h"
+#include "os/message.h"
+#include "os/terminal.h"
+#include "os/text.h"
 #include "scenarios/confirm/confirm.h"
 #include "scenarios/file/spec.h"
-#include "sim/drivers/process/child.h"
-#include "sim/drivers/process/message.h"
-#include "sim/drivers/process/watchdog.h"
+#include "sim/drivers/isolated.h"
 
 namespace dejanet::cli {
 namespace {
@@ -168,7 +169,7 @@ std::vector<Report> ConfirmSideBySide(const std::vector<LoadedReplay>& replays,
       report = {reader.Take<Verdict>(), std::string(reader.TakeText()),
                 std::string(reader.TakeText()), std::string(reader.TakeText())};
     }
-    if (const Violation end = process::CauseOfDeath(children.front()); IsError(end))
+    if (const Violation end = CauseOfDeath(children.front()); IsError(end))
       report = {.detail = "cannot be confirmed: " + end.detail};
     reports.push_back(std::move(report));
     children.pop_front();

@@ -4,8 +4,8 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
-#include "cli/report/terminal.h"
 #include "hw_models/node/gdb_server.h"
+#include "os/text.h"
 
 namespace dejanet::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "cli/report/playback.h"
+#include "harness/playback.h"
 
 namespace dejanet::cli {
 

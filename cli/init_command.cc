@@ -4,8 +4,8 @@
 #include "absl/strings/str_replace.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "cli/report/files.h"
-#include "cli/report/terminal.h"
+#include "os/files.h"
+#include "os/text.h"
 
 namespace dejanet::embedded {
 

@@ -3,9 +3,9 @@
 
 #include "absl/strings/str_format.h"
 #include "cli/commands.h"
+#include "harness/registry.h"
 #include "hw_models/boards/board_spec.h"
 #include "model/specs/spec.h"
-#include "scenarios/rules.h"
 #include "sim/fault.h"
 
 namespace dejanet::cli {
@@ -26,7 +26,7 @@ Exit ListCommand() {
                "  " + parameter.summary);
   }
   std::cout << "\nRules\n";
-  for (const Rule* rule : AllRules()) PrintRow(rule->name, DemandOf(rule->name));
+  for (const Rule& rule : Registered().rules) PrintRow(rule.name, DemandOf(rule.name));
   std::cout << "\nFaults\n";
   for (const FaultInfo& fault : kFaults) PrintRow(fault.name.text(), std::string(fault.summary));
   std::cout << "\nBoards\n";

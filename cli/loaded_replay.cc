@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "cli/report/files.h"
 #include "cli/trust.h"
+#include "os/files.h"
 
 namespace dejanet::cli {
 

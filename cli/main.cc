@@ -1,11 +1,14 @@
 // The command line. Each command's work is in a file of its own.
 
+#include "cli/main.h"
+
 #include <cstdlib>
 #include <filesystem>
 #include <iostream>
 #include <new>
 #include <string>
 #include <system_error>
+#include <utility>
 
 #include "CLI/App.hpp"
 #include "CLI/Config.hpp"
@@ -14,13 +17,13 @@
 #include "cli/check_command.h"
 #include "cli/commands.h"
 #include "cli/confirm_command.h"
-#include "cli/junit.h"
 #include "cli/mcu_command.h"
 #include "cli/output.h"
-#include "cli/report/files.h"
-#include "cli/report/terminal.h"
+#include "cli/output_paths.h"
 #include "cli/standard_streams.h"
-#include "sim/drivers/process/out_of_memory.h"
+#include "os/child.h"
+#include "os/files.h"
+#include "os/text.h"
 
 namespace dejanet::embedded {
 
@@ -53,7 +56,8 @@ std::string EnterCallersFolder(const char* argv0) {
   if (folder == nullptr || workspace == nullptr) return ShellWord(argv0);
   std::filesystem::current_path(folder);
   const std::filesystem::path wrapper = std::filesystem::path(workspace) / "bazelw";
-  if (!std::filesystem::exists(wrapper)) return ShellWord(argv0);
+  const bool is_dejanet = std::filesystem::path(argv0).filename() == "dejanet";
+  if (!is_dejanet || !std::filesystem::exists(wrapper)) return ShellWord(argv0);
   const std::string relative = wrapper.lexically_relative(folder);
   return ShellWord(relative.starts_with('.') ? relative : "./" + relative) + " run //:dejanet --";
 }
@@ -224,7 +228,7 @@ Exit RefuseArguments(const CLI::ParseError& error, const CLI::App& run) {
   return BadInput(status);
 }
 
-Exit Main(int argc, char** argv) {
+Exit Dispatch(int argc, char** argv) {
   CLI::App app(
       "Deterministic simulation and model checking for MQTT brokers, clients and firmware.",
       "dejanet");
@@ -276,7 +280,7 @@ Exit GuardedMain(int argc, char** argv) {
   ReserveStandardDescriptors();
   WatchStandardStreams();
   try {
-    return FinishStandardStreams(Main(argc, argv));
+    return FinishStandardStreams(Dispatch(argc, argv));
   } catch (const std::system_error& error) {
     return BadInput(absl::UnavailableError(error.what()));
   } catch (const std::bad_alloc&) {
@@ -287,4 +291,7 @@ Exit GuardedMain(int argc, char** argv) {
 }  // namespace
 }  // namespace dejanet::cli
 
-int main(int argc, char** argv) { return static_cast<int>(dejanet::cli::GuardedMain(argc, argv)); }
+int dejanet::Main(int argc, char** argv, Registry registry) {
+  Register(std::move(registry));
+  return static_cast<int>(cli::GuardedMain(argc, argv));
+}

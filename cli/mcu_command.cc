@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "cli/output.h"
-#include "cli/report/terminal.h"
 #include "cli/standard_streams.h"
 #include "hw_models/boards/board.h"
+#include "os/text.h"
 #include "scenarios/board_files.h"
 #include "sim/duration_text.h"
 

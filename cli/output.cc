@@ -2,9 +2,9 @@
 
 #include <iostream>
 
-#include "cli/report/summary.h"
-#include "cli/report/terminal.h"
+#include "harness/report/text.h"
 #include "nlohmann/json.hpp"
+#include "os/text.h"
 
 namespace dejanet::cli {
 

@@ -5,7 +5,8 @@
 #include <span>
 
 #include "cli/guest_commands.h"
-#include "cli/report/files.h"
+#include "harness/report/junit.h"
+#include "os/files.h"
 #include "scenarios/file/spec.h"
 
 namespace dejanet::cli {
@@ -62,6 +63,15 @@ absl::Status CheckOutputs(const std::vector<std::string>& outputs,
     if (IsAmong(path, std::span(outputs).first(i))) return refuse("named for two outputs");
   }
   return absl::OkStatus();
+}
+
+absl::Status SaveErrorAsJunit(const std::string& path, const absl::Status& error) {
+  std::error_code ignored;
+  if (path.empty() || (std::filesystem::exists(path, ignored) &&
+                       StartOfFile(path, kJunitStart.size()) != kJunitStart)) {
+    return absl::OkStatus();
+  }
+  return WriteWholeFile(path, JunitXml("dejanet", {}, error, 0));
 }
 
 }  // namespace dejanet::cli

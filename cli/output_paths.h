@@ -18,6 +18,10 @@ std::vector<std::string> InputsOf(const LoadedScenario& scenario);
 absl::Status CheckOutputs(const std::vector<std::string>& outputs,
                           const std::vector<std::string>& inputs);
 
+// For a run that has no outcome. It replaces an earlier run's JUnit file, but leaves any other file
+// alone, since that might be an input.
+absl::Status SaveErrorAsJunit(const std::string& path, const absl::Status& error);
+
 }  // namespace dejanet::cli
 
 #endif  // DEJANET_CLI_OUTPUT_PATHS_H_

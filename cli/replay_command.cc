@@ -10,12 +10,11 @@
 #include "cli/loaded_replay.h"
 #include "cli/output.h"
 #include "cli/output_paths.h"
-#include "cli/report/playback.h"
-#include "cli/report/progress_line.h"
-#include "cli/report/run_files.h"
-#include "cli/report/summary.h"
-#include "cli/report/timeline_text.h"
-#include "scenarios/loop_judge.h"
+#include "harness/loop_judge.h"
+#include "harness/playback.h"
+#include "harness/report/text.h"
+#include "os/terminal.h"
+#include "os/text.h"
 #include "scenarios/scenario_file.h"
 
 namespace dejanet::cli {

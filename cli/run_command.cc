@@ -8,19 +8,19 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "cli/commands.h"
-#include "cli/junit.h"
 #include "cli/loaded_replay.h"
 #include "cli/output.h"
 #include "cli/output_paths.h"
-#include "cli/report/files.h"
-#include "cli/report/progress_line.h"
-#include "cli/report/run_files.h"
-#include "cli/report/search.h"
-#include "cli/report/summary.h"
-#include "scenarios/loop_judge.h"
+#include "harness/loop_judge.h"
+#include "harness/playback.h"
+#include "harness/report/junit.h"
+#include "harness/report/text.h"
+#include "harness/search.h"
+#include "os/files.h"
+#include "os/terminal.h"
+#include "os/text.h"
 #include "scenarios/scenario_file.h"
 #include "sim/drivers/bytes_source.h"
-#include "sim/drivers/process/interrupt.h"
 #include "sim/duration_text.h"
 
 namespace dejanet::cli {
@@ -158,7 +158,7 @@ Exit PrintOutcome(const SearchOutcome& outcome, double seconds, const RunOptions
 
 Exit SearchAndReport(const LoadedScenario& loaded, const SearchPlan& plan,
                      const RunOptions& options) {
-  const process::InterruptCatcher catcher;
+  const InterruptCatcher catcher;
   const Clock::time_point start = Clock::now();
   Investigation investigation{{.scenario = loaded.name, .files = loaded.files}, options.out};
   if (!options.no_shrink) investigation.shrink.emplace();

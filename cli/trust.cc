@@ -13,8 +13,8 @@
 #include "absl/strings/str_cat.h"
 #include "cli/guest_commands.h"
 #include "cli/output.h"
-#include "cli/report/files.h"
-#include "cli/report/terminal.h"
+#include "os/files.h"
+#include "os/text.h"
 
 namespace dejanet::cli {
 namespace {

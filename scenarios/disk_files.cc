@@ -1,9 +1,6 @@
 #include "scenarios/disk_files.h"
 
-#include <array>
-#include <cerrno>
 #include <filesystem>
-#include <fstream>
 #include <system_error>
 #include <vector>
 
@@ -11,12 +8,6 @@ namespace dejanet {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr size_t kLargestFile = 16 << 20;
-
-absl::Status Unreadable(const std::string& path, const std::error_code& error) {
-  return absl::NotFoundError(path + ": " + error.message());
-}
 
 class DiskConfFiles final : public mqtt::ConfFiles {
  public:
@@ -31,7 +22,7 @@ class DiskConfFiles final : public mqtt::ConfFiles {
          entry.increment(error)) {
       paths.push_back(entry->path());
     }
-    if (error) return Unreadable(folder, error);
+    if (error) return absl::NotFoundError(folder + ": " + error.message());
     return paths;
   }
 
@@ -45,21 +36,6 @@ class DiskConfFiles final : public mqtt::ConfFiles {
 };
 
 }  // namespace
-
-absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  std::array<char, 4096> chunk{};
-  while (file && text.size() <= kLargestFile) {
-    file.read(chunk.data(), chunk.size());
-    text.append(chunk.data(), file.gcount());
-  }
-  if (text.size() > kLargestFile) {
-    return absl::InvalidArgumentError(path + ": the file is over the limit of 16 MB");
-  }
-  if (!file.eof()) return Unreadable(path, {errno, std::generic_category()});
-  return text;
-}
 
 absl::StatusOr<mqtt::MosquittoConf> LoadMosquittoConf(const std::string& path,
                                                       std::vector<std::string>* included) {

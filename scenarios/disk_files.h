@@ -1,4 +1,4 @@
-// Text files on the real disk, for scenarios and for a broker's mosquitto.conf.
+// A broker's mosquitto.conf on the real disk, and the paths that such files hold.
 //
 //   absl::StatusOr<mqtt::MosquittoConf> conf = LoadMosquittoConf("/etc/mosquitto/mosquitto.conf");
 
@@ -10,11 +10,9 @@
 
 #include "absl/status/statusor.h"
 #include "core/broker/mosquitto_conf.h"
+#include "os/files.h"
 
 namespace dejanet {
-
-// Refuses a file over 16 MB. Errors read "path: cause".
-absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 
 // A relative `include_dir` starts from the folder of the file that names it. The paths of the
 // included files are added to `included`.

@@ -1,11 +1,16 @@
 #include "scenarios/mqtt_judge.h"
-#include "core/base/prefetch.h"
 
 #include <algorithm>
 #include <utility>
 
+#include "core/base/prefetch.h"
+#include "scenarios/mqtt_protocol.h"
+
 namespace dejanet {
 namespace {
+
+// Here, so that every program with a judge gets the rules' texts and a timeline of packets.
+[[maybe_unused]] const bool kRegistered = RegisterMqtt();
 
 using Kind = TraceEvent::Kind;
 

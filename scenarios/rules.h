@@ -12,10 +12,6 @@
 namespace dejanet {
 
 std::vector<const Rule*> AllRules();
-// Null if there is none of that name.
-const Rule* FindRule(std::string_view name);
-// What must hold, with the standard's statement. Empty for a rule that is not listed.
-std::string DemandOf(std::string_view name);
 // False for those that end a run whether or not it is judged by them.
 bool CanBeWaived(std::string_view name);
 

@@ -8,15 +8,15 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "cli/report/files.h"
-#include "cli/report/run_files.h"
-#include "cli/report/search.h"
-#include "cli/report/summary.h"
-#include "cli/report/timeline_text.h"
 #include "gtest/gtest-spi.h"
-#include "scenarios/loop_judge.h"
-#include "scenarios/rules.h"
-#include "sim/drivers/process/interrupt.h"
+#include "harness/loop_judge.h"
+#include "harness/playback.h"
+#include "harness/registry.h"
+#include "harness/report/text.h"
+#include "harness/search.h"
+#include "os/files.h"
+#include "os/terminal.h"
+#include "os/text.h"
 #include "testing/test_context.h"
 
 namespace dejanet {
@@ -116,7 +116,7 @@ std::string SaveReports(const Scenario& scenario, const Finding& finding, const 
 
 // Returns the signal that cut the search short, or 0.
 int SearchAndReport(const Scenario& scenario, const SearchPlan& plan, const std::string& test) {
-  const process::InterruptCatcher catcher;
+  const InterruptCatcher catcher;
   const SearchOutcome outcome = Search(scenario, plan, [&](const Violation& violation) {
     return Investigation{{.test = test}, OutputFolder(), ShrinkOptionsFor(violation)};
   });
@@ -133,7 +133,7 @@ int SearchAndReport(const Scenario& scenario, const SearchPlan& plan, const std:
     std::cout << SummaryText(outcome.runs, outcome.unit) << PrintableLines(outcome.caveat, "");
     if (!outcome.complete) FailTest("Stopped early, with no rule broken so far");
   }
-  return process::CaughtSignal();
+  return CaughtSignal();
 }
 
 void RunPart(const std::function<void(Sim&)>& body, const Part& part) {

@@ -4,7 +4,8 @@
 #include <iostream>
 #include <string>
 
-#include "cli/report/counterexample.h"
+#include "harness/model_runner.h"
+#include "harness/report/counterexample.h"
 #include "testing/test_context.h"
 
 namespace dejanet {

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 
-#include "cli/report/playback.h"
-#include "cli/report/timeline_text.h"
+#include "harness/loop_judge.h"
+#include "harness/playback.h"
+#include "harness/report/text.h"
 #include "rapidcheck.h"
-#include "scenarios/loop_judge.h"
 
 namespace dejanet {
 namespace {

@@ -7,9 +7,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "cli/report/files.h"
-#include "cli/report/terminal.h"
 #include "gtest/gtest.h"
+#include "os/files.h"
+#include "os/text.h"
 
 namespace dejanet::internal {
 namespace {

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "absl/strings/str_cat.h"
+#include "harness/registry.h"
 #include "sim/duration_text.h"
 
 namespace dejanet::hw {
@@ -19,6 +20,18 @@ constexpr uint64_t kMostLatencyMicroseconds = 200;
 constexpr uint64_t kMostBytesLost = 8;
 constexpr uint64_t kMostInstructionsToWait = 100'000;
 constexpr uint64_t kMostOperationsToWait = 48;
+
+bool RegisterBoards() {
+  Register(
+      {.name = "boards",
+       .order = 50,
+       .rules = {{kFirmwareExitRule, "", "Firmware does not exit with a status other than 0."}}});
+  Registry cpus{.name = "cpus", .order = 70};
+  for (const FailureRule& rule : kFailureRules) cpus.rules.push_back({rule.name, "", rule.summary});
+  return Register(std::move(cpus));
+}
+
+[[maybe_unused]] const bool kRegistered = RegisterBoards();
 
 }  // namespace
 

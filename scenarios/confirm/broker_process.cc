@@ -37,33 +37,6 @@ absl::Status Failure(const std::string& what, int code = errno) {
   return absl::FailedPreconditionError(absl::StrCat("cannot ", what, ": ", std::strerror(code)));
 }
 
-// A broker that has only just been killed may still add a file.
-void Remove(const fs::path& folder) {
-  std::error_code error;
-  for (int tries = 0; tries < 100; ++tries) {
-    fs::remove_all(folder, error);
-    if (!error) return;
-    std::this_thread::sleep_for(kRetryGap);
-  }
-}
-
-// PR_SET_PDEATHSIG would not do: it is cleared when a broker gives up being root.
-[[noreturn]] void Keep(int lifeline, const fs::path& folder) {
-  setpgid(0, 0);
-  dup2(lifeline, STDIN_FILENO);
-  closefrom(STDOUT_FILENO);
-  char nothing = 0;
-  while (read(STDIN_FILENO, &nothing, 1) > 0) {
-  }
-  const pid_t group = getpid();
-  // A group's leader cannot leave it, so a child does the rest.
-  if (fork() > 0) _exit(0);
-  setpgid(0, 0);
-  kill(-group, SIGKILL);
-  Remove(folder);
-  _exit(0);
-}
-
 void Await(pid_t process) {
   while (waitpid(process, nullptr, 0) < 0 && errno == EINTR) {
   }
@@ -78,21 +51,10 @@ bool IsBusy(const fs::path& thread) {
 
 }  // namespace
 
-BrokerProcess::~BrokerProcess() {
-  Kill();
-  if (!folder_.empty()) Remove(folder_);
-  if (keeper_ <= 0) return;
-  kill(-keeper_, SIGKILL);
-  Await(keeper_);
-}
+BrokerProcess::~BrokerProcess() { Kill(); }
 
 absl::Status BrokerProcess::Prepare(const std::function<guest::Program(uint16_t port)>& program) {
-  std::error_code error;
-  std::string name = fs::temp_directory_path(error) / "dejanet-confirm-XXXXXX";
-  if (error) return Failure("find the folder for temporary files", error.value());
-  if (mkdtemp(name.data()) == nullptr) return Failure("make " + name);
-  folder_ = name;
-  if (absl::Status status = StartKeeper(); !status.ok()) return status;
+  if (!folder_.status().ok()) return absl::FailedPreconditionError(folder_.status().message());
   if (absl::Status status = ReservePort(); !status.ok()) return status;
   output_ = Descriptor(memfd_create("output", MFD_CLOEXEC));
   if (!output_.valid()) return Failure("keep the broker's output");
@@ -106,23 +68,6 @@ absl::Status BrokerProcess::Prepare(const std::function<guest::Program(uint16_t 
   return WriteFiles();
 }
 
-absl::Status BrokerProcess::StartKeeper() {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return Failure("make a pipe");
-  const Descriptor keepers_end(ends[0]);
-  lifeline_ = Descriptor(ends[1]);
-  sigset_t all;
-  sigset_t usual;
-  sigfillset(&all);
-  sigprocmask(SIG_SETMASK, &all, &usual);
-  keeper_ = fork();
-  if (keeper_ == 0) Keep(keepers_end.get(), folder_);
-  sigprocmask(SIG_SETMASK, &usual, nullptr);
-  if (keeper_ < 0) return Failure("start a process");
-  setpgid(keeper_, keeper_);
-  return absl::OkStatus();
-}
-
 absl::Status BrokerProcess::ReservePort() {
   reservation_ = ReserveLoopbackPort(address_);
   return reservation_.valid() ? absl::OkStatus() : Failure("find a free port");
@@ -130,7 +75,7 @@ absl::Status BrokerProcess::ReservePort() {
 
 // Whichever user the broker becomes can use all of its folder, and no other process can reach it.
 absl::Status BrokerProcess::WriteFiles() const {
-  const fs::path home = folder_ / kWorkingFolder;
+  const fs::path home = folder() / kWorkingFolder;
   std::error_code error;
   if (!fs::create_directory(home, error)) return Failure("make " + home.string(), error.value());
   if (const absl::Status status = guest::WriteFiles(program_, home); !status.ok()) {
@@ -151,7 +96,7 @@ absl::Status BrokerProcess::Spawn() {
   }
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, (folder_ / kWorkingFolder).c_str());
+  posix_spawn_file_actions_addchdir_np(&actions, (folder() / kWorkingFolder).c_str());
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, output_.get(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output_.get(), STDERR_FILENO);
@@ -162,7 +107,7 @@ absl::Status BrokerProcess::Spawn() {
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setpgroup(&attributes, keeper_);
+  posix_spawnattr_setpgroup(&attributes, folder_.process_group());
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
   const std::string& file = program_.command.front();

@@ -1,5 +1,5 @@
 // A broker as an ordinary process, with a folder and a loopback port that last through its
-// restarts. However this process ends, a keeper then kills the broker and removes the folder.
+// restarts. However this process ends, the broker is then killed and the folder removed.
 
 #ifndef DEJANET_SCENARIOS_CONFIRM_BROKER_PROCESS_H_
 #define DEJANET_SCENARIOS_CONFIRM_BROKER_PROCESS_H_
@@ -16,6 +16,7 @@
 #include "absl/status/status.h"
 #include "core/posix/descriptor.h"
 #include "core/posix/socket_address.h"
+#include "os/temp_folder.h"
 #include "sim/guest/program.h"
 
 namespace dejanet::confirm {
@@ -30,7 +31,7 @@ class BrokerProcess {
   // Once, first.
   absl::Status Prepare(const std::function<guest::Program(uint16_t port)>& program);
   // Only this user can enter it. The broker works in a folder inside it, named "broker".
-  const std::filesystem::path& folder() const { return folder_; }
+  const std::filesystem::path& folder() const { return folder_.path(); }
 
   // Returns once it listens.
   absl::Status Start();
@@ -48,15 +49,12 @@ class BrokerProcess {
   std::vector<std::string> TakeOutput();
 
  private:
-  absl::Status StartKeeper();
   absl::Status ReservePort();
   absl::Status WriteFiles() const;
   absl::Status Spawn();
 
   guest::Program program_;
-  std::filesystem::path folder_;
-  pid_t keeper_ = 0;     // It leads the broker's process group.
-  Descriptor lifeline_;  // The keeper acts when this closes.
+  TempFolder folder_{"dejanet-confirm"};
   Descriptor reservation_;
   SocketAddress address_;
   Descriptor output_;

@@ -7,12 +7,13 @@
 #include <utility>
 #include <vector>
 
+#include "harness/registry.h"
+#include "os/text.h"
 #include "scenarios/event_loop/pipe.h"
 #include "scenarios/event_loop/rules.h"
 #include "scenarios/event_loop/timers.h"
 #include "scenarios/swarm/dice.h"
 #include "scenarios/swarm/step_line.h"
-#include "sim/count_text.h"
 #include "sim/duration_text.h"
 
 namespace dejanet::event_loop {
@@ -380,6 +381,9 @@ class Director final : private TraceObserver {
   uint64_t number_ = 0;  // Of the present step, and the node that takes it.
   size_t side_ = 0;
 };
+
+[[maybe_unused]] const bool kRegistered =
+    Register({.name = "event-loop", .order = 30, .rules = CopyRules(kRules)});
 
 }  // namespace
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "os/text.h"
 #include "scenarios/event_loop/rules.h"
 #include "scenarios/nodes/wrapping.h"
-#include "sim/count_text.h"
 
 namespace dejanet::event_loop {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "sim/count_text.h"
+#include "os/text.h"
 #include "sim/duration_text.h"
 
 namespace dejanet::scenario {

@@ -6,10 +6,14 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/base/time.h"
+#include "os/child.h"
+#include "os/message.h"
 #include "sim/drivers/run.h"
 
 namespace dejanet {
@@ -28,6 +32,31 @@ std::optional<RunResult> RunFresh(const std::vector<std::string>& arguments, uin
                                   RunObserver* observer = nullptr);
 // Returns at once, unless RunFresh() started this process.
 void ServeFreshRun(const Scenario& scenario);
+
+// In a child, one at a time. While it lives, the process ends if `progress` stays the same for
+// `hang_limit` of CPU time. A signal handler calls `progress`.
+class Watchdog {
+ public:
+  Watchdog(std::function<uint64_t()> progress, Duration hang_limit);
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+  ~Watchdog();
+
+ private:
+  std::function<uint64_t()> progress_;
+};
+
+// In a child. Ends the process if the run spends `hang_limit` of CPU time without an event, or if
+// LeakSanitizer is there and finds that it leaked.
+RunResult RunWatched(const Scenario& scenario, ChoiceSource& source, Duration hang_limit,
+                     RunObserver* observer = nullptr);
+
+// A result on its way from a child to its parent.
+process::MessageWriter& PutResult(const RunResult& result, process::MessageWriter& out);
+RunResult TakeResult(process::MessageReader& in);
+
+// In the parent, for a child that ended in the middle of a run.
+Violation CauseOfDeath(const process::Child& child);
 
 }  // namespace dejanet
 

@@ -10,16 +10,124 @@
 #include <tuple>
 #include <utility>
 
-#include "sim/drivers/determinism.h"
-#include "sim/drivers/process/child.h"
-#include "sim/drivers/process/interrupt.h"
-#include "sim/drivers/process/message.h"
-#include "sim/drivers/process/watchdog.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "os/child.h"
+#include "os/message.h"
+#include "os/terminal.h"
+#include "sim/drivers/isolated.h"
+#include "sim/duration_text.h"
 
 namespace dejanet {
 namespace {
 
-constexpr Duration kPatience = std::chrono::milliseconds(200);
+const char* WhatHappens(TraceEvent::Kind kind) {
+  using Kind = TraceEvent::Kind;
+  switch (kind) {
+    case Kind::kStep:
+      return "step";
+    case Kind::kFault:
+      return "fault";
+    case Kind::kNote:
+      return "note";
+    case Kind::kConnect:
+      return "connects";
+    case Kind::kAccept:
+      return "accepts";
+    case Kind::kWrite:
+    case Kind::kSendDatagram:
+      return "sends";
+    case Kind::kRead:
+    case Kind::kReceiveDatagram:
+      return "receives";
+    case Kind::kClose:
+      return "closes";
+    default:
+      return "changes state";
+  }
+}
+
+class EventLog final : public RunObserver {
+ public:
+  struct Event {
+    Time time;
+    std::string text;
+    size_t bytes_hash = 0;  // The text has only the first few.
+
+    bool operator==(const Event&) const = default;
+  };
+
+  void OnNode(std::string_view name) override { names_.emplace_back(name); }
+
+  void OnTrace(Time now, const TraceEvent& event) override {
+    constexpr size_t kBytesShown = 80;
+    const std::string bytes(event.bytes.substr(0, kBytesShown));
+    events_.push_back({now,
+                       absl::StrCat("at ", DurationText(now.time_since_epoch()), ", ",
+                                    event.node == kNoNode ? "the simulator" : names_[event.node],
+                                    ": ", WhatHappens(event.kind),
+                                    event.value == 0 ? "" : absl::StrCat(" ", event.value),
+                                    bytes.empty() ? "" : " \"" + absl::CHexEscape(bytes) + "\""),
+                       std::hash<std::string_view>()(event.bytes)});
+  }
+
+  const std::vector<Event>& events() const { return events_; }
+
+ private:
+  std::vector<std::string> names_;
+  std::vector<Event> events_;
+};
+
+std::optional<Violation> FirstDifference(const EventLog& first, const EventLog& second) {
+  const auto [a, b] = std::mismatch(first.events().begin(), first.events().end(),
+                                    second.events().begin(), second.events().end());
+  const bool first_ended = a == first.events().end();
+  const bool second_ended = b == second.events().end();
+  if (first_ended && second_ended) return std::nullopt;
+  return Violation{
+      std::string(kNondeterminismRule),
+      absl::StrCat("two runs of the seed first differ at event ", a - first.events().begin() + 1,
+                   "\none:   ", first_ended ? "the run is over" : a->text,
+                   "\nother: ", second_ended ? "the run is over" : b->text),
+      (first_ended ? b : a)->time};
+}
+
+struct SeedSample {
+  uint64_t seed = 0;
+  uint64_t trace_hash = 0;
+  uint64_t previous_seed = 0;  // The one that its process ran just before.
+};
+
+// Runs the seed in a fresh process, where addresses, hash seeds and statics differ. A violation
+// names the first event that differs. `arguments` are those of RunFresh().
+std::optional<Violation> CheckDeterminism(const Scenario& scenario, const SeedSample& sample,
+                                          const std::vector<std::string>& arguments) {
+  const std::optional<RunResult> fresh = RunFresh(arguments, sample.seed);
+  if (!fresh) {
+    std::fputs(
+        "warning: determinism was not checked, because a fresh process did not finish the seed\n",
+        stderr);
+    return std::nullopt;
+  }
+  if (fresh->summary.trace_hash == sample.trace_hash) return std::nullopt;
+
+  EventLog fresh_log;
+  RunFresh(arguments, sample.seed, &fresh_log);
+  // What one run leaves behind for the next shows only after another seed.
+  const Scenario as_swept = [&](Sim& sim) {
+    if (sample.previous_seed != sample.seed) RunSeed(scenario, sample.previous_seed);
+    scenario(sim);
+  };
+  EventLog swept_log;
+  SeededSource source(sample.seed);
+  RunIsolated(as_swept, source, &swept_log, std::chrono::hours(1));
+  return FirstDifference(swept_log, fresh_log)
+      .value_or(Violation{std::string(kNondeterminismRule),
+                          "the seed gave another trace hash in a fresh process, but two more runs "
+                          "had the same events"});
+}
+
+constexpr Duration kPollPeriod = std::chrono::milliseconds(200);
 // Below this, running two seeds again would be a noticeable part of the cost.
 constexpr uint64_t kFewestSeedsToCheck = 10;
 
@@ -39,10 +147,13 @@ class Worker {
   // The next seed's result, or nothing if it is not ready soon.
   std::optional<RunResult> Next() {
     if (!child_) Start();
-    const std::optional<std::string_view> message = child_->Receive(kPatience);
+    const std::optional<std::string_view> message = child_->Receive(kPollPeriod);
     if (!message && !child_->ended()) return std::nullopt;
     seeds_ = {seeds_[1], seeds_.count - 1, seeds_.stride};
-    if (message) return process::MessageReader(*message).TakeResult();
+    if (message) {
+      process::MessageReader reader(*message);
+      return TakeResult(reader);
+    }
     RunResult death{.violation = CauseOfDeath(*child_)};
     child_.reset();
     return death;
@@ -55,9 +166,8 @@ class Worker {
           process::MessageWriter writer;
           for (uint64_t i = 0; i < seeds_.count; ++i) {
             SeededSource source(seeds_[i]);
-            outbox.Send(writer.Clear()
-                            .PutResult(process::RunWatched(*scenario_, source, hang_limit_))
-                            .bytes());
+            const RunResult result = RunWatched(*scenario_, source, hang_limit_);
+            outbox.Send(PutResult(result, writer.Clear()).bytes());
             std::fflush(stdout);
             if (i + 1 == seeds_.count) process::SaveCoverage();
             outbox.Flush();
@@ -133,7 +243,7 @@ SweepResult Sweep(const Scenario& scenario, const SweepOptions& options) {
     if (options.proceed && !options.proceed(result)) break;
   }
   workers.clear();
-  if (process::Interrupted() && result.seeds < seeds.count) return result;
+  if (Interrupted() && result.seeds < seeds.count) return result;
   if (options.rerun_arguments.empty() || result.seeds < kFewestSeedsToCheck) return result;
   for (const SeedSample& sample : samples) {
     const std::optional<Violation> violation =

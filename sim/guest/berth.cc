@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,8 +16,8 @@
 
 #include "absl/strings/ascii.h"
 #include "core/base/check.h"
+#include "os/temp_folder.h"
 #include "sim/guest/executable.h"
-#include "sim/guest/scratch.h"
 #include "sim/guest/shared_cpu.h"
 
 namespace dejanet::embedded {
@@ -49,7 +50,15 @@ class Harbour {
     close(null);
   }
 
-  Scratch scratch;
+  absl::StatusOr<std::filesystem::path> NewFolder() {
+    if (!root.status().ok()) return root.status();
+    std::filesystem::path folder = root.path() / std::to_string(++folders);
+    if (mkdir(folder.c_str(), S_IRWXU) != 0) return absl::ErrnoToStatus(errno, "has no folder");
+    return folder;
+  }
+
+  TempFolder root{"dejanet-guests"};
+  int folders = 0;
   std::list<Berth> berths;
   const int shim = memfd_create("dejanet-shim", MFD_CLOEXEC);
   const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -116,9 +125,9 @@ absl::StatusOr<Berth::Lease> Berth::Take(std::string_view name, const Program& p
       harbour.berths, [&](const Berth& each) { return !each.taken_ && each.name_ == name; });
   if (berth == harbour.berths.end()) {
     if (absl::Status room = MakeRoomFor(harbour.berths.size() + 1); !room.ok()) return room;
-    absl::StatusOr<std::filesystem::path> folder = harbour.scratch.NewFolder();
+    absl::StatusOr<std::filesystem::path> folder = harbour.NewFolder();
     if (!folder.ok()) return folder.status();
-    berth = harbour.berths.emplace(berth, name, *std::move(folder), harbour.scratch.lifeline());
+    berth = harbour.berths.emplace(berth, name, *std::move(folder), harbour.root.lifeline());
   }
   berth->taken_ = true;
   Lease lease(&*berth);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "harness/registry.h"
 #include "sim/guest/berth.h"
 #include "sim/guest/output.h"
 #include "sim/guest/socket_server.h"
@@ -45,6 +46,13 @@ std::string UnknownCallText(int64_t number) {
                    "program itself, in the foreground"
                  : ", which is not simulated");
 }
+
+[[maybe_unused]] const bool kRegistered = Register(
+    {.name = "guests",
+     .order = 60,
+     .rules = {{kGuestExitRule, "",
+                "A guest broker does not exit, nor does a client with a status other than 0."}},
+     .causes_of_not_judged = {"that a guest never opened"}});
 
 }  // namespace
 

@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "cli/report/playback.h"
-#include "scenarios/loop_judge.h"
+#include "harness/loop_judge.h"
+#include "harness/report/text.h"
 #include "sim/drivers/bytes_source.h"
 
 namespace dejanet {

@@ -6,7 +6,7 @@
 #include <iostream>
 #include <string>
 
-#include "cli/report/terminal.h"
+#include "os/text.h"
 #include "testing/fuzz/fuzz.h"
 #include "testing/fuzz/scenario.h"
 

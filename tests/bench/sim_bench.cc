@@ -11,8 +11,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/check.h"
+#include "harness/loop_judge.h"
 #include "scenarios/fleet.h"
-#include "scenarios/loop_judge.h"
 #include "sim/sim.h"
 #include "tests/bench/peers/meter.h"
 

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "cli/report/files.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "os/files.h"
 #include "sim/drivers/replay_file.h"
 #include "tests/interop/server.h"
 

@@ -11,10 +11,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "cli/report/timeline_text.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "sim/drivers/process/child.h"
+#include "harness/report/text.h"
+#include "os/child.h"
 #include "tests/interop/server.h"
 
 namespace dejanet::confirm {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "harness/loop_judge.h"
 #include "rapidcheck/gtest.h"
-#include "scenarios/loop_judge.h"
 #include "sim/node_clock.h"
 #include "sim/sim.h"
 

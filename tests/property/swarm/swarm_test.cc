@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "scenarios/loop_judge.h"
+#include "harness/loop_judge.h"
 #include "scenarios/scenario_file.h"
 
 namespace dejanet {

@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "cli/report/summary.h"
-#include "cli/report/timeline.h"
 #include "core/client/client.h"
 #include "core/layers/layers.h"
 #include "gmock/gmock.h"
+#include "harness/report/text.h"
+#include "harness/report/timeline.h"
 #include "scenarios/scenario_file.h"
 #include "sim/drivers/sweep.h"
 #include "testing/dejanet_test.h"

@@ -10,8 +10,8 @@
 #include "core/layers/websocket.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "harness/loop_judge.h"
 #include "scenarios/certificates.h"
-#include "scenarios/loop_judge.h"
 #include "sim/sim.h"
 
 namespace dejanet {

@@ -1,4 +1,4 @@
-#include "cli/report/isolated_model.h"
+#include "harness/model_runner.h"
 
 #include <atomic>
 #include <chrono>

@@ -1,12 +1,12 @@
-#include "cli/report/search.h"
+#include "harness/search.h"
 
 #include <filesystem>
 #include <string>
 #include <vector>
 
-#include "cli/report/files.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "os/files.h"
 
 namespace dejanet {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/report/terminal.h"
+#include "os/text.h"
 
 #include "gtest/gtest.h"
 

@@ -1,10 +1,11 @@
 #include <chrono>
 #include <string>
 
-#include "cli/report/playback.h"
-#include "cli/report/timeline_text.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "harness/playback.h"
+#include "harness/report/text.h"
+#include "scenarios/mqtt_protocol.h"
 #include "sim/task.h"
 
 namespace dejanet {
@@ -13,6 +14,8 @@ namespace {
 using std::chrono::seconds;
 using testing::HasSubstr;
 using testing::Not;
+
+[[maybe_unused]] const bool kRegistered = RegisterMqtt();
 
 // Sends each piece in a write of its own, a second apart.
 void AddSender(Sim& sim, const std::string& name, const std::vector<std::string>& pieces) {

@@ -1,0 +1,59 @@
+#include "harness/report/junit.h"
+
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "harness/report/text.h"
+#include "os/text.h"
+
+namespace dejanet {
+namespace {
+
+// XML has no way at all to write what is not Printable().
+std::string Escaped(const std::string& text) {
+  std::vector<std::string> lines = absl::StrSplit(text, '\n');
+  for (std::string& line : lines) line = Printable(line);
+  return absl::StrReplaceAll(absl::StrJoin(lines, "\n"),
+                             {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
+}
+
+std::string Problem(const char* element, const std::string& message, const std::string& text) {
+  return absl::StrFormat("<%s message=\"%s\">%s</%s>", element,
+                         Escaped(message.substr(0, message.find('\n'))), Escaped(text), element);
+}
+
+}  // namespace
+
+std::string JunitXml(const std::string& scenario, const SearchOutcome& outcome,
+                     const absl::Status& error, double seconds) {
+  const std::string suite = Escaped(scenario);
+  std::vector<std::string> cases;
+  const auto add_case = [&](const std::string& name, const std::string& body) {
+    cases.push_back(absl::StrFormat("    <testcase classname=\"%s\" name=\"%s\">%s</testcase>\n",
+                                    suite, Escaped(name), body));
+  };
+  for (const Finding& finding : outcome.findings) {
+    const Violation& violation = finding.failure.violation;
+    if (IsError(violation)) continue;
+    std::string text = FindingText(finding, outcome.NameOf(finding), {});
+    if (!finding.replay_file.empty()) text += "Saved as " + finding.replay_file + "\n";
+    add_case(violation.rule, Problem("failure", violation.detail, text));
+  }
+  const size_t failures = cases.size();
+  const bool has_error = !error.ok() || (failures == 0 && !outcome.complete);
+  if (has_error) {
+    const std::string cause(error.ok() ? "stopped before the end" : error.message());
+    add_case("every rule", Problem("error", cause, cause));
+  }
+  if (cases.empty()) add_case("every rule", "");
+  return absl::StrFormat(
+      "%s  <testsuite name=\"%s\" tests=\"%d\" failures=\"%d\" errors=\"%d\" time=\"%.3f\">\n%s"
+      "    <system-out>%s</system-out>\n  </testsuite>\n</testsuites>\n",
+      std::string(kJunitStart), suite, cases.size(), failures, has_error ? 1 : 0, seconds,
+      absl::StrJoin(cases, ""), Escaped(SummaryText(outcome.runs, outcome.unit)));
+}
+
+}  // namespace dejanet

@@ -1,0 +1,76 @@
+// Looks for failures in a scenario, and shrinks and saves each one. The command line and
+// DEJANET_TEST share this.
+
+#ifndef DEJANET_HARNESS_SEARCH_H_
+#define DEJANET_HARNESS_SEARCH_H_
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "harness/playback.h"
+#include "os/terminal.h"
+#include "sim/drivers/enumerate.h"
+#include "sim/drivers/replay_file.h"
+#include "sim/drivers/shrink.h"
+#include "sim/drivers/sweep.h"
+
+namespace dejanet {
+
+inline constexpr std::chrono::seconds kLongestShrink(30);
+
+struct Investigation {
+  ReplayFile subject;  // Names the test or the scenario.
+  std::filesystem::path folder;
+  std::optional<ShrinkOptions> shrink;
+};
+
+struct Finding {
+  SweepFailure failure;              // With the violation as the shrunk run gave it.
+  std::optional<Playback> playback;  // None if the failure does not repeat.
+  Recording record;                  // Of that run.
+  uint64_t steps_before = 0;
+  std::string replay_file;   // Empty if there is none.
+  bool file_is_new = false;  // No earlier run had saved the same finding there.
+  absl::Status saved;
+
+  uint64_t steps() const { return playback ? playback->timeline.steps() : 0; }
+};
+
+// The rule and the short timeline. `what` opens the sentence: "Seed 7".
+std::string FindingText(const Finding& finding, std::string_view what, const Palette& palette);
+
+// A sweep, unless `enumerate` or `fuzz_input` is set. Search() supplies each `proceed`.
+struct SearchPlan {
+  SweepOptions sweep;
+  std::optional<EnumerateOptions> enumerate;
+  std::optional<std::string> fuzz_input;
+  Duration time_limit = kForever;  // Real time, shrinking included.
+  bool open_ended = false;         // The time limit is the plan, and not the number of seeds.
+};
+
+struct SearchOutcome {
+  SweepResult runs;
+  std::vector<Finding> findings;
+  bool complete = true;
+  std::string unit = "seed";  // What `runs` counts.
+  std::string caveat;         // What the search left out, in a sentence.
+
+  // "Seed 7".
+  std::string NameOf(const Finding& finding) const;
+};
+
+// `investigation` says what to do about each broken rule, whose run is saved as soon as it is
+// found. Progress goes to standard error. The search ends early once Interrupted().
+SearchOutcome Search(const Scenario& scenario, const SearchPlan& plan,
+                     const std::function<Investigation(const Violation&)>& investigation);
+
+}  // namespace dejanet
+
+#endif  // DEJANET_HARNESS_SEARCH_H_

@@ -1,0 +1,32 @@
+// Numbers as people write them, and text that is safe to print or to paste into a shell.
+
+#ifndef DEJANET_OS_TEXT_H_
+#define DEJANET_OS_TEXT_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace dejanet {
+
+// "1 seed", "10,000 seeds".
+std::string Counted(uint64_t count, std::string_view noun);
+std::string WithCommas(uint64_t number);
+
+// Escapes control characters and broken UTF-8, so that nobody's text can move the cursor or forge
+// a line.
+std::string Printable(std::string_view text);
+// As Printable(), but line breaks stay, and each line gets `indent`.
+std::string PrintableLines(std::string_view text, std::string_view indent);
+
+// For an error message: in quotes, with control characters escaped and a long text cut short.
+std::string Quote(std::string_view text);
+// The same for bytes that need not be text. All but printable ASCII is escaped.
+std::string QuoteBytes(std::string_view bytes);
+
+// One shell word, in quotes only if it needs them.
+std::string ShellWord(std::string_view text);
+
+}  // namespace dejanet
+
+#endif  // DEJANET_OS_TEXT_H_

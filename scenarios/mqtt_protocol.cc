@@ -1,0 +1,70 @@
+#include "scenarios/mqtt_protocol.h"
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "core/mqtt/codec.h"
+#include "core/mqtt/describe.h"
+#include "harness/registry.h"
+#include "model/monitors/mqtt_monitor.h"
+#include "os/text.h"
+
+namespace dejanet {
+namespace {
+
+void NoteWindowUse(const mqtt::Packet& packet, Dissection& out) {
+  if (const auto* publish = std::get_if<mqtt::Publish>(&packet))
+    out.takes_slot = publish->packet_id;
+  if (const auto* pubrel = std::get_if<mqtt::Pubrel>(&packet)) out.takes_slot = pubrel->packet_id;
+  if (const auto* puback = std::get_if<mqtt::Puback>(&packet)) out.frees_slot = puback->packet_id;
+  if (const auto* pubcomp = std::get_if<mqtt::Pubcomp>(&packet))
+    out.frees_slot = pubcomp->packet_id;
+  const auto* pubrec = std::get_if<mqtt::Pubrec>(&packet);
+  if (pubrec != nullptr && mqtt::IsFailure(pubrec->reason)) out.frees_slot = pubrec->packet_id;
+}
+
+class MqttDissector final : public Dissector {
+ public:
+  std::optional<Dissection> Next(std::string_view bytes, bool from_client) override {
+    const mqtt::Decoded decoded =
+        mqtt::Decode(bytes, version_, from_client ? mqtt::Sender::kClient : mqtt::Sender::kServer);
+    if (decoded.fault) {
+      return Dissection{bytes.size(), "malformed (" + std::string(decoded.fault.cause) + "): " +
+                                          Counted(bytes.size(), "byte") + " " + QuoteBytes(bytes)};
+    }
+    if (!decoded.complete) return std::nullopt;
+    const mqtt::Packet& packet = decoded.packet;
+    if (const auto* connect = std::get_if<mqtt::Connect>(&packet)) version_ = connect->version;
+    Dissection dissection{.size = decoded.size,
+                          .text = mqtt::Describe(packet),
+                          .is_ping = std::holds_alternative<mqtt::Pingreq>(packet) ||
+                                     std::holds_alternative<mqtt::Pingresp>(packet)};
+    NoteWindowUse(packet, dissection);
+    return dissection;
+  }
+
+ private:
+  mqtt::Version version_ = mqtt::Version::k5;
+};
+
+std::unique_ptr<Dissector> Recognise(const StreamOpening& opening) {
+  constexpr char kConnectHeader = 0x10;
+  if (!opening.from_client || opening.bytes.front() != kConnectHeader) return nullptr;
+  return std::make_unique<MqttDissector>();
+}
+
+}  // namespace
+
+bool RegisterMqtt() {
+  static const bool registered = Register(
+      {.name = "mqtt",
+       .order = 10,
+       .rules = CopyRules(MqttMonitor::Rules()),
+       .dissectors = {Recognise},
+       .causes_of_not_judged = {"in MQTT 3.1", "in TLS or WebSocket with no plaintext tap"}});
+  return registered;
+}
+
+}  // namespace dejanet
