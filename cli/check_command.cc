@@ -20,14 +20,12 @@
 #include "os/files.h"
 #include "os/terminal.h"
 #include "os/text.h"
-#include "sim/config/toml_reader.h"
-#include "sim/duration_text.h"
+#include "os/toml_reader.h"
 
 namespace dejanet::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using config::Quote;
 
 template <class Named>
 std::string Unknown(const std::string& what, const std::string& name, const Named& known) {

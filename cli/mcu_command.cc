@@ -9,7 +9,6 @@
 #include "hw_models/boards/board.h"
 #include "os/text.h"
 #include "scenarios/board_files.h"
-#include "sim/duration_text.h"
 
 namespace dejanet::cli {
 namespace {

@@ -21,7 +21,6 @@
 #include "os/text.h"
 #include "scenarios/scenario_file.h"
 #include "sim/drivers/bytes_source.h"
-#include "sim/duration_text.h"
 
 namespace dejanet::cli {
 namespace {

@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/time.h"
 
 namespace dejanet {
 namespace {
@@ -59,6 +60,31 @@ std::string WithCommas(uint64_t number) {
 
 std::string Counted(uint64_t count, std::string_view noun) {
   return WithCommas(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
+
+std::string DurationText(Duration duration) {
+  return absl::FormatDuration(absl::FromChrono(duration));
+}
+
+std::optional<Duration> ParseDuration(std::string_view text) {
+  std::string plain = absl::StrReplaceAll(absl::AsciiStrToLower(std::string(text)),
+                                          {{" ", ""}, {"\t", ""}, {"min", "m"}, {"µs", "us"}});
+  // Abseil stops at hours, so the days in front are read as hours and multiplied.
+  absl::Duration days;
+  if (const size_t end = plain.find('d'); end != std::string::npos) {
+    if (plain.find_first_not_of("0123456789.") != end ||
+        !absl::ParseDuration(plain.substr(0, end) + "h", &days)) {
+      return std::nullopt;
+    }
+    plain = end + 1 == plain.size() ? "0" : plain.substr(end + 1);
+  }
+  absl::Duration rest;
+  if (!absl::ParseDuration(plain, &rest)) return std::nullopt;
+  const absl::Duration total = days * 24 + rest;
+  if (rest < absl::ZeroDuration() || total > absl::Hours(24 * 3653)) {
+    return std::nullopt;
+  }
+  return absl::ToChronoNanoseconds(total);
 }
 
 std::string Printable(std::string_view text) {

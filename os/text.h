@@ -1,17 +1,28 @@
-// Numbers as people write them, and text that is safe to print or to paste into a shell.
+// Counts and durations as people write them, and text that is safe to print or to paste into a
+// shell.
 
 #ifndef DEJANET_OS_TEXT_H_
 #define DEJANET_OS_TEXT_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "core/base/time.h"
 
 namespace dejanet {
 
 // "1 seed", "10,000 seeds".
 std::string Counted(uint64_t count, std::string_view noun);
 std::string WithCommas(uint64_t number);
+
+// "250ms", "1m30s".
+std::string DurationText(Duration duration);
+
+// Also takes "min" and "d", and spaces. Refuses a number without a unit (other than 0), anything
+// negative, and anything over ten years.
+std::optional<Duration> ParseDuration(std::string_view text);
 
 // Escapes control characters and broken UTF-8, so that nobody's text can move the cursor or forge
 // a line.

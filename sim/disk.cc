@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/check.h"
-#include "sim/duration_text.h"
+#include "os/text.h"
 #include "sim/net/host.h"
 #include "sim/world.h"
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "os/text.h"
 #include "sim/disk.h"
-#include "sim/duration_text.h"
 #include "sim/machine.h"
 #include "sim/net/stream.h"
 #include "sim/sim.h"

@@ -1,5 +1,4 @@
-// A run's small blocks, kept together by size. Neighbours in the order of allocation are then
-// neighbours in memory, and a block that is used again has been prefetched.
+// Allocators that keep related blocks together in memory, for the sake of the cache.
 
 #ifndef DEJANET_SIM_MEMORY_POOL_H_
 #define DEJANET_SIM_MEMORY_POOL_H_
@@ -7,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "core/base/allocator.h"
@@ -17,6 +17,7 @@ namespace dejanet {
 bool HeapIsGuarded();
 
 // Aligns as malloc() does. It keeps what is freed until it is destroyed.
+// A run's small blocks, grouped by size, so that blocks allocated together are neighbours.
 class MemoryPool final : public Allocator {
  public:
   void* Allocate(size_t size) override;
@@ -40,6 +41,25 @@ class MemoryPool final : public Allocator {
   size_t pooled_below_ = HeapIsGuarded() ? 0 : kLargest + 1;
   std::array<SizeClass, kLargest / kStep + 1> classes_;
   std::vector<std::unique_ptr<char[]>> slabs_;
+};
+
+// Serves an object's small allocations from bytes inside it, so that all of it can be prefetched as
+// one range. What does not fit there comes from another allocator.
+class NearbyMemory final : public Allocator {
+ public:
+  // `bytes` must be aligned as malloc() aligns, and then so is every block.
+  NearbyMemory(std::span<char> bytes, Allocator& overflow);
+
+  void* Allocate(size_t size) override;
+  void Free(void* block, size_t size) override;
+
+  void Prefetch() const;
+
+ private:
+  ArenaAllocator arena_;
+  Allocator* overflow_;
+  const char* start_;
+  size_t reach_ = 0;  // No block has ended further from the start.
 };
 
 }  // namespace dejanet

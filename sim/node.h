@@ -22,7 +22,7 @@
 #include "core/base/vector.h"
 #include "core/loop/loop.h"
 #include "sim/belongings.h"
-#include "sim/nearby_memory.h"
+#include "sim/memory_pool.h"
 #include "sim/net/host.h"
 #include "sim/scheduler.h"
 
@@ -78,8 +78,11 @@ class Node final : private Schedulable {
   // Runs `action` as the node's own code: now, or when its stall ends, or never if it is down.
   template <class Action>
   void Run(Action action) {
-    if (stalled()) return deferred_.emplace_back(std::move(action)), void();
-    if (up()) action();
+    if (stalled()) {
+      deferred_.emplace_back(std::move(action));
+    } else if (up()) {
+      action();
+    }
   }
 
   // Puts a line on the timeline.

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "core/base/check.h"
 #include "core/base/time.h"
 
 namespace dejanet {
@@ -32,12 +33,38 @@ class NodeClock {
   void StepWall(Duration by) { wall_offset_ += by; }
 
  private:
+  static constexpr int64_t kMillion = 1'000'000;
+
+  // value * numerator / denominator, for ratios near one, without overflow.
+  static int64_t Scale(int64_t value, int64_t numerator, int64_t denominator) {
+    return value / denominator * numerator + value % denominator * numerator / denominator;
+  }
   Duration Gained(Time now) const;
 
   int32_t ppm_ = 0;
   Duration offset_{};
   Duration wall_offset_ = kWallEpoch;
 };
+
+inline Duration NodeClock::Gained(Time now) const {
+  return Duration(Scale(Nanos(now), ppm_, kMillion));
+}
+
+inline Time NodeClock::WhenItReads(Time local) const {
+  // No run lasts this long (146 years), and the arithmetic below is safe short of it.
+  if (Nanos(local) > INT64_MAX / 2) return kNever;
+  if (ppm_ == 0) return local - offset_;
+  Time guess(Duration(Scale(Nanos(local - offset_), kMillion, kMillion + ppm_) - 3));
+  while (Monotonic(guess) < local) guess += Duration(1);
+  return guess;
+}
+
+inline void NodeClock::SetDrift(Time now, int32_t ppm) {
+  DEJANET_CHECK(ppm >= -kMaxDriftPpm && ppm < kMaxDriftPpm);
+  const Time before = Monotonic(now);
+  ppm_ = ppm;
+  offset_ += before - Monotonic(now);
+}
 
 }  // namespace dejanet
 

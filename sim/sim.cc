@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/prefetch.h"
-#include "sim/duration_text.h"
+#include "os/text.h"
 
 namespace dejanet {
 namespace {

@@ -11,7 +11,6 @@
 #include "harness/registry.h"
 #include "os/terminal.h"
 #include "os/text.h"
-#include "sim/duration_text.h"
 
 namespace dejanet {
 namespace {

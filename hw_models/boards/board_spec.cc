@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "sim/config/toml_reader.h"
+#include "os/toml_reader.h"
 
 namespace dejanet::embedded {
 
@@ -145,7 +145,7 @@ class BoardReader {
 absl::Status BoardSpec::SetCpu(const std::string& cpu) {
   const auto found = std::ranges::find(kCpuNames, cpu);
   if (found == kCpuNames.end()) {
-    return absl::InvalidArgumentError("unknown CPU " + config::Quote(cpu) +
+    return absl::InvalidArgumentError("unknown CPU " + Quote(cpu) +
                                       config::Suggest(cpu, CpuNames()));
   }
   const auto wanted = static_cast<Isa>(found - kCpuNames.begin());
@@ -178,7 +178,7 @@ absl::StatusOr<BoardSpec> BuiltInBoard(const std::string& name) {
     if (board.name == name) return ParseBoard(std::string(board.toml), name);
     names.emplace_back(board.name);
   }
-  return absl::NotFoundError("unknown board " + config::Quote(name) + config::Suggest(name, names));
+  return absl::NotFoundError("unknown board " + Quote(name) + config::Suggest(name, names));
 }
 
 }  // namespace dejanet::hw

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "harness/registry.h"
-#include "sim/duration_text.h"
+#include "os/text.h"
 
 namespace dejanet::hw {
 namespace {

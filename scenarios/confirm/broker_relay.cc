@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "core/posix/poller.h"
-#include "sim/duration_text.h"
+#include "os/text.h"
 
 namespace dejanet::confirm {
 namespace {

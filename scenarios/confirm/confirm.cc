@@ -11,12 +11,12 @@
 #include <variant>
 
 #include "absl/strings/str_cat.h"
+#include "os/text.h"
 #include "scenarios/confirm/broker_process.h"
 #include "scenarios/confirm/broker_relay.h"
 #include "scenarios/confirm/linux_client.h"
 #include "scenarios/confirm/stage.h"
 #include "scenarios/swarm/play.h"
-#include "sim/duration_text.h"
 
 namespace dejanet::confirm {
 namespace {

@@ -14,7 +14,6 @@
 #include "scenarios/event_loop/timers.h"
 #include "scenarios/swarm/dice.h"
 #include "scenarios/swarm/step_line.h"
-#include "sim/duration_text.h"
 
 namespace dejanet::event_loop {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "os/text.h"
 #include "scenarios/event_loop/rules.h"
-#include "sim/duration_text.h"
 
 namespace dejanet::event_loop {
 

@@ -6,7 +6,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "os/text.h"
-#include "sim/duration_text.h"
 
 namespace dejanet::scenario {
 namespace {

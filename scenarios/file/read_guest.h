@@ -7,8 +7,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "os/toml_reader.h"
 #include "scenarios/file/spec.h"
-#include "sim/config/toml_reader.h"
 
 namespace dejanet::scenario {
 

@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "core/mqtt/topic.h"
-#include "sim/duration_text.h"
+#include "os/text.h"
 
 namespace dejanet::scenario {
 namespace {
@@ -135,7 +135,7 @@ LinkOptions ReadLink(const Value& value, LinkOptions link) {
   if (const Value* v = table.Get("jitter")) link.jitter = v->AsDuration({}, hours(1));
   if (const Value* v = table.Get("bandwidth")) link.bandwidth = ReadBandwidth(*v);
   if (const Value* v = table.Get("buffer")) link.buffer = v->AsSize(1, kLargestBuffer);
-  if (const Value* v = table.Get("loss")) link.loss = v->AsPercentage();
+  if (const Value* v = table.Get("loss")) link.loss = {v->AsPercentage(), 1'000'000};
   table.Finish();
   return link;
 }

@@ -6,13 +6,12 @@
 #include <chrono>
 #include <cstdint>
 
+#include "os/toml_reader.h"
 #include "scenarios/file/spec.h"
-#include "sim/config/toml_reader.h"
 
 namespace dejanet::scenario {
 
 using config::Document;
-using config::Quote;
 using config::Suggest;
 using config::Table;
 using config::Value;

@@ -11,10 +11,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "os/text.h"
 #include "scenarios/file/read_parts.h"
 #include "scenarios/file/read_search.h"
 #include "scenarios/fleet.h"
-#include "sim/duration_text.h"
 
 namespace dejanet::scenario {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <string_view>
 
+#include "os/text.h"
 #include "scenarios/certificates.h"
 #include "scenarios/guests/fields.h"
-#include "sim/duration_text.h"
 
 namespace dejanet::guests {
 namespace {

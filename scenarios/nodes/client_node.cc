@@ -6,9 +6,9 @@
 #include <chrono>
 
 #include "core/base/prefetch.h"
+#include "os/text.h"
 #include "scenarios/nodes/promises.h"
 #include "scenarios/nodes/wrapping.h"
-#include "sim/count_text.h"
 
 namespace dejanet {
 namespace {

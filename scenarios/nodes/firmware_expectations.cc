@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "os/text.h"
 #include "scenarios/firmware.h"
-#include "sim/duration_text.h"
 
 namespace dejanet {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "sim/duration_text.h"
+#include "os/text.h"
 
 namespace dejanet::swarm {
 namespace {

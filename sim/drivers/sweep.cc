@@ -15,8 +15,8 @@
 #include "os/child.h"
 #include "os/message.h"
 #include "os/terminal.h"
+#include "os/text.h"
 #include "sim/drivers/isolated.h"
-#include "sim/duration_text.h"
 
 namespace dejanet {
 namespace {

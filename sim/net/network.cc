@@ -11,7 +11,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/base/check.h"
-#include "sim/duration_text.h"
+#include "os/text.h"
 #include "sim/net/datagram.h"
 #include "sim/net/stream.h"
 #include "sim/stable_array.h"

@@ -14,7 +14,7 @@
 #include "core/port/send_progress.h"
 #include "sim/choices.h"
 #include "sim/link.h"
-#include "sim/nearby_memory.h"
+#include "sim/memory_pool.h"
 #include "sim/net/endpoint.h"
 #include "sim/scheduler.h"
 #include "sim/trace.h"

@@ -14,7 +14,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "sim/duration_text.h"
+#include "os/text.h"
 #include "sim/task.h"
 
 namespace dejanet {

@@ -1,4 +1,4 @@
-#include "sim/config/toml_reader.h"
+#include "os/toml_reader.h"
 
 #include <toml++/toml.h>
 
@@ -18,12 +18,12 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "sim/duration_text.h"
+#include "os/text.h"
 
 namespace dejanet::config {
 namespace {
 
-constexpr size_t kLongestQuote = 80;
+constexpr size_t kLongestWordCompared = 80;
 constexpr size_t kLongestListOfWords = 24;
 constexpr int kDeepestNesting = 16;
 
@@ -82,16 +82,9 @@ std::optional<uint64_t> ParseSize(absl::string_view text) {
 
 }  // namespace
 
-std::string Quote(const std::string& text) {
-  size_t size = std::min(text.size(), kLongestQuote);
-  while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;
-  return absl::StrCat("\"", absl::Utf8SafeCHexEscape(text.substr(0, size)),
-                      size < text.size() ? "...\"" : "\"");
-}
-
 std::string Suggest(const std::string& word, const Words& valid) {
   if (valid.empty()) return "";
-  const std::string start = word.substr(0, kLongestQuote);
+  const std::string start = word.substr(0, kLongestWordCompared);
   const auto distance = [&](const std::string& other) { return EditDistance(start, other); };
   // A slip of the fingers, or words left out. Any further, and it is another word.
   const size_t most_slips = std::min<size_t>(start.size() / 3, start.size() < 10 ? 1 : 2);
@@ -160,16 +153,16 @@ uint64_t Value::AsSize(uint64_t least, uint64_t most, const std::string& suffix)
   return least;
 }
 
-Chance Value::AsPercentage() const {
+uint32_t Value::AsPercentage() const {
   constexpr uint32_t kPartsPerPercent = 10'000;
   absl::string_view text = absl::StripAsciiWhitespace(text_);
   double percent = 0;
   if ((text == "0" || absl::ConsumeSuffix(&text, "%")) && absl::SimpleAtod(text, &percent) &&
       percent >= 0 && percent <= 100) {
-    return {static_cast<uint32_t>(std::lround(percent * kPartsPerPercent)), 100 * kPartsPerPercent};
+    return static_cast<uint32_t>(std::lround(percent * kPartsPerPercent));
   }
   Fail(R"(expected a percentage from "0%" to "100%")");
-  return {};
+  return 0;
 }
 
 size_t Value::AsOneOf(const Words& words) const {

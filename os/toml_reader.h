@@ -6,8 +6,8 @@
 //   if (auto value = root.Get("duration")) duration = value->AsDuration();
 //   root.Finish();   // any other key is a mistake
 
-#ifndef DEJANET_SIM_CONFIG_TOML_READER_H_
-#define DEJANET_SIM_CONFIG_TOML_READER_H_
+#ifndef DEJANET_OS_TOML_READER_H_
+#define DEJANET_OS_TOML_READER_H_
 
 #include <cstdint>
 #include <string>
@@ -15,14 +15,12 @@
 
 #include "absl/status/status.h"
 #include "core/base/time.h"
-#include "sim/choice_source.h"
+#include "os/text.h"
 
 namespace dejanet::config {
 
 using Words = std::vector<std::string>;
 
-// In quotes, with control characters escaped and a long text cut short.
-std::string Quote(const std::string& text);
 // "; did you mean ...?" if a valid word is close to `word`, or else the valid ones if they are few.
 std::string Suggest(const std::string& word, const Words& valid);
 
@@ -49,8 +47,8 @@ class Value {
   Duration AsDuration(Duration least = {}, Duration most = kForever) const;
   // 512 or "5KB", in powers of 1024. As text it may end with `suffix`.
   uint64_t AsSize(uint64_t least, uint64_t most, const std::string& suffix = "") const;
-  // "0.5%".
-  Chance AsPercentage() const;
+  // "0.5%", in parts per million.
+  uint32_t AsPercentage() const;
   // Which of `words` it is.
   size_t AsOneOf(const Words& words) const;
   // Anything but a list counts as a list of one.
@@ -120,4 +118,4 @@ class Document {
 
 }  // namespace dejanet::config
 
-#endif  // DEJANET_SIM_CONFIG_TOML_READER_H_
+#endif  // DEJANET_OS_TOML_READER_H_
