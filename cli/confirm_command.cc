@@ -116,7 +116,7 @@ Report Confirm(const LoadedReplay& replay, const TimelineView& view) {
   }
   ReplaySource recorded(replay.file.record);
   Rehearsal rehearsal = Rehearse(spec, *spec.swarm, recorded);
-  if (const auto& error = rehearsal.run.violation; error && IsError(*error)) {
+  if (const auto& error = rehearsal.run.violation; error && error->is_error()) {
     return {.detail = "cannot be confirmed: " + error->detail};
   }
   const confirm::RealBroker broker = RealBrokerOf(*spec.swarm_broker, rehearsal.script.setup);
@@ -169,7 +169,7 @@ std::vector<Report> ConfirmSideBySide(const std::vector<LoadedReplay>& replays,
       report = {reader.Take<Verdict>(), std::string(reader.TakeText()),
                 std::string(reader.TakeText()), std::string(reader.TakeText())};
     }
-    if (const Violation end = CauseOfDeath(children.front()); IsError(end))
+    if (const Violation end = CauseOfDeath(children.front()); end.is_error())
       report = {.detail = "cannot be confirmed: " + end.detail};
     reports.push_back(std::move(report));
     children.pop_front();

@@ -16,12 +16,12 @@ Exit BadInput(const absl::Status& status) {
 void Warn(std::string_view text) { std::cerr << "warning: " << Printable(text) << "\n"; }
 
 absl::Status ErrorOf(const SweepFailure& failure) {
-  const bool of_guest = failure.violation.rule == kGuestErrorRule;
+  const bool out_of_memory = failure.violation.outcome == RunOutcome::kOutOfMemory;
   return absl::FailedPreconditionError(
       failure.violation.detail + "\nSeed " + std::to_string(failure.seed) +
       " could not be simulated, so there is no verdict. " +
-      (of_guest ? "`replay` with that seed shows its output."
-                : "Allow it more memory, or use fewer nodes or --jobs."));
+      (out_of_memory ? "Allow it more memory, or use fewer nodes or --jobs."
+                     : "`replay` with that seed shows its output."));
 }
 
 void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failures) {

@@ -18,7 +18,7 @@ namespace dejanet::cli {
 Exit BadInput(const absl::Status& status);
 void Warn(std::string_view text);
 
-// For a run whose end IsError().
+// For a run that ended in an error.
 absl::Status ErrorOf(const SweepFailure& failure);
 
 struct FailureRow {

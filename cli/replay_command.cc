@@ -87,7 +87,7 @@ Exit ReplayCommand(const ReplayOptions& options) {
           absl::InvalidArgumentError("--node: this run has no node named \"" + node + "\""));
     }
   }
-  if (run.violation && IsError(*run.violation)) {
+  if (run.violation && run.violation->is_error()) {
     if (!options.json) std::cout << TimelineText(timeline, run.violation, {}) << "\n";
     return BadInput(ErrorOf({replayed->seed, *run.violation}));
   }

@@ -145,7 +145,7 @@ Exit PrintOutcome(const SearchOutcome& outcome, double seconds, const RunOptions
     return exit;
   }
   for (const Finding& finding : outcome.findings) {
-    if (!IsError(finding.failure.violation)) PrintFinding(outcome, finding, options);
+    if (!finding.failure.violation.is_error()) PrintFinding(outcome, finding, options);
   }
   if (has_verdict) {
     std::cout << SummaryText(outcome.runs, outcome.unit, seconds)

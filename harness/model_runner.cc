@@ -160,7 +160,8 @@ explore::Result TakeSearchResult(MessageReader& in) {
 }
 
 // Takes the walks in a child. If it dies, returns the cause and how far its last walk had come.
-std::optional<explore::Counterexample> FindDeath(
+// It is an error if memory ran out.
+absl::StatusOr<std::optional<explore::Counterexample>> FindDeath(
     const AnyModel& model, Duration hang_limit,
     const std::function<void(const AnyModel&, const explore::Walk::Observer&)>& walks) {
   Child child(
@@ -179,6 +180,7 @@ std::optional<explore::Counterexample> FindDeath(
   }
   if (child.status() == 0) return std::nullopt;
   const Violation cause = CauseOfDeath(child);
+  if (cause.is_error()) return absl::ResourceExhaustedError(cause.detail);
   return explore::Counterexample{explore::PropertyKind::kAlways, cause.rule,
                                  "on going on from the last state, " + cause.detail, path};
 }
@@ -247,13 +249,14 @@ absl::StatusOr<explore::Result> SearchIsolated(const AnyModel& model,
   }
 
   const Violation cause = CauseOfDeath(child);
-  if (IsError(cause)) return absl::ResourceExhaustedError(cause.detail);
+  if (cause.is_error()) return absl::ResourceExhaustedError(cause.detail);
   explore::Result result{gauges->Read()};
   result.seconds = std::chrono::duration<double>(Clock::now() - start).count();
-  result.violation = FindDeath(model, hang_limit, [&](const auto& watched, const auto& observer) {
+  const auto death = FindDeath(model, hang_limit, [&](const auto& watched, const auto& observer) {
     explore::Retrace(watched, options, result.states, observer);
   });
-  if (result.violation && result.violation->rule != kOutOfMemoryRule) return result;
+  result.violation = death.value_or(std::nullopt);
+  if (result.violation) return result;
   return absl::AbortedError("the search died, but not when it was repeated: " + cause.detail);
 }
 
@@ -262,8 +265,9 @@ absl::StatusOr<explore::Replayed> ReplayIsolated(const AnyModel& model, const Mo
   const auto death = FindDeath(model, hang_limit, [&](const auto& watched, const auto& observer) {
     ReplayModel(watched, replay, observer).IgnoreError();
   });
-  if (death && death->rule == kOutOfMemoryRule) return absl::ResourceExhaustedError(death->detail);
-  if (death) return explore::Replayed{death->path, death};
+  if (!death.ok()) return death.status();
+  if (const std::optional<explore::Counterexample>& found = *death)
+    return explore::Replayed{found->path, found};
   return ReplayModel(model, replay);
 }
 

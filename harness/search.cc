@@ -65,9 +65,10 @@ Finding SaveFinding(const Scenario& scenario, const SweepFailure& failure, Choic
                     const Investigation& investigation, const std::string& run) {
   Finding finding{failure};
   Violation& violation = finding.failure.violation;
-  if (violation.rule == kNondeterminismRule || IsError(violation)) return finding;
+  if (violation.rule == kNondeterminismRule || violation.is_error()) return finding;
   Playback playback = Play(scenario, source);
-  if (const std::optional<Violation>& again = playback.result.violation; again && IsError(*again)) {
+  if (const std::optional<Violation>& again = playback.result.violation;
+      again && again->is_error()) {
     finding.saved = absl::AbortedError("cannot save the finding: " + again->detail);
     return finding;
   }

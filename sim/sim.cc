@@ -98,8 +98,13 @@ Peaks Sim::ReadPeaks() const {
 }
 
 void Sim::Fail(std::string_view rule, std::string detail) {
-  if (violation_ || (rule != kGuestErrorRule && std::ranges::count(waived_, rule) > 0)) return;
+  if (violation_ || std::ranges::count(waived_, rule) > 0) return;
   violation_ = {std::string(rule), std::move(detail), now()};
+}
+
+void Sim::GiveUp(std::string_view label, std::string detail) {
+  if (violation_) return;
+  violation_ = {std::string(label), std::move(detail), now(), RunOutcome::kNotSimulated};
 }
 
 bool Sim::RunNext(Time limit) {

@@ -111,6 +111,8 @@ class Sim {
   void Waive(std::string rule) { waived_.push_back(std::move(rule)); }
   // Ends the run as a failure. Only the first call counts.
   void Fail(std::string_view rule, std::string detail);
+  // Ends the run with no verdict, because it cannot be simulated. No waiver covers that.
+  void GiveUp(std::string_view label, std::string detail);
   const std::optional<Violation>& violation() const { return violation_; }
   // How many events have run. It may be read from a signal handler.
   const volatile uint64_t& events() const { return events_; }

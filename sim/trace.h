@@ -46,6 +46,7 @@ struct TraceEvent {
     kFinishWriting,  // The node has ended its stream, and may go on reading.
     kDiscard,        // value: written bytes that a reset by this closed end has lost.
     kSendAdvanced,   // The node was told that its bytes are getting through.
+    kUnknownName,    // bytes: a name that the node looked up, and that no node has.
   };
 
   Kind kind{};

@@ -1,8 +1,9 @@
-// Why a run failed.
+// How a run ended.
 
 #ifndef DEJANET_SIM_VIOLATION_H_
 #define DEJANET_SIM_VIOLATION_H_
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -10,10 +11,22 @@
 
 namespace dejanet {
 
+enum class RunOutcome : uint8_t {
+  kPassed,
+  kRuleBroken,
+  // These two are errors, which say nothing of the code under test.
+  kNotSimulated,  // See Sim::GiveUp().
+  kOutOfMemory,
+};
+
+// Why a run did not pass. An error is one too, so that no check of a run can take it for a pass.
 struct Violation {
-  std::string rule;  // A short stable name.
+  bool is_error() const { return outcome != RunOutcome::kRuleBroken; }
+
+  std::string rule;  // A short stable name. For an error it is only a label for reports.
   std::string detail;
   Time time;
+  RunOutcome outcome = RunOutcome::kRuleBroken;
 };
 
 // The rules that the simulator and its drivers enforce themselves.
@@ -23,10 +36,6 @@ inline constexpr std::string_view kCrashRule = "crash";
 inline constexpr std::string_view kHangRule = "hang";
 inline constexpr std::string_view kLeakRule = "leak";
 inline constexpr std::string_view kNondeterminismRule = "nondeterminism";
-inline constexpr std::string_view kFirmwareExitRule = "firmware-exit";
-inline constexpr std::string_view kGuestExitRule = "guest-exit";
-// No verdict on the code under test: the simulator could not run a guest.
-inline constexpr std::string_view kGuestErrorRule = "guest-error";
 
 }  // namespace dejanet
 

@@ -37,7 +37,7 @@ std::string JunitXml(const std::string& scenario, const SearchOutcome& outcome,
   };
   for (const Finding& finding : outcome.findings) {
     const Violation& violation = finding.failure.violation;
-    if (IsError(violation)) continue;
+    if (violation.is_error()) continue;
     std::string text = FindingText(finding, outcome.NameOf(finding), {});
     if (!finding.replay_file.empty()) text += "Saved as " + finding.replay_file + "\n";
     add_case(violation.rule, Problem("failure", violation.detail, text));

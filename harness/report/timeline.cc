@@ -54,6 +54,8 @@ void Timeline::OnTrace(Time now, const TraceEvent& event) {
                               event.bytes.empty() ? "" : " ", text()));
     case EventKind::kNote:
       return Add(event, Kind::kNote, text());
+    case EventKind::kUnknownName:
+      return Add(event, Kind::kNote, "finds no node named " + text());
     case EventKind::kConnect:
       streams_[event.stream] = {.port = static_cast<uint16_t>(event.value)};
       return Add(event, Kind::kConnection, absl::StrCat("connects to ", text(), ":", event.value));

@@ -27,6 +27,8 @@
 
 namespace dejanet::hw {
 
+inline constexpr std::string_view kFirmwareExitRule = "firmware-exit";
+
 struct BoardNodeOptions {
   std::string label = "firmware";  // Of the image, in the summary.
   std::string default_host;        // Where the modem connects for a name that is no node's.

@@ -71,8 +71,8 @@ class GuestSubject final : public swarm::Subject, private TraceObserver {
         ++refusals_ < kMostRefusals) {
       return;
     }
-    node().sim().Fail(
-        kGuestErrorRule,
+    node().sim().GiveUp(
+        kGuestError,
         std::string(node().name()) +
             " refuses every client as not authorized: let anybody connect, from any address");
   }
@@ -124,7 +124,7 @@ Guest& AddBroker(Sim& sim, MqttJudge& judge, const std::string& name, const Brok
   sim.OnSettled([&sim, &guest, name, ports] {
     for (const uint16_t port : ports) {
       if (!guest.running() || guest.node().host().FindListener(port) != nullptr) continue;
-      sim.Fail(kGuestErrorRule, name + " does not listen on port " + std::to_string(port));
+      sim.GiveUp(kGuestError, name + " does not listen on port " + std::to_string(port));
     }
   });
   return guest;

@@ -61,8 +61,7 @@ class Client final : private TraceObserver {
   void OnTrace(Time /*now*/, const TraceEvent& event) override {
     if (event.node != guest_.node().index()) return;
     const bool connects = event.kind == TraceEvent::Kind::kConnect;
-    sought_a_peer_ |= connects || (event.kind == TraceEvent::Kind::kNote &&
-                                   event.bytes.starts_with(kUnknownNameNote));
+    sought_a_peer_ |= connects || event.kind == TraceEvent::Kind::kUnknownName;
     if (!connects) return;
     // Not "localhost", or an address from the real world.
     Host& own = guest_.node().host();
@@ -75,8 +74,8 @@ class Client final : private TraceObserver {
     if (!sought_a_peer_)
       sim_->trace().AddNotJudged(guest_.node().index(), "not judged: it made no connection");
     if (sought_a_peer_ && !dialled_) {
-      sim_->Fail(kGuestErrorRule, name + " never tried to connect to " + spec_.host + " on port " +
-                                      std::to_string(spec_.port) + ", so nothing was judged");
+      sim_->GiveUp(kGuestError, name + " never tried to connect to " + spec_.host + " on port " +
+                                    std::to_string(spec_.port) + ", so nothing was judged");
     } else if (!printed_ && !spec_.prints_after_healing.empty()) {
       sim_->Fail("expect-prints", name + " did not print \"" + spec_.prints_after_healing +
                                       "\" in the " + DurationText(spec_.settle) + " after healing");

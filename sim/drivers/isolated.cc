@@ -147,6 +147,10 @@ bool KeepFreedMemory() {
   return true;
 }
 
+Violation OutOfMemory(const char* detail) {
+  return {.rule = "out-of-memory", .detail = detail, .outcome = RunOutcome::kOutOfMemory};
+}
+
 }  // namespace
 
 RunResult RunIsolated(const Scenario& scenario, ChoiceSource& source, RunObserver* observer,
@@ -242,7 +246,7 @@ process::MessageWriter& PutResult(const RunResult& result, process::MessageWrite
   for (const auto& [image, peak] : result.peaks) out.Put(image, peak);
   out.Put(result.violation.has_value());
   if (const std::optional<Violation>& violation = result.violation)
-    out.Put(violation->rule, violation->detail, violation->time);
+    out.Put(violation->rule, violation->detail, violation->time, violation->outcome);
   return out;
 }
 
@@ -262,6 +266,7 @@ RunResult TakeResult(process::MessageReader& in) {
   violation.rule = in.TakeText();
   violation.detail = in.TakeText();
   violation.time = in.Take<Time>();
+  violation.outcome = in.Take<RunOutcome>();
   return result;
 }
 
@@ -269,12 +274,12 @@ Violation CauseOfDeath(const Child& child) {
   const int status = child.status();
   Violation violation{std::string(kCrashRule)};
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
-    violation = {std::string(kOutOfMemoryRule),
-                 "a process of dejanet's was killed, as Linux does when it runs out of memory"};
+    violation =
+        OutOfMemory("a process of dejanet's was killed, as Linux does when it runs out of memory");
   } else if (WIFSIGNALED(status)) {
     violation.detail = absl::StrCat("the code under test died: ", strsignal(WTERMSIG(status)));
   } else if (WEXITSTATUS(status) == process::kOutOfMemoryStatus) {
-    violation = {std::string(kOutOfMemoryRule), "dejanet ran out of memory"};
+    violation = OutOfMemory("dejanet ran out of memory");
   } else if (WEXITSTATUS(status) == kHungStatus) {
     violation = {std::string(kHangRule), "the code under test kept running without returning"};
   } else if (WEXITSTATUS(status) == kLeakedStatus) {

@@ -22,13 +22,6 @@ namespace dejanet {
 // Builds a world in the Sim and runs it. It must keep nothing from one call to the next.
 using Scenario = std::function<void(Sim&)>;
 
-inline constexpr std::string_view kOutOfMemoryRule = "out-of-memory";
-
-// Whether the run could not be simulated, which is no verdict on the code under test.
-inline bool IsError(const Violation& violation) {
-  return violation.rule == kGuestErrorRule || violation.rule == kOutOfMemoryRule;
-}
-
 // Plain bytes, since it crosses from one process to another.
 struct RunSummary {
   uint64_t trace_hash = 0;
@@ -44,6 +37,8 @@ struct Mark {
 };
 
 struct RunResult {
+  RunOutcome outcome() const { return violation ? violation->outcome : RunOutcome::kPassed; }
+
   RunSummary summary;
   std::optional<Violation> violation;
   std::vector<Mark> marks;

@@ -193,9 +193,11 @@ void SweepResult::Add(uint64_t seed, const RunResult& run) {
   for (const Mark& mark : run.marks) marks[mark.name] |= mark.reached;
   for (const auto& [image, peak] : run.peaks) peaks[image].Raise(peak);
   if (!run.violation) return;
-  const auto known = std::find_if(
-      failures.begin(), failures.end(),
-      [&](const SweepFailure& failure) { return failure.violation.rule == run.violation->rule; });
+  const auto known =
+      std::find_if(failures.begin(), failures.end(), [&](const SweepFailure& failure) {
+        return failure.violation.rule == run.violation->rule &&
+               failure.violation.outcome == run.outcome();
+      });
   const FaultCounts& struck = run.summary.faults;
   SweepFailure failure{.seed = seed,
                        .violation = *run.violation,
@@ -216,7 +218,7 @@ std::vector<std::string> SweepResult::Unreached() const {
 }
 
 const SweepFailure* SweepResult::Error() const {
-  const auto found = std::ranges::find_if(failures, IsError, &SweepFailure::violation);
+  const auto found = std::ranges::find_if(failures, &Violation::is_error, &SweepFailure::violation);
   return found != failures.end() ? &*found : nullptr;
 }
 

@@ -56,7 +56,7 @@ struct SweepResult {
 
   void Add(uint64_t seed, const RunResult& run);
   std::vector<std::string> Unreached() const;
-  // The failure, if any, for which IsError(). It ends any sweep.
+  // The failure, if any, that is an error. It ends any sweep.
   const SweepFailure* Error() const;
 };
 

@@ -184,11 +184,15 @@ class Guest::Runner final : public Machine {
       std::memcpy(&request, rest.data(), sizeof(request));
       const std::optional<int64_t> answer =
           Serve(request, rest.substr(sizeof(request), request.size));
-      if (!answer) return Fail(kCrashRule, "overwrote memory that is not its own");
+      if (!answer) {
+        failed_ = true;
+        return sim_->Fail(kCrashRule,
+                          std::string(node_->name()) + " overwrote memory that is not its own");
+      }
       header().answer = *answer;
       rest.remove_prefix(std::min(request.footprint(), rest.size()));
     }
-    if (life_ && !failed_ && !life_->alive) Bury();
+    if (life_ && !failed_ && !life_->alive) OnProcessEnded();
   }
 
   std::optional<int64_t> Serve(const guest::Request& request, std::string_view bytes) {
@@ -213,10 +217,10 @@ class Guest::Runner final : public Machine {
       case Op::kDrawSchedule:
         return sim_->choices().Maybe("thread-schedule", node_->id(), {3, 4}, UINT32_MAX);
       case Op::kUnknownCall:
-        Fail(kGuestErrorRule, UnknownCallText(request.value));
+        GiveUp(UnknownCallText(request.value));
         return 0;
       case Op::kGiveUp:
-        Fail(kGuestErrorRule, bytes);
+        GiveUp(bytes);
         return 0;
       default:
         life_->got_going = true;
@@ -232,7 +236,7 @@ class Guest::Runner final : public Machine {
     }
   }
 
-  void Bury() {
+  void OnProcessEnded() {
     for (const size_t stream : {0, 1}) {
       if (output_.has_unfinished_line(stream)) Print(stream, "\n");
     }
@@ -243,13 +247,7 @@ class Guest::Runner final : public Machine {
                                 ? absl::StrCat("died: ", strsignal(WTERMSIG(status)))
                                 : absl::StrCat("exited with status ", WEXITSTATUS(status));
     node_->Note(how);
-    if (const std::string_view rule = RuleBrokenBy(status); !rule.empty()) {
-      const std::string& line = output_.last_line();
-      sim_->Fail(rule,
-                 absl::StrCat(std::string(node_->name()), " ", how,
-                              rule == kGuestErrorRule && WIFEXITED(status) ? " as it started" : "",
-                              line.empty() ? "" : "; its last line was: ", line));
-    }
+    JudgeExit(status, how);
     const bool was_stopped = stopping_;
     Halt();
     if (!was_stopped) Call(options_.on_exit);
@@ -258,24 +256,30 @@ class Guest::Runner final : public Machine {
     start_at_ = was_stopped ? Time() : sim_->now() + options_.restart_after.value_or(Duration());
   }
 
-  std::string_view RuleBrokenBy(int status) const {
+  void JudgeExit(int status, const std::string& how) {
+    const std::string& line = output_.last_line();
+    const std::string what = std::string(node_->name()) + " " + how;
+    const std::string last_line = line.empty() ? "" : "; its last line was: " + line;
     if (WIFSIGNALED(status)) {
-      if ((life_->signals_sent & BitOf(WTERMSIG(status))) != 0) return "";
-      return (kSignalsOfTheHost & BitOf(WTERMSIG(status))) != 0 ? kGuestErrorRule : kCrashRule;
+      const uint64_t signal = BitOf(WTERMSIG(status));
+      if ((life_->signals_sent & signal) != 0) return;
+      if ((kSignalsOfTheHost & signal) != 0) return sim_->GiveUp(kGuestError, what + last_line);
+      return sim_->Fail(kCrashRule, what + last_line);
     }
     const bool asked_to_end =
         (life_->signals_sent & (BitOf(SIGTERM) | BitOf(SIGINT) | BitOf(SIGQUIT))) != 0;
-    if ((WEXITSTATUS(status) == 0 && options_.may_finish) || asked_to_end) return "";
+    if ((WEXITSTATUS(status) == 0 && options_.may_finish) || asked_to_end) return;
     // A mistake in its command or its settings, most likely.
-    if (starts_ == 1 && !life_->got_going) return kGuestErrorRule;
-    return options_.restart_after ? "" : kGuestExitRule;
+    if (starts_ == 1 && !life_->got_going)
+      return sim_->GiveUp(kGuestError, what + " as it started" + last_line);
+    if (!options_.restart_after) sim_->Fail(kGuestExitRule, what + last_line);
   }
 
-  void GiveUp(const absl::Status& status) { Fail(kGuestErrorRule, std::string(status.message())); }
+  void GiveUp(const absl::Status& status) { GiveUp(std::string(status.message())); }
 
-  void Fail(std::string_view rule, std::string_view words) {
+  void GiveUp(std::string_view cause) {
     failed_ = true;
-    sim_->Fail(rule, std::string(node_->name()).append(" ").append(words));
+    sim_->GiveUp(kGuestError, std::string(node_->name()).append(" ").append(cause));
   }
 
   Sim* sim_;

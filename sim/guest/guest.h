@@ -8,7 +8,7 @@
 //
 // A crash of the node kills the program, and the next boot starts it again in the same folder. If
 // the program crashes by itself, that breaks the rule "crash". If it cannot be simulated, the run
-// ends with kGuestErrorRule, which is no verdict on it.
+// ends in an error, which is no verdict on it.
 
 #ifndef DEJANET_SIM_GUEST_GUEST_H_
 #define DEJANET_SIM_GUEST_GUEST_H_
@@ -25,9 +25,6 @@
 #include "sim/sim.h"
 
 namespace dejanet {
-
-// Begins the note on the timeline when a guest looks up a name that no node has.
-inline constexpr std::string_view kUnknownNameNote = "finds no node named ";
 
 struct GuestOptions {
   // If set, a program that exits is started again after this long, whatever its status.

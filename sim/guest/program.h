@@ -6,9 +6,18 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
+
+namespace dejanet {
+
+inline constexpr std::string_view kGuestExitRule = "guest-exit";
+// The label of the error for a program that cannot be simulated.
+inline constexpr std::string_view kGuestError = "guest-error";
+
+}  // namespace dejanet
 
 namespace dejanet::guest {
 

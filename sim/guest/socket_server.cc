@@ -109,9 +109,8 @@ std::optional<int64_t> SocketServer::ServeStream(const Request& request, std::st
 int64_t SocketServer::Resolve(std::string_view name) const {
   const Host* found = host_->network().Resolve(*host_, name);
   if (found == nullptr) {
-    const std::string note = std::string(kUnknownNameNote).append(name);
     host_->world().trace().Add(
-        {.kind = TraceEvent::Kind::kNote, .node = host_->index(), .bytes = note});
+        {.kind = TraceEvent::Kind::kUnknownName, .node = host_->index(), .bytes = name});
     return -ENOENT;
   }
   return host_->network().LookupFails(*host_) ? -EAGAIN : int64_t{AddressOf(*found)};

@@ -213,7 +213,7 @@ TEST(Guest, WhatCannotBeSimulatedIsAnErrorThatNamesTheCause) {
   };
   for (const auto& [program, cause] : cases) {
     Trial trial;
-    trial.sim.Waive(std::string(kGuestErrorRule));
+    trial.sim.Waive(std::string(kGuestError));
     const Guest& guest = trial.Add("guest", program, {.restart_after = 1s});
     ASSERT_EQ(mkfifo((guest.folder() / "fifo").c_str(), S_IRWXU), 0);
     trial.sim.RunFor(1min);

@@ -26,8 +26,10 @@ TEST(Isolated, ARunKeepsThePagesOfLargePayloadsForTheNextOnes) {
 
 TEST(Isolated, AKillIsAnErrorAndAnyOtherSignalACrash) {
   CalmSource source;
-  EXPECT_TRUE(IsError(RunIsolated([](Sim&) { std::raise(SIGKILL); }, source).violation.value()));
-  EXPECT_FALSE(IsError(RunIsolated([](Sim&) { std::raise(SIGABRT); }, source).violation.value()));
+  EXPECT_EQ(RunIsolated([](Sim&) { std::raise(SIGKILL); }, source).outcome(),
+            RunOutcome::kOutOfMemory);
+  EXPECT_EQ(RunIsolated([](Sim&) { std::raise(SIGABRT); }, source).outcome(),
+            RunOutcome::kRuleBroken);
 }
 
 }  // namespace
