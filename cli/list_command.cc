@@ -28,7 +28,8 @@ Exit ListCommand() {
   std::cout << "\nRules\n";
   for (const Rule& rule : Registered().rules) PrintRow(rule.name, DemandOf(rule.name));
   std::cout << "\nFaults\n";
-  for (const FaultInfo& fault : kFaults) PrintRow(fault.name.text(), std::string(fault.summary));
+  for (const Fault fault : AllFaults())
+    PrintRow(InfoOf(fault).name.text(), std::string(InfoOf(fault).summary));
   std::cout << "\nBoards\n";
   for (const hw::BoardText& board : hw::BuiltInBoards()) {
     PrintRow(board.name, hw::BuiltInBoard(std::string(board.name))->summary);

@@ -33,8 +33,10 @@ void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failure
                {"not_judged", result.not_judged},
                {"unreached", result.Unreached()},
                {"failures", Json::array()}};
-  for (size_t i = 0; i < kFaults.size(); ++i)
-    json["faults"][std::string(kFaults[i].name.text())] = result.faults[i];
+  for (const Fault fault : AllFaults()) {
+    json["faults"][std::string(InfoOf(fault).name.text())] =
+        result.faults[static_cast<size_t>(fault)];
+  }
   for (const auto& [image, peak] : result.peaks) {
     json["firmware"][image] = {{"flash", peak.flash}, {"stack", peak.stack}, {"heap", peak.heap}};
   }

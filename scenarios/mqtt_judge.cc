@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/prefetch.h"
+#include "hw_models/node/board_faults.h"
 #include "scenarios/mqtt_protocol.h"
 
 namespace dejanet {
@@ -243,7 +244,7 @@ void MqttJudge::OnNodeEvent(const TraceEvent& event) {
   const auto fault = static_cast<Fault>(event.value);
   if (event.kind == Kind::kClockStep || fault == Fault::kWallClockStep) {
     monitor_.ClockStepped(at);
-  } else if (fault == Fault::kUartOverrun) {
+  } else if (fault == hw::kUartOverrun) {
     parties_[event.node].lost_input = true;
     monitor_.Stalled(at, std::chrono::seconds(5));  // While it resets its modem.
   }

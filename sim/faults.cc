@@ -1,9 +1,11 @@
 #include "sim/faults.h"
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <utility>
 
+#include "core/base/check.h"
 #include "os/text.h"
 #include "sim/disk.h"
 #include "sim/machine.h"
@@ -28,7 +30,51 @@ Duration Bounded(Duration step, Duration error) {
 
 uint64_t WholeMs(Duration duration) { return std::max<int64_t>(1, duration / milliseconds(1)); }
 
+// By number. It is filled in before any code runs, since RegisterFault() comes before main().
+constinit std::array<FaultInfo, kMostFaults> fault_infos = {{
+    {"delay", "bytes arrive late: later writes merge with them, later datagrams overtake"},
+    {"split", "one write arrives in pieces"},
+    {"short-write", "the socket takes only part of a write"},
+    {"loss", "a segment waits for its retransmission, or a datagram is lost"},
+    {"duplicate", "a datagram arrives twice"},
+    {"refusal", "a connection is refused although the peer listens"},
+    {"lookup-failure", "a name lookup fails"},
+    {"reset", "a connection is reset, losing the bytes in transit"},
+    {"half-open", "a connection goes dead and neither end is told"},
+    {"partition", "a node is cut off in both directions for a while"},
+    {"one-way-partition", "a node can only send, or only receive, for a while"},
+    {"drift", "a node's clocks run fast or slow"},
+    {"tick-wrap", "a node boots just before its 32-bit millisecond tick wraps"},
+    {"clock-step", "a node's monotonic clock jumps either way"},
+    {"wall-clock-step", "a node's wall clock jumps either way"},
+    {"stall", "a node runs no code for a while"},
+    {"crash", "a node's process dies, its sockets close, and it restarts"},
+    {"power-loss", "a node dies without a word to its peers, and reboots"},
+    {"lost-write", "a power loss undoes all that was written to the disk but not synced"},
+    {"torn-write", "a power loss leaves some pieces of it, and garbage in others"},
+    {"slow-sync", "the disk takes longer to sync"},
+    {"disk-error", "a write, erase or sync fails"},
+    {"disk-full", "a disk takes no writes for a while"},
+}};
+
 }  // namespace
+
+const FaultInfo& InfoOf(Fault fault) { return fault_infos.at(static_cast<size_t>(fault)); }
+
+std::vector<Fault> AllFaults() {
+  std::vector<Fault> faults;
+  for (size_t i = 0; i < kMostFaults; ++i) {
+    if (!fault_infos[i].name.text().empty()) faults.push_back(static_cast<Fault>(i));
+  }
+  return faults;
+}
+
+bool RegisterFault(Fault fault, const FaultInfo& info) {
+  for (const Fault other : AllFaults())
+    DEJANET_CHECK(other != fault && InfoOf(other).name.text() != info.name.text());
+  fault_infos.at(static_cast<size_t>(fault)) = info;
+  return true;
+}
 
 FaultOptions FaultOptions::Network() {
   return {.delays = true,
@@ -99,10 +145,17 @@ void Faults::EnableHardware() {
     if (sim_->node(i).hardware() != nullptr) machines_.emplace_back(sim_->node(i));
   }
   if (machines_.empty()) return;
-  if (options_.uart_overruns) EnablePerOperation(Fault::kUartOverrun, 1000);
-  if (options_.watchdog_resets) EnableTimed(Fault::kWatchdogReset);
-  if (options_.interrupt_latency) EnableTimed(Fault::kInterruptLatency);
-  if (options_.modem_outages) EnableTimed(Fault::kModemOutage);
+  std::vector<Fault> timed;
+  for (const Fault fault : AllFaults()) {
+    const FaultInfo& info = InfoOf(fault);
+    if (info.enabled_by == nullptr || !(options_.*info.enabled_by)) continue;
+    if (info.one_in == 0) {
+      timed.push_back(fault);
+    } else {
+      EnablePerOperation(fault, info.one_in);
+    }
+  }
+  for (const Fault fault : timed) EnableTimed(fault);
 }
 
 void Faults::Heal() {
@@ -154,7 +207,7 @@ void Faults::StrikeAtRandom(Fault fault) {
   if (sim_->node_count() == 0 || !choices.BeginStep(InfoOf(fault).name, kFaultOwner, ordinal))
     return;
   const bool kills = fault == Fault::kCrash || fault == Fault::kPowerLoss;
-  const bool of_hardware = fault >= Fault::kTornFlash && fault <= Fault::kModemOutage;
+  const bool of_hardware = InfoOf(fault).enabled_by != nullptr;
   const auto* group = kills ? &options_.crash : of_hardware ? &machines_ : nullptr;
   const size_t candidates = group != nullptr ? group->size() : sim_->node_count();
   const auto victim =
@@ -167,7 +220,10 @@ void Faults::StrikeAtRandom(Fault fault) {
   if (node.hardware() != nullptr && (of_hardware || fault == Fault::kPowerLoss)) {
     return node.hardware()->Strike(fault, length, options_);
   }
-  if (fault == Fault::kDiskFull) return node.host().has_disk() ? FillDisk(node, length) : void();
+  if (fault == Fault::kDiskFull) {
+    if (node.host().has_disk()) FillDisk(node, length);
+    return;
+  }
   if (fault == Fault::kPowerLoss && options_.torn_writes && node.host().has_disk()) {
     const uint64_t write = choices.Uniform("at-write", node.id(), 3);
     if (write != 0) return CutPowerAtWrite(node, write, length);
@@ -244,7 +300,8 @@ void Faults::Disconnect(Node& node, Fault fault) {
   StreamEnd& end =
       *connections[sim_->choices().Uniform("connection", node.id(), connections.size() - 1)];
   sim_->world().Struck(fault, node.index(), end.far().host->index());
-  fault == Fault::kReset ? end.Reset() : end.Sever();
+  if (fault == Fault::kReset) return end.Reset();
+  end.Sever();
 }
 
 void Faults::Crash(Node& node, Duration down_for) { Kill(node, Fault::kCrash, down_for); }
@@ -263,7 +320,11 @@ void Faults::FillDisk(Node& node, Duration duration) {
 void Faults::Kill(Node& node, Fault fault, Duration down_for) {
   if (!node.up()) return;
   sim_->world().Struck(fault, node.index(), kNoNode, "down for " + DurationText(down_for));
-  fault == Fault::kCrash ? node.Crash() : node.CutPower();
+  if (fault == Fault::kCrash) {
+    node.Crash();
+  } else {
+    node.CutPower();
+  }
   sim_->InBackground(down_for, [this, &node, healing = healings_, cause = sim_->choices().cause()] {
     sim_->choices().set_cause(cause);
     if (healing == healings_) Boot(node);

@@ -84,7 +84,7 @@ class Faults {
   // In the middle of the `n`-th write or erase from now on its disk, counting from 1.
   void CutPowerAtWrite(Node& node, uint64_t n, Duration down_for);
   void FillDisk(Node& node, Duration duration);
-  // Neither of these two has any effect on a board, and a guest's clock never steps back.
+  // Neither of these two has any effect on Hardware, and a Machine's clock never steps back.
   void Stall(Node& node, Duration duration);
   void StepClock(Node& node, Duration by);
   void StepWallClock(Node& node, Duration by);

@@ -131,7 +131,7 @@ class Node final : private Schedulable {
     uint64_t count;
   };
 
-  // Room for an MQTT client, its connection and a message in flight.
+  // Room for a typical client, its connection and a message in flight.
   static constexpr size_t kNearbyBytes = 2176;
 
   void OnDue() override;

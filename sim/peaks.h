@@ -1,4 +1,4 @@
-// The most memory that firmware has used, for the summary of a sweep.
+// The most memory that each emulated program has used, for the summary of a sweep.
 
 #ifndef DEJANET_SIM_PEAKS_H_
 #define DEJANET_SIM_PEAKS_H_

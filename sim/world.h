@@ -56,7 +56,7 @@ class World {
   Choices choices_;
   Trace trace_;
   int64_t work_ = 0;
-  std::array<Chance, kFaults.size()> odds_{};
+  std::array<Chance, kMostFaults> odds_{};
   FaultCounts struck_{};
 };
 

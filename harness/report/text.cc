@@ -139,13 +139,14 @@ std::string FaultsText(const SweepResult& result) {
     absl::StrAppend(&text, causes.empty() ? "" : " ", causes, ".\n");
   }
   size_t shown = 0;
-  for (size_t i = 0; i < kFaults.size(); ++i) {
-    if (result.faults[i] == 0) continue;
+  for (const Fault fault : AllFaults()) {
+    const uint64_t count = result.faults[static_cast<size_t>(fault)];
+    if (count == 0) continue;
+    const std::string name(InfoOf(fault).name.text());
     if (shown == 0) text += "Faults that struck:";
-    absl::StrAppendFormat(&text, "%s%12s %s", shown % kColumns == 0 ? "\n" : "",
-                          WithCommas(result.faults[i]), std::string(kFaults[i].name.text()));
-    if (++shown % kColumns != 0)
-      text.append(18 - std::min<size_t>(17, kFaults[i].name.text().size()), ' ');
+    absl::StrAppendFormat(&text, "%s%12s %s", shown % kColumns == 0 ? "\n" : "", WithCommas(count),
+                          name);
+    if (++shown % kColumns != 0) text.append(18 - std::min<size_t>(17, name.size()), ' ');
   }
   text.erase(text.find_last_not_of(' ') + 1);
   return text + (shown == 0 ? "No fault struck.\n" : "\n");

@@ -22,6 +22,18 @@ constexpr uint64_t kMostInstructionsToWait = 100'000;
 constexpr uint64_t kMostOperationsToWait = 48;
 
 bool RegisterBoards() {
+  RegisterFault(
+      kTornFlash,
+      {"torn-flash", "a board's flash write or erase is cut short, with only some bits changed"});
+  RegisterFault(kWatchdogReset, {"watchdog-reset", "a board restarts at once, and keeps its RAM",
+                                 &FaultOptions::watchdog_resets});
+  RegisterFault(kUartOverrun, {"uart-overrun", "a board's UART loses bytes from the modem",
+                               &FaultOptions::uart_overruns, /*one_in=*/1000});
+  RegisterFault(kInterruptLatency,
+                {"interrupt-latency", "a board's interrupt handlers start late for a while",
+                 &FaultOptions::interrupt_latency});
+  RegisterFault(kModemOutage, {"modem-outage", "a board's modem loses its network for a while",
+                               &FaultOptions::modem_outages});
   Register(
       {.name = "boards",
        .order = 50,
@@ -58,7 +70,8 @@ void BoardNode::SetUp(Node& node, std::string default_host) {
   if (board_.uarts().size() > 1) modem_.emplace(node, board_.uart(1), std::move(default_host));
   if (board_.flash() == nullptr) return;
   board_.flash()->OnOperation([this](const NorFlash::Operation&) {
-    if (ambush_.flash_operations > 0 && --ambush_.flash_operations == 0) board_.RequestStop();
+    if (pending_cut_.flash_operations > 0 && --pending_cut_.flash_operations == 0)
+      board_.RequestStop();
   });
 }
 
@@ -77,7 +90,7 @@ void BoardNode::Boot() {
 Time BoardNode::Poll() {
   CatchUp();
   if (power_due_) {
-    sim_->faults().CutPower(*node_, ambush_.down_for);
+    sim_->faults().CutPower(*node_, pending_cut_.down_for);
     return kNever;
   }
   if (restarted_) {
@@ -98,7 +111,7 @@ Time BoardNode::Poll() {
 void BoardNode::CatchUp() {
   for (Stop stop = Stop::kNone; stop != Stop::kTime && !halted_;) {
     const RunLimits limits{.until = sim_->now(),
-                           .instructions = ambush_.instruction - board_.instructions()};
+                           .instructions = pending_cut_.instruction - board_.instructions()};
     stop = debugger_ != nullptr ? debugger_->Run(board_, limits) : board_.Run(limits);
     OnStop(stop);
   }
@@ -138,7 +151,7 @@ void BoardNode::Halt() {
   TearFlash();
   halted_ = true;
   restarted_ = false;
-  ambush_ = {};
+  pending_cut_ = {};
 }
 
 void BoardNode::TearFlash() {
@@ -148,8 +161,8 @@ void BoardNode::TearFlash() {
   const uint64_t tear = sim_->choices().Maybe("tear", node_->id(), {7, 8}, UINT16_MAX);
   flash->Interrupt(tear);
   if (tear == 0) return;
-  Struck(Fault::kTornFlash, absl::StrCat(operation.is_erase ? "erase" : "write", " at 0x",
-                                         absl::Hex(operation.range.base)));
+  Struck(kTornFlash, absl::StrCat(operation.is_erase ? "erase" : "write", " at 0x",
+                                  absl::Hex(operation.range.base)));
 }
 
 void BoardNode::SetDrift(int32_t ppm) {
@@ -159,8 +172,8 @@ void BoardNode::SetDrift(int32_t ppm) {
 
 void BoardNode::Strike(Fault fault, Duration length, const FaultOptions& options) {
   if (fault == Fault::kPowerLoss) return AimPowerLoss(length, options.torn_flash);
-  if (fault == Fault::kWatchdogReset) return ResetByWatchdog();
-  if (fault == Fault::kModemOutage) return LoseNetwork(length);
+  if (fault == kWatchdogReset) return ResetByWatchdog();
+  if (fault == kModemOutage) return LoseNetwork(length);
   const uint64_t latency =
       sim_->choices().Uniform("latency", node_->id(), kMostLatencyMicroseconds);
   if (latency > 0) DelayInterrupts(microseconds(latency), length);
@@ -174,24 +187,25 @@ void BoardNode::AimPowerLoss(Duration down_for, bool at_flash) {
     if (n > 0) return CutPowerAtFlashOperation(n, down_for);
   }
   const uint64_t n = choices.Maybe("at-instruction", node_->id(), {3, 4}, kMostInstructionsToWait);
-  n > 0 ? CutPowerAfter(n, down_for) : sim_->faults().CutPower(*node_, down_for);
+  if (n > 0) return CutPowerAfter(n, down_for);
+  sim_->faults().CutPower(*node_, down_for);
 }
 
 void BoardNode::CutPowerAfter(uint64_t instructions, Duration down_for) {
   CatchUp();
-  ambush_ = {.instruction = board_.instructions() + instructions, .down_for = down_for};
+  pending_cut_ = {.instruction = board_.instructions() + instructions, .down_for = down_for};
   node_->host().Wake();
 }
 
 void BoardNode::CutPowerAtFlashOperation(uint64_t n, Duration down_for) {
   CatchUp();
-  ambush_ = {.flash_operations = n, .down_for = down_for};
+  pending_cut_ = {.flash_operations = n, .down_for = down_for};
   node_->host().Wake();
 }
 
 void BoardNode::ResetByWatchdog() {
   if (!node_->up()) return;
-  Struck(Fault::kWatchdogReset, "");
+  Struck(kWatchdogReset, "");
   node_->CutPower();
   board_.Reset();
   keeps_ram_ = true;
@@ -200,8 +214,7 @@ void BoardNode::ResetByWatchdog() {
 
 void BoardNode::DelayInterrupts(Duration latency, Duration duration) {
   CatchUp();
-  Struck(Fault::kInterruptLatency,
-         "of " + DurationText(latency) + " for " + DurationText(duration));
+  Struck(kInterruptLatency, "of " + DurationText(latency) + " for " + DurationText(duration));
   board_.SetInterruptLatency(latency);
   latency_until_ = After(sim_->now(), duration);
   node_->host().Wake();
@@ -215,14 +228,14 @@ void BoardNode::DelayInterrupts(Duration latency, Duration duration) {
 
 void BoardNode::LoseNetwork(Duration duration) {
   if (!modem_) return;
-  Struck(Fault::kModemOutage, "for " + DurationText(duration));
+  Struck(kModemOutage, "for " + DurationText(duration));
   modem_->LoseNetworkUntil(After(sim_->now(), duration));
 }
 
 void BoardNode::Heal() {
   CatchUp();
   // A power loss that has already stopped the board goes ahead, and is brief.
-  ambush_ = {};
+  pending_cut_ = {};
   board_.SetInterruptLatency({});
   if (modem_) modem_->LoseNetworkUntil({});
   node_->host().Wake();
@@ -231,10 +244,10 @@ void BoardNode::Heal() {
 void BoardNode::RollOverrun() {
   Uart& uart = board_.uart(1);
   if (uart.waiting() == 0) return;
-  const uint64_t count = sim_->world().Roll(Fault::kUartOverrun, node_->id(),
+  const uint64_t count = sim_->world().Roll(kUartOverrun, node_->id(),
                                             std::min<uint64_t>(uart.waiting(), kMostBytesLost));
   if (count == 0) return;
-  Struck(Fault::kUartOverrun, absl::StrCat("loses ", count, count == 1 ? " byte" : " bytes"));
+  Struck(kUartOverrun, absl::StrCat("loses ", count, count == 1 ? " byte" : " bytes"));
   uart.Overrun(count);
 }
 

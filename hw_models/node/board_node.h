@@ -21,6 +21,7 @@
 #include <vector>
 
 #include "hw_models/boards/board.h"
+#include "hw_models/node/board_faults.h"
 #include "hw_models/node/modem.h"
 #include "sim/machine.h"
 #include "sim/sim.h"
@@ -73,7 +74,7 @@ class BoardNode final : public Hardware, private SerialDevice {
 
  private:
   // A power loss that waits for its moment.
-  struct Ambush {
+  struct PendingCut {
     uint64_t instruction = UINT64_MAX;
     uint64_t flash_operations = 0;
     Duration down_for{};
@@ -104,12 +105,12 @@ class BoardNode final : public Hardware, private SerialDevice {
   std::string label_;
   std::string line_;
   std::vector<std::function<void(std::string_view)>> on_line_;
-  Ambush ambush_;
+  PendingCut pending_cut_;
   Time latency_until_;
   Time booted_at_;
   uint64_t boots_ = 0;
   bool halted_ = true;      // Until the next boot.
-  bool power_due_ = false;  // The ambush has stopped the board, and its node is still up.
+  bool power_due_ = false;  // The pending cut has stopped the board, and its node is still up.
   bool restarted_ = false;  // The board has reset itself, and its node is still up.
   bool keeps_ram_ = false;  // Through the next boot.
 };

@@ -33,7 +33,7 @@ std::string Quoted(const std::string& text, toml::format_flags flags = {}) {
   return quoted;
 }
 
-// TOML's strings hold only UTF-8, and a guest's file may hold any bytes.
+// TOML's strings hold only UTF-8, and a scenario's file may hold any bytes.
 std::string FileValue(const std::string& contents) {
   std::string quoted = Quoted(contents, toml::format_flags::allow_multi_line_strings);
   try {

@@ -79,7 +79,7 @@ TEST(Disk, AJournalOnItLosesNothingConfirmedUnderEveryFault) {
     for (size_t i = 0; i < struck.size(); ++i) struck[i] += sim.world().struck()[i];
   }
   for (auto i = static_cast<size_t>(Fault::kCrash); i <= static_cast<size_t>(Fault::kDiskFull); ++i)
-    EXPECT_GT(struck[i], 0) << kFaults[i].name.text();
+    EXPECT_GT(struck[i], 0) << InfoOf(static_cast<Fault>(i)).name.text();
 }
 
 }  // namespace

@@ -341,7 +341,8 @@ TEST(Examples, TheFleetPassesAndEveryFaultOfAStreamStrikes) {
     for (size_t i = 0; i < struck.size(); ++i) struck[i] += result.summary.faults[i];
   }
   for (size_t i = 0; i < static_cast<size_t>(Fault::kLostWrite); ++i) {
-    EXPECT_EQ(struck[i] > 0, static_cast<Fault>(i) != Fault::kDuplicate) << kFaults[i].name.text();
+    EXPECT_EQ(struck[i] > 0, static_cast<Fault>(i) != Fault::kDuplicate)
+        << InfoOf(static_cast<Fault>(i)).name.text();
   }
 }
 

@@ -76,7 +76,7 @@ TEST(Seeds, EachRepeatsItselfDiffersFromOthersAndTogetherStrikeEveryFault) {
   }
   // The rest need a disk.
   for (size_t i = 0; i < static_cast<size_t>(Fault::kLostWrite); ++i)
-    EXPECT_GT(struck[i], 0) << kFaults[i].name.text();
+    EXPECT_GT(struck[i], 0) << InfoOf(static_cast<Fault>(i)).name.text();
 }
 
 TEST(Seeds, CalmAnswersStrikeNothing) {
