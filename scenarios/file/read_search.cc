@@ -1,12 +1,19 @@
 #include "scenarios/file/read_search.h"
 
-#include "scenarios/rules.h"
+#include "harness/registry.h"
+#include "sim/violation.h"
 
 namespace dejanet::scenario {
 namespace {
 
 constexpr uint64_t kMostClients = 64;
 constexpr uint64_t kMostSteps = 10'000;
+
+// False for those that end a run whether or not it is judged by them.
+bool CanBeWaived(std::string_view rule) {
+  return rule != kSpinRule && rule != kCrashRule && rule != kHangRule && rule != kLeakRule &&
+         rule != kNondeterminismRule;
+}
 
 }  // namespace
 
@@ -34,7 +41,7 @@ event_loop::Options ReadEventLoop(const Value& value) {
 
 Words ReadWaivers(const std::vector<const Value*>& values) {
   Words rules;
-  for (const Rule* rule : AllRules()) rules.emplace_back(rule->name);
+  for (const Rule& rule : Registered().rules) rules.emplace_back(rule.name);
   Words waived;
   for (const Value* value : values) {
     const std::string& rule = waived.emplace_back(rules[value->AsOneOf(rules)]);

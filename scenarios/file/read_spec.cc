@@ -80,14 +80,24 @@ class SpecReader {
     if (const Value* v = root.Get("link")) spec_.link = ReadLink(*v, {});
     const Value* brokers = root.Get("broker");
     const Value* groups = root.Get("clients");
+    std::vector<std::pair<const NodeKind*, const Value*>> others;
+    for (const NodeKind& kind : Registered().node_kinds) {
+      for (const Value* table : NamedTables(root.Get(kind.table)))
+        others.emplace_back(&kind, table);
+    }
     const Value* faults = root.Get("faults");
     const std::vector<const Value*> steps = root.GetList("step");
     root.Finish();
 
     for (const Value* broker : NamedTables(brokers)) ReadBroker(*broker);
-    if (spec_.brokers.empty()) document_->root().Fail("a scenario needs a [broker.NAME] table");
+    const bool needs_broker = others.empty() || groups != nullptr;
+    if (needs_broker && spec_.brokers.empty())
+      document_->root().Fail("a scenario needs a [broker.NAME] table");
     for (const Value* group : NamedTables(groups)) {
       if (ok()) ReadGroup(*group);
+    }
+    for (const auto& [kind, table] : others) {
+      if (ok()) ReadRegisteredGroup(*kind, *table);
     }
     CheckNamesDiffer();
     if (ok()) FindReceivers();
@@ -126,7 +136,9 @@ class SpecReader {
     }
     if (!IsName(table.key())) table.Fail("a name is 1 to 64 bytes of letters, digits, _ and -");
     if (!names_.emplace(table.key(), Named{nodes, numbered, &table}).second) {
-      table.Fail("a broker already has this name");
+      const bool is_broker = names_[table.key()].nodes.first < spec_.brokers.size();
+      table.Fail(is_broker ? "a broker already has this name"
+                           : "another node already has this name");
     }
     return nodes;
   }
@@ -242,14 +254,27 @@ class SpecReader {
     ChooseListener(settings, mqtt::ListenersOf(broker.settings));
   }
 
-  void ReadGroup(const Value& value) {
-    Table table(value);
+  GroupSpec& AddGroup(const Value& value, Table& table) {
     GroupSpec& group = spec_.groups.emplace_back();
     group.name = value.key();
     const Value* count = table.Get("count");
     group.numbered = count != nullptr;
     group.nodes =
         AddNodes(value, group.numbered ? count->AsNumber(1, kMostNodes) : 1, group.numbered);
+    return group;
+  }
+
+  void ReadRegisteredGroup(const NodeKind& kind, const Value& value) {
+    Table table(value);
+    GroupSpec& group = AddGroup(value, table);
+    if (const Value* v = table.Get("link")) group.link = ReadLink(*v, spec_.link);
+    group.registered = kind.read(table);
+    table.Finish();
+  }
+
+  void ReadGroup(const Value& value) {
+    Table table(value);
+    GroupSpec& group = AddGroup(value, table);
     ReadAddress(table, group.settings);
     const Value* firmware = table.Get("firmware");
     const Value* command = firmware == nullptr ? table.Get("command") : nullptr;
@@ -290,6 +315,10 @@ class SpecReader {
     return node >= spec_.brokers.size() && GroupOf(spec_, node).firmware.has_value();
   }
 
+  bool IsRegistered(uint32_t node) const {
+    return node >= spec_.brokers.size() && GroupOf(spec_, node).registered != nullptr;
+  }
+
   bool IsGuest(uint32_t node) const {
     return node < spec_.brokers.size() ? spec_.brokers[node].guest.has_value()
                                        : GroupOf(spec_, node).guest.has_value();
@@ -301,7 +330,7 @@ class SpecReader {
       if (receivers_[i] == nullptr || !firmware) continue;
       const NodeRange nodes = ReadNodes(*receivers_[i]);
       if (nodes.count != 1 || nodes.first < spec_.brokers.size() || IsBoard(nodes.first) ||
-          IsGuest(nodes.first)) {
+          IsGuest(nodes.first) || IsRegistered(nodes.first)) {
         receivers_[i]->Fail("expected one client that is not firmware or a guest");
       }
       firmware->exactly_once_at = nodes.first;
@@ -311,6 +340,9 @@ class SpecReader {
   void CheckSuitsNode(const Value& on, const StepSpec& step) const {
     using enum Action;
     const Action action = step.action;
+    const bool is_command =
+        action == kUpdate || action == kStop || action == kStart || action == kPublish;
+    if (is_command && IsRegistered(step.on.first)) on.Fail("only a fault can be done to that node");
     if (!IsGuest(step.on.first)) {
       if (action == kSignal) on.Fail("that needs a guest");
     } else if (action == kUpdate || action == kPublish) {
@@ -363,7 +395,11 @@ class SpecReader {
     CheckSuitsNode(*on, step);
     const bool on_broker = step.on.first < spec_.brokers.size();
     if (step.action == Action::kUpdate) {
-      on_broker ? ReadUpdate(value, table, step) : on->Fail("only a broker takes an update");
+      if (on_broker) {
+        ReadUpdate(value, table, step);
+      } else {
+        on->Fail("only a broker takes an update");
+      }
       return step;
     }
     if (step.action != Action::kPublish) {

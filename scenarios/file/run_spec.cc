@@ -25,7 +25,10 @@ class Runner {
     for (const BrokerSpec& broker : spec_->brokers) AddBroker(broker);
     for (const GroupSpec& group : spec_->groups) {
       for (uint32_t number = 1; number <= group.nodes.count; ++number) {
-        if (group.firmware) {
+        if (group.registered) {
+          sim_->AddNode(NodeName(group, number), group.registered(*sim_));
+          members_.emplace_back();
+        } else if (group.firmware) {
           AddBoard(group, *group.firmware, number);
         } else if (group.guest) {
           AddGuest(group, *group.guest, number);
@@ -50,8 +53,9 @@ class Runner {
   }
 
  private:
-  using Member =
-      std::variant<FleetBroker, FleetClient, FleetFirmware, std::reference_wrapper<Guest>>;
+  // Empty for a node of a registered kind.
+  using Member = std::variant<std::monostate, FleetBroker, FleetClient, FleetFirmware,
+                              std::reference_wrapper<Guest>>;
 
   Node& NodeAt(uint32_t index) const { return sim_->node(index); }
   Member MemberAt(uint32_t index) const { return members_[index]; }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/broker/settings.h"
+#include "harness/registry.h"
 #include "scenarios/client_settings.h"
 #include "scenarios/event_loop/event_loop.h"
 #include "scenarios/firmware.h"
@@ -81,6 +82,7 @@ struct GroupSpec {
   ClientExpectations expect;
   std::optional<FirmwareSpec> firmware;     // If set, its nodes are boards.
   std::optional<guests::ClientSpec> guest;  // If set, they are Linux programs.
+  NodeKind::Factory registered;  // If set, they are of a registered kind, and not clients.
 };
 
 enum class Action : uint8_t {
