@@ -108,7 +108,11 @@ class Disk::Store final : public Storage, private Schedulable {
     bool erases = false;
 
     void ApplyTo(Banks& banks) const {
-      erases ? banks.at(bank).clear() : Overwrite(banks.at(bank), offset, bytes);
+      if (erases) {
+        banks.at(bank).clear();
+      } else {
+        Overwrite(banks.at(bank), offset, bytes);
+      }
     }
   };
 

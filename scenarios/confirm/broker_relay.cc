@@ -91,7 +91,11 @@ void BrokerRelay::Boot(Node& node) {
   node_ = &node;
   lateness_ = stage_->Lateness();
   judge_->AddBroker(node, promise_, {swarm::kFirstPort});
-  wanted_ ? Launch() : judge_->monitor().Stopped(judge_->At(node));
+  if (wanted_) {
+    Launch();
+  } else {
+    judge_->monitor().Stopped(judge_->At(node));
+  }
 }
 
 void BrokerRelay::Launch() {

@@ -327,7 +327,11 @@ class Director final : private TraceObserver {
     const uint32_t fault = dice_.UpTo("fault", 5);
     if (fault < 2) return sim_->faults().Stall(node, length);
     const Duration by = fault % 2 == 0 ? length : -length;
-    fault < 4 ? sim_->faults().StepClock(node, by) : sim_->faults().StepWallClock(node, by);
+    if (fault < 4) {
+      sim_->faults().StepClock(node, by);
+    } else {
+      sim_->faults().StepWallClock(node, by);
+    }
   }
 
   void Cut() {

@@ -60,7 +60,11 @@ class ClientNode::Series final : public Schedulable {
   void OnDue() override {
     sim().choices().set_cause({});
     owner_->PublishStamped(series_, sent_++);
-    sent_ < series_.count ? Wait(series_.every) : sim().EndWork();
+    if (sent_ < series_.count) {
+      Wait(series_.every);
+    } else {
+      sim().EndWork();
+    }
   }
 
   void Prefetch(int hops) const override {

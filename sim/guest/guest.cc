@@ -10,7 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "harness/registry.h"
-#include "sim/guest/berth.h"
+#include "sim/guest/launcher.h"
 #include "sim/guest/output.h"
 #include "sim/guest/socket_server.h"
 #include "sim/machine.h"
@@ -67,14 +67,18 @@ class Guest::Runner final : public Machine {
       start_at_ = {};
       node.host().Wake();
     });
-    absl::StatusOr<guest::Berth::Lease> berth = guest::Berth::Take(node_->name(), program);
-    berth.ok() ? void(berth_ = *std::move(berth)) : GiveUp(berth.status());
+    absl::StatusOr<guest::Launcher::Lease> launcher = guest::Launcher::Take(node_->name(), program);
+    if (launcher.ok()) {
+      launcher_ = *std::move(launcher);
+    } else {
+      GiveUp(launcher.status());
+    }
     sim.AddBacklog([this] { return stopping_ || (AwaitsStart() && start_at_ == Time()); });
   }
 
   Node& node() const { return *node_; }
   bool running() const { return life_.has_value(); }
-  std::filesystem::path folder() const { return berth_ ? berth_->folder() : ""; }
+  std::filesystem::path folder() const { return launcher_ ? launcher_->folder() : ""; }
 
   void Signal(int signal) {
     if (!life_ || signal < 1 || signal > SIGRTMAX) return;
@@ -107,7 +111,7 @@ class Guest::Runner final : public Machine {
     uint64_t signals_sent = 0;
   };
 
-  Mailbox::Header& header() const { return berth_->mailbox().header; }
+  Mailbox::Header& header() const { return launcher_->mailbox().header; }
   int64_t ClockAt(Time time) const {
     return Nanos(node_->host().clock().Monotonic(time) + clock_offset_);
   }
@@ -123,7 +127,7 @@ class Guest::Runner final : public Machine {
   bool AwaitsStart() const { return node_->up() && !life_ && wanted_ && !done_; }
 
   Time Poll() override {
-    while (berth_ && !failed_ && node_->up()) {
+    while (launcher_ && !failed_ && node_->up()) {
       if (!life_) {
         if (!AwaitsStart()) break;
         if (sim_->now() < start_at_) return start_at_;
@@ -143,7 +147,7 @@ class Guest::Runner final : public Machine {
   }
 
   void Halt() override {
-    if (berth_) berth_->Kill();
+    if (launcher_) launcher_->Kill();
     life_.reset();
     stopping_ = done_ = false;
   }
@@ -151,10 +155,10 @@ class Guest::Runner final : public Machine {
   void Launch() {
     Call(options_.on_start);
     output_.Restart();
-    life_.emplace(guest::SocketServer(node_->host(), berth_->mailbox()));
+    life_.emplace(guest::SocketServer(node_->host(), launcher_->mailbox()));
     const auto id = static_cast<int32_t>((node_->index() * 64 + starts_++ % 64) % 100'000);
-    EndTurn(berth_->Start({guest::SocketServer::AddressOf(node_->host()),
-                           kFirstProcessId + id * 1000, Clock(), WallOffset()}));
+    EndTurn(launcher_->Start({guest::SocketServer::AddressOf(node_->host()),
+                              kFirstProcessId + id * 1000, Clock(), WallOffset()}));
   }
 
   void Resume() {
@@ -163,7 +167,7 @@ class Guest::Runner final : public Machine {
     turn.horizon = ClockAt(std::min(sim_->QuietUntil(), sim_->now() + std::chrono::hours(24)));
     turn.wall_offset = WallOffset();
     turn.signals = std::exchange(life_->signals, 0);
-    EndTurn(berth_->Resume());
+    EndTurn(launcher_->Resume());
   }
 
   void EndTurn(const absl::StatusOr<bool>& alive) {
@@ -175,7 +179,7 @@ class Guest::Runner final : public Machine {
   void ServeTurn() {
     life_->turn_unserved = false;
     life_->wake_at = 0;
-    const Mailbox& mailbox = berth_->mailbox();
+    const Mailbox& mailbox = launcher_->mailbox();
     std::string_view rest(mailbox.requests, std::min<size_t>(std::exchange(header().used, 0),
                                                              sizeof(mailbox.requests)));
     // A callback may crash the node.
@@ -242,7 +246,8 @@ class Guest::Runner final : public Machine {
     }
     if (!life_ || failed_) return;
     // A handler that reports a fault and exits does not make it any less of a crash.
-    const int status = header().fault != 0 ? W_EXITCODE(0, header().fault) : berth_->exit_status();
+    const int status =
+        header().fault != 0 ? W_EXITCODE(0, header().fault) : launcher_->exit_status();
     const std::string how = WIFSIGNALED(status)
                                 ? absl::StrCat("died: ", strsignal(WTERMSIG(status)))
                                 : absl::StrCat("exited with status ", WEXITSTATUS(status));
@@ -285,7 +290,7 @@ class Guest::Runner final : public Machine {
   Sim* sim_;
   GuestOptions options_;
   Node* node_ = nullptr;
-  guest::Berth::Lease berth_;
+  guest::Launcher::Lease launcher_;
   std::optional<Life> life_;
   guest::Output output_;
   Duration clock_offset_{};

@@ -97,7 +97,7 @@ struct Mailbox {
     char host_name[65];
     uint32_t address;
     int32_t process_id;  // As the guest sees it.
-    bool keep_original;  // See Berth.
+    bool keep_original;  // See Launcher.
 
     // Set by the simulator for each turn. Times are nanoseconds of the guest's monotonic clock.
     int64_t now;  // The guest may sleep on by itself, to before `horizon`.

@@ -27,7 +27,11 @@ std::string Survivor(ChoiceSource& source, bool power_fails) {
   sim.RunUntilIdle();
   EXPECT_EQ(synced, Time(milliseconds(1)));
   storage.Write(0, 64, std::string(64, 'u'));
-  power_fails ? node.CutPower() : node.Crash();
+  if (power_fails) {
+    node.CutPower();
+  } else {
+    node.Crash();
+  }
   EXPECT_EQ(node.disk().Contents("s", 0).substr(0, 64), std::string(64, 's'));
   return std::string(node.disk().Contents("s", 0).substr(64));
 }

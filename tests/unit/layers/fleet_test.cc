@@ -42,7 +42,13 @@ class LayeredFleetTest : public testing::TestWithParam<MqttTransport> {
     }
     sim_.RunFor(50ms);
     int admitted = 0;
-    for (const FleetClient client : clients) client.connected() ? void(++admitted) : client.Stop();
+    for (const FleetClient client : clients) {
+      if (client.connected()) {
+        ++admitted;
+      } else {
+        client.Stop();
+      }
+    }
     return admitted;
   }
 

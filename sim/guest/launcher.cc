@@ -1,4 +1,4 @@
-#include "sim/guest/berth.h"
+#include "sim/guest/launcher.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -29,23 +29,23 @@ namespace dejanet::guest {
 namespace {
 
 // What this process keeps between runs.
-class Harbour {
+class LauncherPool {
  public:
   // A fork of the process gets one of its own.
-  static Harbour& Get() {
+  static LauncherPool& Get() {
     if (current_ == nullptr) {
       std::atexit(Close);
       std::at_quick_exit(Close);
     }
     if (current_ == nullptr || current_->owner_ != getpid()) {
       Close();
-      current_ = new Harbour;
+      current_ = new LauncherPool;
     }
     return *current_;
   }
 
-  ~Harbour() {
-    berths.clear();
+  ~LauncherPool() {
+    launchers.clear();
     close(shim);
     close(null);
   }
@@ -59,19 +59,19 @@ class Harbour {
 
   TempFolder root{"dejanet-guests"};
   int folders = 0;
-  std::list<Berth> berths;
+  std::list<Launcher> launchers;
   const int shim = memfd_create("dejanet-shim", MFD_CLOEXEC);
   const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
  private:
-  Harbour() {
+  LauncherPool() {
     DEJANET_CHECK(
         std::cmp_equal(write(shim, embedded::kShim, embedded::kShimSize), embedded::kShimSize));
   }
 
   static void Close() { delete std::exchange(current_, nullptr); }
 
-  static inline Harbour* current_ = nullptr;
+  static inline LauncherPool* current_ = nullptr;
   const pid_t owner_ = getpid();
 };
 
@@ -92,13 +92,13 @@ std::vector<std::string> EnvironmentOf(const Program& program) {
   return environment;
 }
 
-absl::Status MakeRoomFor(size_t berths) {
+absl::Status MakeRoomFor(size_t launchers) {
   constexpr rlim_t kDescriptorsEach = 11;
   constexpr rlim_t kOtherDescriptors = 256;
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   const rlim_t needed =
-      std::max<rlim_t>(berths * kDescriptorsEach + kOtherDescriptors, kNullDescriptor + 1);
+      std::max<rlim_t>(launchers * kDescriptorsEach + kOtherDescriptors, kNullDescriptor + 1);
   files.rlim_cur = std::max(files.rlim_cur, needed);
   if (setrlimit(RLIMIT_NOFILE, &files) == 0) return absl::OkStatus();
   return absl::ResourceExhaustedError("cannot run: it needs a limit of " + std::to_string(needed) +
@@ -110,32 +110,32 @@ void Ring(int pipe) { DEJANET_CHECK(write(pipe, "", 1) == 1); }
 
 }  // namespace
 
-void Berth::Release::operator()(Berth* berth) const {
+void Launcher::Release::operator()(Launcher* launcher) const {
   shared_cpu.LetGo();
-  berth->Kill();
-  berth->taken_ = false;
-  if (!berth->spoiled_) return;
-  Harbour::Get().berths.remove_if([&](const Berth& each) { return &each == berth; });
+  launcher->Kill();
+  launcher->taken_ = false;
+  if (!launcher->spoiled_) return;
+  LauncherPool::Get().launchers.remove_if([&](const Launcher& each) { return &each == launcher; });
 }
 
-absl::StatusOr<Berth::Lease> Berth::Take(std::string_view name, const Program& program) {
+absl::StatusOr<Launcher::Lease> Launcher::Take(std::string_view name, const Program& program) {
   if (embedded::kShimSize == 0) return absl::UnimplementedError("cannot run: guests need x86-64");
-  Harbour& harbour = Harbour::Get();
-  auto berth = std::ranges::find_if(
-      harbour.berths, [&](const Berth& each) { return !each.taken_ && each.name_ == name; });
-  if (berth == harbour.berths.end()) {
-    if (absl::Status room = MakeRoomFor(harbour.berths.size() + 1); !room.ok()) return room;
-    absl::StatusOr<std::filesystem::path> folder = harbour.NewFolder();
+  LauncherPool& pool = LauncherPool::Get();
+  auto launcher = std::ranges::find_if(
+      pool.launchers, [&](const Launcher& each) { return !each.taken_ && each.name_ == name; });
+  if (launcher == pool.launchers.end()) {
+    if (absl::Status room = MakeRoomFor(pool.launchers.size() + 1); !room.ok()) return room;
+    absl::StatusOr<std::filesystem::path> folder = pool.NewFolder();
     if (!folder.ok()) return folder.status();
-    berth = harbour.berths.emplace(berth, name, *std::move(folder), harbour.root.lifeline());
+    launcher = pool.launchers.emplace(launcher, name, *std::move(folder), pool.root.lifeline());
   }
-  berth->taken_ = true;
-  Lease lease(&*berth);
-  if (absl::Status status = lease->Furnish(program); !status.ok()) return status;
+  launcher->taken_ = true;
+  Lease lease(&*launcher);
+  if (absl::Status status = lease->ResetFolder(program); !status.ok()) return status;
   return lease;
 }
 
-Berth::Berth(std::string_view name, std::filesystem::path folder, int lifeline)
+Launcher::Launcher(std::string_view name, std::filesystem::path folder, int lifeline)
     : name_(name),
       folder_(std::move(folder)),
       lifeline_(lifeline),
@@ -149,7 +149,7 @@ Berth::Berth(std::string_view name, std::filesystem::path folder, int lifeline)
     DEJANET_CHECK(pipe2(pipe->data(), O_CLOEXEC) == 0);
 }
 
-Berth::~Berth() {
+Launcher::~Launcher() {
   process_.reset();
   original_.reset();
   munmap(mailbox_, sizeof(Mailbox));
@@ -158,7 +158,7 @@ Berth::~Berth() {
     std::ranges::for_each(pipe, close);
 }
 
-absl::Status Berth::Furnish(const Program& program) {
+absl::Status Launcher::ResetFolder(const Program& program) {
   started_ = false;
   if (program != program_) {
     program_ = program;
@@ -172,7 +172,7 @@ absl::Status Berth::Furnish(const Program& program) {
   return WriteFiles(program, folder_);
 }
 
-absl::StatusOr<bool> Berth::Start(const Circumstances& circumstances) {
+absl::StatusOr<bool> Launcher::Start(const Circumstances& circumstances) {
   Mailbox::Header& header = mailbox_->header;
   header = {.address = circumstances.address,
             .process_id = circumstances.process_id,
@@ -202,24 +202,23 @@ absl::StatusOr<bool> Berth::Start(const Circumstances& circumstances) {
   return ResumeCopy();
 }
 
-absl::StatusOr<bool> Berth::ResumeCopy() {
+absl::StatusOr<bool> Launcher::ResumeCopy() {
   process_ = std::make_unique<Process>(mailbox_->header.copy);
   return Resume();
 }
 
-absl::StatusOr<bool> Berth::Load() {
+absl::StatusOr<bool> Launcher::Load() {
   const absl::StatusOr<std::string> path =
       FindExecutable(program_.command.empty() ? "" : program_.command.front());
   if (!path.ok()) return absl::NotFoundError("cannot run: " + std::string(path.status().message()));
-  const Harbour& harbour = Harbour::Get();
+  const LauncherPool& pool = LauncherPool::Get();
   DEJANET_CHECK(ftruncate(complaints_, 0) == 0 && lseek(complaints_, 0, SEEK_SET) == 0);
-  const absl::StatusOr<pid_t> id =
-      Spawn({*path,
-             program_.command,
-             EnvironmentOf(program_),
-             {open_folder_, harbour.shim, mailbox_file_, to_guest_[0], from_guest_[1],
-              to_original_[0], lifeline_, harbour.null},
-             complaints_});
+  const absl::StatusOr<pid_t> id = Spawn({*path,
+                                          program_.command,
+                                          EnvironmentOf(program_),
+                                          {open_folder_, pool.shim, mailbox_file_, to_guest_[0],
+                                           from_guest_[1], to_original_[0], lifeline_, pool.null},
+                                          complaints_});
   if (!id.ok()) return id.status();
   process_ = std::make_unique<Process>(*id);
   absl::StatusOr<bool> alive = Await(*process_);
@@ -230,13 +229,13 @@ absl::StatusOr<bool> Berth::Load() {
   return absl::FailedPreconditionError("did not load the shim" + (text.empty() ? "" : ": " + text));
 }
 
-absl::StatusOr<bool> Berth::Resume() {
+absl::StatusOr<bool> Launcher::Resume() {
   mailbox_->header.cpu = shared_cpu.Hold();
   Ring(to_guest_[1]);
   return Await(*process_);
 }
 
-absl::StatusOr<bool> Berth::Await(Process& process) {
+absl::StatusOr<bool> Launcher::Await(Process& process) {
   absl::StatusOr<bool> alive = process.AwaitByte(from_guest_[0]);
   int unread = 0;
   if (!alive.ok() || (!*alive && (ioctl(to_guest_[0], FIONREAD, &unread) != 0 || unread > 0)))

@@ -1,12 +1,12 @@
-// Where a guest lives: its folder, its mailbox and its process. A berth is used again by the guest
-// of the same name in the next run.
+// Starts a guest's program, and owns its folder, mailbox and process. The guest of the same name in
+// the next run uses the same launcher.
 //
 // Most of a short run would go on loading the program. So when it starts the same way in two runs
-// in a row, the berth keeps it as an original, stopped just before the first thing that could
+// in a row, the launcher keeps it as an original, stopped just before the first thing that could
 // differ between seeds, and later runs get a copy. A copy does just what a fresh start would.
 
-#ifndef DEJANET_SIM_GUEST_BERTH_H_
-#define DEJANET_SIM_GUEST_BERTH_H_
+#ifndef DEJANET_SIM_GUEST_LAUNCHER_H_
+#define DEJANET_SIM_GUEST_LAUNCHER_H_
 
 #include <array>
 #include <filesystem>
@@ -32,21 +32,21 @@ struct Circumstances {
   bool operator==(const Circumstances&) const = default;
 };
 
-class Berth {
+class Launcher {
  public:
   struct Release {
-    void operator()(Berth* berth) const;
+    void operator()(Launcher* launcher) const;
   };
-  using Lease = std::unique_ptr<Berth, Release>;
+  using Lease = std::unique_ptr<Launcher, Release>;
 
   // Its folder holds the program's files and nothing else. Errors here and below continue a
   // sentence that begins with the guest's name.
   static absl::StatusOr<Lease> Take(std::string_view name, const Program& program);
 
-  Berth(std::string_view name, std::filesystem::path folder, int lifeline);
-  Berth(const Berth&) = delete;
-  Berth& operator=(const Berth&) = delete;
-  ~Berth();
+  Launcher(std::string_view name, std::filesystem::path folder, int lifeline);
+  Launcher(const Launcher&) = delete;
+  Launcher& operator=(const Launcher&) = delete;
+  ~Launcher();
 
   const std::filesystem::path& folder() const { return folder_; }
   Mailbox& mailbox() const { return *mailbox_; }
@@ -61,7 +61,7 @@ class Berth {
  private:
   using Pipe = std::array<int, 2>;
 
-  absl::Status Furnish(const Program& program);
+  absl::Status ResetFolder(const Program& program);
   absl::StatusOr<bool> Load();
   absl::StatusOr<bool> Await(Process& process);
   absl::StatusOr<bool> ResumeCopy();
@@ -87,4 +87,4 @@ class Berth {
 
 }  // namespace dejanet::guest
 
-#endif  // DEJANET_SIM_GUEST_BERTH_H_
+#endif  // DEJANET_SIM_GUEST_LAUNCHER_H_
