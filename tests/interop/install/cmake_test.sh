@@ -16,6 +16,7 @@ same "$(moved/bin/dejanet --version)" "dejanet $version"
 
 mkdir project
 cp "$root/examples/telemetry_test.cc" project
+cp "$root/examples/protocol/counter.cc" project
 mkdir project/examples
 cp -rL "$root/examples/c_client" project/examples
 cat >project/CMakeLists.txt <<'CMAKE'
@@ -28,6 +29,8 @@ add_executable(meter_test
   examples/c_client/meter_test.cc examples/c_client/meter.c examples/c_client/tiny_mqtt.c)
 target_include_directories(meter_test PRIVATE .)
 target_link_libraries(meter_test dejanet::testing)
+add_executable(counter counter.cc)
+target_link_libraries(counter dejanet::dejanet)
 CMAKE
 expect 0 cmake -S project -B build -DCMAKE_PREFIX_PATH="$PWD/moved" -DWANTED="$version"
 expect 0 cmake --build build
@@ -37,3 +40,9 @@ for program in build/telemetry_test build/meter_test ./by_pkg_config; do
   expect 0 env -u XML_OUTPUT_FILE -u TEST_PREMATURE_EXIT_FILE DEJANET_SEEDS=3 "$program"
   says '^3 seeds'
 done
+
+# The linker keeps the registration of MQTT's dissector, though no code of the user's names it.
+expect 0 env -u XML_OUTPUT_FILE -u TEST_PREMATURE_EXIT_FILE DEJANET_SEED=1 ./by_pkg_config
+says 'sensor -> broker +CONNECT'
+expect 1 build/counter run "$root/examples/protocol/counter.toml"
+says 'INCREMENT id='

@@ -14,6 +14,7 @@ expect 1 sample LosesAMessage
 says 'broke rule expectation'
 says 'logger.received\(\).size\(\)'
 says 'FAULT (reset|partition|one-way-partition)'
+says 'sensor -> broker +PUBLISH'
 says 'bazel test //my:test --test_filter=Sample.LosesAMessage --test_env=DEJANET_SEED=[0-9]+$'
 ls outputs/Sample.LosesAMessage-*.{html,pcap}
 seed=$(sed -En 's/.*DEJANET_SEED=//p' <<<"$output")
