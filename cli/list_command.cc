@@ -3,9 +3,9 @@
 
 #include "absl/strings/str_format.h"
 #include "cli/commands.h"
+#include "harness/registry.h"
 #include "hw_models/boards/board_spec.h"
 #include "model/specs/spec.h"
-#include "scenarios/rules.h"
 #include "sim/fault.h"
 
 namespace dejanet::cli {
@@ -26,9 +26,10 @@ Exit ListCommand() {
                "  " + parameter.summary);
   }
   std::cout << "\nRules\n";
-  for (const Rule* rule : AllRules()) PrintRow(rule->name, DemandOf(rule->name));
+  for (const Rule& rule : Registered().rules) PrintRow(rule.name, DemandOf(rule.name));
   std::cout << "\nFaults\n";
-  for (const FaultInfo& fault : kFaults) PrintRow(fault.name.text(), std::string(fault.summary));
+  for (const Fault fault : AllFaults())
+    PrintRow(InfoOf(fault).name.text(), std::string(InfoOf(fault).summary));
   std::cout << "\nBoards\n";
   for (const hw::BoardText& board : hw::BuiltInBoards()) {
     PrintRow(board.name, hw::BuiltInBoard(std::string(board.name))->summary);

@@ -2,9 +2,9 @@
 
 #include <iostream>
 
-#include "cli/report/summary.h"
-#include "cli/report/terminal.h"
+#include "harness/report/text.h"
 #include "nlohmann/json.hpp"
+#include "os/text.h"
 
 namespace dejanet::cli {
 
@@ -16,12 +16,12 @@ Exit BadInput(const absl::Status& status) {
 void Warn(std::string_view text) { std::cerr << "warning: " << Printable(text) << "\n"; }
 
 absl::Status ErrorOf(const SweepFailure& failure) {
-  const bool of_guest = failure.violation.rule == kGuestErrorRule;
+  const bool out_of_memory = failure.violation.outcome == RunOutcome::kOutOfMemory;
   return absl::FailedPreconditionError(
       failure.violation.detail + "\nSeed " + std::to_string(failure.seed) +
       " could not be simulated, so there is no verdict. " +
-      (of_guest ? "`replay` with that seed shows its output."
-                : "Allow it more memory, or use fewer nodes or --jobs."));
+      (out_of_memory ? "Allow it more memory, or use fewer nodes or --jobs."
+                     : "`replay` with that seed shows its output."));
 }
 
 void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failures) {
@@ -33,8 +33,10 @@ void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failure
                {"not_judged", result.not_judged},
                {"unreached", result.Unreached()},
                {"failures", Json::array()}};
-  for (size_t i = 0; i < kFaults.size(); ++i)
-    json["faults"][std::string(kFaults[i].name.text())] = result.faults[i];
+  for (const Fault fault : AllFaults()) {
+    json["faults"][std::string(InfoOf(fault).name.text())] =
+        result.faults[static_cast<size_t>(fault)];
+  }
   for (const auto& [image, peak] : result.peaks) {
     json["firmware"][image] = {{"flash", peak.flash}, {"stack", peak.stack}, {"heap", peak.heap}};
   }

@@ -3,7 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "scenarios/mqtt_protocol.h"
+
 namespace dejanet {
+namespace {
+
+// Here, so that every program with a judge gets the rules' texts and a timeline of packets.
+[[maybe_unused]] const bool kRegistered = RegisterMqtt();
+
+}  // namespace
 
 MqttJudge::MqttJudge(Sim& sim) : sim_(&sim), judge_(*this) {
   sim.trace().Observe(*this);

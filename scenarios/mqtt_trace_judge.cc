@@ -238,7 +238,7 @@ void MqttTraceJudge::OnNodeEvent(const TraceEvent& event) {
   const auto fault = static_cast<Fault>(event.value);
   if (event.kind == Kind::kClockStep || fault == Fault::kWallClockStep) {
     monitor_.ClockStepped(at);
-  } else if (fault == Fault::kUartOverrun) {
+  } else if (fault == hw::kUartOverrun) {
     parties_[event.node].lost_input = true;
     monitor_.Stalled(at, std::chrono::seconds(5));  // While it resets its modem.
   }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/check.h"
-#include "sim/duration_text.h"
+#include "os/text.h"
 #include "sim/net/host.h"
 #include "sim/world.h"
 
@@ -108,7 +108,11 @@ class Disk::Store final : public Storage, private Schedulable {
     bool erases = false;
 
     void ApplyTo(Banks& banks) const {
-      erases ? banks.at(bank).clear() : Overwrite(banks.at(bank), offset, bytes);
+      if (erases) {
+        banks.at(bank).clear();
+      } else {
+        Overwrite(banks.at(bank), offset, bytes);
+      }
     }
   };
 

@@ -7,13 +7,13 @@
 #include <utility>
 #include <vector>
 
+#include "harness/registry.h"
+#include "os/text.h"
 #include "scenarios/event_loop/pipe.h"
 #include "scenarios/event_loop/rules.h"
 #include "scenarios/event_loop/timers.h"
 #include "scenarios/swarm/dice.h"
 #include "scenarios/swarm/step_line.h"
-#include "sim/count_text.h"
-#include "sim/duration_text.h"
 
 namespace dejanet::event_loop {
 namespace {
@@ -327,7 +327,11 @@ class Director final : private TraceObserver {
     const uint32_t fault = dice_.UpTo("fault", 5);
     if (fault < 2) return sim_->faults().Stall(node, length);
     const Duration by = fault % 2 == 0 ? length : -length;
-    fault < 4 ? sim_->faults().StepClock(node, by) : sim_->faults().StepWallClock(node, by);
+    if (fault < 4) {
+      sim_->faults().StepClock(node, by);
+    } else {
+      sim_->faults().StepWallClock(node, by);
+    }
   }
 
   void Cut() {
@@ -380,6 +384,9 @@ class Director final : private TraceObserver {
   uint64_t number_ = 0;  // Of the present step, and the node that takes it.
   size_t side_ = 0;
 };
+
+[[maybe_unused]] const bool kRegistered =
+    Register({.name = "event-loop", .order = 30, .rules = CopyRules(kRules)});
 
 }  // namespace
 

@@ -6,9 +6,9 @@
 #include <chrono>
 
 #include "core/base/prefetch.h"
+#include "os/text.h"
 #include "scenarios/nodes/promises.h"
 #include "scenarios/nodes/wrapping.h"
-#include "sim/count_text.h"
 
 namespace dejanet {
 namespace {
@@ -60,7 +60,11 @@ class ClientNode::Series final : public Schedulable {
   void OnDue() override {
     sim().choices().set_cause({});
     owner_->PublishStamped(series_, sent_++);
-    sent_ < series_.count ? Wait(series_.every) : sim().EndWork();
+    if (sent_ < series_.count) {
+      Wait(series_.every);
+    } else {
+      sim().EndWork();
+    }
   }
 
   void Prefetch(int hops) const override {

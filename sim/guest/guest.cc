@@ -9,7 +9,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "sim/guest/berth.h"
+#include "harness/registry.h"
+#include "sim/guest/launcher.h"
 #include "sim/guest/output.h"
 #include "sim/guest/socket_server.h"
 #include "sim/machine.h"
@@ -46,6 +47,13 @@ std::string UnknownCallText(int64_t number) {
                  : ", which is not simulated");
 }
 
+[[maybe_unused]] const bool kRegistered = Register(
+    {.name = "guests",
+     .order = 60,
+     .rules = {{kGuestExitRule, "",
+                "A guest broker does not exit, nor does a client with a status other than 0."}},
+     .causes_of_not_judged = {"that a guest never opened"}});
+
 }  // namespace
 
 class Guest::Runner final : public Machine {
@@ -59,14 +67,18 @@ class Guest::Runner final : public Machine {
       start_at_ = {};
       node.host().Wake();
     });
-    absl::StatusOr<guest::Berth::Lease> berth = guest::Berth::Take(node_->name(), program);
-    berth.ok() ? void(berth_ = *std::move(berth)) : GiveUp(berth.status());
+    absl::StatusOr<guest::Launcher::Lease> launcher = guest::Launcher::Take(node_->name(), program);
+    if (launcher.ok()) {
+      launcher_ = *std::move(launcher);
+    } else {
+      GiveUp(launcher.status());
+    }
     sim.AddBacklog([this] { return stopping_ || (AwaitsStart() && start_at_ == Time()); });
   }
 
   Node& node() const { return *node_; }
   bool running() const { return life_.has_value(); }
-  std::filesystem::path folder() const { return berth_ ? berth_->folder() : ""; }
+  std::filesystem::path folder() const { return launcher_ ? launcher_->folder() : ""; }
 
   void Signal(int signal) {
     if (!life_ || signal < 1 || signal > SIGRTMAX) return;
@@ -99,7 +111,7 @@ class Guest::Runner final : public Machine {
     uint64_t signals_sent = 0;
   };
 
-  Mailbox::Header& header() const { return berth_->mailbox().header; }
+  Mailbox::Header& header() const { return launcher_->mailbox().header; }
   int64_t ClockAt(Time time) const {
     return Nanos(node_->host().clock().Monotonic(time) + clock_offset_);
   }
@@ -115,7 +127,7 @@ class Guest::Runner final : public Machine {
   bool AwaitsStart() const { return node_->up() && !life_ && wanted_ && !done_; }
 
   Time Poll() override {
-    while (berth_ && !failed_ && node_->up()) {
+    while (launcher_ && !failed_ && node_->up()) {
       if (!life_) {
         if (!AwaitsStart()) break;
         if (sim_->now() < start_at_) return start_at_;
@@ -135,7 +147,7 @@ class Guest::Runner final : public Machine {
   }
 
   void Halt() override {
-    if (berth_) berth_->Kill();
+    if (launcher_) launcher_->Kill();
     life_.reset();
     stopping_ = done_ = false;
   }
@@ -143,10 +155,10 @@ class Guest::Runner final : public Machine {
   void Launch() {
     Call(options_.on_start);
     output_.Restart();
-    life_.emplace(guest::SocketServer(node_->host(), berth_->mailbox()));
+    life_.emplace(guest::SocketServer(node_->host(), launcher_->mailbox()));
     const auto id = static_cast<int32_t>((node_->index() * 64 + starts_++ % 64) % 100'000);
-    EndTurn(berth_->Start({guest::SocketServer::AddressOf(node_->host()),
-                           kFirstProcessId + id * 1000, Clock(), WallOffset()}));
+    EndTurn(launcher_->Start({guest::SocketServer::AddressOf(node_->host()),
+                              kFirstProcessId + id * 1000, Clock(), WallOffset()}));
   }
 
   void Resume() {
@@ -155,7 +167,7 @@ class Guest::Runner final : public Machine {
     turn.horizon = ClockAt(std::min(sim_->QuietUntil(), sim_->now() + std::chrono::hours(24)));
     turn.wall_offset = WallOffset();
     turn.signals = std::exchange(life_->signals, 0);
-    EndTurn(berth_->Resume());
+    EndTurn(launcher_->Resume());
   }
 
   void EndTurn(const absl::StatusOr<bool>& alive) {
@@ -167,7 +179,7 @@ class Guest::Runner final : public Machine {
   void ServeTurn() {
     life_->turn_unserved = false;
     life_->wake_at = 0;
-    const Mailbox& mailbox = berth_->mailbox();
+    const Mailbox& mailbox = launcher_->mailbox();
     std::string_view rest(mailbox.requests, std::min<size_t>(std::exchange(header().used, 0),
                                                              sizeof(mailbox.requests)));
     // A callback may crash the node.
@@ -176,11 +188,15 @@ class Guest::Runner final : public Machine {
       std::memcpy(&request, rest.data(), sizeof(request));
       const std::optional<int64_t> answer =
           Serve(request, rest.substr(sizeof(request), request.size));
-      if (!answer) return Fail(kCrashRule, "overwrote memory that is not its own");
+      if (!answer) {
+        failed_ = true;
+        return sim_->Fail(kCrashRule,
+                          std::string(node_->name()) + " overwrote memory that is not its own");
+      }
       header().answer = *answer;
       rest.remove_prefix(std::min(request.footprint(), rest.size()));
     }
-    if (life_ && !failed_ && !life_->alive) Bury();
+    if (life_ && !failed_ && !life_->alive) OnProcessEnded();
   }
 
   std::optional<int64_t> Serve(const guest::Request& request, std::string_view bytes) {
@@ -205,10 +221,10 @@ class Guest::Runner final : public Machine {
       case Op::kDrawSchedule:
         return sim_->choices().Maybe("thread-schedule", node_->id(), {3, 4}, UINT32_MAX);
       case Op::kUnknownCall:
-        Fail(kGuestErrorRule, UnknownCallText(request.value));
+        GiveUp(UnknownCallText(request.value));
         return 0;
       case Op::kGiveUp:
-        Fail(kGuestErrorRule, bytes);
+        GiveUp(bytes);
         return 0;
       default:
         life_->got_going = true;
@@ -224,24 +240,19 @@ class Guest::Runner final : public Machine {
     }
   }
 
-  void Bury() {
+  void OnProcessEnded() {
     for (const size_t stream : {0, 1}) {
       if (output_.has_unfinished_line(stream)) Print(stream, "\n");
     }
     if (!life_ || failed_) return;
     // A handler that reports a fault and exits does not make it any less of a crash.
-    const int status = header().fault != 0 ? W_EXITCODE(0, header().fault) : berth_->exit_status();
+    const int status =
+        header().fault != 0 ? W_EXITCODE(0, header().fault) : launcher_->exit_status();
     const std::string how = WIFSIGNALED(status)
                                 ? absl::StrCat("died: ", strsignal(WTERMSIG(status)))
                                 : absl::StrCat("exited with status ", WEXITSTATUS(status));
     node_->Note(how);
-    if (const std::string_view rule = RuleBrokenBy(status); !rule.empty()) {
-      const std::string& line = output_.last_line();
-      sim_->Fail(rule,
-                 absl::StrCat(std::string(node_->name()), " ", how,
-                              rule == kGuestErrorRule && WIFEXITED(status) ? " as it started" : "",
-                              line.empty() ? "" : "; its last line was: ", line));
-    }
+    JudgeExit(status, how);
     const bool was_stopped = stopping_;
     Halt();
     if (!was_stopped) Call(options_.on_exit);
@@ -250,30 +261,36 @@ class Guest::Runner final : public Machine {
     start_at_ = was_stopped ? Time() : sim_->now() + options_.restart_after.value_or(Duration());
   }
 
-  std::string_view RuleBrokenBy(int status) const {
+  void JudgeExit(int status, const std::string& how) {
+    const std::string& line = output_.last_line();
+    const std::string what = std::string(node_->name()) + " " + how;
+    const std::string last_line = line.empty() ? "" : "; its last line was: " + line;
     if (WIFSIGNALED(status)) {
-      if ((life_->signals_sent & BitOf(WTERMSIG(status))) != 0) return "";
-      return (kSignalsOfTheHost & BitOf(WTERMSIG(status))) != 0 ? kGuestErrorRule : kCrashRule;
+      const uint64_t signal = BitOf(WTERMSIG(status));
+      if ((life_->signals_sent & signal) != 0) return;
+      if ((kSignalsOfTheHost & signal) != 0) return sim_->GiveUp(kGuestError, what + last_line);
+      return sim_->Fail(kCrashRule, what + last_line);
     }
     const bool asked_to_end =
         (life_->signals_sent & (BitOf(SIGTERM) | BitOf(SIGINT) | BitOf(SIGQUIT))) != 0;
-    if ((WEXITSTATUS(status) == 0 && options_.may_finish) || asked_to_end) return "";
+    if ((WEXITSTATUS(status) == 0 && options_.may_finish) || asked_to_end) return;
     // A mistake in its command or its settings, most likely.
-    if (starts_ == 1 && !life_->got_going) return kGuestErrorRule;
-    return options_.restart_after ? "" : kGuestExitRule;
+    if (starts_ == 1 && !life_->got_going)
+      return sim_->GiveUp(kGuestError, what + " as it started" + last_line);
+    if (!options_.restart_after) sim_->Fail(kGuestExitRule, what + last_line);
   }
 
-  void GiveUp(const absl::Status& status) { Fail(kGuestErrorRule, std::string(status.message())); }
+  void GiveUp(const absl::Status& status) { GiveUp(std::string(status.message())); }
 
-  void Fail(std::string_view rule, std::string_view words) {
+  void GiveUp(std::string_view cause) {
     failed_ = true;
-    sim_->Fail(rule, std::string(node_->name()).append(" ").append(words));
+    sim_->GiveUp(kGuestError, std::string(node_->name()).append(" ").append(cause));
   }
 
   Sim* sim_;
   GuestOptions options_;
   Node* node_ = nullptr;
-  guest::Berth::Lease berth_;
+  guest::Launcher::Lease launcher_;
   std::optional<Life> life_;
   guest::Output output_;
   Duration clock_offset_{};

@@ -27,7 +27,11 @@ std::string Survivor(ChoiceSource& source, bool power_fails) {
   sim.RunUntilIdle();
   EXPECT_EQ(synced, Time(milliseconds(1)));
   storage.Write(0, 64, std::string(64, 'u'));
-  power_fails ? node.CutPower() : node.Crash();
+  if (power_fails) {
+    node.CutPower();
+  } else {
+    node.Crash();
+  }
   EXPECT_EQ(node.disk().Contents("s", 0).substr(0, 64), std::string(64, 's'));
   return std::string(node.disk().Contents("s", 0).substr(64));
 }
@@ -79,7 +83,7 @@ TEST(Disk, AJournalOnItLosesNothingConfirmedUnderEveryFault) {
     for (size_t i = 0; i < struck.size(); ++i) struck[i] += sim.world().struck()[i];
   }
   for (auto i = static_cast<size_t>(Fault::kCrash); i <= static_cast<size_t>(Fault::kDiskFull); ++i)
-    EXPECT_GT(struck[i], 0) << kFaults[i].name.text();
+    EXPECT_GT(struck[i], 0) << InfoOf(static_cast<Fault>(i)).name.text();
 }
 
 }  // namespace
