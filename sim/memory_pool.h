@@ -16,8 +16,8 @@ namespace dejanet {
 // Whether the program has AddressSanitizer, which guards only blocks from the heap.
 bool HeapIsGuarded();
 
-// Aligns as malloc() does. It keeps what is freed until it is destroyed.
 // A run's small blocks, grouped by size, so that blocks allocated together are neighbours.
+// Aligns as malloc() does. It keeps what is freed until it is destroyed.
 class MemoryPool final : public Allocator {
  public:
   void* Allocate(size_t size) override;
