@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "hw_models/node/board_faults.h"
 #include "sim/fault.h"
 
 namespace dejanet {
