@@ -12,15 +12,15 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "cli/broker_log.h"
-#include "cli/commands.h"
-#include "cli/output.h"
-#include "cli/privileges.h"
-#include "core/access/access.h"
-#include "core/broker/broker.h"
-#include "core/layers/layers.h"
-#include "core/posix/posix_port.h"
-#include "scenarios/disk_files.h"
+#include "dejanet/cli/broker_log.h"
+#include "dejanet/cli/commands.h"
+#include "dejanet/cli/output.h"
+#include "dejanet/cli/privileges.h"
+#include "dejanet/core/access/access.h"
+#include "dejanet/core/broker/broker.h"
+#include "dejanet/core/layers/layers.h"
+#include "dejanet/core/posix/posix_port.h"
+#include "dejanet/scenarios/disk_files.h"
 
 namespace dejanet::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/broker_log.h"
+#include "dejanet/cli/broker_log.h"
 
 #include <poll.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "os/text.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet::cli {
 namespace {

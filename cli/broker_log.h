@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/broker/reports.h"
+#include "dejanet/core/broker/reports.h"
 
 namespace dejanet::cli {
 

@@ -1,4 +1,4 @@
-#include "cli/check_command.h"
+#include "dejanet/cli/check_command.h"
 
 #include <unistd.h>
 
@@ -12,15 +12,15 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "cli/output.h"
-#include "harness/model_runner.h"
-#include "harness/report/counterexample.h"
-#include "model/specs/spec.h"
+#include "dejanet/cli/output.h"
+#include "dejanet/harness/model_runner.h"
+#include "dejanet/harness/report/counterexample.h"
+#include "dejanet/model/specs/spec.h"
+#include "dejanet/os/files.h"
+#include "dejanet/os/terminal.h"
+#include "dejanet/os/text.h"
+#include "dejanet/os/toml_reader.h"
 #include "nlohmann/json.hpp"
-#include "os/files.h"
-#include "os/terminal.h"
-#include "os/text.h"
-#include "os/toml_reader.h"
 
 namespace dejanet::cli {
 namespace {

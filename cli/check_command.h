@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/commands.h"
+#include "dejanet/cli/commands.h"
 
 namespace dejanet::cli {
 

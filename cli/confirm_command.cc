@@ -1,4 +1,4 @@
-#include "cli/confirm_command.h"
+#include "dejanet/cli/confirm_command.h"
 
 #include <unistd.h>
 
@@ -10,18 +10,18 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "cli/loaded_replay.h"
-#include "cli/output.h"
-#include "harness/playback.h"
-#include "harness/report/text.h"
+#include "dejanet/cli/loaded_replay.h"
+#include "dejanet/cli/output.h"
+#include "dejanet/harness/playback.h"
+#include "dejanet/harness/report/text.h"
+#include "dejanet/os/child.h"
+#include "dejanet/os/message.h"
+#include "dejanet/os/terminal.h"
+#include "dejanet/os/text.h"
+#include "dejanet/scenarios/confirm/confirm.h"
+#include "dejanet/scenarios/file/spec.h"
+#include "dejanet/sim/drivers/isolated.h"
 #include "nlohmann/json.hpp"
-#include "os/child.h"
-#include "os/message.h"
-#include "os/terminal.h"
-#include "os/text.h"
-#include "scenarios/confirm/confirm.h"
-#include "scenarios/file/spec.h"
-#include "sim/drivers/isolated.h"
 
 namespace dejanet::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/commands.h"
+#include "dejanet/cli/commands.h"
 
 namespace dejanet::cli {
 

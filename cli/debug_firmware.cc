@@ -1,11 +1,11 @@
-#include "cli/debug_firmware.h"
+#include "dejanet/cli/debug_firmware.h"
 
 #include <algorithm>
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
-#include "hw_models/node/gdb_server.h"
-#include "os/text.h"
+#include "dejanet/hw_models/node/gdb_server.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "harness/playback.h"
+#include "dejanet/harness/playback.h"
 
 namespace dejanet::cli {
 

@@ -1,3 +1,3 @@
-#include "cli/main.h"
+#include "dejanet/cli/main.h"
 
 int main(int argc, char** argv) { return dejanet::Main(argc, argv); }

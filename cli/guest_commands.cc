@@ -1,10 +1,10 @@
-#include "cli/guest_commands.h"
+#include "dejanet/cli/guest_commands.h"
 
 #include <algorithm>
 
-#include "scenarios/file/spec.h"
-#include "scenarios/guests/fields.h"
-#include "sim/guest/executable.h"
+#include "dejanet/scenarios/file/spec.h"
+#include "dejanet/scenarios/guests/fields.h"
+#include "dejanet/sim/guest/executable.h"
 
 namespace dejanet::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "scenarios/scenario_file.h"
-#include "sim/guest/program.h"
+#include "dejanet/scenarios/scenario_file.h"
+#include "dejanet/sim/guest/program.h"
 
 namespace dejanet::cli {
 

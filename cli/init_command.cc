@@ -2,10 +2,10 @@
 #include <iostream>
 
 #include "absl/strings/str_replace.h"
-#include "cli/commands.h"
-#include "cli/output.h"
-#include "os/files.h"
-#include "os/text.h"
+#include "dejanet/cli/commands.h"
+#include "dejanet/cli/output.h"
+#include "dejanet/os/files.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet::embedded {
 

@@ -2,11 +2,11 @@
 #include <string>
 
 #include "absl/strings/str_format.h"
-#include "cli/commands.h"
-#include "harness/registry.h"
-#include "hw_models/boards/board_spec.h"
-#include "model/specs/spec.h"
-#include "sim/fault.h"
+#include "dejanet/cli/commands.h"
+#include "dejanet/harness/registry.h"
+#include "dejanet/hw_models/boards/board_spec.h"
+#include "dejanet/model/specs/spec.h"
+#include "dejanet/sim/fault.h"
 
 namespace dejanet::cli {
 namespace {

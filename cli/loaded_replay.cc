@@ -1,9 +1,9 @@
-#include "cli/loaded_replay.h"
+#include "dejanet/cli/loaded_replay.h"
 
 #include <utility>
 
-#include "cli/trust.h"
-#include "os/files.h"
+#include "dejanet/cli/trust.h"
+#include "dejanet/os/files.h"
 
 namespace dejanet::cli {
 

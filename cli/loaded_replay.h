@@ -7,8 +7,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "scenarios/scenario_file.h"
-#include "sim/drivers/replay_file.h"
+#include "dejanet/scenarios/scenario_file.h"
+#include "dejanet/sim/drivers/replay_file.h"
 
 namespace dejanet::cli {
 

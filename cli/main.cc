@@ -1,6 +1,6 @@
 // The command line. Each command's work is in a file of its own.
 
-#include "cli/main.h"
+#include "dejanet/cli/main.h"
 
 #include <cstdlib>
 #include <filesystem>
@@ -14,16 +14,16 @@
 #include "CLI/Config.hpp"
 #include "CLI/Formatter.hpp"
 #include "absl/strings/numbers.h"
-#include "cli/check_command.h"
-#include "cli/commands.h"
-#include "cli/confirm_command.h"
-#include "cli/mcu_command.h"
-#include "cli/output.h"
-#include "cli/output_paths.h"
-#include "cli/standard_streams.h"
-#include "os/child.h"
-#include "os/files.h"
-#include "os/text.h"
+#include "dejanet/cli/check_command.h"
+#include "dejanet/cli/commands.h"
+#include "dejanet/cli/confirm_command.h"
+#include "dejanet/cli/mcu_command.h"
+#include "dejanet/cli/output.h"
+#include "dejanet/cli/output_paths.h"
+#include "dejanet/cli/standard_streams.h"
+#include "dejanet/os/child.h"
+#include "dejanet/os/files.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet::embedded {
 

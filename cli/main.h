@@ -4,7 +4,7 @@
 #ifndef DEJANET_CLI_MAIN_H_
 #define DEJANET_CLI_MAIN_H_
 
-#include "harness/registry.h"
+#include "dejanet/harness/registry.h"
 
 namespace dejanet {
 

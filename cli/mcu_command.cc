@@ -1,14 +1,14 @@
-#include "cli/mcu_command.h"
+#include "dejanet/cli/mcu_command.h"
 
 #include <cstdlib>
 #include <iostream>
 #include <optional>
 
-#include "cli/output.h"
-#include "cli/standard_streams.h"
-#include "hw_models/boards/board.h"
-#include "os/text.h"
-#include "scenarios/board_files.h"
+#include "dejanet/cli/output.h"
+#include "dejanet/cli/standard_streams.h"
+#include "dejanet/hw_models/boards/board.h"
+#include "dejanet/os/text.h"
+#include "dejanet/scenarios/board_files.h"
 
 namespace dejanet::cli {
 namespace {

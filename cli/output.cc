@@ -1,10 +1,10 @@
-#include "cli/output.h"
+#include "dejanet/cli/output.h"
 
 #include <iostream>
 
-#include "harness/report/text.h"
+#include "dejanet/harness/report/text.h"
+#include "dejanet/os/text.h"
 #include "nlohmann/json.hpp"
-#include "os/text.h"
 
 namespace dejanet::cli {
 

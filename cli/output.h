@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "cli/commands.h"
-#include "sim/drivers/sweep.h"
+#include "dejanet/cli/commands.h"
+#include "dejanet/sim/drivers/sweep.h"
 
 namespace dejanet::cli {
 

@@ -1,13 +1,13 @@
-#include "cli/output_paths.h"
+#include "dejanet/cli/output_paths.h"
 
 #include <algorithm>
 #include <filesystem>
 #include <span>
 
-#include "cli/guest_commands.h"
-#include "harness/report/junit.h"
-#include "os/files.h"
-#include "scenarios/file/spec.h"
+#include "dejanet/cli/guest_commands.h"
+#include "dejanet/harness/report/junit.h"
+#include "dejanet/os/files.h"
+#include "dejanet/scenarios/file/spec.h"
 
 namespace dejanet::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "scenarios/scenario_file.h"
+#include "dejanet/scenarios/scenario_file.h"
 
 namespace dejanet::cli {
 

@@ -1,4 +1,4 @@
-#include "cli/privileges.h"
+#include "dejanet/cli/privileges.h"
 
 #include <grp.h>
 #include <linux/capability.h>

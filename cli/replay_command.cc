@@ -4,18 +4,18 @@
 #include <iostream>
 #include <utility>
 
-#include "cli/check_command.h"
-#include "cli/commands.h"
-#include "cli/debug_firmware.h"
-#include "cli/loaded_replay.h"
-#include "cli/output.h"
-#include "cli/output_paths.h"
-#include "harness/loop_judge.h"
-#include "harness/playback.h"
-#include "harness/report/text.h"
-#include "os/terminal.h"
-#include "os/text.h"
-#include "scenarios/scenario_file.h"
+#include "dejanet/cli/check_command.h"
+#include "dejanet/cli/commands.h"
+#include "dejanet/cli/debug_firmware.h"
+#include "dejanet/cli/loaded_replay.h"
+#include "dejanet/cli/output.h"
+#include "dejanet/cli/output_paths.h"
+#include "dejanet/harness/loop_judge.h"
+#include "dejanet/harness/playback.h"
+#include "dejanet/harness/report/text.h"
+#include "dejanet/os/terminal.h"
+#include "dejanet/os/text.h"
+#include "dejanet/scenarios/scenario_file.h"
 
 namespace dejanet::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/standard_streams.h"
+#include "dejanet/cli/standard_streams.h"
 
 #include <cerrno>
 #include <csignal>

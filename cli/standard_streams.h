@@ -3,7 +3,7 @@
 #ifndef DEJANET_CLI_STANDARD_STREAMS_H_
 #define DEJANET_CLI_STANDARD_STREAMS_H_
 
-#include "cli/commands.h"
+#include "dejanet/cli/commands.h"
 
 namespace dejanet::cli {
 

@@ -1,4 +1,4 @@
-#include "cli/trust.h"
+#include "dejanet/cli/trust.h"
 
 #include <openssl/sha.h>
 #include <sys/stat.h>
@@ -11,10 +11,10 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "cli/guest_commands.h"
-#include "cli/output.h"
-#include "os/files.h"
-#include "os/text.h"
+#include "dejanet/cli/guest_commands.h"
+#include "dejanet/cli/output.h"
+#include "dejanet/os/files.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet::cli {
 namespace {

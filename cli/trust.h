@@ -6,7 +6,7 @@
 
 #include <string>
 
-#include "scenarios/scenario_file.h"
+#include "dejanet/scenarios/scenario_file.h"
 
 namespace dejanet::cli {
 

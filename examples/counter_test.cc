@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <chrono>
 
-#include "sim/task.h"
-#include "testing/dejanet_test.h"
+#include "dejanet/sim/task.h"
+#include "dejanet/testing/dejanet_test.h"
 
 namespace {
 

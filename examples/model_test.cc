@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "dejanet/model/explore/actor_model.h"
+#include "dejanet/testing/model_check.h"
 #include "gtest/gtest.h"
-#include "model/explore/actor_model.h"
-#include "testing/model_check.h"
 
 namespace {
 

@@ -1,5 +1,5 @@
-#include "scenarios/fleet.h"
-#include "testing/dejanet_test.h"
+#include "dejanet/scenarios/fleet.h"
+#include "dejanet/testing/dejanet_test.h"
 
 using namespace dejanet;  // NOLINT(google-build-using-namespace)
 

@@ -1,11 +1,11 @@
-#include "harness/loop_judge.h"
+#include "dejanet/harness/loop_judge.h"
 
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "model/monitors/loop_watch.h"
+#include "dejanet/model/monitors/loop_watch.h"
 
 namespace dejanet {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <functional>
 
-#include "sim/sim.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "harness/model_runner.h"
+#include "dejanet/harness/model_runner.h"
 
 #include <sys/mman.h>
 
@@ -13,12 +13,12 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "model/explore/retrace.h"
-#include "model/explore/search.h"
-#include "os/child.h"
-#include "os/files.h"
-#include "os/message.h"
-#include "sim/drivers/isolated.h"
+#include "dejanet/model/explore/retrace.h"
+#include "dejanet/model/explore/search.h"
+#include "dejanet/os/child.h"
+#include "dejanet/os/files.h"
+#include "dejanet/os/message.h"
+#include "dejanet/sim/drivers/isolated.h"
 
 namespace dejanet {
 namespace {

@@ -9,12 +9,12 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "core/base/time.h"
-#include "model/explore/any_model.h"
-#include "model/explore/result.h"
-#include "model/explore/walk.h"
-#include "sim/drivers/isolated.h"
-#include "sim/drivers/replay_file.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/model/explore/any_model.h"
+#include "dejanet/model/explore/result.h"
+#include "dejanet/model/explore/walk.h"
+#include "dejanet/sim/drivers/isolated.h"
+#include "dejanet/sim/drivers/replay_file.h"
 
 namespace dejanet {
 

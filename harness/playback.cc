@@ -1,16 +1,16 @@
-#include "harness/playback.h"
+#include "dejanet/harness/playback.h"
 
 #include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <set>
 
-#include "harness/report/capture.h"
-#include "harness/report/page.h"
-#include "harness/report/text.h"
-#include "os/files.h"
-#include "os/text.h"
-#include "sim/drivers/isolated.h"
+#include "dejanet/harness/report/capture.h"
+#include "dejanet/harness/report/page.h"
+#include "dejanet/harness/report/text.h"
+#include "dejanet/os/files.h"
+#include "dejanet/os/text.h"
+#include "dejanet/sim/drivers/isolated.h"
 
 namespace dejanet {
 namespace {

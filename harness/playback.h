@@ -8,9 +8,9 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "harness/report/timeline.h"
-#include "sim/drivers/record.h"
-#include "sim/drivers/run.h"
+#include "dejanet/harness/report/timeline.h"
+#include "dejanet/sim/drivers/record.h"
+#include "dejanet/sim/drivers/run.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "harness/registry.h"
+#include "dejanet/harness/registry.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -7,9 +7,9 @@
 #include <tuple>
 #include <utility>
 
-#include "model/monitors/close_order_monitor.h"
-#include "model/monitors/timer_monitor.h"
-#include "sim/violation.h"
+#include "dejanet/model/monitors/close_order_monitor.h"
+#include "dejanet/model/monitors/timer_monitor.h"
+#include "dejanet/sim/violation.h"
 
 namespace dejanet {
 namespace {

@@ -13,9 +13,9 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/dissector.h"
-#include "model/monitors/rule.h"
-#include "sim/node.h"
+#include "dejanet/harness/dissector.h"
+#include "dejanet/model/monitors/rule.h"
+#include "dejanet/sim/node.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "harness/search.h"
+#include "dejanet/harness/search.h"
 
 #include <algorithm>
 #include <chrono>
@@ -7,11 +7,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "harness/report/text.h"
-#include "os/files.h"
-#include "os/terminal.h"
-#include "os/text.h"
-#include "sim/drivers/bytes_source.h"
+#include "dejanet/harness/report/text.h"
+#include "dejanet/os/files.h"
+#include "dejanet/os/terminal.h"
+#include "dejanet/os/text.h"
+#include "dejanet/sim/drivers/bytes_source.h"
 #include "xxhash.h"
 
 namespace dejanet {

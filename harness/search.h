@@ -14,12 +14,12 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "harness/playback.h"
-#include "os/terminal.h"
-#include "sim/drivers/enumerate.h"
-#include "sim/drivers/replay_file.h"
-#include "sim/drivers/shrink.h"
-#include "sim/drivers/sweep.h"
+#include "dejanet/harness/playback.h"
+#include "dejanet/os/terminal.h"
+#include "dejanet/sim/drivers/enumerate.h"
+#include "dejanet/sim/drivers/replay_file.h"
+#include "dejanet/sim/drivers/shrink.h"
+#include "dejanet/sim/drivers/sweep.h"
 
 namespace dejanet {
 

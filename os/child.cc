@@ -1,4 +1,4 @@
-#include "os/child.h"
+#include "dejanet/os/child.h"
 
 #include <fcntl.h>
 #include <poll.h>

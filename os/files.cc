@@ -1,4 +1,4 @@
-#include "os/files.h"
+#include "dejanet/os/files.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet::process {
 

@@ -1,4 +1,4 @@
-#include "os/temp_folder.h"
+#include "dejanet/os/temp_folder.h"
 
 #include <sys/socket.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "os/terminal.h"
+#include "dejanet/os/terminal.h"
 
 #include <unistd.h>
 
@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "os/child.h"
+#include "dejanet/os/child.h"
 
 namespace dejanet {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/time.h"
+#include "dejanet/core/base/time.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "os/toml_reader.h"
+#include "dejanet/os/toml_reader.h"
 
 #include <toml++/toml.h>
 
@@ -18,7 +18,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "os/text.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet::config {
 namespace {

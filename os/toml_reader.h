@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "core/base/time.h"
-#include "os/text.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet::config {
 

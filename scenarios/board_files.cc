@@ -1,8 +1,8 @@
-#include "scenarios/board_files.h"
+#include "dejanet/scenarios/board_files.h"
 
 #include <utility>
 
-#include "scenarios/disk_files.h"
+#include "dejanet/scenarios/disk_files.h"
 
 namespace dejanet {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "hw_models/boards/image.h"
+#include "dejanet/hw_models/boards/image.h"
 
 namespace dejanet {
 

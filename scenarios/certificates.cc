@@ -1,4 +1,4 @@
-#include "scenarios/certificates.h"
+#include "dejanet/scenarios/certificates.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -7,8 +7,8 @@
 
 #include <array>
 
-#include "core/base/check.h"
-#include "core/layers/openssl.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/layers/openssl.h"
 
 namespace dejanet {
 namespace {

@@ -11,7 +11,7 @@
 #include <compare>
 #include <string>
 
-#include "core/layers/tls_context.h"
+#include "dejanet/core/layers/tls_context.h"
 
 namespace dejanet {
 

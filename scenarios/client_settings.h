@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "core/base/time.h"
-#include "core/client/backoff.h"
-#include "core/mqtt/types.h"
-#include "scenarios/transport.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/client/backoff.h"
+#include "dejanet/core/mqtt/types.h"
+#include "dejanet/scenarios/transport.h"
 
 namespace dejanet {
 

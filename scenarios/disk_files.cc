@@ -1,4 +1,4 @@
-#include "scenarios/disk_files.h"
+#include "dejanet/scenarios/disk_files.h"
 
 #include <filesystem>
 #include <system_error>

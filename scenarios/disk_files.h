@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/broker/mosquitto_conf.h"
-#include "os/files.h"
+#include "dejanet/core/broker/mosquitto_conf.h"
+#include "dejanet/os/files.h"
 
 namespace dejanet {
 

@@ -18,8 +18,8 @@
 #include <string>
 #include <vector>
 
-#include "hw_models/node/board_node.h"
-#include "scenarios/fleet.h"
+#include "dejanet/hw_models/node/board_node.h"
+#include "dejanet/scenarios/fleet.h"
 
 namespace dejanet {
 

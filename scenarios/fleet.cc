@@ -1,13 +1,13 @@
-#include "scenarios/fleet.h"
+#include "dejanet/scenarios/fleet.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "scenarios/nodes/broker_node.h"
-#include "scenarios/nodes/client_node.h"
-#include "scenarios/nodes/context.h"
-#include "scenarios/nodes/firmware_node.h"
-#include "scenarios/nodes/waits.h"
+#include "dejanet/scenarios/nodes/broker_node.h"
+#include "dejanet/scenarios/nodes/client_node.h"
+#include "dejanet/scenarios/nodes/context.h"
+#include "dejanet/scenarios/nodes/firmware_node.h"
+#include "dejanet/scenarios/nodes/waits.h"
 
 namespace dejanet {
 

@@ -22,11 +22,11 @@
 #include <string>
 #include <vector>
 
-#include "core/broker/settings.h"
-#include "scenarios/certificates.h"
-#include "scenarios/client_settings.h"
-#include "scenarios/mqtt_judge.h"
-#include "sim/sim.h"
+#include "dejanet/core/broker/settings.h"
+#include "dejanet/scenarios/certificates.h"
+#include "dejanet/scenarios/client_settings.h"
+#include "dejanet/scenarios/mqtt_judge.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet {
 

@@ -1,9 +1,9 @@
-#include "scenarios/mqtt_judge.h"
+#include "dejanet/scenarios/mqtt_judge.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "scenarios/mqtt_protocol.h"
+#include "dejanet/scenarios/mqtt_protocol.h"
 
 namespace dejanet {
 namespace {

@@ -13,9 +13,9 @@
 #include <string_view>
 #include <vector>
 
-#include "model/monitors/mqtt_monitor.h"
-#include "scenarios/mqtt_trace_judge.h"
-#include "sim/sim.h"
+#include "dejanet/model/monitors/mqtt_monitor.h"
+#include "dejanet/scenarios/mqtt_trace_judge.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet {
 

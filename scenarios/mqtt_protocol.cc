@@ -1,15 +1,15 @@
-#include "scenarios/mqtt_protocol.h"
+#include "dejanet/scenarios/mqtt_protocol.h"
 
 #include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 
-#include "core/mqtt/codec.h"
-#include "core/mqtt/describe.h"
-#include "harness/registry.h"
-#include "model/monitors/mqtt_monitor.h"
-#include "os/text.h"
+#include "dejanet/core/mqtt/codec.h"
+#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/harness/registry.h"
+#include "dejanet/model/monitors/mqtt_monitor.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet {
 namespace {

@@ -1,12 +1,12 @@
-#include "scenarios/mqtt_trace_judge.h"
+#include "dejanet/scenarios/mqtt_trace_judge.h"
 
 #include <algorithm>
 #include <chrono>
 #include <string>
 #include <utility>
 
-#include "hw_models/node/board_faults.h"
-#include "sim/fault.h"
+#include "dejanet/hw_models/node/board_faults.h"
+#include "dejanet/sim/fault.h"
 
 namespace dejanet {
 namespace {

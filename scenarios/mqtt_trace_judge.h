@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/monitors/mqtt_monitor.h"
-#include "sim/trace.h"
+#include "dejanet/model/monitors/mqtt_monitor.h"
+#include "dejanet/sim/trace.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "scenarios/scenario_file.h"
+#include "dejanet/scenarios/scenario_file.h"
 
 #include <filesystem>
 #include <memory>
@@ -6,12 +6,12 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "core/broker/mosquitto_conf.h"
-#include "scenarios/board_files.h"
-#include "scenarios/disk_files.h"
-#include "scenarios/file/guest_files.h"
-#include "scenarios/file/read_spec.h"
-#include "scenarios/file/run_spec.h"
+#include "dejanet/core/broker/mosquitto_conf.h"
+#include "dejanet/scenarios/board_files.h"
+#include "dejanet/scenarios/disk_files.h"
+#include "dejanet/scenarios/file/guest_files.h"
+#include "dejanet/scenarios/file/read_spec.h"
+#include "dejanet/scenarios/file/run_spec.h"
 
 namespace dejanet {
 namespace {

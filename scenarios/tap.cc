@@ -1,4 +1,4 @@
-#include "scenarios/tap.h"
+#include "dejanet/scenarios/tap.h"
 
 #include <string>
 #include <string_view>

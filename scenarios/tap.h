@@ -8,8 +8,8 @@
 #ifndef DEJANET_SCENARIOS_TAP_H_
 #define DEJANET_SCENARIOS_TAP_H_
 
-#include "core/loop/connection.h"
-#include "sim/node.h"
+#include "dejanet/core/loop/connection.h"
+#include "dejanet/sim/node.h"
 
 namespace dejanet {
 

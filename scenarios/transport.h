@@ -9,7 +9,7 @@
 #include <array>
 #include <cstdint>
 
-#include "core/broker/settings.h"
+#include "dejanet/core/broker/settings.h"
 
 namespace dejanet {
 

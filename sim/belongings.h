@@ -8,8 +8,8 @@
 #include <new>
 #include <utility>
 
-#include "core/base/allocator.h"
-#include "core/base/check.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet {
 

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "sim/name.h"
+#include "dejanet/sim/name.h"
 
 namespace dejanet {
 

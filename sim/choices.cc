@@ -1,4 +1,4 @@
-#include "sim/choices.h"
+#include "dejanet/sim/choices.h"
 
 #include <algorithm>
 #include <chrono>

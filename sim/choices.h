@@ -11,9 +11,9 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/base/time.h"
-#include "sim/choice_source.h"
-#include "sim/name.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/sim/choice_source.h"
+#include "dejanet/sim/name.h"
 
 namespace dejanet {
 

@@ -1,14 +1,14 @@
-#include "sim/disk.h"
+#include "dejanet/sim/disk.h"
 
 #include <algorithm>
 #include <array>
 #include <utility>
 #include <vector>
 
-#include "core/base/check.h"
-#include "os/text.h"
-#include "sim/net/host.h"
-#include "sim/world.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/os/text.h"
+#include "dejanet/sim/net/host.h"
+#include "dejanet/sim/world.h"
 
 namespace dejanet {
 namespace {

@@ -18,9 +18,9 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/error.h"
-#include "core/base/time.h"
-#include "core/port/storage.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/port/storage.h"
 
 namespace dejanet {
 

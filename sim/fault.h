@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/name.h"
+#include "dejanet/sim/name.h"
 
 namespace dejanet {
 

@@ -1,16 +1,16 @@
-#include "sim/faults.h"
+#include "dejanet/sim/faults.h"
 
 #include <algorithm>
 #include <array>
 #include <string>
 #include <utility>
 
-#include "core/base/check.h"
-#include "os/text.h"
-#include "sim/disk.h"
-#include "sim/machine.h"
-#include "sim/net/stream.h"
-#include "sim/sim.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/os/text.h"
+#include "dejanet/sim/disk.h"
+#include "dejanet/sim/machine.h"
+#include "dejanet/sim/net/stream.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet {
 namespace {

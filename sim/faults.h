@@ -14,8 +14,8 @@
 #include <functional>
 #include <vector>
 
-#include "core/base/time.h"
-#include "sim/fault.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/sim/fault.h"
 
 namespace dejanet {
 

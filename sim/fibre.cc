@@ -1,4 +1,4 @@
-#include "sim/fibre.h"
+#include "dejanet/sim/fibre.h"
 
 #include <unwind.h>
 

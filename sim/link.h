@@ -6,8 +6,8 @@
 #include <chrono>
 #include <cstdint>
 
-#include "core/base/time.h"
-#include "sim/choice_source.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/sim/choice_source.h"
 
 namespace dejanet {
 

@@ -6,8 +6,8 @@
 
 #include <cstdint>
 
-#include "core/base/time.h"
-#include "sim/fault.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/sim/fault.h"
 
 namespace dejanet {
 

@@ -1,11 +1,11 @@
-#include "sim/memory_pool.h"
+#include "dejanet/sim/memory_pool.h"
 
 #include <algorithm>
 #include <cstdint>
 #include <new>
 #include <utility>
 
-#include "core/base/prefetch.h"
+#include "dejanet/core/base/prefetch.h"
 
 extern "C" [[gnu::weak]] void __asan_init();  // NOLINT(*-reserved-identifier,*-naming,cert-dcl*)
 

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "core/base/allocator.h"
+#include "dejanet/core/base/allocator.h"
 
 namespace dejanet {
 

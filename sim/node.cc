@@ -1,10 +1,10 @@
-#include "sim/node.h"
+#include "dejanet/sim/node.h"
 
-#include "core/base/check.h"
-#include "core/base/prefetch.h"
-#include "sim/disk.h"
-#include "sim/machine.h"
-#include "sim/sim.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/base/prefetch.h"
+#include "dejanet/sim/disk.h"
+#include "dejanet/sim/machine.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet {
 

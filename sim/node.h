@@ -19,12 +19,12 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/vector.h"
-#include "core/loop/loop.h"
-#include "sim/belongings.h"
-#include "sim/memory_pool.h"
-#include "sim/net/host.h"
-#include "sim/scheduler.h"
+#include "dejanet/core/base/vector.h"
+#include "dejanet/core/loop/loop.h"
+#include "dejanet/sim/belongings.h"
+#include "dejanet/sim/memory_pool.h"
+#include "dejanet/sim/net/host.h"
+#include "dejanet/sim/scheduler.h"
 
 namespace dejanet {
 

@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "core/base/check.h"
-#include "core/base/time.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/base/time.h"
 
 namespace dejanet {
 

@@ -1,11 +1,11 @@
-#include "sim/scheduler.h"
+#include "dejanet/sim/scheduler.h"
 
 #include <algorithm>
 #include <tuple>
 #include <utility>
 
-#include "core/base/check.h"
-#include "core/base/prefetch.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/base/prefetch.h"
 
 namespace dejanet {
 namespace {

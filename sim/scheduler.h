@@ -10,9 +10,9 @@
 #include <memory>
 #include <vector>
 
-#include "core/base/deque.h"
-#include "core/base/time.h"
-#include "core/loop/deadline_queue.h"
+#include "dejanet/core/base/deque.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/loop/deadline_queue.h"
 
 namespace dejanet {
 

@@ -1,9 +1,9 @@
-#include "sim/sim.h"
+#include "dejanet/sim/sim.h"
 
 #include <algorithm>
 
-#include "core/base/prefetch.h"
-#include "os/text.h"
+#include "dejanet/core/base/prefetch.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet {
 namespace {

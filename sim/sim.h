@@ -26,14 +26,14 @@
 #include <utility>
 #include <vector>
 
-#include "sim/belongings.h"
-#include "sim/faults.h"
-#include "sim/net/network.h"
-#include "sim/node.h"
-#include "sim/peaks.h"
-#include "sim/stable_array.h"
-#include "sim/violation.h"
-#include "sim/world.h"
+#include "dejanet/sim/belongings.h"
+#include "dejanet/sim/faults.h"
+#include "dejanet/sim/net/network.h"
+#include "dejanet/sim/node.h"
+#include "dejanet/sim/peaks.h"
+#include "dejanet/sim/stable_array.h"
+#include "dejanet/sim/violation.h"
+#include "dejanet/sim/world.h"
 
 namespace dejanet {
 

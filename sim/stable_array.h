@@ -10,8 +10,8 @@
 #include <memory>
 #include <utility>
 
-#include "core/base/allocator.h"
-#include "core/base/check.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet {
 

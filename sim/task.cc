@@ -1,4 +1,4 @@
-#include "sim/task.h"
+#include "dejanet/sim/task.h"
 
 #include <algorithm>
 #include <deque>
@@ -6,8 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "core/base/check.h"
-#include "sim/fibre.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/sim/fibre.h"
 
 namespace dejanet {
 namespace {

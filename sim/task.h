@@ -18,10 +18,10 @@
 #include <span>
 #include <string_view>
 
-#include "core/base/error.h"
-#include "core/base/time.h"
-#include "core/loop/connection.h"
-#include "sim/node.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/loop/connection.h"
+#include "dejanet/sim/node.h"
 
 namespace dejanet {
 

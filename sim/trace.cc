@@ -1,4 +1,4 @@
-#include "sim/trace.h"
+#include "dejanet/sim/trace.h"
 
 #define XXH_INLINE_ALL
 #include "xxhash.h"

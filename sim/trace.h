@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/time.h"
-#include "sim/name.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/sim/name.h"
 
 namespace dejanet {
 

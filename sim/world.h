@@ -7,11 +7,11 @@
 #include <cstdint>
 #include <string_view>
 
-#include "sim/choices.h"
-#include "sim/fault.h"
-#include "sim/memory_pool.h"
-#include "sim/scheduler.h"
-#include "sim/trace.h"
+#include "dejanet/sim/choices.h"
+#include "dejanet/sim/fault.h"
+#include "dejanet/sim/memory_pool.h"
+#include "dejanet/sim/scheduler.h"
+#include "dejanet/sim/trace.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "testing/dejanet_test.h"
+#include "dejanet/testing/dejanet_test.h"
 
 #include <algorithm>
 #include <csignal>
@@ -8,16 +8,16 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "dejanet/harness/loop_judge.h"
+#include "dejanet/harness/playback.h"
+#include "dejanet/harness/registry.h"
+#include "dejanet/harness/report/text.h"
+#include "dejanet/harness/search.h"
+#include "dejanet/os/files.h"
+#include "dejanet/os/terminal.h"
+#include "dejanet/os/text.h"
+#include "dejanet/testing/test_context.h"
 #include "gtest/gtest-spi.h"
-#include "harness/loop_judge.h"
-#include "harness/playback.h"
-#include "harness/registry.h"
-#include "harness/report/text.h"
-#include "harness/search.h"
-#include "os/files.h"
-#include "os/terminal.h"
-#include "os/text.h"
-#include "testing/test_context.h"
 
 namespace dejanet {
 namespace internal {

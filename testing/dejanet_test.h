@@ -19,8 +19,8 @@
 
 #include <functional>
 
+#include "dejanet/sim/sim.h"
 #include "gtest/gtest.h"
-#include "sim/sim.h"
 
 namespace dejanet {
 

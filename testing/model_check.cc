@@ -1,12 +1,12 @@
-#include "testing/model_check.h"
+#include "dejanet/testing/model_check.h"
 
 #include <filesystem>
 #include <iostream>
 #include <string>
 
-#include "harness/model_runner.h"
-#include "harness/report/counterexample.h"
-#include "testing/test_context.h"
+#include "dejanet/harness/model_runner.h"
+#include "dejanet/harness/report/counterexample.h"
+#include "dejanet/testing/test_context.h"
 
 namespace dejanet {
 namespace {

@@ -10,8 +10,8 @@
 
 #include <utility>
 
+#include "dejanet/model/explore/check.h"
 #include "gtest/gtest.h"
-#include "model/explore/check.h"
 
 namespace dejanet {
 

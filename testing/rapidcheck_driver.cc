@@ -1,10 +1,10 @@
-#include "testing/rapidcheck_driver.h"
+#include "dejanet/testing/rapidcheck_driver.h"
 
 #include <cstdint>
 
-#include "harness/loop_judge.h"
-#include "harness/playback.h"
-#include "harness/report/text.h"
+#include "dejanet/harness/loop_judge.h"
+#include "dejanet/harness/playback.h"
+#include "dejanet/harness/report/text.h"
 #include "rapidcheck.h"
 
 namespace dejanet {

@@ -10,7 +10,7 @@
 
 #include <functional>
 
-#include "sim/sim.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet {
 

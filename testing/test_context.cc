@@ -1,4 +1,4 @@
-#include "testing/test_context.h"
+#include "dejanet/testing/test_context.h"
 
 #include <cerrno>
 #include <cstdlib>
@@ -7,9 +7,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "dejanet/os/files.h"
+#include "dejanet/os/text.h"
 #include "gtest/gtest.h"
-#include "os/files.h"
-#include "os/text.h"
 
 namespace dejanet::internal {
 namespace {

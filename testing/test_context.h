@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "sim/drivers/replay_file.h"
+#include "dejanet/sim/drivers/replay_file.h"
 
 namespace dejanet::internal {
 

@@ -1,12 +1,12 @@
-#include "core/access/access.h"
+#include "dejanet/core/access/access.h"
 
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 
-#include "core/access/acl_file.h"
-#include "core/access/password_file.h"
+#include "dejanet/core/access/acl_file.h"
+#include "dejanet/core/access/password_file.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -7,8 +7,8 @@
 #define DEJANET_CORE_ACCESS_ACCESS_H_
 
 #include "absl/status/status.h"
-#include "core/broker/file_reader.h"
-#include "core/broker/settings.h"
+#include "dejanet/core/broker/file_reader.h"
+#include "dejanet/core/broker/settings.h"
 
 namespace dejanet::mqtt {
 

@@ -1,11 +1,11 @@
-#include "core/access/acl_file.h"
+#include "dejanet/core/access/acl_file.h"
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
-#include "core/access/lines.h"
-#include "core/mqtt/topic.h"
+#include "dejanet/core/access/lines.h"
+#include "dejanet/core/mqtt/topic.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -19,7 +19,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/broker/access_control.h"
+#include "dejanet/core/broker/access_control.h"
 
 namespace dejanet::mqtt {
 

@@ -1,4 +1,4 @@
-#include "core/access/lines.h"
+#include "dejanet/core/access/lines.h"
 
 #include <algorithm>
 

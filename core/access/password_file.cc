@@ -1,4 +1,4 @@
-#include "core/access/password_file.h"
+#include "dejanet/core/access/password_file.h"
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
@@ -11,7 +11,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "core/access/lines.h"
+#include "dejanet/core/access/lines.h"
 
 namespace dejanet::mqtt {
 namespace {

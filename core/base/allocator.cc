@@ -1,8 +1,8 @@
-#include "core/base/allocator.h"
+#include "dejanet/core/base/allocator.h"
 
 #include <cstdint>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet {
 

@@ -1,9 +1,9 @@
-#include "core/base/buffer.h"
+#include "dejanet/core/base/buffer.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet {
 

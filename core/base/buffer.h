@@ -9,7 +9,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "core/base/allocator.h"
+#include "dejanet/core/base/allocator.h"
 
 namespace dejanet {
 

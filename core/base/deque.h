@@ -10,8 +10,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "core/base/allocator.h"
-#include "core/base/vector.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/vector.h"
 
 namespace dejanet {
 

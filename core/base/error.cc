@@ -1,4 +1,4 @@
-#include "core/base/error.h"
+#include "dejanet/core/base/error.h"
 
 namespace dejanet {
 

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <new>
 
-#include "core/base/allocator.h"
-#include "core/base/check.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet {
 namespace {

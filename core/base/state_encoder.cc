@@ -1,6 +1,6 @@
-#include "core/base/state_encoder.h"
+#include "dejanet/core/base/state_encoder.h"
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet {
 

@@ -11,8 +11,8 @@
 #include <string_view>
 #include <type_traits>
 
-#include "core/base/buffer.h"
-#include "core/base/time.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/time.h"
 
 namespace dejanet {
 

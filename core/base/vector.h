@@ -11,8 +11,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "core/base/allocator.h"
-#include "core/base/check.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet {
 

@@ -14,9 +14,9 @@
 #include <memory>
 
 #include "absl/status/status.h"
-#include "core/broker/reports.h"
-#include "core/broker/settings.h"
-#include "core/loop/loop.h"
+#include "dejanet/core/broker/reports.h"
+#include "dejanet/core/broker/settings.h"
+#include "dejanet/core/loop/loop.h"
 
 namespace dejanet::mqtt {
 

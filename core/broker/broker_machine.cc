@@ -1,6 +1,6 @@
 // The machine's time, settings, listeners and encoding.
 
-#include "core/broker/broker_machine.h"
+#include "dejanet/core/broker/broker_machine.h"
 
 #include <algorithm>
 #include <chrono>
@@ -9,7 +9,7 @@
 #include <utility>
 #include <variant>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -1,6 +1,6 @@
-#include "core/broker/deadlines.h"
+#include "dejanet/core/broker/deadlines.h"
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet::mqtt {
 

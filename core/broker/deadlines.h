@@ -6,10 +6,10 @@
 #include <cstdint>
 #include <variant>
 
-#include "core/base/allocator.h"
-#include "core/base/time.h"
-#include "core/broker/ids.h"
-#include "core/loop/deadline_queue.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/broker/ids.h"
+#include "dejanet/core/loop/deadline_queue.h"
 
 namespace dejanet::mqtt {
 

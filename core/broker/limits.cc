@@ -1,4 +1,4 @@
-#include "core/broker/limits.h"
+#include "dejanet/core/broker/limits.h"
 
 #include <algorithm>
 #include <string_view>

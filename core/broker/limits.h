@@ -16,11 +16,11 @@
 #include <string>
 #include <vector>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "core/broker/ids.h"
-#include "core/broker/settings.h"
-#include "core/limiter/limiters.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/broker/ids.h"
+#include "dejanet/core/broker/settings.h"
+#include "dejanet/core/limiter/limiters.h"
 
 namespace dejanet::mqtt {
 

@@ -1,13 +1,13 @@
-#include "core/broker/loader.h"
+#include "dejanet/core/broker/loader.h"
 
 #include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
 
-#include "core/base/check.h"
-#include "core/broker/records.h"
-#include "core/mqtt/topic.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/broker/records.h"
+#include "dejanet/core/mqtt/topic.h"
 
 namespace dejanet::mqtt {
 namespace {

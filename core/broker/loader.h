@@ -9,11 +9,11 @@
 #ifndef DEJANET_CORE_BROKER_LOADER_H_
 #define DEJANET_CORE_BROKER_LOADER_H_
 
-#include "core/base/error.h"
-#include "core/base/time.h"
-#include "core/broker/broker_machine.h"
-#include "core/journal/record.h"
-#include "core/mqtt/session_records.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/broker/broker_machine.h"
+#include "dejanet/core/journal/record.h"
+#include "dejanet/core/mqtt/session_records.h"
 
 namespace dejanet::mqtt {
 

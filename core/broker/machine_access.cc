@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/broker/broker_machine.h"
-#include "core/mqtt/describe.h"
+#include "dejanet/core/broker/broker_machine.h"
+#include "dejanet/core/mqtt/describe.h"
 
 namespace dejanet::mqtt {
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "core/broker/broker_machine.h"
-#include "core/mqtt/describe.h"
+#include "dejanet/core/broker/broker_machine.h"
+#include "dejanet/core/mqtt/describe.h"
 
 namespace dejanet::mqtt {
 

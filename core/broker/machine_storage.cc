@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/broker/broker_machine.h"
+#include "dejanet/core/broker/broker_machine.h"
 
 namespace dejanet::mqtt {
 namespace {

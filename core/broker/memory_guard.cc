@@ -1,4 +1,4 @@
-#include "core/broker/memory_guard.h"
+#include "dejanet/core/broker/memory_guard.h"
 
 #include <chrono>
 

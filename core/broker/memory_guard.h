@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/allocator.h"
-#include "core/broker/broker_machine.h"
-#include "core/loop/connection.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/broker/broker_machine.h"
+#include "dejanet/core/loop/connection.h"
 
 namespace dejanet::mqtt {
 

@@ -1,4 +1,4 @@
-#include "core/broker/mosquitto_conf.h"
+#include "dejanet/core/broker/mosquitto_conf.h"
 
 #include <algorithm>
 #include <set>

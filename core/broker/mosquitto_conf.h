@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/broker/settings.h"
+#include "dejanet/core/broker/settings.h"
 
 namespace dejanet::mqtt {
 

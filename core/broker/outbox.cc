@@ -1,9 +1,9 @@
-#include "core/broker/outbox.h"
+#include "dejanet/core/broker/outbox.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -9,8 +9,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/base/state_encoder.h"
-#include "core/mqtt/outbound_window.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/mqtt/outbound_window.h"
 
 namespace dejanet::mqtt {
 

@@ -1,8 +1,8 @@
-#include "core/broker/output_gate.h"
+#include "dejanet/core/broker/output_gate.h"
 
 #include <algorithm>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet::mqtt {
 

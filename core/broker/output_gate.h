@@ -13,8 +13,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/state_encoder.h"
-#include "core/broker/ids.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/broker/ids.h"
 
 namespace dejanet::mqtt {
 

@@ -1,4 +1,4 @@
-#include "core/broker/records.h"
+#include "dejanet/core/broker/records.h"
 
 namespace dejanet::mqtt {
 namespace {

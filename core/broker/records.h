@@ -8,13 +8,13 @@
 #include <optional>
 #include <string_view>
 
-#include "core/base/time.h"
-#include "core/broker/ids.h"
-#include "core/broker/retained.h"
-#include "core/broker/session.h"
-#include "core/broker/subscriptions.h"
-#include "core/journal/record.h"
-#include "core/mqtt/session_records.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/broker/ids.h"
+#include "dejanet/core/broker/retained.h"
+#include "dejanet/core/broker/session.h"
+#include "dejanet/core/broker/subscriptions.h"
+#include "dejanet/core/journal/record.h"
+#include "dejanet/core/mqtt/session_records.h"
 
 namespace dejanet::mqtt {
 

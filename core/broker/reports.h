@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/mqtt/outbound_window.h"
+#include "dejanet/core/mqtt/outbound_window.h"
 
 namespace dejanet::mqtt {
 

@@ -1,4 +1,4 @@
-#include "core/broker/retained.h"
+#include "dejanet/core/broker/retained.h"
 
 #include <optional>
 

@@ -13,10 +13,10 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "core/broker/topic_tree.h"
-#include "core/mqtt/outbound_window.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/broker/topic_tree.h"
+#include "dejanet/core/mqtt/outbound_window.h"
 
 namespace dejanet::mqtt {
 

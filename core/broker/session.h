@@ -11,15 +11,15 @@
 #include <string>
 #include <utility>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "core/broker/access_control.h"
-#include "core/broker/ids.h"
-#include "core/broker/limits.h"
-#include "core/broker/outbox.h"
-#include "core/mqtt/inbound_window.h"
-#include "core/mqtt/message.h"
-#include "core/mqtt/types.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/broker/access_control.h"
+#include "dejanet/core/broker/ids.h"
+#include "dejanet/core/broker/limits.h"
+#include "dejanet/core/broker/outbox.h"
+#include "dejanet/core/mqtt/inbound_window.h"
+#include "dejanet/core/mqtt/message.h"
+#include "dejanet/core/mqtt/types.h"
 
 namespace dejanet::mqtt {
 

@@ -1,4 +1,4 @@
-#include "core/broker/settings.h"
+#include "dejanet/core/broker/settings.h"
 
 #include <algorithm>
 #include <limits>
@@ -12,8 +12,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "core/broker/unenforced_options.h"
-#include "core/limiter/rate_text.h"
+#include "dejanet/core/broker/unenforced_options.h"
+#include "dejanet/core/limiter/rate_text.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -15,8 +15,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "core/broker/access_control.h"
-#include "core/limiter/options.h"
+#include "dejanet/core/broker/access_control.h"
+#include "dejanet/core/limiter/options.h"
 
 namespace dejanet::mqtt {
 

@@ -9,7 +9,7 @@
 #include <optional>
 #include <utility>
 #include <vector>
-#include "core/base/prefetch.h"
+#include "dejanet/core/base/prefetch.h"
 
 namespace dejanet::mqtt {
 

@@ -1,4 +1,4 @@
-#include "core/broker/store.h"
+#include "dejanet/core/broker/store.h"
 
 #include <algorithm>
 #include <chrono>

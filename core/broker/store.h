@@ -8,13 +8,13 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "core/base/callback.h"
-#include "core/broker/broker_machine.h"
-#include "core/broker/loader.h"
-#include "core/journal/journal.h"
-#include "core/loop/alarm.h"
-#include "core/loop/loop.h"
-#include "core/port/storage.h"
+#include "dejanet/core/base/callback.h"
+#include "dejanet/core/broker/broker_machine.h"
+#include "dejanet/core/broker/loader.h"
+#include "dejanet/core/journal/journal.h"
+#include "dejanet/core/loop/alarm.h"
+#include "dejanet/core/loop/loop.h"
+#include "dejanet/core/port/storage.h"
 
 namespace dejanet::mqtt {
 

@@ -1,4 +1,4 @@
-#include "core/broker/subscriptions.h"
+#include "dejanet/core/broker/subscriptions.h"
 
 #include <algorithm>
 

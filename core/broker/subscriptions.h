@@ -14,12 +14,12 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/state_encoder.h"
-#include "core/broker/ids.h"
-#include "core/broker/slots.h"
-#include "core/broker/topic_tree.h"
-#include "core/mqtt/packet.h"
-#include "core/mqtt/topic.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/broker/ids.h"
+#include "dejanet/core/broker/slots.h"
+#include "dejanet/core/broker/topic_tree.h"
+#include "dejanet/core/mqtt/packet.h"
+#include "dejanet/core/mqtt/topic.h"
 
 namespace dejanet::mqtt {
 

@@ -1,4 +1,4 @@
-#include "core/broker/unenforced_options.h"
+#include "dejanet/core/broker/unenforced_options.h"
 
 #include <string>
 

@@ -1,4 +1,4 @@
-#include "core/client/backoff.h"
+#include "dejanet/core/client/backoff.h"
 
 #include <algorithm>
 #include <chrono>

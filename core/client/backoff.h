@@ -8,8 +8,8 @@
 
 #include <cstdint>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
 
 namespace dejanet::mqtt {
 

@@ -17,13 +17,13 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/base/error.h"
-#include "core/client/client_machine.h"
-#include "core/client/events.h"
-#include "core/client/options.h"
-#include "core/loop/alarm.h"
-#include "core/loop/connection.h"
-#include "core/loop/loop.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/client/client_machine.h"
+#include "dejanet/core/client/events.h"
+#include "dejanet/core/client/options.h"
+#include "dejanet/core/loop/alarm.h"
+#include "dejanet/core/loop/connection.h"
+#include "dejanet/core/loop/loop.h"
 
 namespace dejanet::mqtt {
 

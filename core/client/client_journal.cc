@@ -1,10 +1,10 @@
-#include "core/client/client_journal.h"
+#include "dejanet/core/client/client_journal.h"
 
 #include <algorithm>
 #include <chrono>
 #include <utility>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -22,11 +22,11 @@
 #include <optional>
 #include <string_view>
 
-#include "core/base/buffer.h"
-#include "core/base/error.h"
-#include "core/client/client.h"
-#include "core/journal/journal.h"
-#include "core/mqtt/session_records.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/client/client.h"
+#include "dejanet/core/journal/journal.h"
+#include "dejanet/core/mqtt/session_records.h"
 
 namespace dejanet::mqtt {
 

@@ -1,6 +1,6 @@
 // The session as journal records.
 
-#include "core/client/client_machine.h"
+#include "dejanet/core/client/client_machine.h"
 
 namespace dejanet::mqtt {
 

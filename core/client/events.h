@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/base/error.h"
-#include "core/mqtt/outbound_window.h"
-#include "core/mqtt/packet.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/mqtt/outbound_window.h"
+#include "dejanet/core/mqtt/packet.h"
 
 namespace dejanet::mqtt {
 

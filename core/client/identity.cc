@@ -1,10 +1,10 @@
-#include "core/client/identity.h"
+#include "dejanet/core/client/identity.h"
 
 #include <chrono>
 #include <utility>
 
-#include "core/mqtt/client_decode.h"
-#include "core/mqtt/codec.h"
+#include "dejanet/core/mqtt/client_decode.h"
+#include "dejanet/core/mqtt/codec.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -6,12 +6,12 @@
 
 #include <string_view>
 
-#include "core/base/buffer.h"
-#include "core/base/error.h"
-#include "core/base/state_encoder.h"
-#include "core/client/options.h"
-#include "core/mqtt/message.h"
-#include "core/mqtt/packet.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/client/options.h"
+#include "dejanet/core/mqtt/message.h"
+#include "dejanet/core/mqtt/packet.h"
 
 namespace dejanet::mqtt {
 

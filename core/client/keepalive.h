@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
 
 namespace dejanet::mqtt {
 

@@ -8,10 +8,10 @@
 #include <optional>
 #include <string_view>
 
-#include "core/base/time.h"
-#include "core/client/backoff.h"
-#include "core/mqtt/outbound_window.h"
-#include "core/mqtt/packet.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/client/backoff.h"
+#include "dejanet/core/mqtt/outbound_window.h"
+#include "dejanet/core/mqtt/packet.h"
 
 namespace dejanet::mqtt {
 

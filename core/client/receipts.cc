@@ -1,4 +1,4 @@
-#include "core/client/receipts.h"
+#include "dejanet/core/client/receipts.h"
 
 namespace dejanet::mqtt {
 

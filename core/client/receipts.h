@@ -8,11 +8,11 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/base/allocator.h"
-#include "core/base/deque.h"
-#include "core/base/state_encoder.h"
-#include "core/mqtt/id_set.h"
-#include "core/mqtt/types.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/deque.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/mqtt/id_set.h"
+#include "dejanet/core/mqtt/types.h"
 
 namespace dejanet::mqtt {
 

@@ -1,10 +1,10 @@
-#include "core/client/subscriptions.h"
+#include "dejanet/core/client/subscriptions.h"
 
 #include <algorithm>
 #include <bit>
 #include <utility>
 
-#include "core/mqtt/codec.h"
+#include "dejanet/core/mqtt/codec.h"
 
 namespace dejanet::mqtt {
 namespace {

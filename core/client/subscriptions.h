@@ -8,12 +8,12 @@
 #include <optional>
 #include <string_view>
 
-#include "core/base/buffer.h"
-#include "core/base/error.h"
-#include "core/base/state_encoder.h"
-#include "core/base/vector.h"
-#include "core/mqtt/message.h"
-#include "core/mqtt/packet.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/vector.h"
+#include "dejanet/core/mqtt/message.h"
+#include "dejanet/core/mqtt/packet.h"
 
 namespace dejanet::mqtt {
 

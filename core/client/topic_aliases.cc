@@ -1,9 +1,9 @@
-#include "core/client/topic_aliases.h"
+#include "dejanet/core/client/topic_aliases.h"
 
 #include <utility>
 
-#include "core/mqtt/client_decode.h"
-#include "core/mqtt/codec.h"
+#include "dejanet/core/mqtt/client_decode.h"
+#include "dejanet/core/mqtt/codec.h"
 
 namespace dejanet::mqtt {
 

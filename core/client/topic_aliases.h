@@ -6,12 +6,12 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/base/allocator.h"
-#include "core/base/buffer.h"
-#include "core/base/error.h"
-#include "core/base/state_encoder.h"
-#include "core/base/vector.h"
-#include "core/mqtt/message.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/vector.h"
+#include "dejanet/core/mqtt/message.h"
 
 namespace dejanet::mqtt {
 

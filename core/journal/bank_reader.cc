@@ -1,4 +1,4 @@
-#include "core/journal/bank_reader.h"
+#include "dejanet/core/journal/bank_reader.h"
 
 #include <algorithm>
 #include <cstring>

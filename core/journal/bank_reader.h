@@ -7,11 +7,11 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/base/allocator.h"
-#include "core/base/buffer.h"
-#include "core/base/error.h"
-#include "core/journal/format.h"
-#include "core/port/storage.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/journal/format.h"
+#include "dejanet/core/port/storage.h"
 
 namespace dejanet::journal {
 

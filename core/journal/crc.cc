@@ -1,4 +1,4 @@
-#include "core/journal/crc.h"
+#include "dejanet/core/journal/crc.h"
 
 #include <array>
 

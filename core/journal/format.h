@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/journal/crc.h"
-#include "core/port/storage.h"
+#include "dejanet/core/journal/crc.h"
+#include "dejanet/core/port/storage.h"
 
 namespace dejanet::journal {
 

@@ -1,13 +1,13 @@
 // Committing groups, and compacting into the spare bank.
 
-#include "core/journal/journal.h"
+#include "dejanet/core/journal/journal.h"
 
 #include <algorithm>
 #include <cstring>
 #include <span>
 #include <utility>
 
-#include "core/journal/format.h"
+#include "dejanet/core/journal/format.h"
 
 namespace dejanet {
 namespace {

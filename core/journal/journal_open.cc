@@ -1,8 +1,8 @@
 // Finding the bank in use, and telling a torn tail from damage.
 
-#include "core/journal/bank_reader.h"
-#include "core/journal/format.h"
-#include "core/journal/journal.h"
+#include "dejanet/core/journal/bank_reader.h"
+#include "dejanet/core/journal/format.h"
+#include "dejanet/core/journal/journal.h"
 
 namespace dejanet {
 

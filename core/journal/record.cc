@@ -1,4 +1,4 @@
-#include "core/journal/record.h"
+#include "dejanet/core/journal/record.h"
 
 namespace dejanet {
 namespace {

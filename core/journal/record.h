@@ -16,8 +16,8 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "core/base/allocator.h"
-#include "core/base/buffer.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/buffer.h"
 
 namespace dejanet {
 

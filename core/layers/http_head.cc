@@ -1,4 +1,4 @@
-#include "core/layers/http_head.h"
+#include "dejanet/core/layers/http_head.h"
 
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>

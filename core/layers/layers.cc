@@ -1,4 +1,4 @@
-#include "core/layers/layers.h"
+#include "dejanet/core/layers/layers.h"
 
 #include <openssl/x509.h>
 
@@ -8,7 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "core/layers/websocket.h"
+#include "dejanet/core/layers/websocket.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -19,11 +19,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/broker/file_reader.h"
-#include "core/broker/settings.h"
-#include "core/layers/tls.h"
-#include "core/layers/tls_context.h"
-#include "core/loop/connection.h"
+#include "dejanet/core/broker/file_reader.h"
+#include "dejanet/core/broker/settings.h"
+#include "dejanet/core/layers/tls.h"
+#include "dejanet/core/layers/tls_context.h"
+#include "dejanet/core/loop/connection.h"
 
 namespace dejanet::mqtt {
 

@@ -1,4 +1,4 @@
-#include "core/layers/openssl.h"
+#include "dejanet/core/layers/openssl.h"
 
 #include <openssl/core_dispatch.h>
 #include <openssl/core_names.h>
@@ -10,7 +10,7 @@
 #include <array>
 #include <utility>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet {
 namespace {

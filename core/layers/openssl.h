@@ -8,7 +8,7 @@
 #include <memory>
 #include <string>
 
-#include "core/port/port.h"
+#include "dejanet/core/port/port.h"
 
 namespace dejanet {
 

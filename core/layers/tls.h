@@ -13,8 +13,8 @@
 #include <memory>
 #include <string>
 
-#include "core/layers/tls_context.h"
-#include "core/loop/connection.h"
+#include "dejanet/core/layers/tls_context.h"
+#include "dejanet/core/loop/connection.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "core/layers/tls_context.h"
+#include "dejanet/core/layers/tls_context.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -8,8 +8,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "core/base/check.h"
-#include "core/layers/openssl.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/layers/openssl.h"
 
 namespace dejanet {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/layers/upgrade.h"
+#include "dejanet/core/layers/upgrade.h"
 
 #include <openssl/sha.h>
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/layers/http_head.h"
+#include "dejanet/core/layers/http_head.h"
 
 namespace dejanet {
 

@@ -12,7 +12,7 @@
 
 #include <string>
 
-#include "core/loop/connection.h"
+#include "dejanet/core/loop/connection.h"
 
 namespace dejanet {
 

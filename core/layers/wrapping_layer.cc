@@ -1,4 +1,4 @@
-#include "core/layers/wrapping_layer.h"
+#include "dejanet/core/layers/wrapping_layer.h"
 
 #include <algorithm>
 #include <utility>

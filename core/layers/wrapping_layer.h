@@ -10,9 +10,9 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/base/buffer.h"
-#include "core/base/error.h"
-#include "core/loop/connection.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/loop/connection.h"
 
 namespace dejanet {
 

@@ -1,9 +1,9 @@
-#include "core/limiter/limiters.h"
+#include "dejanet/core/limiter/limiters.h"
 
 #include <optional>
 #include <utility>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet {
 

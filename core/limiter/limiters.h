@@ -22,10 +22,10 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "core/limiter/options.h"
-#include "core/limiter/token_bucket.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/limiter/options.h"
+#include "dejanet/core/limiter/token_bucket.h"
 
 namespace dejanet {
 

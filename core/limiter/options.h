@@ -8,7 +8,7 @@
 #include <chrono>
 #include <cstdint>
 
-#include "core/base/time.h"
+#include "dejanet/core/base/time.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "core/limiter/rate_text.h"
+#include "dejanet/core/limiter/rate_text.h"
 
 #include <algorithm>
 #include <charconv>

@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "core/limiter/options.h"
+#include "dejanet/core/limiter/options.h"
 
 namespace dejanet {
 

@@ -14,9 +14,9 @@
 #include <optional>
 #include <utility>
 
-#include "core/base/time.h"
-#include "core/limiter/options.h"
-#include "core/limiter/token_bucket.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/limiter/options.h"
+#include "dejanet/core/limiter/token_bucket.h"
 
 namespace dejanet {
 

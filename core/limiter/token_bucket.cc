@@ -1,8 +1,8 @@
-#include "core/limiter/token_bucket.h"
+#include "dejanet/core/limiter/token_bucket.h"
 
 #include <algorithm>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet {
 

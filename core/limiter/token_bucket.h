@@ -14,9 +14,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "core/limiter/options.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/limiter/options.h"
 
 namespace dejanet {
 

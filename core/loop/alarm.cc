@@ -1,4 +1,4 @@
-#include "core/loop/alarm.h"
+#include "dejanet/core/loop/alarm.h"
 
 #include <chrono>
 #include <cstdint>

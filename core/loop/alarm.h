@@ -8,10 +8,10 @@
 #ifndef DEJANET_CORE_LOOP_ALARM_H_
 #define DEJANET_CORE_LOOP_ALARM_H_
 
-#include "core/base/callback.h"
-#include "core/base/error.h"
-#include "core/base/time.h"
-#include "core/loop/loop.h"
+#include "dejanet/core/base/callback.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/loop/loop.h"
 
 namespace dejanet {
 

@@ -19,13 +19,13 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/base/buffer.h"
-#include "core/base/error.h"
-#include "core/base/time.h"
-#include "core/loop/event.h"
-#include "core/loop/lifecycle.h"
-#include "core/loop/timer_queue.h"
-#include "core/port/port.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/loop/event.h"
+#include "dejanet/core/loop/lifecycle.h"
+#include "dejanet/core/loop/timer_queue.h"
+#include "dejanet/core/port/port.h"
 
 namespace dejanet {
 

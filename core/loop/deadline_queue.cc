@@ -1,4 +1,4 @@
-#include "core/loop/deadline_queue.h"
+#include "dejanet/core/loop/deadline_queue.h"
 
 #include <algorithm>
 

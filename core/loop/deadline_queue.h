@@ -9,10 +9,10 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/base/allocator.h"
-#include "core/base/prefetch.h"
-#include "core/base/time.h"
-#include "core/base/vector.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/prefetch.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/base/vector.h"
 
 namespace dejanet {
 

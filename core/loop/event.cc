@@ -1,4 +1,4 @@
-#include "core/loop/event.h"
+#include "dejanet/core/loop/event.h"
 
 #include <iterator>
 

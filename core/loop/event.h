@@ -11,9 +11,9 @@
 #include <string_view>
 #include <variant>
 
-#include "core/base/error.h"
-#include "core/base/time.h"
-#include "core/port/port.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/port/port.h"
 
 namespace dejanet {
 namespace event {

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "core/base/state_encoder.h"
+#include "dejanet/core/base/state_encoder.h"
 
 namespace dejanet {
 

@@ -1,11 +1,11 @@
 // The loop's tables: connections, timers and the wakeup channel. The poll is in loop_poll.cc.
 
-#include "core/loop/loop.h"
+#include "dejanet/core/loop/loop.h"
 
 #include <cstring>
 
-#include "core/base/check.h"
-#include "core/loop/deadline_queue.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/loop/deadline_queue.h"
 
 namespace dejanet {
 namespace {

@@ -16,15 +16,15 @@
 #include <string_view>
 #include <utility>
 
-#include "core/base/callback.h"
-#include "core/base/error.h"
-#include "core/base/time.h"
-#include "core/base/vector.h"
-#include "core/loop/connection.h"
-#include "core/loop/loop_observer.h"
-#include "core/loop/spsc_ring.h"
-#include "core/loop/timer_queue.h"
-#include "core/port/port.h"
+#include "dejanet/core/base/callback.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/base/vector.h"
+#include "dejanet/core/loop/connection.h"
+#include "dejanet/core/loop/loop_observer.h"
+#include "dejanet/core/loop/spsc_ring.h"
+#include "dejanet/core/loop/timer_queue.h"
+#include "dejanet/core/port/port.h"
 
 namespace dejanet {
 

@@ -5,10 +5,10 @@
 
 #include <cstdint>
 
-#include "core/base/time.h"
-#include "core/loop/event.h"
-#include "core/loop/lifecycle.h"
-#include "core/loop/timer_queue.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/loop/event.h"
+#include "dejanet/core/loop/lifecycle.h"
+#include "dejanet/core/loop/timer_queue.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "core/loop/spsc_ring.h"
+#include "dejanet/core/loop/spsc_ring.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,8 +1,8 @@
-#include "core/loop/timer_queue.h"
+#include "dejanet/core/loop/timer_queue.h"
 
 #include <algorithm>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet {
 

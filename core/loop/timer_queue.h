@@ -11,13 +11,13 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/base/allocator.h"
-#include "core/base/callback.h"
-#include "core/base/error.h"
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "core/base/vector.h"
-#include "core/loop/deadline_queue.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/callback.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/base/vector.h"
+#include "dejanet/core/loop/deadline_queue.h"
 
 namespace dejanet {
 

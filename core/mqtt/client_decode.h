@@ -6,7 +6,7 @@
 
 #include <string_view>
 
-#include "core/mqtt/codec.h"
+#include "dejanet/core/mqtt/codec.h"
 
 namespace dejanet::mqtt {
 

@@ -15,10 +15,10 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/base/buffer.h"
-#include "core/base/error.h"
-#include "core/mqtt/packet.h"
-#include "core/mqtt/types.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/mqtt/packet.h"
+#include "dejanet/core/mqtt/types.h"
 
 namespace dejanet::mqtt {
 

@@ -1,4 +1,4 @@
-#include "core/mqtt/describe.h"
+#include "dejanet/core/mqtt/describe.h"
 
 #include <cstddef>
 #include <utility>

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/mqtt/packet.h"
+#include "dejanet/core/mqtt/packet.h"
 
 namespace dejanet::mqtt {
 

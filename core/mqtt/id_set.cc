@@ -1,4 +1,4 @@
-#include "core/mqtt/id_set.h"
+#include "dejanet/core/mqtt/id_set.h"
 
 #include <algorithm>
 

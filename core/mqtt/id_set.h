@@ -7,9 +7,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/base/allocator.h"
-#include "core/base/state_encoder.h"
-#include "core/base/vector.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/vector.h"
 
 namespace dejanet::mqtt {
 

@@ -1,4 +1,4 @@
-#include "core/mqtt/inbound_window.h"
+#include "dejanet/core/mqtt/inbound_window.h"
 
 namespace dejanet::mqtt {
 

@@ -12,12 +12,12 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/base/allocator.h"
-#include "core/base/error.h"
-#include "core/base/state_encoder.h"
-#include "core/mqtt/id_set.h"
-#include "core/mqtt/types.h"
-#include "core/mqtt/window_log.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/mqtt/id_set.h"
+#include "dejanet/core/mqtt/types.h"
+#include "dejanet/core/mqtt/window_log.h"
 
 namespace dejanet::mqtt {
 

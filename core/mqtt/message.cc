@@ -1,8 +1,8 @@
-#include "core/mqtt/message.h"
+#include "dejanet/core/mqtt/message.h"
 
 #include <new>
 
-#include "core/mqtt/wire.h"
+#include "dejanet/core/mqtt/wire.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -13,11 +13,11 @@
 #include <string_view>
 #include <utility>
 
-#include "core/base/allocator.h"
-#include "core/base/error.h"
-#include "core/base/prefetch.h"
-#include "core/base/state_encoder.h"
-#include "core/mqtt/properties.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/prefetch.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/mqtt/properties.h"
 
 namespace dejanet::mqtt {
 

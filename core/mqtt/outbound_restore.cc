@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/mqtt/outbound_window.h"
+#include "dejanet/core/mqtt/outbound_window.h"
 
 namespace dejanet::mqtt {
 namespace {

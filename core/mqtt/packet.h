@@ -10,9 +10,9 @@
 #include <string_view>
 #include <variant>
 
-#include "core/mqtt/list_view.h"
-#include "core/mqtt/properties.h"
-#include "core/mqtt/types.h"
+#include "dejanet/core/mqtt/list_view.h"
+#include "dejanet/core/mqtt/properties.h"
+#include "dejanet/core/mqtt/types.h"
 
 namespace dejanet::mqtt {
 

@@ -1,8 +1,8 @@
-#include "core/mqtt/properties.h"
+#include "dejanet/core/mqtt/properties.h"
 
-#include "core/base/check.h"
-#include "core/mqtt/topic.h"
-#include "core/mqtt/wire.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/mqtt/topic.h"
+#include "dejanet/core/mqtt/wire.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -14,10 +14,10 @@
 #include <optional>
 #include <string_view>
 
-#include "core/base/buffer.h"
-#include "core/base/error.h"
-#include "core/mqtt/list_view.h"
-#include "core/mqtt/types.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/mqtt/list_view.h"
+#include "dejanet/core/mqtt/types.h"
 
 namespace dejanet::mqtt {
 

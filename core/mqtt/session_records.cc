@@ -1,4 +1,4 @@
-#include "core/mqtt/session_records.h"
+#include "dejanet/core/mqtt/session_records.h"
 
 #include <algorithm>
 #include <utility>

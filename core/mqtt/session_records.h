@@ -17,15 +17,15 @@
 
 #include <cstdint>
 
-#include "core/base/allocator.h"
-#include "core/base/error.h"
-#include "core/base/time.h"
-#include "core/base/vector.h"
-#include "core/journal/record.h"
-#include "core/mqtt/inbound_window.h"
-#include "core/mqtt/message.h"
-#include "core/mqtt/outbound_window.h"
-#include "core/mqtt/window_log.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/base/vector.h"
+#include "dejanet/core/journal/record.h"
+#include "dejanet/core/mqtt/inbound_window.h"
+#include "dejanet/core/mqtt/message.h"
+#include "dejanet/core/mqtt/outbound_window.h"
+#include "dejanet/core/mqtt/window_log.h"
 
 namespace dejanet::mqtt {
 

@@ -1,11 +1,11 @@
-#include "core/mqtt/topic.h"
+#include "dejanet/core/mqtt/topic.h"
 
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 
-#include "core/base/build_mode.h"
-#include "core/mqtt/types.h"
+#include "dejanet/core/base/build_mode.h"
+#include "dejanet/core/mqtt/types.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/mqtt/types.h"
+#include "dejanet/core/mqtt/types.h"
 
 #include <array>
 #include <cstddef>

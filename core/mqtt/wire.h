@@ -8,10 +8,10 @@
 #include <cstring>
 #include <string_view>
 
-#include "core/base/buffer.h"
-#include "core/base/error.h"
-#include "core/mqtt/topic.h"
-#include "core/mqtt/types.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/mqtt/topic.h"
+#include "dejanet/core/mqtt/types.h"
 
 namespace dejanet::mqtt::wire {
 

@@ -10,9 +10,9 @@
 #include <span>
 #include <string_view>
 
-#include "core/base/allocator.h"
-#include "core/base/error.h"
-#include "core/base/time.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/base/time.h"
 
 namespace dejanet {
 

@@ -12,8 +12,8 @@
 #include <span>
 #include <string_view>
 
-#include "core/base/callback.h"
-#include "core/base/error.h"
+#include "dejanet/core/base/callback.h"
+#include "dejanet/core/base/error.h"
 
 namespace dejanet {
 

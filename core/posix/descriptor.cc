@@ -1,4 +1,4 @@
-#include "core/posix/descriptor.h"
+#include "dejanet/core/posix/descriptor.h"
 
 #include <unistd.h>
 

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-#include "core/base/error.h"
+#include "dejanet/core/base/error.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "core/posix/file_storage.h"
+#include "dejanet/core/posix/file_storage.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "core/posix/posix_port.h"
+#include "dejanet/core/posix/posix_port.h"
 
 namespace dejanet {
 namespace {

@@ -10,9 +10,9 @@
 #include <string>
 #include <thread>
 
-#include "core/port/storage.h"
-#include "core/posix/descriptor.h"
-#include "core/posix/synced_lengths.h"
+#include "dejanet/core/port/storage.h"
+#include "dejanet/core/posix/descriptor.h"
+#include "dejanet/core/posix/synced_lengths.h"
 
 namespace dejanet {
 

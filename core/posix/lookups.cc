@@ -1,4 +1,4 @@
-#include "core/posix/lookups.h"
+#include "dejanet/core/posix/lookups.h"
 
 #include <csignal>
 #include <deque>

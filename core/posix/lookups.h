@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "core/port/port.h"
-#include "core/posix/socket_address.h"
+#include "dejanet/core/port/port.h"
+#include "dejanet/core/posix/socket_address.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "core/posix/poller.h"
+#include "dejanet/core/posix/poller.h"
 
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <ctime>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet {
 

@@ -11,8 +11,8 @@
 #include <mutex>
 #include <span>
 
-#include "core/base/time.h"
-#include "core/posix/descriptor.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/posix/descriptor.h"
 
 namespace dejanet {
 

@@ -1,6 +1,6 @@
 // Waiting, reading and writing. How sockets come to be is in posix_port_opening.cc.
 
-#include "core/posix/posix_port.h"
+#include "dejanet/core/posix/posix_port.h"
 
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
@@ -11,8 +11,8 @@
 #include <chrono>
 #include <utility>
 
-#include "core/base/check.h"
-#include "core/posix/file_storage.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/posix/file_storage.h"
 
 namespace dejanet {
 

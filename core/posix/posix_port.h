@@ -20,13 +20,13 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/callback.h"
-#include "core/port/port.h"
-#include "core/port/send_progress.h"
-#include "core/posix/descriptor.h"
-#include "core/posix/lookups.h"
-#include "core/posix/poller.h"
-#include "core/posix/socket_address.h"
+#include "dejanet/core/base/callback.h"
+#include "dejanet/core/port/port.h"
+#include "dejanet/core/port/send_progress.h"
+#include "dejanet/core/posix/descriptor.h"
+#include "dejanet/core/posix/lookups.h"
+#include "dejanet/core/posix/poller.h"
+#include "dejanet/core/posix/socket_address.h"
 
 namespace dejanet {
 

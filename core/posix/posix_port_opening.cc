@@ -8,8 +8,8 @@
 #include <string>
 #include <utility>
 
-#include "core/posix/file_storage.h"
-#include "core/posix/posix_port.h"
+#include "dejanet/core/posix/file_storage.h"
+#include "dejanet/core/posix/posix_port.h"
 
 namespace dejanet {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/posix/reserved_port.h"
+#include "dejanet/core/posix/reserved_port.h"
 
 namespace dejanet {
 

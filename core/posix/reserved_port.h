@@ -3,8 +3,8 @@
 #ifndef DEJANET_CORE_POSIX_RESERVED_PORT_H_
 #define DEJANET_CORE_POSIX_RESERVED_PORT_H_
 
-#include "core/posix/descriptor.h"
-#include "core/posix/socket_address.h"
+#include "dejanet/core/posix/descriptor.h"
+#include "dejanet/core/posix/socket_address.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "core/posix/socket_address.h"
+#include "dejanet/core/posix/socket_address.h"
 
 #include <netdb.h>
 

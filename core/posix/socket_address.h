@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "core/port/port.h"
+#include "dejanet/core/port/port.h"
 
 namespace dejanet {
 

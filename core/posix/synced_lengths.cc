@@ -1,10 +1,10 @@
-#include "core/posix/synced_lengths.h"
+#include "dejanet/core/posix/synced_lengths.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/journal/crc.h"
+#include "dejanet/core/journal/crc.h"
 
 namespace dejanet {
 namespace {

@@ -11,8 +11,8 @@
 #include <cstdint>
 #include <string>
 
-#include "core/port/storage.h"
-#include "core/posix/descriptor.h"
+#include "dejanet/core/port/storage.h"
+#include "dejanet/core/posix/descriptor.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "core/posix/threaded_client.h"
+#include "dejanet/core/posix/threaded_client.h"
 
 #include <algorithm>
 #include <chrono>

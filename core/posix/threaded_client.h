@@ -19,9 +19,9 @@
 #include <string_view>
 #include <thread>
 
-#include "core/client/client.h"
-#include "core/loop/loop.h"
-#include "core/posix/posix_port.h"
+#include "dejanet/core/client/client.h"
+#include "dejanet/core/loop/loop.h"
+#include "dejanet/core/posix/posix_port.h"
 
 namespace dejanet::mqtt {
 

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
+#include "dejanet/sim/c/dejanet.h"
 #include "examples/c_client/tiny_mqtt.h"
-#include "sim/c/dejanet.h"
 
 static int32_t on_send(void* network, const void* bytes, size_t size) {
   return dejanet_send(*(int32_t*)network, bytes, size, 0);

@@ -6,9 +6,9 @@
 #include <set>
 #include <string>
 
-#include "scenarios/fleet.h"
-#include "sim/task.h"
-#include "testing/dejanet_test.h"
+#include "dejanet/scenarios/fleet.h"
+#include "dejanet/sim/task.h"
+#include "dejanet/testing/dejanet_test.h"
 
 namespace {
 

@@ -12,10 +12,10 @@
 #include <optional>
 #include <string>
 
-#include "cli/main.h"
-#include "os/toml_reader.h"
-#include "sim/sim.h"
-#include "sim/task.h"
+#include "dejanet/cli/main.h"
+#include "dejanet/os/toml_reader.h"
+#include "dejanet/sim/sim.h"
+#include "dejanet/sim/task.h"
 
 namespace {
 

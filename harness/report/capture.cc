@@ -1,4 +1,4 @@
-#include "harness/report/capture.h"
+#include "dejanet/harness/report/capture.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -9,10 +9,10 @@
 #include <cstdlib>
 #include <utility>
 
-#include "core/base/check.h"
-#include "core/base/error.h"
-#include "sim/net/network.h"
-#include "sim/node_clock.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/sim/net/network.h"
+#include "dejanet/sim/node_clock.h"
 
 namespace dejanet {
 namespace {

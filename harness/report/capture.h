@@ -9,7 +9,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "sim/drivers/run.h"
+#include "dejanet/sim/drivers/run.h"
 
 struct pcap;
 struct pcap_dumper;

@@ -1,4 +1,4 @@
-#include "harness/report/counterexample.h"
+#include "dejanet/harness/report/counterexample.h"
 
 #include <algorithm>
 #include <array>
@@ -7,9 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "harness/report/page.h"
-#include "harness/report/text.h"
-#include "os/text.h"
+#include "dejanet/harness/report/page.h"
+#include "dejanet/harness/report/text.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <string>
 
-#include "model/explore/result.h"
-#include "model/explore/walk.h"
-#include "os/terminal.h"
+#include "dejanet/model/explore/result.h"
+#include "dejanet/model/explore/walk.h"
+#include "dejanet/os/terminal.h"
 
 namespace dejanet {
 

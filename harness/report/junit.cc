@@ -1,4 +1,4 @@
-#include "harness/report/junit.h"
+#include "dejanet/harness/report/junit.h"
 
 #include <vector>
 
@@ -6,8 +6,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "harness/report/text.h"
-#include "os/text.h"
+#include "dejanet/harness/report/text.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet {
 namespace {

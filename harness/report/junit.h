@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "harness/search.h"
+#include "dejanet/harness/search.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "harness/report/page.h"
+#include "dejanet/harness/report/page.h"
 
 #include <algorithm>
 #include <array>
@@ -11,9 +11,9 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "harness/registry.h"
+#include "dejanet/harness/registry.h"
+#include "dejanet/os/text.h"
 #include "nlohmann/json.hpp"
-#include "os/text.h"
 
 namespace dejanet {
 namespace embedded {

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "harness/report/timeline.h"
-#include "sim/violation.h"
+#include "dejanet/harness/report/timeline.h"
+#include "dejanet/sim/violation.h"
 
 namespace dejanet {
 

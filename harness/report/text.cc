@@ -1,4 +1,4 @@
-#include "harness/report/text.h"
+#include "dejanet/harness/report/text.h"
 
 #include <algorithm>
 #include <chrono>
@@ -8,9 +8,9 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "harness/registry.h"
-#include "os/terminal.h"
-#include "os/text.h"
+#include "dejanet/harness/registry.h"
+#include "dejanet/os/terminal.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet {
 namespace {

@@ -10,10 +10,10 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/report/timeline.h"
-#include "os/terminal.h"
-#include "sim/drivers/sweep.h"
-#include "sim/violation.h"
+#include "dejanet/harness/report/timeline.h"
+#include "dejanet/os/terminal.h"
+#include "dejanet/sim/drivers/sweep.h"
+#include "dejanet/sim/violation.h"
 
 namespace dejanet {
 

@@ -1,13 +1,13 @@
-#include "harness/report/timeline.h"
+#include "dejanet/harness/report/timeline.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "core/base/check.h"
-#include "core/base/error.h"
-#include "harness/registry.h"
-#include "os/text.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/harness/registry.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet {
 namespace {

@@ -10,10 +10,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/base/time.h"
-#include "harness/dissector.h"
-#include "sim/drivers/run.h"
-#include "sim/trace.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/harness/dissector.h"
+#include "dejanet/sim/drivers/run.h"
+#include "dejanet/sim/trace.h"
 
 namespace dejanet {
 

@@ -1,10 +1,10 @@
-#include "hw_models/boards/board.h"
+#include "dejanet/hw_models/boards/board.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_format.h"
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet::hw {
 

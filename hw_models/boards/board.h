@@ -24,12 +24,12 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/time.h"
-#include "hw_models/boards/crystal.h"
-#include "hw_models/boards/image.h"
-#include "hw_models/cpu/cpu.h"
-#include "hw_models/peripherals/nor_flash.h"
-#include "hw_models/peripherals/uart.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/hw_models/boards/crystal.h"
+#include "dejanet/hw_models/boards/image.h"
+#include "dejanet/hw_models/cpu/cpu.h"
+#include "dejanet/hw_models/peripherals/nor_flash.h"
+#include "dejanet/hw_models/peripherals/uart.h"
 
 namespace dejanet::hw {
 

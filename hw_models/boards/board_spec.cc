@@ -1,10 +1,10 @@
-#include "hw_models/boards/board_spec.h"
+#include "dejanet/hw_models/boards/board_spec.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "os/toml_reader.h"
+#include "dejanet/os/toml_reader.h"
 
 namespace dejanet::embedded {
 

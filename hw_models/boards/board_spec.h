@@ -14,9 +14,9 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "hw_models/cpu/isa.h"
-#include "hw_models/cpu/memory.h"
-#include "hw_models/peripherals/kind.h"
+#include "dejanet/hw_models/cpu/isa.h"
+#include "dejanet/hw_models/cpu/memory.h"
+#include "dejanet/hw_models/peripherals/kind.h"
 
 namespace dejanet::hw {
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "core/base/time.h"
-#include "hw_models/cpu/peripheral.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/hw_models/cpu/peripheral.h"
 
 namespace dejanet::hw {
 

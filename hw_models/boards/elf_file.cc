@@ -1,4 +1,4 @@
-#include "hw_models/boards/elf_file.h"
+#include "dejanet/hw_models/boards/elf_file.h"
 
 #include <cxxabi.h>
 #include <fcntl.h>
@@ -12,7 +12,7 @@
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
-#include "hw_models/boards/source_lines.h"
+#include "dejanet/hw_models/boards/source_lines.h"
 
 namespace dejanet::hw {
 namespace {

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "hw_models/cpu/memory.h"
+#include "dejanet/hw_models/cpu/memory.h"
 
 struct Elf;
 

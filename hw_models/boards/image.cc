@@ -1,4 +1,4 @@
-#include "hw_models/boards/image.h"
+#include "dejanet/hw_models/boards/image.h"
 
 #include <algorithm>
 #include <initializer_list>

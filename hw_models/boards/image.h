@@ -9,10 +9,10 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "hw_models/boards/board_spec.h"
-#include "hw_models/boards/elf_file.h"
-#include "hw_models/cpu/memory.h"
-#include "hw_models/cpu/trace_cache.h"
+#include "dejanet/hw_models/boards/board_spec.h"
+#include "dejanet/hw_models/boards/elf_file.h"
+#include "dejanet/hw_models/cpu/memory.h"
+#include "dejanet/hw_models/cpu/trace_cache.h"
 
 namespace dejanet::hw {
 

@@ -1,4 +1,4 @@
-#include "hw_models/boards/source_lines.h"
+#include "dejanet/hw_models/boards/source_lines.h"
 
 #include <elfutils/libdw.h>
 

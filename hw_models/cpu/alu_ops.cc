@@ -1,12 +1,12 @@
-#include "hw_models/cpu/alu_ops.h"
+#include "dejanet/hw_models/cpu/alu_ops.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <utility>
 
-#include "hw_models/cpu/core.h"
-#include "hw_models/cpu/op.h"
+#include "dejanet/hw_models/cpu/core.h"
+#include "dejanet/hw_models/cpu/op.h"
 
 namespace dejanet::hw {
 namespace {

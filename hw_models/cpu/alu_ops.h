@@ -7,8 +7,8 @@
 #include <bit>
 #include <utility>
 
-#include "hw_models/cpu/core.h"
-#include "hw_models/cpu/op.h"
+#include "dejanet/hw_models/cpu/core.h"
+#include "dejanet/hw_models/cpu/op.h"
 
 namespace dejanet::hw::ops {
 

@@ -1,9 +1,9 @@
-#include "hw_models/cpu/bus.h"
+#include "dejanet/hw_models/cpu/bus.h"
 
 #include <bit>
 #include <utility>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet::hw {
 namespace {

@@ -9,8 +9,8 @@
 #include <memory>
 #include <vector>
 
-#include "hw_models/cpu/memory.h"
-#include "hw_models/cpu/peripheral.h"
+#include "dejanet/hw_models/cpu/memory.h"
+#include "dejanet/hw_models/cpu/peripheral.h"
 
 namespace dejanet::hw {
 

@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "hw_models/cpu/bus.h"
-#include "hw_models/cpu/op.h"
+#include "dejanet/hw_models/cpu/bus.h"
+#include "dejanet/hw_models/cpu/op.h"
 
 // g++ makes these calls jumps too, at the -O2 that this library always has.
 #ifdef __clang__

@@ -1,12 +1,12 @@
-#include "hw_models/cpu/cpu.h"
+#include "dejanet/hw_models/cpu/cpu.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "hw_models/cpu/arm/arm_cpu.h"
-#include "hw_models/cpu/riscv/riscv_cpu.h"
-#include "hw_models/cpu/translator.h"
-#include "hw_models/cpu/trap_text.h"
+#include "dejanet/hw_models/cpu/arm/arm_cpu.h"
+#include "dejanet/hw_models/cpu/riscv/riscv_cpu.h"
+#include "dejanet/hw_models/cpu/translator.h"
+#include "dejanet/hw_models/cpu/trap_text.h"
 
 namespace dejanet::hw {
 namespace {

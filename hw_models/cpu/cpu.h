@@ -11,11 +11,11 @@
 #include <string_view>
 #include <vector>
 
-#include "hw_models/cpu/bus.h"
-#include "hw_models/cpu/core.h"
-#include "hw_models/cpu/failure.h"
-#include "hw_models/cpu/isa.h"
-#include "hw_models/cpu/trace_cache.h"
+#include "dejanet/hw_models/cpu/bus.h"
+#include "dejanet/hw_models/cpu/core.h"
+#include "dejanet/hw_models/cpu/failure.h"
+#include "dejanet/hw_models/cpu/isa.h"
+#include "dejanet/hw_models/cpu/trace_cache.h"
 
 namespace dejanet::hw {
 

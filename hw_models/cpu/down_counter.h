@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "hw_models/cpu/peripheral.h"
+#include "dejanet/hw_models/cpu/peripheral.h"
 
 namespace dejanet::hw {
 

@@ -1,10 +1,10 @@
-#include "hw_models/cpu/flow_ops.h"
+#include "dejanet/hw_models/cpu/flow_ops.h"
 
 #include <array>
 #include <utility>
 
-#include "hw_models/cpu/core.h"
-#include "hw_models/cpu/op.h"
+#include "dejanet/hw_models/cpu/core.h"
+#include "dejanet/hw_models/cpu/op.h"
 
 namespace dejanet::hw {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "hw_models/cpu/core.h"
-#include "hw_models/cpu/op.h"
+#include "dejanet/hw_models/cpu/core.h"
+#include "dejanet/hw_models/cpu/op.h"
 
 namespace dejanet::hw::ops {
 

@@ -1,4 +1,4 @@
-#include "hw_models/cpu/memory.h"
+#include "dejanet/hw_models/cpu/memory.h"
 
 #include <algorithm>
 #include <bit>

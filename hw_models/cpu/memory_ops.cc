@@ -1,11 +1,11 @@
-#include "hw_models/cpu/memory_ops.h"
+#include "dejanet/hw_models/cpu/memory_ops.h"
 
 #include <array>
 #include <cstring>
 #include <utility>
 
-#include "hw_models/cpu/core.h"
-#include "hw_models/cpu/op.h"
+#include "dejanet/hw_models/cpu/core.h"
+#include "dejanet/hw_models/cpu/op.h"
 
 namespace dejanet::hw {
 namespace {

@@ -4,9 +4,9 @@
 #include <array>
 #include <utility>
 
-#include "hw_models/cpu/alu_ops.h"
-#include "hw_models/cpu/flow_ops.h"
-#include "hw_models/cpu/memory_ops.h"
+#include "dejanet/hw_models/cpu/alu_ops.h"
+#include "dejanet/hw_models/cpu/flow_ops.h"
+#include "dejanet/hw_models/cpu/memory_ops.h"
 
 namespace dejanet::hw {
 namespace ops {

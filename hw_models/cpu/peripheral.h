@@ -14,7 +14,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "hw_models/cpu/memory.h"
+#include "dejanet/hw_models/cpu/memory.h"
 
 namespace dejanet::hw {
 

@@ -1,4 +1,4 @@
-#include "hw_models/cpu/semihosting.h"
+#include "dejanet/hw_models/cpu/semihosting.h"
 
 namespace dejanet::hw {
 namespace {

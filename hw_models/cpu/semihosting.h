@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "hw_models/cpu/bus.h"
+#include "dejanet/hw_models/cpu/bus.h"
 
 namespace dejanet::hw {
 

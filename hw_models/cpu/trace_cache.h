@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "hw_models/cpu/core.h"
-#include "hw_models/cpu/op.h"
+#include "dejanet/hw_models/cpu/core.h"
+#include "dejanet/hw_models/cpu/op.h"
 
 namespace dejanet::hw {
 

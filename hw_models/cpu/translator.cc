@@ -1,4 +1,4 @@
-#include "hw_models/cpu/translator.h"
+#include "dejanet/hw_models/cpu/translator.h"
 
 namespace dejanet::hw {
 namespace {

@@ -7,10 +7,10 @@
 #include <optional>
 #include <vector>
 
-#include "hw_models/cpu/core.h"
-#include "hw_models/cpu/isa.h"
-#include "hw_models/cpu/memory.h"
-#include "hw_models/cpu/op.h"
+#include "dejanet/hw_models/cpu/core.h"
+#include "dejanet/hw_models/cpu/isa.h"
+#include "dejanet/hw_models/cpu/memory.h"
+#include "dejanet/hw_models/cpu/op.h"
 
 namespace dejanet::hw {
 

@@ -1,4 +1,4 @@
-#include "hw_models/cpu/trap_text.h"
+#include "dejanet/hw_models/cpu/trap_text.h"
 
 #include <string>
 

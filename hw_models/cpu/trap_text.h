@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "hw_models/cpu/cpu.h"
-#include "hw_models/cpu/failure.h"
+#include "dejanet/hw_models/cpu/cpu.h"
+#include "dejanet/hw_models/cpu/failure.h"
 
 namespace dejanet::hw {
 

@@ -1,4 +1,4 @@
-#include "hw_models/node/at_command.h"
+#include "dejanet/hw_models/node/at_command.h"
 
 #include <algorithm>
 #include <charconv>

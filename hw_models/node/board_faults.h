@@ -3,7 +3,7 @@
 #ifndef DEJANET_HW_MODELS_NODE_BOARD_FAULTS_H_
 #define DEJANET_HW_MODELS_NODE_BOARD_FAULTS_H_
 
-#include "sim/fault.h"
+#include "dejanet/sim/fault.h"
 
 namespace dejanet::hw {
 

@@ -1,11 +1,11 @@
-#include "hw_models/node/board_node.h"
+#include "dejanet/hw_models/node/board_node.h"
 
 #include <algorithm>
 #include <chrono>
 
 #include "absl/strings/str_cat.h"
-#include "harness/registry.h"
-#include "os/text.h"
+#include "dejanet/harness/registry.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet::hw {
 namespace {

@@ -20,11 +20,11 @@
 #include <utility>
 #include <vector>
 
-#include "hw_models/boards/board.h"
-#include "hw_models/node/board_faults.h"
-#include "hw_models/node/modem.h"
-#include "sim/machine.h"
-#include "sim/sim.h"
+#include "dejanet/hw_models/boards/board.h"
+#include "dejanet/hw_models/node/board_faults.h"
+#include "dejanet/hw_models/node/modem.h"
+#include "dejanet/sim/machine.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet::hw {
 

@@ -1,4 +1,4 @@
-#include "hw_models/node/gdb_server.h"
+#include "dejanet/hw_models/node/gdb_server.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>

@@ -15,7 +15,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "hw_models/node/board_node.h"
+#include "dejanet/hw_models/node/board_node.h"
 
 namespace dejanet::hw {
 

@@ -1,14 +1,14 @@
 // The modem's phases and sockets. Its commands are in modem_commands.cc.
 
-#include "hw_models/node/modem.h"
+#include "dejanet/hw_models/node/modem.h"
 
 #include <algorithm>
 #include <chrono>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "sim/net/stream.h"
-#include "sim/sim.h"
+#include "dejanet/sim/net/stream.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet::hw {
 namespace {

@@ -11,9 +11,9 @@
 #include <string>
 #include <string_view>
 
-#include "hw_models/node/at_command.h"
-#include "hw_models/peripherals/uart.h"
-#include "sim/node.h"
+#include "dejanet/hw_models/node/at_command.h"
+#include "dejanet/hw_models/peripherals/uart.h"
+#include "dejanet/sim/node.h"
 
 namespace dejanet::hw {
 

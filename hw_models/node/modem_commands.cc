@@ -5,8 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "hw_models/node/modem.h"
-#include "sim/sim.h"
+#include "dejanet/hw_models/node/modem.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet::hw {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "hw_models/cpu/bus.h"
-#include "hw_models/cpu/down_counter.h"
-#include "hw_models/peripherals/kind.h"
+#include "dejanet/hw_models/cpu/bus.h"
+#include "dejanet/hw_models/cpu/down_counter.h"
+#include "dejanet/hw_models/peripherals/kind.h"
 
 namespace dejanet::hw {
 namespace {

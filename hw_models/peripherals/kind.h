@@ -16,7 +16,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "hw_models/cpu/peripheral.h"
+#include "dejanet/hw_models/cpu/peripheral.h"
 
 namespace dejanet::hw {
 

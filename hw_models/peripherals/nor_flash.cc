@@ -1,10 +1,10 @@
-#include "hw_models/peripherals/nor_flash.h"
+#include "dejanet/hw_models/peripherals/nor_flash.h"
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "hw_models/cpu/bus.h"
+#include "dejanet/hw_models/cpu/bus.h"
 
 namespace dejanet::hw {
 namespace {

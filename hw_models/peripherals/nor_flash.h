@@ -13,8 +13,8 @@
 #include <functional>
 #include <optional>
 
-#include "hw_models/cpu/peripheral.h"
-#include "hw_models/peripherals/kind.h"
+#include "dejanet/hw_models/cpu/peripheral.h"
+#include "dejanet/hw_models/peripherals/kind.h"
 
 namespace dejanet::hw {
 

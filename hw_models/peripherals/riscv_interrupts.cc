@@ -3,8 +3,8 @@
 #include <array>
 #include <bit>
 
-#include "hw_models/cpu/bus.h"
-#include "hw_models/peripherals/kind.h"
+#include "dejanet/hw_models/cpu/bus.h"
+#include "dejanet/hw_models/peripherals/kind.h"
 
 namespace dejanet::hw {
 namespace {

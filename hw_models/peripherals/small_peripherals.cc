@@ -1,7 +1,7 @@
 // Peripherals that have no state.
 
-#include "hw_models/cpu/bus.h"
-#include "hw_models/peripherals/kind.h"
+#include "dejanet/hw_models/cpu/bus.h"
+#include "dejanet/hw_models/peripherals/kind.h"
 
 namespace dejanet::hw {
 namespace {

@@ -1,4 +1,4 @@
-#include "hw_models/peripherals/uart.h"
+#include "dejanet/hw_models/peripherals/uart.h"
 
 #include <algorithm>
 

@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "hw_models/cpu/peripheral.h"
+#include "dejanet/hw_models/cpu/peripheral.h"
 
 namespace dejanet::hw {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <utility>
 
-#include "hw_models/peripherals/kind.h"
-#include "hw_models/peripherals/uart.h"
+#include "dejanet/hw_models/peripherals/kind.h"
+#include "dejanet/hw_models/peripherals/uart.h"
 
 namespace dejanet::hw {
 namespace {

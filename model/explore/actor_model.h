@@ -21,9 +21,9 @@
 #include <utility>
 #include <vector>
 
-#include "model/explore/actor.h"
-#include "model/explore/actor_network.h"
-#include "model/explore/check.h"
+#include "dejanet/model/explore/actor.h"
+#include "dejanet/model/explore/actor_network.h"
+#include "dejanet/model/explore/check.h"
 
 namespace dejanet::explore {
 

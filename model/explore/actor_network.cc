@@ -1,4 +1,4 @@
-#include "model/explore/actor_network.h"
+#include "dejanet/model/explore/actor_network.h"
 
 #include <algorithm>
 #include <bit>
@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "model/explore/steps.h"
+#include "dejanet/model/explore/steps.h"
 
 namespace dejanet::explore {
 

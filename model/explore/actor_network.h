@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "model/explore/actor.h"
-#include "model/explore/encoder.h"
+#include "dejanet/model/explore/actor.h"
+#include "dejanet/model/explore/encoder.h"
 
 namespace dejanet::explore {
 

@@ -1,4 +1,4 @@
-#include "model/explore/any_model.h"
+#include "dejanet/model/explore/any_model.h"
 
 #include <limits>
 #include <stdexcept>

@@ -12,8 +12,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/explore/properties.h"
-#include "model/explore/steps.h"
+#include "dejanet/model/explore/properties.h"
+#include "dejanet/model/explore/steps.h"
 
 namespace dejanet::explore {
 

@@ -26,12 +26,12 @@
 #include <utility>
 #include <vector>
 
-#include "model/explore/any_model.h"
-#include "model/explore/encoder.h"
-#include "model/explore/properties.h"
-#include "model/explore/result.h"
-#include "model/explore/search.h"
-#include "model/explore/steps.h"
+#include "dejanet/model/explore/any_model.h"
+#include "dejanet/model/explore/encoder.h"
+#include "dejanet/model/explore/properties.h"
+#include "dejanet/model/explore/result.h"
+#include "dejanet/model/explore/search.h"
+#include "dejanet/model/explore/steps.h"
 
 // Inlined, the hash of a small state is a handful of instructions.
 #define XXH_INLINE_ALL

@@ -1,10 +1,10 @@
-#include "model/explore/graph.h"
+#include "dejanet/model/explore/graph.h"
 
 #include <algorithm>
 #include <functional>
 #include <utility>
 
-#include "model/explore/walk.h"
+#include "dejanet/model/explore/walk.h"
 
 namespace dejanet::explore {
 namespace {

@@ -12,7 +12,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "model/explore/any_model.h"
+#include "dejanet/model/explore/any_model.h"
 
 namespace dejanet::explore {
 

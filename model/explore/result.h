@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "model/explore/properties.h"
+#include "dejanet/model/explore/properties.h"
 
 namespace dejanet::explore {
 

@@ -5,9 +5,9 @@
 
 #include <cstdint>
 
-#include "model/explore/any_model.h"
-#include "model/explore/result.h"
-#include "model/explore/walk.h"
+#include "dejanet/model/explore/any_model.h"
+#include "dejanet/model/explore/result.h"
+#include "dejanet/model/explore/walk.h"
 
 namespace dejanet::explore {
 

@@ -7,7 +7,7 @@
 // So states are found in just the order that one thread would find them, and nothing in the result
 // depends on the number of threads.
 
-#include "model/explore/search.h"
+#include "dejanet/model/explore/search.h"
 
 #include <unistd.h>
 
@@ -22,12 +22,12 @@
 #include <thread>
 #include <utility>
 
-#include "model/explore/graph.h"
-#include "model/explore/retrace.h"
-#include "model/explore/seen.h"
-#include "model/explore/trail.h"
-#include "model/explore/walk.h"
-#include "model/explore/workers.h"
+#include "dejanet/model/explore/graph.h"
+#include "dejanet/model/explore/retrace.h"
+#include "dejanet/model/explore/seen.h"
+#include "dejanet/model/explore/trail.h"
+#include "dejanet/model/explore/walk.h"
+#include "dejanet/model/explore/workers.h"
 
 #define XXH_INLINE_ALL
 #include "xxhash.h"

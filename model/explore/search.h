@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "model/explore/any_model.h"
-#include "model/explore/result.h"
+#include "dejanet/model/explore/any_model.h"
+#include "dejanet/model/explore/result.h"
 
 namespace dejanet::explore {
 

@@ -1,4 +1,4 @@
-#include "model/explore/seen.h"
+#include "dejanet/model/explore/seen.h"
 
 #include <sys/mman.h>
 

@@ -1,4 +1,4 @@
-#include "model/explore/steps.h"
+#include "dejanet/model/explore/steps.h"
 
 namespace dejanet::explore {
 

@@ -1,4 +1,4 @@
-#include "model/explore/trail.h"
+#include "dejanet/model/explore/trail.h"
 
 #include <algorithm>
 #include <iterator>

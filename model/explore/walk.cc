@@ -1,4 +1,4 @@
-#include "model/explore/walk.h"
+#include "dejanet/model/explore/walk.h"
 
 #include <algorithm>
 #include <bit>

@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "model/explore/any_model.h"
-#include "model/explore/result.h"
+#include "dejanet/model/explore/any_model.h"
+#include "dejanet/model/explore/result.h"
 
 namespace dejanet::explore {
 

@@ -1,4 +1,4 @@
-#include "model/explore/workers.h"
+#include "dejanet/model/explore/workers.h"
 
 #include <chrono>
 #include <system_error>

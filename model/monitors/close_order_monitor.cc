@@ -1,11 +1,11 @@
-#include "model/monitors/close_order_monitor.h"
+#include "dejanet/model/monitors/close_order_monitor.h"
 
 #include <algorithm>
 #include <array>
 #include <chrono>
 
 #include "absl/strings/str_cat.h"
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet {
 namespace {

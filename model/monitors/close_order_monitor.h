@@ -8,12 +8,12 @@
 #include <cstdint>
 #include <span>
 
-#include "core/base/allocator.h"
-#include "core/base/prefetch.h"
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "core/base/vector.h"
-#include "model/monitors/rule.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/prefetch.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/base/vector.h"
+#include "dejanet/model/monitors/rule.h"
 
 namespace dejanet {
 

@@ -5,9 +5,9 @@
 
 #include <cstdint>
 
-#include "core/loop/loop.h"
-#include "model/monitors/close_order_monitor.h"
-#include "model/monitors/timer_monitor.h"
+#include "dejanet/core/loop/loop.h"
+#include "dejanet/model/monitors/close_order_monitor.h"
+#include "dejanet/model/monitors/timer_monitor.h"
 
 namespace dejanet {
 

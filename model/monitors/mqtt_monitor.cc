@@ -1,12 +1,12 @@
-#include "model/monitors/mqtt_monitor.h"
+#include "dejanet/model/monitors/mqtt_monitor.h"
 
 #include <algorithm>
 #include <optional>
 
-#include "model/monitors/mqtt/fingerprint.h"
-#include "model/monitors/mqtt/packets.h"
-#include "model/monitors/mqtt/rules.h"
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/model/monitors/mqtt/fingerprint.h"
+#include "dejanet/model/monitors/mqtt/packets.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet {
 namespace {

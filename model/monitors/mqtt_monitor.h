@@ -20,10 +20,10 @@
 #include <span>
 #include <string_view>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "model/monitors/promise.h"
-#include "model/monitors/rule.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/model/monitors/promise.h"
+#include "dejanet/model/monitors/rule.h"
 
 namespace dejanet {
 

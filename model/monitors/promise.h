@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "core/base/time.h"
+#include "dejanet/core/base/time.h"
 
 namespace dejanet {
 

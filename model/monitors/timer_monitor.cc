@@ -1,4 +1,4 @@
-#include "model/monitors/timer_monitor.h"
+#include "dejanet/model/monitors/timer_monitor.h"
 
 #include <algorithm>
 #include <array>

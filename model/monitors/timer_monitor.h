@@ -7,10 +7,10 @@
 #include <span>
 #include <vector>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "core/base/vector.h"
-#include "model/monitors/rule.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/base/vector.h"
+#include "dejanet/model/monitors/rule.h"
 
 namespace dejanet {
 

@@ -10,11 +10,11 @@
 #include <utility>
 #include <vector>
 
-#include "core/loop/loop.h"
-#include "model/monitors/loop_watch.h"
-#include "model/specs/judged.h"
-#include "model/specs/one_socket_port.h"
-#include "model/specs/spec.h"
+#include "dejanet/core/loop/loop.h"
+#include "dejanet/model/monitors/loop_watch.h"
+#include "dejanet/model/specs/judged.h"
+#include "dejanet/model/specs/one_socket_port.h"
+#include "dejanet/model/specs/spec.h"
 
 namespace dejanet::specs {
 namespace {

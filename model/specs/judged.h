@@ -8,10 +8,10 @@
 #include <string>
 #include <utility>
 
-#include "core/base/state_encoder.h"
-#include "model/explore/encoder.h"
-#include "model/explore/properties.h"
-#include "model/monitors/rule.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/model/explore/encoder.h"
+#include "dejanet/model/explore/properties.h"
+#include "dejanet/model/monitors/rule.h"
 
 namespace dejanet::specs {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "model/specs/mqtt_world.h"
-#include "model/specs/spec.h"
+#include "dejanet/model/specs/mqtt_world.h"
+#include "dejanet/model/specs/spec.h"
 
 namespace dejanet::specs {
 namespace {

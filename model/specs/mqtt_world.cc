@@ -1,12 +1,12 @@
-#include "model/specs/mqtt_world.h"
+#include "dejanet/model/specs/mqtt_world.h"
 
 #include <algorithm>
 #include <chrono>
 #include <utility>
 
-#include "core/base/check.h"
-#include "core/mqtt/describe.h"
-#include "model/specs/promises.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/model/specs/promises.h"
 
 namespace dejanet::specs {
 namespace {

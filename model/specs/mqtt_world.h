@@ -14,12 +14,12 @@
 #include <string_view>
 #include <vector>
 
-#include "core/broker/broker_machine.h"
-#include "core/client/client_machine.h"
-#include "model/explore/steps.h"
-#include "model/monitors/mqtt_monitor.h"
-#include "model/specs/judged.h"
-#include "model/specs/shared.h"
+#include "dejanet/core/broker/broker_machine.h"
+#include "dejanet/core/client/client_machine.h"
+#include "dejanet/model/explore/steps.h"
+#include "dejanet/model/monitors/mqtt_monitor.h"
+#include "dejanet/model/specs/judged.h"
+#include "dejanet/model/specs/shared.h"
 
 namespace dejanet::specs {
 

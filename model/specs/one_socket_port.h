@@ -9,8 +9,8 @@
 #include <string_view>
 #include <utility>
 
-#include "core/base/state_encoder.h"
-#include "core/port/port.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/port/port.h"
 
 namespace dejanet::specs {
 

@@ -1,4 +1,4 @@
-#include "model/specs/promises.h"
+#include "dejanet/model/specs/promises.h"
 
 #include <algorithm>
 #include <chrono>

@@ -5,9 +5,9 @@
 
 #include <cstdint>
 
-#include "core/broker/settings.h"
-#include "core/client/backoff.h"
-#include "model/monitors/promise.h"
+#include "dejanet/core/broker/settings.h"
+#include "dejanet/core/client/backoff.h"
+#include "dejanet/model/monitors/promise.h"
 
 namespace dejanet::specs {
 

@@ -10,12 +10,12 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/check.h"
-#include "core/broker/loader.h"
-#include "core/journal/record.h"
-#include "core/mqtt/session_records.h"
-#include "model/specs/mqtt_world.h"
-#include "model/specs/spec.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/broker/loader.h"
+#include "dejanet/core/journal/record.h"
+#include "dejanet/core/mqtt/session_records.h"
+#include "dejanet/model/specs/mqtt_world.h"
+#include "dejanet/model/specs/spec.h"
 
 namespace dejanet::specs {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "model/specs/judged.h"
+#include "dejanet/model/specs/judged.h"
 
 namespace dejanet::specs {
 

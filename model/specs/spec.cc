@@ -1,8 +1,8 @@
-#include "model/specs/spec.h"
+#include "dejanet/model/specs/spec.h"
 
 #include <algorithm>
 
-#include "model/specs/two_phase.h"
+#include "dejanet/model/specs/two_phase.h"
 
 namespace dejanet::specs {
 namespace {

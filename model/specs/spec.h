@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "model/explore/check.h"
+#include "dejanet/model/explore/check.h"
 
 namespace dejanet::specs {
 

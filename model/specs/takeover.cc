@@ -9,8 +9,8 @@
 #include <variant>
 #include <vector>
 
-#include "model/specs/mqtt_world.h"
-#include "model/specs/spec.h"
+#include "dejanet/model/specs/mqtt_world.h"
+#include "dejanet/model/specs/spec.h"
 
 namespace dejanet::specs {
 namespace {

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "core/loop/timer_queue.h"
-#include "model/monitors/timer_monitor.h"
-#include "model/specs/judged.h"
-#include "model/specs/spec.h"
+#include "dejanet/core/loop/timer_queue.h"
+#include "dejanet/model/monitors/timer_monitor.h"
+#include "dejanet/model/specs/judged.h"
+#include "dejanet/model/specs/spec.h"
 
 namespace dejanet::specs {
 namespace {

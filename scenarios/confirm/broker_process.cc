@@ -1,4 +1,4 @@
-#include "scenarios/confirm/broker_process.h"
+#include "dejanet/scenarios/confirm/broker_process.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -20,10 +20,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "core/posix/reserved_port.h"
-#include "scenarios/confirm/exposure.h"
-#include "sim/guest/executable.h"
-#include "sim/guest/real_process.h"
+#include "dejanet/core/posix/reserved_port.h"
+#include "dejanet/scenarios/confirm/exposure.h"
+#include "dejanet/sim/guest/executable.h"
+#include "dejanet/sim/guest/real_process.h"
 
 namespace dejanet::confirm {
 namespace {

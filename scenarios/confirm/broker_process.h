@@ -14,10 +14,10 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "core/posix/descriptor.h"
-#include "core/posix/socket_address.h"
-#include "os/temp_folder.h"
-#include "sim/guest/program.h"
+#include "dejanet/core/posix/descriptor.h"
+#include "dejanet/core/posix/socket_address.h"
+#include "dejanet/os/temp_folder.h"
+#include "dejanet/sim/guest/program.h"
 
 namespace dejanet::confirm {
 

@@ -1,4 +1,4 @@
-#include "scenarios/confirm/broker_relay.h"
+#include "dejanet/scenarios/confirm/broker_relay.h"
 
 #include <linux/sockios.h>
 #include <netinet/in.h>
@@ -15,8 +15,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/posix/poller.h"
-#include "os/text.h"
+#include "dejanet/core/posix/poller.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet::confirm {
 namespace {

@@ -10,11 +10,11 @@
 #include <optional>
 #include <string>
 
-#include "core/posix/descriptor.h"
-#include "scenarios/confirm/broker_process.h"
-#include "scenarios/confirm/stage.h"
-#include "scenarios/swarm/framer.h"
-#include "scenarios/swarm/swarm.h"
+#include "dejanet/core/posix/descriptor.h"
+#include "dejanet/scenarios/confirm/broker_process.h"
+#include "dejanet/scenarios/confirm/stage.h"
+#include "dejanet/scenarios/swarm/framer.h"
+#include "dejanet/scenarios/swarm/swarm.h"
 
 namespace dejanet::confirm {
 

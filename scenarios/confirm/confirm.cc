@@ -4,19 +4,19 @@
 //
 // The two nodes and the link between them are the relay.
 
-#include "scenarios/confirm/confirm.h"
+#include "dejanet/scenarios/confirm/confirm.h"
 
 #include <algorithm>
 #include <memory>
 #include <variant>
 
 #include "absl/strings/str_cat.h"
-#include "os/text.h"
-#include "scenarios/confirm/broker_process.h"
-#include "scenarios/confirm/broker_relay.h"
-#include "scenarios/confirm/linux_client.h"
-#include "scenarios/confirm/stage.h"
-#include "scenarios/swarm/play.h"
+#include "dejanet/os/text.h"
+#include "dejanet/scenarios/confirm/broker_process.h"
+#include "dejanet/scenarios/confirm/broker_relay.h"
+#include "dejanet/scenarios/confirm/linux_client.h"
+#include "dejanet/scenarios/confirm/stage.h"
+#include "dejanet/scenarios/swarm/play.h"
 
 namespace dejanet::confirm {
 namespace {

@@ -19,11 +19,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "model/monitors/promise.h"
-#include "scenarios/swarm/steps.h"
-#include "sim/drivers/run.h"
-#include "sim/guest/program.h"
-#include "sim/violation.h"
+#include "dejanet/model/monitors/promise.h"
+#include "dejanet/scenarios/swarm/steps.h"
+#include "dejanet/sim/drivers/run.h"
+#include "dejanet/sim/guest/program.h"
+#include "dejanet/sim/violation.h"
 
 namespace dejanet::confirm {
 

@@ -1,4 +1,4 @@
-#include "scenarios/confirm/exposure.h"
+#include "dejanet/scenarios/confirm/exposure.h"
 
 #include <fstream>
 #include <string>

@@ -1,10 +1,10 @@
-#include "scenarios/confirm/linux_client.h"
+#include "dejanet/scenarios/confirm/linux_client.h"
 
 #include <optional>
 #include <string>
 #include <utility>
 
-#include "core/posix/posix_port.h"
+#include "dejanet/core/posix/posix_port.h"
 
 namespace dejanet::confirm {
 namespace {

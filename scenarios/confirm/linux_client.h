@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "scenarios/confirm/stage.h"
-#include "scenarios/swarm/peer.h"
+#include "dejanet/scenarios/confirm/stage.h"
+#include "dejanet/scenarios/swarm/peer.h"
 
 namespace dejanet::confirm {
 

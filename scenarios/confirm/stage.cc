@@ -1,10 +1,10 @@
-#include "scenarios/confirm/stage.h"
+#include "dejanet/scenarios/confirm/stage.h"
 
 #include <chrono>
 #include <string>
 #include <thread>
 
-#include "core/posix/poller.h"
+#include "dejanet/core/posix/poller.h"
 
 namespace dejanet::confirm {
 namespace {

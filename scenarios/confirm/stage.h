@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "sim/sim.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet::confirm {
 

@@ -1,4 +1,4 @@
-#include "scenarios/event_loop/event_loop.h"
+#include "dejanet/scenarios/event_loop/event_loop.h"
 
 #include <array>
 #include <deque>
@@ -7,13 +7,13 @@
 #include <utility>
 #include <vector>
 
-#include "harness/registry.h"
-#include "os/text.h"
-#include "scenarios/event_loop/pipe.h"
-#include "scenarios/event_loop/rules.h"
-#include "scenarios/event_loop/timers.h"
-#include "scenarios/swarm/dice.h"
-#include "scenarios/swarm/step_line.h"
+#include "dejanet/harness/registry.h"
+#include "dejanet/os/text.h"
+#include "dejanet/scenarios/event_loop/pipe.h"
+#include "dejanet/scenarios/event_loop/rules.h"
+#include "dejanet/scenarios/event_loop/timers.h"
+#include "dejanet/scenarios/swarm/dice.h"
+#include "dejanet/scenarios/swarm/step_line.h"
 
 namespace dejanet::event_loop {
 namespace {

@@ -1,11 +1,11 @@
-#include "scenarios/event_loop/pipe.h"
+#include "dejanet/scenarios/event_loop/pipe.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "os/text.h"
-#include "scenarios/event_loop/rules.h"
-#include "scenarios/nodes/wrapping.h"
+#include "dejanet/os/text.h"
+#include "dejanet/scenarios/event_loop/rules.h"
+#include "dejanet/scenarios/nodes/wrapping.h"
 
 namespace dejanet::event_loop {
 namespace {

@@ -12,9 +12,9 @@
 #include <string_view>
 #include <vector>
 
-#include "model/monitors/rule.h"
-#include "scenarios/transport.h"
-#include "sim/sim.h"
+#include "dejanet/model/monitors/rule.h"
+#include "dejanet/scenarios/transport.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet::event_loop {
 

@@ -1,10 +1,10 @@
-#include "scenarios/event_loop/timers.h"
+#include "dejanet/scenarios/event_loop/timers.h"
 
 #include <algorithm>
 #include <string>
 
-#include "os/text.h"
-#include "scenarios/event_loop/rules.h"
+#include "dejanet/os/text.h"
+#include "dejanet/scenarios/event_loop/rules.h"
 
 namespace dejanet::event_loop {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <deque>
 
-#include "sim/sim.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet::event_loop {
 

@@ -1,11 +1,11 @@
-#include "scenarios/file/expectations.h"
+#include "dejanet/scenarios/file/expectations.h"
 
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "os/text.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet::scenario {
 namespace {

@@ -3,8 +3,8 @@
 #ifndef DEJANET_SCENARIOS_FILE_EXPECTATIONS_H_
 #define DEJANET_SCENARIOS_FILE_EXPECTATIONS_H_
 
-#include "scenarios/file/spec.h"
-#include "scenarios/fleet.h"
+#include "dejanet/scenarios/file/spec.h"
+#include "dejanet/scenarios/fleet.h"
 
 namespace dejanet::scenario {
 

@@ -1,13 +1,13 @@
-#include "scenarios/file/firmware_files.h"
+#include "dejanet/scenarios/file/firmware_files.h"
 
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "scenarios/board_files.h"
-#include "scenarios/disk_files.h"
-#include "scenarios/file/labels.h"
-#include "sim/name.h"
+#include "dejanet/scenarios/board_files.h"
+#include "dejanet/scenarios/disk_files.h"
+#include "dejanet/scenarios/file/labels.h"
+#include "dejanet/sim/name.h"
 
 namespace dejanet::scenario {
 namespace {

@@ -8,8 +8,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "hw_models/boards/image.h"
-#include "scenarios/scenario_file.h"
+#include "dejanet/hw_models/boards/image.h"
+#include "dejanet/scenarios/scenario_file.h"
 
 namespace dejanet::scenario {
 

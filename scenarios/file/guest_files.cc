@@ -1,9 +1,9 @@
-#include "scenarios/file/guest_files.h"
+#include "dejanet/scenarios/file/guest_files.h"
 
 #include <filesystem>
 
-#include "scenarios/disk_files.h"
-#include "scenarios/file/labels.h"
+#include "dejanet/scenarios/disk_files.h"
+#include "dejanet/scenarios/file/labels.h"
 
 namespace dejanet::scenario {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <string>
 
-#include "scenarios/file/read_guest.h"
-#include "scenarios/scenario_file.h"
+#include "dejanet/scenarios/file/read_guest.h"
+#include "dejanet/scenarios/scenario_file.h"
 
 namespace dejanet::scenario {
 

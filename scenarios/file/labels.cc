@@ -1,11 +1,11 @@
-#include "scenarios/file/labels.h"
+#include "dejanet/scenarios/file/labels.h"
 
 #include <cstdlib>
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "scenarios/disk_files.h"
+#include "dejanet/scenarios/disk_files.h"
 
 namespace dejanet::scenario {
 namespace {

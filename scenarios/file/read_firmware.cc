@@ -1,8 +1,8 @@
-#include "scenarios/file/read_firmware.h"
+#include "dejanet/scenarios/file/read_firmware.h"
 
 #include <chrono>
 
-#include "scenarios/file/read_parts.h"
+#include "dejanet/scenarios/file/read_parts.h"
 
 namespace dejanet::scenario {
 namespace {

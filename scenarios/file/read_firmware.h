@@ -5,9 +5,9 @@
 
 #include <functional>
 
-#include "scenarios/file/firmware_files.h"
-#include "scenarios/file/read_parts.h"
-#include "scenarios/file/spec.h"
+#include "dejanet/scenarios/file/firmware_files.h"
+#include "dejanet/scenarios/file/read_parts.h"
+#include "dejanet/scenarios/file/spec.h"
 
 namespace dejanet::scenario {
 

@@ -1,11 +1,11 @@
-#include "scenarios/file/read_guest.h"
+#include "dejanet/scenarios/file/read_guest.h"
 
 #include <chrono>
 #include <filesystem>
 
-#include "model/specs/promises.h"
-#include "scenarios/file/read_parts.h"
-#include "sim/guest/executable.h"
+#include "dejanet/model/specs/promises.h"
+#include "dejanet/scenarios/file/read_parts.h"
+#include "dejanet/sim/guest/executable.h"
 
 namespace dejanet::scenario {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "os/toml_reader.h"
-#include "scenarios/file/spec.h"
+#include "dejanet/os/toml_reader.h"
+#include "dejanet/scenarios/file/spec.h"
 
 namespace dejanet::scenario {
 

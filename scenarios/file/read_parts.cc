@@ -1,4 +1,4 @@
-#include "scenarios/file/read_parts.h"
+#include "dejanet/scenarios/file/read_parts.h"
 
 #include <algorithm>
 #include <string>
@@ -7,8 +7,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
-#include "core/mqtt/topic.h"
-#include "os/text.h"
+#include "dejanet/core/mqtt/topic.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet::scenario {
 namespace {

@@ -6,8 +6,8 @@
 #include <chrono>
 #include <cstdint>
 
-#include "os/toml_reader.h"
-#include "scenarios/file/spec.h"
+#include "dejanet/os/toml_reader.h"
+#include "dejanet/scenarios/file/spec.h"
 
 namespace dejanet::scenario {
 

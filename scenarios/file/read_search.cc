@@ -1,7 +1,7 @@
-#include "scenarios/file/read_search.h"
+#include "dejanet/scenarios/file/read_search.h"
 
-#include "harness/registry.h"
-#include "sim/violation.h"
+#include "dejanet/harness/registry.h"
+#include "dejanet/sim/violation.h"
 
 namespace dejanet::scenario {
 namespace {

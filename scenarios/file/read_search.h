@@ -5,9 +5,9 @@
 
 #include <vector>
 
-#include "scenarios/event_loop/event_loop.h"
-#include "scenarios/file/read_parts.h"
-#include "scenarios/swarm/swarm.h"
+#include "dejanet/scenarios/event_loop/event_loop.h"
+#include "dejanet/scenarios/file/read_parts.h"
+#include "dejanet/scenarios/swarm/swarm.h"
 
 namespace dejanet::scenario {
 

@@ -1,4 +1,4 @@
-#include "scenarios/file/read_spec.h"
+#include "dejanet/scenarios/file/read_spec.h"
 
 #include <algorithm>
 #include <array>
@@ -11,10 +11,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "os/text.h"
-#include "scenarios/file/read_parts.h"
-#include "scenarios/file/read_search.h"
-#include "scenarios/fleet.h"
+#include "dejanet/os/text.h"
+#include "dejanet/scenarios/file/read_parts.h"
+#include "dejanet/scenarios/file/read_search.h"
+#include "dejanet/scenarios/fleet.h"
 
 namespace dejanet::scenario {
 namespace {

@@ -7,9 +7,9 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "scenarios/file/read_firmware.h"
-#include "scenarios/file/read_guest.h"
-#include "scenarios/file/spec.h"
+#include "dejanet/scenarios/file/read_firmware.h"
+#include "dejanet/scenarios/file/read_guest.h"
+#include "dejanet/scenarios/file/spec.h"
 
 namespace dejanet::scenario {
 

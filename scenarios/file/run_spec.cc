@@ -1,4 +1,4 @@
-#include "scenarios/file/run_spec.h"
+#include "dejanet/scenarios/file/run_spec.h"
 
 #include <functional>
 #include <map>
@@ -6,9 +6,9 @@
 #include <variant>
 #include <vector>
 
-#include "scenarios/file/expectations.h"
-#include "scenarios/fleet.h"
-#include "scenarios/guests/fields.h"
+#include "dejanet/scenarios/file/expectations.h"
+#include "dejanet/scenarios/fleet.h"
+#include "dejanet/scenarios/guests/fields.h"
 
 namespace dejanet::scenario {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "scenarios/file/spec.h"
+#include "dejanet/scenarios/file/spec.h"
 
 namespace dejanet::scenario {
 

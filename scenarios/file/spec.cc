@@ -1,4 +1,4 @@
-#include "scenarios/file/spec.h"
+#include "dejanet/scenarios/file/spec.h"
 
 #include <algorithm>
 

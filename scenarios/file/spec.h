@@ -11,16 +11,16 @@
 #include <string>
 #include <vector>
 
-#include "core/broker/settings.h"
-#include "harness/registry.h"
-#include "scenarios/client_settings.h"
-#include "scenarios/event_loop/event_loop.h"
-#include "scenarios/firmware.h"
-#include "scenarios/guests/broker.h"
-#include "scenarios/guests/client.h"
-#include "scenarios/swarm/swarm.h"
-#include "sim/faults.h"
-#include "sim/link.h"
+#include "dejanet/core/broker/settings.h"
+#include "dejanet/harness/registry.h"
+#include "dejanet/scenarios/client_settings.h"
+#include "dejanet/scenarios/event_loop/event_loop.h"
+#include "dejanet/scenarios/firmware.h"
+#include "dejanet/scenarios/guests/broker.h"
+#include "dejanet/scenarios/guests/client.h"
+#include "dejanet/scenarios/swarm/swarm.h"
+#include "dejanet/sim/faults.h"
+#include "dejanet/sim/link.h"
 
 namespace dejanet::scenario {
 

@@ -1,4 +1,4 @@
-#include "scenarios/guests/broker.h"
+#include "dejanet/scenarios/guests/broker.h"
 
 #include <algorithm>
 #include <array>
@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "model/specs/promises.h"
-#include "scenarios/certificates.h"
-#include "scenarios/guests/fields.h"
+#include "dejanet/model/specs/promises.h"
+#include "dejanet/scenarios/certificates.h"
+#include "dejanet/scenarios/guests/fields.h"
 
 namespace dejanet::guests {
 namespace {

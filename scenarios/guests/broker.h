@@ -8,10 +8,10 @@
 
 #include <string>
 
-#include "core/broker/settings.h"
-#include "scenarios/mqtt_judge.h"
-#include "scenarios/swarm/swarm.h"
-#include "sim/guest/guest.h"
+#include "dejanet/core/broker/settings.h"
+#include "dejanet/scenarios/mqtt_judge.h"
+#include "dejanet/scenarios/swarm/swarm.h"
+#include "dejanet/sim/guest/guest.h"
 
 namespace dejanet::guests {
 

@@ -1,10 +1,10 @@
-#include "scenarios/guests/client.h"
+#include "dejanet/scenarios/guests/client.h"
 
 #include <string_view>
 
-#include "os/text.h"
-#include "scenarios/certificates.h"
-#include "scenarios/guests/fields.h"
+#include "dejanet/os/text.h"
+#include "dejanet/scenarios/certificates.h"
+#include "dejanet/scenarios/guests/fields.h"
 
 namespace dejanet::guests {
 namespace {

@@ -11,8 +11,8 @@
 #include <optional>
 #include <string>
 
-#include "scenarios/mqtt_judge.h"
-#include "sim/guest/guest.h"
+#include "dejanet/scenarios/mqtt_judge.h"
+#include "dejanet/sim/guest/guest.h"
 
 namespace dejanet::guests {
 

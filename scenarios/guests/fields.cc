@@ -1,4 +1,4 @@
-#include "scenarios/guests/fields.h"
+#include "dejanet/scenarios/guests/fields.h"
 
 #include <algorithm>
 #include <array>

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include "sim/guest/program.h"
+#include "dejanet/sim/guest/program.h"
 
 namespace dejanet::guests {
 

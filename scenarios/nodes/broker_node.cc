@@ -1,13 +1,13 @@
-#include "scenarios/nodes/broker_node.h"
+#include "dejanet/scenarios/nodes/broker_node.h"
 
 #include <algorithm>
 #include <array>
 #include <map>
 
-#include "core/mqtt/describe.h"
-#include "scenarios/nodes/promises.h"
-#include "scenarios/nodes/waits.h"
-#include "scenarios/nodes/wrapping.h"
+#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/scenarios/nodes/promises.h"
+#include "dejanet/scenarios/nodes/waits.h"
+#include "dejanet/scenarios/nodes/wrapping.h"
 
 namespace dejanet {
 namespace {

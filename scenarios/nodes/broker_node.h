@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/broker/broker.h"
-#include "scenarios/fleet.h"
-#include "scenarios/nodes/context.h"
+#include "dejanet/core/broker/broker.h"
+#include "dejanet/scenarios/fleet.h"
+#include "dejanet/scenarios/nodes/context.h"
 
 namespace dejanet {
 

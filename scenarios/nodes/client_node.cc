@@ -1,14 +1,14 @@
-#include "scenarios/nodes/client_node.h"
+#include "dejanet/scenarios/nodes/client_node.h"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <chrono>
 
-#include "core/base/prefetch.h"
-#include "os/text.h"
-#include "scenarios/nodes/promises.h"
-#include "scenarios/nodes/wrapping.h"
+#include "dejanet/core/base/prefetch.h"
+#include "dejanet/os/text.h"
+#include "dejanet/scenarios/nodes/promises.h"
+#include "dejanet/scenarios/nodes/wrapping.h"
 
 namespace dejanet {
 namespace {

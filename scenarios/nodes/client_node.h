@@ -11,10 +11,10 @@
 #include <utility>
 #include <vector>
 
-#include "core/client/client.h"
-#include "scenarios/client_settings.h"
-#include "scenarios/nodes/context.h"
-#include "scenarios/nodes/durable_application.h"
+#include "dejanet/core/client/client.h"
+#include "dejanet/scenarios/client_settings.h"
+#include "dejanet/scenarios/nodes/context.h"
+#include "dejanet/scenarios/nodes/durable_application.h"
 
 namespace dejanet {
 

@@ -11,10 +11,10 @@
 #include <string_view>
 #include <utility>
 
-#include "core/mqtt/outbound_window.h"
-#include "scenarios/client_settings.h"
-#include "scenarios/mqtt_judge.h"
-#include "sim/sim.h"
+#include "dejanet/core/mqtt/outbound_window.h"
+#include "dejanet/scenarios/client_settings.h"
+#include "dejanet/scenarios/mqtt_judge.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "scenarios/nodes/durable_application.h"
+#include "dejanet/scenarios/nodes/durable_application.h"
 
 namespace dejanet {
 namespace {

@@ -11,8 +11,8 @@
 #include <string>
 #include <utility>
 
-#include "core/client/client_journal.h"
-#include "model/monitors/mqtt_monitor.h"
+#include "dejanet/core/client/client_journal.h"
+#include "dejanet/model/monitors/mqtt_monitor.h"
 
 namespace dejanet {
 

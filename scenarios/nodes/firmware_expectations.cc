@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "os/text.h"
-#include "scenarios/firmware.h"
+#include "dejanet/os/text.h"
+#include "dejanet/scenarios/firmware.h"
 
 namespace dejanet {
 namespace {

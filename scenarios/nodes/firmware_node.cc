@@ -1,9 +1,9 @@
-#include "scenarios/nodes/firmware_node.h"
+#include "dejanet/scenarios/nodes/firmware_node.h"
 
 #include <algorithm>
 #include <chrono>
 
-#include "scenarios/nodes/promises.h"
+#include "dejanet/scenarios/nodes/promises.h"
 
 namespace dejanet {
 namespace {

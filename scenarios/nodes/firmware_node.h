@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "hw_models/node/board_node.h"
-#include "scenarios/firmware.h"
-#include "scenarios/nodes/context.h"
+#include "dejanet/hw_models/node/board_node.h"
+#include "dejanet/scenarios/firmware.h"
+#include "dejanet/scenarios/nodes/context.h"
 
 namespace dejanet {
 

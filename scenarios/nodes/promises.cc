@@ -1,4 +1,4 @@
-#include "scenarios/nodes/promises.h"
+#include "dejanet/scenarios/nodes/promises.h"
 
 namespace dejanet {
 

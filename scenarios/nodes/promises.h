@@ -3,10 +3,10 @@
 #ifndef DEJANET_SCENARIOS_NODES_PROMISES_H_
 #define DEJANET_SCENARIOS_NODES_PROMISES_H_
 
-#include "core/broker/settings.h"
-#include "model/monitors/promise.h"
-#include "model/specs/promises.h"
-#include "scenarios/client_settings.h"
+#include "dejanet/core/broker/settings.h"
+#include "dejanet/model/monitors/promise.h"
+#include "dejanet/model/specs/promises.h"
+#include "dejanet/scenarios/client_settings.h"
 
 namespace dejanet {
 

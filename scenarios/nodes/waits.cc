@@ -1,4 +1,4 @@
-#include "scenarios/nodes/waits.h"
+#include "dejanet/scenarios/nodes/waits.h"
 
 #include <algorithm>
 #include <chrono>

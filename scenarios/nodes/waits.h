@@ -5,9 +5,9 @@
 
 #include <cstdint>
 
-#include "core/base/time.h"
-#include "core/broker/settings.h"
-#include "sim/link.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/broker/settings.h"
+#include "dejanet/sim/link.h"
 
 namespace dejanet {
 

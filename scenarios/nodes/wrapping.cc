@@ -1,14 +1,14 @@
-#include "scenarios/nodes/wrapping.h"
+#include "dejanet/scenarios/nodes/wrapping.h"
 
 #include <map>
 #include <string>
 #include <tuple>
 #include <utility>
 
-#include "core/layers/layers.h"
-#include "core/layers/tls.h"
-#include "core/layers/websocket.h"
-#include "scenarios/tap.h"
+#include "dejanet/core/layers/layers.h"
+#include "dejanet/core/layers/tls.h"
+#include "dejanet/core/layers/websocket.h"
+#include "dejanet/scenarios/tap.h"
 
 namespace dejanet {
 namespace {

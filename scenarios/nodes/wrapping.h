@@ -6,11 +6,11 @@
 #include <cstdint>
 #include <string>
 
-#include "core/broker/settings.h"
-#include "core/loop/connection.h"
-#include "scenarios/certificates.h"
-#include "scenarios/transport.h"
-#include "sim/node.h"
+#include "dejanet/core/broker/settings.h"
+#include "dejanet/core/loop/connection.h"
+#include "dejanet/scenarios/certificates.h"
+#include "dejanet/scenarios/transport.h"
+#include "dejanet/sim/node.h"
 
 namespace dejanet {
 

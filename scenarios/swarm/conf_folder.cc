@@ -1,13 +1,13 @@
-#include "scenarios/swarm/conf_folder.h"
+#include "dejanet/scenarios/swarm/conf_folder.h"
 
 #include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "core/access/access.h"
-#include "core/base/check.h"
-#include "core/broker/mosquitto_conf.h"
+#include "dejanet/core/access/access.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/broker/mosquitto_conf.h"
 
 namespace dejanet::swarm {
 namespace {

@@ -3,8 +3,8 @@
 #ifndef DEJANET_SCENARIOS_SWARM_CONF_FOLDER_H_
 #define DEJANET_SCENARIOS_SWARM_CONF_FOLDER_H_
 
-#include "core/broker/settings.h"
-#include "scenarios/swarm/dice.h"
+#include "dejanet/core/broker/settings.h"
+#include "dejanet/scenarios/swarm/dice.h"
 
 namespace dejanet::swarm {
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdint>
 
-#include "scenarios/swarm/features.h"
+#include "dejanet/scenarios/swarm/features.h"
 
 namespace dejanet::swarm {
 

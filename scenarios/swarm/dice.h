@@ -8,7 +8,7 @@
 #include <initializer_list>
 #include <iterator>
 
-#include "sim/choices.h"
+#include "dejanet/sim/choices.h"
 
 namespace dejanet::swarm {
 

@@ -1,11 +1,11 @@
-#include "scenarios/swarm/draw.h"
+#include "dejanet/scenarios/swarm/draw.h"
 
 #include <algorithm>
 #include <array>
 #include <string>
 #include <utility>
 
-#include "scenarios/swarm/draw_parts.h"
+#include "dejanet/scenarios/swarm/draw_parts.h"
 
 namespace dejanet::swarm {
 namespace {

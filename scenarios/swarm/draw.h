@@ -6,9 +6,9 @@
 
 #include <cstdint>
 
-#include "scenarios/swarm/features.h"
-#include "scenarios/swarm/steps.h"
-#include "sim/choices.h"
+#include "dejanet/scenarios/swarm/features.h"
+#include "dejanet/scenarios/swarm/steps.h"
+#include "dejanet/sim/choices.h"
 
 namespace dejanet::swarm {
 

@@ -1,9 +1,9 @@
-#include "scenarios/swarm/draw_parts.h"
+#include "dejanet/scenarios/swarm/draw_parts.h"
 
 #include <array>
 #include <utility>
 
-#include "core/mqtt/topic.h"
+#include "dejanet/core/mqtt/topic.h"
 
 namespace dejanet::swarm {
 namespace {

@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <string>
 
-#include "scenarios/swarm/dice.h"
-#include "scenarios/swarm/features.h"
-#include "scenarios/swarm/steps.h"
+#include "dejanet/scenarios/swarm/dice.h"
+#include "dejanet/scenarios/swarm/features.h"
+#include "dejanet/scenarios/swarm/steps.h"
 
 namespace dejanet::swarm {
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "sim/choice_source.h"
+#include "dejanet/sim/choice_source.h"
 
 namespace dejanet::swarm {
 

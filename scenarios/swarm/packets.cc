@@ -1,9 +1,9 @@
-#include "scenarios/swarm/packets.h"
+#include "dejanet/scenarios/swarm/packets.h"
 
 #include <algorithm>
 
-#include "core/base/check.h"
-#include "core/mqtt/codec.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/mqtt/codec.h"
 
 namespace dejanet::swarm {
 namespace {

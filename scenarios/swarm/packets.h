@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <string>
 
-#include "core/base/buffer.h"
-#include "core/mqtt/packet.h"
-#include "scenarios/swarm/steps.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/mqtt/packet.h"
+#include "dejanet/scenarios/swarm/steps.h"
 
 namespace dejanet::swarm {
 

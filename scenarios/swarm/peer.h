@@ -12,11 +12,11 @@
 #include <string>
 #include <string_view>
 
-#include "core/client/client_journal.h"
-#include "core/loop/loop.h"
-#include "model/monitors/mqtt_monitor.h"
-#include "scenarios/swarm/corners.h"
-#include "scenarios/swarm/steps.h"
+#include "dejanet/core/client/client_journal.h"
+#include "dejanet/core/loop/loop.h"
+#include "dejanet/model/monitors/mqtt_monitor.h"
+#include "dejanet/scenarios/swarm/corners.h"
+#include "dejanet/scenarios/swarm/steps.h"
 
 namespace dejanet::swarm {
 

@@ -6,8 +6,8 @@
 #include <functional>
 #include <memory>
 
-#include "scenarios/swarm/peer.h"
-#include "scenarios/swarm/swarm.h"
+#include "dejanet/scenarios/swarm/peer.h"
+#include "dejanet/scenarios/swarm/swarm.h"
 
 namespace dejanet::swarm {
 

@@ -4,10 +4,10 @@
 #include <deque>
 #include <utility>
 
-#include "core/base/check.h"
-#include "core/client/client.h"
-#include "scenarios/swarm/packets.h"
-#include "scenarios/swarm/peer.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/client/client.h"
+#include "dejanet/scenarios/swarm/packets.h"
+#include "dejanet/scenarios/swarm/peer.h"
 
 namespace dejanet::swarm {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "scenarios/swarm/packets.h"
-#include "scenarios/swarm/scripted_peer.h"
+#include "dejanet/scenarios/swarm/packets.h"
+#include "dejanet/scenarios/swarm/scripted_peer.h"
 
 namespace dejanet::swarm {
 namespace {

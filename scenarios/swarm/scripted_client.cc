@@ -1,7 +1,7 @@
 #include <utility>
 
-#include "scenarios/swarm/packets.h"
-#include "scenarios/swarm/scripted_peer.h"
+#include "dejanet/scenarios/swarm/packets.h"
+#include "dejanet/scenarios/swarm/scripted_peer.h"
 
 namespace dejanet::swarm {
 namespace {

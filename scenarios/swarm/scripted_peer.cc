@@ -1,12 +1,12 @@
-#include "scenarios/swarm/scripted_peer.h"
+#include "dejanet/scenarios/swarm/scripted_peer.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "core/base/check.h"
-#include "core/mqtt/codec.h"
-#include "core/mqtt/describe.h"
-#include "scenarios/swarm/packets.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/mqtt/codec.h"
+#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/scenarios/swarm/packets.h"
 
 namespace dejanet::swarm {
 

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "scenarios/swarm/peer.h"
+#include "dejanet/scenarios/swarm/peer.h"
 
 namespace dejanet::swarm {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "sim/sim.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet::swarm {
 

@@ -1,10 +1,10 @@
-#include "scenarios/swarm/steps.h"
+#include "dejanet/scenarios/swarm/steps.h"
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
-#include "os/text.h"
+#include "dejanet/os/text.h"
 
 namespace dejanet::swarm {
 namespace {

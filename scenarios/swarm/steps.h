@@ -12,13 +12,13 @@
 #include <variant>
 #include <vector>
 
-#include "core/base/time.h"
-#include "core/broker/settings.h"
-#include "core/client/backoff.h"
-#include "core/mqtt/packet.h"
-#include "scenarios/transport.h"
-#include "sim/fault.h"
-#include "sim/link.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/broker/settings.h"
+#include "dejanet/core/client/backoff.h"
+#include "dejanet/core/mqtt/packet.h"
+#include "dejanet/scenarios/transport.h"
+#include "dejanet/sim/fault.h"
+#include "dejanet/sim/link.h"
 
 namespace dejanet::swarm {
 

@@ -1,8 +1,8 @@
-#include "scenarios/swarm/striker.h"
+#include "dejanet/scenarios/swarm/striker.h"
 
 #include <algorithm>
 
-#include "sim/disk.h"
+#include "dejanet/sim/disk.h"
 
 namespace dejanet::swarm {
 

@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "scenarios/swarm/framer.h"
-#include "scenarios/swarm/peer.h"
-#include "sim/sim.h"
+#include "dejanet/scenarios/swarm/framer.h"
+#include "dejanet/scenarios/swarm/peer.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet::swarm {
 

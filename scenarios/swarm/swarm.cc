@@ -1,4 +1,4 @@
-#include "scenarios/swarm/swarm.h"
+#include "dejanet/scenarios/swarm/swarm.h"
 
 #include <algorithm>
 #include <array>
@@ -8,17 +8,17 @@
 #include <utility>
 #include <vector>
 
-#include "scenarios/nodes/broker_node.h"
-#include "scenarios/nodes/context.h"
-#include "scenarios/nodes/durable_application.h"
-#include "scenarios/nodes/promises.h"
-#include "scenarios/nodes/wrapping.h"
-#include "scenarios/swarm/conf_folder.h"
-#include "scenarios/swarm/draw.h"
-#include "scenarios/swarm/peer.h"
-#include "scenarios/swarm/play.h"
-#include "scenarios/swarm/step_line.h"
-#include "scenarios/swarm/striker.h"
+#include "dejanet/scenarios/nodes/broker_node.h"
+#include "dejanet/scenarios/nodes/context.h"
+#include "dejanet/scenarios/nodes/durable_application.h"
+#include "dejanet/scenarios/nodes/promises.h"
+#include "dejanet/scenarios/nodes/wrapping.h"
+#include "dejanet/scenarios/swarm/conf_folder.h"
+#include "dejanet/scenarios/swarm/draw.h"
+#include "dejanet/scenarios/swarm/peer.h"
+#include "dejanet/scenarios/swarm/play.h"
+#include "dejanet/scenarios/swarm/step_line.h"
+#include "dejanet/scenarios/swarm/striker.h"
 
 namespace dejanet::swarm {
 namespace {

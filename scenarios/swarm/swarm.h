@@ -10,11 +10,11 @@
 #include <functional>
 #include <memory>
 
-#include "core/broker/settings.h"
-#include "scenarios/mqtt_judge.h"
-#include "scenarios/swarm/features.h"
-#include "scenarios/swarm/steps.h"
-#include "sim/sim.h"
+#include "dejanet/core/broker/settings.h"
+#include "dejanet/scenarios/mqtt_judge.h"
+#include "dejanet/scenarios/swarm/features.h"
+#include "dejanet/scenarios/swarm/steps.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet::swarm {
 

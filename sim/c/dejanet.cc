@@ -1,4 +1,4 @@
-#include "sim/c/dejanet.h"
+#include "dejanet/sim/c/dejanet.h"
 
 #include <algorithm>
 #include <chrono>
@@ -9,9 +9,9 @@
 #include <span>
 #include <string_view>
 
-#include "core/base/check.h"
-#include "sim/sim.h"
-#include "sim/task.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/sim/sim.h"
+#include "dejanet/sim/task.h"
 
 // A task's stack may be discarded without unwinding, so nothing here owns memory while it waits.
 namespace dejanet {

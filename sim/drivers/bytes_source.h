@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "sim/choice_source.h"
+#include "dejanet/sim/choice_source.h"
 
 namespace dejanet {
 

@@ -1,9 +1,9 @@
-#include "sim/drivers/enumerate.h"
+#include "dejanet/sim/drivers/enumerate.h"
 
 #include <algorithm>
 #include <vector>
 
-#include "sim/drivers/isolated.h"
+#include "dejanet/sim/drivers/isolated.h"
 
 namespace dejanet {
 namespace {

@@ -8,8 +8,8 @@
 #include <functional>
 #include <optional>
 
-#include "sim/drivers/record.h"
-#include "sim/drivers/sweep.h"
+#include "dejanet/sim/drivers/record.h"
+#include "dejanet/sim/drivers/sweep.h"
 
 namespace dejanet {
 

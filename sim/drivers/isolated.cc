@@ -1,4 +1,4 @@
-#include "sim/drivers/isolated.h"
+#include "dejanet/sim/drivers/isolated.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -18,8 +18,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "os/child.h"
-#include "os/message.h"
+#include "dejanet/os/child.h"
+#include "dejanet/os/message.h"
 
 // Null without a sanitizer.
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)

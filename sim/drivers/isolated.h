@@ -11,10 +11,10 @@
 #include <string>
 #include <vector>
 
-#include "core/base/time.h"
-#include "os/child.h"
-#include "os/message.h"
-#include "sim/drivers/run.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/os/child.h"
+#include "dejanet/os/message.h"
+#include "dejanet/sim/drivers/run.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "sim/drivers/record.h"
+#include "dejanet/sim/drivers/record.h"
 
 #include <algorithm>
 

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "sim/choice_source.h"
+#include "dejanet/sim/choice_source.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "sim/drivers/replay_file.h"
+#include "dejanet/sim/drivers/replay_file.h"
 
 #include <algorithm>
 #include <sstream>

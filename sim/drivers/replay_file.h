@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "sim/drivers/record.h"
+#include "dejanet/sim/drivers/record.h"
 
 namespace dejanet {
 

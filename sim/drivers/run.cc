@@ -1,4 +1,4 @@
-#include "sim/drivers/run.h"
+#include "dejanet/sim/drivers/run.h"
 
 namespace dejanet {
 namespace {

@@ -10,12 +10,12 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/time.h"
-#include "sim/choice_source.h"
-#include "sim/fault.h"
-#include "sim/sim.h"
-#include "sim/trace.h"
-#include "sim/violation.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/sim/choice_source.h"
+#include "dejanet/sim/fault.h"
+#include "dejanet/sim/sim.h"
+#include "dejanet/sim/trace.h"
+#include "dejanet/sim/violation.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "sim/drivers/shrink.h"
+#include "dejanet/sim/drivers/shrink.h"
 
 #include <algorithm>
 #include <bit>
@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "sim/drivers/isolated.h"
+#include "dejanet/sim/drivers/isolated.h"
 
 namespace dejanet {
 namespace {

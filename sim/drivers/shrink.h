@@ -6,8 +6,8 @@
 #include <chrono>
 #include <functional>
 
-#include "sim/drivers/record.h"
-#include "sim/drivers/run.h"
+#include "dejanet/sim/drivers/record.h"
+#include "dejanet/sim/drivers/run.h"
 
 namespace dejanet {
 

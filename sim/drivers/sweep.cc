@@ -1,4 +1,4 @@
-#include "sim/drivers/sweep.h"
+#include "dejanet/sim/drivers/sweep.h"
 
 #include <sched.h>
 
@@ -12,11 +12,11 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "os/child.h"
-#include "os/message.h"
-#include "os/terminal.h"
-#include "os/text.h"
-#include "sim/drivers/isolated.h"
+#include "dejanet/os/child.h"
+#include "dejanet/os/message.h"
+#include "dejanet/os/terminal.h"
+#include "dejanet/os/text.h"
+#include "dejanet/sim/drivers/isolated.h"
 
 namespace dejanet {
 namespace {

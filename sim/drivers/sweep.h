@@ -13,9 +13,9 @@
 #include <string>
 #include <vector>
 
-#include "core/base/time.h"
-#include "sim/drivers/isolated.h"
-#include "sim/drivers/run.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/sim/drivers/isolated.h"
+#include "dejanet/sim/drivers/run.h"
 
 namespace dejanet {
 

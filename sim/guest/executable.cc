@@ -1,4 +1,4 @@
-#include "sim/guest/executable.h"
+#include "dejanet/sim/guest/executable.h"
 
 #include <fcntl.h>
 #include <gelf.h>

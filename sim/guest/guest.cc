@@ -1,4 +1,4 @@
-#include "sim/guest/guest.h"
+#include "dejanet/sim/guest/guest.h"
 
 #include <sys/wait.h>
 
@@ -9,11 +9,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "harness/registry.h"
-#include "sim/guest/launcher.h"
-#include "sim/guest/output.h"
-#include "sim/guest/socket_server.h"
-#include "sim/machine.h"
+#include "dejanet/harness/registry.h"
+#include "dejanet/sim/guest/launcher.h"
+#include "dejanet/sim/guest/output.h"
+#include "dejanet/sim/guest/socket_server.h"
+#include "dejanet/sim/machine.h"
 
 namespace dejanet {
 namespace {

@@ -21,8 +21,8 @@
 #include <string>
 #include <string_view>
 
-#include "sim/guest/program.h"
-#include "sim/sim.h"
+#include "dejanet/sim/guest/program.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "sim/guest/launcher.h"
+#include "dejanet/sim/guest/launcher.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -15,10 +15,10 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "core/base/check.h"
-#include "os/temp_folder.h"
-#include "sim/guest/executable.h"
-#include "sim/guest/shared_cpu.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/os/temp_folder.h"
+#include "dejanet/sim/guest/executable.h"
+#include "dejanet/sim/guest/shared_cpu.h"
 
 namespace dejanet::embedded {
 extern const unsigned char kShim[];

@@ -16,9 +16,9 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "sim/guest/mailbox.h"
-#include "sim/guest/process.h"
-#include "sim/guest/program.h"
+#include "dejanet/sim/guest/mailbox.h"
+#include "dejanet/sim/guest/process.h"
+#include "dejanet/sim/guest/program.h"
 
 namespace dejanet::guest {
 

@@ -1,4 +1,4 @@
-#include "sim/guest/output.h"
+#include "dejanet/sim/guest/output.h"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "sim/guest/process.h"
+#include "dejanet/sim/guest/process.h"
 
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -23,7 +23,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "sim/guest/real_process.h"
+#include "dejanet/sim/guest/real_process.h"
 
 namespace dejanet::embedded {
 // Lines of a name and a number.

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "sim/guest/mailbox.h"
+#include "dejanet/sim/guest/mailbox.h"
 
 namespace dejanet::guest {
 

@@ -1,4 +1,4 @@
-#include "sim/guest/program.h"
+#include "dejanet/sim/guest/program.h"
 
 #include <algorithm>
 #include <cerrno>

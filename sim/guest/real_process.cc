@@ -1,4 +1,4 @@
-#include "sim/guest/real_process.h"
+#include "dejanet/sim/guest/real_process.h"
 
 #include <ctime>
 

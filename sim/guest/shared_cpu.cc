@@ -1,4 +1,4 @@
-#include "sim/guest/shared_cpu.h"
+#include "dejanet/sim/guest/shared_cpu.h"
 
 #include <utility>
 

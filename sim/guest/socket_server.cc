@@ -1,4 +1,4 @@
-#include "sim/guest/socket_server.h"
+#include "dejanet/sim/guest/socket_server.h"
 
 #include <arpa/inet.h>
 
@@ -9,9 +9,9 @@
 #include <string>
 #include <utility>
 
-#include "sim/guest/guest.h"
-#include "sim/net/network.h"
-#include "sim/world.h"
+#include "dejanet/sim/guest/guest.h"
+#include "dejanet/sim/net/network.h"
+#include "dejanet/sim/world.h"
 
 namespace dejanet::guest {
 namespace {

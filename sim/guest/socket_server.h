@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/guest/mailbox.h"
-#include "sim/net/host.h"
+#include "dejanet/sim/guest/mailbox.h"
+#include "dejanet/sim/net/host.h"
 
 namespace dejanet::guest {
 

@@ -1,12 +1,12 @@
-#include "sim/net/datagram.h"
+#include "dejanet/sim/net/datagram.h"
 
 #include <algorithm>
 #include <cstring>
 
-#include "core/base/check.h"
-#include "sim/net/host.h"
-#include "sim/net/network.h"
-#include "sim/world.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/sim/net/host.h"
+#include "dejanet/sim/net/network.h"
+#include "dejanet/sim/world.h"
 
 namespace dejanet {
 namespace {

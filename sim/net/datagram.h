@@ -8,11 +8,11 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/buffer.h"
-#include "core/base/error.h"
-#include "sim/choices.h"
-#include "sim/net/endpoint.h"
-#include "sim/scheduler.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/sim/choices.h"
+#include "dejanet/sim/net/endpoint.h"
+#include "dejanet/sim/scheduler.h"
 
 namespace dejanet {
 

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "core/port/port.h"
+#include "dejanet/core/port/port.h"
 
 namespace dejanet {
 

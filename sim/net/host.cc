@@ -1,15 +1,15 @@
-#include "sim/net/host.h"
+#include "dejanet/sim/net/host.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "core/base/check.h"
-#include "core/base/prefetch.h"
-#include "sim/disk.h"
-#include "sim/net/datagram.h"
-#include "sim/net/network.h"
-#include "sim/net/stream.h"
-#include "sim/world.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/base/prefetch.h"
+#include "dejanet/sim/disk.h"
+#include "dejanet/sim/net/datagram.h"
+#include "dejanet/sim/net/network.h"
+#include "dejanet/sim/net/stream.h"
+#include "dejanet/sim/world.h"
 
 namespace dejanet {
 namespace {

@@ -10,16 +10,16 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/deque.h"
-#include "core/base/vector.h"
-#include "core/port/port.h"
-#include "sim/choices.h"
-#include "sim/link.h"
-#include "sim/name.h"
-#include "sim/net/endpoint.h"
-#include "sim/node_clock.h"
-#include "sim/scheduler.h"
-#include "sim/trace.h"
+#include "dejanet/core/base/deque.h"
+#include "dejanet/core/base/vector.h"
+#include "dejanet/core/port/port.h"
+#include "dejanet/sim/choices.h"
+#include "dejanet/sim/link.h"
+#include "dejanet/sim/name.h"
+#include "dejanet/sim/net/endpoint.h"
+#include "dejanet/sim/node_clock.h"
+#include "dejanet/sim/scheduler.h"
+#include "dejanet/sim/trace.h"
 
 namespace dejanet {
 

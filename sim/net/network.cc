@@ -1,4 +1,4 @@
-#include "sim/net/network.h"
+#include "dejanet/sim/net/network.h"
 
 #include <arpa/inet.h>
 
@@ -10,11 +10,11 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "core/base/check.h"
-#include "os/text.h"
-#include "sim/net/datagram.h"
-#include "sim/net/stream.h"
-#include "sim/stable_array.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/os/text.h"
+#include "dejanet/sim/net/datagram.h"
+#include "dejanet/sim/net/stream.h"
+#include "dejanet/sim/stable_array.h"
 
 namespace dejanet {
 namespace {

@@ -9,10 +9,10 @@
 #include <string_view>
 #include <vector>
 
-#include "core/port/port.h"
-#include "sim/link.h"
-#include "sim/net/host.h"
-#include "sim/world.h"
+#include "dejanet/core/port/port.h"
+#include "dejanet/sim/link.h"
+#include "dejanet/sim/net/host.h"
+#include "dejanet/sim/world.h"
 
 namespace dejanet {
 

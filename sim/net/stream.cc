@@ -1,15 +1,15 @@
-#include "sim/net/stream.h"
+#include "dejanet/sim/net/stream.h"
 
 #include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <utility>
 
-#include "core/base/check.h"
-#include "core/base/prefetch.h"
-#include "sim/net/host.h"
-#include "sim/net/network.h"
-#include "sim/world.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/base/prefetch.h"
+#include "dejanet/sim/net/host.h"
+#include "dejanet/sim/net/network.h"
+#include "dejanet/sim/world.h"
 
 namespace dejanet {
 namespace {

@@ -8,16 +8,16 @@
 #include <span>
 #include <string_view>
 
-#include "core/base/buffer.h"
-#include "core/base/deque.h"
-#include "core/base/error.h"
-#include "core/port/send_progress.h"
-#include "sim/choices.h"
-#include "sim/link.h"
-#include "sim/memory_pool.h"
-#include "sim/net/endpoint.h"
-#include "sim/scheduler.h"
-#include "sim/trace.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/deque.h"
+#include "dejanet/core/base/error.h"
+#include "dejanet/core/port/send_progress.h"
+#include "dejanet/sim/choices.h"
+#include "dejanet/sim/link.h"
+#include "dejanet/sim/memory_pool.h"
+#include "dejanet/sim/net/endpoint.h"
+#include "dejanet/sim/scheduler.h"
+#include "dejanet/sim/trace.h"
 
 namespace dejanet {
 

@@ -6,7 +6,7 @@
 #include <iostream>
 #include <vector>
 
-#include "testing/fuzz/fuzz.h"
+#include "dejanet/testing/fuzz/fuzz.h"
 
 namespace {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "testing/fuzz/fuzz.h"
+#include "dejanet/testing/fuzz/fuzz.h"
 
 namespace {
 

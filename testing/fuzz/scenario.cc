@@ -1,11 +1,11 @@
-#include "testing/fuzz/scenario.h"
+#include "dejanet/testing/fuzz/scenario.h"
 
 #include <cstdlib>
 #include <iostream>
 
-#include "harness/loop_judge.h"
-#include "harness/report/text.h"
-#include "sim/drivers/bytes_source.h"
+#include "dejanet/harness/loop_judge.h"
+#include "dejanet/harness/report/text.h"
+#include "dejanet/sim/drivers/bytes_source.h"
 
 namespace dejanet {
 

@@ -11,7 +11,7 @@
 #include <functional>
 #include <string_view>
 
-#include "sim/sim.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet {
 

@@ -1,14 +1,14 @@
 // The fuzz target for a scenario file, which dejanet_fuzz_test() names in the environment.
 
-#include "scenarios/scenario_file.h"
+#include "dejanet/scenarios/scenario_file.h"
 
 #include <cstdlib>
 #include <iostream>
 #include <string>
 
-#include "os/text.h"
-#include "testing/fuzz/fuzz.h"
-#include "testing/fuzz/scenario.h"
+#include "dejanet/os/text.h"
+#include "dejanet/testing/fuzz/fuzz.h"
+#include "dejanet/testing/fuzz/scenario.h"
 
 DEJANET_FUZZ(input) {
   static const char* const kPath = std::getenv("DEJANET_FUZZ_SCENARIO");

@@ -19,8 +19,8 @@
 #include <string>
 #include <vector>
 
-#include "core/mqtt/codec.h"
-#include "core/posix/posix_port.h"
+#include "dejanet/core/mqtt/codec.h"
+#include "dejanet/core/posix/posix_port.h"
 #include "tests/interop/server.h"
 
 namespace dejanet::bench {

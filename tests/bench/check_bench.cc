@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <ctime>
 
-#include "model/explore/check.h"
-#include "model/specs/two_phase.h"
+#include "dejanet/model/explore/check.h"
+#include "dejanet/model/specs/two_phase.h"
 
 int main(int argc, char** argv) {
   if (argc < 2) return 2;

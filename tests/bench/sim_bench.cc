@@ -10,10 +10,10 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "core/base/check.h"
-#include "harness/loop_judge.h"
-#include "scenarios/fleet.h"
-#include "sim/sim.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/harness/loop_judge.h"
+#include "dejanet/scenarios/fleet.h"
+#include "dejanet/sim/sim.h"
 #include "tests/bench/peers/meter.h"
 
 namespace dejanet::bench {

@@ -5,9 +5,9 @@
 #include <chrono>
 #include <string>
 
-#include "core/base/check.h"
-#include "core/broker/broker_machine.h"
-#include "testing/fuzz/fuzz.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/broker/broker_machine.h"
+#include "dejanet/testing/fuzz/fuzz.h"
 #include "tests/fuzz/input.h"
 
 namespace dejanet::mqtt {

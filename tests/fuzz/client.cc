@@ -5,10 +5,10 @@
 #include <string>
 #include <utility>
 
-#include "core/base/check.h"
-#include "core/client/client_machine.h"
-#include "core/mqtt/codec.h"
-#include "testing/fuzz/fuzz.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/client/client_machine.h"
+#include "dejanet/core/mqtt/codec.h"
+#include "dejanet/testing/fuzz/fuzz.h"
 #include "tests/fuzz/input.h"
 
 namespace dejanet::mqtt {

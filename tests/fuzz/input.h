@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/buffer.h"
-#include "core/base/state_encoder.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/state_encoder.h"
 
 namespace dejanet {
 

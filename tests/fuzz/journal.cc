@@ -1,15 +1,15 @@
 // Writes a journal and damages it. Opening it again is refused, or gives a state that was once
 // committed; it never changes the storage.
 
-#include "core/journal/journal.h"
+#include "dejanet/core/journal/journal.h"
 
 #include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
 
-#include "core/base/check.h"
-#include "testing/fuzz/fuzz.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/testing/fuzz/fuzz.h"
 #include "tests/fuzz/input.h"
 
 namespace dejanet {

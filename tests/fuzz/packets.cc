@@ -1,10 +1,10 @@
 // Any bytes decode safely, no prefix of a packet is taken for one, and what decodes survives a
 // round trip.
 
-#include "core/base/check.h"
-#include "core/mqtt/codec.h"
-#include "core/mqtt/describe.h"
-#include "testing/fuzz/fuzz.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/mqtt/codec.h"
+#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/testing/fuzz/fuzz.h"
 
 DEJANET_FUZZ(input) {
   using mqtt::Decoded;

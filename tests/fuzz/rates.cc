@@ -1,8 +1,8 @@
 // A rate that parses is valid, and prints as itself.
 
-#include "core/base/check.h"
-#include "core/limiter/rate_text.h"
-#include "testing/fuzz/fuzz.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/limiter/rate_text.h"
+#include "dejanet/testing/fuzz/fuzz.h"
 
 DEJANET_FUZZ(input) {
   for (const absl::StatusOr<Rate>& rate : {ParseRate(input), ParseBurst(input)}) {

@@ -3,9 +3,9 @@
 #include <string>
 
 #include "absl/strings/match.h"
-#include "core/base/check.h"
-#include "core/broker/mosquitto_conf.h"
-#include "testing/fuzz/fuzz.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/broker/mosquitto_conf.h"
+#include "dejanet/testing/fuzz/fuzz.h"
 
 DEJANET_FUZZ(input) {
   const absl::StatusOr<mqtt::MosquittoConf> conf = mqtt::ReadMosquittoConf(input, "f.conf");

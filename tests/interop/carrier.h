@@ -5,9 +5,9 @@
 
 #include <string>
 
-#include "core/layers/layers.h"
+#include "dejanet/core/layers/layers.h"
+#include "dejanet/scenarios/disk_files.h"
 #include "gtest/gtest.h"
-#include "scenarios/disk_files.h"
 #include "tests/interop/process.h"
 
 namespace dejanet::interop {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/posix/threaded_client.h"
+#include "dejanet/core/posix/threaded_client.h"
 #include "tests/interop/carrier.h"
 
 namespace dejanet::interop {

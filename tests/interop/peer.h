@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
-#include "core/loop/loop.h"
-#include "core/mqtt/codec.h"
-#include "core/posix/posix_port.h"
+#include "dejanet/core/loop/loop.h"
+#include "dejanet/core/mqtt/codec.h"
+#include "dejanet/core/posix/posix_port.h"
 #include "tests/interop/carrier.h"
 
 namespace dejanet::interop {

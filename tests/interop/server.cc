@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include "core/posix/reserved_port.h"
+#include "dejanet/core/posix/reserved_port.h"
 
 namespace dejanet::interop {
 

@@ -9,7 +9,7 @@
 #include <optional>
 #include <string>
 
-#include "core/posix/descriptor.h"
+#include "dejanet/core/posix/descriptor.h"
 #include "tests/interop/process.h"
 
 namespace dejanet::interop {

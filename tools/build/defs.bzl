@@ -12,7 +12,26 @@ _COPTS = [
     "-Wno-unknown-warning-option",
 ]
 
-def dejanet_library(name, copts = [], **kwargs):
+def _prefixed(srcs, hdrs):
+    """The attributes that have a library's headers included as "dejanet/PATH".
+
+    Without the prefix, a user's own core/base/error.h would be found in place of ours.
+    """
+    ours = native.repository_name() == "@" + Label("//:BUILD.bazel").workspace_name
+    if not ours or native.package_name().split("/")[0] in ["examples", "tests"]:
+        return {"hdrs": hdrs, "srcs": srcs}
+
+    # Bazel gives the prefix to `hdrs` alone.
+    own = [file for file in srcs if file.endswith(".h")] if type(srcs) == "list" else []
+    return {
+        "hdrs": hdrs + [file for file in own if file not in hdrs],
+        "include_prefix": "dejanet",
+        "srcs": [file for file in srcs if file not in own] if own else srcs,
+        "strip_include_prefix": "/",
+    }
+
+def dejanet_library(name, srcs = [], hdrs = [], copts = [], **kwargs):
+    kwargs.update(_prefixed(srcs, hdrs))
     native.cc_library(name = name, copts = _COPTS + copts, linkstatic = True, **kwargs)
 
 def dejanet_freestanding_library(name, copts = [], **kwargs):

@@ -1,9 +1,9 @@
 #include <chrono>
 #include <cstdint>
 
+#include "dejanet/testing/rapidcheck_driver.h"
 #include "gtest/gtest.h"
 #include "rapidcheck.h"
-#include "testing/rapidcheck_driver.h"
 
 TEST(Clock, RunsForAnyTime) {
   EXPECT_TRUE(rc::check([](uint16_t seconds) {

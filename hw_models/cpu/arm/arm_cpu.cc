@@ -1,9 +1,9 @@
-#include "hw_models/cpu/arm/arm_cpu.h"
+#include "dejanet/hw_models/cpu/arm/arm_cpu.h"
 
 #include <utility>
 
-#include "hw_models/cpu/arm/thumb.h"
-#include "hw_models/cpu/semihosting.h"
+#include "dejanet/hw_models/cpu/arm/thumb.h"
+#include "dejanet/hw_models/cpu/semihosting.h"
 
 namespace dejanet::hw {
 namespace {

@@ -8,8 +8,8 @@
 #include <span>
 #include <string_view>
 
-#include "hw_models/cpu/arm/nvic.h"
-#include "hw_models/cpu/cpu.h"
+#include "dejanet/hw_models/cpu/arm/nvic.h"
+#include "dejanet/hw_models/cpu/cpu.h"
 
 namespace dejanet::hw {
 

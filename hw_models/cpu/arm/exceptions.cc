@@ -4,8 +4,8 @@
 #include <array>
 #include <cstring>
 
-#include "hw_models/cpu/arm/arm_cpu.h"
-#include "hw_models/cpu/arm/thumb.h"
+#include "dejanet/hw_models/cpu/arm/arm_cpu.h"
+#include "dejanet/hw_models/cpu/arm/thumb.h"
 
 namespace dejanet::hw {
 namespace {

@@ -4,9 +4,9 @@
 #include <memory>
 #include <utility>
 
-#include "hw_models/cpu/arm/arm_cpu.h"
-#include "hw_models/cpu/down_counter.h"
-#include "hw_models/cpu/translator.h"
+#include "dejanet/hw_models/cpu/arm/arm_cpu.h"
+#include "dejanet/hw_models/cpu/down_counter.h"
+#include "dejanet/hw_models/cpu/translator.h"
 
 namespace dejanet::hw {
 

@@ -1,4 +1,4 @@
-#include "hw_models/cpu/arm/thumb.h"
+#include "dejanet/hw_models/cpu/arm/thumb.h"
 
 namespace dejanet::hw::thumb {
 namespace {

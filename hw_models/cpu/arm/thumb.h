@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "hw_models/cpu/translator.h"
+#include "dejanet/hw_models/cpu/translator.h"
 
 namespace dejanet::hw::thumb {
 

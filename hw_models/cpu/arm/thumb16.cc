@@ -1,7 +1,7 @@
 // Decodes the 16-bit Thumb instructions.
 
-#include "hw_models/cpu/arm/thumb.h"
-#include "hw_models/cpu/translator.h"
+#include "dejanet/hw_models/cpu/arm/thumb.h"
+#include "dejanet/hw_models/cpu/translator.h"
 
 namespace dejanet::hw {
 namespace thumb {

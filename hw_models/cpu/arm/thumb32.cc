@@ -3,8 +3,8 @@
 #include <bit>
 #include <optional>
 
-#include "hw_models/cpu/arm/thumb.h"
-#include "hw_models/cpu/translator.h"
+#include "dejanet/hw_models/cpu/arm/thumb.h"
+#include "dejanet/hw_models/cpu/translator.h"
 
 namespace dejanet::hw {
 namespace thumb {

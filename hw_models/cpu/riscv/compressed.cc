@@ -1,7 +1,7 @@
 // Expands the 16-bit instructions of the C extension into their 32-bit forms.
 
-#include "hw_models/cpu/riscv/opcodes.h"
-#include "hw_models/cpu/translator.h"
+#include "dejanet/hw_models/cpu/riscv/opcodes.h"
+#include "dejanet/hw_models/cpu/translator.h"
 
 namespace dejanet::hw {
 namespace riscv {

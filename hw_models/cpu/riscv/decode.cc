@@ -1,8 +1,8 @@
 // Decodes the 32-bit instructions of RV32IMA and Zicsr.
 
-#include "hw_models/cpu/riscv/opcodes.h"
-#include "hw_models/cpu/riscv/riscv_cpu.h"
-#include "hw_models/cpu/translator.h"
+#include "dejanet/hw_models/cpu/riscv/opcodes.h"
+#include "dejanet/hw_models/cpu/riscv/riscv_cpu.h"
+#include "dejanet/hw_models/cpu/translator.h"
 
 namespace dejanet::hw {
 namespace riscv {

@@ -1,10 +1,10 @@
-#include "hw_models/cpu/riscv/riscv_cpu.h"
+#include "dejanet/hw_models/cpu/riscv/riscv_cpu.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "hw_models/cpu/semihosting.h"
-#include "hw_models/cpu/translator.h"
+#include "dejanet/hw_models/cpu/semihosting.h"
+#include "dejanet/hw_models/cpu/translator.h"
 
 namespace dejanet::hw {
 namespace {

@@ -8,7 +8,7 @@
 #include <span>
 #include <string_view>
 
-#include "hw_models/cpu/cpu.h"
+#include "dejanet/hw_models/cpu/cpu.h"
 
 namespace dejanet::hw {
 

@@ -1,9 +1,9 @@
-#include "hw_models/firmware/port/flash_storage.h"
+#include "dejanet/hw_models/firmware/port/flash_storage.h"
 
 #include <cstring>
 
-#include "hw_models/firmware/port/hardware.h"
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/port/hardware.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 namespace dejanet::mcu {
 namespace {

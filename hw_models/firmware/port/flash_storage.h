@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "core/port/storage.h"
+#include "dejanet/core/port/storage.h"
 
 namespace dejanet::mcu {
 

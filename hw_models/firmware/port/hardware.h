@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 namespace dejanet::mcu {
 

@@ -1,10 +1,10 @@
-#include "hw_models/firmware/port/mcu_port.h"
+#include "dejanet/hw_models/firmware/port/mcu_port.h"
 
 #include <algorithm>
 #include <chrono>
 
-#include "hw_models/firmware/port/hardware.h"
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/port/hardware.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 namespace dejanet::mcu {
 namespace {

@@ -14,11 +14,11 @@
 #include <span>
 #include <string_view>
 
-#include "core/base/allocator.h"
-#include "core/port/port.h"
-#include "core/port/tick_extender.h"
-#include "hw_models/firmware/port/flash_storage.h"
-#include "hw_models/firmware/port/modem_driver.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/port/port.h"
+#include "dejanet/core/port/tick_extender.h"
+#include "dejanet/hw_models/firmware/port/flash_storage.h"
+#include "dejanet/hw_models/firmware/port/modem_driver.h"
 
 namespace dejanet::mcu {
 

@@ -1,12 +1,12 @@
-#include "hw_models/firmware/port/modem_driver.h"
+#include "dejanet/hw_models/firmware/port/modem_driver.h"
 
 #include <algorithm>
 #include <cstring>
 #include <iterator>
 #include <utility>
 
-#include "hw_models/firmware/port/hardware.h"
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/port/hardware.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 namespace dejanet::mcu {
 namespace {

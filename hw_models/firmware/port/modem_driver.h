@@ -13,7 +13,7 @@
 #include <span>
 #include <string_view>
 
-#include "core/base/error.h"
+#include "dejanet/core/base/error.h"
 
 namespace dejanet::mcu {
 

@@ -1,7 +1,7 @@
 // The port's hardware on the MPS2: the FPGA's counter, the first timer and the second UART.
 
-#include "hw_models/firmware/port/hardware.h"
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/port/hardware.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 namespace dejanet::mcu {
 namespace {

@@ -1,7 +1,7 @@
 // The port's hardware on the virt machine: the CLINT's timer, the PLIC and the second UART.
 
-#include "hw_models/firmware/port/hardware.h"
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/port/hardware.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 namespace dejanet::mcu {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 // The linker's names are given apart, which keeps them clear of the compiler's built-ins.
 #define DEJANET_SUPPLY(symbol, ...) \

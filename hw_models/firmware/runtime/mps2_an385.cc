@@ -1,6 +1,6 @@
 // The runtime's view of a Cortex-M on the MPS2.
 
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 namespace {
 

@@ -1,6 +1,6 @@
 // The runtime's view of QEMU's RISC-V virt machine.
 
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 namespace {
 

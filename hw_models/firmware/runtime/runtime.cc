@@ -1,8 +1,8 @@
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 #include <cstring>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 // From the linker script.
 extern char data_load[] asm("__data_load");

@@ -7,11 +7,11 @@
 #include <cstring>
 #include <string_view>
 
-#include "core/client/client.h"
-#include "core/client/client_journal.h"
-#include "core/loop/loop.h"
-#include "hw_models/firmware/port/mcu_port.h"
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/core/client/client.h"
+#include "dejanet/core/client/client_journal.h"
+#include "dejanet/core/loop/loop.h"
+#include "dejanet/hw_models/firmware/port/mcu_port.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 namespace dejanet {
 namespace {

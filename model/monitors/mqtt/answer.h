@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "core/mqtt/types.h"
+#include "dejanet/core/mqtt/types.h"
 
 namespace dejanet::shadow {
 

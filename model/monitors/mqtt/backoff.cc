@@ -1,9 +1,9 @@
-#include "model/monitors/mqtt/backoff.h"
+#include "dejanet/model/monitors/mqtt/backoff.h"
 
 #include <algorithm>
 #include <chrono>
 
-#include "model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
 
 namespace dejanet::shadow {
 namespace {

@@ -6,10 +6,10 @@
 
 #include <cstdint>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "model/monitors/mqtt/report.h"
-#include "model/monitors/promise.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/model/monitors/mqtt/report.h"
+#include "dejanet/model/monitors/promise.h"
 
 namespace dejanet::shadow {
 

@@ -4,10 +4,10 @@
 #include <chrono>
 #include <utility>
 
-#include "model/monitors/mqtt/fingerprint.h"
-#include "model/monitors/mqtt/rules.h"
-#include "model/monitors/mqtt/sessions.h"
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/model/monitors/mqtt/fingerprint.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/sessions.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {

@@ -1,10 +1,10 @@
-#include "model/monitors/mqtt/capabilities.h"
+#include "dejanet/model/monitors/mqtt/capabilities.h"
 
 #include <algorithm>
 #include <variant>
 
-#include "model/monitors/mqtt/rules.h"
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {

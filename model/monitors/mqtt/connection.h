@@ -7,10 +7,10 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/base/check.h"
-#include "core/base/state_encoder.h"
-#include "core/mqtt/types.h"
-#include "model/monitors/mqtt/containers.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/mqtt/types.h"
+#include "dejanet/model/monitors/mqtt/containers.h"
 
 namespace dejanet::shadow {
 

@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/check.h"
-#include "core/base/state_encoder.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/base/state_encoder.h"
 
 namespace dejanet::shadow {
 

@@ -1,15 +1,15 @@
-#include "model/monitors/mqtt/delivery.h"
+#include "dejanet/model/monitors/mqtt/delivery.h"
 
 #include <algorithm>
 #include <array>
 #include <string>
 #include <utility>
 
-#include "core/mqtt/describe.h"
-#include "model/monitors/mqtt/fingerprint.h"
-#include "model/monitors/mqtt/forwarding.h"
-#include "model/monitors/mqtt/rules.h"
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/model/monitors/mqtt/fingerprint.h"
+#include "dejanet/model/monitors/mqtt/forwarding.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {

@@ -8,11 +8,11 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "core/mqtt/packet.h"
-#include "model/monitors/mqtt/fwd.h"
-#include "model/monitors/mqtt/ledger.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/mqtt/packet.h"
+#include "dejanet/model/monitors/mqtt/fwd.h"
+#include "dejanet/model/monitors/mqtt/ledger.h"
 
 namespace dejanet::shadow {
 

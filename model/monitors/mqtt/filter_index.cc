@@ -1,8 +1,8 @@
-#include "model/monitors/mqtt/filter_index.h"
+#include "dejanet/model/monitors/mqtt/filter_index.h"
 
 #include <algorithm>
 
-#include "model/monitors/mqtt/fingerprint.h"
+#include "dejanet/model/monitors/mqtt/fingerprint.h"
 
 namespace dejanet::shadow {
 namespace {

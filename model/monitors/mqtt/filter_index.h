@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/monitors/mqtt/containers.h"
+#include "dejanet/model/monitors/mqtt/containers.h"
 
 namespace dejanet::shadow {
 

@@ -1,4 +1,4 @@
-#include "model/monitors/mqtt/fingerprint.h"
+#include "dejanet/model/monitors/mqtt/fingerprint.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

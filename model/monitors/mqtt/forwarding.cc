@@ -1,11 +1,11 @@
-#include "model/monitors/mqtt/forwarding.h"
+#include "dejanet/model/monitors/mqtt/forwarding.h"
 
 #include <chrono>
 #include <string>
 
-#include "model/monitors/mqtt/fingerprint.h"
-#include "model/monitors/mqtt/rules.h"
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/model/monitors/mqtt/fingerprint.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {

@@ -6,9 +6,9 @@
 
 #include <cstdint>
 
-#include "core/mqtt/packet.h"
-#include "model/monitors/mqtt/fwd.h"
-#include "model/monitors/mqtt/ledger.h"
+#include "dejanet/core/mqtt/packet.h"
+#include "dejanet/model/monitors/mqtt/fwd.h"
+#include "dejanet/model/monitors/mqtt/ledger.h"
 
 namespace dejanet::shadow {
 

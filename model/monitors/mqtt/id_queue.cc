@@ -1,9 +1,9 @@
-#include "model/monitors/mqtt/id_queue.h"
+#include "dejanet/model/monitors/mqtt/id_queue.h"
 
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 
 namespace dejanet::shadow {
 

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "model/monitors/mqtt/containers.h"
+#include "dejanet/model/monitors/mqtt/containers.h"
 
 namespace dejanet::shadow {
 

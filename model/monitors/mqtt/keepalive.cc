@@ -1,11 +1,11 @@
-#include "model/monitors/mqtt/keepalive.h"
+#include "dejanet/model/monitors/mqtt/keepalive.h"
 
 #include <algorithm>
 #include <chrono>
 #include <utility>
 
-#include "model/monitors/mqtt/rules.h"
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {

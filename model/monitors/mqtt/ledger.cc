@@ -1,13 +1,13 @@
-#include "model/monitors/mqtt/ledger.h"
+#include "dejanet/model/monitors/mqtt/ledger.h"
 
 #include <algorithm>
 #include <new>
 #include <utility>
 
-#include "core/mqtt/describe.h"
-#include "core/mqtt/topic.h"
-#include "model/monitors/mqtt/fingerprint.h"
-#include "model/monitors/mqtt/rules.h"
+#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/core/mqtt/topic.h"
+#include "dejanet/model/monitors/mqtt/fingerprint.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
 
 namespace dejanet::shadow {
 

@@ -16,12 +16,12 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/check.h"
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "core/mqtt/types.h"
-#include "model/monitors/mqtt/containers.h"
-#include "model/monitors/mqtt/report.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/mqtt/types.h"
+#include "dejanet/model/monitors/mqtt/containers.h"
+#include "dejanet/model/monitors/mqtt/report.h"
 
 namespace dejanet::shadow {
 

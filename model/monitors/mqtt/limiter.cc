@@ -1,10 +1,10 @@
-#include "model/monitors/mqtt/limiter.h"
+#include "dejanet/model/monitors/mqtt/limiter.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "model/monitors/mqtt/fingerprint.h"
-#include "model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/fingerprint.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
 
 namespace dejanet::shadow {
 namespace {

@@ -8,11 +8,11 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/base/state_encoder.h"
-#include "model/monitors/mqtt/containers.h"
-#include "model/monitors/mqtt/meter.h"
-#include "model/monitors/mqtt/report.h"
-#include "model/monitors/promise.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/model/monitors/mqtt/containers.h"
+#include "dejanet/model/monitors/mqtt/meter.h"
+#include "dejanet/model/monitors/mqtt/report.h"
+#include "dejanet/model/monitors/promise.h"
 
 namespace dejanet::shadow {
 

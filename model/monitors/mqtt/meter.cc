@@ -1,4 +1,4 @@
-#include "model/monitors/mqtt/meter.h"
+#include "dejanet/model/monitors/mqtt/meter.h"
 
 #include <algorithm>
 #include <utility>

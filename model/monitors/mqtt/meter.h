@@ -6,9 +6,9 @@
 
 #include <cstdint>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "model/monitors/promise.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/model/monitors/promise.h"
 
 namespace dejanet::shadow {
 

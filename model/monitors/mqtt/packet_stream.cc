@@ -1,4 +1,4 @@
-#include "model/monitors/mqtt/packet_stream.h"
+#include "dejanet/model/monitors/mqtt/packet_stream.h"
 
 namespace dejanet::shadow {
 namespace {

@@ -10,10 +10,10 @@
 #include <string_view>
 #include <variant>
 
-#include "core/base/state_encoder.h"
-#include "core/mqtt/codec.h"
-#include "model/monitors/mqtt/connection.h"
-#include "model/monitors/mqtt/containers.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/mqtt/codec.h"
+#include "dejanet/model/monitors/mqtt/connection.h"
+#include "dejanet/model/monitors/mqtt/containers.h"
 
 namespace dejanet::shadow {
 

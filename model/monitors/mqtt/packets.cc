@@ -1,10 +1,10 @@
-#include "model/monitors/mqtt/packets.h"
+#include "dejanet/model/monitors/mqtt/packets.h"
 
 #include <functional>
 #include <variant>
 
-#include "model/monitors/mqtt/rules.h"
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {

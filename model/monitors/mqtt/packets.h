@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "model/monitors/mqtt/fwd.h"
+#include "dejanet/model/monitors/mqtt/fwd.h"
 
 namespace dejanet::shadow {
 

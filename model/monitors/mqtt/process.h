@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "model/monitors/mqtt/report.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/model/monitors/mqtt/report.h"
 
 namespace dejanet::shadow {
 

@@ -1,11 +1,11 @@
-#include "model/monitors/mqtt/protocol.h"
+#include "dejanet/model/monitors/mqtt/protocol.h"
 
 #include <string>
 #include <utility>
 #include <variant>
 
-#include "model/monitors/mqtt/rules.h"
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 

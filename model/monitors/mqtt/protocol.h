@@ -6,11 +6,11 @@
 
 #include <cstdint>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "core/mqtt/packet.h"
-#include "model/monitors/mqtt/containers.h"
-#include "model/monitors/mqtt/fwd.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/mqtt/packet.h"
+#include "dejanet/model/monitors/mqtt/containers.h"
+#include "dejanet/model/monitors/mqtt/fwd.h"
 
 namespace dejanet::shadow {
 

@@ -1,9 +1,9 @@
-#include "model/monitors/mqtt/quota.h"
+#include "dejanet/model/monitors/mqtt/quota.h"
 
 #include <algorithm>
 
-#include "model/monitors/mqtt/rules.h"
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {

@@ -9,9 +9,9 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "model/monitors/rule.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/model/monitors/rule.h"
 
 namespace dejanet::shadow {
 

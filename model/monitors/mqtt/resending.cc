@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include "model/monitors/mqtt/rules.h"
-#include "model/monitors/mqtt/sending.h"
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/sending.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {

@@ -11,14 +11,14 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "core/mqtt/packet.h"
-#include "model/monitors/mqtt/containers.h"
-#include "model/monitors/mqtt/delivery.h"
-#include "model/monitors/mqtt/fwd.h"
-#include "model/monitors/mqtt/ledger.h"
-#include "model/monitors/mqtt/subscriptions.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/mqtt/packet.h"
+#include "dejanet/model/monitors/mqtt/containers.h"
+#include "dejanet/model/monitors/mqtt/delivery.h"
+#include "dejanet/model/monitors/mqtt/fwd.h"
+#include "dejanet/model/monitors/mqtt/ledger.h"
+#include "dejanet/model/monitors/mqtt/subscriptions.h"
 
 namespace dejanet::shadow {
 

@@ -1,10 +1,10 @@
-#include "model/monitors/mqtt/routing.h"
+#include "dejanet/model/monitors/mqtt/routing.h"
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 

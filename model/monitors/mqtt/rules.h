@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "model/monitors/rule.h"
+#include "dejanet/model/monitors/rule.h"
 
 namespace dejanet::shadow {
 

@@ -1,12 +1,12 @@
-#include "model/monitors/mqtt/sending.h"
+#include "dejanet/model/monitors/mqtt/sending.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "core/mqtt/describe.h"
-#include "model/monitors/mqtt/fingerprint.h"
-#include "model/monitors/mqtt/rules.h"
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/model/monitors/mqtt/fingerprint.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {

@@ -8,12 +8,12 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/base/state_encoder.h"
-#include "core/mqtt/packet.h"
-#include "model/monitors/mqtt/answer.h"
-#include "model/monitors/mqtt/containers.h"
-#include "model/monitors/mqtt/fwd.h"
-#include "model/monitors/mqtt/id_queue.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/mqtt/packet.h"
+#include "dejanet/model/monitors/mqtt/answer.h"
+#include "dejanet/model/monitors/mqtt/containers.h"
+#include "dejanet/model/monitors/mqtt/fwd.h"
+#include "dejanet/model/monitors/mqtt/id_queue.h"
 
 namespace dejanet::shadow {
 

@@ -1,9 +1,9 @@
-#include "model/monitors/mqtt/sessions.h"
+#include "dejanet/model/monitors/mqtt/sessions.h"
 
 #include <algorithm>
 #include <cstddef>
 
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {

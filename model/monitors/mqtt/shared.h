@@ -9,11 +9,11 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/base/state_encoder.h"
-#include "model/monitors/mqtt/containers.h"
-#include "model/monitors/mqtt/delivery.h"
-#include "model/monitors/mqtt/fwd.h"
-#include "model/monitors/mqtt/ledger.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/model/monitors/mqtt/containers.h"
+#include "dejanet/model/monitors/mqtt/delivery.h"
+#include "dejanet/model/monitors/mqtt/fwd.h"
+#include "dejanet/model/monitors/mqtt/ledger.h"
 
 namespace dejanet::shadow {
 

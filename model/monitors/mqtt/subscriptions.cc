@@ -1,12 +1,12 @@
-#include "model/monitors/mqtt/subscriptions.h"
+#include "dejanet/model/monitors/mqtt/subscriptions.h"
 
 #include <string>
 #include <utility>
 
-#include "core/mqtt/topic.h"
-#include "model/monitors/mqtt/fingerprint.h"
-#include "model/monitors/mqtt/rules.h"
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/core/mqtt/topic.h"
+#include "dejanet/model/monitors/mqtt/fingerprint.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {

@@ -9,11 +9,11 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/state_encoder.h"
-#include "core/mqtt/packet.h"
-#include "model/monitors/mqtt/containers.h"
-#include "model/monitors/mqtt/filter_index.h"
-#include "model/monitors/mqtt/fwd.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/mqtt/packet.h"
+#include "dejanet/model/monitors/mqtt/containers.h"
+#include "dejanet/model/monitors/mqtt/filter_index.h"
+#include "dejanet/model/monitors/mqtt/fwd.h"
 
 namespace dejanet::shadow {
 

@@ -1,7 +1,7 @@
-#include "model/monitors/mqtt/takeover.h"
+#include "dejanet/model/monitors/mqtt/takeover.h"
 
-#include "model/monitors/mqtt/rules.h"
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {

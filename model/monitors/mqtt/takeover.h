@@ -5,9 +5,9 @@
 
 #include <cstdint>
 
-#include "core/base/state_encoder.h"
-#include "model/monitors/mqtt/containers.h"
-#include "model/monitors/mqtt/fwd.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/model/monitors/mqtt/containers.h"
+#include "dejanet/model/monitors/mqtt/fwd.h"
 
 namespace dejanet::shadow {
 

@@ -1,14 +1,14 @@
-#include "model/monitors/mqtt/wills.h"
+#include "dejanet/model/monitors/mqtt/wills.h"
 
 #include <algorithm>
 #include <chrono>
 #include <vector>
 
-#include "core/mqtt/describe.h"
-#include "model/monitors/mqtt/fingerprint.h"
-#include "model/monitors/mqtt/forwarding.h"
-#include "model/monitors/mqtt/rules.h"
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/model/monitors/mqtt/fingerprint.h"
+#include "dejanet/model/monitors/mqtt/forwarding.h"
+#include "dejanet/model/monitors/mqtt/rules.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 namespace {

@@ -11,12 +11,12 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "core/mqtt/packet.h"
-#include "model/monitors/mqtt/containers.h"
-#include "model/monitors/mqtt/fwd.h"
-#include "model/monitors/mqtt/ledger.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/mqtt/packet.h"
+#include "dejanet/model/monitors/mqtt/containers.h"
+#include "dejanet/model/monitors/mqtt/fwd.h"
+#include "dejanet/model/monitors/mqtt/ledger.h"
 
 namespace dejanet::shadow {
 

@@ -1,6 +1,6 @@
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 
-#include "core/mqtt/describe.h"
+#include "dejanet/core/mqtt/describe.h"
 
 namespace dejanet::shadow {
 namespace {

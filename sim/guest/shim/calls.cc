@@ -1,4 +1,4 @@
-#include "sim/guest/shim/calls.h"
+#include "dejanet/sim/guest/shim/calls.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -12,15 +12,15 @@
 #include <memory>
 #include <optional>
 
-#include "sim/guest/shim/clock.h"
-#include "sim/guest/shim/descriptors.h"
-#include "sim/guest/shim/files.h"
-#include "sim/guest/shim/link.h"
-#include "sim/guest/shim/pipes.h"
-#include "sim/guest/shim/polling.h"
-#include "sim/guest/shim/signals.h"
-#include "sim/guest/shim/sockets.h"
-#include "sim/guest/shim/threads.h"
+#include "dejanet/sim/guest/shim/clock.h"
+#include "dejanet/sim/guest/shim/descriptors.h"
+#include "dejanet/sim/guest/shim/files.h"
+#include "dejanet/sim/guest/shim/link.h"
+#include "dejanet/sim/guest/shim/pipes.h"
+#include "dejanet/sim/guest/shim/polling.h"
+#include "dejanet/sim/guest/shim/signals.h"
+#include "dejanet/sim/guest/shim/sockets.h"
+#include "dejanet/sim/guest/shim/threads.h"
 
 namespace dejanet::shim {
 namespace {

@@ -4,7 +4,7 @@
 #ifndef DEJANET_SIM_GUEST_SHIM_CALLS_H_
 #define DEJANET_SIM_GUEST_SHIM_CALLS_H_
 
-#include "sim/guest/shim/kernel.h"
+#include "dejanet/sim/guest/shim/kernel.h"
 
 namespace dejanet::shim {
 

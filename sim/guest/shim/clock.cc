@@ -1,12 +1,12 @@
-#include "sim/guest/shim/clock.h"
+#include "dejanet/sim/guest/shim/clock.h"
 
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <vector>
 
-#include "sim/guest/shim/signals.h"
-#include "sim/guest/shim/threads.h"
+#include "dejanet/sim/guest/shim/signals.h"
+#include "dejanet/sim/guest/shim/threads.h"
 
 namespace dejanet::shim {
 namespace {

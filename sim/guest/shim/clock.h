@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <ctime>
 
-#include "sim/guest/shim/kernel.h"
-#include "sim/guest/shim/link.h"
+#include "dejanet/sim/guest/shim/kernel.h"
+#include "dejanet/sim/guest/shim/link.h"
 
 namespace dejanet::shim {
 

@@ -1,4 +1,4 @@
-#include "sim/guest/shim/descriptors.h"
+#include "dejanet/sim/guest/shim/descriptors.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -8,10 +8,10 @@
 #include <csignal>
 #include <utility>
 
-#include "sim/guest/shim/clock.h"
-#include "sim/guest/shim/link.h"
-#include "sim/guest/shim/signals.h"
-#include "sim/guest/shim/threads.h"
+#include "dejanet/sim/guest/shim/clock.h"
+#include "dejanet/sim/guest/shim/link.h"
+#include "dejanet/sim/guest/shim/signals.h"
+#include "dejanet/sim/guest/shim/threads.h"
 
 namespace dejanet::shim {
 namespace {

@@ -15,7 +15,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/guest/shim/kernel.h"
+#include "dejanet/sim/guest/shim/kernel.h"
 
 namespace dejanet::shim {
 

@@ -1,4 +1,4 @@
-#include "sim/guest/shim/files.h"
+#include "dejanet/sim/guest/shim/files.h"
 
 #include <fcntl.h>
 #include <linux/limits.h>
@@ -10,9 +10,9 @@
 #include <optional>
 #include <string_view>
 
-#include "sim/guest/shim/descriptors.h"
-#include "sim/guest/shim/link.h"
-#include "sim/name.h"
+#include "dejanet/sim/guest/shim/descriptors.h"
+#include "dejanet/sim/guest/shim/link.h"
+#include "dejanet/sim/name.h"
 
 namespace dejanet::shim {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <span>
 
-#include "sim/guest/shim/kernel.h"
+#include "dejanet/sim/guest/shim/kernel.h"
 
 namespace dejanet::shim {
 

@@ -1,4 +1,4 @@
-#include "sim/guest/shim/kernel_clock.h"
+#include "dejanet/sim/guest/shim/kernel_clock.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "sim/guest/shim/kernel.h"
+#include "dejanet/sim/guest/shim/kernel.h"
 
 namespace dejanet::shim {
 namespace {

@@ -13,10 +13,10 @@
 #include <csignal>
 #include <ctime>
 
-#include "sim/guest/shim/calls.h"
-#include "sim/guest/shim/link.h"
-#include "sim/guest/shim/replace.h"
-#include "sim/guest/shim/threads.h"
+#include "dejanet/sim/guest/shim/calls.h"
+#include "dejanet/sim/guest/shim/link.h"
+#include "dejanet/sim/guest/shim/replace.h"
+#include "dejanet/sim/guest/shim/threads.h"
 
 namespace dejanet::shim {
 namespace {

@@ -1,4 +1,4 @@
-#include "sim/guest/shim/link.h"
+#include "dejanet/sim/guest/shim/link.h"
 
 #include <sched.h>
 #include <sys/mman.h>
@@ -12,8 +12,8 @@
 #include <cstring>
 #include <utility>
 
-#include "sim/guest/shim/signals.h"
-#include "sim/guest/shim/sockets.h"
+#include "dejanet/sim/guest/shim/signals.h"
+#include "dejanet/sim/guest/shim/sockets.h"
 
 namespace dejanet::shim {
 

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "sim/guest/mailbox.h"
-#include "sim/guest/shim/kernel.h"
+#include "dejanet/sim/guest/mailbox.h"
+#include "dejanet/sim/guest/shim/kernel.h"
 
 namespace dejanet::shim {
 

@@ -11,8 +11,8 @@
 #include <memory>
 #include <string_view>
 
-#include "sim/guest/shim/link.h"
-#include "sim/guest/shim/replace.h"
+#include "dejanet/sim/guest/shim/link.h"
+#include "dejanet/sim/guest/shim/replace.h"
 
 namespace dejanet::shim {
 namespace {

@@ -13,11 +13,11 @@
 #include <utility>
 #include <vector>
 
-#include "sim/guest/shim/descriptors.h"
-#include "sim/guest/shim/files.h"
-#include "sim/guest/shim/link.h"
-#include "sim/guest/shim/replace.h"
-#include "sim/guest/shim/sockets.h"
+#include "dejanet/sim/guest/shim/descriptors.h"
+#include "dejanet/sim/guest/shim/files.h"
+#include "dejanet/sim/guest/shim/link.h"
+#include "dejanet/sim/guest/shim/replace.h"
+#include "dejanet/sim/guest/shim/sockets.h"
 
 namespace dejanet::shim {
 namespace {

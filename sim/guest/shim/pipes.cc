@@ -1,4 +1,4 @@
-#include "sim/guest/shim/pipes.h"
+#include "dejanet/sim/guest/shim/pipes.h"
 
 #include <fcntl.h>
 #include <sys/eventfd.h>
@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
-#include "sim/guest/shim/clock.h"
-#include "sim/guest/shim/descriptors.h"
-#include "sim/guest/shim/link.h"
-#include "sim/guest/shim/sockets.h"
+#include "dejanet/sim/guest/shim/clock.h"
+#include "dejanet/sim/guest/shim/descriptors.h"
+#include "dejanet/sim/guest/shim/link.h"
+#include "dejanet/sim/guest/shim/sockets.h"
 
 namespace dejanet::shim {
 namespace {

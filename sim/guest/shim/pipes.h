@@ -5,7 +5,7 @@
 
 #include <sys/timerfd.h>
 
-#include "sim/guest/shim/kernel.h"
+#include "dejanet/sim/guest/shim/kernel.h"
 
 namespace dejanet::shim {
 

@@ -1,4 +1,4 @@
-#include "sim/guest/shim/polling.h"
+#include "dejanet/sim/guest/shim/polling.h"
 
 #include <fcntl.h>
 
@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "sim/guest/shim/descriptors.h"
-#include "sim/guest/shim/threads.h"
+#include "dejanet/sim/guest/shim/descriptors.h"
+#include "dejanet/sim/guest/shim/threads.h"
 
 namespace dejanet::shim {
 namespace {

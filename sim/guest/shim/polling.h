@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <span>
 
-#include "sim/guest/shim/kernel.h"
+#include "dejanet/sim/guest/shim/kernel.h"
 
 namespace dejanet::shim {
 

@@ -11,8 +11,8 @@
 #include <new>
 #include <utility>
 
-#include "sim/guest/shim/kernel.h"
-#include "sim/guest/shim/link.h"
+#include "dejanet/sim/guest/shim/kernel.h"
+#include "dejanet/sim/guest/shim/link.h"
 
 asm(R"(
   .pushsection .text

@@ -1,4 +1,4 @@
-#include "sim/guest/shim/signals.h"
+#include "dejanet/sim/guest/shim/signals.h"
 
 #include <ucontext.h>
 
@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <utility>
 
-#include "sim/guest/shim/clock.h"
-#include "sim/guest/shim/link.h"
+#include "dejanet/sim/guest/shim/clock.h"
+#include "dejanet/sim/guest/shim/link.h"
 
 namespace dejanet::shim {
 namespace {

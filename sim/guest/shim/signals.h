@@ -9,8 +9,8 @@
 #include <cstdint>
 #include <ctime>
 
-#include "sim/guest/shim/kernel.h"
-#include "sim/guest/shim/threads.h"
+#include "dejanet/sim/guest/shim/kernel.h"
+#include "dejanet/sim/guest/shim/threads.h"
 
 namespace dejanet::shim {
 

@@ -1,4 +1,4 @@
-#include "sim/guest/shim/sockets.h"
+#include "dejanet/sim/guest/shim/sockets.h"
 
 #include <netinet/tcp.h>
 
@@ -7,8 +7,8 @@
 #include <memory>
 #include <utility>
 
-#include "sim/guest/shim/clock.h"
-#include "sim/guest/shim/link.h"
+#include "dejanet/sim/guest/shim/clock.h"
+#include "dejanet/sim/guest/shim/link.h"
 
 namespace dejanet::shim {
 namespace {

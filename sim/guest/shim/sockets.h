@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "sim/guest/shim/descriptors.h"
-#include "sim/guest/shim/kernel.h"
+#include "dejanet/sim/guest/shim/descriptors.h"
+#include "dejanet/sim/guest/shim/kernel.h"
 
 namespace dejanet::shim {
 

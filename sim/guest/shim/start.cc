@@ -17,11 +17,11 @@
 #include <utility>
 #include <vector>
 
-#include "sim/guest/shim/calls.h"
-#include "sim/guest/shim/files.h"
-#include "sim/guest/shim/kernel_clock.h"
-#include "sim/guest/shim/link.h"
-#include "sim/guest/shim/threads.h"
+#include "dejanet/sim/guest/shim/calls.h"
+#include "dejanet/sim/guest/shim/files.h"
+#include "dejanet/sim/guest/shim/kernel_clock.h"
+#include "dejanet/sim/guest/shim/link.h"
+#include "dejanet/sim/guest/shim/threads.h"
 
 namespace dejanet::shim {
 namespace {

@@ -1,4 +1,4 @@
-#include "sim/guest/shim/threads.h"
+#include "dejanet/sim/guest/shim/threads.h"
 
 #include <linux/futex.h>
 #include <sys/prctl.h>
@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "sim/guest/shim/clock.h"
-#include "sim/guest/shim/link.h"
-#include "sim/guest/shim/signals.h"
-#include "sim/name.h"
+#include "dejanet/sim/guest/shim/clock.h"
+#include "dejanet/sim/guest/shim/link.h"
+#include "dejanet/sim/guest/shim/signals.h"
+#include "dejanet/sim/name.h"
 
 namespace dejanet::shim {
 

@@ -11,7 +11,7 @@
 #include <ctime>
 #include <optional>
 
-#include "sim/guest/shim/kernel.h"
+#include "dejanet/sim/guest/shim/kernel.h"
 
 namespace dejanet::shim {
 

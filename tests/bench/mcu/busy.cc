@@ -3,10 +3,10 @@
 #include <string_view>
 #include <variant>
 
-#include "core/base/allocator.h"
-#include "core/base/buffer.h"
-#include "core/mqtt/codec.h"
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/mqtt/codec.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -1,6 +1,6 @@
 // Firmware that sleeps between the ticks of a 1 kHz timer, for a minute.
 
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 namespace {
 

@@ -15,8 +15,8 @@
 #include <string>
 #include <vector>
 
-#include "core/base/check.h"
-#include "hw_models/boards/board.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/hw_models/boards/board.h"
 
 namespace dejanet::hw {
 namespace {

@@ -6,10 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "dejanet/os/files.h"
+#include "dejanet/sim/drivers/replay_file.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "os/files.h"
-#include "sim/drivers/replay_file.h"
 #include "tests/interop/server.h"
 
 namespace dejanet::interop {

@@ -1,6 +1,6 @@
 // Scripts played in real time against Debian's Mosquitto 2.0.11 and `dejanet broker`.
 
-#include "scenarios/confirm/confirm.h"
+#include "dejanet/scenarios/confirm/confirm.h"
 
 #include <csignal>
 #include <cstdlib>
@@ -11,10 +11,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "dejanet/harness/report/text.h"
+#include "dejanet/os/child.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "harness/report/text.h"
-#include "os/child.h"
 #include "tests/interop/server.h"
 
 namespace dejanet::confirm {

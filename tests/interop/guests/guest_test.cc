@@ -1,4 +1,4 @@
-#include "sim/guest/guest.h"
+#include "dejanet/sim/guest/guest.h"
 
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -12,10 +12,10 @@
 #include <string>
 #include <vector>
 
+#include "dejanet/os/text.h"
+#include "dejanet/sim/task.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "os/text.h"
-#include "sim/task.h"
 
 namespace dejanet {
 namespace {

@@ -19,16 +19,23 @@ cp "$root/examples/telemetry_test.cc" project
 cp "$root/examples/protocol/counter.cc" project
 mkdir project/examples
 cp -rL "$root/examples/c_client" project/examples
+cp "$root/tools/dependent/property_test.cc" project
+# The project's own headers have the paths of ours, and come first.
+for header in core/base/error.h sim/sim.h testing/test_context.h; do
+  install -D <(echo "#error dejanet included the project's $header") "project/$header"
+done
 cat >project/CMakeLists.txt <<'CMAKE'
 cmake_minimum_required(VERSION 3.16)
 project(mine C CXX)
 find_package(dejanet ${WANTED} EXACT REQUIRED)
+include_directories(.)
 add_executable(telemetry_test telemetry_test.cc)
 target_link_libraries(telemetry_test dejanet::testing)
 add_executable(meter_test
   examples/c_client/meter_test.cc examples/c_client/meter.c examples/c_client/tiny_mqtt.c)
-target_include_directories(meter_test PRIVATE .)
 target_link_libraries(meter_test dejanet::testing)
+add_executable(property_test property_test.cc)
+target_link_libraries(property_test dejanet::testing)
 add_executable(counter counter.cc)
 target_link_libraries(counter dejanet::dejanet)
 CMAKE
@@ -40,6 +47,11 @@ for program in build/telemetry_test build/meter_test ./by_pkg_config; do
   expect 0 env -u XML_OUTPUT_FILE -u TEST_PREMATURE_EXIT_FILE DEJANET_SEEDS=3 "$program"
   says '^3 seeds'
 done
+
+expect 0 env -u XML_OUTPUT_FILE -u TEST_PREMATURE_EXIT_FILE build/property_test
+says 'PASSED'
+printf '#include "dejanet/%s.h"\n' testing/fuzz/{fuzz,scenario} scenarios/confirm/confirm >others.cc
+expect 0 g++ -std=c++20 -fsyntax-only -Imoved/include others.cc
 
 # The linker keeps the registration of MQTT's dissector, though no code of the user's names it.
 expect 0 env -u XML_OUTPUT_FILE -u TEST_PREMATURE_EXIT_FILE DEJANET_SEED=1 ./by_pkg_config

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "hw_models/cpu/isa.h"
+#include "dejanet/hw_models/cpu/isa.h"
 
 namespace dejanet::hw {
 

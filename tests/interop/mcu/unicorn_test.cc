@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "hw_models/cpu/cpu.h"
+#include "dejanet/hw_models/cpu/cpu.h"
 #include "tests/interop/mcu/random_instructions.h"
 
 namespace dejanet::hw {

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/broker/retained.h"
-#include "core/broker/subscriptions.h"
-#include "core/mqtt/topic.h"
+#include "dejanet/core/broker/retained.h"
+#include "dejanet/core/broker/subscriptions.h"
+#include "dejanet/core/mqtt/topic.h"
 #include "tests/unit/broker/rig.h"
 
 namespace dejanet::mqtt {

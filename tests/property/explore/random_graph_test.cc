@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "dejanet/model/explore/check.h"
+#include "dejanet/model/explore/walk.h"
 #include "gtest/gtest.h"
-#include "model/explore/check.h"
-#include "model/explore/walk.h"
 
 namespace dejanet::explore {
 namespace {

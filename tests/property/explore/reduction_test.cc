@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "dejanet/model/explore/actor_model.h"
 #include "gtest/gtest.h"
-#include "model/explore/actor_model.h"
 
 namespace dejanet::explore {
 namespace {

@@ -11,7 +11,7 @@
 #include <ostream>
 #include <string>
 
-#include "core/limiter/limiters.h"
+#include "dejanet/core/limiter/limiters.h"
 
 namespace dejanet {
 namespace {

@@ -5,10 +5,10 @@
 #include <tuple>
 #include <vector>
 
+#include "dejanet/harness/loop_judge.h"
+#include "dejanet/sim/sim.h"
 #include "gtest/gtest.h"
-#include "harness/loop_judge.h"
 #include "rapidcheck/gtest.h"
-#include "sim/sim.h"
 
 namespace dejanet {
 namespace {

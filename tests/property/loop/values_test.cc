@@ -6,8 +6,8 @@
 #include <tuple>
 #include <vector>
 
-#include "core/base/deque.h"
-#include "core/loop/timer_queue.h"
+#include "dejanet/core/base/deque.h"
+#include "dejanet/core/loop/timer_queue.h"
 #include "gtest/gtest.h"
 #include "rapidcheck/gtest.h"
 

@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "core/client/backoff.h"
-#include "core/mqtt/codec.h"
-#include "core/mqtt/outbound_window.h"
+#include "dejanet/core/client/backoff.h"
+#include "dejanet/core/mqtt/codec.h"
+#include "dejanet/core/mqtt/outbound_window.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -10,8 +10,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "os/text.h"
-#include "scenarios/scenario_file.h"
+#include "dejanet/os/text.h"
+#include "dejanet/scenarios/scenario_file.h"
 #include "tests/property/random_scenarios/prediction.h"
 
 namespace dejanet::random_scenarios {

@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "scenarios/file/spec.h"
-#include "sim/violation.h"
+#include "dejanet/scenarios/file/spec.h"
+#include "dejanet/sim/violation.h"
 
 namespace dejanet::random_scenarios {
 

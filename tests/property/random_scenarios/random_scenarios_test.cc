@@ -14,9 +14,9 @@
 #include "absl/base/config.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "dejanet/scenarios/scenario_file.h"
+#include "dejanet/sim/drivers/isolated.h"
 #include "gtest/gtest.h"
-#include "scenarios/scenario_file.h"
-#include "sim/drivers/isolated.h"
 #include "tests/property/random_scenarios/generator.h"
 #include "tests/property/random_scenarios/prediction.h"
 

@@ -1,12 +1,12 @@
-#include "scenarios/fleet.h"
+#include "dejanet/scenarios/fleet.h"
 
 #include <string>
 #include <vector>
 
+#include "dejanet/testing/rapidcheck_driver.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "rapidcheck/gtest.h"
-#include "testing/rapidcheck_driver.h"
 
 namespace dejanet {
 namespace {

@@ -7,11 +7,11 @@
 #include <utility>
 #include <vector>
 
+#include "dejanet/harness/loop_judge.h"
+#include "dejanet/sim/node_clock.h"
+#include "dejanet/sim/sim.h"
 #include "gtest/gtest.h"
-#include "harness/loop_judge.h"
 #include "rapidcheck/gtest.h"
-#include "sim/node_clock.h"
-#include "sim/sim.h"
 
 namespace dejanet {
 namespace {

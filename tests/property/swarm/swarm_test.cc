@@ -1,12 +1,12 @@
-#include "scenarios/swarm/swarm.h"
+#include "dejanet/scenarios/swarm/swarm.h"
 
 #include <map>
 #include <string>
 #include <vector>
 
+#include "dejanet/harness/loop_judge.h"
+#include "dejanet/scenarios/scenario_file.h"
 #include "gtest/gtest.h"
-#include "harness/loop_judge.h"
-#include "scenarios/scenario_file.h"
 
 namespace dejanet {
 namespace {

@@ -1,13 +1,13 @@
 #include <memory>
 #include <string>
 
-#include "core/base/allocator.h"
-#include "core/base/buffer.h"
-#include "core/base/deque.h"
-#include "core/base/state_encoder.h"
-#include "core/base/time.h"
-#include "core/base/vector.h"
-#include "core/port/tick_extender.h"
+#include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/buffer.h"
+#include "dejanet/core/base/deque.h"
+#include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
+#include "dejanet/core/base/vector.h"
+#include "dejanet/core/port/tick_extender.h"
 #include "gtest/gtest.h"
 
 namespace dejanet {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/base/check.h"
+#include "dejanet/core/base/check.h"
 #include "tests/unit/broker/rig.h"
 
 namespace dejanet::mqtt {

@@ -1,4 +1,4 @@
-#include "core/broker/broker.h"
+#include "dejanet/core/broker/broker.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -8,7 +8,7 @@
 #include <iterator>
 #include <string>
 
-#include "sim/disk.h"
+#include "dejanet/sim/disk.h"
 #include "tests/unit/broker/simulated_broker.h"
 
 namespace dejanet::mqtt {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <variant>
 
-#include "core/base/check.h"
-#include "core/broker/loader.h"
-#include "core/mqtt/describe.h"
+#include "dejanet/core/base/check.h"
+#include "dejanet/core/broker/loader.h"
+#include "dejanet/core/mqtt/describe.h"
 
 namespace dejanet::mqtt {
 

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/broker/broker_machine.h"
+#include "dejanet/core/broker/broker_machine.h"
 
 namespace dejanet::mqtt {
 

@@ -1,4 +1,4 @@
-#include "core/broker/settings.h"
+#include "dejanet/core/broker/settings.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/broker/mosquitto_conf.h"
+#include "dejanet/core/broker/mosquitto_conf.h"
 
 namespace dejanet::mqtt {
 namespace {

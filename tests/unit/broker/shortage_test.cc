@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/disk.h"
+#include "dejanet/sim/disk.h"
 #include "tests/unit/broker/simulated_broker.h"
 
 namespace dejanet::mqtt {

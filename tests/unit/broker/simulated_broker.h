@@ -7,9 +7,9 @@
 #include <list>
 #include <optional>
 #include <string>
-#include "core/broker/broker.h"
-#include "core/mqtt/describe.h"
-#include "sim/sim.h"
+#include "dejanet/core/broker/broker.h"
+#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/sim/sim.h"
 #include "tests/unit/broker/rig.h"
 
 namespace dejanet::mqtt {

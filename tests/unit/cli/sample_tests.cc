@@ -7,10 +7,10 @@
 #include <cstdlib>
 #include <string>
 
-#include "model/specs/two_phase.h"
-#include "scenarios/fleet.h"
-#include "testing/dejanet_test.h"
-#include "testing/model_check.h"
+#include "dejanet/model/specs/two_phase.h"
+#include "dejanet/scenarios/fleet.h"
+#include "dejanet/testing/dejanet_test.h"
+#include "dejanet/testing/model_check.h"
 
 namespace dejanet {
 namespace {

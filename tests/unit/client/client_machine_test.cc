@@ -1,4 +1,4 @@
-#include "core/client/client_machine.h"
+#include "dejanet/core/client/client_machine.h"
 
 #include <gtest/gtest.h>
 
@@ -6,8 +6,8 @@
 #include <string>
 #include <utility>
 
-#include "core/mqtt/codec.h"
-#include "core/mqtt/describe.h"
+#include "dejanet/core/mqtt/codec.h"
+#include "dejanet/core/mqtt/describe.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -1,12 +1,12 @@
-#include "core/client/client.h"
+#include "dejanet/core/client/client.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <string>
 
-#include "core/mqtt/codec.h"
-#include "sim/sim.h"
+#include "dejanet/core/mqtt/codec.h"
+#include "dejanet/sim/sim.h"
 
 namespace dejanet::mqtt {
 namespace {

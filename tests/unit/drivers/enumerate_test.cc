@@ -1,11 +1,11 @@
-#include "sim/drivers/enumerate.h"
+#include "dejanet/sim/drivers/enumerate.h"
 
 #include <string>
 #include <vector>
 
+#include "dejanet/sim/drivers/bytes_source.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "sim/drivers/bytes_source.h"
 
 namespace dejanet {
 namespace {

@@ -1,4 +1,4 @@
-#include "sim/drivers/isolated.h"
+#include "dejanet/sim/drivers/isolated.h"
 
 #include <malloc.h>
 

@@ -1,10 +1,10 @@
 #include <string>
 
+#include "dejanet/sim/drivers/record.h"
+#include "dejanet/sim/drivers/replay_file.h"
+#include "dejanet/sim/drivers/run.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "sim/drivers/record.h"
-#include "sim/drivers/replay_file.h"
-#include "sim/drivers/run.h"
 
 namespace dejanet {
 namespace {

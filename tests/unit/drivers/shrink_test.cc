@@ -1,12 +1,12 @@
-#include "sim/drivers/shrink.h"
+#include "dejanet/sim/drivers/shrink.h"
 
 #include <algorithm>
 #include <string>
 #include <vector>
 
+#include "dejanet/sim/drivers/isolated.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "sim/drivers/isolated.h"
 
 namespace dejanet {
 namespace {

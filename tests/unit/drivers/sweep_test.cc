@@ -1,4 +1,4 @@
-#include "sim/drivers/sweep.h"
+#include "dejanet/sim/drivers/sweep.h"
 
 #include <chrono>
 #include <cstdlib>

@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
+#include "dejanet/model/specs/spec.h"
+#include "dejanet/testing/model_check.h"
 #include "gtest/gtest.h"
-#include "model/specs/spec.h"
-#include "testing/model_check.h"
 
 namespace dejanet::specs {
 namespace {

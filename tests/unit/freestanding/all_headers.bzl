@@ -4,9 +4,9 @@ def _all_headers_impl(ctx):
     headers = depset(transitive = [d[CcInfo].compilation_context.headers for d in ctx.attr.deps])
     source = ctx.actions.declare_file(ctx.label.name + ".cc")
     ctx.actions.write(source, "".join([
-        '#include "%s"\n' % header.short_path
+        '#include "dejanet/%s"\n' % header.short_path
         for header in headers.to_list()
-        if header.extension == "h"
+        if header.extension == "h" and header.is_source
     ]))
     return [DefaultInfo(files = depset([source]))]
 

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <string>
 
-#include "sim/task.h"
-#include "testing/dejanet_test.h"
+#include "dejanet/sim/task.h"
+#include "dejanet/testing/dejanet_test.h"
 
 namespace dejanet {
 namespace {

@@ -1,14 +1,14 @@
-#include "harness/registry.h"
+#include "dejanet/harness/registry.h"
 
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "dejanet/harness/playback.h"
+#include "dejanet/harness/report/text.h"
+#include "dejanet/sim/task.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "harness/playback.h"
-#include "harness/report/text.h"
-#include "sim/task.h"
 
 namespace dejanet {
 namespace {

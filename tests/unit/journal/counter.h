@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/journal/journal.h"
+#include "dejanet/core/journal/journal.h"
 
 namespace dejanet {
 

@@ -1,4 +1,4 @@
-#include "sim/disk.h"
+#include "dejanet/sim/disk.h"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "sim/sim.h"
+#include "dejanet/sim/sim.h"
 #include "tests/unit/journal/counter.h"
 
 namespace dejanet {

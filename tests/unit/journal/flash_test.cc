@@ -5,7 +5,7 @@
 #include <random>
 #include <string>
 
-#include "core/journal/format.h"
+#include "dejanet/core/journal/format.h"
 #include "tests/unit/journal/counter.h"
 
 namespace dejanet {

@@ -1,10 +1,10 @@
-#include "core/access/access.h"
+#include "dejanet/core/access/access.h"
 
 #include <map>
 #include <string>
 
-#include "core/access/acl_file.h"
-#include "core/access/password_file.h"
+#include "dejanet/core/access/acl_file.h"
+#include "dejanet/core/access/password_file.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 

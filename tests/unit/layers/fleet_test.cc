@@ -1,20 +1,20 @@
 // MQTT over the layers, with the monitors reading the tap.
 
-#include "scenarios/fleet.h"
+#include "dejanet/scenarios/fleet.h"
 
 #include <cstdlib>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "core/client/client.h"
-#include "core/layers/layers.h"
+#include "dejanet/core/client/client.h"
+#include "dejanet/core/layers/layers.h"
+#include "dejanet/harness/report/text.h"
+#include "dejanet/harness/report/timeline.h"
+#include "dejanet/scenarios/scenario_file.h"
+#include "dejanet/sim/drivers/sweep.h"
+#include "dejanet/testing/dejanet_test.h"
 #include "gmock/gmock.h"
-#include "harness/report/text.h"
-#include "harness/report/timeline.h"
-#include "scenarios/scenario_file.h"
-#include "sim/drivers/sweep.h"
-#include "testing/dejanet_test.h"
 
 namespace dejanet {
 namespace {

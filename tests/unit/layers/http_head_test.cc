@@ -1,4 +1,4 @@
-#include "core/layers/http_head.h"
+#include "dejanet/core/layers/http_head.h"
 
 #include <gtest/gtest.h>
 

@@ -5,14 +5,14 @@
 #include <utility>
 #include <vector>
 
-#include "core/layers/layers.h"
-#include "core/layers/tls.h"
-#include "core/layers/websocket.h"
+#include "dejanet/core/layers/layers.h"
+#include "dejanet/core/layers/tls.h"
+#include "dejanet/core/layers/websocket.h"
+#include "dejanet/harness/loop_judge.h"
+#include "dejanet/scenarios/certificates.h"
+#include "dejanet/sim/sim.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "harness/loop_judge.h"
-#include "scenarios/certificates.h"
-#include "sim/sim.h"
 
 namespace dejanet {
 namespace {

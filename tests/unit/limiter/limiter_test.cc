@@ -6,10 +6,10 @@
 #include <thread>
 #include <vector>
 
-#include "core/limiter/limiters.h"
-#include "core/limiter/rate_text.h"
-#include "core/limiter/thread_safe_bucket.h"
-#include "core/limiter/token_bucket.h"
+#include "dejanet/core/limiter/limiters.h"
+#include "dejanet/core/limiter/rate_text.h"
+#include "dejanet/core/limiter/thread_safe_bucket.h"
+#include "dejanet/core/limiter/token_bucket.h"
 
 namespace dejanet {
 namespace {

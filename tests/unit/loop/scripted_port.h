@@ -13,8 +13,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/loop/loop.h"
-#include "core/port/port.h"
+#include "dejanet/core/loop/loop.h"
+#include "dejanet/core/port/port.h"
 #include "gtest/gtest.h"
 
 namespace dejanet {

@@ -2,8 +2,8 @@
 #include <string>
 #include <thread>
 
-#include "core/loop/alarm.h"
-#include "core/loop/spsc_ring.h"
+#include "dejanet/core/loop/alarm.h"
+#include "dejanet/core/loop/spsc_ring.h"
 #include "tests/unit/loop/scripted_port.h"
 
 namespace dejanet {

@@ -1,4 +1,4 @@
-#include "model/monitors/close_order_monitor.h"
+#include "dejanet/model/monitors/close_order_monitor.h"
 
 #include <chrono>
 

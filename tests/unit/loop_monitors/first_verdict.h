@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "model/monitors/rule.h"
+#include "dejanet/model/monitors/rule.h"
 
 namespace dejanet {
 

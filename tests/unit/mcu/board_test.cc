@@ -1,4 +1,4 @@
-#include "hw_models/boards/board.h"
+#include "dejanet/hw_models/boards/board.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "hw_models/cpu/bus.h"
-#include "hw_models/peripherals/kind.h"
+#include "dejanet/hw_models/cpu/bus.h"
+#include "dejanet/hw_models/peripherals/kind.h"
 
 namespace dejanet::hw {
 namespace {

@@ -1,7 +1,7 @@
 // Firmware that does what the letters on its first UART tell it to. It polls for them, so that a
 // test decides when it sleeps.
 
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 namespace {
 

@@ -1,8 +1,8 @@
-#include "hw_models/node/board_node.h"
+#include "dejanet/hw_models/node/board_node.h"
 
+#include "dejanet/scenarios/board_files.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "scenarios/board_files.h"
 
 namespace dejanet::hw {
 namespace {

@@ -1,10 +1,10 @@
-#include "hw_models/node/modem.h"
+#include "dejanet/hw_models/node/modem.h"
 
+#include "dejanet/hw_models/cpu/bus.h"
+#include "dejanet/sim/machine.h"
+#include "dejanet/sim/sim.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "hw_models/cpu/bus.h"
-#include "sim/machine.h"
-#include "sim/sim.h"
 
 namespace dejanet::hw {
 namespace {

@@ -1,6 +1,6 @@
 // Does what its host name says, since that is all that tells one device from another.
 
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 #define REGISTER(address) (*(volatile uint32_t*)(uintptr_t)(address))
 

@@ -1,9 +1,9 @@
+#include "dejanet/scenarios/board_files.h"
+#include "dejanet/scenarios/firmware.h"
+#include "dejanet/scenarios/scenario_file.h"
+#include "dejanet/sim/drivers/run.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "scenarios/board_files.h"
-#include "scenarios/firmware.h"
-#include "scenarios/scenario_file.h"
-#include "sim/drivers/run.h"
 
 namespace dejanet {
 namespace {

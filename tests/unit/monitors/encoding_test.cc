@@ -8,7 +8,7 @@
 #include <string>
 #include <type_traits>
 
-#include "model/monitors/mqtt/world.h"
+#include "dejanet/model/monitors/mqtt/world.h"
 #include "tests/unit/monitors/mqtt_conformance.h"
 
 namespace dejanet::shadow {

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <utility>
 
-#include "core/mqtt/codec.h"
+#include "dejanet/core/mqtt/codec.h"
+#include "dejanet/model/monitors/mqtt_monitor.h"
 #include "gtest/gtest.h"
-#include "model/monitors/mqtt_monitor.h"
 
 namespace dejanet::mqtt_fixture {
 

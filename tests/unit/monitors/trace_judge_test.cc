@@ -5,8 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include "dejanet/scenarios/mqtt_trace_judge.h"
 #include "gtest/gtest.h"
-#include "scenarios/mqtt_trace_judge.h"
 
 namespace dejanet {
 namespace {

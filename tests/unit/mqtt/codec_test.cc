@@ -1,13 +1,13 @@
-#include "core/mqtt/codec.h"
+#include "dejanet/core/mqtt/codec.h"
 
 #include <gtest/gtest.h>
 
 #include <sstream>
 #include <string>
 
-#include "core/mqtt/describe.h"
-#include "core/mqtt/message.h"
-#include "core/mqtt/topic.h"
+#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/core/mqtt/message.h"
+#include "dejanet/core/mqtt/topic.h"
 
 namespace dejanet::mqtt {
 namespace {

@@ -3,9 +3,9 @@
 #include <chrono>
 #include <string>
 
-#include "core/mqtt/codec.h"
-#include "core/mqtt/inbound_window.h"
-#include "core/mqtt/outbound_window.h"
+#include "dejanet/core/mqtt/codec.h"
+#include "dejanet/core/mqtt/inbound_window.h"
+#include "dejanet/core/mqtt/outbound_window.h"
 
 namespace dejanet::mqtt {
 namespace {

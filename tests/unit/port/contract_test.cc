@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "core/port/storage.h"
-#include "sim/sim.h"
+#include "dejanet/core/port/storage.h"
+#include "dejanet/sim/sim.h"
 #include "tests/unit/port/linux_platform.h"
 
 namespace dejanet {

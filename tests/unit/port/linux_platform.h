@@ -6,7 +6,7 @@
 #include <memory>
 #include <utility>
 
-#include "core/posix/posix_port.h"
+#include "dejanet/core/posix/posix_port.h"
 #include "tests/unit/port/platform.h"
 
 namespace dejanet {

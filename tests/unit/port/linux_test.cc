@@ -10,7 +10,7 @@
 #include <set>
 #include <thread>
 
-#include "core/port/storage.h"
+#include "dejanet/core/port/storage.h"
 #include "gmock/gmock.h"
 #include "tests/unit/port/linux_platform.h"
 

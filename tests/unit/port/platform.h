@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/port/port.h"
+#include "dejanet/core/port/port.h"
 #include "gtest/gtest.h"
 
 namespace dejanet {

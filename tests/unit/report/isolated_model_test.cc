@@ -1,12 +1,12 @@
-#include "harness/model_runner.h"
+#include "dejanet/harness/model_runner.h"
 
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
 
+#include "dejanet/model/explore/check.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "model/explore/check.h"
 
 namespace dejanet {
 namespace {

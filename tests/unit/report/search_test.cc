@@ -1,12 +1,12 @@
-#include "harness/search.h"
+#include "dejanet/harness/search.h"
 
 #include <filesystem>
 #include <string>
 #include <vector>
 
+#include "dejanet/os/files.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "os/files.h"
 
 namespace dejanet {
 namespace {

@@ -1,4 +1,4 @@
-#include "os/text.h"
+#include "dejanet/os/text.h"
 
 #include "gtest/gtest.h"
 

@@ -1,12 +1,12 @@
 #include <chrono>
 #include <string>
 
+#include "dejanet/harness/playback.h"
+#include "dejanet/harness/report/text.h"
+#include "dejanet/scenarios/mqtt_protocol.h"
+#include "dejanet/sim/task.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "harness/playback.h"
-#include "harness/report/text.h"
-#include "scenarios/mqtt_protocol.h"
-#include "sim/task.h"
 
 namespace dejanet {
 namespace {

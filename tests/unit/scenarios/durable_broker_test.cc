@@ -1,9 +1,9 @@
 #include <string>
 #include <vector>
 
-#include "scenarios/fleet.h"
-#include "sim/disk.h"
-#include "testing/dejanet_test.h"
+#include "dejanet/scenarios/fleet.h"
+#include "dejanet/sim/disk.h"
+#include "dejanet/testing/dejanet_test.h"
 
 namespace dejanet {
 namespace {

@@ -2,10 +2,10 @@
 #include <sstream>
 #include <string>
 
-#include "core/client/client_journal.h"
-#include "scenarios/fleet.h"
-#include "sim/disk.h"
-#include "testing/dejanet_test.h"
+#include "dejanet/core/client/client_journal.h"
+#include "dejanet/scenarios/fleet.h"
+#include "dejanet/sim/disk.h"
+#include "dejanet/testing/dejanet_test.h"
 
 namespace dejanet {
 namespace {

@@ -1,10 +1,10 @@
-#include "scenarios/fleet.h"
+#include "dejanet/scenarios/fleet.h"
 
 #include <string>
 #include <vector>
 
-#include "core/client/client.h"
-#include "testing/dejanet_test.h"
+#include "dejanet/core/client/client.h"
+#include "dejanet/testing/dejanet_test.h"
 
 namespace dejanet {
 namespace {

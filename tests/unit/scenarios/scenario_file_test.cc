@@ -1,4 +1,4 @@
-#include "scenarios/scenario_file.h"
+#include "dejanet/scenarios/scenario_file.h"
 
 #include <chrono>
 #include <filesystem>
@@ -9,10 +9,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "dejanet/scenarios/disk_files.h"
+#include "dejanet/sim/drivers/run.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "scenarios/disk_files.h"
-#include "sim/drivers/run.h"
 
 namespace dejanet {
 namespace {

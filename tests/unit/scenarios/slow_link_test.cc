@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "scenarios/fleet.h"
-#include "testing/dejanet_test.h"
+#include "dejanet/scenarios/fleet.h"
+#include "dejanet/testing/dejanet_test.h"
 
 namespace dejanet {
 namespace {

@@ -1,6 +1,6 @@
 // Compiled without unwind tables, as firmware often is, so no exception can pass through it.
 
-#include "sim/c/dejanet.h"
+#include "dejanet/sim/c/dejanet.h"
 
 void count_seconds(int* count) {
   char on_stack[64] = "counting";

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "sim/c/dejanet.h"
-#include "sim/task.h"
+#include "dejanet/sim/c/dejanet.h"
+#include "dejanet/sim/task.h"
 #include "tests/unit/sim/two_nodes.h"
 
 extern "C" void count_seconds(int* count);  // bare_frame.c

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/task.h"
+#include "dejanet/sim/task.h"
 #include "tests/unit/sim/two_nodes.h"
 
 namespace dejanet {

@@ -2,7 +2,7 @@
 #include <string>
 #include <vector>
 
-#include "os/text.h"
+#include "dejanet/os/text.h"
 #include "tests/unit/sim/two_nodes.h"
 
 namespace {

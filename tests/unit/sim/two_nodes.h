@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "dejanet/sim/sim.h"
 #include "gtest/gtest.h"
-#include "sim/sim.h"
 
 namespace dejanet {
 

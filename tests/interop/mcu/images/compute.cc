@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstring>
 
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 #include "tests/interop/mcu/images/show.h"
 
 namespace {

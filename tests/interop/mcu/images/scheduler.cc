@@ -3,7 +3,7 @@
 
 #include "tests/interop/mcu/images/scheduler.h"
 
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 #include "tests/interop/mcu/images/show.h"
 
 namespace {

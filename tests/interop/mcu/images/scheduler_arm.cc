@@ -1,6 +1,6 @@
 // The scheduler's port to Cortex-M: tasks on the process stack, SysTick, PendSV and SVC.
 
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 #include "tests/interop/mcu/images/scheduler.h"
 #include "tests/interop/mcu/images/show.h"
 

@@ -1,7 +1,7 @@
 // The scheduler's port to RISC-V: the timer switches tasks, and the UART's interrupt nests in the
 // software interrupt's handler.
 
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 #include "tests/interop/mcu/images/scheduler.h"
 #include "tests/interop/mcu/images/show.h"
 

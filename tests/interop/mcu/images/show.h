@@ -3,7 +3,7 @@
 #ifndef DEJANET_TESTS_INTEROP_MCU_IMAGES_SHOW_H_
 #define DEJANET_TESTS_INTEROP_MCU_IMAGES_SHOW_H_
 
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 
 inline void Show(const char* name, uint32_t value) {
   Print(name);

@@ -1,6 +1,6 @@
 // A Cortex-M's faults, masks and privilege, and the MPS2's timers.
 
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 #include "tests/interop/mcu/images/show.h"
 
 namespace {

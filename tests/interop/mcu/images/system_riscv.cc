@@ -1,6 +1,6 @@
 // A RISC-V hart's traps and CSRs, and the virt machine's flash.
 
-#include "hw_models/firmware/runtime/runtime.h"
+#include "dejanet/hw_models/firmware/runtime/runtime.h"
 #include "tests/interop/mcu/images/show.h"
 
 namespace {
