@@ -98,7 +98,7 @@ void Node::Prefetch(int hops) const {
   if (hops == 0) return PrefetchBetween(this, nearby_bytes_);
   if (hops == 1) PrefetchBytes(companion_.data(), companion_.size());
   if (hops == 2) nearby_.Prefetch();
-  host_.PrefetchLatestStream(hops - 1);
+  if (hops == 1) host_.PrefetchLatestStream();
 }
 
 void Node::WakeUp::OnDue() {

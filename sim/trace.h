@@ -64,8 +64,6 @@ class TraceObserver {
  public:
   // `now` is true time, not the node's clock.
   virtual void OnTrace(Time now, const TraceEvent& event) = 0;
-  // Bytes will soon pass the end of a stream that `event` names. See core/base/prefetch.h.
-  virtual void Prefetch(const TraceEvent& /*event*/, int /*hops*/) const {}
 
  protected:
   ~TraceObserver() = default;
@@ -80,9 +78,6 @@ class Trace {
   void DropObservers() { observers_.clear(); }
 
   void Add(const TraceEvent& event);
-  void Prefetch(const TraceEvent& event, int hops) const {
-    for (const TraceObserver* observer : observers_) observer->Prefetch(event, hops);
-  }
   // Goes into the hash alone: each time that a node's code runs, for a timer or anything else.
   void AddPoll(NodeIndex node) { hash_ = Mix(hash_ + node, static_cast<uint64_t>(Nanos(*now_))); }
 

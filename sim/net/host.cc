@@ -237,22 +237,20 @@ void Host::CloseAllSockets() {
 }
 
 void Host::LookAhead(const Endpoint& current) const {
-  // For the next Wait(), which leaves them in the cache for the hops below.
+  // For the next Wait(), which leaves them in the cache for the step below.
   if (const size_t place = size_t{current.ready_position} + kMostReported; place < ready_.size()) {
     PrefetchBytes(ready_.begin() + place, 128);
     PrefetchBytes(ready_[place], sizeof(Endpoint));
   }
-  constexpr int kHops = 4;
-  for (int hops = 0; hops < kHops; ++hops) {
-    const size_t place = size_t{current.ready_position} + kHops - hops;
-    const Endpoint* next = place < ready_.size() ? ready_[place] : nullptr;
-    if (next == nullptr || next->kind != Kind::kStream) continue;
-    static_cast<const StreamEnd*>(next)->PrefetchForUse(hops);
+  const size_t place = size_t{current.ready_position} + 4;
+  const Endpoint* next = place < ready_.size() ? ready_[place] : nullptr;
+  if (next != nullptr && next->kind == Kind::kStream) {
+    static_cast<const StreamEnd*>(next)->PrefetchForUse();
   }
 }
 
-void Host::PrefetchLatestStream(int hops) const {
-  if (latest_stream_ != nullptr) latest_stream_->PrefetchForUse(hops);
+void Host::PrefetchLatestStream() const {
+  if (latest_stream_ != nullptr) latest_stream_->PrefetchForUse();
 }
 
 void Host::PrefetchForNotify(int hops) const {

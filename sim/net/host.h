@@ -106,7 +106,7 @@ class Host final : public Port {
   void TraceTap(Socket socket, TraceEvent::Kind kind, std::string_view bytes = {}) const;
 
   // See core/base/prefetch.h.
-  void PrefetchLatestStream(int hops) const;
+  void PrefetchLatestStream() const;
   void PrefetchForNotify(int hops) const;
 
   // For the sockets themselves.

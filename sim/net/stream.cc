@@ -256,11 +256,7 @@ void StreamEnd::Prefetch(int hops) const {
   host->PrefetchForNotify(hops - 1);
 }
 
-void StreamEnd::PrefetchForUse(int hops) const {
-  if (hops > 0) {
-    return world_->trace().Prefetch({.initiator = initiator_, .node = node_, .stream = stream_},
-                                    hops - 1);
-  }
+void StreamEnd::PrefetchForUse() const {
   // Enough to span the Stream, whichever end this is.
   constexpr size_t kBefore = sizeof(NearbyMemory) + sizeof(StreamEnd);
   PrefetchBytes(reinterpret_cast<const char*>(this) - kBefore, sizeof(Stream) + sizeof(StreamEnd));
