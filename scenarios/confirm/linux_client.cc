@@ -79,8 +79,8 @@ class LinuxClient final : public swarm::Peer, private swarm::Witness, private Re
     if (connect != nullptr && connect->options) connect->options->port = relay_port_;
     if (peer_) peer_->Take(here);
   }
-  void Relent() override {
-    if (peer_) peer_->Relent();
+  void Cooperate() override {
+    if (peer_) peer_->Cooperate();
   }
   uint64_t Backlog() const override { return peer_ ? peer_->Backlog() : 0; }
 

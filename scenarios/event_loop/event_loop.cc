@@ -344,7 +344,7 @@ class Director final : private TraceObserver {
     sim_->choices().set_cause({});
     sim_->faults().Heal();
     sim_->RunFor(kCalmPause);
-    ForEachEnd(&End::Relent);
+    ForEachEnd(&End::Cooperate);
     sim_->RunFor(kLongestDrain + 1s);
     sim_->RunUntilIdle();
     ForEachEnd(&End::CheckComplete);

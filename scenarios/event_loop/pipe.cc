@@ -108,7 +108,7 @@ void End::Wake(uint32_t count, uint32_t size) {
   }
 }
 
-void End::Relent() {
+void End::Cooperate() {
   WhenReady([](End& end) {
     end.Pause(false);
     end.Hoard(false);

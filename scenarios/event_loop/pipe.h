@@ -55,7 +55,7 @@ class End final : private Handler {
   void Wake(uint32_t count, uint32_t size);
 
   // From now on it takes all that comes.
-  void Relent();
+  void Cooperate();
   void CheckComplete() const;
   // Closes whatever it has open.
   void HangUp();

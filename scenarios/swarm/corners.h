@@ -46,7 +46,7 @@ enum class Corner : uint8_t {
 struct CornerInfo {
   Name name;
   Features needs;  // A scenario that does without any of these does not declare the mark.
-  bool by_reason_code = false;  // Seen in a DISCONNECT, which another make need not send.
+  bool by_reason_code = false;  // Seen in a DISCONNECT, which other brokers need not send.
 };
 
 // In the order of Corner.

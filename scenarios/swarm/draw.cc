@@ -54,10 +54,10 @@ constexpr uint32_t kFewestSteps = 5;
 // Enough for a step's packets to be answered before the next.
 constexpr Duration kCalmPause = 20ms;
 
-ClientSetup DrawClient(Choices& choices, const Blend& blend, uint32_t index) {
+ClientSetup DrawClient(Choices& choices, const RunConfig& config, uint32_t index) {
   const std::string number = std::to_string(index + 1);
   ClientSetup client{.name = "client-" + number};
-  const Parts parts(choices, Name(client.name), blend.features);
+  const Parts parts(choices, Name(client.name), config.features);
   client.real = parts.Has(kScriptedBroker) || parts.Flip("real", parts.With(kRealClients, {2, 3}));
   client.durable = client.real && parts.Flip("durable", parts.With(kPersistence, {2, 3}));
   client.options = parts.DrawOptions(client, "-of-" + number);
@@ -69,8 +69,10 @@ ClientSetup DrawClient(Choices& choices, const Blend& blend, uint32_t index) {
 
 class StepDrawer : private Parts {
  public:
-  StepDrawer(Choices& choices, const Blend& blend, uint64_t number)
-      : Parts(choices, kSwarm, blend.features), blend_(&blend), number_(std::to_string(number)) {}
+  StepDrawer(Choices& choices, const RunConfig& config, uint64_t number)
+      : Parts(choices, kSwarm, config.features),
+        config_(&config),
+        number_(std::to_string(number)) {}
 
   std::optional<Step> Draw() const {
     for (int i = 0; i < kMostTries; ++i) {
@@ -96,7 +98,7 @@ class StepDrawer : private Parts {
   }
 
  private:
-  const std::vector<ClientSetup>& clients() const { return blend_->setup.clients; }
+  const std::vector<ClientSetup>& clients() const { return config_->setup.clients; }
   bool HasScriptedPeer() const {
     return Has(kScriptedBroker) || !std::ranges::all_of(clients(), &ClientSetup::real);
   }
@@ -175,7 +177,7 @@ class StepDrawer : private Parts {
       case Kind::kWait:
         return Wait{DrawWait()};
       case Kind::kUpdate:
-        return DrawUpdate(blend_->favourite_limiter);
+        return DrawUpdate(config_->favourite_limiter);
       case Kind::kRestart:
         return Restart{Pick<Duration>("down", {1, 2}, {0s, 500ms, 3s, 10s, 40s})};
       case Kind::kDiskFault:
@@ -293,51 +295,52 @@ class StepDrawer : private Parts {
     return strike;
   }
 
-  const Blend* blend_;
+  const RunConfig* config_;
   std::string number_;
 };
 
 }  // namespace
 
-Blend DrawBlend(Choices& choices, Features without, uint32_t most_clients, uint32_t most_steps) {
-  Blend blend;
+RunConfig DrawRunConfig(Choices& choices, Features without, uint32_t most_clients,
+                        uint32_t most_steps) {
+  RunConfig config;
   for (size_t i = 0; i < kFeatures.size(); ++i) {
     const auto feature = static_cast<Feature>(i);
     if (without.Has(feature)) continue;
-    if (blend.features.Has(kScriptedBroker) && kNeedsRealBroker.Has(feature)) continue;
+    if (config.features.Has(kScriptedBroker) && kNeedsRealBroker.Has(feature)) continue;
     const auto& [name, chance] = kFeatures[i];
-    if (choices.Maybe("feature", name, chance) != 0) blend.features.Add(feature);
+    if (choices.Maybe("feature", name, chance) != 0) config.features.Add(feature);
   }
-  const Parts parts(choices, kSwarm, blend.features);
+  const Parts parts(choices, kSwarm, config.features);
   const uint32_t fewest = std::min(kFewestSteps, most_steps);
-  blend.steps = fewest + parts.UpTo("steps", most_steps - fewest);
+  config.steps = fewest + parts.UpTo("steps", most_steps - fewest);
 
-  Setup& setup = blend.setup;
-  const Parts broker(choices, "broker", blend.features);
+  Setup& setup = config.setup;
+  const Parts broker(choices, "broker", config.features);
   if (parts.Has(kScriptedBroker)) {
     setup.greeting = broker.DrawGreeting();
     setup.broker_habits = broker.DrawHabits();
   } else {
-    blend.favourite_limiter = broker.DrawLimiter();
-    setup.broker_settings = broker.DrawSettings(blend.favourite_limiter);
+    config.favourite_limiter = broker.DrawLimiter();
+    setup.broker_settings = broker.DrawSettings(config.favourite_limiter);
   }
   const uint32_t clients = setup.greeting ? 1 : 1 + parts.UpTo("clients", most_clients - 1);
-  for (uint32_t i = 0; i < clients; ++i) setup.clients.push_back(DrawClient(choices, blend, i));
+  for (uint32_t i = 0; i < clients; ++i) setup.clients.push_back(DrawClient(choices, config, i));
   if (parts.Has(kWebSocket)) setup.transport = MqttTransport::kWs;
   if (parts.Has(kTls))
     setup.transport = parts.Any("wrapping", {MqttTransport::kTls, MqttTransport::kWss});
   setup.link.buffer = parts.Pick<uint32_t>("socket-buffer", parts.With(kNetworkNoise, {1, 3}),
                                            {setup.link.buffer, 1024, 64, 16});
   if (parts.Flip("small-buffer", parts.With(kHugePayloads, {1, 2}))) setup.link.buffer = 4096;
-  return blend;
+  return config;
 }
 
-std::optional<Step> DrawStep(Choices& choices, const Blend& blend, uint64_t number) {
-  return StepDrawer(choices, blend, number).Draw();
+std::optional<Step> DrawStep(Choices& choices, const RunConfig& config, uint64_t number) {
+  return StepDrawer(choices, config, number).Draw();
 }
 
-std::optional<Step> DrawLull(Choices& choices, const Blend& blend, uint64_t number) {
-  return StepDrawer(choices, blend, number).DrawLull();
+std::optional<Step> DrawLull(Choices& choices, const RunConfig& config, uint64_t number) {
+  return StepDrawer(choices, config, number).DrawLull();
 }
 
 }  // namespace dejanet::swarm

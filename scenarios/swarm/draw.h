@@ -14,18 +14,20 @@ namespace dejanet::swarm {
 
 inline constexpr Name kSwarm = "swarm";
 
-struct Blend {
+// What a seed draws before its first step.
+struct RunConfig {
   Features features;
   uint32_t steps = 0;
   uint32_t favourite_limiter = 0;  // Updates return to it, so that they find it in use.
   Setup setup;
 };
 
-Blend DrawBlend(Choices& choices, Features without, uint32_t most_clients, uint32_t most_steps);
+RunConfig DrawRunConfig(Choices& choices, Features without, uint32_t most_clients,
+                        uint32_t most_steps);
 // Call just after the step has begun. `number` stamps its messages. A step may be nothing.
-std::optional<Step> DrawStep(Choices& choices, const Blend& blend, uint64_t number);
+std::optional<Step> DrawStep(Choices& choices, const RunConfig& config, uint64_t number);
 // A wait, if the run has any.
-std::optional<Step> DrawLull(Choices& choices, const Blend& blend, uint64_t number);
+std::optional<Step> DrawLull(Choices& choices, const RunConfig& config, uint64_t number);
 
 }  // namespace dejanet::swarm
 

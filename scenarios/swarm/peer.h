@@ -53,8 +53,8 @@ class Peer {
   // action that is not for this kind of peer does nothing.
   virtual void Take(const Action& action) = 0;
   // The steps are over: from now on it stays connected, behaves, and sends all that it withheld.
-  virtual void Relent() = 0;
-  // What it still waits for, once it has relented.
+  virtual void Cooperate() = 0;
+  // What it still waits for, once it cooperates.
   virtual uint64_t Backlog() const = 0;
 
  protected:

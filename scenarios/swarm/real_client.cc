@@ -58,9 +58,9 @@ class RealClient final : public Peer, private mqtt::ClientListener {
     }
   }
 
-  void Relent() override {
+  void Cooperate() override {
     DEJANET_CHECK(CopyEncodesAlike(client_->machine()));
-    relented_ = true;
+    cooperating_ = true;
     Release(Acknowledge::Which::kAll);
     Start();
   }
@@ -181,7 +181,7 @@ class RealClient final : public Peer, private mqtt::ClientListener {
       witness_->Note(std::string("gave up: ").append(ending.detail));
       witness_->Reached(Corner::kClientGaveUp);
       witness_->Stopped();
-      wanted_ = relented_;  // The refusal may have been on its way when the broker relented.
+      wanted_ = cooperating_;  // The refusal may have been on its way when the steps ended.
     }
     if (wanted_) Start();
   }
@@ -190,7 +190,7 @@ class RealClient final : public Peer, private mqtt::ClientListener {
     witness_->MessageDelivered({message.topic, message.payload, static_cast<uint8_t>(message.qos)});
     if (!by_hand_ || message.qos == Qos::kAtMostOnce) return;
     unacknowledged_.push_back(message.packet_id);
-    if (relented_) Release(Acknowledge::Which::kAll);
+    if (cooperating_) Release(Acknowledge::Which::kAll);
   }
 
   void OnPublished(const mqtt::Outgoing& message) override {
@@ -216,7 +216,7 @@ class RealClient final : public Peer, private mqtt::ClientListener {
   uint32_t failures_ = 0;
   Phase phase_ = Phase::kStopped;
   bool wanted_ = false;
-  bool relented_ = false;
+  bool cooperating_ = false;
 };
 
 }  // namespace

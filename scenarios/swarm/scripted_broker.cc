@@ -31,9 +31,9 @@ class ScriptedBroker final : public ScriptedPeer {
     HangUp();
   }
 
-  void Relent() override {
+  void Cooperate() override {
     greeting_.rebuff = Rebuff::kNone;
-    ScriptedPeer::Relent();
+    ScriptedPeer::Cooperate();
   }
 
  private:

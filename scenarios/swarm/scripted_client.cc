@@ -25,8 +25,8 @@ class ScriptedClient final : public ScriptedPeer {
     if (!has_connection() && has_agenda()) Dial();
   }
 
-  void Relent() override {
-    ScriptedPeer::Relent();
+  void Cooperate() override {
+    ScriptedPeer::Cooperate();
     if (!has_connection()) Return();
   }
 
@@ -61,7 +61,7 @@ class ScriptedClient final : public ScriptedPeer {
   }
 
   void OnLost() override {
-    relented() ? SetTimer(kRetryGap, {}, [this] { Return(); }) : loop().CancelTimer(timer_);
+    cooperating() ? SetTimer(kRetryGap, {}, [this] { Return(); }) : loop().CancelTimer(timer_);
   }
 
   void OnConnectionEvent(Connection& connection, const Event& event) override {

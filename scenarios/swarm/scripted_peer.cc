@@ -46,8 +46,8 @@ void ScriptedPeer::Take(const Action& action) {
   Proceed();
 }
 
-void ScriptedPeer::Relent() {
-  relented_ = true;
+void ScriptedPeer::Cooperate() {
+  cooperating_ = true;
   stray_opening_.reset();
   std::erase_if(agenda_, [](const Action& action) {
     return std::holds_alternative<Misbehave>(action) || std::holds_alternative<Disconnect>(action);

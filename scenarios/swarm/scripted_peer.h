@@ -22,7 +22,7 @@ class ScriptedPeer : public Peer, protected Handler {
   ~ScriptedPeer() override;
 
   void Take(const Action& action) override;
-  void Relent() override;
+  void Cooperate() override;
   uint64_t Backlog() const override;
 
  protected:
@@ -54,7 +54,7 @@ class ScriptedPeer : public Peer, protected Handler {
   bool has_connection() const { return connection_ != nullptr; }
   bool is_present(const Connection& connection) const { return &connection == connection_; }
   bool has_agenda() const { return !agenda_.empty() || stray_opening_.has_value(); }
-  bool relented() const { return relented_; }
+  bool cooperating() const { return cooperating_; }
   Version version() const { return version_; }
   void set_version(Version version) { version_ = version; }
 
@@ -121,7 +121,7 @@ class ScriptedPeer : public Peer, protected Handler {
   std::optional<Misbehave> stray_opening_;
   size_t withheld_when_lost_ = 0;
   uint16_t last_id_ = 0;
-  bool relented_ = false;
+  bool cooperating_ = false;
 };
 
 }  // namespace dejanet::swarm

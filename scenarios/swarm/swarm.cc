@@ -110,9 +110,9 @@ class Actor final : private Marks {
     node_->Run([this, action] { peer_->Take(action); });
   }
 
-  void Relent() {
-    relented_ = true;
-    node_->Run([this] { peer_->Relent(); });
+  void Cooperate() {
+    cooperating_ = true;
+    node_->Run([this] { peer_->Cooperate(); });
   }
 
   // A pause in reading makes it time out and send its message again. With no name it takes nothing
@@ -130,7 +130,7 @@ class Actor final : private Marks {
 
   void Keep(std::unique_ptr<Peer> peer) {
     peer_ = node_->Make<std::unique_ptr<Peer>>(std::move(peer)).get();
-    if (relented_) peer_->Relent();
+    if (cooperating_) peer_->Cooperate();
   }
 
   void Enrol() {
@@ -197,25 +197,25 @@ class Actor final : private Marks {
   Peer* peer_ = nullptr;  // Valid while the node is up.
   DurableApplication durable_{[this](const Happening& happening) { Tell(happening); }};
   bool journal_open_ = false;
-  bool relented_ = false;
+  bool cooperating_ = false;
 };
 
 class Director {
  public:
-  Director(Sim& sim, const Options& options, Blend blend, ClientMaker make_client = {})
+  Director(Sim& sim, const Options& options, RunConfig config, ClientMaker make_client = {})
       : sim_(&sim),
         options_(options),
         make_client_(std::move(make_client)),
         context_(sim),
         marks_(sim, options),
-        blend_(std::move(blend)),
+        config_(std::move(config)),
         striker_(sim, Has(Feature::kAimedFaults), marks_),
-        clients_(blend_.setup.clients.size()) {}
+        clients_(config_.setup.clients.size()) {}
 
   void Run() {
     Begin();
-    for (uint32_t i = 0; i < blend_.steps && !sim_->violation(); ++i) DrawAndPerform(DrawStep);
-    // Another make's timers are judged with seconds of slack, so they need longer to fall due.
+    for (uint32_t i = 0; i < config_.steps && !sim_->violation(); ++i) DrawAndPerform(DrawStep);
+    // Another broker's timers are judged with seconds of slack, so they need longer to fall due.
     if (options_.broker && !sim_->violation()) DrawAndPerform(DrawLull);
     if (!sim_->violation()) End();
   }
@@ -230,15 +230,15 @@ class Director {
   }
 
  private:
-  bool Has(Feature feature) const { return blend_.features.Has(feature); }
+  bool Has(Feature feature) const { return config_.features.Has(feature); }
   Node& broker_node() { return subject_ ? subject_->node() : scripted_broker_->node(); }
 
   void Begin() {
     marks_.Declare();
-    if (options_.script != nullptr) *options_.script = {blend_.setup};
+    if (options_.script != nullptr) *options_.script = {config_.setup};
     const bool noise = Has(Feature::kNetworkNoise);
     const bool bad_disk = Has(Feature::kPersistence) && Has(Feature::kDiskFaults);
-    sim_->network().SetDefaultLink(blend_.setup.link);
+    sim_->network().SetDefaultLink(config_.setup.link);
     sim_->faults().Enable({.delays = noise,
                            .splits = noise,
                            .loss = noise,
@@ -253,7 +253,7 @@ class Director {
   }
 
   void AddBroker() {
-    const Setup& setup = blend_.setup;
+    const Setup& setup = config_.setup;
     if (setup.greeting) {
       scripted_broker_ = std::make_unique<Actor>(context_, marks_, setup);
       broker_node().Note("is scripted, and " + Describe(*setup.greeting));
@@ -278,14 +278,14 @@ class Director {
 
   void ChangeSettings(const Update& update) {
     DEJANET_CHECK(Apply(update, settings_).ok());
-    for (auto& listener : settings_.listeners) listener = Over(blend_.setup.transport, listener);
+    for (auto& listener : settings_.listeners) listener = Over(config_.setup.transport, listener);
   }
 
   // The kind of step and who takes it are drawn under it too, so its identity is its place alone.
   void DrawAndPerform(decltype(DrawStep) draw) {
     uint64_t number = 0;
     if (!sim_->choices().BeginStep("step", kSwarm, number)) return;
-    const std::optional<Step> step = draw(sim_->choices(), blend_, number);
+    const std::optional<Step> step = draw(sim_->choices(), config_, number);
     if (!step || absent_.contains(step->who)) return;
     if (DrawsAbsence(*step)) absent_.insert(step->who);
     Perform(*step, number);
@@ -313,11 +313,11 @@ class Director {
   // Adds the client if it is new. True if that has carried out `first_action`.
   bool Introduce(uint32_t who, const Action* first_action) {
     if (clients_[who]) return false;
-    ClientSetup client = blend_.setup.clients[who];
+    ClientSetup client = config_.setup.clients[who];
     const auto* connect = std::get_if<Connect>(first_action);
     if (connect != nullptr && connect->options) client.options = *connect->options;
     clients_[who] = std::make_unique<Actor>(context_, marks_, std::move(client), broker_node(),
-                                            blend_.setup.transport, make_client_);
+                                            config_.setup.transport, make_client_);
     return connect != nullptr;
   }
 
@@ -350,10 +350,10 @@ class Director {
       LiftRestrictions();
       subject_->Start();
     } else {
-      scripted_broker_->Relent();
+      scripted_broker_->Cooperate();
     }
     for (const std::unique_ptr<Actor>& client : clients_) {
-      if (client) client->Relent();
+      if (client) client->Cooperate();
     }
     sim_->After(options_.grace, [] {});
     sim_->HealAndSettle();
@@ -394,7 +394,7 @@ class Director {
   ClientMaker make_client_;
   FleetContext context_;
   Marks marks_;
-  Blend blend_;
+  RunConfig config_;
   Striker striker_;
   BrokerSettings settings_;
   std::optional<ConfFolder> folder_;
@@ -404,11 +404,11 @@ class Director {
   std::set<uint32_t> absent_;                    // Clients that take no more steps.
 };
 
-// Another make may count all that waits for a full socket against its queue limit, and so drop
+// Another broker may count all that waits for a full socket against its queue limit, and so drop
 // acknowledgements too. With a limit of a few messages, one short write would lead to that.
-void KeepTinyQueuesFromFullSockets(Blend& blend) {
-  if (!blend.features.HasAnyOf({Feature::kNetworkNoise, Feature::kHugePayloads})) return;
-  std::erase_if(blend.setup.broker_settings.options, [](const mqtt::Option& option) {
+void KeepTinyQueuesFromFullSockets(RunConfig& config) {
+  if (!config.features.HasAnyOf({Feature::kNetworkNoise, Feature::kHugePayloads})) return;
+  std::erase_if(config.setup.broker_settings.options, [](const mqtt::Option& option) {
     return option.name == "max_queued_messages" && option.value != "0";
   });
 }
@@ -416,14 +416,16 @@ void KeepTinyQueuesFromFullSockets(Blend& blend) {
 }  // namespace
 
 void Run(Sim& sim, const Options& options) {
-  Blend blend = DrawBlend(sim.choices(), options.without, options.most_clients, options.most_steps);
-  if (options.broker) KeepTinyQueuesFromFullSockets(blend);
-  sim.Make<Director>(sim, options, std::move(blend)).Run();
+  RunConfig config =
+      DrawRunConfig(sim.choices(), options.without, options.most_clients, options.most_steps);
+  if (options.broker) KeepTinyQueuesFromFullSockets(config);
+  sim.Make<Director>(sim, options, std::move(config)).Run();
 }
 
 void Play(Sim& sim, const Script& script, const Options& options, ClientMaker make_client) {
-  Blend blend{.features = {Feature::kAimedFaults, Feature::kNetworkNoise}, .setup = script.setup};
-  sim.Make<Director>(sim, options, std::move(blend), std::move(make_client)).Play(script.steps);
+  RunConfig config{.features = {Feature::kAimedFaults, Feature::kNetworkNoise},
+                   .setup = script.setup};
+  sim.Make<Director>(sim, options, std::move(config), std::move(make_client)).Play(script.steps);
 }
 
 }  // namespace dejanet::swarm
