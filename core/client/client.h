@@ -134,8 +134,7 @@ class Client final : private Handler, private Layer, private ClientSink {
   Error unusable_ = Error::kNone;  // Its journal did not open, or is gone.
   bool stop_waits_ = false;        // For the journal, before it is reported.
   Error failure_ = Error::kNone;
-  bool held_back_ = false;    // The machine was told that the connection is congested.
-  bool socket_full_ = false;  // The latest write left bytes unsent.
+  bool held_back_ = false;  // The machine was told that the connection is congested.
   Alarm alarm_;
   ClientMachine machine_;
 };
