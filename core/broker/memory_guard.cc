@@ -52,8 +52,9 @@ void MemoryGuard::Enforce(BrokerMachine& machine, Time now, BrokerSink& sink) {
 std::vector<MemoryGuard::Buffers*> MemoryGuard::BuffersBySize() const {
   std::vector<Buffers*> all = list_buffers_();
   std::erase_if(all, [](const Buffers* each) { return each->unread + each->unsent == 0; });
-  std::ranges::stable_sort(all, {},
-                           [](const Buffers* each) { return each->unread + each->unsent; });
+  std::ranges::sort(all, {}, [](const Buffers* each) {
+    return std::pair(each->unread + each->unsent, each->peer);
+  });
   return all;
 }
 
