@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "dejanet/core/base/time.h"
@@ -45,6 +46,7 @@ struct ClientSettings {
   uint32_t max_queued_bytes = 0;
   mqtt::BackoffOptions backoff;
   Duration connect_timeout = std::chrono::seconds(30);
+  Duration ping_timeout = std::chrono::seconds(20);
   std::optional<AppMessage> will;
   // Keeps its session in a journal on its disk. Its application commits with it, so a QoS 1 or 2
   // message counts as published or received only once that is durable.
@@ -52,8 +54,24 @@ struct ClientSettings {
   bool start = true;          // If not, it waits for Start().
   bool keep_received = true;  // If not, messages are only counted.
 
+  bool empty_client_id = false;  // It leaves its id to the broker.
+  std::optional<std::string> username;
+  std::optional<std::string> password;
+  bool queue_qos0_messages = false;  // While it is offline.
+  bool acknowledge_by_hand = false;  // See ClientCommands::Acknowledge(). A Fleet ignores it.
+  // MQTT 5 only.
+  std::chrono::seconds will_delay{};
+  uint32_t max_packet_size = 0;  // Zero means no limit.
+  uint16_t topic_aliases = 0;    // In each direction.
+
   bool operator==(const ClientSettings&) const = default;
 };
+
+// `name` is its node's.
+inline std::string_view ClientIdOf(const ClientSettings& settings, std::string_view name) {
+  if (settings.empty_client_id) return "";
+  return settings.client_id.empty() ? name : settings.client_id;
+}
 
 // A series of messages. Each payload starts with a stamp of its own, such as "sensor#12".
 struct Publishing {

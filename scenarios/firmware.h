@@ -11,37 +11,21 @@
 #ifndef DEJANET_SCENARIOS_FIRMWARE_H_
 #define DEJANET_SCENARIOS_FIRMWARE_H_
 
-#include <chrono>
-#include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "dejanet/hw_models/node/board_node.h"
 #include "dejanet/scenarios/fleet.h"
+#include "dejanet/scenarios/subjects/board.h"
 
 namespace dejanet {
-
-class FirmwareNode;
-
-struct FirmwareSettings {
-  std::string label = "firmware";  // Of the image, in the summary.
-  // Where a name that is no node's leads. By default the fleet's first broker.
-  std::string host;
-  uint16_t port = 0;  // The one that is judged as MQTT. By default that broker's first listener.
-  // If it runs dejanet's client: that client's window, backoff and persistence, to which the
-  // stricter rules then hold it. Otherwise it is held to the standard alone.
-  std::optional<ClientSettings> promise;
-  bool handle_faults = false;  // Faults go to its own handlers, and break no rule.
-  // The longest that it runs on once the faults have healed.
-  Duration settle = std::chrono::minutes(1);
-};
 
 // A handle, like FleetClient.
 class FleetFirmware {
  public:
-  explicit FleetFirmware(FirmwareNode& firmware) : firmware_(&firmware) {}
+  // The client must have been added with BoardClient().
+  explicit FleetFirmware(FleetClient client);
 
   Node& node() const { return board().node(); }
   operator Node&() const { return node(); }  // NOLINT(*-explicit-*)
@@ -51,7 +35,7 @@ class FleetFirmware {
   void KeepOnUntil(std::function<bool()> condition) const;
 
  private:
-  FirmwareNode* firmware_;
+  BoardSubject* subject_;
 };
 
 // The rule "expect-prints": from each boot on, a console line with `text` in it comes this often by

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "dejanet/scenarios/nodes/broker_node.h"
-#include "dejanet/scenarios/nodes/client_node.h"
-#include "dejanet/scenarios/nodes/context.h"
-#include "dejanet/scenarios/nodes/firmware_node.h"
-#include "dejanet/scenarios/nodes/waits.h"
+#include "dejanet/scenarios/members/broker_member.h"
+#include "dejanet/scenarios/members/client_member.h"
+#include "dejanet/scenarios/subjects/testbed.h"
+#include "dejanet/scenarios/subjects/waits.h"
 
 namespace dejanet {
 
@@ -22,30 +21,17 @@ void ChooseListener(ClientSettings& client, const std::vector<mqtt::ListenerSett
 }
 
 Node& FleetBroker::node() const { return broker_->node(); }
-bool FleetBroker::started() const { return broker_->started(); }
+bool FleetBroker::started() const { return subject().started(); }
+BrokerSubject& FleetBroker::subject() const { return broker_->subject(); }
 const BrokerSettings& FleetBroker::settings() const { return broker_->settings(); }
 const BrokerStats& FleetBroker::stats() const { return broker_->stats(); }
+void FleetBroker::Update(const BrokerSettings& settings) const { broker_->Update(settings); }
+void FleetBroker::Stop() const { broker_->Stop(); }
+void FleetBroker::Start() const { broker_->Start(); }
+void FleetBroker::Restart() const { broker_->Restart(); }
 
-void FleetBroker::Update(const BrokerSettings& settings) const {
-  if (!broker_->BeginStep("update")) return;
-  broker_->NoteUpdate(settings);
-  broker_->Update(settings);
-}
-
-void FleetBroker::Stop() const {
-  if (broker_->BeginStep("stop")) broker_->Stop();
-}
-
-void FleetBroker::Start() const {
-  if (broker_->BeginStep("start")) broker_->Start();
-}
-
-void FleetBroker::Restart() const {
-  if (broker_->BeginStep("restart")) broker_->Restart();
-}
-
-void FleetBroker::SetCertificate(CertificateSpec certificate) const {
-  broker_->set_certificate(std::move(certificate));
+void FleetBroker::SetCertificate(const CertificateSpec& certificate) const {
+  subject().SetCertificate(certificate);
 }
 
 void FleetBroker::OnStateChange(std::function<void()> callback) const {
@@ -57,7 +43,8 @@ void FleetClient::Unsubscribe(std::string filter) const { client_->Unsubscribe(s
 void FleetClient::Publish(Publishing series) const { client_->Publish(std::move(series)); }
 void FleetClient::Stop() const { client_->Stop(); }
 void FleetClient::Start() const { client_->Start(); }
-bool FleetClient::started() const { return client_->started(); }
+bool FleetClient::started() const { return subject().started(); }
+ClientSubject& FleetClient::subject() const { return client_->subject(); }
 bool FleetClient::connected() const { return client_->connected(); }
 const std::vector<AppMessage>& FleetClient::received() const { return client_->received(); }
 const ClientStats& FleetClient::stats() const { return client_->stats(); }
@@ -90,14 +77,14 @@ void FleetClient::OnStateChange(std::function<void()> callback) const {
 
 struct Fleet::State {
   struct Member {
-    const ClientNode* client;
-    const BrokerNode* broker;  // Null if its host is not one of the fleet's brokers.
+    const ClientMember* client;
+    const BrokerMember* broker;  // Null if its host is not one of the fleet's brokers.
   };
 
-  explicit State(Sim& sim) : context(sim) {}
+  explicit State(Sim& sim) : testbed(sim) {}
 
-  const BrokerNode* FindBroker(const std::string& host) const {
-    const auto found = std::ranges::find_if(brokers, [&](const BrokerNode* broker) {
+  const BrokerMember* FindBroker(const std::string& host) const {
+    const auto found = std::ranges::find_if(brokers, [&](const BrokerMember* broker) {
       return host.empty() || broker->node().name() == host;
     });
     return found == brokers.end() ? nullptr : *found;
@@ -109,25 +96,25 @@ struct Fleet::State {
 
   uint64_t Backlog() const {
     uint64_t total = 0;
-    for (const BrokerNode* broker : brokers) total += broker->Backlog();
+    for (const BrokerMember* broker : brokers) total += broker->subject().Backlog();
     for (const Member& member : members) total += BacklogOf(member);
     if (total == 0) return 0;
-    for (const BrokerNode* broker : brokers) total += broker->UnreadBacklog();
+    for (const BrokerMember* broker : brokers) total += broker->subject().UnreadBacklog();
     return total;
   }
 
   // A backlog falls by whole messages, and a slow link or limiter may need hours for one.
   void AllowForSlowMessages() {
     constexpr uint64_t kMostUnsent = 256 << 10;  // In the broker, ahead of its next message.
-    const uint64_t largest = context.largest_message();
-    for (const BrokerNode* broker : brokers) {
-      context.AllowPause(LongestRefill(broker->settings(), largest));
+    const uint64_t largest = testbed.largest_message();
+    for (const BrokerMember* broker : brokers) {
+      testbed.AllowPause(LongestRefill(broker->settings(), largest));
     }
     for (const auto& [client, broker] : members) {
-      const LinkOptions& link = context.sim().network().LinkBetween(
+      const LinkOptions& link = testbed.sim().network().LinkBetween(
           client->node().host(), broker == nullptr ? nullptr : &broker->node().host());
       const uint64_t in_line = largest + kMostUnsent + link.buffer;
-      context.AllowPause(LongestTransfer(link, std::min(in_line, context.published_bytes())));
+      testbed.AllowPause(LongestTransfer(link, std::min(in_line, testbed.published_bytes())));
     }
   }
 
@@ -137,19 +124,20 @@ struct Fleet::State {
       return std::pair(BacklogOf(member) > 0, member.client->stats().attempts);
     });
     if (stuck == members.end() || BacklogOf(*stuck) == 0) {
-      const BrokerNode* broker = std::ranges::max(brokers, {}, &BrokerNode::Backlog);
+      const BrokerMember* broker = std::ranges::max(
+          brokers, {}, [](const BrokerMember* each) { return each->subject().Backlog(); });
       return std::string(broker->node().name()) + " has messages that it cannot pass on";
     }
     const auto& [client, broker] = *stuck;
     std::string text = client->DescribeBacklog();
     const std::string_view warning =
-        broker == nullptr ? "" : broker->LastWarning(client->client_id());
+        broker == nullptr ? "" : broker->subject().LastWarning(client->client_id());
     if (!warning.empty()) text.append("; ").append(broker->node().name()).append(" says: ");
     return text.append(warning);
   }
 
-  FleetContext context;
-  std::vector<const BrokerNode*> brokers;
+  Testbed testbed;
+  std::vector<const BrokerMember*> brokers;
   std::vector<Member> members;
 };
 
@@ -159,40 +147,28 @@ Fleet::Fleet(Sim& sim) : state_(&sim.Make<State>(sim)) {
   sim.OnSettling([state = state_] { state->AllowForSlowMessages(); });
 }
 
-FleetBroker Fleet::AddBroker(std::string name, const BrokerSettings& settings) const {
-  auto& broker = state_->context.sim().Make<BrokerNode>(state_->context, std::move(name), settings);
+FleetBroker Fleet::AddBroker(std::string name, const BrokerSettings& settings,
+                             const BrokerAdapter& adapter) const {
+  auto& broker =
+      state_->testbed.sim().Make<BrokerMember>(state_->testbed, std::move(name), settings, adapter);
   state_->brokers.push_back(&broker);
   return FleetBroker(broker);
 }
 
-FleetClient Fleet::AddClient(std::string name, ClientSettings settings) const {
-  const BrokerNode* broker = state_->FindBroker(settings.host);
+FleetClient Fleet::AddClient(std::string name, ClientSettings settings,
+                             const ClientAdapter& adapter) const {
+  const BrokerMember* broker = state_->FindBroker(settings.host);
   if (settings.host.empty()) settings.host = broker == nullptr ? "broker" : broker->node().name();
   if (broker != nullptr) ChooseListener(settings, mqtt::ListenersOf(broker->settings()));
   if (settings.port == 0) settings.port = kMqttPort;
-  auto& client =
-      state_->context.sim().Make<ClientNode>(state_->context, std::move(name), std::move(settings));
+  auto& client = state_->testbed.sim().Make<ClientMember>(state_->testbed, std::move(name),
+                                                          std::move(settings), adapter);
   state_->members.push_back({&client, broker});
   return FleetClient(client);
 }
 
-FleetFirmware Fleet::AddFirmware(std::string name, std::shared_ptr<const hw::Image> image) const {
-  return AddFirmware(std::move(name), std::move(image), {});
-}
+MqttJudge& Fleet::judge() const { return state_->testbed.judge(); }
 
-FleetFirmware Fleet::AddFirmware(std::string name, std::shared_ptr<const hw::Image> image,
-                                 FirmwareSettings settings) const {
-  if (const BrokerNode* broker = state_->FindBroker(settings.host)) {
-    settings.host = broker->node().name();
-    if (settings.port == 0) settings.port = mqtt::ListenersOf(broker->settings()).front().port;
-  }
-  if (settings.port == 0) settings.port = kMqttPort;
-  return FleetFirmware(state_->context.sim().Make<FirmwareNode>(state_->context, std::move(name),
-                                                                std::move(image), settings));
-}
-
-MqttJudge& Fleet::judge() const { return state_->context.judge(); }
-
-bool Fleet::left_out_steps() const { return state_->context.left_out_steps(); }
+bool Fleet::left_out_steps() const { return state_->testbed.left_out_steps(); }
 
 }  // namespace dejanet

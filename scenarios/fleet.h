@@ -1,4 +1,5 @@
-// dejanet's MQTT broker and client on simulated nodes, judged by the MQTT monitors.
+// MQTT brokers and clients on simulated nodes, judged by the MQTT monitors. They are dejanet's own,
+// unless an adapter (subjects/subject.h) puts other code in their place.
 //
 //   Fleet fleet(sim);
 //   auto broker = fleet.AddBroker("broker", {.max_inflight_messages = 2});
@@ -26,6 +27,8 @@
 #include "dejanet/scenarios/certificates.h"
 #include "dejanet/scenarios/client_settings.h"
 #include "dejanet/scenarios/mqtt_judge.h"
+#include "dejanet/scenarios/subjects/own.h"
+#include "dejanet/scenarios/subjects/task.h"
 #include "dejanet/sim/sim.h"
 
 namespace dejanet {
@@ -33,8 +36,8 @@ namespace dejanet {
 using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
 using mqtt::BrokerSettings;
 
-class BrokerNode;
-class ClientNode;
+class BrokerMember;
+class ClientMember;
 class FleetFirmware;  // scenarios/firmware.h
 struct FirmwareSettings;
 namespace hw {
@@ -49,10 +52,12 @@ struct BrokerStats {
 
 class FleetBroker {
  public:
-  explicit FleetBroker(BrokerNode& broker) : broker_(&broker) {}
+  explicit FleetBroker(BrokerMember& broker) : broker_(&broker) {}
 
   Node& node() const;
   operator Node&() const { return node(); }  // NOLINT(*-explicit-*)
+
+  BrokerSubject& subject() const;
 
   // Applies the settings to the running broker, and to every later boot.
   void Update(const BrokerSettings& settings) const;
@@ -63,7 +68,7 @@ class FleetBroker {
   void Restart() const;
 
   // What its TLS listeners show from now on. By default a good one for its own name.
-  void SetCertificate(CertificateSpec certificate) const;
+  void SetCertificate(const CertificateSpec& certificate) const;
 
   // Runs whenever stats() changes. It replaces the callback before it.
   void OnStateChange(std::function<void()> callback) const;
@@ -73,15 +78,17 @@ class FleetBroker {
   const BrokerStats& stats() const;
 
  private:
-  BrokerNode* broker_;
+  BrokerMember* broker_;
 };
 
 class FleetClient {
  public:
-  explicit FleetClient(ClientNode& client) : client_(&client) {}
+  explicit FleetClient(ClientMember& client) : client_(&client) {}
 
   Node& node() const;
   operator Node&() const { return node(); }  // NOLINT(*-explicit-*)
+
+  ClientSubject& subject() const;
 
   // Subscriptions hold until Unsubscribe(), across lost sessions and reboots.
   void Subscribe(std::string filter, Qos qos = Qos::kAtMostOnce) const;
@@ -109,7 +116,7 @@ class FleetClient {
   const ClientStats& stats() const;
 
  private:
-  ClientNode* client_;
+  ClientMember* client_;
 };
 
 // Fills in whichever of the port and the transport is open.
@@ -120,12 +127,15 @@ class Fleet {
   // Make one for a Sim.
   explicit Fleet(Sim& sim);
 
-  // Each adds a node of this name. Bad settings, topics or filters break the rule "misuse".
-  FleetBroker AddBroker(std::string name, const BrokerSettings& settings = {}) const;
-  FleetClient AddClient(std::string name, ClientSettings settings = {}) const;
+  // Each adds a node of this name. Bad settings, topics or filters break the rule "misuse", and
+  // so does an action that the subject is not capable of.
+  FleetBroker AddBroker(std::string name, const BrokerSettings& settings = {},
+                        const BrokerAdapter& adapter = OwnBroker()) const;
+  FleetClient AddClient(std::string name, ClientSettings settings = {},
+                        const ClientAdapter& adapter = OwnClient()) const;
   FleetFirmware AddFirmware(std::string name, std::shared_ptr<const hw::Image> image) const;
   FleetFirmware AddFirmware(std::string name, std::shared_ptr<const hw::Image> image,
-                            FirmwareSettings settings) const;
+                            const FirmwareSettings& settings) const;
 
   // Add nodes that run other code to it, and the same monitors judge them.
   MqttJudge& judge() const;

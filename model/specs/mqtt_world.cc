@@ -24,10 +24,6 @@ std::string_view FirstPacket(std::string_view packets) {
       0, std::max(size_from(mqtt::Sender::kClient), size_from(mqtt::Sender::kServer)));
 }
 
-MessageView ViewOf(const mqtt::Outgoing& outgoing) {
-  return {outgoing.message.topic(), outgoing.message.payload(), static_cast<uint8_t>(outgoing.qos)};
-}
-
 std::string WindowText(const mqtt::OutboundWindow& window) {
   if (window.empty()) return "";
   return explore::Fill("{} unacknowledged, {} queued",
@@ -118,18 +114,11 @@ void MqttWorld::Subscribe(Client client, std::string_view filter, mqtt::Qos qos)
 
 Error MqttWorld::Publish(Client client, std::string_view topic, std::string_view payload,
                          const mqtt::PublishOptions& options) {
-  const MessageView message{topic, payload, static_cast<uint8_t>(options.qos)};
-  offered_ = &message;
-  const Error error = Acting(client).Publish(now_, topic, payload, options, *this);
-  if (error == Error::kNone) ReportAccepted();
-  offered_ = nullptr;
+  const Error error = Offer({topic, payload, static_cast<uint8_t>(options.qos)}, [&] {
+    return Acting(client).Publish(now_, topic, payload, options, *this);
+  });
   Flush();
   return error;
-}
-
-// A message's outcome may come before Publish() returns, and the monitor must hear of it first.
-void MqttWorld::ReportAccepted() {
-  if (offered_) monitor_.PublishAccepted(At(acting_ + 1), *std::exchange(offered_, nullptr));
 }
 
 void MqttWorld::Update(const mqtt::BrokerSettings& settings) {
@@ -250,12 +239,12 @@ void MqttWorld::Read(Socket socket) {
     monitor_.Read(AtEnd(socket), socket, packet);
     end.unconsumed += packet;
     end.unread.erase(0, packet.size());
-    Offer(socket);
+    Feed(socket);
   }
   Flush();
 }
 
-void MqttWorld::Offer(Socket socket) {
+void MqttWorld::Feed(Socket socket) {
   std::string& bytes = ends_[socket].unconsumed;
   bytes.erase(0, IsBrokers(socket) ? broker_.Edit().OnBytes(PeerId{socket / 2}, bytes, now_, *this)
                                    : Acting(OwnerOf(socket)).OnReceived(now_, bytes, *this));
@@ -280,7 +269,7 @@ void MqttWorld::Shut(Socket socket, ClosedBy by) {
 void MqttWorld::Flush() {
   while (std::exchange(resumed_reading_, false)) {
     for (Socket socket = 1; socket < ends_.size(); socket += 2) {
-      if (!ends_[socket].paused && !ends_[socket].unconsumed.empty()) Offer(socket);
+      if (!ends_[socket].paused && !ends_[socket].unconsumed.empty()) Feed(socket);
     }
   }
   for (Socket socket = 0; socket < ends_.size(); ++socket) {
@@ -311,22 +300,11 @@ void MqttWorld::CloseTransport(bool flush) {
 
 void MqttWorld::OnStopped(const mqtt::Ending& /*ending*/) { monitor_.Stopped(At(acting_ + 1)); }
 
-void MqttWorld::OnMessage(const mqtt::Publish& message) {
-  monitor_.MessageDelivered(At(acting_ + 1),
-                            {message.topic, message.payload, static_cast<uint8_t>(message.qos)});
-  uint8_t& count = parties_[acting_].deliveries.at(message.payload.at(0) - '0');
-  count = message.qos == mqtt::Qos::kAtLeastOnce || count == 0 ? 1 : 2;
-}
-
-void MqttWorld::OnPublished(const mqtt::Outgoing& message) {
-  ReportAccepted();
-  monitor_.PublishCompleted(At(acting_ + 1), ViewOf(message));
-}
-
-void MqttWorld::OnPublishFailed(const mqtt::Outgoing& message, mqtt::PublishFailure /*failure*/,
-                                mqtt::Reason /*reason*/) {
-  ReportAccepted();
-  monitor_.PublishFailed(At(acting_ + 1), ViewOf(message));
+void MqttWorld::OnReport(const MessageReport& report) {
+  Tell(monitor_, At(acting_ + 1), report);
+  if (report.kind != MessageReport::kReceived) return;
+  uint8_t& count = parties_[acting_].deliveries.at(report.message.payload.at(0) - '0');
+  count = report.message.qos == 1 || count == 0 ? 1 : 2;
 }
 
 bool MqttWorld::Send(PeerId peer, std::string_view packet) {

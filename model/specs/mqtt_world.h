@@ -19,12 +19,13 @@
 #include "dejanet/model/explore/steps.h"
 #include "dejanet/model/monitors/mqtt_monitor.h"
 #include "dejanet/model/specs/judged.h"
+#include "dejanet/model/specs/reporter.h"
 #include "dejanet/model/specs/shared.h"
 
 namespace dejanet::specs {
 
 // Apart, because the broker's sink has an Entropy() of another type.
-struct ClientSinkWithEntropy : mqtt::ClientSink {
+struct ClientSinkWithEntropy : Reporter<mqtt::ClientSink> {
   uint32_t Entropy() final { return entropy; }
 
   uint32_t entropy = 0;  // What a client draws for its jitter. It is no part of the encoding.
@@ -167,7 +168,7 @@ class MqttWorld : public Judged, public ClientSinkWithEntropy, protected mqtt::B
   void Attempt(Client client);
   bool IsReadable(Socket socket) const;
   void Read(Socket socket);
-  void Offer(Socket socket);
+  void Feed(Socket socket);
   void Shut(Socket socket, ClosedBy by);
   void Flush();
   std::string NameOfRead(Socket socket) const;
@@ -177,10 +178,7 @@ class MqttWorld : public Judged, public ClientSinkWithEntropy, protected mqtt::B
   bool Send(std::string_view packet) override;
   void CloseTransport(bool flush) override;
   void OnStopped(const mqtt::Ending& ending) override;
-  void OnMessage(const mqtt::Publish& message) override;
-  void OnPublished(const mqtt::Outgoing& message) override;
-  void OnPublishFailed(const mqtt::Outgoing& message, mqtt::PublishFailure failure,
-                       mqtt::Reason reason) override;
+  void OnReport(const MessageReport& report) override;
 
   bool Send(mqtt::PeerId peer, std::string_view packet) override;
   void Close(mqtt::PeerId peer) override;
@@ -188,7 +186,6 @@ class MqttWorld : public Judged, public ClientSinkWithEntropy, protected mqtt::B
   void SetAcceptingPaused(mqtt::ListenerId listener, bool paused) override;
   void OnDropped(std::string_view client_id, const mqtt::Outgoing& outgoing,
                  mqtt::DropCause cause) override;
-  void ReportAccepted();
 
   Time now_;
   Shared<mqtt::BrokerMachine> broker_;
@@ -200,7 +197,6 @@ class MqttWorld : public Judged, public ClientSinkWithEntropy, protected mqtt::B
   // Meaningful only during a step.
   Client acting_ = 0;
   bool resumed_reading_ = false;
-  const MessageView* offered_ = nullptr;
 };
 
 }  // namespace dejanet::specs

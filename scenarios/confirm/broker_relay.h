@@ -13,20 +13,22 @@
 #include "dejanet/core/posix/descriptor.h"
 #include "dejanet/scenarios/confirm/broker_process.h"
 #include "dejanet/scenarios/confirm/stage.h"
+#include "dejanet/scenarios/subjects/subject.h"
 #include "dejanet/scenarios/swarm/framer.h"
-#include "dejanet/scenarios/swarm/swarm.h"
+#include "dejanet/scenarios/swarm/steps.h"
 
 namespace dejanet::confirm {
 
 inline constexpr Name kBrokerName = "broker";
 
-class BrokerRelay final : public swarm::Subject, private RealPart, private TraceObserver {
+class BrokerRelay final : public BrokerSubject, private RealPart, private TraceObserver {
  public:
   BrokerRelay(Sim& sim, Stage& stage, MqttJudge& judge, BrokerProcess& process,
               const BrokerPromise& promise);
   ~BrokerRelay() override { stage_->Remove(*this); }
 
-  Node& node() override { return *node_; }
+  Node& node() const override { return *node_; }
+  bool started() const override { return wanted_; }
   void Stop() override;
   void Start() override { wanted_ = true; }
   void Update(const mqtt::BrokerSettings& settings) override;

@@ -7,7 +7,6 @@
 #include "dejanet/scenarios/confirm/confirm.h"
 
 #include <algorithm>
-#include <memory>
 #include <variant>
 
 #include "absl/strings/str_cat.h"
@@ -120,11 +119,17 @@ absl::StatusOr<Outcome> Play(swarm::Script script, const RealBroker& broker,
 
   Stage stage;
   const Node* broker_node = nullptr;
-  const auto add_broker = [&](Sim& sim, MqttJudge& judge, const mqtt::BrokerSettings&) {
-    auto relay = std::make_unique<BrokerRelay>(sim, stage, judge, process, promise);
-    broker_node = &relay->node();
-    return relay;
-  };
+  const BrokerAdapter relayed{
+      .kind = "a real process",
+      .capabilities = {.stops = true, .takes_settings = true},
+      .promise = promise,
+      .make = [&](const BrokerAdapter::Arguments& arguments) -> BrokerSubject& {
+        Sim& sim = arguments.testbed.sim();
+        auto& relay = sim.Make<BrokerRelay>(sim, stage, arguments.testbed.judge(), process,
+                                            arguments.promise);
+        broker_node = &relay.node();
+        return relay;
+      }};
   const auto make_client = [&](Node& node, const swarm::ClientSetup& setup) {
     return MakeLinuxClient(stage, node, *broker_node, setup, process.folder());
   };
@@ -132,7 +137,7 @@ absl::StatusOr<Outcome> Play(swarm::Script script, const RealBroker& broker,
     stage.Open(sim);
     sim.set_settle_limit(options.settle_limit);
     for (const std::string& rule : options.waived) sim.Waive(rule);
-    swarm::Play(sim, script, {.broker = add_broker, .grace = options.grace}, make_client);
+    swarm::Play(sim, script, {.broker = relayed, .grace = options.grace}, make_client);
   };
   RelayChoices choices(options);
   const RunResult result = RunOnce(play, choices, options.observer);

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "dejanet/core/posix/posix_port.h"
+#include "dejanet/scenarios/subjects/application.h"
+#include "dejanet/scenarios/swarm/client_driver.h"
 
 namespace dejanet::confirm {
 namespace {
@@ -68,9 +70,10 @@ class LinuxClient final : public swarm::Peer, private swarm::Witness, private Re
     const Result<Connection*> listener = loop_->Listen(mqtt::kLoopback, 0, *splicer_, kLossless);
     if (!listener.ok()) return listener.error();
     setup.options.port = relay_port_ = (*listener)->local_address().port;
-    peer_ = swarm::MakeClient(*loop_, mqtt::kLoopback, setup, *this);
     stage_->Add(*this);
-    return journal_error_;
+    if (setup.real) return StartApplication(setup);
+    peer_ = swarm::MakeScriptedClient(*loop_, mqtt::kLoopback, setup, *this);
+    return Error::kNone;
   }
 
   void Take(const swarm::Action& action) override {
@@ -85,6 +88,17 @@ class LinuxClient final : public swarm::Peer, private swarm::Witness, private Re
   uint64_t Backlog() const override { return peer_ ? peer_->Backlog() : 0; }
 
  private:
+  Error StartApplication(const swarm::ClientSetup& setup) {
+    auto driver = std::make_unique<swarm::ClientDriver>(static_cast<Witness&>(*this));
+    application_.emplace(*loop_, SettingsOf(setup, mqtt::kLoopback, MqttTransport::kTcp),
+                         setup.name, *driver);
+    driver->OnBoot(*node_, *application_);
+    peer_ = std::move(driver);
+    const std::string journal = folder_ / ("client-" + std::to_string(node_->index()));
+    const Error error = setup.durable ? application_->AddJournal().Open(journal) : Error::kNone;
+    return error != Error::kNone ? error : application_->Connect();
+  }
+
   // The relay sees nothing of the polls in which the client alone reads, thinks or writes.
   void Pump() override {
     constexpr int kQuietPolls = 4;
@@ -97,20 +111,16 @@ class LinuxClient final : public swarm::Peer, private swarm::Witness, private Re
   }
 
   void Note(std::string_view text) override { node_->Note(text); }
-  Error OpenJournal(mqtt::ClientJournal& journal, std::string_view /*client*/) override {
-    const std::string name = "client-" + std::to_string(node_->index());
-    return journal_error_ = journal.Open((folder_ / name).string());
-  }
 
   Stage* stage_;
   Node* node_;
   std::filesystem::path folder_;
   uint16_t relay_port_ = 0;
-  Error journal_error_ = Error::kNone;
   std::unique_ptr<PosixPort> port_;
   std::optional<Loop> loop_;
   std::optional<Splicer> splicer_;
   std::unique_ptr<swarm::Peer> peer_;  // Null if it could not start.
+  std::optional<Application> application_;
 };
 
 }  // namespace

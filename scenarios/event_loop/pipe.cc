@@ -5,7 +5,7 @@
 
 #include "dejanet/os/text.h"
 #include "dejanet/scenarios/event_loop/rules.h"
-#include "dejanet/scenarios/nodes/wrapping.h"
+#include "dejanet/scenarios/subjects/wrapping.h"
 
 namespace dejanet::event_loop {
 namespace {

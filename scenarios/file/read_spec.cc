@@ -201,7 +201,8 @@ class SpecReader {
     Table table(value);
     if (const Value* command = table.Require("command")) {
       spec_.swarm_broker = ReadGuestBroker(*command, table, load_->guest);
-      options = guests::SwarmAgainst(value.key(), *spec_.swarm_broker, options);
+      options.broker = guests::Broker(*spec_.swarm_broker);
+      options.broker_name = value.key();
     }
     table.Finish();
   }
@@ -338,22 +339,14 @@ class SpecReader {
   }
 
   void CheckSuitsNode(const Value& on, const StepSpec& step) const {
-    using enum Action;
-    const Action action = step.action;
-    const bool is_command =
-        action == kUpdate || action == kStop || action == kStart || action == kPublish;
-    if (is_command && IsRegistered(step.on.first)) on.Fail("only a fault can be done to that node");
-    if (!IsGuest(step.on.first)) {
-      if (action == kSignal) on.Fail("that needs a guest");
-    } else if (action == kUpdate || action == kPublish) {
-      on.Fail("that cannot be done to a guest");
-    }
-    if (!IsBoard(step.on.first)) {
-      if (action == kWatchdogReset || action == kModemOutage) on.Fail("that needs firmware");
-    } else if (action == kStop || action == kStart || action == kPublish || action == kStall ||
-               action == kClockStep || action == kWallClockStep) {
-      on.Fail("that cannot be done to firmware");
-    }
+    const auto check = [&](const auto& adapter) {
+      if (Allows(adapter.capabilities, step.action)) return;
+      on.Fail(std::string("that cannot be done to ") + adapter.kind);
+    };
+    const uint32_t node = step.on.first;
+    if (node < spec_.brokers.size()) return check(AdapterOf(spec_.brokers[node]));
+    if (!IsRegistered(node)) return check(AdapterOf(GroupOf(spec_, node), 1));
+    if (!Allows({}, step.action)) on.Fail("only a fault can be done to that node");
   }
 
   void ReadFaults(const Value& value) {

@@ -1,14 +1,12 @@
 #include "dejanet/scenarios/file/run_spec.h"
 
-#include <functional>
 #include <map>
+#include <optional>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "dejanet/scenarios/file/expectations.h"
 #include "dejanet/scenarios/fleet.h"
-#include "dejanet/scenarios/guests/fields.h"
 
 namespace dejanet::scenario {
 namespace {
@@ -27,15 +25,11 @@ class Runner {
       for (uint32_t number = 1; number <= group.nodes.count; ++number) {
         if (group.registered) {
           sim_->AddNode(NodeName(group, number), group.registered(*sim_));
-          members_.emplace_back();
-        } else if (group.firmware) {
-          AddBoard(group, *group.firmware, number);
-        } else if (group.guest) {
-          AddGuest(group, *group.guest, number);
+          clients_.emplace_back();
         } else {
           AddClient(group, number);
         }
-        if (group.link) sim_->network().SetLink(NodeAt(members_.size() - 1).host(), *group.link);
+        if (group.link) sim_->network().SetLink(NewestNode().host(), *group.link);
       }
     }
     for (const auto& [receiver, senders] : senders_) {
@@ -48,70 +42,58 @@ class Runner {
       });
     }
     sim_->RunFor(spec_->duration);
-    StopFutileRetries();
+    sim_->OnSettling([this] { StopFutileRetries(); });
     sim_->HealAndSettle();
   }
 
  private:
-  // Empty for a node of a registered kind.
-  using Member = std::variant<std::monostate, FleetBroker, FleetClient, FleetFirmware,
-                              std::reference_wrapper<Guest>>;
-
   Node& NodeAt(uint32_t index) const { return sim_->node(index); }
-  Member MemberAt(uint32_t index) const { return members_[index]; }
-  FleetClient ClientAt(uint32_t index) const { return std::get<FleetClient>(MemberAt(index)); }
-  Guest& GuestAt(uint32_t index) const {
-    return std::get<std::reference_wrapper<Guest>>(MemberAt(index));
-  }
-  hw::BoardNode& BoardAt(uint32_t index) const {
-    return std::get<FleetFirmware>(MemberAt(index)).board();
+  Node& NewestNode() const { return NodeAt(sim_->node_count() - 1); }
+  bool IsBroker(uint32_t index) const { return index < brokers_.size(); }
+  FleetClient ClientAt(uint32_t index) const { return clients_[index - brokers_.size()].value(); }
+  hw::BoardNode& BoardAt(uint32_t index) const { return FleetFirmware(ClientAt(index)).board(); }
+  Subject& SubjectAt(uint32_t index) const {
+    if (IsBroker(index)) return brokers_[index].subject();
+    return ClientAt(index).subject();
   }
 
   static Duration StartOf(const GroupSpec& group, uint32_t number) {
     return group.start + group.spread / group.nodes.count * (number - 1);
   }
 
-  void AddBoard(const GroupSpec& group, const FirmwareSpec& spec, uint32_t number) {
-    const FleetFirmware board =
-        fleet_.AddFirmware(NodeName(group, number), spec.image, spec.settings);
-    members_.emplace_back(board);
-    if (spec.prints_every) ExpectPrints(board, spec.prints, *spec.prints_every);
-    if (spec.exactly_once_at) senders_[*spec.exactly_once_at].push_back(board);
-    if (StartOf(group, number) == Duration::zero()) return;
-    board.node().CutPower();
-    sim_->After(StartOf(group, number), [this, board] { sim_->faults().Boot(board); });
-  }
-
-  void AddGuest(const GroupSpec& group, guests::ClientSpec spec, uint32_t number) {
-    spec.program = guests::Fill(spec.program, {{"{number}", std::to_string(number)}});
-    spec.host = group.settings.host;
-    spec.port = group.settings.port;
-    spec.start = StartOf(group, number);
-    members_.emplace_back(guests::AddClient(*sim_, fleet_.judge(), NodeName(group, number), spec));
-  }
-
   void AddBroker(const BrokerSpec& spec) {
-    if (spec.guest) {
-      members_.emplace_back(
-          guests::AddBroker(*sim_, fleet_.judge(), spec.name, *spec.guest, spec.settings));
-    } else {
-      const FleetBroker broker = fleet_.AddBroker(spec.name, spec.settings);
-      members_.emplace_back(broker);
-      Expect(spec.expect, broker);
-    }
-    if (spec.link) sim_->network().SetLink(NodeAt(members_.size() - 1).host(), *spec.link);
+    const FleetBroker broker = fleet_.AddBroker(spec.name, spec.settings, AdapterOf(spec));
+    brokers_.push_back(broker);
+    Expect(spec.expect, broker);
+    if (spec.link) sim_->network().SetLink(broker.node().host(), *spec.link);
   }
 
   void AddClient(const GroupSpec& group, uint32_t number) {
+    const ClientAdapter adapter = AdapterOf(group, number);
+    const bool commanded = adapter.capabilities.takes_commands;
+    const Duration start = StartOf(group, number);
     ClientSettings settings = group.settings;
     settings.version = group.versions[(number - 1) % group.versions.size()];
-    settings.start = settings.keep_received = false;
+    settings.start = !commanded && start == Duration::zero();
+    settings.keep_received = false;
     if (std::optional<AppMessage>& will = settings.will) {
       will->topic = Expand(will->topic, group, number);
       will->payload = Expand(will->payload, group, number);
     }
-    const FleetClient client = fleet_.AddClient(NodeName(group, number), std::move(settings));
-    members_.emplace_back(client);
+    const FleetClient client =
+        fleet_.AddClient(NodeName(group, number), std::move(settings), adapter);
+    clients_.emplace_back(client);
+    if (group.firmware) ExpectOfBoard(*group.firmware, FleetFirmware(client));
+    if (commanded) return AddWorkload(group, number, client);
+    if (start != Duration::zero()) sim_->After(start, [client] { client.subject().Start(); });
+  }
+
+  void ExpectOfBoard(const FirmwareSpec& spec, FleetFirmware board) {
+    if (spec.prints_every) ExpectPrints(board, spec.prints, *spec.prints_every);
+    if (spec.exactly_once_at) senders_[*spec.exactly_once_at].push_back(board);
+  }
+
+  void AddWorkload(const GroupSpec& group, uint32_t number, FleetClient client) const {
     Expect(group.expect, client, fleet_);
     for (const auto& [filter, qos] : group.subscriptions) {
       client.Subscribe(Expand(filter, group, number), qos);
@@ -140,24 +122,19 @@ class Runner {
   void StopFutileRetries() const {
     for (const GroupSpec& group : spec_->groups) {
       if (sim_->violation() || !group.settings.backoff.retry_at_once) continue;
-      const Member host = MemberAt(sim_->network().Find(group.settings.host)->index());
-      const auto* broker = std::get_if<FleetBroker>(&host);
-      if (broker == nullptr || broker->started()) continue;
+      if (SubjectAt(sim_->network().Find(group.settings.host)->index()).started()) continue;
       for (uint32_t i = 0; i < group.nodes.count; ++i) ClientAt(group.nodes.first + i).Stop();
     }
   }
 
   void Take(const StepSpec& step, uint32_t index) const {
-    const Member member = MemberAt(index);
-    if (std::holds_alternative<std::reference_wrapper<Guest>>(member)) return Strike(step, index);
-    const auto* broker = std::get_if<FleetBroker>(&member);
     switch (step.action) {
       case Action::kUpdate:
-        return broker->Update(step.settings);
+        return brokers_[index].Update(step.settings);
       case Action::kStop:
-        return broker != nullptr ? broker->Stop() : ClientAt(index).Stop();
+        return IsBroker(index) ? brokers_[index].Stop() : ClientAt(index).Stop();
       case Action::kStart:
-        return broker != nullptr ? broker->Start() : ClientAt(index).Start();
+        return IsBroker(index) ? brokers_[index].Start() : ClientAt(index).Start();
       case Action::kPublish: {
         const GroupSpec& group = GroupOf(*spec_, index);
         Publishing series = step.publishing;
@@ -191,12 +168,8 @@ class Runner {
         return BoardAt(index).ResetByWatchdog();
       case Action::kModemOutage:
         return BoardAt(index).LoseNetwork(step.length);
-      case Action::kStop:
-        return GuestAt(index).Stop();
-      case Action::kStart:
-        return GuestAt(index).Start();
       case Action::kSignal:
-        return GuestAt(index).Signal(step.signal);
+        return SubjectAt(index).Signal(step.signal);
       case Action::kReset:
         return faults.Reset(node);
       default:
@@ -207,7 +180,8 @@ class Runner {
   Sim* sim_;
   std::shared_ptr<const Spec> spec_;
   Fleet fleet_;
-  std::vector<Member> members_;                             // By node.
+  std::vector<FleetBroker> brokers_;
+  std::vector<std::optional<FleetClient>> clients_;  // Empty for a node of a registered kind.
   std::map<uint32_t, std::vector<FleetFirmware>> senders_;  // By the client that expects them.
 };
 

@@ -4,8 +4,44 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "dejanet/scenarios/guests/fields.h"
 
 namespace dejanet::scenario {
+
+BrokerAdapter AdapterOf(const BrokerSpec& broker) {
+  return broker.guest ? guests::Broker(*broker.guest) : OwnBroker();
+}
+
+ClientAdapter AdapterOf(const GroupSpec& group, uint32_t number) {
+  if (group.firmware) return BoardClient(group.firmware->image, group.firmware->settings);
+  if (!group.guest) return OwnClient();
+  guests::ClientSpec guest = *group.guest;
+  guest.program = guests::Fill(guest.program, {{"{number}", absl::StrCat(number)}});
+  return guests::Client(guest);
+}
+
+bool Allows(const Capabilities& capabilities, Action action) {
+  switch (action) {
+    case Action::kUpdate:
+      return capabilities.takes_updates;
+    case Action::kStop:
+    case Action::kStart:
+      return capabilities.stops;
+    case Action::kPublish:
+      return capabilities.takes_commands;
+    case Action::kSignal:
+      return capabilities.takes_signals;
+    case Action::kWatchdogReset:
+    case Action::kModemOutage:
+      return capabilities.hardware;
+    case Action::kStall:
+    case Action::kClockStep:
+    case Action::kWallClockStep:
+      return !capabilities.hardware;
+    default:
+      return true;
+  }
+}
 
 const GroupSpec& GroupOf(const Spec& spec, uint32_t node) {
   const auto first_node = [](const GroupSpec& group) { return group.nodes.first; };

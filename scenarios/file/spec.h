@@ -138,6 +138,11 @@ struct Spec {
   std::vector<StepSpec> steps;  // In order of time.
 };
 
+BrokerAdapter AdapterOf(const BrokerSpec& broker);
+// For a group of MQTT clients. `number` counts from 1 within it.
+ClientAdapter AdapterOf(const GroupSpec& group, uint32_t number);
+bool Allows(const Capabilities& capabilities, Action action);
+
 // The group that a client belongs to.
 const GroupSpec& GroupOf(const Spec& spec, uint32_t node);
 // `number` counts from 1 within the group.

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <memory>
 #include <utility>
 #include <vector>
 
 #include "dejanet/model/specs/promises.h"
 #include "dejanet/scenarios/certificates.h"
 #include "dejanet/scenarios/guests/fields.h"
+#include "dejanet/scenarios/guests/guest_subject.h"
+#include "dejanet/scenarios/subjects/promises.h"
 
 namespace dejanet::guests {
 namespace {
@@ -44,20 +45,28 @@ void AddConf(mqtt::BrokerSettings settings, const std::string& name, guest::Prog
   }
 }
 
-class GuestSubject final : public swarm::Subject, private TraceObserver {
+class GuestBroker final : public GuestSubject<BrokerSubject>, private TraceObserver {
  public:
-  GuestSubject(Guest& guest, bool takes_settings)
-      : guest_(&guest), takes_settings_(takes_settings) {
-    node().sim().trace().Observe(*this);
+  GuestBroker(const BrokerAdapter::Arguments& arguments, const BrokerSpec& spec)
+      : GuestSubject(arguments.testbed, arguments.name,
+                     ProgramFor(spec, arguments.settings, arguments.name), {.may_finish = false}),
+        ports_(PortsOf(arguments.settings)) {
+    Sim& sim = arguments.testbed.sim();
+    arguments.testbed.judge().AddBroker(node(), PromiseFor(spec, arguments.settings), ports_);
+    sim.OnSettling([this] { Start(); });
+    sim.OnSettled([this] { CheckListening(); });
+    sim.trace().Observe(*this);
   }
 
-  Node& node() override { return guest_->node(); }
-  void Stop() override { guest_->Stop(); }
-  void Start() override { guest_->Start(); }
-  void Update(const mqtt::BrokerSettings& /*settings*/) override {}
-  bool takes_settings() const override { return takes_settings_; }
-
  private:
+  void CheckListening() const {
+    for (const uint16_t port : ports_) {
+      if (!running() || node().host().FindListener(port) != nullptr) continue;
+      node().sim().GiveUp(kGuestError, std::string(node().name()) + " does not listen on port " +
+                                           std::to_string(port));
+    }
+  }
+
   // To turn away clients that have no password is the broker's right, and no finding.
   void OnTrace(Time /*now*/, const TraceEvent& event) override {
     constexpr std::string_view kUnauthorizedCodes = "\x04\x05\x86\x87";
@@ -77,8 +86,7 @@ class GuestSubject final : public swarm::Subject, private TraceObserver {
             " refuses every client as not authorized: let anybody connect, from any address");
   }
 
-  Guest* guest_;
-  bool takes_settings_;
+  std::vector<uint16_t> ports_;
   bool admits_ = false;
   int refusals_ = 0;
 };
@@ -105,40 +113,16 @@ BrokerPromise PromiseFor(const BrokerSpec& spec, const mqtt::BrokerSettings& set
   return promise;
 }
 
-Guest& AddBroker(Sim& sim, MqttJudge& judge, const std::string& name, const BrokerSpec& spec,
-                 const mqtt::BrokerSettings& settings) {
-  const auto at = [&sim, &judge, index = static_cast<NodeIndex>(sim.node_count())] {
-    return judge.At(sim.node(index));
-  };
-  MqttMonitor& monitor = judge.monitor();
-  Guest& guest =
-      sim.Make<Guest>(sim, name, ProgramFor(spec, settings, name),
-                      GuestOptions{.may_finish = false,
-                                   .on_start = [&monitor, at] { monitor.Started(at()); },
-                                   .on_stop = [&monitor, at] { monitor.Stopped(at()); },
-                                   .on_exit = [&monitor, at] { monitor.Crashed(at()); }});
-  std::vector<uint16_t> ports;
-  for (const auto& listener : mqtt::ListenersOf(settings)) ports.push_back(listener.port);
-  judge.AddBroker(guest.node(), PromiseFor(spec, settings), ports);
-  sim.OnSettling([&guest] { guest.Start(); });
-  sim.OnSettled([&sim, &guest, name, ports] {
-    for (const uint16_t port : ports) {
-      if (!guest.running() || guest.node().host().FindListener(port) != nullptr) continue;
-      sim.GiveUp(kGuestError, name + " does not listen on port " + std::to_string(port));
-    }
-  });
-  return guest;
-}
-
-swarm::Options SwarmAgainst(const std::string& name, const BrokerSpec& spec,
-                            swarm::Options options) {
-  options.without.Add(swarm::kForOwnBrokerOnly);
-  options.grace += spec.promise.slack;
-  options.broker = [name, spec](Sim& sim, MqttJudge& judge, const mqtt::BrokerSettings& settings) {
-    return std::make_unique<GuestSubject>(AddBroker(sim, judge, name, spec, settings),
-                                          TakesSettings(spec));
-  };
-  return options;
+BrokerAdapter Broker(const BrokerSpec& spec) {
+  return {
+      .kind = "a guest",
+      .capabilities = {.stops = true, .takes_signals = true, .takes_settings = TakesSettings(spec)},
+      .promise = spec.promise,
+      .make = [program =
+                   spec.program](const BrokerAdapter::Arguments& arguments) -> BrokerSubject& {
+        return arguments.testbed.sim().Make<GuestBroker>(arguments,
+                                                         BrokerSpec{program, arguments.promise});
+      }};
 }
 
 }  // namespace dejanet::guests

@@ -1,7 +1,7 @@
 // Somebody else's MQTT broker as a guest, held to the standard and to what it promises.
 //
 //   const guests::BrokerSpec mosquitto{{.command = {"mosquitto", "-c", "{mosquitto.conf}"}}};
-//   swarm::Run(sim, guests::SwarmAgainst("mosquitto", mosquitto));
+//   swarm::Run(sim, {.broker = guests::Broker(mosquitto)});
 
 #ifndef DEJANET_SCENARIOS_GUESTS_BROKER_H_
 #define DEJANET_SCENARIOS_GUESTS_BROKER_H_
@@ -9,9 +9,8 @@
 #include <string>
 
 #include "dejanet/core/broker/settings.h"
-#include "dejanet/scenarios/mqtt_judge.h"
-#include "dejanet/scenarios/swarm/swarm.h"
-#include "dejanet/sim/guest/guest.h"
+#include "dejanet/scenarios/subjects/subject.h"
+#include "dejanet/sim/guest/program.h"
 
 namespace dejanet::guests {
 
@@ -28,14 +27,9 @@ guest::Program ProgramFor(const BrokerSpec& spec, const mqtt::BrokerSettings& se
                           const std::string& name = "broker");
 BrokerPromise PromiseFor(const BrokerSpec& spec, const mqtt::BrokerSettings& settings);
 
-// It must listen on the ports of `settings`. If it is stopped, it starts again when the run
-// settles.
-Guest& AddBroker(Sim& sim, MqttJudge& judge, const std::string& name, const BrokerSpec& spec,
-                 const mqtt::BrokerSettings& settings = {});
-
-// `options`, with this broker in place of dejanet's.
-swarm::Options SwarmAgainst(const std::string& name, const BrokerSpec& spec,
-                            swarm::Options options = {});
+// It must listen on the ports of the settings that it is added with. If it is stopped, it starts
+// again when the run settles.
+BrokerAdapter Broker(const BrokerSpec& spec);
 
 }  // namespace dejanet::guests
 

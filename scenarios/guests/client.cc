@@ -5,77 +5,65 @@
 #include "dejanet/os/text.h"
 #include "dejanet/scenarios/certificates.h"
 #include "dejanet/scenarios/guests/fields.h"
+#include "dejanet/scenarios/guests/guest_subject.h"
 
 namespace dejanet::guests {
 namespace {
 
-guest::Program ProgramFor(const ClientSpec& spec, const std::string& name) {
-  guest::Program program = Fill(spec.program, {{"{name}", name},
-                                               {"{host}", spec.host},
-                                               {"{port}", std::to_string(spec.port)},
+guest::Program ProgramFor(const ClientSpec& spec, const ClientAdapter::Arguments& arguments) {
+  guest::Program program = Fill(spec.program, {{"{name}", arguments.name},
+                                               {"{host}", arguments.settings.host},
+                                               {"{port}", std::to_string(arguments.settings.port)},
                                                {"{ca}", "ca.crt"}});
   if (Mentions(spec.program, "{ca}")) program.files["ca.crt"] = TestAuthority().text;
   return program;
 }
 
-class Client final : private TraceObserver {
+class GuestClient final : public GuestSubject<ClientSubject>, private TraceObserver {
  public:
-  Client(Sim& sim, MqttJudge& judge, const std::string& name, const ClientSpec& spec)
-      : sim_(&sim),
-        judge_(&judge),
-        spec_(spec),
-        guest_(sim, name, ProgramFor(spec, name),
-               {.restart_after = spec.restart_after,
-                .start = spec.start == Duration::zero(),
-                .on_start = [this] { judge_->monitor().Started(At()); },
-                .on_stop = [this] { judge_->monitor().Stopped(At()); },
-                .on_exit = [this] { OnExit(); },
-                .on_line = [this](std::string_view line) { OnLine(line); }}) {
-    spec_.promise.reports_application_events = false;
-    judge.AddClient(guest_.node(), spec_.promise, spec.port);
-    sim.trace().Observe(*this);
-    if (spec.start != Duration::zero()) {
-      judge.monitor().Stopped(At());
-      sim.After(spec.start, [this] { guest_.Start(); });
-    }
-    sim.OnSettling([this] {
+  GuestClient(const ClientAdapter::Arguments& arguments, const ClientSpec& spec)
+      : GuestSubject(arguments.testbed, arguments.name, ProgramFor(spec, arguments),
+                     {.restart_after = spec.restart_after,
+                      .start = arguments.settings.start,
+                      .on_line = [this](std::string_view line) { OnLine(line); }}),
+        sim_(&arguments.testbed.sim()),
+        settings_(&arguments.settings),
+        spec_(spec) {
+    arguments.testbed.judge().AddClient(node(), arguments.promise, settings_->port);
+    sim_->trace().Observe(*this);
+    if (!started()) ReportStopped();
+    sim_->OnSettling([this] {
       printed_ = false;
       sim_->After(spec_.settle, [this] { JudgeEnd(); });
     });
   }
 
-  Guest& guest() { return guest_; }
-
  private:
-  Moment At() const { return judge_->At(guest_.node()); }
-
-  void OnExit() {
-    judge_->monitor().Crashed(At());
-    judge_->monitor().Stopped(At());
-  }
+  void OnExit() override { ReportStopped(); }
 
   void OnLine(std::string_view line) {
     printed_ |= line.find(spec_.prints_after_healing) != std::string_view::npos;
   }
 
   void OnTrace(Time /*now*/, const TraceEvent& event) override {
-    if (event.node != guest_.node().index()) return;
+    if (event.node != node().index()) return;
     const bool connects = event.kind == TraceEvent::Kind::kConnect;
     sought_a_peer_ |= connects || event.kind == TraceEvent::Kind::kUnknownName;
     if (!connects) return;
     // Not "localhost", or an address from the real world.
-    Host& own = guest_.node().host();
+    Host& own = node().host();
     const Host* target = sim_->network().Resolve(own, event.bytes);
-    dialled_ |= event.value == spec_.port && target != nullptr && target != &own;
+    dialled_ |= event.value == settings_->port && target != nullptr && target != &own;
   }
 
   void JudgeEnd() const {
-    const std::string name(guest_.node().name());
+    const std::string name(node().name());
     if (!sought_a_peer_)
-      sim_->trace().AddNotJudged(guest_.node().index(), "not judged: it made no connection");
+      sim_->trace().AddNotJudged(node().index(), "not judged: it made no connection");
     if (sought_a_peer_ && !dialled_) {
-      sim_->GiveUp(kGuestError, name + " never tried to connect to " + spec_.host + " on port " +
-                                    std::to_string(spec_.port) + ", so nothing was judged");
+      sim_->GiveUp(kGuestError, name + " never tried to connect to " + settings_->host +
+                                    " on port " + std::to_string(settings_->port) +
+                                    ", so nothing was judged");
     } else if (!printed_ && !spec_.prints_after_healing.empty()) {
       sim_->Fail("expect-prints", name + " did not print \"" + spec_.prints_after_healing +
                                       "\" in the " + DurationText(spec_.settle) + " after healing");
@@ -83,9 +71,8 @@ class Client final : private TraceObserver {
   }
 
   Sim* sim_;
-  MqttJudge* judge_;
+  const ClientSettings* settings_;
   ClientSpec spec_;
-  Guest guest_;
   bool dialled_ = false;
   bool sought_a_peer_ = false;
   bool printed_ = false;
@@ -93,8 +80,15 @@ class Client final : private TraceObserver {
 
 }  // namespace
 
-Guest& AddClient(Sim& sim, MqttJudge& judge, const std::string& name, const ClientSpec& spec) {
-  return sim.Make<Client>(sim, judge, name, spec).guest();
+ClientAdapter Client(const ClientSpec& spec) {
+  ClientPromise promise = spec.promise;
+  promise.reports_application_events = false;
+  return {.kind = "a guest",
+          .capabilities = {.stops = true, .takes_signals = true},
+          .promise = promise,
+          .make = [spec](const ClientAdapter::Arguments& arguments) -> ClientSubject& {
+            return arguments.testbed.sim().Make<GuestClient>(arguments, spec);
+          }};
 }
 
 }  // namespace dejanet::guests

@@ -1,18 +1,17 @@
 // Somebody else's MQTT client as a guest. Only its bytes are judged.
 //
-//   guests::AddClient(sim, fleet.judge(), "logger",
-//                     {{.command = {"mosquitto_sub", "-h", "{host}", "-t", "#"}}});
+//   fleet.AddClient("logger", {},
+//                   guests::Client({{.command = {"mosquitto_sub", "-h", "{host}", "-t", "#"}}}));
 
 #ifndef DEJANET_SCENARIOS_GUESTS_CLIENT_H_
 #define DEJANET_SCENARIOS_GUESTS_CLIENT_H_
 
 #include <chrono>
-#include <cstdint>
 #include <optional>
 #include <string>
 
-#include "dejanet/scenarios/mqtt_judge.h"
-#include "dejanet/sim/guest/guest.h"
+#include "dejanet/scenarios/subjects/subject.h"
+#include "dejanet/sim/guest/program.h"
 
 namespace dejanet::guests {
 
@@ -21,9 +20,6 @@ struct ClientSpec {
   // the simulated brokers' certificates.
   guest::Program program;
   ClientPromise promise;
-  std::string host = "broker";
-  uint16_t port = kMqttPort;
-  Duration start{};
   std::optional<Duration> restart_after;
   // The run goes on for this long once its faults have healed.
   Duration settle = std::chrono::seconds(30);
@@ -31,7 +27,8 @@ struct ClientSpec {
   std::string prints_after_healing;
 };
 
-Guest& AddClient(Sim& sim, MqttJudge& judge, const std::string& name, const ClientSpec& spec);
+// Of the settings that it is added with, it takes `host`, `port` and `start`.
+ClientAdapter Client(const ClientSpec& spec);
 
 }  // namespace dejanet::guests
 

@@ -1,7 +1,7 @@
 // The parties that take a script's steps. They know only a Loop, so they run on any Port.
 //
 //   Witness nobody;
-//   std::unique_ptr<Peer> peer = MakeClient(loop, "localhost", script.setup.clients[0], nobody);
+//   std::unique_ptr<Peer> peer = MakeScriptedClient(loop, "localhost", setup, nobody);
 //   peer->Take(step.action);
 
 #ifndef DEJANET_SCENARIOS_SWARM_PEER_H_
@@ -12,9 +12,7 @@
 #include <string>
 #include <string_view>
 
-#include "dejanet/core/client/client_journal.h"
 #include "dejanet/core/loop/loop.h"
-#include "dejanet/model/monitors/mqtt_monitor.h"
 #include "dejanet/scenarios/swarm/corners.h"
 #include "dejanet/scenarios/swarm/steps.h"
 
@@ -29,20 +27,6 @@ class Witness {
   virtual void StackLayers(Connection& /*connection*/) {}
   virtual void Note(std::string_view /*text*/) {}
   virtual void Reached(Corner /*corner*/) {}
-
-  // For a durable client: who keeps records beside the session, and how its journal opens.
-  virtual JournalOwner* application() { return nullptr; }
-  virtual Error OpenJournal(mqtt::ClientJournal& journal, std::string_view client) {
-    return journal.Open(client);
-  }
-
-  // From the real client's application, as MqttMonitor wants them.
-  virtual void Started() {}
-  virtual void Stopped() {}
-  virtual void PublishAccepted(const MessageView& /*message*/) {}
-  virtual void PublishCompleted(const MessageView& /*message*/) {}
-  virtual void PublishFailed(const MessageView& /*message*/) {}
-  virtual void MessageDelivered(const MessageView& /*message*/) {}
 };
 
 class Peer {
@@ -63,18 +47,9 @@ class Peer {
   static constexpr uint64_t kUnconnected = uint64_t{1} << 52;
 };
 
-// Both connect at once. To give the real client other options, destroy it and make another.
+// It connects at once.
 std::unique_ptr<Peer> MakeScriptedClient(Loop& loop, std::string host, const ClientSetup& setup,
                                          Witness& witness);
-std::unique_ptr<Peer> MakeRealClient(Loop& loop, const std::string& host, const ClientSetup& setup,
-                                     Witness& witness);
-inline std::unique_ptr<Peer> MakeClient(Loop& loop, const std::string& host,
-                                        const ClientSetup& setup, Witness& witness) {
-  std::unique_ptr<Peer> peer = setup.real ? MakeRealClient(loop, host, setup, witness)
-                                          : MakeScriptedClient(loop, host, setup, witness);
-  if (setup.subscription) peer->Take(*setup.subscription);
-  return peer;
-}
 
 // Serves one client on kFirstPort, and routes nothing. Null if it cannot listen.
 std::unique_ptr<Peer> MakeScriptedBroker(Loop& loop, const Greeting& greeting, const Habits& habits,

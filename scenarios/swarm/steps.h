@@ -105,7 +105,7 @@ struct Greeting {
 };
 
 // Ends the present connection, if any, and makes another. New options restart a real client's
-// process, and so are for its player to apply: see MakeClient().
+// process, and so are for its Actor to apply.
 struct Connect {
   std::optional<ConnectOptions> options;
   bool keeps_old_connection = false;

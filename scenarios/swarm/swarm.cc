@@ -1,18 +1,15 @@
 #include "dejanet/scenarios/swarm/swarm.h"
 
 #include <algorithm>
-#include <array>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "dejanet/scenarios/nodes/broker_node.h"
-#include "dejanet/scenarios/nodes/context.h"
-#include "dejanet/scenarios/nodes/durable_application.h"
-#include "dejanet/scenarios/nodes/promises.h"
-#include "dejanet/scenarios/nodes/wrapping.h"
+#include "dejanet/scenarios/subjects/testbed.h"
+#include "dejanet/scenarios/swarm/actor.h"
 #include "dejanet/scenarios/swarm/conf_folder.h"
 #include "dejanet/scenarios/swarm/draw.h"
 #include "dejanet/scenarios/swarm/peer.h"
@@ -23,12 +20,18 @@
 namespace dejanet::swarm {
 namespace {
 
-constexpr const char* kBrokerName = "broker";
+using mqtt::BrokerSettings;
 
-class Marks : public Witness {
+bool Makes(const BrokerAdapter& broker, Promise promise) {
+  return broker.promise.conduct == Conduct::kDejanet || broker.promise.promises.Has(promise);
+}
+
+class Marks final : public Witness, public BrokerObserver {
  public:
   Marks(Sim& sim, const Options& options)
-      : sim_(&sim), without_(options.without), own_broker_(!options.broker) {}
+      : sim_(&sim),
+        without_(options.without),
+        gives_reasons_(Makes(options.broker, Promise::kStrictParsing)) {}
 
   void Declare() const {
     for (const CornerInfo& corner : kCorners) Mark(corner, false);
@@ -37,177 +40,26 @@ class Marks : public Witness {
 
  private:
   void Mark(const CornerInfo& corner, bool reached) const {
-    if (without_.HasAnyOf(corner.needs) || (corner.by_reason_code && !own_broker_)) return;
+    if (without_.HasAnyOf(corner.needs) || (corner.by_reason_code && !gives_reasons_)) return;
     sim_->Sometimes(corner.name, reached);
   }
 
+  void OnRefused() override { Reached(Corner::kBrokerRefused); }
+  void OnDropped() override { Reached(Corner::kBrokerDropped); }
+
   Sim* sim_;
   Features without_;
-  bool own_broker_;
-};
-
-class OwnBroker final : public Subject {
- public:
-  OwnBroker(FleetContext& context, const BrokerSettings& settings, Witness& witness)
-      : broker_(context, kBrokerName, settings) {
-    broker_.set_on_change([this, &witness] {
-      if (broker_.stats().dropped > 0) witness.Reached(Corner::kBrokerDropped);
-      if (broker_.stats().refusals > 0) witness.Reached(Corner::kBrokerRefused);
-    });
-  }
-
-  Node& node() override { return broker_.node(); }
-  void Stop() override { broker_.Stop(); }
-  void Start() override { broker_.Start(); }
-  void Update(const BrokerSettings& settings) override { broker_.Update(settings); }
-  uint64_t Backlog() const override { return broker_.Backlog(); }
-  uint64_t UnreadBacklog() const override { return broker_.UnreadBacklog(); }
-
- private:
-  BrokerNode broker_;
-};
-
-// A peer on a node of its own. This outlives the node's crashes; the peer does not.
-class Actor final : private Marks {
- public:
-  Actor(FleetContext& context, const Marks& marks, const Setup& setup)
-      : Marks(marks), context_(&context) {
-    context.sim().AddNode(kBrokerName, [this, &setup](Node& node) {
-      node_ = &node;
-      Keep(MakeScriptedBroker(node.loop(), *setup.greeting, setup.broker_habits, *this));
-    });
-  }
-
-  Actor(FleetContext& context, const Marks& marks, ClientSetup client, const Node& broker,
-        MqttTransport transport, const ClientMaker& make_client)
-      : Marks(marks),
-        context_(&context),
-        client_(std::move(client)),
-        host_(broker.name()),
-        transport_(transport) {
-    context.sim().AddNode(client_.name, [this, &make_client](Node& node) {
-      node_ = &node;
-      node.Note(Describe(client_));
-      if (make_client) return Keep(make_client(node, client_));
-      if (client_.real) Enrol();
-      Keep(MakeClient(node.loop(), host_, client_, *this));
-    });
-    if (client_.drift_ppm == 0) return;
-    context.sim().world().Struck(Fault::kDrift, node_->index(), kNoNode,
-                                 std::to_string(client_.drift_ppm) + " ppm");
-    node_->SetDrift(client_.drift_ppm);
-  }
-
-  Node& node() const { return *node_; }
-
-  void Take(const Action& action) {
-    const auto* connect = std::get_if<Connect>(&action);
-    if (connect != nullptr && connect->options && client_.real) {
-      client_.options = *connect->options;
-      node_->Crash();
-      return node_->Boot();
-    }
-    node_->Run([this, action] { peer_->Take(action); });
-  }
-
-  void Cooperate() {
-    cooperating_ = true;
-    node_->Run([this] { peer_->Cooperate(); });
-  }
-
-  // A pause in reading makes it time out and send its message again. With no name it takes nothing
-  // over, and a broker cannot see a paused connection close, so each copy waits for tokens too.
-  bool OutrunsZones() const {
-    const ConnectOptions& options = client_.options;
-    return client_.real && options.client_id.empty() && options.version == Version::k311 &&
-           options.keepalive != 0;
-  }
-
-  uint64_t Backlog() const { return node_->up() && !node_->stalled() ? peer_->Backlog() : 1; }
-
- private:
-  using Happening = DurableApplication::Happening;
-
-  void Keep(std::unique_ptr<Peer> peer) {
-    peer_ = node_->Make<std::unique_ptr<Peer>>(std::move(peer)).get();
-    if (cooperating_) peer_->Cooperate();
-  }
-
-  void Enrol() {
-    const ConnectOptions& options = client_.options;
-    ClientSettings settings{.max_inflight_messages = WindowOf(options),
-                            .max_inflight_bytes = options.max_inflight_bytes,
-                            .max_queued_messages = options.max_queued_messages,
-                            .max_queued_bytes = options.max_queued_bytes,
-                            .backoff = options.backoff};
-    settings.persistence = client_.durable;
-    ClientPromise promise = PromiseOf(settings);
-    promise.acknowledges_by_hand = options.acknowledge_by_hand;
-    promise.ping_timeout = promise.connect_timeout = options.timeout;
-    context_->judge().AddClient(*node_, promise, options.port);
-    Stopped();
-  }
-
-  MqttMonitor& monitor() const { return context_->monitor(); }
-  Moment At() const { return context_->judge().At(*node_); }
-
-  void StackLayers(Connection& connection) override {
-    WrapOutgoing(connection, *node_, transport_, host_, client_.options.port);
-  }
-  void Note(std::string_view text) override { node_->Note(text); }
-  void Started() override { monitor().Started(At()); }
-  void Stopped() override { monitor().Stopped(At()); }
-  void PublishAccepted(const MessageView& message) override {
-    Report({Happening::kAccepted, message});
-  }
-  void PublishCompleted(const MessageView& message) override {
-    Report({Happening::kCompleted, message});
-  }
-  void PublishFailed(const MessageView& message) override {
-    node_->Note("gave up " + Mention(message));
-    Report({Happening::kFailed, message});
-  }
-  void MessageDelivered(const MessageView& message) override {
-    Report({Happening::kDelivered, message});
-  }
-  JournalOwner* application() override { return &durable_; }
-  Error OpenJournal(mqtt::ClientJournal& journal, std::string_view /*client*/) override {
-    const Error error = durable_.Open(journal);
-    journal_open_ = error == Error::kNone;
-    if (!journal_open_)
-      context_->Misuse(*node_, std::string("cannot open its journal: ").append(Describe(error)));
-    return error;
-  }
-
-  void Report(const Happening& happening) {
-    journal_open_&& happening.message.qos > 0 ? durable_.Commit(happening) : Tell(happening);
-  }
-
-  void Tell(const Happening& happening) const {
-    constexpr std::array kCalls = {&MqttMonitor::PublishAccepted, &MqttMonitor::PublishCompleted,
-                                   &MqttMonitor::PublishFailed, &MqttMonitor::MessageDelivered};
-    (monitor().*kCalls[happening.kind])(At(), happening.message);
-  }
-
-  FleetContext* context_;
-  ClientSetup client_;
-  std::string host_;
-  MqttTransport transport_ = MqttTransport::kTcp;
-  Node* node_ = nullptr;
-  Peer* peer_ = nullptr;  // Valid while the node is up.
-  DurableApplication durable_{[this](const Happening& happening) { Tell(happening); }};
-  bool journal_open_ = false;
-  bool cooperating_ = false;
+  bool gives_reasons_;
 };
 
 class Director {
  public:
-  Director(Sim& sim, const Options& options, RunConfig config, ClientMaker make_client = {})
+  Director(Sim& sim, Options options, RunConfig config, ClientMaker make_client = {})
       : sim_(&sim),
-        options_(options),
+        options_(std::move(options)),
         make_client_(std::move(make_client)),
-        context_(sim),
-        marks_(sim, options),
+        testbed_(sim),
+        marks_(sim, options_),
         config_(std::move(config)),
         striker_(sim, Has(Feature::kAimedFaults), marks_),
         clients_(config_.setup.clients.size()) {}
@@ -215,8 +67,7 @@ class Director {
   void Run() {
     Begin();
     for (uint32_t i = 0; i < config_.steps && !sim_->violation(); ++i) DrawAndPerform(DrawStep);
-    // Another broker's timers are judged with seconds of slack, so they need longer to fall due.
-    if (options_.broker && !sim_->violation()) DrawAndPerform(DrawLull);
+    if (loose_timers() && !sim_->violation()) DrawAndPerform(DrawLull);
     if (!sim_->violation()) End();
   }
 
@@ -231,6 +82,8 @@ class Director {
 
  private:
   bool Has(Feature feature) const { return config_.features.Has(feature); }
+  // Timers that are judged with seconds of slack need longer to fall due.
+  bool loose_timers() const { return !Makes(options_.broker, Promise::kPreciseTimers); }
   Node& broker_node() { return subject_ ? subject_->node() : scripted_broker_->node(); }
 
   void Begin() {
@@ -248,14 +101,14 @@ class Director {
                            .slow_disk = bad_disk,
                            .disk_errors = bad_disk});
     AddBroker();
-    if (options_.bystanders) options_.bystanders(*sim_, context_.judge(), broker_node());
+    if (options_.bystanders) options_.bystanders(*sim_, testbed_.judge(), broker_node());
     sim_->AddBacklog([this] { return Backlog(); });
   }
 
   void AddBroker() {
     const Setup& setup = config_.setup;
     if (setup.greeting) {
-      scripted_broker_ = std::make_unique<Actor>(context_, marks_, setup);
+      scripted_broker_ = std::make_unique<Actor>(testbed_, marks_, options_.broker_name, setup);
       broker_node().Note("is scripted, and " + Describe(*setup.greeting));
       if (Has(Feature::kWithholding) || Has(Feature::kOddities) || Has(Feature::kIllegal)) {
         broker_node().Note(Describe(setup.broker_habits));
@@ -264,13 +117,12 @@ class Director {
     }
     ChangeSettings(setup.broker_settings);
     const Dice dice(sim_->choices(), "broker");
-    if (!options_.broker && Has(Feature::kRestrictions) && dice.Flip("from-files", {1, 3})) {
+    if (Has(Feature::kRestrictions) && dice.Flip("from-files", {1, 3})) {
       folder_.emplace(dice);
     }
-    subject_ = options_.broker ? options_.broker(*sim_, context_.judge(), settings_)
-                               : std::make_unique<OwnBroker>(context_, Loaded(), marks_);
+    subject_ = &options_.broker.Add(testbed_, options_.broker_name, Loaded(), marks_);
     if (folder_) broker_node().Note("reads its settings from files");
-    if (subject_->takes_settings() && !setup.broker_settings.options.empty())
+    if (options_.broker.capabilities.takes_settings && !setup.broker_settings.options.empty())
       broker_node().Note(Describe(setup.broker_settings));
   }
 
@@ -291,10 +143,9 @@ class Director {
     Perform(*step, number);
   }
 
-  // Any step brings a client back, so few queues grow old. dejanet's own broker runs enough seeds
-  // to make up for that.
+  // Any step brings a client back, so few queues grow old enough for loose timers.
   bool DrawsAbsence(const Step& step) const {
-    return options_.broker && std::holds_alternative<Disconnect>(step.action) &&
+    return loose_timers() && std::holds_alternative<Disconnect>(step.action) &&
            absent_.size() + 1 < clients_.size() &&
            Dice(sim_->choices(), kSwarm).Flip("stays-away", {1, 2});
   }
@@ -316,8 +167,8 @@ class Director {
     ClientSetup client = config_.setup.clients[who];
     const auto* connect = std::get_if<Connect>(first_action);
     if (connect != nullptr && connect->options) client.options = *connect->options;
-    clients_[who] = std::make_unique<Actor>(context_, marks_, std::move(client), broker_node(),
-                                            config_.setup.transport, make_client_);
+    clients_[who] = std::make_unique<Actor>(testbed_, marks_, std::move(client), broker_node(),
+                                            config_.setup.transport, options_.client, make_client_);
     return connect != nullptr;
   }
 
@@ -355,7 +206,8 @@ class Director {
     for (const std::unique_ptr<Actor>& client : clients_) {
       if (client) client->Cooperate();
     }
-    sim_->After(options_.grace, [] {});
+    const Duration slack = loose_timers() ? options_.broker.promise.slack : Duration::zero();
+    sim_->After(options_.grace + slack, [] {});
     sim_->HealAndSettle();
   }
 
@@ -392,20 +244,21 @@ class Director {
   Sim* sim_;
   Options options_;
   ClientMaker make_client_;
-  FleetContext context_;
+  Testbed testbed_;
   Marks marks_;
   RunConfig config_;
   Striker striker_;
   BrokerSettings settings_;
   std::optional<ConfFolder> folder_;
-  std::unique_ptr<Subject> subject_;  // One of these two is the broker.
+  BrokerSubject* subject_ = nullptr;  // One of these two is the broker.
   std::unique_ptr<Actor> scripted_broker_;
   std::vector<std::unique_ptr<Actor>> clients_;  // Null until its first step.
   std::set<uint32_t> absent_;                    // Clients that take no more steps.
 };
 
-// Another broker may count all that waits for a full socket against its queue limit, and so drop
-// acknowledgements too. With a limit of a few messages, one short write would lead to that.
+// Without an exact window, a broker may count all that waits for a full socket against its queue
+// limit, and so drop acknowledgements too. With a limit of a few messages, one short write would
+// lead to that.
 void KeepTinyQueuesFromFullSockets(RunConfig& config) {
   if (!config.features.HasAnyOf({Feature::kNetworkNoise, Feature::kHugePayloads})) return;
   std::erase_if(config.setup.broker_settings.options, [](const mqtt::Option& option) {
@@ -415,11 +268,16 @@ void KeepTinyQueuesFromFullSockets(RunConfig& config) {
 
 }  // namespace
 
-void Run(Sim& sim, const Options& options) {
+void Run(Sim& sim, Options options) {
+  if (!options.client.capabilities.takes_commands) {
+    return sim.Fail("misuse", std::string("the swarm cannot command ") + options.client.kind);
+  }
+  if (!options.broker.capabilities.takes_updates) options.without.Add(kForOwnBrokerOnly);
+  if (!options.broker.capabilities.stops) options.without.Add(Feature::kRestarts);
   RunConfig config =
       DrawRunConfig(sim.choices(), options.without, options.most_clients, options.most_steps);
-  if (options.broker) KeepTinyQueuesFromFullSockets(config);
-  sim.Make<Director>(sim, options, std::move(config)).Run();
+  if (!Makes(options.broker, Promise::kExactWindow)) KeepTinyQueuesFromFullSockets(config);
+  sim.Make<Director>(sim, std::move(options), std::move(config)).Run();
 }
 
 void Play(Sim& sim, const Script& script, const Options& options, ClientMaker make_client) {

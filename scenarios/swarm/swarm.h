@@ -8,44 +8,26 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
+#include <string>
 
-#include "dejanet/core/broker/settings.h"
 #include "dejanet/scenarios/mqtt_judge.h"
+#include "dejanet/scenarios/subjects/own.h"
+#include "dejanet/scenarios/subjects/task.h"
 #include "dejanet/scenarios/swarm/features.h"
 #include "dejanet/scenarios/swarm/steps.h"
 #include "dejanet/sim/sim.h"
 
 namespace dejanet::swarm {
 
-// The broker under test. None of these calls is a step of its own.
-class Subject {
- public:
-  virtual ~Subject() = default;
-
-  // It listens on kFirstPort. Faults strike the node directly.
-  virtual Node& node() = 0;
-  // Cleanly. Start() may come before it has finished stopping, or while it is running.
-  virtual void Stop() = 0;
-  virtual void Start() = 0;
-  // Never called in a run without the features "updates" and "restrictions".
-  virtual void Update(const mqtt::BrokerSettings& settings) = 0;
-  // If not, it runs as it likes, whatever settings a seed draws.
-  virtual bool takes_settings() const { return true; }
-  // Work that it has left and that no socket shows, if that can be known.
-  virtual uint64_t Backlog() const { return 0; }
-  // Counts on top of any other backlog, and falls as the broker reads what its limiters held back.
-  virtual uint64_t UnreadBacklog() const { return 0; }
-};
-
 struct Options {
   uint32_t most_clients = 4;
   uint32_t most_steps = 40;
   Features without;
 
-  // Adds a broker's node with these settings, and tells the judge what it promises. If unset, the
-  // broker is dejanet's. Another wants kForOwnBrokerOnly in `without`.
-  std::function<std::unique_ptr<Subject>(Sim&, MqttJudge&, const mqtt::BrokerSettings&)> broker;
+  // The subjects. The steps keep to what the broker is capable of; the client must take commands.
+  BrokerAdapter broker = OwnBroker();
+  ClientAdapter client = OwnClient();
+  std::string broker_name = "broker";
   // Adds nodes that run beside the steps, such as other people's clients of the broker.
   std::function<void(Sim&, MqttJudge&, Node& broker)> bystanders;
   // The run goes on for at least this long after its faults heal.
@@ -55,7 +37,7 @@ struct Options {
 };
 
 // One whole run, which ends by healing and settling.
-void Run(Sim& sim, const Options& options = {});
+void Run(Sim& sim, Options options = {});
 
 }  // namespace dejanet::swarm
 

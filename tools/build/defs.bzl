@@ -24,7 +24,7 @@ def _prefixed(srcs, hdrs):
     # Bazel gives the prefix to `hdrs` alone.
     own = [file for file in srcs if file.endswith(".h")] if type(srcs) == "list" else []
     return {
-        "hdrs": hdrs + [file for file in own if file not in hdrs],
+        "hdrs": hdrs + own,
         "include_prefix": "dejanet",
         "srcs": [file for file in srcs if file not in own] if own else srcs,
         "strip_include_prefix": "/",

@@ -1,4 +1,4 @@
-#include "dejanet/scenarios/nodes/waits.h"
+#include "dejanet/scenarios/subjects/waits.h"
 
 #include <algorithm>
 #include <chrono>

@@ -1,7 +1,7 @@
 // TLS and WebSocket for a fleet's nodes, with generated certificates and a tap on top.
 
-#ifndef DEJANET_SCENARIOS_NODES_WRAPPING_H_
-#define DEJANET_SCENARIOS_NODES_WRAPPING_H_
+#ifndef DEJANET_SCENARIOS_SUBJECTS_WRAPPING_H_
+#define DEJANET_SCENARIOS_SUBJECTS_WRAPPING_H_
 
 #include <cstdint>
 #include <string>
@@ -21,4 +21,4 @@ void WrapOutgoing(Connection& connection, Node& node, MqttTransport transport,
 
 }  // namespace dejanet
 
-#endif  // DEJANET_SCENARIOS_NODES_WRAPPING_H_
+#endif  // DEJANET_SCENARIOS_SUBJECTS_WRAPPING_H_

@@ -1,49 +1,35 @@
-#include "dejanet/scenarios/nodes/broker_node.h"
+#include "dejanet/scenarios/subjects/own.h"
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include "dejanet/core/broker/broker.h"
 #include "dejanet/core/mqtt/describe.h"
-#include "dejanet/scenarios/nodes/promises.h"
-#include "dejanet/scenarios/nodes/waits.h"
-#include "dejanet/scenarios/nodes/wrapping.h"
+#include "dejanet/model/specs/promises.h"
+#include "dejanet/scenarios/subjects/promises.h"
+#include "dejanet/scenarios/subjects/waits.h"
+#include "dejanet/scenarios/subjects/wrapping.h"
 
 namespace dejanet {
 namespace {
 
-constexpr Duration kDrainCheckGap = 10ms;
+using mqtt::BrokerSettings;
+
+constexpr Duration kDrainCheckGap = std::chrono::milliseconds(10);
 
 // In the order of DropCause.
 constexpr std::array kDropCauses = {"its queue is full",     "it expired",
                                     "it is too large",       "its session ended",
                                     "it may not receive it", "it has used its share of memory"};
 
-// The options that differ, with the limiters' full names.
-std::string DescribeChange(const BrokerSettings& before, const BrokerSettings& after) {
-  const auto by_name = [](BrokerSettings settings) {
-    settings.listeners = mqtt::ListenersOf(settings);
-    std::map<std::string, std::string> options;
-    std::string scope;
-    for (const auto& [name, value] : mqtt::ToOptions(settings)) {
-      if (name == "listener") scope = "listener." + value + ".";
-      options[name == "listener" ? "listener " + value : scope + name] =
-          name == "listener" ? "on" : value;
-    }
-    return options;
-  };
-  std::map<std::string, std::string> old_options = by_name(before);
-  std::string text;
-  for (const auto& [name, value] : by_name(after)) {
-    if (old_options[name] != value) text.append(", ").append(name).append(" ").append(value);
-    old_options.erase(name);
-  }
-  for (const auto& [name, value] : old_options) text.append(", ").append(name).append(" off");
-  return text.empty() ? "nothing changed" : text.substr(2);
-}
-
 // The start of a line of the log that names a client, or nothing for any other line.
-std::string SubjectOf(std::string_view line) {
+std::string ClientNamedIn(std::string_view line) {
   constexpr std::string_view kStart = "client \"";
   return line.starts_with(kStart) ? std::string(line.substr(0, line.find('"', kStart.size()))) : "";
 }
@@ -57,13 +43,67 @@ BrokerSettings ForSimulation(BrokerSettings settings) {
   return settings;
 }
 
-}  // namespace
+// This object outlives the node's crashes; the broker does not.
+class BrokerNode final : public BrokerSubject, private mqtt::BrokerListener {
+ public:
+  explicit BrokerNode(const BrokerAdapter::Arguments& arguments);
 
-BrokerNode::BrokerNode(FleetContext& context, std::string name, BrokerSettings settings)
-    : context_(&context), settings_(std::move(settings)) {
-  context.sim().AddNode(std::move(name), [this](Node& node) { Boot(node); });
-  set_certificate({});
-  context.sim().OnSettling([this] { warnings_.clear(); });
+  Node& node() const override { return *node_; }
+  bool started() const override { return wanted_; }
+  void Start() override;
+  void Stop() override;
+  void Update(const BrokerSettings& settings) override;
+  void SetCertificate(const CertificateSpec& certificate) override {
+    certificate_ = certificate;
+    if (certificate_.name.empty()) certificate_.name = node_->name();
+  }
+  uint64_t Backlog() const override;
+  uint64_t UnreadBacklog() const override;
+  std::string_view LastWarning(std::string_view client_id) const override;
+
+ private:
+  // The node's memory.
+  struct Process {
+    std::optional<mqtt::Broker> broker;
+    uint64_t refusals_counted = 0;
+    bool serving = false;
+  };
+
+  void Boot(Node& node);
+  void StopServing();
+  void ServeIfWanted();
+  void ApplySettings();
+  void DeclarePromises();
+  void DeclareLimits();
+
+  void StackLayers(Connection& connection, const mqtt::ListenerSettings& listener) override;
+  void OnEvent(const Connection& connection, const Event& event) override;
+  void OnLog(mqtt::LogLevel level, std::string_view line) override;
+  void OnDropped(std::string_view client_id, const mqtt::Outgoing& outgoing,
+                 mqtt::DropCause cause) override;
+
+  Testbed* testbed_;
+  BrokerObserver* observer_;
+  BrokerSettings settings_;
+  BrokerPromise promise_;
+  CertificateSpec certificate_;
+  std::vector<std::string> zones_;  // The monitor knows each by its place here.
+  // By port. One that an update closed stays, since its clients do and its zone may yet change.
+  std::map<uint16_t, mqtt::ListenerSettings> listeners_;
+  std::map<std::string, std::string> warnings_;  // The latest about each client.
+  Node* node_ = nullptr;
+  Process* process_ = nullptr;  // Valid while the node is up.
+  bool wanted_ = true;
+};
+
+BrokerNode::BrokerNode(const BrokerAdapter::Arguments& arguments)
+    : testbed_(&arguments.testbed),
+      observer_(&arguments.observer),
+      settings_(arguments.settings),
+      promise_(arguments.promise),
+      certificate_{.name = arguments.name} {
+  testbed_->sim().AddNode(arguments.name, [this](Node& node) { Boot(node); });
+  testbed_->sim().OnSettling([this] { warnings_.clear(); });
 }
 
 void BrokerNode::Boot(Node& node) {
@@ -79,11 +119,8 @@ void BrokerNode::Boot(Node& node) {
     return gauges;
   });
   DeclarePromises();
-  wanted_ ? ServeIfWanted() : context_->monitor().Stopped(context_->judge().At(node));
-}
-
-void BrokerNode::NoteUpdate(const BrokerSettings& settings) const {
-  node_->Note("settings updated: " + DescribeChange(settings_, settings));
+  if (!wanted_) testbed_->monitor().Stopped(testbed_->judge().At(node));
+  ServeIfWanted();
 }
 
 void BrokerNode::Update(const BrokerSettings& settings) {
@@ -101,17 +138,9 @@ void BrokerNode::Start() {
   node_->Run([this] { ServeIfWanted(); });
 }
 
-void BrokerNode::Restart() {
-  wanted_ = true;
-  node_->Run([this] {
-    StopServing();
-    ServeIfWanted();
-  });
-}
-
 void BrokerNode::StopServing() {
   if (!std::exchange(process_->serving, false)) return;
-  context_->monitor().Stopped(context_->judge().At(*node_));
+  testbed_->monitor().Stopped(testbed_->judge().At(*node_));
   process_->broker->Stop();
 }
 
@@ -121,7 +150,7 @@ void BrokerNode::ServeIfWanted() {
     DEJANET_CHECK(node_->loop().AddTimer(kDrainCheckGap, {}, [this] { ServeIfWanted(); }).ok());
     return;
   }
-  context_->monitor().Started(context_->judge().At(*node_));
+  testbed_->monitor().Started(testbed_->judge().At(*node_));
   process_->broker.emplace(node_->loop(), settings_, static_cast<mqtt::BrokerListener*>(this));
   process_->refusals_counted = 0;
   process_->serving = true;
@@ -131,30 +160,31 @@ void BrokerNode::ServeIfWanted() {
 void BrokerNode::ApplySettings() {
   if (!process_->serving) return;
   if (const absl::Status status = mqtt::Validate(settings_); !status.ok()) {
-    return context_->Misuse(*node_, std::string(status.message()));
+    return testbed_->Misuse(*node_, std::string(status.message()));
   }
   DeclarePromises();
   DeclareLimits();
   const absl::Status status = process_->broker->Update(ForSimulation(settings_));
-  if (!status.ok()) context_->Misuse(*node_, std::string(status.message()));
+  if (!status.ok()) testbed_->Misuse(*node_, std::string(status.message()));
 }
 
 void BrokerNode::DeclarePromises() {
-  std::vector<uint16_t> ports;
-  for (const auto& listener : mqtt::ListenersOf(settings_)) ports.push_back(listener.port);
-  context_->judge().AddBroker(*node_, PromiseOf(settings_), ports);
+  const BrokerPromise asked = specs::PromiseOf(settings_);
+  promise_.durability = asked.durability;
+  promise_.window = asked.window;
+  testbed_->judge().AddBroker(*node_, promise_, PortsOf(settings_));
 }
 
 void BrokerNode::DeclareLimits() {
-  MqttJudge& judge = context_->judge();
+  MqttJudge& judge = testbed_->judge();
   for (const auto& listener : mqtt::ListenersOf(settings_)) listeners_[listener.port] = listener;
   for (const auto& [port, listener] : listeners_) {
     if (std::ranges::count(zones_, listener.zone) == 0) zones_.push_back(listener.zone);
-    LimitsPromise limits = LimitsOf(settings_, listener);
+    LimitsPromise limits = specs::LimitsOf(settings_, listener);
     limits.zone = static_cast<uint32_t>(std::ranges::find(zones_, listener.zone) - zones_.begin());
     judge.monitor().LimitsUpdated(judge.At(*node_), judge.ListenerOf(*node_, port), limits);
   }
-  context_->AllowPause(LongestRefill(settings_, 0));
+  testbed_->AllowPause(LongestRefill(settings_, 0));
 }
 
 uint64_t BrokerNode::Backlog() const {
@@ -176,13 +206,9 @@ uint64_t BrokerNode::UnreadBacklog() const {
 }
 
 std::string_view BrokerNode::LastWarning(std::string_view client_id) const {
-  auto found = warnings_.find(SubjectOf("client " + mqtt::Quote(client_id)));
+  auto found = warnings_.find(ClientNamedIn("client " + mqtt::Quote(client_id)));
   if (found == warnings_.end()) found = warnings_.find("");
   return found == warnings_.end() ? std::string_view() : found->second;
-}
-
-void BrokerNode::Changed() const {
-  if (on_change_) on_change_();
 }
 
 void BrokerNode::StackLayers(Connection& connection, const mqtt::ListenerSettings& listener) {
@@ -193,13 +219,12 @@ void BrokerNode::OnEvent(const Connection& /*connection*/, const Event& event) {
   if (!Is<event::Accept>(event)) return;
   const uint64_t refusals = process_->broker->stats().connections_refused;
   if (std::exchange(process_->refusals_counted, refusals) == refusals) return;
-  ++stats_.refusals;
-  Changed();
+  observer_->OnRefused();
 }
 
 void BrokerNode::OnLog(mqtt::LogLevel level, std::string_view line) {
   node_->Note(line);
-  if (level == mqtt::LogLevel::kWarning) warnings_[SubjectOf(line)] = line;
+  if (level == mqtt::LogLevel::kWarning) warnings_[ClientNamedIn(line)] = line;
 }
 
 void BrokerNode::OnDropped(std::string_view client_id, const mqtt::Outgoing& outgoing,
@@ -208,11 +233,21 @@ void BrokerNode::OnDropped(std::string_view client_id, const mqtt::Outgoing& out
   node_->Note("dropped " + Mention(message) + " for " + std::string(client_id) + ": " +
               kDropCauses[static_cast<size_t>(cause)]);
   if (cause != mqtt::DropCause::kSessionEnded) {
-    context_->monitor().MessageDropped(context_->judge().At(*node_), client_id, message,
+    testbed_->monitor().MessageDropped(testbed_->judge().At(*node_), client_id, message,
                                        cause == mqtt::DropCause::kQueueFull);
   }
-  ++stats_.dropped;
-  Changed();
+  observer_->OnDropped();
+}
+
+}  // namespace
+
+BrokerAdapter OwnBroker() {
+  return {.kind = "dejanet's broker",
+          .capabilities = {.stops = true, .takes_settings = true, .takes_updates = true},
+          .promise = {.conduct = Conduct::kDejanet},
+          .make = [](const BrokerAdapter::Arguments& arguments) -> BrokerSubject& {
+            return arguments.testbed.sim().Make<BrokerNode>(arguments);
+          }};
 }
 
 }  // namespace dejanet

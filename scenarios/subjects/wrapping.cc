@@ -1,4 +1,4 @@
-#include "dejanet/scenarios/nodes/wrapping.h"
+#include "dejanet/scenarios/subjects/wrapping.h"
 
 #include <map>
 #include <string>

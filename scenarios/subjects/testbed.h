@@ -1,7 +1,7 @@
-// What the nodes of one fleet share.
+// What the subjects of one run share: the Sim, the judge, and what sets the settle limit.
 
-#ifndef DEJANET_SCENARIOS_NODES_CONTEXT_H_
-#define DEJANET_SCENARIOS_NODES_CONTEXT_H_
+#ifndef DEJANET_SCENARIOS_SUBJECTS_TESTBED_H_
+#define DEJANET_SCENARIOS_SUBJECTS_TESTBED_H_
 
 #include <algorithm>
 #include <chrono>
@@ -11,7 +11,6 @@
 #include <string_view>
 #include <utility>
 
-#include "dejanet/core/mqtt/outbound_window.h"
 #include "dejanet/scenarios/client_settings.h"
 #include "dejanet/scenarios/mqtt_judge.h"
 #include "dejanet/sim/sim.h"
@@ -20,9 +19,9 @@ namespace dejanet {
 
 inline constexpr char kQueuePlot[] = "Queue depth (messages)";
 
-class FleetContext {
+class Testbed {
  public:
-  explicit FleetContext(Sim& sim) : sim_(&sim), judge_(&sim.Make<MqttJudge>(sim)) {
+  explicit Testbed(Sim& sim) : sim_(&sim), judge_(&sim.Make<MqttJudge>(sim)) {
     sim.OnSettling([this] { settling_ = true; });
   }
 
@@ -85,10 +84,6 @@ class FleetContext {
   bool left_out_steps_ = false;
 };
 
-inline MessageView ViewOf(const mqtt::Outgoing& outgoing) {
-  return {outgoing.message.topic(), outgoing.message.payload(), static_cast<uint8_t>(outgoing.qos)};
-}
-
 // A few words that tell one message from another on the timeline.
 inline std::string Mention(const MessageView& message) {
   constexpr size_t kLongest = 40;
@@ -99,4 +94,4 @@ inline std::string Mention(const MessageView& message) {
 
 }  // namespace dejanet
 
-#endif  // DEJANET_SCENARIOS_NODES_CONTEXT_H_
+#endif  // DEJANET_SCENARIOS_SUBJECTS_TESTBED_H_

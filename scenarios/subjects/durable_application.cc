@@ -1,4 +1,4 @@
-#include "dejanet/scenarios/nodes/durable_application.h"
+#include "dejanet/scenarios/subjects/durable_application.h"
 
 namespace dejanet {
 namespace {
@@ -20,10 +20,10 @@ Error DurableApplication::Open(mqtt::ClientJournal& journal) {
   return Error::kNone;
 }
 
-void DurableApplication::Commit(const Happening& happening) {
+void DurableApplication::Commit(const MessageReport& report) {
   journal_->Append(kCountRecord, {applied_ + pending_.size() + 1});
-  pending_.push_back({happening, std::string(happening.message.topic),
-                      std::string(happening.message.payload), journal_->journal().ticket()});
+  pending_.push_back({report, std::string(report.message.topic),
+                      std::string(report.message.payload), journal_->journal().ticket()});
 }
 
 Error DurableApplication::Restore(Record record) {
@@ -40,9 +40,9 @@ void DurableApplication::OnCommitted(Error /*error*/) {
     Pending next = std::move(pending_.front());
     pending_.pop_front();
     ++applied_;
-    next.happening.message.topic = next.topic;
-    next.happening.message.payload = next.payload;
-    apply_(next.happening);
+    next.report.message.topic = next.topic;
+    next.report.message.payload = next.payload;
+    apply_(next.report);
   }
 }
 

@@ -1,7 +1,7 @@
 // How long a correct fleet may go without visible progress, for its limiters and its links.
 
-#ifndef DEJANET_SCENARIOS_NODES_WAITS_H_
-#define DEJANET_SCENARIOS_NODES_WAITS_H_
+#ifndef DEJANET_SCENARIOS_SUBJECTS_WAITS_H_
+#define DEJANET_SCENARIOS_SUBJECTS_WAITS_H_
 
 #include <cstdint>
 
@@ -22,4 +22,4 @@ Duration LongestTransfer(const LinkOptions& link, uint64_t size);
 
 }  // namespace dejanet
 
-#endif  // DEJANET_SCENARIOS_NODES_WAITS_H_
+#endif  // DEJANET_SCENARIOS_SUBJECTS_WAITS_H_

@@ -1,28 +1,29 @@
-// A node that runs dejanet's client. This object outlives the node's crashes; the client does not.
+// What a fleet keeps about one client, whatever code it runs: its workload, its subscriptions and
+// what it has been through. All of that outlives the node's crashes.
 
-#ifndef DEJANET_SCENARIOS_NODES_CLIENT_NODE_H_
-#define DEJANET_SCENARIOS_NODES_CLIENT_NODE_H_
+#ifndef DEJANET_SCENARIOS_MEMBERS_CLIENT_MEMBER_H_
+#define DEJANET_SCENARIOS_MEMBERS_CLIENT_MEMBER_H_
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "dejanet/core/client/client.h"
+#include "dejanet/core/client/backoff.h"
 #include "dejanet/scenarios/client_settings.h"
-#include "dejanet/scenarios/nodes/context.h"
-#include "dejanet/scenarios/nodes/durable_application.h"
+#include "dejanet/scenarios/subjects/subject.h"
 
 namespace dejanet {
 
-class ClientNode final : private mqtt::ClientListener {
+class ClientMember final : private ClientObserver {
  public:
   // The settings have their host and port filled in.
-  ClientNode(FleetContext& context, std::string name, ClientSettings settings);
+  ClientMember(Testbed& testbed, std::string name, ClientSettings settings,
+               const ClientAdapter& adapter);
 
+  // Each is a step, as is each message of a series.
   void Subscribe(std::string filter, Qos qos);
   void Unsubscribe(std::string filter);
   void Publish(AppMessage message);
@@ -30,11 +31,9 @@ class ClientNode final : private mqtt::ClientListener {
   void Stop();
   void Start();
 
+  ClientSubject& subject() const { return *subject_; }
   Node& node() const { return *node_; }
-  std::string_view client_id() const {
-    return settings_.client_id.empty() ? node_->name() : settings_.client_id;
-  }
-  bool started() const { return wanted_; }
+  std::string_view client_id() const { return ClientIdOf(*settings_, node_->name()); }
   bool connected() const { return connected_; }
   const std::vector<AppMessage>& received() const { return received_; }
   const ClientStats& stats() const { return stats_; }
@@ -48,54 +47,40 @@ class ClientNode final : private mqtt::ClientListener {
   std::string DescribeBacklog() const;
 
  private:
-  class Process;
   class Series;
-  enum class Phase : uint8_t { kStopped, kRunning, kStopping };
   struct Subscription {
     std::string filter;
     Qos qos;
   };
 
-  Moment At() const { return context_->judge().At(*node_); }
-  mqtt::ClientOptions Options() const;
-  void Boot(Node& node);
-  void OnCrash();
-  void StartIfWanted();
+  bool CheckTakesCommands() const;
   void CheckRequest(Error error, std::string_view filter) const;
   void PublishStamped(const Publishing& series, uint64_t index);
   void Send(const MessageView& message, bool retain);
-  void ReportAccepted();
-  using Happening = DurableApplication::Happening;
-  void Report(const Happening& happening);
-  void Apply(const Happening& happening);
   void Deliver(const MessageView& message, bool retain);
   void Drop(const MessageView& message, std::string_view cause);
   void Changed() const;
   void PaceEndlessRetries();
 
-  void StackLayers(Connection& connection) override;
-  void OnConnectionEvent(Connection& connection, const Event& event) override;
-  void OnConnected(const mqtt::Connack& connack) override;
+  void OnBoot(Node& node, ClientCommands& commands) override;
+  void OnCrash() override;
+  void OnAttempt() override;
+  void OnConnected(bool session_present) override;
   void OnDisconnected(const mqtt::Ending& ending) override;
-  void OnStopped(const mqtt::Ending& ending) override;
-  void OnMessage(const mqtt::Publish& message) override;
-  void OnPublished(const mqtt::Outgoing& message) override;
-  void OnPublishFailed(const mqtt::Outgoing& message, mqtt::PublishFailure failure,
-                       mqtt::Reason reason) override;
+  void OnGaveUp(const mqtt::Ending& ending) override;
   void OnSubscribed(std::string_view filter, mqtt::Reason reason) override;
+  void OnReport(const MessageReport& report) override;
 
-  FleetContext* context_;
+  Testbed* testbed_;
   Node* node_ = nullptr;
-  mqtt::Client* client_ = nullptr;        // While the node is up.
-  const MessageView* offered_ = nullptr;  // During a call to publish, until it is reported.
+  ClientCommands* commands_ = nullptr;  // While the node is up, if it takes any.
   uint64_t stamps_ = 0;
   uint32_t fruitless_connections_ = 0;  // In a row, since the faults healed.
-  Phase phase_ = Phase::kStopped;
-  bool wanted_ = false;
   bool connected_ = false;
-  std::unique_ptr<DurableApplication> durable_;  // With persistence.
+  Capabilities capabilities_;
   ClientStats stats_;
-  const ClientSettings& settings_;
+  const ClientSettings* settings_ = nullptr;
+  ClientSubject* subject_ = nullptr;
   mqtt::Backoff longest_wait_;    // Follows the client's own backoff, without the jitter.
   std::string_view last_ending_;  // Why its latest connection or attempt ended. A literal.
   std::vector<Subscription> subscriptions_;
@@ -106,4 +91,4 @@ class ClientNode final : private mqtt::ClientListener {
 
 }  // namespace dejanet
 
-#endif  // DEJANET_SCENARIOS_NODES_CLIENT_NODE_H_
+#endif  // DEJANET_SCENARIOS_MEMBERS_CLIENT_MEMBER_H_

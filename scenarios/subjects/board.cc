@@ -1,9 +1,9 @@
-#include "dejanet/scenarios/nodes/firmware_node.h"
+#include "dejanet/scenarios/subjects/board.h"
 
 #include <algorithm>
 #include <chrono>
 
-#include "dejanet/scenarios/nodes/promises.h"
+#include "dejanet/scenarios/subjects/promises.h"
 
 namespace dejanet {
 namespace {
@@ -14,8 +14,9 @@ constexpr Duration kQuiet = std::chrono::seconds(1);
 constexpr Duration kModemLag = std::chrono::milliseconds(100);
 
 ClientPromise PromiseOf(const FirmwareSettings& settings) {
-  ClientPromise promise =
-      settings.promise ? dejanet::PromiseOf(*settings.promise) : ClientPromise();
+  ClientPromise promise = settings.promise
+                              ? WithSettings({.conduct = Conduct::kDejanet}, *settings.promise)
+                              : ClientPromise();
   promise.reports_application_events = false;
   // The modem gives connections up for reasons of its own.
   promise.ping_timeout = kForever;
@@ -32,25 +33,37 @@ struct Probe final : Verdicts {
 
 }  // namespace
 
-hw::BoardNode& FleetFirmware::board() const { return firmware_->board(); }
-
-void FleetFirmware::KeepOnUntil(std::function<bool()> condition) const {
-  firmware_->KeepOnUntil(std::move(condition));
+ClientAdapter BoardClient(std::shared_ptr<const hw::Image> image,
+                          const FirmwareSettings& settings) {
+  return {.kind = "firmware",
+          .capabilities = {.hardware = true},
+          .promise = PromiseOf(settings),
+          .make = [image = std::move(image),
+                   settings](const ClientAdapter::Arguments& arguments) -> ClientSubject& {
+            return arguments.testbed.sim().Make<BoardSubject>(arguments, image, settings);
+          }};
 }
 
-FirmwareNode::FirmwareNode(FleetContext& context, std::string name,
+BoardSubject::BoardSubject(const ClientAdapter::Arguments& arguments,
                            std::shared_ptr<const hw::Image> image, const FirmwareSettings& settings)
-    : context_(&context),
+    : testbed_(&arguments.testbed),
       settle_(settings.settle),
-      board_(context.sim(), std::move(name), std::move(image),
-             {settings.label, settings.host, settings.handle_faults}) {
-  context.judge().AddClient(board_.node(), PromiseOf(settings), settings.port);
-  context.sim().OnSettling([this] { WindDown(context_->sim().now()); });
+      started_(arguments.settings.start),
+      board_(testbed_->sim(), arguments.name, std::move(image),
+             {settings.label, arguments.settings.host, settings.handle_faults}) {
+  testbed_->judge().AddClient(board_.node(), arguments.promise, arguments.settings.port);
+  testbed_->sim().OnSettling([this] { WindDown(testbed_->sim().now()); });
+  if (!started_) board_.node().CutPower();
+}
+
+void BoardSubject::Start() {
+  started_ = true;
+  testbed_->sim().faults().Boot(node());
 }
 
 // Each board is judged at a quiet moment of its own, since a large fleet never has one in common.
-void FirmwareNode::WindDown(Time healed) {
-  Sim& sim = context_->sim();
+void BoardSubject::WindDown(Time healed) {
+  Sim& sim = testbed_->sim();
   const hw::Modem* modem = board_.modem();
   const bool quiet =
       modem == nullptr || sim.now() - std::max(healed, modem->last_traffic()) >= kQuiet;
@@ -58,16 +71,16 @@ void FirmwareNode::WindDown(Time healed) {
   if (!done && sim.now() - healed < settle_) {
     return sim.After(kCheckGap, [this, healed] { WindDown(healed); });
   }
-  if (quiet) context_->monitor().Settled(context_->judge().At(board_.node()));
+  if (quiet) testbed_->monitor().Settled(testbed_->judge().At(board_.node()));
   if (sim.violation()) return;
   board_.node().Note(quiet ? "is switched off"
                            : "is switched off; it was never quiet, so what it owes is not judged");
   board_.node().Crash();
 }
 
-bool FirmwareNode::OwesNothing() const {
+bool BoardSubject::OwesNothing() const {
   Probe probe;
-  context_->monitor().Settled({board_.node().index(), board_.node().Now(), probe});
+  testbed_->monitor().Settled({board_.node().index(), board_.node().Now(), probe});
   return !probe.broken && std::ranges::all_of(conditions_, [](const auto& met) { return met(); });
 }
 

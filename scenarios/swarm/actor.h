@@ -1,0 +1,71 @@
+// A party to a swarm run, on a node of its own. It outlives the node's crashes.
+
+#ifndef DEJANET_SCENARIOS_SWARM_ACTOR_H_
+#define DEJANET_SCENARIOS_SWARM_ACTOR_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "dejanet/scenarios/subjects/subject.h"
+#include "dejanet/scenarios/swarm/client_driver.h"
+#include "dejanet/scenarios/swarm/peer.h"
+
+namespace dejanet::swarm {
+
+// Called at each boot of a client's node. Such a client is not judged.
+using ClientMaker = std::function<std::unique_ptr<Peer>(Node&, const ClientSetup&)>;
+
+class Actor final : private Witness {
+ public:
+  // A scripted broker. `marks` hears of the corners that it reaches.
+  Actor(Testbed& testbed, Witness& marks, const std::string& name, const Setup& setup);
+  // A client: from `make_client` if that is set, or else scripted, or `adapter`'s if it is real.
+  Actor(Testbed& testbed, Witness& marks, ClientSetup client, const Node& broker,
+        MqttTransport transport, const ClientAdapter& adapter, const ClientMaker& make_client);
+
+  Node& node() const { return *node_; }
+  void Take(const Action& action);
+  void Cooperate();
+  uint64_t Backlog() const { return node_->up() && !node_->stalled() ? peer_->Backlog() : 1; }
+
+  // A pause in reading makes it time out and send its message again. With no name it takes nothing
+  // over, and a broker cannot see a paused connection close, so each copy waits for tokens too.
+  bool OutrunsZones() const;
+
+ private:
+  class Driver final : public ClientDriver {
+   public:
+    explicit Driver(Actor& actor) : ClientDriver(actor), actor_(&actor) {}
+    void OnBoot(Node& node, ClientCommands& commands) override;
+
+   private:
+    Actor* actor_;
+  };
+
+  const ClientSettings& Settings() const;
+  void Introduce(Node& node);
+  void Keep(std::unique_ptr<Peer> peer);
+  void Begin(Peer& peer);
+
+  void StackLayers(Connection& connection) override;
+  void Note(std::string_view text) override { node_->Note(text); }
+  void Reached(Corner corner) override { marks_->Reached(corner); }
+
+  Testbed* testbed_;
+  Witness* marks_;
+  ClientSetup client_;
+  std::string host_;
+  MqttTransport transport_ = MqttTransport::kTcp;
+  std::unique_ptr<Driver> driver_;  // These two for a client under test.
+  ClientSubject* subject_ = nullptr;
+  Node* node_ = nullptr;
+  Peer* peer_ = nullptr;  // Valid while the node is up.
+  bool cooperating_ = false;
+};
+
+}  // namespace dejanet::swarm
+
+#endif  // DEJANET_SCENARIOS_SWARM_ACTOR_H_
