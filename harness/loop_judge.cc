@@ -39,7 +39,7 @@ class LoopJudge final : private Verdicts, public LoopWatch {
 
 void JudgeLoops(Sim& sim) {
   auto& judges = sim.Make<std::vector<std::weak_ptr<LoopJudge>>>();
-  sim.ObserveLoops([&judges](Node& node) {
+  sim.engine().ObserveLoops([&judges](Node& node) {
     Allocator* memory = &node.host().allocator();
     std::shared_ptr<LoopJudge> judge(memory->New<LoopJudge>(node),
                                      [memory](LoopJudge* old) { memory->Delete(old); });

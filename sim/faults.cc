@@ -103,7 +103,7 @@ FaultOptions FaultOptions::WithHardware() const {
 void Faults::Enable(FaultOptions options) {
   options_ = std::move(options);
   ++enablings_;
-  sim_->world().ClearOdds();
+  sim_->engine().ClearOdds();
   sim_->choices().set_cause({});
   if (options_.delays) EnablePerOperation(Fault::kDelay, 50);
   if (options_.splits) {
@@ -182,7 +182,7 @@ uint64_t Faults::DrawIntensity(Fault fault) {
 }
 
 void Faults::EnablePerOperation(Fault fault, uint32_t one_in) {
-  sim_->world().SetOdds(fault, {static_cast<uint32_t>(DrawIntensity(fault)), one_in});
+  sim_->engine().SetOdds(fault, {static_cast<uint32_t>(DrawIntensity(fault)), one_in});
 }
 
 void Faults::EnableTimed(Fault fault) {
@@ -254,17 +254,17 @@ void Faults::DriftClocks() {
         static_cast<int32_t>(sim_->choices().Maybe("drift", node.id(), chance, 2 * kMostDriftPpm));
     if (draw == 0) continue;
     const int32_t ppm = draw % 2 == 0 ? -draw / 2 : (draw + 1) / 2;
-    sim_->world().Struck(Fault::kDrift, i, kNoNode, std::to_string(ppm) + " ppm");
+    sim_->engine().Struck(Fault::kDrift, i, kNoNode, std::to_string(ppm) + " ppm");
     node.SetDrift(ppm);
   }
 }
 
 void Faults::Boot(Node& node) {
   if (node.up()) return;
-  const uint64_t ms_to_wrap = sim_->world().Roll(Fault::kTickWrap, node.id(), kMostMsBeforeWrap);
+  const uint64_t ms_to_wrap = sim_->engine().Roll(Fault::kTickWrap, node.id(), kMostMsBeforeWrap);
   if (ms_to_wrap == 0) return node.Boot();
-  sim_->world().Struck(Fault::kTickWrap, node.index(), kNoNode,
-                       "in " + DurationText(milliseconds(ms_to_wrap)));
+  sim_->engine().Struck(Fault::kTickWrap, node.index(), kNoNode,
+                        "in " + DurationText(milliseconds(ms_to_wrap)));
   node.Boot(milliseconds((uint64_t{1} << 32) - ms_to_wrap));
 }
 
@@ -280,9 +280,9 @@ void Faults::Cut(Node& node, Node* other, Duration duration, Direction direction
   const char* what = direction == Direction::kBoth      ? ""
                      : direction == Direction::kInbound ? "receives nothing "
                                                         : "sends nothing ";
-  sim_->world().Struck(direction == Direction::kBoth ? Fault::kPartition : Fault::kOneWayPartition,
-                       node.index(), other == nullptr ? kNoNode : other->index(),
-                       what + ("for " + DurationText(duration)));
+  sim_->engine().Struck(direction == Direction::kBoth ? Fault::kPartition : Fault::kOneWayPartition,
+                        node.index(), other == nullptr ? kNoNode : other->index(),
+                        what + ("for " + DurationText(duration)));
   const auto change = [this, near = &node.host(), far = other == nullptr ? nullptr : &other->host(),
                        direction](void (Network::*operation)(Host*, Host*)) {
     if (direction != Direction::kInbound) (sim_->network().*operation)(near, far);
@@ -299,7 +299,7 @@ void Faults::Disconnect(Node& node, Fault fault) {
   if (connections.empty()) return;
   StreamEnd& end =
       *connections[sim_->choices().Uniform("connection", node.id(), connections.size() - 1)];
-  sim_->world().Struck(fault, node.index(), end.far().host->index());
+  sim_->engine().Struck(fault, node.index(), end.far().host->index());
   if (fault == Fault::kReset) return end.Reset();
   end.Sever();
 }
@@ -313,13 +313,13 @@ void Faults::CutPowerAtWrite(Node& node, uint64_t n, Duration down_for) {
 }
 
 void Faults::FillDisk(Node& node, Duration duration) {
-  sim_->world().Struck(Fault::kDiskFull, node.index(), kNoNode, "for " + DurationText(duration));
+  sim_->engine().Struck(Fault::kDiskFull, node.index(), kNoNode, "for " + DurationText(duration));
   node.disk().FillUntil(After(sim_->now(), duration));
 }
 
 void Faults::Kill(Node& node, Fault fault, Duration down_for) {
   if (!node.up()) return;
-  sim_->world().Struck(fault, node.index(), kNoNode, "down for " + DurationText(down_for));
+  sim_->engine().Struck(fault, node.index(), kNoNode, "down for " + DurationText(down_for));
   if (fault == Fault::kCrash) {
     node.Crash();
   } else {
@@ -333,7 +333,7 @@ void Faults::Kill(Node& node, Fault fault, Duration down_for) {
 
 void Faults::Stall(Node& node, Duration duration) {
   if (!node.up() || node.stalled() || node.hardware() != nullptr) return;
-  sim_->world().Struck(Fault::kStall, node.index(), kNoNode, "for " + DurationText(duration));
+  sim_->engine().Struck(Fault::kStall, node.index(), kNoNode, "for " + DurationText(duration));
   node.Stall(duration);
 }
 
@@ -341,14 +341,14 @@ void Faults::StepClock(Node& node, Duration by) {
   // Linux promises a program that its monotonic clock never goes back.
   if (node.hardware() != nullptr || (node.machine() != nullptr && by < Duration::zero())) return;
   by = Bounded(by, node.Now() - sim_->now());
-  sim_->world().Struck(Fault::kClockStep, node.index(), kNoNode, "by " + DurationText(by));
+  sim_->engine().Struck(Fault::kClockStep, node.index(), kNoNode, "by " + DurationText(by));
   node.StepClock(by);
 }
 
 void Faults::StepWallClock(Node& node, Duration by) {
   const WallTime true_date(NodeClock::kWallEpoch + sim_->now().time_since_epoch());
   by = Bounded(by, node.host().WallNow() - true_date);
-  sim_->world().Struck(Fault::kWallClockStep, node.index(), kNoNode, "by " + DurationText(by));
+  sim_->engine().Struck(Fault::kWallClockStep, node.index(), kNoNode, "by " + DurationText(by));
   node.StepWallClock(by);
 }
 

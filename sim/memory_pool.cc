@@ -5,7 +5,7 @@
 #include <new>
 #include <utility>
 
-#include "dejanet/core/base/prefetch.h"
+#include "dejanet/sim/prefetch.h"
 
 extern "C" [[gnu::weak]] void __asan_init();  // NOLINT(*-reserved-identifier,*-naming,cert-dcl*)
 

@@ -1,9 +1,9 @@
 #include "dejanet/sim/node.h"
 
 #include "dejanet/core/base/check.h"
-#include "dejanet/core/base/prefetch.h"
 #include "dejanet/sim/disk.h"
 #include "dejanet/sim/machine.h"
+#include "dejanet/sim/prefetch.h"
 #include "dejanet/sim/sim.h"
 
 namespace dejanet {
@@ -11,9 +11,9 @@ namespace dejanet {
 using EventKind = TraceEvent::Kind;
 
 Node::Node(Sim& sim, std::string name, BootFunction boot)
-    : world_(&sim.world()),
-      nearby_({&nearby_bytes_[0], kNearbyBytes}, sim.world().memory()),
-      host_(sim.world(), sim.network(), std::move(name), *this, nearby_),
+    : world_(&sim.engine()),
+      nearby_({&nearby_bytes_[0], kNearbyBytes}, sim.engine().memory()),
+      host_(sim.engine(), sim.network(), std::move(name), *this, nearby_),
       sim_(&sim),
       boot_(std::move(boot)) {}
 
@@ -32,7 +32,7 @@ void Node::Boot(Duration uptime) {
   host_.SetPowered(true);
   host_.clock().StepMonotonic(Time(uptime) - Now());
   world_->trace().Add({.kind = EventKind::kBoot, .node = index()});
-  loop_observer_ = sim_->MakeLoopObserver(*this);
+  loop_observer_ = sim_->engine().MakeLoopObserver(*this);
   loop_.emplace(host_, loop_observer_.get());
   polling_ = true;
   boot_(*this);
@@ -96,9 +96,8 @@ uint64_t Node::CountStep(const Name& kind) const {
 
 void Node::Prefetch(int hops) const {
   if (hops == 0) return PrefetchBetween(this, nearby_bytes_);
-  if (hops == 1) PrefetchBytes(companion_.data(), companion_.size());
-  if (hops == 2) nearby_.Prefetch();
   if (hops == 1) host_.PrefetchLatestStream();
+  if (hops == 2) nearby_.Prefetch();
 }
 
 void Node::WakeUp::OnDue() {
@@ -121,7 +120,8 @@ void Node::OnDue() {
   if (machine_ != nullptr) return PollMachine();
   loop_->Poll(Duration::zero());
   polling_ = false;
-  crash_pending_ ? Discard() : ScheduleNextPoll();
+  if (crash_pending_) return Discard();
+  ScheduleNextPoll();
 }
 
 void Node::PollMachine() {

@@ -13,7 +13,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -104,17 +103,10 @@ class Node final : private Schedulable {
   void StepWallClock(Duration by) { host_.clock().StepWall(by); }
   void SetDrift(int32_t ppm);
 
-  // For Sim::BeginStep(): the ordinal of its next step of this kind.
-  uint64_t CountStep(const Name& kind) const;
-
-  // For speed alone: names an object outside the node's memory that its code often uses.
-  template <class T>
-  void PrefetchWith(const T& object) {
-    companion_ = std::as_bytes(std::span(&object, 1));
-  }
-  void Prefetch(int hops) const override;
-
  private:
+  friend class Sim;
+  friend class PeriodicAction;
+
   // Its timers' next deadline, or the end of its stall.
   class WakeUp final : public Schedulable {
    public:
@@ -132,11 +124,14 @@ class Node final : private Schedulable {
   };
 
   // Room for a typical client, its connection and a message in flight.
-  static constexpr size_t kNearbyBytes = 2176;
+  static constexpr size_t kNearbyBytes = 2240;
 
   void OnDue() override;
+  void Prefetch(int hops) const override;
   void Stop(bool powered);
   void Discard();
+  // The ordinal of its next step of this kind.
+  uint64_t CountStep(const Name& kind) const;
   void PollMachine();
   void ScheduleNextPoll();
 
@@ -148,7 +143,6 @@ class Node final : private Schedulable {
   bool polling_ = false;
   bool crash_pending_ = false;
   std::vector<std::function<void()>> deferred_;
-  std::span<const std::byte> companion_;
   NearbyMemory nearby_;
   mutable Vector<StepCount> steps_{nearby_};
   Host host_;

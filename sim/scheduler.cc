@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "dejanet/core/base/check.h"
-#include "dejanet/core/base/prefetch.h"
+#include "dejanet/sim/prefetch.h"
 
 namespace dejanet {
 namespace {

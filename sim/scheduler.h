@@ -1,5 +1,5 @@
-// The virtual clock, which jumps from one event to the next. Events at one instant run in the
-// order in which they were scheduled.
+// Internal. The virtual clock, which jumps from one event to the next. Events at one instant run in
+// the order in which they were scheduled.
 
 #ifndef DEJANET_SIM_SCHEDULER_H_
 #define DEJANET_SIM_SCHEDULER_H_
@@ -20,7 +20,7 @@ namespace dejanet {
 class Schedulable {
  public:
   virtual void OnDue() = 0;
-  // It is nearly due, and its first two cache lines are at hand. See core/base/prefetch.h.
+  // It is nearly due, and its first two cache lines are at hand. See sim/prefetch.h.
   virtual void Prefetch(int /*hops*/) const {}
 
   bool scheduled() const { return order_ != 0; }
@@ -82,7 +82,8 @@ class Scheduler {
     *queued = {due, order_, &target};
   }
   void AppendIfInOrder(Deque<Queued>& queue, Schedulable& target, Time due) {
-    queue.empty() || due >= queue.back().due ? Append(queue, target, due) : Schedule(target, due);
+    if (queue.empty() || due >= queue.back().due) return Append(queue, target, due);
+    Schedule(target, due);
   }
   // Of the two that are in order of time.
   Deque<Queued>& EarlierQueue();

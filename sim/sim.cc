@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "dejanet/core/base/prefetch.h"
 #include "dejanet/os/text.h"
+#include "dejanet/sim/prefetch.h"
 
 namespace dejanet {
 namespace {
@@ -22,11 +22,11 @@ std::string Explain(const auto& backlogs, std::string otherwise) {
 
 }  // namespace
 
-Sim::Sim(ChoiceSource& source) : world_(source), network_(world_), faults_(*this) {}
+Sim::Sim(ChoiceSource& source) : engine_(source), network_(engine_), faults_(*this) {}
 
 Sim::~Sim() {
-  world_.trace().DropObservers();
-  world_.ClearOdds();
+  engine_.trace().DropObservers();
+  engine_.ClearOdds();
   for (size_t i = 0; i < nodes_.size(); ++i) {
     nodes_[i].set_machine(nullptr);  // Or it would run on, up to the present.
     nodes_[i].CutPower();
@@ -35,31 +35,22 @@ Sim::~Sim() {
 
 Node& Sim::AddNode(std::string name, Node::BootFunction boot) {
   Node& node = nodes_.Add(*this, std::move(name), std::move(boot));
-  world_.scheduler().set_crowded(nodes_.size() >= kCrowd);
+  engine_.scheduler().set_crowded(nodes_.size() >= kCrowd);
   faults_.Boot(node);
   return node;
 }
 
-std::shared_ptr<LoopObserver> Sim::MakeLoopObserver(Node& node) const {
-  return loop_observers_ ? loop_observers_(node) : nullptr;
-}
-
-void Sim::BeginWork(Duration length) {
-  world_.AddWork(1);
-  last_action_due_ = std::max(last_action_due_, dejanet::After(now(), length));
-}
-
 void Sim::After(Duration delay, std::function<void()> action) {
-  BeginWork(delay);
-  world_.scheduler().Post(dejanet::After(now(), delay), [this, action = std::move(action)] {
+  engine_.BeginWork(delay);
+  engine_.scheduler().Post(dejanet::After(now(), delay), [this, action = std::move(action)] {
     choices().set_cause({});
-    EndWork();
+    engine_.EndWork();
     action();
   });
 }
 
 void Sim::InBackground(Duration delay, std::function<void()> action) {
-  world_.scheduler().Post(dejanet::After(now(), delay), [this, action = std::move(action)] {
+  engine_.scheduler().Post(dejanet::After(now(), delay), [this, action = std::move(action)] {
     choices().set_cause({});
     action();
   });
@@ -75,28 +66,6 @@ bool Sim::BeginStep(const Node& node, Name kind) {
   return true;
 }
 
-void Sim::Sometimes(Name name, bool condition) {
-  auto mark = std::partition_point(marks_.begin(), marks_.end(), [&](const auto& known) {
-    return known.first.hash() < name.hash();
-  });
-  if (mark == marks_.end() || mark->first.hash() != name.hash())
-    mark = marks_.emplace(mark, name, false);
-  mark->second = mark->second || condition;
-}
-
-std::vector<std::pair<std::string_view, bool>> Sim::Marks() const {
-  std::vector<std::pair<std::string_view, bool>> marks;
-  marks.reserve(marks_.size());
-  for (const auto& [name, reached] : marks_) marks.emplace_back(name.text(), reached);
-  return marks;
-}
-
-Peaks Sim::ReadPeaks() const {
-  Peaks peaks;
-  for (const auto& reader : peak_readers_) reader(peaks);
-  return peaks;
-}
-
 void Sim::Fail(std::string_view rule, std::string detail) {
   if (violation_ || std::ranges::count(waived_, rule) > 0) return;
   violation_ = {std::string(rule), std::move(detail), now()};
@@ -108,35 +77,36 @@ void Sim::GiveUp(std::string_view label, std::string detail) {
 }
 
 bool Sim::RunNext(Time limit) {
-  if (violation_ || !world_.scheduler().RunNext(limit)) return false;
-  if (++events_ >= next_spin_check_) CheckForSpin();
+  if (violation_ || !engine_.RunNext(limit)) return false;
+  if (engine_.events() >= next_spin_check_) CheckForSpin();
   return true;
 }
 
 // Over a window and not at one instant, so that creeping on by nanoseconds is caught too.
 void Sim::CheckForSpin() {
+  const uint64_t events = engine_.events();
   const uint64_t allowance = 500'000 + 200 * (nodes_.size() + network_.stream_count());
   if (now() < last_spin_check_ + kSpinWindow) {
     // The world may have grown since the allowance was set.
-    if (events_ < last_spin_events_ + allowance) {
+    if (events < last_spin_events_ + allowance) {
       next_spin_check_ = last_spin_events_ + allowance;
       return;
     }
     waived_.clear();  // Or the run would never end.
-    return Fail(kSpinRule, std::to_string(events_ - last_spin_events_) + " events ran within " +
+    return Fail(kSpinRule, std::to_string(events - last_spin_events_) + " events ran within " +
                                DurationText(kSpinWindow) +
                                " of virtual time: some code keeps itself busy without waiting");
   }
   last_spin_check_ = now();
-  last_spin_events_ = events_;
-  next_spin_check_ = events_ + allowance;
+  last_spin_events_ = events;
+  next_spin_check_ = events + allowance;
 }
 
 void Sim::RunTo(Time end) {
-  running_to_ = end;
+  engine_.set_running_to(end);
   while (RunNext(end)) {
   }
-  if (!violation_) world_.scheduler().AdvanceTo(end);
+  if (!violation_) engine_.scheduler().AdvanceTo(end);
   choices().set_cause({});
 }
 
@@ -151,7 +121,7 @@ uint64_t Sim::Backlog() const {
 }
 
 bool Sim::AwaitIdle() {
-  Time give_up = dejanet::After(std::max(now(), last_action_due_), settle_limit_);
+  Time give_up = dejanet::After(std::max(now(), engine_.last_work_due()), settle_limit_);
   // A backlog may fall for ever, as when a livelock's traffic is counted as progress.
   Time last_chance = give_up;
   for (int i = 1; i < kMostSettleLimits; ++i)
@@ -160,9 +130,9 @@ bool Sim::AwaitIdle() {
   // Backlogs may be costly to count, so ask ever less often.
   for (Duration gap = kSpinWindow; !violation_; gap = std::min(gap * 2, kLongestBacklogCheckGap)) {
     RunTo(now());
-    while (world_.has_work() && RunNext(give_up)) RunTo(now());
+    while (engine_.has_work() && RunNext(give_up)) RunTo(now());
     const uint64_t backlog = Backlog();
-    if (backlog == 0 && !world_.has_work()) return true;
+    if (backlog == 0 && !engine_.has_work()) return true;
     const bool nearer = backlog > 0 && backlog < least_backlog;
     if (nearer && now() >= last_chance) {
       // Said here, or the judges would blame somebody for work that is still being done.
@@ -174,9 +144,9 @@ bool Sim::AwaitIdle() {
     if (nearer) {
       least_backlog = backlog;
       give_up = std::max(give_up, dejanet::After(now(), settle_limit_));
-    } else if (world_.has_work() || now() >= give_up) {
+    } else if (engine_.has_work() || now() >= give_up) {
       // Keepalives can keep a large fleet's network busy for ever; its backlog knows better.
-      return backlog == 0 && !backlogs_.empty() && last_action_due_ <= now();
+      return backlog == 0 && !backlogs_.empty() && engine_.last_work_due() <= now();
     }
     RunFor(gap);
   }
@@ -184,8 +154,8 @@ bool Sim::AwaitIdle() {
 }
 
 void Sim::FailAsNeverIdle() {
-  const char* symptom = world_.has_work() ? "bytes are always in transit, or actions never end"
-                                          : "work is left that nothing is doing";
+  const char* symptom = engine_.has_work() ? "bytes are always in transit, or actions never end"
+                                           : "work is left that nothing is doing";
   Fail(kNeverIdleRule, "the run came no nearer to idle in " + DurationText(settle_limit_) + ": " +
                            Explain(backlogs_, symptom));
 }

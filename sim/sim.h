@@ -15,11 +15,9 @@
 #ifndef DEJANET_SIM_SIM_H_
 #define DEJANET_SIM_SIM_H_
 
-#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,13 +25,12 @@
 #include <vector>
 
 #include "dejanet/sim/belongings.h"
+#include "dejanet/sim/engine.h"
 #include "dejanet/sim/faults.h"
 #include "dejanet/sim/net/network.h"
 #include "dejanet/sim/node.h"
-#include "dejanet/sim/peaks.h"
 #include "dejanet/sim/stable_array.h"
 #include "dejanet/sim/violation.h"
-#include "dejanet/sim/world.h"
 
 namespace dejanet {
 
@@ -50,10 +47,9 @@ class Sim {
   size_t node_count() const { return nodes_.size(); }
 
   // True time, from zero.
-  Time now() const { return world_.now(); }
-  World& world() { return world_; }
-  Choices& choices() { return world_.choices(); }
-  Trace& trace() { return world_.trace(); }
+  Time now() const { return engine_.now(); }
+  Choices& choices() { return engine_.choices(); }
+  Trace& trace() { return engine_.trace(); }
   Network& network() { return network_; }
   Faults& faults() { return faults_; }
 
@@ -67,9 +63,6 @@ class Sim {
   void After(Duration delay, std::function<void()> action);
   // As After(), but the run may be idle, and end, before it.
   void InBackground(Duration delay, std::function<void()> action);
-  // For work that schedules itself: the run is not idle until EndWork(), which is due in `length`.
-  void BeginWork(Duration length);
-  void EndWork() { world_.AddWork(-1); }
   // Call before each workload action, and act only if it returns true: a replay may leave the step
   // out. What follows from the action is then keyed by it. `kind` is one word.
   [[nodiscard]] bool BeginStep(const Node& node, Name kind);
@@ -82,9 +75,6 @@ class Sim {
   void RunUntilIdle();
   // Heals every fault, runs until idle, and then has the judges check that all promised was done.
   void HealAndSettle();
-
-  // Before this time no event is due, and the scenario cannot act.
-  Time QuietUntil() { return std::min(running_to_, world_.scheduler().NextDue()); }
 
   // `backlog` counts what is left to do that the simulator cannot see, such as unsent messages.
   // If it never reaches zero, `explain` says for the finding who is stuck, and why.
@@ -99,13 +89,7 @@ class Sim {
   // Marks a state that some seed of a sweep should reach; the summary lists the marks that none
   // did. A mark is known from its first call, so declare one in rarely run code with a false
   // condition. The name must be a literal.
-  void Sometimes(Name name, bool condition);
-  // Whether each was reached, by name.
-  std::vector<std::pair<std::string_view, bool>> Marks() const;
-
-  // For the summary of a sweep. The readers are called when the run is over.
-  void AddPeaks(std::function<void(Peaks&)> reader) { peak_readers_.push_back(std::move(reader)); }
-  Peaks ReadPeaks() const;
+  void Sometimes(Name name, bool condition) { engine_.Mark(name, condition); }
 
   // Has Fail() ignore this rule.
   void Waive(std::string rule) { waived_.push_back(std::move(rule)); }
@@ -114,13 +98,9 @@ class Sim {
   // Ends the run with no verdict, because it cannot be simulated. No waiver covers that.
   void GiveUp(std::string_view label, std::string detail);
   const std::optional<Violation>& violation() const { return violation_; }
-  // How many events have run. It may be read from a signal handler.
-  const volatile uint64_t& events() const { return events_; }
 
-  // Each boot gives the node's loop an observer from `factory`.
-  using LoopObserverFactory = std::function<std::shared_ptr<LoopObserver>(Node&)>;
-  void ObserveLoops(LoopObserverFactory factory) { loop_observers_ = std::move(factory); }
-  std::shared_ptr<LoopObserver> MakeLoopObserver(Node& node) const;
+  // Internal: for drivers, machines and judges.
+  Engine& engine() { return engine_; }
 
  private:
   struct BacklogSource {
@@ -135,26 +115,20 @@ class Sim {
   void FailAsNeverIdle();
   uint64_t Backlog() const;
 
-  World world_;
-  uint64_t events_ = 0;
+  Engine engine_;
   uint64_t next_spin_check_ = 0;
   uint64_t last_spin_events_ = 0;
   Time last_spin_check_ = Time::min();
-  Time last_action_due_;
-  Time running_to_;
   std::optional<Violation> violation_;
   Network network_;
   Faults faults_;
   Duration settle_limit_ = std::chrono::hours(1);
-  LoopObserverFactory loop_observers_;
   std::vector<BacklogSource> backlogs_;
   std::vector<std::function<void()>> on_settling_;
   std::vector<std::function<void()>> judges_;
-  std::vector<std::function<void(Peaks&)>> peak_readers_;
-  std::vector<std::pair<Name, bool>> marks_;  // In order of their hashes.
   std::vector<std::string> waived_;
   StableArray<Node> nodes_;
-  Belongings belongings_{world_.memory()};
+  Belongings belongings_{engine_.memory()};
 };
 
 }  // namespace dejanet

@@ -23,7 +23,6 @@ class Deadlines {
 
   // kNever takes the owner's deadline away.
   void Set(auto owner, Time deadline) { SetSlot(SlotFor(owner), deadline); }
-  void Prefetch(auto owner) const { deadlines_.Prefetch(SlotFor(owner)); }
 
  private:
   // The kinds of owner take turns at the queue's slots.

@@ -9,7 +9,6 @@
 #include <optional>
 #include <utility>
 #include <vector>
-#include "dejanet/core/base/prefetch.h"
 
 namespace dejanet::mqtt {
 
@@ -22,8 +21,6 @@ class Slots {
   bool Contains(Id id) const {
     return static_cast<size_t>(id) < values_.size() && values_[static_cast<size_t>(id)];
   }
-
-  void Prefetch(Id id) const { PrefetchObject(values_[static_cast<size_t>(id)]); }
 
   Id Add(Value value) {
     if (free_.empty()) {

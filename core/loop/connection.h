@@ -81,9 +81,6 @@ class Layer {
   virtual void Consume(size_t count) { ConsumeBelow(count); }
   virtual bool Send(std::string_view bytes) { return SendBelow(bytes); }
 
-  // A READ is coming, on a loop with many connections. See core/base/prefetch.h.
-  virtual void Prefetch(int /*hops*/) const {}
-
  protected:
   Layer() = default;
   // A layer that goes before its connection does, as in a simulated crash, leaves the stack.
@@ -193,7 +190,6 @@ class Connection {
   void FinishDrain();
   void ReleaseRemovedLayers();
   void ReleaseLayers();
-  void Prefetch(int hops) const;
 
   Loop* loop_;
   Handler* handler_;

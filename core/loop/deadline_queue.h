@@ -10,7 +10,6 @@
 #include <optional>
 
 #include "dejanet/core/base/allocator.h"
-#include "dejanet/core/base/prefetch.h"
 #include "dejanet/core/base/time.h"
 #include "dejanet/core/base/vector.h"
 
@@ -61,12 +60,6 @@ class DeadlineQueue {
       __builtin_prefetch(&tree_[node]);
     }
     return SlotOf(ticket);
-  }
-
-  // `slot` will soon change.
-  void Prefetch(uint32_t slot) const {
-    if (slot >= slots()) return;
-    for (size_t node = slots() + slot; node >= kCrowd; node /= 2) PrefetchBytes(&tree_[node], 1);
   }
 
  private:

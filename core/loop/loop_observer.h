@@ -33,9 +33,6 @@ class LoopObserver {
   virtual void OnShutdownBegin() = 0;
   virtual void OnShutdownEnd() = 0;
 
-  // The connection in this slot will soon have an event. It affects speed alone.
-  virtual void PrefetchConnection(uint32_t /*slot*/) const {}
-
  protected:
   ~LoopObserver() = default;
 };

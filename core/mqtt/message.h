@@ -15,7 +15,6 @@
 
 #include "dejanet/core/base/allocator.h"
 #include "dejanet/core/base/error.h"
-#include "dejanet/core/base/prefetch.h"
 #include "dejanet/core/base/state_encoder.h"
 #include "dejanet/core/mqtt/properties.h"
 
@@ -58,7 +57,6 @@ class Message {
   // How many handles share it.
   size_t use_count() const { return block_->references.load(std::memory_order_relaxed); }
 
-  void Prefetch() const { PrefetchBytes(block_, sizeof(Block)); }
   void Encode(StateEncoder& out) const;
 
  private:

@@ -56,7 +56,7 @@ BoardNode::BoardNode(Sim& sim, std::string name, std::shared_ptr<const Image> im
     if (node_ == nullptr) SetUp(node, host);
     Boot();
   });
-  sim.AddPeaks([this](Peaks& peaks) {
+  sim.engine().AddPeaks([this](Peaks& peaks) {
     const MemoryUse use = board_.memory_use();
     peaks[label_].Raise({.flash = use.flash, .stack = use.peak_stack, .heap = use.peak_heap});
   });
@@ -244,8 +244,8 @@ void BoardNode::Heal() {
 void BoardNode::RollOverrun() {
   Uart& uart = board_.uart(1);
   if (uart.waiting() == 0) return;
-  const uint64_t count = sim_->world().Roll(kUartOverrun, node_->id(),
-                                            std::min<uint64_t>(uart.waiting(), kMostBytesLost));
+  const uint64_t count = sim_->engine().Roll(kUartOverrun, node_->id(),
+                                             std::min<uint64_t>(uart.waiting(), kMostBytesLost));
   if (count == 0) return;
   Struck(kUartOverrun, absl::StrCat("loses ", count, count == 1 ? " byte" : " bytes"));
   uart.Overrun(count);
@@ -264,7 +264,7 @@ void BoardNode::EndLine() {
 }
 
 void BoardNode::Struck(Fault fault, std::string_view detail) const {
-  sim_->world().Struck(fault, node_->index(), kNoNode, detail);
+  sim_->engine().Struck(fault, node_->index(), kNoNode, detail);
 }
 
 }  // namespace dejanet::hw

@@ -9,7 +9,6 @@
 #include <span>
 
 #include "dejanet/core/base/allocator.h"
-#include "dejanet/core/base/prefetch.h"
 #include "dejanet/core/base/state_encoder.h"
 #include "dejanet/core/base/time.h"
 #include "dejanet/core/base/vector.h"
@@ -45,9 +44,6 @@ class CloseOrderMonitor {
     if (state.stage != Stage::kOpen || serial == state.handled) return false;
     if (to_handler) state.handled = serial;
     return true;
-  }
-  void Prefetch(uint32_t connection) const {
-    if (connection < connections_.size()) PrefetchObject(connections_[connection]);
   }
   void DrainRequested(uint32_t connection, Time deadline);
   void Shut(uint32_t connection, Time now, Ending ending, size_t unread, size_t unsent,

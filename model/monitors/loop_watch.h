@@ -37,8 +37,6 @@ class LoopWatch : public LoopObserver {
     Examine(connection, event, serial, to_handler);
   }
 
-  void PrefetchConnection(uint32_t slot) const final { order_.Prefetch(slot); }
-
   void OnDrain(const Connection& connection) final {
     order_.DrainRequested(SlotOf(connection.id()),
                           After(connection.loop().now(), connection.options().drain_timeout));

@@ -46,13 +46,13 @@ void Stage::OnDue() {
   for (RealPart* part : parts_) part->Pump();
   if (scheduled()) return;
   const Time now = sim_->now();
-  sim_->world().scheduler().Schedule(*this,
-                                     now + (now < latest_event_ + kBusyFor ? kBusyGap : kIdleGap));
+  sim_->engine().scheduler().Schedule(*this,
+                                      now + (now < latest_event_ + kBusyFor ? kBusyGap : kIdleGap));
 }
 
 void Stage::OnTrace(Time now, const TraceEvent& /*event*/) {
   latest_event_ = now;
-  sim_->world().scheduler().ScheduleLast(*this);
+  sim_->engine().scheduler().ScheduleLast(*this);
 }
 
 }  // namespace dejanet::confirm

@@ -5,8 +5,8 @@
 #include <charconv>
 #include <chrono>
 
-#include "dejanet/core/base/prefetch.h"
 #include "dejanet/os/text.h"
+#include "dejanet/sim/periodic_action.h"
 
 namespace dejanet {
 namespace {
@@ -17,50 +17,19 @@ constexpr Name kPublishStep = "publish";
 constexpr std::array kPublishFailures = {"the broker rejected it", "it expired", "it is too large",
                                          "its session was lost", "it could not be sent"};
 
-Duration LengthOf(const Publishing& series) {
-  const __int128 length =
-      __int128{series.every.count()} * (series.count - 1) + series.delay.count();
-  return Duration(static_cast<int64_t>(std::min<__int128>(length, kForever.count())));
-}
-
 }  // namespace
 
-// It schedules itself, so that a message costs no allocation here.
-class ClientMember::Series final : public Schedulable {
+class ClientMember::Series final : public PeriodicAction {
  public:
   Series(ClientMember& owner, Publishing series)
-      : owner_(&owner), node_(owner.node_), series_(std::move(series)) {
-    sim().BeginWork(LengthOf(series_));
-    Wait(series_.delay);
-  }
-
-  void OnDue() override {
-    sim().choices().set_cause({});
-    owner_->PublishStamped(series_, sent_++);
-    if (sent_ < series_.count) {
-      Wait(series_.every);
-    } else {
-      sim().EndWork();
-    }
-  }
-
-  void Prefetch(int hops) const override {
-    node_->Prefetch(hops);
-    if (hops == 0) PrefetchObject(*this);
-    if (hops != 1) return;
-    PrefetchBytes(series_.topic.data(), series_.topic.size());
-    PrefetchObject(series_.qos.front());
-  }
+      : PeriodicAction(*owner.node_, series.delay, series.every, series.count),
+        owner_(&owner),
+        series_(std::move(series)) {}
 
  private:
-  Sim& sim() const { return node_->sim(); }
-  void Wait(Duration time) {
-    sim().world().scheduler().ScheduleRegular(*this, After(sim().now(), time));
-  }
+  void Act(uint64_t index) override { owner_->PublishStamped(series_, index); }
 
   ClientMember* owner_;
-  Node* node_;
-  uint64_t sent_ = 0;
   Publishing series_;
 };
 
@@ -76,8 +45,7 @@ ClientMember::ClientMember(Testbed& testbed, std::string name, ClientSettings se
   if (starts_by_step) Start();
 }
 
-void ClientMember::OnBoot(Node& node, ClientCommands& commands) {
-  node.PrefetchWith(*this);
+void ClientMember::OnBoot(Node& /*node*/, ClientCommands& commands) {
   commands_ = &commands;
   longest_wait_.Reset();
   for (const auto& [filter, qos] : subscriptions_) {

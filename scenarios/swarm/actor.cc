@@ -33,8 +33,8 @@ Actor::Actor(Testbed& testbed, Witness& marks, ClientSetup client, const Node& b
     });
   }
   if (client_.drift_ppm == 0) return;
-  testbed.sim().world().Struck(Fault::kDrift, node_->index(), kNoNode,
-                               std::to_string(client_.drift_ppm) + " ppm");
+  testbed.sim().engine().Struck(Fault::kDrift, node_->index(), kNoNode,
+                                std::to_string(client_.drift_ppm) + " ppm");
   node_->SetDrift(client_.drift_ppm);
 }
 

@@ -26,7 +26,7 @@ void Striker::Take(const Strike& strike, Node& node) {
   }
   aims_.push_back(aim);
   if (strike.moment == Strike::Moment::kInsideWrite) {
-    sim_->world().SetOdds(Fault::kShortWrite, {1, 2});
+    sim_->engine().SetOdds(Fault::kShortWrite, {1, 2});
   }
 }
 
@@ -59,7 +59,7 @@ void Striker::Fire(NodeIndex node, Strike::Moment moment, uint16_t packets) {
   if (aim == aims_.end()) return;
   if (moment == Strike::Moment::kInsideWrite) {
     witness_->Reached(Corner::kFaultInsideWrite);
-    sim_->world().SetOdds(Fault::kShortWrite, {});
+    sim_->engine().SetOdds(Fault::kShortWrite, {});
   } else if (aim->strike.packet == PacketType::kPubrec) {
     witness_->Reached(Corner::kFaultAfterPubrec);
   }

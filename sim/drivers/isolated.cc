@@ -224,7 +224,7 @@ RunResult RunWatched(const Scenario& scenario, ChoiceSource& source, Duration ha
   RunResult result = RunOnce(
       [&](Sim& sim) {
         // The Sim destroys this after the nodes, so their destructors are watched too.
-        sim.Make<Watchdog>([&sim] { return sim.events() + sim.node_count(); }, hang_limit);
+        sim.Make<Watchdog>([&sim] { return sim.engine().events() + sim.node_count(); }, hang_limit);
         scenario(sim);
       },
       source, observer);

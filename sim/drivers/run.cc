@@ -24,11 +24,11 @@ RunResult RunOnce(const Scenario& scenario, ChoiceSource& source, RunObserver* o
   Sim sim(source);
   if (observer != nullptr) sim.trace().Observe(sim.Make<Introducer>(sim, *observer));
   scenario(sim);
-  RunResult result{{sim.trace().hash(), sim.now().time_since_epoch(), sim.world().struck(),
+  RunResult result{{sim.trace().hash(), sim.now().time_since_epoch(), sim.engine().struck(),
                     sim.trace().not_judged()},
                    sim.violation()};
-  result.peaks = sim.ReadPeaks();
-  const auto marks = sim.Marks();
+  result.peaks = sim.engine().ReadPeaks();
+  const auto marks = sim.engine().Marks();
   result.marks.reserve(marks.size());
   for (const auto& [name, reached] : marks) result.marks.push_back({std::string(name), reached});
   return result;

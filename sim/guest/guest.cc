@@ -164,7 +164,8 @@ class Guest::Runner final : public Machine {
   void Resume() {
     Mailbox::Header& turn = header();
     turn.now = Clock();
-    turn.horizon = ClockAt(std::min(sim_->QuietUntil(), sim_->now() + std::chrono::hours(24)));
+    turn.horizon =
+        ClockAt(std::min(sim_->engine().QuietUntil(), sim_->now() + std::chrono::hours(24)));
     turn.wall_offset = WallOffset();
     turn.signals = std::exchange(life_->signals, 0);
     EndTurn(launcher_->Resume());

@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "dejanet/core/base/check.h"
-#include "dejanet/core/base/prefetch.h"
 #include "dejanet/sim/disk.h"
 #include "dejanet/sim/net/datagram.h"
 #include "dejanet/sim/net/network.h"
 #include "dejanet/sim/net/stream.h"
+#include "dejanet/sim/prefetch.h"
 #include "dejanet/sim/world.h"
 
 namespace dejanet {

@@ -105,7 +105,7 @@ class Host final : public Port {
   // its wrapping: a layer on our loop, or a hook in a program's TLS library.
   void TraceTap(Socket socket, TraceEvent::Kind kind, std::string_view bytes = {}) const;
 
-  // See core/base/prefetch.h.
+  // See sim/prefetch.h.
   void PrefetchLatestStream() const;
   void PrefetchForNotify(int hops) const;
 

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "dejanet/core/base/check.h"
-#include "dejanet/core/base/prefetch.h"
 #include "dejanet/sim/net/host.h"
 #include "dejanet/sim/net/network.h"
+#include "dejanet/sim/prefetch.h"
 #include "dejanet/sim/world.h"
 
 namespace dejanet {

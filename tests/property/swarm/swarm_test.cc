@@ -22,7 +22,7 @@ void ExpectCleanSweep(const std::string& path, uint64_t seeds) {
     scenario->run(sim);
     const Violation violation = sim.violation().value_or(Violation());
     ASSERT_EQ(violation.rule, "") << "seed " << seed << ": " << violation.detail;
-    for (const auto& [name, reached] : sim.Marks()) marks[std::string(name)] |= reached;
+    for (const auto& [name, reached] : sim.engine().Marks()) marks[std::string(name)] |= reached;
   }
   EXPECT_FALSE(marks.empty());
   for (const auto& [name, reached] : marks) EXPECT_TRUE(reached) << name;

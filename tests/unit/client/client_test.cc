@@ -72,7 +72,7 @@ TEST_F(ClientTest, DeliversABacklogWithoutFloodingTheSendBuffer) {
 TEST_F(ClientTest, IdlesCheaplyOnOneConnection) {
   sim.RunFor(seconds(6000));
   EXPECT_EQ(connections, 1);
-  EXPECT_LT(sim.events(), 1000);
+  EXPECT_LT(sim.engine().events(), 1000);
   EXPECT_LT(sizeof(Client), 768);
 }
 

@@ -62,7 +62,7 @@ TEST(Sweep, KeepGoingReportsTheSeedWithTheFewestFaultsAndThenTheShortest) {
     Node& node = sim.AddNode("node", [](Node& /*node*/) {});
     const uint64_t crashes = sim.choices().Uniform("crashes", "die", 3);
     const uint64_t seconds = sim.choices().Uniform("seconds", "die", 3);
-    for (uint64_t i = 0; i < crashes; ++i) sim.world().Struck(Fault::kCrash, node.index());
+    for (uint64_t i = 0; i < crashes; ++i) sim.engine().Struck(Fault::kCrash, node.index());
     sim.RunFor(std::chrono::seconds(crashes == 0 ? 10 + seconds : 1));
     sim.Fail("always", std::to_string(crashes) + " " + std::to_string(seconds));
   };

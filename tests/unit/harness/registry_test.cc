@@ -56,7 +56,7 @@ std::string TimelineOfSendingTo(uint16_t port) {
       Spawn(node, [port](Task& task) { (void)task.Send(*task.Connect("server", port), "xy"); });
     });
     sim.RunFor(std::chrono::seconds(1));
-    sim.world().Struck(kFlood, 0);
+    sim.engine().Struck(kFlood, 0);
   };
   CalmSource source;
   return TimelineText(Play(scenario, source).timeline, std::nullopt, {});

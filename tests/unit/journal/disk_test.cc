@@ -80,7 +80,7 @@ TEST(Disk, AJournalOnItLosesNothingConfirmedUnderEveryFault) {
     const uint64_t healed = confirmed;
     sim.RunFor(seconds(1));
     EXPECT_GT(confirmed, healed) << seed;
-    for (size_t i = 0; i < struck.size(); ++i) struck[i] += sim.world().struck()[i];
+    for (size_t i = 0; i < struck.size(); ++i) struck[i] += sim.engine().struck()[i];
   }
   for (auto i = static_cast<size_t>(Fault::kCrash); i <= static_cast<size_t>(Fault::kDiskFull); ++i)
     EXPECT_GT(struck[i], 0) << InfoOf(static_cast<Fault>(i)).name.text();

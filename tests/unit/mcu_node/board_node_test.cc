@@ -34,9 +34,9 @@ struct Puppet {
 TEST(BoardNode, CostsNothingAsleep) {
   Puppet puppet("idle");
   puppet.sim.RunFor(1s);
-  const uint64_t events = puppet.sim.events();
+  const uint64_t events = puppet.sim.engine().events();
   puppet.sim.RunFor(1000h);
-  EXPECT_EQ(puppet.sim.events(), events);
+  EXPECT_EQ(puppet.sim.engine().events(), events);
   EXPECT_THAT(puppet.lines, ElementsAre("boot 1, flash ffffffff"));
 }
 

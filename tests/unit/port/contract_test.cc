@@ -32,7 +32,7 @@ class SimPlatform final : public Platform, private Schedulable {
 
   SeededSource source_{1};
   Sim sim_{source_};
-  Host host_{sim_.world(), sim_.network(), "host", *this};
+  Host host_{sim_.engine(), sim_.network(), "host", *this};
 };
 
 class PortContract : public testing::TestWithParam<std::string_view> {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "dejanet/core/base/prefetch.h"
+#include "dejanet/sim/prefetch.h"
 #include "tests/unit/sim/two_nodes.h"
 
 namespace dejanet {

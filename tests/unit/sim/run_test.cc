@@ -61,7 +61,7 @@ uint64_t RunUnderFaults(ChoiceSource& source, FaultCounts& struck) {
   sim.faults().Enable(faults);
   sim.RunFor(seconds(120));
   EXPECT_FALSE(sim.violation());
-  for (size_t i = 0; i < struck.size(); ++i) struck[i] += sim.world().struck()[i];
+  for (size_t i = 0; i < struck.size(); ++i) struck[i] += sim.engine().struck()[i];
   return sim.trace().hash();
 }
 

@@ -68,7 +68,7 @@ struct TwoNodes : testing::Test {
   }
   // The next operations that `fault` can strike get these answers.
   void Script(Fault fault, std::vector<uint64_t> answers) {
-    sim.world().SetOdds(fault, {1, 2});
+    sim.engine().SetOdds(fault, {1, 2});
     source.answers[InfoOf(fault).name.text()] = std::move(answers);
   }
 

@@ -5,14 +5,14 @@
 // some time apart. Each call reads only what the calls before it asked for, and asks for what lies
 // one pointer further on. None of it changes anything but speed.
 
-#ifndef DEJANET_CORE_BASE_PREFETCH_H_
-#define DEJANET_CORE_BASE_PREFETCH_H_
+#ifndef DEJANET_SIM_PREFETCH_H_
+#define DEJANET_SIM_PREFETCH_H_
 
 #include <cstddef>
 
 namespace dejanet {
 
-// With fewer nodes or connections than this, the cache holds them all.
+// With fewer nodes than this, the cache holds them all.
 inline constexpr size_t kCrowd = 512;
 
 // `start` may be null, or stale.
@@ -37,4 +37,4 @@ void PrefetchObject(const T& object) {
 
 }  // namespace dejanet
 
-#endif  // DEJANET_CORE_BASE_PREFETCH_H_
+#endif  // DEJANET_SIM_PREFETCH_H_
