@@ -42,6 +42,22 @@ std::optional<Context> ContextOf(World& world, const Moment& at) {
   return Context{{party.name, at.clock, at.verdicts}, world, party, at.party};
 }
 
+template <class T>
+[[gnu::always_inline]] inline void Prefetch(const T& object) {
+  constexpr size_t kCacheLine = 64;
+  const auto* bytes = reinterpret_cast<const char*>(&object);
+  for (size_t i = 0; i < sizeof(T); i += kCacheLine) __builtin_prefetch(bytes + i);
+}
+
+// A large fleet outgrows the cache, and misses cost less together than one family after another.
+[[gnu::always_inline]] inline void PrefetchForBytes(const World& world, uint32_t socket) {
+  constexpr size_t kSocketsInCache = 1024;
+  if (world.sockets.size() < kSocketsInCache || socket >= world.sockets.size()) return;
+  const shadow::Socket& open = world.sockets[socket];
+  Prefetch(open);
+  if (open.connection.has_session()) Prefetch(world.sessions[open.connection.session()]);
+}
+
 // Also empty if the socket is not open.
 std::optional<Context> ContextOf(World& world, const Moment& at, uint32_t socket) {
   if (socket >= world.sockets.size() || world.sockets[socket].connection.party() != at.party) {
@@ -223,10 +239,12 @@ void MqttMonitor::Opened(const Moment& at, uint32_t socket, uint32_t listener) {
 }
 
 void MqttMonitor::Read(const Moment& at, uint32_t socket, std::string_view bytes) {
+  PrefetchForBytes(*world_, socket);
   if (const auto context = ContextOf(*world_, at, socket)) BytesRead(*context, socket, bytes);
 }
 
 void MqttMonitor::Wrote(const Moment& at, uint32_t socket, std::string_view bytes) {
+  PrefetchForBytes(*world_, socket);
   if (const auto context = ContextOf(*world_, at, socket)) BytesWritten(*context, socket, bytes);
 }
 
