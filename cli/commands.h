@@ -10,6 +10,7 @@
 
 namespace dejanet::cli {
 
+// kIncomplete is "no verdict": it stopped early, or a subject was not tested.
 enum class Exit : uint8_t { kPassed = 0, kRuleBroken = 1, kBadInput = 2, kIncomplete = 3 };
 
 // Empty ones are not written.

@@ -233,7 +233,8 @@ Exit Dispatch(int argc, char** argv) {
       "Deterministic simulation and model checking for MQTT brokers, clients and firmware.",
       "dejanet");
   app.footer(
-      "Exit status: 0 nothing broke, 1 a rule broke, 2 bad input or an error, 3 stopped early.");
+      "Exit status: 0 passed, 1 a rule broke, 2 bad input or an error, 3 no verdict: it stopped\n"
+      "early, or a subject was not tested.");
   app.set_version_flag("--version", std::string("dejanet ") + embedded::kVersion);
   app.require_subcommand(0, 1);
   RunOptions run_options{.program = EnterCallersFolder(argv[0]), .arguments = {argv, argv + argc}};

@@ -2,11 +2,41 @@
 
 #include <iostream>
 
+#include "dejanet/harness/registry.h"
 #include "dejanet/harness/report/text.h"
 #include "dejanet/os/text.h"
 #include "nlohmann/json.hpp"
 
 namespace dejanet::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json JsonOf(const std::vector<Gap>& gaps) {
+  Json list = Json::array();
+  for (const Gap& gap : gaps) list.push_back({{"subject", gap.subject}, {"reason", gap.reason}});
+  return list;
+}
+
+void AddCoverage(const SweepResult& result, const Shortfall& shortfall, Json& json) {
+  json["counts"] = Json::object();
+  for (const std::string_view name : Registered().counts) json["counts"][std::string(name)] = 0;
+  for (const auto& [name, count] : result.coverage.counts) json["counts"][name] = count;
+  json["never_struck"] = Json::array();
+  for (const Fault fault : NeverStruck(result))
+    json["never_struck"].push_back(std::string(InfoOf(fault).name.text()));
+  json["unjudged"] = Json::array();
+  for (const auto& [what, count] : result.coverage.not_judged) {
+    const auto& [reason, subject] = what;
+    json["unjudged"].push_back({{"subject", subject.empty() ? Json() : Json(subject)},
+                                {"reason", reason},
+                                {"count", count}});
+  }
+  json["untested"] = JsonOf(shortfall.untested);
+  json["warnings"] = JsonOf(shortfall.warnings);
+}
+
+}  // namespace
 
 Exit BadInput(const absl::Status& status) {
   std::cerr << PrintableLines(std::string(status.message()), "");
@@ -24,8 +54,8 @@ absl::Status ErrorOf(const SweepFailure& failure) {
                      : "`replay` with that seed shows its output."));
 }
 
-void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failures) {
-  using Json = nlohmann::ordered_json;
+void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failures,
+               const Shortfall& shortfall) {
   Json json = {{"seeds", result.seeds},
                {"virtual_seconds", result.virtual_time.count()},
                {"trace_hash", HashText(result.trace_hash)},
@@ -48,6 +78,7 @@ void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failure
                                 {"steps", steps},
                                 {"replay_file", replay_file.empty() ? Json() : Json(replay_file)}});
   }
+  AddCoverage(result, shortfall, json);
   std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << "\n";
 }
 

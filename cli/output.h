@@ -28,7 +28,8 @@ struct FailureRow {
 };
 
 // The one object that --json prints for `run` and `replay`.
-void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failures);
+void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failures,
+               const Shortfall& shortfall);
 
 }  // namespace dejanet::cli
 

@@ -24,6 +24,7 @@ struct Replayed {
   uint64_t seed = 0;
   Playback playback;
   absl::Status reports_saved;
+  Extent extent = Extent::kPart;
 };
 
 template <class Source>
@@ -65,7 +66,29 @@ absl::StatusOr<Replayed> ReplayFromFile(const ReplayOptions& options) {
   absl::StatusOr<Replayed> replayed =
       PlayAsAsked(replay->scenario, replay->file.seed, source, options);
   if (source.divergence()) Warn(DivergenceText(*source.divergence()));
+  if (replayed.ok()) replayed->extent = ExtentOf(replay->file.record);
   return replayed;
+}
+
+void PrintRun(const Replayed& replayed, const SweepResult& result, const Shortfall& shortfall,
+              const ReplayOptions& options) {
+  const Timeline& timeline = replayed.playback.timeline;
+  const RunResult& run = replayed.playback.result;
+  TimelineView view{
+      .nodes = options.nodes, .event_numbers = true, .palette = Palette::For(STDOUT_FILENO)};
+  if (options.all) view.most_lines = 0;
+  std::cout << TimelineText(timeline, run.violation, view) << "\n";
+  if (!options.all && timeline.entries().size() > view.most_lines) {
+    std::cout << "--all shows every event, and --node NAME picks a node.\n";
+  }
+  std::cout << OneRunText(result, replayed.extent) << ShortfallText(shortfall);
+  std::cout << "Seed " << replayed.seed << ", " << Counted(timeline.steps(), "step")
+            << ", trace hash " << HashText(run.summary.trace_hash) << ", "
+            << (run.violation ? "broke " + ViolationText(*run.violation, view.palette)
+                              : "broke no rule\n");
+  if (shortfall.untested.empty()) return;
+  std::cout << view.palette.Paint(Colour::kYellow, "NO VERDICT: " + UntestedHeadline(shortfall))
+            << "\n";
 }
 
 }  // namespace
@@ -91,28 +114,19 @@ Exit ReplayCommand(const ReplayOptions& options) {
     if (!options.json) std::cout << TimelineText(timeline, run.violation, {}) << "\n";
     return BadInput(ErrorOf({replayed->seed, *run.violation}));
   }
-  const Exit exit = run.violation ? Exit::kRuleBroken : Exit::kPassed;
+  SweepResult result;
+  result.Add(replayed->seed, run);
+  const Shortfall shortfall = ShortfallOf(result, replayed->extent);
   if (options.json) {
-    SweepResult result;
-    result.Add(replayed->seed, run);
     std::vector<FailureRow> rows;
     if (run.violation)
       rows.push_back({result.failures.front(), timeline.steps(), options.seed ? "" : options.file});
-    PrintJson(result, rows);
-    return exit;
+    PrintJson(result, rows, shortfall);
+  } else {
+    PrintRun(*replayed, result, shortfall, options);
   }
-  TimelineView view{
-      .nodes = options.nodes, .event_numbers = true, .palette = Palette::For(STDOUT_FILENO)};
-  if (options.all) view.most_lines = 0;
-  std::cout << TimelineText(timeline, run.violation, view) << "\n";
-  if (!options.all && timeline.entries().size() > view.most_lines) {
-    std::cout << "--all shows every event, and --node NAME picks a node.\n";
-  }
-  std::cout << "Seed " << replayed->seed << ", " << Counted(timeline.steps(), "step")
-            << ", trace hash " << HashText(run.summary.trace_hash) << ", "
-            << (run.violation ? "broke " + ViolationText(*run.violation, view.palette)
-                              : "broke no rule\n");
-  return exit;
+  if (run.violation) return Exit::kRuleBroken;
+  return shortfall.untested.empty() ? Exit::kPassed : Exit::kIncomplete;
 }
 
 }  // namespace dejanet::cli

@@ -51,7 +51,11 @@ absl::StatusOr<SeedRange> SeedsOf(const RunOptions& options) {
                                       "\" is not I/N with I at most N, such as 2/8");
   }
   // Shard 0 is shard N, so that schedulers may count from either 0 or 1.
-  return all.Share((uint64_t{shard} + shards - 1) % shards, shards);
+  const SeedRange share = all.Share((uint64_t{shard} + shards - 1) % shards, shards);
+  if (share.count > 0) return share;
+  return absl::InvalidArgumentError("--shard: " + options.shard + " of " +
+                                    Counted(all.count, "seed") +
+                                    " is no seed at all; use more seeds, or fewer shards");
 }
 
 absl::StatusOr<SearchPlan> PlanOf(const RunOptions& options) {
@@ -69,6 +73,7 @@ absl::StatusOr<SearchPlan> PlanOf(const RunOptions& options) {
                    .rerun_arguments = options.arguments}};
   plan.time_limit = *time_limit;
   plan.open_ended = IsOpenEnded(options);
+  if (options.seed || seeds->stride > 1) plan.extent = Extent::kPart;
   if (options.enumerate)
     plan.enumerate = {.departures = *options.enumerate, .width = options.width};
   if (options.fuzz_input.empty()) return plan;
@@ -124,20 +129,24 @@ void PrintAsJson(const SearchOutcome& outcome) {
   for (const Finding& finding : outcome.findings) {
     rows.push_back({finding.failure, finding.steps(), finding.replay_file});
   }
-  PrintJson(outcome.runs, rows);
+  PrintJson(outcome.runs, rows, outcome.shortfall);
 }
 
-std::string VerdictText(Exit exit, size_t rules_broken) {
+std::string VerdictText(Exit exit, const SearchOutcome& outcome) {
   const Palette palette = Palette::For(STDOUT_FILENO);
   if (exit == Exit::kPassed) return palette.Paint(Colour::kGreen, "PASSED");
   if (exit == Exit::kRuleBroken)
-    return palette.Paint(Colour::kRed, "FAILED: " + Counted(rules_broken, "rule") + " broken");
+    return palette.Paint(Colour::kRed,
+                         "FAILED: " + Counted(outcome.findings.size(), "rule") + " broken");
+  if (outcome.complete)
+    return palette.Paint(Colour::kYellow, "NO VERDICT: " + UntestedHeadline(outcome.shortfall));
   return palette.Paint(Colour::kYellow, "INCOMPLETE: stopped early, with no rule broken so far");
 }
 
 Exit PrintOutcome(const SearchOutcome& outcome, double seconds, const RunOptions& options) {
+  const bool tested = outcome.complete && outcome.shortfall.untested.empty();
   const Exit exit = !outcome.findings.empty() ? Exit::kRuleBroken
-                    : outcome.complete        ? Exit::kPassed
+                    : tested                  ? Exit::kPassed
                                               : Exit::kIncomplete;
   const bool has_verdict = outcome.runs.Error() == nullptr;
   if (options.json) {
@@ -149,8 +158,8 @@ Exit PrintOutcome(const SearchOutcome& outcome, double seconds, const RunOptions
   }
   if (has_verdict) {
     std::cout << SummaryText(outcome.runs, outcome.unit, seconds)
-              << PrintableLines(outcome.caveat, "") << VerdictText(exit, outcome.findings.size())
-              << "\n";
+              << PrintableLines(outcome.caveat, "") << ShortfallText(outcome.shortfall)
+              << VerdictText(exit, outcome) << "\n";
   }
   return exit;
 }

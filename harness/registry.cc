@@ -52,7 +52,7 @@ class Catalogue {
       Append(part.rules, combined_.rules);
       Append(part.dissectors, combined_.dissectors);
       Append(part.node_kinds, combined_.node_kinds);
-      Append(part.causes_of_not_judged, combined_.causes_of_not_judged);
+      Append(part.counts, combined_.counts);
     }
   }
 

@@ -44,8 +44,8 @@ struct Registry {
   std::vector<Rule> rules;
   std::vector<DissectorFactory> dissectors;
   std::vector<NodeKind> node_kinds;
-  // Each ends the summary's sentence "Not judged: 3 connection ends ...".
-  std::vector<std::string> causes_of_not_judged;
+  // Names for Coverage::Count() that --json has even when no run counted them.
+  std::vector<std::string_view> counts;
 };
 
 // Call it before the first run. It aborts if the registry's name, a rule's or a table's is taken.

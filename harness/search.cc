@@ -120,6 +120,8 @@ class Searcher {
     } else {
       RunSweep(plan_->sweep);
     }
+    outcome_.shortfall =
+        ShortfallOf(outcome_.runs, plan_->fuzz_input ? Extent::kPart : plan_->extent);
     ShrinkAll();
     return std::move(outcome_);
   }
@@ -158,8 +160,8 @@ class Searcher {
     };
     outcome_.runs = Sweep(*scenario_, options);
     const SweepResult& runs = outcome_.runs;
-    outcome_.complete = runs.seeds == options.seeds.count ||
-                        (plan_->open_ended && runs.seeds > 0 && !Interrupted());
+    outcome_.complete = runs.seeds > 0 && (runs.seeds == options.seeds.count ||
+                                           (plan_->open_ended && !Interrupted()));
     SaveNewFailures(runs);
     for (size_t i = 0; i < runs.failures.size(); ++i) {
       Finding& finding = outcome_.findings[i];

@@ -53,12 +53,14 @@ struct SearchPlan {
   std::optional<std::string> fuzz_input;
   Duration time_limit = kForever;  // Real time, shrinking included.
   bool open_ended = false;         // The time limit is the plan, and not the number of seeds.
+  Extent extent = Extent::kWhole;
 };
 
 struct SearchOutcome {
   SweepResult runs;
   std::vector<Finding> findings;
-  bool complete = true;
+  Shortfall shortfall;
+  bool complete = true;       // It made every run of its plan, and at least one.
   std::string unit = "seed";  // What `runs` counts.
   std::string caveat;         // What the search left out, in a sentence.
 

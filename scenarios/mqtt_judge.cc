@@ -8,6 +8,8 @@
 namespace dejanet {
 namespace {
 
+using Role = MqttCensus::Role;
+
 // Here, so that every program with a judge gets the rules' texts and a timeline of packets.
 [[maybe_unused]] const bool kRegistered = RegisterMqtt();
 
@@ -16,20 +18,34 @@ namespace {
 MqttJudge::MqttJudge(Sim& sim) : sim_(&sim), judge_(*this) {
   sim.trace().Observe(*this);
   sim.OnSettled([this] { JudgeSettled(); });
+  sim.world().OnCoverage([this](Coverage& coverage) {
+    census_.Report(coverage, /*had_faults=*/sim_->world().struck() != FaultCounts{});
+  });
 }
 
 void MqttJudge::AddBroker(Node& node, const BrokerPromise& promise,
                           const std::vector<uint16_t>& ports) {
   node_limit_ = std::max(node_limit_, node.index() + 1);
   judge_.AddBroker(node.index(), node.name(), promise, ports);
+  if (promise.conduct != Conduct::kUnjudged) census_.Add(node.index(), node.id(), Role::kBroker);
 }
 
 void MqttJudge::AddClient(Node& node, const ClientPromise& promise, uint16_t port) {
   node_limit_ = std::max(node_limit_, node.index() + 1);
   judge_.AddClient(node.index(), node.name(), promise, port);
+  if (promise.conduct == Conduct::kUnjudged) return;
+  census_.Add(node.index(), node.id(),
+              promise.reports_application_events ? Role::kDrivenClient : Role::kFreeClient);
 }
 
-void MqttJudge::OnTrace(Time /*now*/, const TraceEvent& event) { judge_.OnEvent(event); }
+void MqttJudge::OnTrace(Time /*now*/, const TraceEvent& event) {
+  if (event.kind == TraceEvent::Kind::kConnect || event.kind == TraceEvent::Kind::kAccept) {
+    census_.OnOpening(event, judge_.JudgesEnd(event));
+  } else {
+    census_.OnEvent(event);
+  }
+  judge_.OnEvent(event);
+}
 
 Time MqttJudge::ClockOf(NodeIndex node) { return sim_->node(node).Now(); }
 

@@ -1,6 +1,7 @@
 // Holds simulated nodes to the MQTT standard and to their promises. It reads the trace, so it
 // judges whatever runs on a node. A Fleet has one: see Fleet::judge(). Inside TLS or WebSocket it
 // needs a tap (tap.h). It reports a connection without one, or in MQTT 3.1, as not judged.
+// A sweep has no verdict if one of its nodes never connects, or subscribes and is sent nothing.
 //
 //   Node& node = sim.AddNode("my-broker", BootMyBroker);
 //   fleet.judge().AddBroker(node, {.window = {.max_queued_messages = 100}}, /*ports=*/{1883});
@@ -14,6 +15,7 @@
 #include <vector>
 
 #include "dejanet/model/monitors/mqtt_monitor.h"
+#include "dejanet/scenarios/mqtt_census.h"
 #include "dejanet/scenarios/mqtt_trace_judge.h"
 #include "dejanet/sim/sim.h"
 
@@ -29,6 +31,12 @@ class MqttJudge final : private TraceObserver, private MqttTraceJudge::Environme
   void AddBroker(Node& node, const BrokerPromise& promise,
                  const std::vector<uint16_t>& ports = {kMqttPort});
   void AddClient(Node& node, const ClientPromise& promise, uint16_t port = kMqttPort);
+
+  // The node is judged like any other, but need never connect nor be sent anything.
+  void AddBystander(const Node& node) { census_.AddBystander(node.index()); }
+  // For a search that draws other clients for each seed: all are bystanders, and a seed has none
+  // now and then.
+  void set_clients_drawn() { census_.set_clients_drawn(); }
 
   // For what the wire does not show: monitor().MessageDelivered(At(node), message).
   MqttMonitor& monitor() { return judge_.monitor(); }
@@ -49,6 +57,7 @@ class MqttJudge final : private TraceObserver, private MqttTraceJudge::Environme
 
   Sim* sim_;
   MqttTraceJudge judge_;
+  MqttCensus census_;
   NodeIndex node_limit_ = 0;  // Every judged node has a lower index.
 };
 

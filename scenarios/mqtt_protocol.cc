@@ -58,12 +58,12 @@ std::unique_ptr<Dissector> Recognise(const StreamOpening& opening) {
 }  // namespace
 
 bool RegisterMqtt() {
-  static const bool registered = Register(
-      {.name = "mqtt",
-       .order = 10,
-       .rules = CopyRules(MqttMonitor::Rules()),
-       .dissectors = {Recognise},
-       .causes_of_not_judged = {"in MQTT 3.1", "in TLS or WebSocket with no plaintext tap"}});
+  static const bool registered =
+      Register({.name = "mqtt",
+                .order = 10,
+                .rules = CopyRules(MqttMonitor::Rules()),
+                .dissectors = {Recognise},
+                .counts = {kConnectionsCount, kPublishedCount, kDeliveredCount}});
   return registered;
 }
 

@@ -54,6 +54,11 @@ class MqttTraceJudge {
   }
   // The number by which the monitor knows the listeners on `port`.
   uint32_t ListenerOf(NodeIndex broker, uint16_t port) const;
+  // Whether the end that a kConnect or a kAccept opens is judged.
+  bool JudgesEnd(const TraceEvent& opening) const {
+    return Speaks(opening.node, opening.initiator ? Role::kClient : Role::kBroker,
+                  static_cast<uint16_t>(opening.value));
+  }
 
  private:
   enum class Role : uint8_t { kNone, kBroker, kClient };

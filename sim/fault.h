@@ -52,6 +52,8 @@ struct FaultInfo {
   // Its base rate among the calls of World::Roll(). With zero it comes at random times, through
   // Hardware::Strike().
   uint32_t one_in = 0;
+  // For one that only follows from another fault: the option that makes it likely.
+  bool FaultOptions::* invited_by = nullptr;
 };
 
 const FaultInfo& InfoOf(Fault fault);

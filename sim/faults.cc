@@ -51,7 +51,9 @@ constinit std::array<FaultInfo, kMostFaults> fault_infos = {{
     {"crash", "a node's process dies, its sockets close, and it restarts"},
     {"power-loss", "a node dies without a word to its peers, and reboots"},
     {"lost-write", "a power loss undoes all that was written to the disk but not synced"},
-    {"torn-write", "a power loss leaves some pieces of it, and garbage in others"},
+    {.name = "torn-write",
+     .summary = "a power loss leaves some pieces of it, and garbage in others",
+     .invited_by = &FaultOptions::torn_writes},
     {"slow-sync", "the disk takes longer to sync"},
     {"disk-error", "a write, erase or sync fails"},
     {"disk-full", "a disk takes no writes for a while"},
@@ -137,6 +139,16 @@ void Faults::Enable(FaultOptions options) {
     EnableTimed(Fault::kPowerLoss);
   }
   EnableHardware();
+  NoteEnabled();
+}
+
+// DrawIntensity() has noted the rest. These may be asked for and yet draw nothing.
+void Faults::NoteEnabled() {
+  for (size_t i = 0; i < kMostFaults; ++i) {
+    for (const auto option : {fault_infos[i].enabled_by, fault_infos[i].invited_by}) {
+      if (option != nullptr && options_.*option) ever_enabled_.set(i);
+    }
+  }
 }
 
 void Faults::EnableHardware() {
@@ -177,6 +189,8 @@ void Faults::Heal() {
 
 // How many times its base rate the fault strikes at in this run: 0, 1 or 4.
 uint64_t Faults::DrawIntensity(Fault fault) {
+  // Duplicates come with `loss` unasked, and most scenarios have no datagrams.
+  if (fault != Fault::kDuplicate) ever_enabled_.set(static_cast<size_t>(fault));
   const uint64_t level = sim_->choices().Maybe(kIntensityPurpose, InfoOf(fault).name, {3, 4}, 2);
   return level * level;
 }

@@ -9,6 +9,7 @@
 #ifndef DEJANET_SIM_FAULTS_H_
 #define DEJANET_SIM_FAULTS_H_
 
+#include <bitset>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -95,7 +96,11 @@ class Faults {
   // Boots the node, perhaps just before its tick wraps.
   void Boot(Node& node);
 
+  // By number: those that any Enable() so far has asked for.
+  const std::bitset<kMostFaults>& ever_enabled() const { return ever_enabled_; }
+
  private:
+  void NoteEnabled();
   uint64_t DrawIntensity(Fault fault);
   void EnablePerOperation(Fault fault, uint32_t one_in);
   void EnableTimed(Fault fault);
@@ -113,6 +118,7 @@ class Faults {
   std::vector<std::reference_wrapper<Node>> machines_;
   uint64_t enablings_ = 0;  // Events from before the latest Enable() or Heal() do nothing.
   uint64_t healings_ = 0;
+  std::bitset<kMostFaults> ever_enabled_;
 };
 
 }  // namespace dejanet

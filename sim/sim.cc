@@ -98,7 +98,9 @@ Peaks Sim::ReadPeaks() const {
 }
 
 void Sim::Fail(std::string_view rule, std::string detail) {
-  if (violation_ || std::ranges::count(waived_, rule) > 0) return;
+  if (violation_) return;
+  if (std::ranges::count(waived_, rule) > 0)
+    return trace().CountNotJudged(kNoNode, std::string(rule) + " broke, but is waived");
   violation_ = {std::string(rule), std::move(detail), now()};
 }
 

@@ -29,4 +29,15 @@ void Trace::Add(const TraceEvent& event) {
   for (TraceObserver* observer : observers_) observer->OnTrace(*now_, event);
 }
 
+void Trace::AddNotJudged(NodeIndex node, std::string_view note) {
+  constexpr std::string_view kOpening = "not judged: ";
+  ++not_judged_;
+  CountNotJudged(node, note.substr(note.starts_with(kOpening) ? kOpening.size() : 0));
+  Add({.kind = TraceEvent::Kind::kNote, .node = node, .bytes = note});
+}
+
+void Trace::CountNotJudged(NodeIndex node, std::string_view reason) {
+  ++reasons_not_judged_[{node, std::string(reason)}];
+}
+
 }  // namespace dejanet

@@ -5,7 +5,10 @@
 #define DEJANET_SIM_TRACE_H_
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "dejanet/core/base/time.h"
@@ -82,12 +85,14 @@ class Trace {
   void AddPoll(NodeIndex node) { hash_ = Mix(hash_ + node, static_cast<uint64_t>(Nanos(*now_))); }
 
   // Notes on the timeline why a judge cannot read a connection, and counts it for the summary.
-  void AddNotJudged(NodeIndex node, std::string_view note) {
-    ++not_judged_;
-    Add({.kind = TraceEvent::Kind::kNote, .node = node, .bytes = note});
-  }
+  // The note is "not judged: " and the reason.
+  void AddNotJudged(NodeIndex node, std::string_view note);
+  // For the summary alone, and for anything that is not judged. `node` may be kNoNode.
+  void CountNotJudged(NodeIndex node, std::string_view reason);
 
-  uint64_t not_judged() const { return not_judged_; }
+  uint64_t not_judged() const { return not_judged_; }  // Connections only.
+  using Reasons = std::map<std::pair<NodeIndex, std::string>, uint64_t>;
+  const Reasons& reasons_not_judged() const { return reasons_not_judged_; }
   uint64_t hash() const { return hash_; }
   uint64_t size() const { return size_; }
 
@@ -97,6 +102,7 @@ class Trace {
   uint64_t size_ = 0;
   uint64_t not_judged_ = 0;
   std::vector<TraceObserver*> observers_;
+  Reasons reasons_not_judged_;
 };
 
 }  // namespace dejanet

@@ -5,7 +5,10 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "dejanet/sim/choices.h"
 #include "dejanet/sim/fault.h"
@@ -14,6 +17,8 @@
 #include "dejanet/sim/trace.h"
 
 namespace dejanet {
+
+struct Coverage;
 
 class World {
  public:
@@ -46,6 +51,11 @@ class World {
   }
   const FaultCounts& struck() const { return struck_; }
 
+  // The readers are called when the run is over. See sim/coverage.h.
+  using CoverageReader = std::function<void(Coverage&)>;
+  void OnCoverage(CoverageReader reader) { coverage_readers_.push_back(std::move(reader)); }
+  const std::vector<CoverageReader>& coverage_readers() const { return coverage_readers_; }
+
   // Bytes in transit and actions yet to run: what keeps a run from being idle.
   void AddWork(int64_t count) { work_ += count; }
   bool has_work() const { return work_ > 0; }
@@ -58,6 +68,7 @@ class World {
   int64_t work_ = 0;
   std::array<Chance, kMostFaults> odds_{};
   FaultCounts struck_{};
+  std::vector<CoverageReader> coverage_readers_;
 };
 
 }  // namespace dejanet

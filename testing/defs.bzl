@@ -5,6 +5,8 @@ load("//tools/build:defs.bzl", "dejanet_library")
 def dejanet_replay_tests(name, folder = "", binary = None, data = [], **kwargs):
     """One test for each .replay file in a folder. It passes if the run now breaks no rule.
 
+    With no such file there is one test, NAME, which fails.
+
     The files are trusted as the rest of the workspace is: their commands run unasked.
 
     Args:
@@ -17,8 +19,18 @@ def dejanet_replay_tests(name, folder = "", binary = None, data = [], **kwargs):
     """
     program = binary or str(Label("//:dejanet"))
     kwargs.setdefault("size", "small")
+    pattern = (folder + "/" if folder else "") + "*.replay"
+    files = native.glob([pattern], allow_empty = True)
+    if not files:
+        native.sh_test(
+            name = name,
+            srcs = [str(Label("//testing:replay_test.sh"))],
+            args = ["none", "'%s'" % pattern],
+            **kwargs
+        )
+        return
     tests = []
-    for file in native.glob([(folder + "/" if folder else "") + "*.replay"]):
+    for file in files:
         test = name + "_" + file.rpartition("/")[2][:-len(".replay")]
         tests.append(test)
         native.sh_test(

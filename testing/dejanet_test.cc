@@ -51,14 +51,25 @@ class ExpectationCatcher final : private testing::ScopedFakeTestPartResultReport
   Sim* sim_;
 };
 
-void PlayOne(const Scenario& scenario, ChoiceSource& source, const std::string& what) {
+void ReportShortfall(const Shortfall& shortfall) {
+  std::cout << ShortfallText({.warnings = shortfall.warnings});
+  if (shortfall.untested.empty()) return;
+  FailTest("No verdict: " + UntestedHeadline(shortfall) + "\n" +
+           ShortfallText({shortfall.untested}));
+}
+
+void PlayOne(const Scenario& scenario, ChoiceSource& source, const std::string& what,
+             Extent extent) {
   const Playback playback =
       PlayHere(scenario, source, NumberFrom("DEJANET_BREAK_AT", 1).value_or(0));
   const std::optional<Violation>& violation = playback.result.violation;
   const std::string timeline =
       TimelineText(playback.timeline, violation, {.most_lines = 400, .event_numbers = true});
   if (violation) return FailTest(what + " broke " + ViolationText(*violation, {}) + timeline);
-  std::cout << timeline << what << " broke no rule\n";
+  SweepResult result;
+  result.Add(1, playback.result);
+  std::cout << timeline << OneRunText(result, extent) << what << " broke no rule\n";
+  ReportShortfall(ShortfallOf(result, extent));
 }
 
 void Replay(const Scenario& scenario) {
@@ -71,7 +82,7 @@ void Replay(const Scenario& scenario) {
     if (workload_cut) sim.Waive(std::string(kExpectationRule));
     scenario(sim);
   };
-  PlayOne(judged, source, "The replay");
+  PlayOne(judged, source, "The replay", ExtentOf(replay->record));
   if (source.divergence()) std::cout << Printable(DivergenceText(*source.divergence())) << "\n";
 }
 
@@ -82,6 +93,7 @@ SearchPlan PlanFor(const Part& part) {
   SearchPlan plan{{.seeds = SeedRange{1 + (run - 1) * count, count}.Share(part.index, part.count),
                    .rerun_arguments = testing::internal::GetArgvs()}};
   plan.sweep.rerun_arguments.push_back("--gtest_filter=" + part.test);
+  if (part.count > 1) plan.extent = Extent::kPart;
   if (const auto departures = NumberFrom("DEJANET_ENUMERATE", 0, 100))
     plan.enumerate = {static_cast<int>(*departures)};
   if (const std::string path = Environment("DEJANET_FUZZ_INPUT"); !path.empty()) {
@@ -132,6 +144,7 @@ int SearchAndReport(const Scenario& scenario, const SearchPlan& plan, const std:
   if (outcome.findings.empty()) {
     std::cout << SummaryText(outcome.runs, outcome.unit) << PrintableLines(outcome.caveat, "");
     if (!outcome.complete) FailTest("Stopped early, with no rule broken so far");
+    if (outcome.complete) ReportShortfall(outcome.shortfall);
   }
   return CaughtSignal();
 }
@@ -148,8 +161,10 @@ void RunPart(const std::function<void(Sim&)>& body, const Part& part) {
   if (!Environment("DEJANET_REPLAY").empty()) return Replay(scenario);
   if (seed) {
     SeededSource source(*seed);
-    return PlayOne(scenario, source, absl::StrCat("Seed ", *seed));
+    return PlayOne(scenario, source, absl::StrCat("Seed ", *seed), Extent::kPart);
   }
+  if (!Environment("DEJANET_BREAK_AT").empty())
+    return FailTest("DEJANET_BREAK_AT takes effect only with DEJANET_SEED or DEJANET_REPLAY");
   // The signal was meant for the whole program, so the tests that follow must not start.
   if (const int signal = SearchAndReport(scenario, plan, part.test); signal != 0) {
     std::cout.flush();
@@ -158,14 +173,20 @@ void RunPart(const std::function<void(Sim&)>& body, const Part& part) {
 }
 
 // GoogleTest gives each case to one shard, so a sharded test needs a case for each. Anything that
-// picks a test by name, or does not run seeds, needs the one plain case.
-uint64_t PartCount() {
+// picks a test by name, or does not run seeds, needs the one plain case. No case is without a seed.
+uint64_t PartCount(const std::string& test) {
   for (const char* name : {"TESTBRIDGE_TEST_ONLY", "DEJANET_SEED", "DEJANET_REPLAY",
                            "DEJANET_ENUMERATE", "DEJANET_FUZZ_INPUT"}) {
     if (!Environment(name).empty()) return 1;
   }
-  return std::max<uint64_t>(1,
-                            std::strtoull(Environment("TEST_TOTAL_SHARDS").c_str(), nullptr, 10));
+  // A test cannot fail yet, so a bad number is left for it to report.
+  const auto number = [](const char* variable, uint64_t usual) {
+    const uint64_t value = std::strtoull(Environment(variable).c_str(), nullptr, 10);
+    return value == 0 ? usual : value;
+  };
+  const uint64_t count =
+      std::min(number("TEST_TOTAL_SHARDS", 1), number("DEJANET_SEEDS", kDefaultSeeds));
+  return count > 1 && FilterNeedsPlainName(test) ? 1 : count;
 }
 
 class SeededTest final : public testing::Test {
@@ -183,9 +204,11 @@ class SeededTest final : public testing::Test {
 
 bool RegisterSeededTest(const char* suite, const char* name, const char* file, int line,
                         void (*body)(Sim&)) {
-  const uint64_t count = PartCount();
+  FailIfFilterMatchesNothing();
+  const std::string test = absl::StrCat(suite, ".", name);
+  const uint64_t count = PartCount(test);
   for (uint64_t index = 0; index < count; ++index) {
-    const Part part{absl::StrCat(suite, ".", name), index, count};
+    const Part part{test, index, count};
     const std::string case_name = count == 1 ? name : absl::StrCat(name, "/", index);
     // As a plain Test, so that the suite may have ordinary TESTs too.
     testing::RegisterTest(suite, case_name.c_str(), nullptr, nullptr, file, line,

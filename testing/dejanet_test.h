@@ -10,8 +10,9 @@
 //   }
 //
 // The test fails at the first seed that breaks a monitor's rule or an expectation, shrinks that
-// run, and prints its timeline and the command that replays it. Seeds run in processes of their
-// own, so the body cannot pass anything from one seed to another, or back to the test program.
+// run, and prints its timeline and the command that replays it. It also fails if no seed tested
+// some subject. Seeds run in processes of their own, so the body cannot pass anything from one seed
+// to another, or back to the test program.
 // docs/replay.md lists the variables, such as DEJANET_SEEDS, that steer it.
 
 #ifndef DEJANET_TESTING_DEJANET_TEST_H_

@@ -1,12 +1,19 @@
 #include "dejanet/testing/test_context.h"
 
+#include <fnmatch.h>
+
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <fstream>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "dejanet/os/files.h"
 #include "dejanet/os/text.h"
 #include "gtest/gtest.h"
@@ -22,18 +29,44 @@ std::string NameOf(const testing::TestInfo& test) {
   return absl::StrCat(test.test_suite_name(), ".", test.name());
 }
 
-bool HasTest(const std::string& name) {
+const testing::TestInfo* FindTest(const std::string& name) {
   const testing::UnitTest& program = *testing::UnitTest::GetInstance();
   for (int i = 0; i < program.total_test_suite_count(); ++i) {
     const testing::TestSuite& suite = *program.GetTestSuite(i);
     for (int j = 0; j < suite.total_test_count(); ++j) {
-      if (NameOf(*suite.GetTestInfo(j)) == name) return true;
+      if (NameOf(*suite.GetTestInfo(j)) == name) return suite.GetTestInfo(j);
     }
   }
-  return false;
+  return nullptr;
 }
 
-void SkipTest() { GTEST_SKIP() << "the replay file is of another test"; }
+// If the filter leaves the file's own test out, every test would skip and the program would pass.
+void SkipFor(const testing::TestInfo& owner) {
+  if (!owner.should_run() && !owner.is_in_another_shard())
+    return FailTest("DEJANET_REPLAY: the filter leaves out the file's test, " + NameOf(owner));
+  GTEST_SKIP() << "the replay file is of another test";
+}
+
+std::string Filter() {
+  constexpr std::string_view kFlag = "--gtest_filter=";
+  std::string filter = Environment("GTEST_FILTER");
+  std::ifstream arguments("/proc/self/cmdline");
+  for (std::string argument; std::getline(arguments, argument, '\0');) {
+    if (argument.starts_with(kFlag)) filter = argument.substr(kFlag.size());
+  }
+  return filter;
+}
+
+class EmptyRunListener final : public testing::EmptyTestEventListener {
+  // The first test that matches goes to shard 0, so only the other shards may rightly have none.
+  void OnTestProgramStart(const testing::UnitTest& program) override {
+    const std::string shard = Environment("GTEST_SHARD_INDEX");
+    if (program.test_to_run_count() > 0 || (!shard.empty() && shard != "0")) return;
+    if (program.reportable_disabled_test_count() > 0) return;
+    ADD_FAILURE() << "No verdict: the filter " << Quote(GTEST_FLAG_GET(filter))
+                  << " matches no test";
+  }
+};
 
 }  // namespace
 
@@ -90,8 +123,8 @@ std::optional<ReplayFile> ReplayForThisTest() {
     FailTest("DEJANET_REPLAY: " + Printable(std::string(replay.status().message())));
   } else if (replay->test == CurrentTestName()) {
     return *std::move(replay);
-  } else if (HasTest(replay->test)) {
-    SkipTest();
+  } else if (const testing::TestInfo* owner = FindTest(replay->test)) {
+    SkipFor(*owner);
   } else {
     FailTest(Printable(absl::StrCat(
         "DEJANET_REPLAY: ", path,
@@ -99,6 +132,21 @@ std::optional<ReplayFile> ReplayForThisTest() {
                              : " is of " + replay->test + ", which this program does not have")));
   }
   return std::nullopt;
+}
+
+bool FilterNeedsPlainName(const std::string& test) {
+  const std::vector<std::string> patterns = absl::StrSplit(Filter(), absl::ByAnyChar(":-"));
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), test.c_str(), 0) == 0 &&
+           fnmatch(pattern.c_str(), (test + "/0").c_str(), 0) != 0;
+  });
+}
+
+void FailIfFilterMatchesNothing() {
+  [[maybe_unused]] static const bool once = [] {
+    testing::UnitTest::GetInstance()->listeners().Append(new EmptyRunListener);
+    return true;
+  }();
 }
 
 }  // namespace dejanet::internal

@@ -34,6 +34,13 @@ std::string RerunCommand(const std::string& test, const std::string& setting);
 // or failed if the file is bad or no test in this program has its name.
 std::optional<ReplayFile> ReplayForThisTest();
 
+// Whether the program's filter has a pattern that matches "Suite.Name", but would miss the cases
+// "Suite.Name/SHARD". It works before main(), when GoogleTest has yet to read its flags.
+bool FilterNeedsPlainName(const std::string& test);
+
+// Has the program fail if its filter matches none of its tests. Further calls do nothing.
+void FailIfFilterMatchesNothing();
+
 }  // namespace dejanet::internal
 
 #endif  // DEJANET_TESTING_TEST_CONTEXT_H_

@@ -25,6 +25,16 @@ std::string Problem(const char* element, const std::string& message, const std::
                          Escaped(message.substr(0, message.find('\n'))), Escaped(text), element);
 }
 
+std::string Properties(const Coverage& coverage) {
+  if (coverage.counts.empty()) return "";
+  std::string xml = "    <properties>\n";
+  for (const auto& [name, count] : coverage.counts) {
+    absl::StrAppendFormat(&xml, "      <property name=\"%s\" value=\"%d\"/>\n", Escaped(name),
+                          count);
+  }
+  return xml + "    </properties>\n";
+}
+
 }  // namespace
 
 std::string JunitXml(const std::string& scenario, const SearchOutcome& outcome,
@@ -43,17 +53,22 @@ std::string JunitXml(const std::string& scenario, const SearchOutcome& outcome,
     add_case(violation.rule, Problem("failure", violation.detail, text));
   }
   const size_t failures = cases.size();
-  const bool has_error = !error.ok() || (failures == 0 && !outcome.complete);
-  if (has_error) {
+  const Shortfall& shortfall = outcome.shortfall;
+  if (!error.ok() || (failures == 0 && !outcome.complete)) {
     const std::string cause(error.ok() ? "stopped before the end" : error.message());
     add_case("every rule", Problem("error", cause, cause));
+  } else if (!shortfall.untested.empty()) {
+    add_case("every rule",
+             Problem("error", UntestedHeadline(shortfall), ShortfallText({shortfall.untested})));
   }
+  const size_t errors = cases.size() - failures;
   if (cases.empty()) add_case("every rule", "");
   return absl::StrFormat(
-      "%s  <testsuite name=\"%s\" tests=\"%d\" failures=\"%d\" errors=\"%d\" time=\"%.3f\">\n%s"
+      "%s  <testsuite name=\"%s\" tests=\"%d\" failures=\"%d\" errors=\"%d\" time=\"%.3f\">\n%s%s"
       "    <system-out>%s</system-out>\n  </testsuite>\n</testsuites>\n",
-      std::string(kJunitStart), suite, cases.size(), failures, has_error ? 1 : 0, seconds,
-      absl::StrJoin(cases, ""), Escaped(SummaryText(outcome.runs, outcome.unit)));
+      std::string(kJunitStart), suite, cases.size(), failures, errors, seconds,
+      Properties(outcome.runs.coverage), absl::StrJoin(cases, ""),
+      Escaped(SummaryText(outcome.runs, outcome.unit) + ShortfallText(shortfall)));
 }
 
 }  // namespace dejanet

@@ -15,7 +15,8 @@ namespace dejanet {
 inline constexpr std::string_view kJunitStart =
     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n";
 
-// An `error`, or a search that stopped early with nothing found, adds a case with an <error>.
+// An `error`, or a search that has no verdict, adds a case with an <error>. The counts are the
+// suite's properties.
 std::string JunitXml(const std::string& scenario, const SearchOutcome& outcome,
                      const absl::Status& error, double seconds);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -133,11 +134,6 @@ std::string What(const TimelineEntry& entry, const Palette& palette) {
 std::string FaultsText(const SweepResult& result) {
   constexpr size_t kColumns = 3;
   std::string text;
-  if (result.not_judged > 0) {
-    absl::StrAppend(&text, "Not judged: ", Counted(result.not_judged, "connection end"));
-    const std::string causes = absl::StrJoin(Registered().causes_of_not_judged, ", or ");
-    absl::StrAppend(&text, causes.empty() ? "" : " ", causes, ".\n");
-  }
   size_t shown = 0;
   for (const Fault fault : AllFaults()) {
     const uint64_t count = result.faults[static_cast<size_t>(fault)];
@@ -170,6 +166,79 @@ std::string MarksText(const SweepResult& result) {
                                   unreached.empty() ? ".\n" : ". Never reached:\n");
   for (const std::string& name : unreached) text += "  " + Printable(name) + "\n";
   return text;
+}
+
+constexpr size_t kMostNames = 3;
+constexpr size_t kMostReasons = 10;
+
+// The subjects that share a reason.
+struct Line {
+  std::string reason;
+  std::vector<std::string> subjects;
+  uint64_t count = 0;
+
+  std::string Names() const {
+    const size_t shown = std::min(subjects.size(), kMostNames);
+    std::string names = absl::StrJoin(subjects.begin(), subjects.begin() + shown, ", ");
+    if (shown < subjects.size()) names += " and " + WithCommas(subjects.size() - shown) + " more";
+    return names;
+  }
+};
+
+class Lines {
+ public:
+  void Add(const std::string& reason, const std::string& subject, uint64_t count = 1) {
+    const auto [place, is_new] = places_.try_emplace(reason, lines_.size());
+    if (is_new) lines_.push_back({reason});
+    Line& line = lines_[place->second];
+    if (!subject.empty()) line.subjects.push_back(subject);
+    line.count += count;
+  }
+
+  std::string Text(const std::string& prefix, std::string (*describe)(const Line&)) const {
+    std::string text;
+    for (size_t i = 0; i < std::min(lines_.size(), kMostReasons); ++i)
+      absl::StrAppend(&text, prefix, Printable(describe(lines_[i])), "\n");
+    if (lines_.size() > kMostReasons)
+      absl::StrAppend(&text, prefix, "and ", WithCommas(lines_.size() - kMostReasons), " more\n");
+    return text;
+  }
+
+ private:
+  std::vector<Line> lines_;
+  std::map<std::string, size_t> places_;
+};
+
+std::string GapsText(const std::string& prefix, const std::vector<Gap>& gaps) {
+  Lines lines;
+  for (const Gap& gap : gaps) lines.Add(gap.reason, gap.subject);
+  return lines.Text(prefix, [](const Line& line) {
+    return line.Names() + (line.subjects.size() > 1 ? ": each " : " ") + line.reason;
+  });
+}
+
+std::string CountsText(const SweepResult& result) {
+  std::vector<std::string> parts;
+  parts.reserve(result.coverage.counts.size());
+  for (const auto& [name, count] : result.coverage.counts)
+    parts.push_back(Printable(name) + " " + WithCommas(count));
+  return parts.empty() ? "" : "Counts: " + absl::StrJoin(parts, ", ") + "\n";
+}
+
+std::string NeverStruckText(const SweepResult& result) {
+  std::vector<std::string> names;
+  for (const Fault fault : NeverStruck(result)) names.emplace_back(InfoOf(fault).name.text());
+  return names.empty() ? "" : "Enabled, but never struck: " + absl::StrJoin(names, ", ") + "\n";
+}
+
+std::string NotJudgedText(const SweepResult& result) {
+  Lines lines;
+  for (const auto& [what, count] : result.coverage.not_judged)
+    lines.Add(what.first, what.second, count);
+  return lines.Text("Not judged: ", [](const Line& line) {
+    return absl::StrCat(line.Names(), line.subjects.empty() ? "" : ": ", line.reason, " (",
+                        Counted(line.count, "time"), ")");
+  });
 }
 
 }  // namespace
@@ -253,8 +322,25 @@ std::string SummaryText(const SweepResult& result, std::string_view unit,
                         std::optional<double> wall_seconds) {
   return absl::StrCat(Counted(result.seeds, unit), ", ", RoughDuration(result.virtual_time.count()),
                       " of virtual time", wall_seconds ? " in " + RoughDuration(*wall_seconds) : "",
-                      ", trace hash ", HashText(result.trace_hash), "\n", FaultsText(result),
-                      PeaksText(result), MarksText(result));
+                      ", trace hash ", HashText(result.trace_hash), "\n", CountsText(result),
+                      FaultsText(result), NeverStruckText(result), PeaksText(result),
+                      MarksText(result), NotJudgedText(result));
+}
+
+std::string ShortfallText(const Shortfall& shortfall) {
+  return GapsText("warning: ", shortfall.warnings) + GapsText("Not tested: ", shortfall.untested);
+}
+
+std::string OneRunText(const SweepResult& result, Extent extent) {
+  return CountsText(result) + (extent == Extent::kShrunk ? "" : NeverStruckText(result)) +
+         NotJudgedText(result);
+}
+
+std::string UntestedHeadline(const Shortfall& shortfall) {
+  std::set<std::string> subjects;
+  for (const Gap& gap : shortfall.untested) subjects.insert(gap.subject);
+  return Counted(subjects.size(), "subject") + (subjects.size() == 1 ? " was" : " were") +
+         " not tested";
 }
 
 }  // namespace dejanet

@@ -43,10 +43,19 @@ std::string ViolationText(const Violation& violation, const Palette& palette);
 std::string RoughDuration(double seconds);
 std::string HashText(uint64_t hash);
 
-// How many runs, of which `unit` names one; virtual time; the trace hash; how often each fault
-// struck; and the marks never reached.
+// How many runs, of which `unit` names one; virtual time; the trace hash; the counts; how
+// often each fault struck; the marks never reached; and what was not judged.
 std::string SummaryText(const SweepResult& result, std::string_view unit,
                         std::optional<double> wall_seconds = std::nullopt);
+
+// For under a timeline: the counts, and what was not judged. Unless the run is shrunk, also the
+// faults that never struck.
+std::string OneRunText(const SweepResult& result, Extent extent);
+
+// Subjects that share a reason share a line, and a long list is cut short.
+std::string ShortfallText(const Shortfall& shortfall);
+// "2 subjects were not tested".
+std::string UntestedHeadline(const Shortfall& shortfall);
 
 }  // namespace dejanet
 

@@ -24,7 +24,9 @@ constexpr uint64_t kMostOperationsToWait = 48;
 bool RegisterBoards() {
   RegisterFault(
       kTornFlash,
-      {"torn-flash", "a board's flash write or erase is cut short, with only some bits changed"});
+      {.name = "torn-flash",
+       .summary = "a board's flash write or erase is cut short, with only some bits changed",
+       .invited_by = &FaultOptions::torn_flash});
   RegisterFault(kWatchdogReset, {"watchdog-reset", "a board restarts at once, and keeps its RAM",
                                  &FaultOptions::watchdog_resets});
   RegisterFault(kUartOverrun, {"uart-overrun", "a board's UART loses bytes from the modem",

@@ -194,6 +194,11 @@ class SpecReader {
     CountActions(where, each, nodes);
   }
 
+  void ReadBystander(Table& table, NodeRange nodes) {
+    const Value* v = table.Get("bystander");
+    if (v != nullptr && v->AsBool()) spec_.bystanders.push_back(nodes);
+  }
+
   void ReadSwarmBroker(const Value& value, swarm::Options& options) {
     if (spec_.swarm_broker) value.Fail("the swarm has only one broker");
     AddNodes(value, 1, /*numbered=*/false);
@@ -210,7 +215,7 @@ class SpecReader {
     Table table(value);
     BrokerSpec& broker = spec_.brokers.emplace_back();
     broker.name = value.key();
-    AddNodes(value, 1, /*numbered=*/false);
+    ReadBystander(table, AddNodes(value, 1, /*numbered=*/false));
     if (const Value* v = table.Get("config")) {
       const absl::StatusOr<mqtt::BrokerSettings> settings = load_->config(v->AsString());
       if (settings.ok()) broker.settings = *settings;
@@ -295,6 +300,7 @@ class SpecReader {
       value.Fail(absl::StrCat(guests_, " guests are over the limit of ", kMostGuests));
     }
     if (own) ReadWorkload(table, group);
+    ReadBystander(table, group.nodes);
     table.Finish();
   }
 

@@ -41,6 +41,10 @@ class Runner {
     for (const auto& [receiver, senders] : senders_) {
       ExpectExactlyOnce(fleet_, senders, ClientAt(receiver));
     }
+    for (const NodeRange& nodes : spec_->bystanders) {
+      for (uint32_t i = 0; i < nodes.count; ++i)
+        fleet_.judge().AddBystander(NodeAt(nodes.first + i));
+    }
     EnableFaults();
     for (const StepSpec& step : spec_->steps) {
       sim_->After(step.at, [this, &step] {

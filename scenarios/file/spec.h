@@ -135,6 +135,7 @@ struct Spec {
   std::vector<GroupSpec> groups;
   FaultOptions faults;  // Without `crash`, whose nodes do not exist yet.
   std::vector<NodeRange> crash;
+  std::vector<NodeRange> bystanders;
   std::vector<StepSpec> steps;  // In order of time.
 };
 

@@ -60,6 +60,8 @@ void FirmwareNode::WindDown(Time healed) {
   }
   if (quiet) context_->monitor().Settled(context_->judge().At(board_.node()));
   if (sim.violation()) return;
+  if (!quiet)
+    sim.trace().CountNotJudged(board_.node().index(), "what it owed, as it was never quiet");
   board_.node().Note(quiet ? "is switched off"
                            : "is switched off; it was never quiet, so what it owes is not judged");
   board_.node().Crash();

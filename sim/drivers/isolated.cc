@@ -151,6 +151,40 @@ Violation OutOfMemory(const char* detail) {
   return {.rule = "out-of-memory", .detail = detail, .outcome = RunOutcome::kOutOfMemory};
 }
 
+void PutCoverage(const Coverage& coverage, process::MessageWriter& out) {
+  out.Put(coverage.enabled_faults, coverage.counts.size());
+  for (const auto& [name, count] : coverage.counts) out.Put(name, count);
+  out.Put(coverage.met.size());
+  for (const uint64_t key : coverage.met) out.Put(key);
+  out.Put(coverage.gaps.size());
+  for (const auto& [key, gap] : coverage.gaps) out.Put(key, gap.subject, gap.reason, gap.excuse);
+  out.Put(coverage.not_judged.size());
+  for (const auto& [what, count] : coverage.not_judged) out.Put(what.first, what.second, count);
+}
+
+Coverage TakeCoverage(process::MessageReader& in) {
+  Coverage coverage{.enabled_faults = in.Take<std::bitset<kMostFaults>>()};
+  coverage.counts.resize(in.Take<size_t>());
+  for (auto& [name, count] : coverage.counts) {
+    name = in.TakeText();
+    count = in.Take<uint64_t>();
+  }
+  coverage.met.resize(in.Take<size_t>());
+  for (uint64_t& key : coverage.met) key = in.Take<uint64_t>();
+  for (auto left = in.Take<size_t>(); left > 0; --left) {
+    Gap& gap = coverage.gaps[in.Take<uint64_t>()];
+    gap.subject = in.TakeText();
+    gap.reason = in.TakeText();
+    gap.excuse = in.Take<Gap::Excuse>();
+  }
+  for (auto left = in.Take<size_t>(); left > 0; --left) {
+    const std::string reason(in.TakeText());
+    const std::string subject(in.TakeText());
+    coverage.not_judged[{reason, subject}] = in.Take<uint64_t>();
+  }
+  return coverage;
+}
+
 }  // namespace
 
 RunResult RunIsolated(const Scenario& scenario, ChoiceSource& source, RunObserver* observer,
@@ -244,6 +278,7 @@ process::MessageWriter& PutResult(const RunResult& result, process::MessageWrite
   for (const Mark& mark : result.marks) out.Put(mark.name, mark.reached);
   out.Put(result.peaks.size());
   for (const auto& [image, peak] : result.peaks) out.Put(image, peak);
+  PutCoverage(result.coverage, out);
   out.Put(result.violation.has_value());
   if (const std::optional<Violation>& violation = result.violation)
     out.Put(violation->rule, violation->detail, violation->time, violation->outcome);
@@ -261,6 +296,7 @@ RunResult TakeResult(process::MessageReader& in) {
     MemoryPeak& peak = result.peaks[std::string(in.TakeText())];
     peak = in.Take<MemoryPeak>();
   }
+  result.coverage = TakeCoverage(in);
   if (!in.Take<bool>()) return result;
   Violation& violation = result.violation.emplace();
   violation.rule = in.TakeText();

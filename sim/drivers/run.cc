@@ -1,5 +1,7 @@
 #include "dejanet/sim/drivers/run.h"
 
+#include <algorithm>
+
 namespace dejanet {
 namespace {
 
@@ -18,6 +20,18 @@ class Introducer final : public TraceObserver {
   NodeIndex introduced_ = 0;
 };
 
+Coverage CoverageOf(Sim& sim) {
+  Coverage coverage{.enabled_faults = sim.faults().ever_enabled()};
+  for (const World::CoverageReader& reader : sim.world().coverage_readers()) reader(coverage);
+  std::ranges::sort(coverage.met);
+  for (const auto& [what, count] : sim.trace().reasons_not_judged()) {
+    const auto& [node, reason] = what;
+    coverage.not_judged[{reason, std::string(node == kNoNode ? "" : sim.node(node).name())}] +=
+        count;
+  }
+  return coverage;
+}
+
 }  // namespace
 
 RunResult RunOnce(const Scenario& scenario, ChoiceSource& source, RunObserver* observer) {
@@ -28,6 +42,7 @@ RunResult RunOnce(const Scenario& scenario, ChoiceSource& source, RunObserver* o
                     sim.trace().not_judged()},
                    sim.violation()};
   result.peaks = sim.ReadPeaks();
+  result.coverage = CoverageOf(sim);
   const auto marks = sim.Marks();
   result.marks.reserve(marks.size());
   for (const auto& [name, reached] : marks) result.marks.push_back({std::string(name), reached});

@@ -12,6 +12,7 @@
 
 #include "dejanet/core/base/time.h"
 #include "dejanet/sim/choice_source.h"
+#include "dejanet/sim/coverage.h"
 #include "dejanet/sim/fault.h"
 #include "dejanet/sim/sim.h"
 #include "dejanet/sim/trace.h"
@@ -43,6 +44,7 @@ struct RunResult {
   std::optional<Violation> violation;
   std::vector<Mark> marks;
   Peaks peaks;
+  Coverage coverage;
 };
 
 // Follows a run without needing its Sim, which may be in another process.

@@ -182,6 +182,25 @@ class Worker {
   std::optional<process::Child> child_;
 };
 
+// A part with this many runs can no longer plead bad luck.
+constexpr uint64_t kRunsThatRuleOutLuck = 10;
+
+Gap::Excuse WeakestAccepted(Extent extent, uint64_t runs) {
+  if (extent == Extent::kShrunk) return Gap::Excuse::kWorkload;
+  if (extent == Extent::kPart && runs < kRunsThatRuleOutLuck) return Gap::Excuse::kLuck;
+  return Gap::Excuse::kHarmless;
+}
+
+// Puts sensor-2 before sensor-10.
+bool ComesFirst(const Gap& a, const Gap& b) {
+  const auto place = [](const Gap& gap) {
+    const std::string_view name = gap.subject;
+    return std::tuple(name.substr(0, name.find_last_not_of("0123456789") + 1), name.size(), name,
+                      std::string_view(gap.reason));
+  };
+  return place(a) < place(b);
+}
+
 }  // namespace
 
 void SweepResult::Add(uint64_t seed, const RunResult& run) {
@@ -192,6 +211,7 @@ void SweepResult::Add(uint64_t seed, const RunResult& run) {
   for (size_t i = 0; i < faults.size(); ++i) faults[i] += run.summary.faults[i];
   for (const Mark& mark : run.marks) marks[mark.name] |= mark.reached;
   for (const auto& [image, peak] : run.peaks) peaks[image].Raise(peak);
+  coverage.Add(run.coverage);
   if (!run.violation) return;
   const auto known =
       std::find_if(failures.begin(), failures.end(), [&](const SweepFailure& failure) {
@@ -255,6 +275,36 @@ SweepResult Sweep(const Scenario& scenario, const SweepOptions& options) {
     break;
   }
   return result;
+}
+
+Extent ExtentOf(const Recording& record) {
+  const bool whole =
+      record.others_taken && std::ranges::all_of(record.steps, &Recording::StepRecord::taken);
+  return whole ? Extent::kPart : Extent::kShrunk;
+}
+
+Shortfall ShortfallOf(const SweepResult& result, Extent extent) {
+  Shortfall shortfall;
+  if (!result.failures.empty()) return shortfall;
+  for (const auto& [key, gap] : result.coverage.gaps) {
+    if (gap.excuse > WeakestAccepted(extent, result.seeds)) {
+      shortfall.untested.push_back(gap);
+    } else if (extent != Extent::kShrunk) {  // There, gaps are what shrinking is for.
+      shortfall.warnings.push_back(gap);
+    }
+  }
+  std::ranges::sort(shortfall.untested, ComesFirst);
+  std::ranges::sort(shortfall.warnings, ComesFirst);
+  return shortfall;
+}
+
+std::vector<Fault> NeverStruck(const SweepResult& result) {
+  std::vector<Fault> faults = AllFaults();
+  std::erase_if(faults, [&](Fault fault) {
+    const auto number = static_cast<size_t>(fault);
+    return !result.coverage.enabled_faults[number] || result.faults[number] > 0;
+  });
+  return faults;
 }
 
 }  // namespace dejanet

@@ -15,6 +15,7 @@
 
 #include "dejanet/core/base/time.h"
 #include "dejanet/sim/drivers/isolated.h"
+#include "dejanet/sim/drivers/record.h"
 #include "dejanet/sim/drivers/run.h"
 
 namespace dejanet {
@@ -52,6 +53,7 @@ struct SweepResult {
   uint64_t not_judged = 0;
   std::map<std::string, bool> marks;  // Whether any seed reached each.
   Peaks peaks;
+  Coverage coverage;
   std::vector<SweepFailure> failures;
 
   void Add(uint64_t seed, const RunResult& run);
@@ -74,6 +76,27 @@ struct SweepOptions {
 };
 
 SweepResult Sweep(const Scenario& scenario, const SweepOptions& options);
+
+// How much of a scenario some runs are. The less, the less a missed goal proves.
+enum class Extent : uint8_t {
+  kWhole,   // All that the user asked for.
+  kPart,    // A shard, or one run that was picked out.
+  kShrunk,  // One run, with steps left out.
+};
+
+Extent ExtentOf(const Recording& record);
+
+// What keeps runs that broke no rule from passing, or nearly. Both are in order of their subjects.
+struct Shortfall {
+  std::vector<Gap> untested;  // With any of these there is no verdict.
+  std::vector<Gap> warnings;
+};
+
+// Empty if a run failed, since that may have ended it before it came to its goals.
+Shortfall ShortfallOf(const SweepResult& result, Extent extent);
+
+// The faults that were enabled in some run, and struck in none.
+std::vector<Fault> NeverStruck(const SweepResult& result);
 
 }  // namespace dejanet
 

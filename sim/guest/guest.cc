@@ -51,8 +51,7 @@ std::string UnknownCallText(int64_t number) {
     {.name = "guests",
      .order = 60,
      .rules = {{kGuestExitRule, "",
-                "A guest broker does not exit, nor does a client with a status other than 0."}},
-     .causes_of_not_judged = {"that a guest never opened"}});
+                "A guest broker does not exit, nor does a client with a status other than 0."}}});
 
 }  // namespace
 

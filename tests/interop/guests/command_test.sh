@@ -55,8 +55,9 @@ never_says 'PASSED|FAILED'
 expect 2 "$dejanet" replay guest.toml --seed 1
 for command in "'$probe', 'service'" "'true'"; do
   with_guest "command = [$command]"
-  expect 0 "$dejanet" run guest.toml --seed 1
-  says '^Not judged: 1 '
+  expect 3 "$dejanet" run guest.toml --seed 1
+  says '^Not judged: guest: it made no connection \(1 time\)$'
+  says '^Not tested: guest was never judged'
 done
 for command in "'paho_c_sub', '--host', 'misspelt', '--topic', 'a'" \
   "'paho_c_sub', '--host', 'localhost', '--topic', 'a'"; do

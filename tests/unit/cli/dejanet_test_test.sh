@@ -9,6 +9,24 @@ sample() {
 }
 
 expect 0 sample Passes
+says '^Counts: connections [0-9,]+, published [0-9,]+, delivered [0-9,]+$'
+never_says 'warning|Not tested'
+
+# What was not tested does not pass.
+for setting in DEJANET_SEEDS=3 DEJANET_SEED=1; do
+  expect 1 sample MistypesAFilter $setting
+  says '^No verdict: 1 subject was not tested$'
+  says '^Not tested: logger subscribed to "temprature", but was never sent a message$'
+  expect 0 sample HasABystander $setting
+  says '^Enabled, but never struck: disk-full$'
+done
+expect 1 sample Pases
+says 'the filter "Sample.Pases" matches no test'
+expect 1 sample Pases {,G}TEST_TOTAL_SHARDS=3 GTEST_SHARD_INDEX=0
+expect 1 sample Passes DEJANET_BREAK_AT=5
+says 'DEJANET_BREAK_AT takes effect only with'
+expect 3 "$root/tests/unit/cli/mistyped" none 'trustde/*.replay'
+says 'has no file trustde/'
 
 expect 1 sample LosesAMessage
 says 'broke rule expectation'
@@ -55,6 +73,11 @@ sharded=$(for shard in 0 1 2; do
   draws
 done | sort)
 same "$sharded" "$whole"
+# A test that is picked by its plain name runs whole on one shard, and no case is without a seed.
+expect 0 sample PrintsItsSeed DEJANET_SEEDS=7 {,G}TEST_TOTAL_SHARDS=3 GTEST_SHARD_INDEX=0
+same "$(draws)" "$whole"
+expect 0 sample 'PrintsItsSeed*' DEJANET_SEEDS=2 {,G}TEST_TOTAL_SHARDS=3 GTEST_SHARD_INDEX=2
+never_says 'RUN|0 seeds'
 expect 0 sample PrintsItsSeed DEJANET_SEEDS=7 TEST_RANDOM_SEED=2
 same "$( (draws && echo "$whole") | sort -u | wc -l)" 14
 
@@ -62,6 +85,7 @@ same "$( (draws && echo "$whole") | sort -u | wc -l)" 14
 printf '%s\n' 'dejanet_replay = 1' 'test = "Sample.Passes"' 'seed = "1"' 'rule = "message-lost"' \
   'take_other_steps = false' >shrunk.replay
 expect 0 sample Passes DEJANET_REPLAY=shrunk.replay
+cp shrunk.replay cut-down.replay
 sed -i 's/message-lost/expectation/' shrunk.replay
 expect 1 sample Passes DEJANET_REPLAY=shrunk.replay
 says 'BROKEN expectation'
@@ -70,6 +94,11 @@ says 'BROKEN expectation'
 sed 's/Sample.Aborts/Sample.Gone/' outputs/Sample.Aborts*.replay >gone.replay
 expect 1 sample Passes DEJANET_REPLAY=gone.replay
 says 'Sample.Gone, which this program does not have'
+# Nor must one whose test the filter leaves out.
+expect 1 sample Passes DEJANET_REPLAY="$(echo outputs/Sample.Aborts*.replay)"
+says "the filter leaves out the file's test"
+expect 0 sample 'Passes:Sample.PrintsItsSeed' DEJANET_REPLAY=cut-down.replay
+says SKIPPED
 
 expect 1 sample ChecksModels
 says '4 steps broke rule all-decide'

@@ -29,7 +29,8 @@ says 'Broken pipe'
 grep -q 'failures="0" errors="0"' piped.xml
 
 # A closed descriptor that is not needed does no harm, to a guest either.
-printf '%s\n' '[broker.hub]' '[clients.guest]' 'command = ["true"]' >guest.toml
+printf '%s\n' '[broker.hub]' '[clients.own]' '[clients.guest]' 'command = ["true"]' \
+  'bystander = true' >guest.toml
 expect 0 redirected '<&- 2>&-' run guest.toml --seed 1
 says '^PASSED$'
 

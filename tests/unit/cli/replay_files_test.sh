@@ -26,9 +26,10 @@ refused() {
   expect 2 "$dejanet" "$@"
   [[ ! -e ran ]] || fail "it ran the command"
 }
+# These guests never connect, so there is no verdict.
 runs() {
   rm -f ran*
-  expect 0 "$dejanet" "$@"
+  expect 3 "$dejanet" "$@"
   [[ -e ran ]] || fail "it did not run the command"
 }
 command="command = ['touch', '$PWD/ran']"

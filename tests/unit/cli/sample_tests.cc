@@ -33,6 +33,26 @@ DEJANET_TEST(Sample, Passes) { ExpectEveryMessage(sim, Qos::kExactlyOnce); }
 
 DEJANET_TEST(Sample, LosesAMessage) { ExpectEveryMessage(sim, Qos::kAtMostOnce); }
 
+FleetClient AddDeafLogger(Sim& sim, const Fleet& fleet) {
+  fleet.AddBroker("broker");
+  auto logger = fleet.AddClient("logger");
+  logger.Subscribe("temprature");
+  fleet.AddClient("sensor").PublishEvery(1s, "temperature", Qos::kAtLeastOnce, /*count=*/3);
+  sim.faults().Enable({.disk_full = true});
+  return logger;
+}
+
+DEJANET_TEST(Sample, MistypesAFilter) {
+  AddDeafLogger(sim, Fleet(sim));
+  sim.RunUntilIdle();
+}
+
+DEJANET_TEST(Sample, HasABystander) {
+  const Fleet fleet(sim);
+  fleet.judge().AddBystander(AddDeafLogger(sim, fleet));
+  sim.RunUntilIdle();
+}
+
 DEJANET_TEST(Sample, Aborts) {
   if (sim.choices().Uniform("roll", "die", 3) == 3) std::abort();
 }

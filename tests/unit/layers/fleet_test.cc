@@ -223,7 +223,8 @@ TEST(Tap, AConnectionWithoutOneIsReportedAsNotJudged) {
     result.Add(1, RunOnce(scenario, source, &timeline));
     EXPECT_TRUE(result.failures.empty());
     EXPECT_THAT(TextOf(timeline), HasSubstr("not judged"));
-    EXPECT_THAT(SummaryText(result, "seed"), HasSubstr("Not judged: 1 connection end "));
+    EXPECT_EQ(result.not_judged, 1);
+    EXPECT_THAT(SummaryText(result, "seed"), HasSubstr("Not judged: device: a connection in "));
   }
 }
 

@@ -20,6 +20,12 @@ for fault in power-loss torn-flash watchdog-reset uart-overrun interrupt-latency
 done
 has sweep '[0-9] flash .*[0-9] stack .*[0-9] heap .*cortex-m0'
 
+# Firmware that does nothing for ever breaks no rule, and does not pass.
+printf '%s\n' '[broker.hub]' '[clients.own]' '[clients.idle]' 'board = "mps2-an385"' \
+  "firmware = '$PWD/tests/unit/mcu_node/puppet.elf'" >"$out/idle.toml"
+"$dejanet" run "$out/idle.toml" --seeds 2 >"$out/idle.txt" && fail "idle firmware passed"
+has idle '^Not tested: idle was never judged'
+
 # A failure's replay file finds the image again.
 sed 's/every = "5s"/every = "4s"/' $scenario >"$out/hasty.toml"
 "$dejanet" run "$out/hasty.toml" --out "$out/found" >"$out/hasty.txt" && fail "nothing broke"
