@@ -1,6 +1,7 @@
 #include "dejanet/scenarios/file/expectations.h"
 
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -24,8 +25,9 @@ void CheckAtMost(Node& node, const char* rule, const std::optional<uint64_t>& mo
 
 class ClientWatch {
  public:
-  ClientWatch(const ClientExpectations& expect, FleetClient client, Fleet fleet)
-      : expect_(&expect), client_(client), fleet_(fleet) {
+  ClientWatch(const ClientExpectations& expect, FleetClient client, Fleet fleet,
+              LateSubscriptions& late)
+      : expect_(&expect), client_(client), fleet_(fleet), late_(&late) {
     Sim& sim = node().sim();
     client.OnStateChange([this] { OnChange(); });
     if (expect.connected_by) {
@@ -44,6 +46,7 @@ class ClientWatch {
                 "connection attempt");
     CheckAtMost(node(), "expect-max-dropped", expect_->max_dropped, stats.dropped,
                 "dropped message");
+    if (expect_->min_received && client_.started()) late_->Started(node().index());
     const bool was_connected = std::exchange(connected_, client_.connected());
     if (connected_ || !client_.started()) {
       ++outage_;
@@ -74,14 +77,21 @@ class ClientWatch {
   // The number holds for the whole workload, so not for a replay of a part of it.
   void CheckReceived() const {
     const uint64_t least = expect_->min_received.value_or(0);
-    if (client_.stats().received >= least || fleet_.left_out_steps()) return;
-    Fail(node(), "expect-min-received", "received ", Counted(client_.stats().received, "message"),
+    const uint64_t received = client_.stats().received;
+    if (received >= least) return;
+    Trace& trace = node().sim().trace();
+    if (fleet_.left_out_steps())
+      return trace.CountNotJudged(node().index(), "min_received, as steps were left out");
+    if (received + late_->MissedBy(node().index()) >= least)
+      return trace.CountNotJudged(node().index(), "min_received, as a fault delayed its SUBSCRIBE");
+    Fail(node(), "expect-min-received", "received ", Counted(received, "message"),
          "; the scenario expects at least ", least);
   }
 
   const ClientExpectations* expect_;
   FleetClient client_;
   Fleet fleet_;
+  LateSubscriptions* late_;
   uint64_t outage_ = 0;  // Changes when an outage ends.
   uint64_t attempts_before_outage_ = 0;
   bool connected_ = false;
@@ -98,9 +108,16 @@ void Expect(const BrokerExpectations& expect, FleetBroker broker) {
   });
 }
 
-void Expect(const ClientExpectations& expect, FleetClient client, Fleet fleet) {
-  if (expect == ClientExpectations()) return;
-  client.node().sim().Make<ClientWatch>(expect, client, fleet);
+void Expect(const GroupSpec& group, FleetClient client, Fleet fleet, LateSubscriptions& late) {
+  if (group.expect == ClientExpectations()) return;
+  const NodeIndex node = client.node().index();
+  if (group.expect.min_received) {
+    std::set<std::string> filters;
+    for (const SubscriptionSpec& each : group.subscriptions)
+      filters.insert(Expand(each.filter, group, node - group.nodes.first + 1));
+    late.Watch(node, filters.size());
+  }
+  client.node().sim().Make<ClientWatch>(group.expect, client, fleet, late);
 }
 
 }  // namespace dejanet::scenario

@@ -3,14 +3,15 @@
 #ifndef DEJANET_SCENARIOS_FILE_EXPECTATIONS_H_
 #define DEJANET_SCENARIOS_FILE_EXPECTATIONS_H_
 
+#include "dejanet/scenarios/file/late_subscriptions.h"
 #include "dejanet/scenarios/file/spec.h"
 #include "dejanet/scenarios/fleet.h"
 
 namespace dejanet::scenario {
 
-// Call them at time zero. `expect` must outlive the Sim's nodes.
+// Call them at time zero. What they refer to must outlive the Sim's nodes.
 void Expect(const BrokerExpectations& expect, FleetBroker broker);
-void Expect(const ClientExpectations& expect, FleetClient client, Fleet fleet);
+void Expect(const GroupSpec& group, FleetClient client, Fleet fleet, LateSubscriptions& late);
 
 }  // namespace dejanet::scenario
 

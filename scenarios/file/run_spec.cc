@@ -116,7 +116,7 @@ class Runner {
     }
     const FleetClient client = fleet_.AddClient(NodeName(group, number), std::move(settings));
     members_.emplace_back(client);
-    Expect(group.expect, client, fleet_);
+    Expect(group, client, fleet_, late_subscriptions_);
     for (const auto& [filter, qos] : group.subscriptions) {
       client.Subscribe(Expand(filter, group, number), qos);
     }
@@ -211,6 +211,7 @@ class Runner {
   Sim* sim_;
   std::shared_ptr<const Spec> spec_;
   Fleet fleet_;
+  LateSubscriptions late_subscriptions_{sim_->trace()};
   std::vector<Member> members_;                             // By node.
   std::map<uint32_t, std::vector<FleetFirmware>> senders_;  // By the client that expects them.
 };
