@@ -90,8 +90,9 @@ absl::StatusOr<LoadedScenario> LoadScenario(const std::string& name, const Files
   const auto load_firmware = [&](const scenario::FirmwareNames& names) {
     return scenario::RecordedFirmware(names, loaded);
   };
-  if (absl::Status status =
-          Read(name, {load_config, load_firmware, scenario::RecordedGuests(loaded)}, loaded);
+  if (absl::Status status = Read(
+          name, {load_config, load_firmware, scenario::RecordedGuests(loaded), /*recorded=*/true},
+          loaded);
       !status.ok())
     return status;
   return loaded;

@@ -12,6 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "dejanet/os/text.h"
+#include "dejanet/scenarios/file/read_effects.h"
 #include "dejanet/scenarios/file/read_parts.h"
 #include "dejanet/scenarios/file/read_search.h"
 #include "dejanet/scenarios/fleet.h"
@@ -103,6 +104,7 @@ class SpecReader {
     if (ok()) FindReceivers();
     if (ok() && faults != nullptr) ReadFaults(*faults);
     if (ok()) ReadSteps(steps);
+    if (checks_effects() && faults != nullptr) CheckFaultsTakeEffect(*faults, spec_);
     return std::move(spec_);
   }
 
@@ -114,6 +116,7 @@ class SpecReader {
   };
 
   bool ok() const { return document_->status().ok(); }
+  bool checks_effects() const { return ok() && !load_->recorded; }
 
   static std::vector<const Value*> NamedTables(const Value* parent) {
     if (parent == nullptr) return {};
@@ -302,6 +305,7 @@ class SpecReader {
     if (own) ReadWorkload(table, group);
     ReadBystander(table, group.nodes);
     table.Finish();
+    if (checks_effects()) CheckGroupTakesEffect(value, group);
   }
 
   void ReadWorkload(Table& table, GroupSpec& group) {
@@ -417,6 +421,7 @@ class SpecReader {
       CountMessages(value, step.publishing, at, step.on.count);
     }
     table.Finish();
+    if (checks_effects()) CheckStepTakesEffect(value, step, IsGuest(step.on.first));
     return step;
   }
 

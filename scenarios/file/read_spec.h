@@ -20,6 +20,8 @@ struct Loaders {
   ConfigLoader config;
   FirmwareLoader firmware;
   GuestLoader guest;
+  // The text is a replay file's copy, which must run as it ran: settings to spare are no mistake.
+  bool recorded = false;
 };
 
 // Errors read "name:line: cause".

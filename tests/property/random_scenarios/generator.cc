@@ -55,6 +55,12 @@ class Keys {
     if (dice_->Percent(percent)) Any(key, values);
   }
 
+  bool Has(const std::string& start) const {
+    return std::ranges::any_of(entries_, [&](const auto& each) { return each.starts_with(start); });
+  }
+  void Drop(const std::string& key) {
+    std::erase_if(entries_, [&](const auto& each) { return each.starts_with(key + " ="); });
+  }
   size_t size() const { return entries_.size(); }
   std::string Lines() const { return absl::StrJoin(entries_, "\n") + "\n"; }
   std::string Under(const std::string& name) const { return "\n[" + name + "]\n" + Lines(); }
@@ -132,6 +138,7 @@ void DrawClientSettings(Dice& dice, Keys& keys) {
   keys.Maybe(25, "session_expiry", {"0", "'1s'", "'30s'", "'1h'", "'3650d'"});
   keys.Maybe(50, "keepalive", {"0", "'1s'", "'5s'", "'30s'", "'10m'", "'65535s'"});
   keys.Maybe(20, "connect_timeout", {"'20ms'", "'2s'", "'10s'", "'5m'", "'1h'"});
+  if (keys.Has("version = '3.1.1'")) keys.Drop("session_expiry");
   DrawWindow(keys, 25);
   if (dice.Percent(10)) {
     keys.Set("backoff", "'none'");
@@ -220,6 +227,7 @@ class Draft {
     keys.Maybe(5, "persistence_file", {"'sessions'"});
     DrawBrokerOptions(dice_, keys, broker.ports, dice_.Any({0, 4, 12}));
     if (dice_.Percent(15)) DrawLink(keys, "link.");
+    has_disk_ |= keys.Has("persistence = true");
     tables_ += keys.Under("broker." + name);
     brokers_.push_back(std::move(broker));
   }
@@ -245,6 +253,8 @@ class Draft {
     const Duration start = dice_.Percent(25) ? UpTo(duration_) : 0s;
     if (start != 0s) keys.Set("start", Quoted(start));
     if (dice_.Percent(25)) keys.Set("spread", Quoted(UpTo(duration_ - start)));
+    if (!keys.Has("count =")) keys.Drop("spread");
+    has_disk_ |= keys.Has("persistence = true");
     Values filters(dice_.Any({0, 1, 1, 2, 3}));
     for (std::string& filter : filters) filter = DrawSubscription();
     if (!filters.empty()) keys.Set("subscribe", List(filters));
@@ -292,7 +302,25 @@ class Draft {
     const Duration every = std::max<Duration>(10ms, duration_ / dice_.Any({2, 5, 20, 100}));
     keys.Maybe(70, "every", {Quoted(every)});
     keys.Maybe(50, "longest", {"'1ms'", "'1s'", "'3m'", "'20m'", "'1d'", "'3650d'"});
+    DropIdleFaults(keys);
     tables_ += keys.Under("faults");
+  }
+
+  // A setting that cannot take effect is bad input.
+  void DropIdleFaults(Keys& keys) const {
+    keys.Drop("hardware");
+    for (const char* key : {"disk", "slow_disk", "disk_errors", "disk_full", "torn_writes"}) {
+      if (!has_disk_) keys.Drop(key);
+    }
+    const auto on = [&](const std::string& kind, const std::string& family) {
+      return keys.Has((keys.Has(kind + " =") ? kind : family) + " = true");
+    };
+    if (keys.Has("crash =") || on("partitions", "network") || on("clock_steps", "clocks") ||
+        on("stalls", "clocks") || on("disk_full", "disk")) {
+      return;
+    }
+    keys.Drop("longest");
+    if (!on("resets", "network") && !on("half_open", "network")) keys.Drop("every");
   }
 
   void AddStep() {
@@ -324,6 +352,8 @@ class Draft {
     }
     if (action == "partition") {
       keys.Maybe(35, "from", {Quoted(AnyNode(/*one=*/true))});
+      if (keys.Has("from = " + Quoted(on)) || keys.Has("from = " + Quoted(on + "-1")))
+        keys.Drop("from");
       keys.Maybe(50, "direction", {"'both'", "'inbound'", "'outbound'"});
     }
     steps_.push_back(keys.Inline());
@@ -406,6 +436,7 @@ class Draft {
   Dice& dice_;
   uint64_t largest_group_;
   Duration duration_{};
+  bool has_disk_ = false;
   Keys root_{dice_};
   std::string tables_;
   Values steps_;

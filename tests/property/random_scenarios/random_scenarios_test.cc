@@ -46,14 +46,19 @@ std::optional<Violation> RunCapped(const LoadedScenario& loaded, uint64_t seed) 
   return RunIsolated(capped, source).violation;
 }
 
+// Returns the scenario file's path.
+std::string Write(const Generated& scenario, const std::filesystem::path& folder) {
+  std::filesystem::create_directories(folder);
+  for (const auto& [name, text] : scenario.files) std::ofstream(folder / name) << text;
+  return folder / kScenarioFile;
+}
+
 // Returns the command that runs it again.
 std::string Save(const Generated& scenario, uint64_t seed) {
   const char* outputs = std::getenv("TEST_UNDECLARED_OUTPUTS_DIR");
   const std::filesystem::path folder =
       absl::StrCat(outputs != nullptr ? outputs : testing::TempDir(), "/scenario-", seed);
-  std::filesystem::create_directories(folder);
-  for (const auto& [name, text] : scenario.files) std::ofstream(folder / name) << text;
-  return absl::StrCat("dejanet run ", (folder / kScenarioFile).string(), " --seed ", seed);
+  return absl::StrCat("dejanet run ", Write(scenario, folder), " --seed ", seed);
 }
 
 // Nothing, if the verdict is right.
@@ -73,7 +78,8 @@ TEST(RandomScenarios, GetTheRightVerdicts) {
   std::map<std::string, int> verdicts;
   for (uint64_t seed = first; seed < first + count; ++seed) {
     const Generated scenario = Generate(seed);
-    const absl::StatusOr<LoadedScenario> loaded = LoadScenario(kScenarioFile, scenario.files);
+    const absl::StatusOr<LoadedScenario> loaded =
+        LoadScenario(Write(scenario, testing::TempDir() + "/random-scenario"));
     std::string objection(loaded.status().message());
     if (loaded.ok()) {
       const std::optional<Violation> finding = RunCapped(*loaded, seed);

@@ -135,3 +135,27 @@ scenario
 run 0 --seeds 2 --shard 2/8
 run 2 --seeds 2 --shard 3/8
 says '3/8 of 2 seeds is no seed at all'
+
+# Settings that cannot take effect.
+# Usage: in_table LINES MESSAGE BAD GOOD   The lines are bad input before BAD, and not before GOOD.
+in_table() {
+  scenario "$1" "$3"
+  run 2 --seeds 1
+  says "^s.toml:[0-9]+: $2"
+  scenario "$1" "$4"
+  run 0 --seeds 1
+}
+in_table $'[faults]\ndisk = true\n[clients.c]' 'disk: .*no node has a disk' '' 'persistence = true'
+in_table '[faults]' 'hardware: .*no node runs firmware' 'hardware = true' 'hardware = false'
+in_table $'[faults]\nevery = "1s"' 'every: it cannot' 'delays = true' 'resets = true'
+in_table $'[faults]\nlongest = "1s"' 'longest: it cannot' 'resets = true' 'crash = "hub"'
+in_table $'[clients.c]\nspread = "1s"' 'spread: it cannot' '' 'count = 2'
+in_table $'[clients.c]\nsession_expiry = "1s"' 'session_expiry: it cannot' 'version = "3.1.1"' ''
+in_table $'[clients.c]\nexpect.min_received = 1' 'expect: .*subscribes to nothing' '' "${reader[2]}"
+step=$'[[step]]\nat = "1s"\non = "hub"\ndo = "partition"\nfor = "1s"'
+in_table "$step" 'from: it cannot' 'from = "hub"' 'from = "sensor"'
+step=$'[clients.g]\ncommand = ["true"]\nbystander = true\n[[step]]\nat = "1s"\non = "g"'
+in_table "$step"$'\ndo = "clock-step"' 'by: it cannot' 'by = "-1s"' 'by = "1s"'
+# A replay file runs whatever its scenario has to spare.
+scenario '[faults]' 'disk = true'
+replay_file 0
