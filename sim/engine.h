@@ -19,6 +19,7 @@
 namespace dejanet {
 
 class Node;
+struct Coverage;
 
 class Engine : public World {
  public:
@@ -39,23 +40,49 @@ class Engine : public World {
   Time QuietUntil() { return std::min(running_to_, scheduler().NextDue()); }
 
   // For work that schedules itself: the run is not idle until EndWork(), which is due in `length`.
-  void BeginWork(Duration length);
+  void BeginWork(Duration length) {
+    AddWork(1);
+    last_work_due_ = std::max(last_work_due_, After(now(), length));
+  }
   void EndWork() { AddWork(-1); }
   Time last_work_due() const { return last_work_due_; }
 
   // Each boot gives the node's loop an observer from `factory`.
   using LoopObserverFactory = std::function<std::shared_ptr<LoopObserver>(Node&)>;
   void ObserveLoops(LoopObserverFactory factory) { loop_observers_ = std::move(factory); }
-  std::shared_ptr<LoopObserver> MakeLoopObserver(Node& node) const;
+  std::shared_ptr<LoopObserver> MakeLoopObserver(Node& node) const {
+    return loop_observers_ ? loop_observers_(node) : nullptr;
+  }
 
   // See Sim::Sometimes().
-  void Mark(Name name, bool reached);
+  void Mark(Name name, bool reached) {
+    auto mark = std::partition_point(marks_.begin(), marks_.end(), [&](const auto& known) {
+      return known.first.hash() < name.hash();
+    });
+    if (mark == marks_.end() || mark->first.hash() != name.hash())
+      mark = marks_.emplace(mark, name, false);
+    mark->second = mark->second || reached;
+  }
   // Whether each was reached, by name.
-  std::vector<std::pair<std::string_view, bool>> Marks() const;
+  std::vector<std::pair<std::string_view, bool>> Marks() const {
+    std::vector<std::pair<std::string_view, bool>> marks;
+    marks.reserve(marks_.size());
+    for (const auto& [name, reached] : marks_) marks.emplace_back(name.text(), reached);
+    return marks;
+  }
 
   // For the summary of a sweep. The readers are called when the run is over.
   void AddPeaks(std::function<void(Peaks&)> reader) { peak_readers_.push_back(std::move(reader)); }
-  Peaks ReadPeaks() const;
+  Peaks ReadPeaks() const {
+    Peaks peaks;
+    for (const auto& reader : peak_readers_) reader(peaks);
+    return peaks;
+  }
+
+  // The readers are called when the run is over. See sim/coverage.h.
+  using CoverageReader = std::function<void(Coverage&)>;
+  void OnCoverage(CoverageReader reader) { coverage_readers_.push_back(std::move(reader)); }
+  const std::vector<CoverageReader>& coverage_readers() const { return coverage_readers_; }
 
  private:
   uint64_t events_ = 0;
@@ -64,6 +91,7 @@ class Engine : public World {
   LoopObserverFactory loop_observers_;
   std::vector<std::pair<Name, bool>> marks_;  // In order of their hashes.
   std::vector<std::function<void(Peaks&)>> peak_readers_;
+  std::vector<CoverageReader> coverage_readers_;
 };
 
 }  // namespace dejanet

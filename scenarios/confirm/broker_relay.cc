@@ -163,7 +163,7 @@ bool BrokerRelay::HandOver(Link& link) {
   std::string packet;
   Error error = Error::kNone;
   do {
-    std::string piece(std::min(link.framer.wanted(), kLargestRead), '\0');
+    std::string piece(std::min(link.framer.safe_size(), kLargestRead), '\0');
     const Result<size_t> count = host.Read(link.socket, piece);
     if (!count.ok()) error = count.error();
     piece.resize(count.ok() ? *count : 0);
@@ -251,7 +251,7 @@ void BrokerRelay::PassOn(Link& link) {
   for (std::string_view rest = heard; !rest.empty();) {
     size_t size = 0;
     do {
-      const std::string_view piece = rest.substr(size, link.heard_framer.wanted());
+      const std::string_view piece = rest.substr(size, link.heard_framer.safe_size());
       link.heard_framer.Feed(piece);
       size += piece.size();
     } while (link.heard_framer.unfinished() != 0 && size < rest.size());

@@ -13,8 +13,8 @@
 #include "dejanet/core/posix/descriptor.h"
 #include "dejanet/scenarios/confirm/broker_process.h"
 #include "dejanet/scenarios/confirm/stage.h"
+#include "dejanet/scenarios/mqtt_framer.h"
 #include "dejanet/scenarios/subjects/subject.h"
-#include "dejanet/scenarios/swarm/framer.h"
 #include "dejanet/scenarios/swarm/steps.h"
 
 namespace dejanet::confirm {
@@ -39,10 +39,10 @@ class BrokerRelay final : public BrokerSubject, private RealPart, private TraceO
   struct Link {
     Socket socket;    // The node's, from the client.
     Descriptor real;  // To the broker.
-    swarm::Framer framer;
+    MqttFramer framer;
     bool client_ended = false;
     std::string heard;  // From the broker, and not yet passed on.
-    swarm::Framer heard_framer;
+    MqttFramer heard_framer;
     bool broker_ended = false;
   };
 

@@ -12,6 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "dejanet/os/text.h"
+#include "dejanet/scenarios/file/read_effects.h"
 #include "dejanet/scenarios/file/read_parts.h"
 #include "dejanet/scenarios/file/read_search.h"
 #include "dejanet/scenarios/fleet.h"
@@ -103,6 +104,7 @@ class SpecReader {
     if (ok()) FindReceivers();
     if (ok() && faults != nullptr) ReadFaults(*faults);
     if (ok()) ReadSteps(steps);
+    if (checks_effects() && faults != nullptr) CheckFaultsTakeEffect(*faults, spec_);
     return std::move(spec_);
   }
 
@@ -114,6 +116,7 @@ class SpecReader {
   };
 
   bool ok() const { return document_->status().ok(); }
+  bool checks_effects() const { return ok() && !load_->recorded; }
 
   static std::vector<const Value*> NamedTables(const Value* parent) {
     if (parent == nullptr) return {};
@@ -194,6 +197,11 @@ class SpecReader {
     CountActions(where, each, nodes);
   }
 
+  void ReadBystander(Table& table, NodeRange nodes) {
+    const Value* v = table.Get("bystander");
+    if (v != nullptr && v->AsBool()) spec_.bystanders.push_back(nodes);
+  }
+
   void ReadSwarmBroker(const Value& value, swarm::Options& options) {
     if (spec_.swarm_broker) value.Fail("the swarm has only one broker");
     AddNodes(value, 1, /*numbered=*/false);
@@ -211,7 +219,7 @@ class SpecReader {
     Table table(value);
     BrokerSpec& broker = spec_.brokers.emplace_back();
     broker.name = value.key();
-    AddNodes(value, 1, /*numbered=*/false);
+    ReadBystander(table, AddNodes(value, 1, /*numbered=*/false));
     if (const Value* v = table.Get("config")) {
       const absl::StatusOr<mqtt::BrokerSettings> settings = load_->config(v->AsString());
       if (settings.ok()) broker.settings = *settings;
@@ -296,7 +304,9 @@ class SpecReader {
       value.Fail(absl::StrCat(guests_, " guests are over the limit of ", kMostGuests));
     }
     if (own) ReadWorkload(table, group);
+    ReadBystander(table, group.nodes);
     table.Finish();
+    if (checks_effects()) CheckGroupTakesEffect(value, group);
   }
 
   void ReadWorkload(Table& table, GroupSpec& group) {
@@ -404,6 +414,7 @@ class SpecReader {
       CountMessages(value, step.publishing, at, step.on.count);
     }
     table.Finish();
+    if (checks_effects()) CheckStepTakesEffect(value, step, IsGuest(step.on.first));
     return step;
   }
 

@@ -35,6 +35,10 @@ class Runner {
     for (const auto& [receiver, senders] : senders_) {
       ExpectExactlyOnce(fleet_, senders, ClientAt(receiver));
     }
+    for (const NodeRange& nodes : spec_->bystanders) {
+      for (uint32_t i = 0; i < nodes.count; ++i)
+        fleet_.judge().AddBystander(NodeAt(nodes.first + i));
+    }
     EnableFaults();
     for (const StepSpec& step : spec_->steps) {
       sim_->After(step.at, [this, &step] {
@@ -93,8 +97,8 @@ class Runner {
     if (spec.exactly_once_at) senders_[*spec.exactly_once_at].push_back(board);
   }
 
-  void AddWorkload(const GroupSpec& group, uint32_t number, FleetClient client) const {
-    Expect(group.expect, client, fleet_);
+  void AddWorkload(const GroupSpec& group, uint32_t number, FleetClient client) {
+    Expect(group, client, fleet_, late_subscriptions_);
     for (const auto& [filter, qos] : group.subscriptions) {
       client.Subscribe(Expand(filter, group, number), qos);
     }
@@ -180,6 +184,7 @@ class Runner {
   Sim* sim_;
   std::shared_ptr<const Spec> spec_;
   Fleet fleet_;
+  LateSubscriptions late_subscriptions_{sim_->trace()};
   std::vector<FleetBroker> brokers_;
   std::vector<std::optional<FleetClient>> clients_;  // Empty for a node of a registered kind.
   std::map<uint32_t, std::vector<FleetFirmware>> senders_;  // By the client that expects them.

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "dejanet/scenarios/swarm/framer.h"
+#include "dejanet/scenarios/mqtt_framer.h"
 #include "dejanet/scenarios/swarm/peer.h"
 #include "dejanet/sim/sim.h"
 
@@ -25,8 +25,8 @@ class Striker final : private TraceObserver {
 
  private:
   struct End {
-    Framer written;
-    Framer read;
+    MqttFramer written;
+    MqttFramer read;
   };
   struct Aim {
     Strike strike;
