@@ -50,7 +50,11 @@ class Signals {
   static constexpr int kHandled[] = {SIGHUP, SIGINT, SIGTERM};
 
   static void OnSignal(int signal) {
-    signal == SIGHUP ? void(reload_ = true) : void(++stops_);
+    if (signal == SIGHUP) {
+      reload_ = true;
+    } else {
+      ++stops_;
+    }
     port_->Wake();
   }
 
@@ -209,7 +213,13 @@ void Service::Poll() {
 
 void Service::ServeUntilStopped(Signals& signals) {
   log_.Info("dejanet broker running");
-  while (signals.stops() == 0) signals.TakeReload() ? Reload() : Poll();
+  while (signals.stops() == 0) {
+    if (signals.TakeReload()) {
+      Reload();
+    } else {
+      Poll();
+    }
+  }
   log_.Info("stopping");
   broker_.Stop();
   // A second signal ends the wait for clients that do not read.

@@ -66,7 +66,11 @@ std::string Issue(const CertificateSpec& spec) {
   SetName(X509_get_issuer_name(certificate), spec.authority);
   SetDate(X509_getm_notBefore(certificate), spec.valid_from);
   SetDate(X509_getm_notAfter(certificate), spec.valid_until);
-  spec.name == spec.authority ? MarkAsAuthority(certificate) : SetHost(certificate, spec.name);
+  if (spec.name == spec.authority) {
+    MarkAsAuthority(certificate);
+  } else {
+    SetHost(certificate, spec.name);
+  }
   DEJANET_CHECK(X509_set_pubkey(certificate, KeyOf(spec.name).get()) == 1 &&
                 X509_sign(certificate, KeyOf(spec.authority).get(), nullptr) > 0);
   return PemText([&](BIO* out) { return PEM_write_bio_X509(out, certificate); });

@@ -132,7 +132,11 @@ void BrokerStore::Advance() {
     machine_->BeginCommit();
     awaited_ = journal_->ticket();
   }
-  journal_->IsDurable(*awaited_) ? OnCommitted(Error::kNone) : Commit();
+  if (journal_->IsDurable(*awaited_)) {
+    OnCommitted(Error::kNone);
+  } else {
+    Commit();
+  }
 }
 
 void BrokerStore::Fail() {

@@ -26,7 +26,11 @@ std::string_view BankReader::View(size_t offset, size_t count) {
   count = std::min(count, size_ - offset);
   if (offset < window_offset_ || offset + count > window_offset_ + window_.size()) {
     const size_t wanted = std::min(std::max(count, chunk_), size_ - offset);
-    wanted > window_.capacity() ? window_.Release() : window_.Clear();
+    if (wanted > window_.capacity()) {
+      window_.Release();
+    } else {
+      window_.Clear();
+    }
     char* room = window_.Reserve(wanted);
     error_ = room == nullptr ? Error::kOutOfMemory : storage_->Read(bank_, offset, {room, wanted});
     if (error_ != Error::kNone) return {};

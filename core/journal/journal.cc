@@ -139,7 +139,11 @@ Error Journal::WriteGroup() {
   std::memcpy(const_cast<char*>(bytes.data()), &group, sizeof(group));  // NOLINT(*-const-cast)
   const Error error = storage_->Write(bank_, end_, bytes);
   end_ += bytes.size();
-  pending_.capacity() > 8 * journal::ChunkFor(*storage_) ? pending_.Release() : pending_.Clear();
+  if (pending_.capacity() > 8 * journal::ChunkFor(*storage_)) {
+    pending_.Release();
+  } else {
+    pending_.Clear();
+  }
   return error;
 }
 

@@ -22,7 +22,13 @@ Layer::Flow WrappingLayer::OnEvent(const Event& event) {
 }
 
 void WrappingLayer::OnRead(size_t count) {
-  if (receiving()) count == 0 ? EndOfInnerStream() : Unwrap();
+  if (receiving()) {
+    if (count == 0) {
+      EndOfInnerStream();
+    } else {
+      Unwrap();
+    }
+  }
   Announce();
   if (ended_) ConsumeBelow(ReceivedBelow().size());
   Trim(inner_);

@@ -129,7 +129,13 @@ class Connection {
   void set_tag(uint64_t tag) { tag_ = tag; }
 
   std::string_view received() const { return top_ != nullptr ? top_->received() : input_.view(); }
-  void Consume(size_t count) { top_ != nullptr ? top_->Consume(count) : ConsumeRaw(count); }
+  void Consume(size_t count) {
+    if (top_ != nullptr) {
+      top_->Consume(count);
+    } else {
+      ConsumeRaw(count);
+    }
+  }
 
   // Queues all of `bytes` for the poll to write, or none: false means that the send buffer's cap
   // or memory is exhausted, or that the connection is closing or has drained.

@@ -93,7 +93,11 @@ Property Read(wire::Reader& in) {
 void WriteNumber(wire::Writer& out, PropertyId id, uint32_t number) {
   const Format format = RowOf(id).format;
   out.Byte(static_cast<uint8_t>(id));
-  format == Format::kVarint ? out.Varint(number) : out.Integer(number, WidthOf(format));
+  if (format == Format::kVarint) {
+    out.Varint(number);
+  } else {
+    out.Integer(number, WidthOf(format));
+  }
 }
 
 void CheckValue(wire::Reader& in, const Property& property, PacketType type, Sender sender) {

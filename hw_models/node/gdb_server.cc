@@ -169,7 +169,11 @@ std::string GdbServer::Answer(Board& board, absl::string_view packet) {
     if (!place) return kRefusal;
     const bool on = kind[0] == 'Z';
     board.SetBreakpoint(place->base, on);
-    on ? void(breakpoints_.insert(place->base)) : void(breakpoints_.erase(place->base));
+    if (on) {
+      breakpoints_.insert(place->base);
+    } else {
+      breakpoints_.erase(place->base);
+    }
     return "OK";
   }
   // Writing, and resuming at another address, would change the run.

@@ -179,7 +179,11 @@ std::string Modem::Receive(uint32_t id, size_t most) {
   const Result<size_t> count = node_->host().Read(link.socket.value(), bytes);
   if (count.ok()) return bytes;
   if (count.error() == Error::kWouldBlock) return "";
-  phase_ == Phase::kSending&& id == busy_link_ ? FinishSending(false) : Close(id);
+  if (phase_ == Phase::kSending && id == busy_link_) {
+    FinishSending(false);
+  } else {
+    Close(id);
+  }
   return "";
 }
 

@@ -156,7 +156,11 @@ class Searcher {
     size_t count = 0;
     for (; count < tasks_.size() && !queue_.empty(); ++count) {
       tasks_[count].block = std::move(options_.depth_first ? queue_.back() : queue_.front());
-      options_.depth_first ? queue_.pop_back() : queue_.pop_front();
+      if (options_.depth_first) {
+        queue_.pop_back();
+      } else {
+        queue_.pop_front();
+      }
       // A deeper block must wait until this depth has found all that it can.
       if (!queue_.empty() && queue_.front().depth != tasks_[count].block.depth)
         return std::span(tasks_).first(count + 1);

@@ -112,7 +112,11 @@ class Run final : private LoopWatch, private Handler {
 
   void Make(const Move& move) {
     armed_ = move.in_next_event;
-    move.act <= Act::kFailAndOverrule ? Call(move.act) : Happen(move.act);
+    if (move.act <= Act::kFailAndOverrule) {
+      Call(move.act);
+    } else {
+      Happen(move.act);
+    }
     armed_ = Act::kNone;
     if (!Allows(Act::kPoll)) Settled(port_.now);
   }

@@ -34,7 +34,11 @@ class Splicer final : public Handler {
       connection.Consume(connection.received().size());
     } else if (Is<event::Close>(event) && other != nullptr) {
       // A client that gives up before the relay has got through has sent nothing.
-      other->lifecycle().MayWrite() ? other->Drain() : other->Close();
+      if (other->lifecycle().MayWrite()) {
+        other->Drain();
+      } else {
+        other->Close();
+      }
     }
   }
 

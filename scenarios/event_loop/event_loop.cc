@@ -337,7 +337,11 @@ class Director final : private TraceObserver {
   void Cut() {
     const auto length = dice_.Pick<Duration>("partition", {1, 2}, {0s, 50ms, 2s, 15s});
     Node& node = machine().node();
-    length == 0s ? sim_->faults().Reset(node) : sim_->faults().Partition(node, length);
+    if (length == 0s) {
+      sim_->faults().Reset(node);
+    } else {
+      sim_->faults().Partition(node, length);
+    }
   }
 
   void Finish() {

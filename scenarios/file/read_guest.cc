@@ -2,6 +2,9 @@
 
 #include <chrono>
 #include <filesystem>
+#include <span>
+#include <string_view>
+#include <vector>
 
 #include "dejanet/model/specs/promises.h"
 #include "dejanet/scenarios/file/read_parts.h"
@@ -56,8 +59,39 @@ guest::Program ReadProgram(const Value& command, Table& table, const GuestLoader
   return program;
 }
 
-template <class Promise>
-void ReadSharedPromises(Table& table, Promise& promise) {
+struct NamedPromise {
+  std::string_view name;
+  Promise promise;
+};
+
+// Those that the wire alone can show to be kept, with no more said about the party.
+constexpr NamedPromise kOfAnyParty[] = {
+    {"precise-timers", Promise::kPreciseTimers},
+    {"strict-parsing", Promise::kStrictParsing},
+    {"orderly-resends", Promise::kOrderlyResends},
+    {"no-hidden-store", Promise::kNoHiddenStore},
+};
+constexpr NamedPromise kOfABroker[] = {
+    {"keeps-healthy-connections", Promise::kKeepsHealthyConnections},
+    {"orderly-takeover", Promise::kOrderlyTakeover},
+    {"acts-on-receipt", Promise::kActsOnReceipt},
+};
+constexpr NamedPromise kOfAClient[] = {
+    {"pings-every-interval", Promise::kPingsEveryInterval},
+    {"obeys-connack-at-once", Promise::kObeysConnackAtOnce},
+};
+
+void ReadNamedPromises(Table& table, std::span<const NamedPromise> of_its_role,
+                       Promises& promises) {
+  std::vector<NamedPromise> known(std::begin(kOfAnyParty), std::end(kOfAnyParty));
+  known.insert(known.end(), of_its_role.begin(), of_its_role.end());
+  config::Words names;
+  for (const NamedPromise& each : known) names.emplace_back(each.name);
+  for (const Value* v : table.GetList("named")) promises.Add(known[v->AsOneOf(names)].promise);
+}
+
+template <class PartyPromise>
+void ReadSharedPromises(Table& table, PartyPromise& promise) {
   if (const Value* v = table.Get("durability")) {
     promise.durability =
         static_cast<Durability>(v->AsOneOf({"none", "clean-stop", "before-acknowledging"}));
@@ -74,6 +108,7 @@ guests::BrokerSpec ReadGuestBroker(const Value& command, Table& table, const Gue
   Table promises(*value);
   BrokerPromise& promise = broker.promise;
   ReadSharedPromises(promises, promise);
+  ReadNamedPromises(promises, kOfABroker, promise.promises);
   if (const Value* v = promises.Get("max_queued_messages"))
     promise.window.max_queued_messages = v->AsNumber(0, UINT32_MAX);
   if (const Value* v = promises.Get("max_queued_bytes"))
@@ -93,6 +128,7 @@ guests::ClientSpec ReadGuestClient(const Value& command, Table& table, const Gue
   if (const Value* value = table.Get("promise")) {
     Table promises(*value);
     ReadSharedPromises(promises, client.promise);
+    ReadNamedPromises(promises, kOfAClient, client.promise.promises);
     if (const Value* v = promises.Get("backoff")) {
       client.promise.backoff = specs::CurveOf(ReadBackoff(*v));
       client.promise.backoff.blur = client.promise.slack;

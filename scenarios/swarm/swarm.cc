@@ -88,7 +88,7 @@ class Director {
 
   void Begin() {
     marks_.Declare();
-    context_.judge().set_clients_drawn();
+    testbed_.judge().set_clients_drawn();
     if (options_.script != nullptr) *options_.script = {config_.setup};
     const bool noise = Has(Feature::kNetworkNoise);
     const bool bad_disk = Has(Feature::kPersistence) && Has(Feature::kDiskFaults);

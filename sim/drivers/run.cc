@@ -22,7 +22,7 @@ class Introducer final : public TraceObserver {
 
 Coverage CoverageOf(Sim& sim) {
   Coverage coverage{.enabled_faults = sim.faults().ever_enabled()};
-  for (const World::CoverageReader& reader : sim.engine().coverage_readers()) reader(coverage);
+  for (const Engine::CoverageReader& reader : sim.engine().coverage_readers()) reader(coverage);
   std::ranges::sort(coverage.met);
   for (const auto& [what, count] : sim.trace().reasons_not_judged()) {
     const auto& [node, reason] = what;

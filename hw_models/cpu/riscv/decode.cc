@@ -77,7 +77,11 @@ void JumpAndLink(Translator& out, uint32_t w) {
   const uint32_t offset =
       Bits(w, 31, 31) << 20 | Bits(w, 19, 12) << 12 | Bits(w, 20, 20) << 11 | Bits(w, 30, 21) << 1;
   const uint32_t target = out.pc() + SignExtend(offset, 21);
-  Rd(w) == kDiscard ? out.Goto(target) : out.Call(target, Rd(w));
+  if (Rd(w) == kDiscard) {
+    out.Goto(target);
+  } else {
+    out.Call(target, Rd(w));
+  }
 }
 
 void JumpToRegister(Translator& out, uint32_t w) {

@@ -124,9 +124,21 @@ std::function<void(Rig&)> AnyAction() {
         rig.Say(peer, acks[kind]);
       };
     case 8:
-      return [=](Rig& rig) { flag ? rig.Lose(peer) : rig.Accept(peer); };
+      return [=](Rig& rig) {
+        if (flag) {
+          rig.Lose(peer);
+        } else {
+          rig.Accept(peer);
+        }
+      };
     case 9:
-      return [=](Rig& rig) { flag ? rig.Relieve(peer) : void(rig.clients[peer].congested = true); };
+      return [=](Rig& rig) {
+        if (flag) {
+          rig.Relieve(peer);
+        } else {
+          rig.clients[peer].congested = true;
+        }
+      };
     case 10:
       return [settings = AnySettings()](Rig& rig) { rig.Update(settings); };
     default:

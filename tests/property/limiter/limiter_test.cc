@@ -109,7 +109,13 @@ struct Update : Command {
     return (shared ? model.zone : model.clients[0]).numbers != numbers;
   }
   void apply(Model& model) const override {
-    if (Changes(model)) shared ? void(model.zone = {numbers}) : model.clients.fill({numbers});
+    if (Changes(model)) {
+      if (shared) {
+        model.zone = {numbers};
+      } else {
+        model.clients.fill({numbers});
+      }
+    }
   }
   void run(const Model& model, System& system) const override {
     const LimiterId id = shared ? system.zone : system.own;

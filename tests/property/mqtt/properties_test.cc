@@ -173,8 +173,11 @@ RC_GTEST_PROP(OutboundWindow, AgreesWithItsModelAndLeaksNoSlot, ()) {
       pair.Ack(static_cast<size_t>(Pick(0, 99)) % pair.flight.size());
     RC_ASSERT(pair.real.inflight() == pair.Used());
   }
-  while (!pair.flight.empty() || !pair.queue.empty())
-    pair.flight.empty() ? pair.Pull() : pair.Ack(0);
+  if (while (!pair.flight.empty() || !pair.queue.empty()) pair.flight.empty()) {
+    pair.Pull();
+  } else {
+    pair.Ack(0);
+  }
   RC_ASSERT(pair.real.empty() && pair.real.inflight() == 0U);
 }
 

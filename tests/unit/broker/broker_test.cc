@@ -121,7 +121,11 @@ TEST_F(BrokerTest, DestructionIsSilentWhetherOrNotTheLoopGoesOn) {
     const RawClient& client = Dial(1883, /*keepalive=*/2);
     sim_.RunFor(seconds(1));
     events_.clear();
-    crash ? server_->Crash() : broker_->reset();
+    if (crash) {
+      server_->Crash();
+    } else {
+      broker_->reset();
+    }
     sim_.RunFor(seconds(10));
     EXPECT_THAT(events_, ElementsAre());
     EXPECT_EQ(client.connection, nullptr);

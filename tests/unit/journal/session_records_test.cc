@@ -37,7 +37,11 @@ struct Windows {
       (void)copy.Push({.message = *Message::Create(Heap(), "new", ""), .qos = Qos::kExactlyOnce});
     }
     while (const Outgoing* next = copy.Peek()) {
-      next->qos == Qos::kAtMostOnce ? void(copy.Discard()) : void(copy.WriteNext(now, bytes));
+      if (next->qos == Qos::kAtMostOnce) {
+        copy.Discard();
+      } else {
+        copy.WriteNext(now, bytes);
+      }
     }
     for (uint16_t id = 1; id < 9; ++id) (void)bytes.Append(inbound.Holds(id) ? "1" : "0");
     return std::string(bytes.view());

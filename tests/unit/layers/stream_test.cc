@@ -210,7 +210,11 @@ TEST_P(StackTest, OnlyDrainingSaysGoodbye) {
   for (const bool drain : {true, false}) {
     Pair pair(server_, client_);
     pair.StartAndSend("hello");
-    drain ? pair.client.connection->Drain() : pair.client.connection->Close();
+    if (drain) {
+      pair.client.connection->Drain();
+    } else {
+      pair.client.connection->Close();
+    }
     pair.sim.RunUntilIdle();
     EXPECT_EQ(pair.server.heard_goodbye, drain);
   }

@@ -113,6 +113,10 @@ int main() {
   int (*volatile answer)() = Answer;
   while (true) {
     const char letter = GetChar();
-    letter == 'a' ? PrintNumber(answer()) : Obey(letter);
+    if (letter == 'a') {
+      PrintNumber(answer());
+    } else {
+      Obey(letter);
+    }
   }
 }

@@ -76,8 +76,11 @@ TEST(Sensor, IsHeldToExactlyOnce) {
     ExpectExactlyOnce(site.fleet, {site.sensor}, site.logger);
     site.sim.RunFor(12s);
     // An impostor's repeat or gap, or else readings that nobody is there for.
-    *payload != '\0' ? site.logger.Publish("readings/x", payload)
-                     : site.logger.Unsubscribe("readings/#");
+    if (*payload != '\0') {
+      site.logger.Publish("readings/x", payload);
+    } else {
+      site.logger.Unsubscribe("readings/#");
+    }
     site.sim.RunFor(5s);
     site.sim.HealAndSettle();
     EXPECT_EQ(site.rule(), "expect-exactly-once") << payload;
