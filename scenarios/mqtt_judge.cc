@@ -49,7 +49,8 @@ void MqttJudge::Broken(const Rule& rule, std::string detail) {
 }
 
 void MqttJudge::JudgeSettled() {
-  for (NodeIndex node = 0; node < node_limit_ && !sim_->violation(); ++node) judge_.Settled(node);
+  const auto judge = sim_->world().has_work() ? &MqttTraceJudge::CutOff : &MqttTraceJudge::Settled;
+  for (NodeIndex node = 0; node < node_limit_ && !sim_->violation(); ++node) (judge_.*judge)(node);
 }
 
 }  // namespace dejanet

@@ -56,6 +56,10 @@ void MqttTraceJudge::Settled(NodeIndex node) {
   if (Judges(node)) monitor_.Settled(At(node));
 }
 
+void MqttTraceJudge::CutOff(NodeIndex node) {
+  if (Judges(node)) monitor_.CutOff(At(node));
+}
+
 Verdicts& MqttTraceJudge::VerdictsOn(NodeIndex node) {
   if (Judges(node) && parties_[node].unreadable) return ignored_verdicts;
   return *environment_;
@@ -160,7 +164,7 @@ void MqttTraceJudge::OnTapEvent(const TraceEvent& event) {
   if (!end.carries_bytes()) return;
   const Moment at = At(event.node);
   if (event.kind == Kind::kPlainRead) monitor_.Read(at, socket, event.bytes);
-  if (event.kind == Kind::kPlainEnd) end.stage = End::Stage::kBroken;
+  if (event.kind == Kind::kPlainEnd) OnBroken(event, end);
   if (event.kind == Kind::kPlainWrite) {
     monitor_.Wrote(at, socket, event.bytes);
     if (end.blocked) monitor_.WriteBlocked(at, socket);
@@ -197,7 +201,7 @@ void MqttTraceJudge::OnSocketEvent(const TraceEvent& event) {
   } else if (event.kind == Kind::kConnectFailed) {
     end.unreachable = true;
   } else if (event.kind == Kind::kBroken) {
-    if (end.stage == Stage::kOpen) end.stage = Stage::kBroken;
+    if (end.stage == Stage::kOpen) OnBroken(event, end);
   } else if (event.kind == Kind::kSendAdvanced) {
     monitor_.SawSignOfLife(at, socket);
   } else if (event.kind == Kind::kDiscard) {
@@ -205,6 +209,11 @@ void MqttTraceJudge::OnSocketEvent(const TraceEvent& event) {
   } else {
     OnEnding(event, end);
   }
+}
+
+void MqttTraceJudge::OnBroken(const TraceEvent& event, End& end) {
+  end.stage = End::Stage::kBroken;
+  monitor_.MetEnd(At(event.node), SocketOf(event));
 }
 
 void MqttTraceJudge::OnEnding(const TraceEvent& event, End& end) {

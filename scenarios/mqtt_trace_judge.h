@@ -46,6 +46,8 @@ class MqttTraceJudge {
   void OnEvent(const TraceEvent& event);
   // Every fault has healed and the work has ended. Judges what the node should have done by now.
   void Settled(NodeIndex node);
+  // In its place, if the run ends with work under way.
+  void CutOff(NodeIndex node);
 
   // For what the events do not show: monitor().MessageDelivered(At(node, clock), message).
   MqttMonitor& monitor() { return monitor_; }
@@ -100,6 +102,7 @@ class MqttTraceJudge {
   void OnTapEvent(const TraceEvent& event);
   void GiveUpOn(const TraceEvent& event, std::string_view transport);
   void OnSocketEvent(const TraceEvent& event);
+  void OnBroken(const TraceEvent& event, End& end);
   void OnEnding(const TraceEvent& event, End& end);
   void OnNodeEvent(const TraceEvent& event);
 

@@ -56,13 +56,14 @@ std::optional<Context> ApplicationContextOf(World& world, const Moment& at) {
   return client;
 }
 
-std::optional<Context> BackoffContextOf(World& world, const Moment& at) {
+std::optional<Context> ClientContextOf(World& world, const Moment& at) {
   std::optional<Context> client = ContextOf(world, at);
-  if (client && (!client->promises(Promise::kBackoff) || client->party.is_broker() ||
-                 client->party.process.stopped())) {
-    client.reset();
-  }
+  if (client && client->party.is_broker()) client.reset();
   return client;
+}
+
+bool KeepsToBackoff(const Context& client) {
+  return client.promises(Promise::kBackoff) && !client.party.process.stopped();
 }
 
 std::optional<Context> BrokerContextOf(World& world, const Moment& at) {
@@ -87,8 +88,9 @@ void LeaveSession(const Link& link, bool by_choice) {
   if (link.party.is_broker()) {
     link.session.takeover.SocketClosed(link, by_choice);
     link.broker().wills.SocketClosed(link, by_choice);
-  } else if (by_choice) {
-    link.socket.keepalive.JudgeClose(link);
+  } else {
+    if (by_choice) link.socket.keepalive.JudgeClose(link);
+    if (!link.socket.connection.broken()) link.party.progress.ConnectionEnded(link, by_choice);
   }
   link.session.state.SocketClosed(link);
 }
@@ -135,12 +137,12 @@ void EndProcess(const Context& context, bool cleanly) {
 // The clock by which messages, wills and sessions expire has jumped, or started anew.
 void ForgetExpiries(const Context& context) {
   context.world.messages.ForgetExpiry(context.sending_scope());
-  if (!context.party.is_broker()) return;
+  if (!context.party.is_broker()) return context.own_session().sender.ForgetExpiry();
   context.broker().wills.LoseTrack(context, /*only_delayed=*/true);
   context.broker().sessions.ClockStepped(context);
 }
 
-void JudgeSettled(const Link& link) {
+void JudgeSettled(const Link& link, bool cut_off) {
   const Socket& socket = link.socket;
   if (socket.connection.blocked() || socket.in.garbled() || socket.out.garbled()) return;
   if (link.party.is_broker()) socket.protocol.JudgeRequests(link);
@@ -149,7 +151,26 @@ void JudgeSettled(const Link& link) {
   }
   link.session.sender.JudgeSettled(link);
   link.session.delivery.JudgeSettled(link);
-  link.session.receiver.JudgeSettled(link);
+  link.session.receiver.JudgeSettled(link, cut_off);
+}
+
+void JudgeEndOfRun(World& world, const Moment& at, bool cut_off) {
+  const auto context = ContextOf(world, at);
+  if (!context || context->party.process.stopped()) return;
+  const Party& party = context->party;
+  party.backoff.Settled(*context, party.promise.backoff, party.promise.slack);
+  if (party.is_broker()) {
+    context->broker().wills.PublishDue(*context);
+    context->broker().shared.JudgeSettled(*context);
+  } else {
+    party.progress.JudgeSettled(*context);
+  }
+  for (const uint32_t socket : party.sockets) {
+    JudgeDeadlines(*context, socket);
+    if (world.sockets[socket].connection.has_session()) {
+      JudgeSettled(LinkOf(*context, socket), cut_off);
+    }
+  }
 }
 
 }  // namespace
@@ -189,21 +210,26 @@ void MqttMonitor::AddClient(uint32_t party, std::string_view name, const ClientP
 }
 
 void MqttMonitor::AttemptStarted(const Moment& at) {
-  const auto client = BackoffContextOf(*world_, at);
+  const auto client = ClientContextOf(*world_, at);
   if (!client) return;
+  client->party.progress.AttemptStarted(*client);
+  if (!KeepsToBackoff(*client)) return;
   const ClientPromise& promise = client->party.promise;
   client->party.backoff.AttemptStarted(*client, promise.backoff, promise.slack);
   client->party.backoff.ExpectPatience(at.clock, promise.connect_timeout);
 }
 
 void MqttMonitor::AttemptAbandoned(const Moment& at) {
-  const auto client = BackoffContextOf(*world_, at);
-  if (client) client->party.backoff.AttemptAbandoned(*client);
+  const auto client = ClientContextOf(*world_, at);
+  if (client && KeepsToBackoff(*client)) client->party.backoff.AttemptAbandoned(*client);
 }
 
 void MqttMonitor::AttemptFailed(const Moment& at) {
-  const auto client = BackoffContextOf(*world_, at);
-  if (client) client->party.backoff.AttemptEnded(at.clock, client->party.promise.backoff);
+  const auto client = ClientContextOf(*world_, at);
+  if (!client) return;
+  Party& party = client->party;
+  party.progress.AttemptEnded(*client);
+  if (KeepsToBackoff(*client)) party.backoff.AttemptEnded(at.clock, party.promise.backoff);
 }
 
 void MqttMonitor::Opened(const Moment& at, uint32_t socket, uint32_t listener) {
@@ -241,6 +267,18 @@ void MqttMonitor::WriteResumed(const Moment& at, uint32_t socket) {
   if (!context) return;
   JudgeDeadlines(*context, socket);
   world_->sockets[socket].connection.Unblock();
+}
+
+void MqttMonitor::MetEnd(const Moment& at, uint32_t socket) {
+  const auto context = ContextOf(*world_, at, socket);
+  if (!context || context->party.is_broker()) return;
+  shadow::Connection& connection = world_->sockets[socket].connection;
+  if (connection.broken()) return;
+  JudgeDeadlines(*context, socket);
+  connection.Break();
+  if (connection.has_session()) {
+    context->party.progress.ConnectionEnded(LinkOf(*context, socket), /*by_choice=*/false);
+  }
 }
 
 void MqttMonitor::Closed(const Moment& at, uint32_t socket, ClosedBy by) {
@@ -341,6 +379,7 @@ void MqttMonitor::Started(const Moment& at) {
   if (party.process.stopped()) LoseMemory(*context, /*cleanly=*/true);
   party.process.Restart();
   party.backoff = {};
+  party.progress.StartAfresh();
   if (party.is_broker()) context->broker().sessions.Started(*context);
 }
 
@@ -361,7 +400,11 @@ void MqttMonitor::Crashed(const Moment& at) {
   }
   EndProcess(*context, /*cleanly=*/false);
   ForgetExpiries(*context);
-  if (party.is_broker()) context->broker().router.Crashed();
+  if (party.is_broker()) {
+    context->broker().router.Crashed();
+  } else {
+    party.progress.ProcessEnded();
+  }
   party.process.Restart();
   party.process.Disturb();
 }
@@ -388,20 +431,9 @@ void MqttMonitor::InputLost(const Moment& at) {
   if (const auto context = ContextOf(*world_, at)) context->party.backoff.LoseCount();
 }
 
-void MqttMonitor::Settled(const Moment& at) const {
-  const auto context = ContextOf(*world_, at);
-  if (!context || context->party.process.stopped()) return;
-  const Party& party = context->party;
-  party.backoff.Settled(*context, party.promise.backoff, party.promise.slack);
-  if (party.is_broker()) {
-    context->broker().wills.PublishDue(*context);
-    context->broker().shared.JudgeSettled(*context);
-  }
-  for (const uint32_t socket : party.sockets) {
-    JudgeDeadlines(*context, socket);
-    if (world_->sockets[socket].connection.has_session()) JudgeSettled(LinkOf(*context, socket));
-  }
-}
+void MqttMonitor::Settled(const Moment& at) const { JudgeEndOfRun(*world_, at, /*cut_off=*/false); }
+
+void MqttMonitor::CutOff(const Moment& at) const { JudgeEndOfRun(*world_, at, /*cut_off=*/true); }
 
 void MqttMonitor::Encode(StateEncoder& out) const { world_->Encode(out); }
 

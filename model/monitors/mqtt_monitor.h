@@ -84,6 +84,9 @@ class MqttMonitor {
   // A blocked socket has taken the rest of a TLS record or WebSocket frame, whose contents Wrote()
   // has already had.
   void WriteResumed(const Moment& at, uint32_t socket);
+  // A read or write met the stream's end or an error. Optional, and only before the close: it
+  // shows how long a party was silent or away that is slow to close, or never does.
+  void MetEnd(const Moment& at, uint32_t socket);
   // The party closed the socket: kPeerOrNetwork if it had met the stream's end or an error.
   void Closed(const Moment& at, uint32_t socket, ClosedBy by);
   // It ended its stream, which in MQTT ends the connection. Report nothing more of the socket, but
@@ -136,6 +139,8 @@ class MqttMonitor {
   // Every fault has healed, the workload has ended and nothing but pings is under way. Judges
   // what the party should have done by now.
   void Settled(const Moment& at) const;
+  // In its place, if the run ends with work under way. A packet just read needs no answer yet.
+  void CutOff(const Moment& at) const;
 
   // Takes `out.now()` as the reading of every party's clock.
   void Encode(StateEncoder& out) const;

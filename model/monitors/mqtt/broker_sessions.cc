@@ -243,7 +243,10 @@ void SessionTable::ClockStepped(const Context& broker) const {
   for (const uint32_t socket : broker.party.sockets) {
     broker.world.sockets[socket].attachment.ClockStepped(broker.now);
   }
-  ForEach([&](uint32_t index) { broker.world.sessions[index].state.ClockStepped(); });
+  ForEach([&](uint32_t index) {
+    broker.world.sessions[index].state.ClockStepped();
+    broker.world.sessions[index].sender.ForgetExpiry();
+  });
 }
 
 void SessionTable::Started(const Context& broker) const {

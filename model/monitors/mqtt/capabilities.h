@@ -16,6 +16,12 @@ namespace dejanet::shadow {
 class CapabilityCheck {
  public:
   uint32_t peer_max_packet_size() const { return peer_.max_packet_size; }
+  bool PeerTakes(uint32_t size, mqtt::Qos qos, bool retain) const {
+    return size <= peer_.max_packet_size && qos <= peer_.max_qos && (peer_.retain || !retain);
+  }
+  bool peer_takes_all() const {
+    return PeerTakes(mqtt::kMaxPacketSize, mqtt::Qos::kExactlyOnce, /*retain=*/true);
+  }
 
   // `properties` are of a CONNECT or a successful CONNACK.
   void OwnWritten(mqtt::Properties properties) { own_ = LimitsIn(properties); }

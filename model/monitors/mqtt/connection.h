@@ -37,6 +37,8 @@ class Connection {
   // The socket has taken less than the party offered it.
   bool blocked() const { return blocked_; }
   bool was_blocked() const { return was_blocked_; }
+  // The party has met the stream's end or an error, and has yet to close.
+  bool broken() const { return broken_; }
 
   void Open(uint32_t party, uint32_t listener) {
     Apply(Event::kOpen);
@@ -52,10 +54,11 @@ class Connection {
   void Detach() { Apply(Event::kDetach); }
   void Block() { blocked_ = was_blocked_ = true; }
   void Unblock() { blocked_ = false; }
+  void Break() { broken_ = true; }
 
   // The session's index is not canonical, so the caller adds its key.
   void Encode(StateEncoder& out) const {
-    out.Add(party_, listener_, phase_, version_, blocked_, was_blocked_);
+    out.Add(party_, listener_, phase_, version_, blocked_, was_blocked_, broken_);
   }
 
  private:
@@ -92,6 +95,7 @@ class Connection {
   mqtt::Version version_ = mqtt::Version::k5;
   bool blocked_ = false;
   bool was_blocked_ = false;
+  bool broken_ = false;
 };
 
 }  // namespace dejanet::shadow

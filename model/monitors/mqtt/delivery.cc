@@ -17,9 +17,10 @@ namespace {
 using mqtt::Qos;
 using Entry = Ledger::Entry;
 
-// What a broker may add to a PUBLISH as it forwards it, and for each subscription identifier.
-constexpr uint32_t kForwardingOverhead = 16;
+// What a broker may add to a PUBLISH for each subscription identifier.
 constexpr uint32_t kIdentifierSize = 5;
+// An application's report of a publish does not show its properties.
+constexpr uint32_t kUnreportedProperties = 65536;
 
 // How far into an outbox a stall is looked for.
 constexpr uint32_t kStallLookahead = 64;
@@ -90,6 +91,8 @@ void DeliveryCheck::PublishAccepted(const Context& client, std::string_view topi
   const uint32_t message = messages.Add(Fingerprint(payload, topic_key), client.sending_scope());
   Message& added = messages[message];
   added.stream = Combine(topic_key, qos);
+  added.size = static_cast<uint32_t>(topic.size() + payload.size()) + kUnreportedProperties;
+  added.qos = Qos{qos};
   added.accepted = true;
   // A durable client may hold a finished packet back for as long as its disk takes.
   if (expiry != kForever && client.party.promise.durability == Durability::kNone) {
@@ -112,13 +115,11 @@ void DeliveryCheck::Enter(const Context& broker, Session& session, const Arrival
   const bool overflows =
       !broker.promises(Promise::kReportsDrops) && QueueMayBeFull(broker, session);
   if (copies.plain > 0) {
-    // The topic may have come as an alias, and go out in full.
-    const uint32_t size = arrival.size + static_cast<uint32_t>(arrival.topic.size()) +
-                          kForwardingOverhead + (copies.plain + copies.shared) * kIdentifierSize;
+    const uint32_t size =
+        messages[arrival.message].size + (copies.plain + copies.shared) * kIdentifierSize;
     const bool may_be_over = session.state.MayHaveExpired(broker.now);
     Ledger::Terms terms = copies.terms;
     terms.binding &= size <= max_packet_size_ && !may_be_over && !session.state.anonymous();
-    if (terms.binding) NotePacketSize(size);
     // The broker may have ended the session, or hold subscriptions that were never seen.
     if (may_be_over || session.state.doubted()) {
       terms = {.binding = terms.binding, .ordered = terms.ordered, .origin = terms.origin};
@@ -191,9 +192,23 @@ void DeliveryCheck::Dropped(const Context& broker, Session& session, uint64_t ke
   }
 }
 
+void DeliveryCheck::WaiveExcluded(const Link& link) {
+  const CapabilityCheck& capabilities = link.socket.capabilities;
+  if (capabilities.peer_takes_all()) return;
+  Session& session = link.session;
+  session.sender.WaiveExcluded(capabilities);
+  const auto identifiers = static_cast<uint32_t>(session.subscriptions.size()) * kIdentifierSize;
+  session.outbox.WaiveIf([&](const Entry& entry) {
+    const Message& message = link.world.messages[entry.message];
+    // Whether an application asked for RETAIN is not reported, nor is a requeued message's size.
+    return message.size == 0 ||
+           !capabilities.PeerTakes(message.size + identifiers, message.qos, /*retain=*/true);
+  });
+}
+
 void DeliveryCheck::ConnectRead(const Link& broker) {
   max_packet_size_ = broker.socket.capabilities.peer_max_packet_size();
-  if (max_packet_size_ < largest_packet_) broker.session.WaiveMessages();
+  WaiveExcluded(broker);
 }
 
 void DeliveryCheck::FilterSubscribed(const Context& broker) {
@@ -205,7 +220,7 @@ void DeliveryCheck::AllowEarlyQos0(uint64_t count) {
 }
 
 void DeliveryCheck::SessionRestarted() {
-  subscribes_ = early_qos0_ = largest_packet_ = 0;
+  subscribes_ = early_qos0_ = 0;
   had_expiring_ = false;
 }
 

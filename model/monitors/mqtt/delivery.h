@@ -4,7 +4,6 @@
 #ifndef DEJANET_MODEL_MONITORS_MQTT_DELIVERY_H_
 #define DEJANET_MODEL_MONITORS_MQTT_DELIVERY_H_
 
-#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -20,7 +19,6 @@ namespace dejanet::shadow {
 struct Arrival {
   std::string_view topic;
   uint32_t message = kNone;
-  uint32_t size = 0;           // Of the packet.
   uint32_t publisher = kNone;  // Its session.
   mqtt::Qos qos{};
   bool retain = false;
@@ -50,10 +48,11 @@ class DeliveryCheck {
   // or zero if its order is not judged.
   uint32_t PassOn(const Link& link, const mqtt::Publish& publish, uint64_t key);
   void Dropped(const Context& broker, Session& session, uint64_t key, bool queue_full) const;
+  // The party may give up the messages that its peer has just said it does not take.
+  static void WaiveExcluded(const Link& link);
 
   // At a broker.
   void ConnectRead(const Link& broker);
-  void NotePacketSize(uint32_t size) { largest_packet_ = std::max(largest_packet_, size); }
   void FilterSubscribed(const Context& broker);
   // A new subscription may get this many QoS 0 messages that were read before it.
   void AllowEarlyQos0(uint64_t count);
@@ -65,7 +64,7 @@ class DeliveryCheck {
   void JudgeSettled(const Link& link) const;
 
   void Encode(StateEncoder& out) const {
-    out.Add(max_packet_size_, largest_packet_, subscribes_, early_qos0_, had_expiring_);
+    out.Add(max_packet_size_, subscribes_, early_qos0_, had_expiring_);
   }
 
  private:
@@ -74,7 +73,6 @@ class DeliveryCheck {
   uint64_t LongestBacklog(const Context& broker, const Session& session) const;
 
   uint32_t max_packet_size_ = mqtt::kMaxPacketSize;  // Of the client's latest connection.
-  uint32_t largest_packet_ = 0;                      // That it was owed or sent.
   uint32_t subscribes_ = 0;  // Each may queue retained messages. Stops at the queue limit.
   uint32_t early_qos0_ = 0;  // Stops at kManyMessages, which stands for any number.
   bool had_expiring_ = false;

@@ -17,6 +17,7 @@ class KeepaliveCheck {
  public:
   // The party's clock has jumped, so nothing on this connection is timed any more.
   bool untimed() const { return untimed_; }
+  bool awaits_pingresp() const { return pings_unanswered_ > 0; }
   // If not, JudgeSilence() has nothing to find.
   bool MayBeDue(Time now) const {
     return (interval_ != Duration::zero() && now - active_ > interval_) || pinged_ != kNever;

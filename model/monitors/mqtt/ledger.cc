@@ -28,7 +28,7 @@ std::string Message::Describe() const {
 
 void Message::Encode(StateEncoder& out) const {
   out.Add(key, stream, std::max(expires, out.now()), Clamped(overdue, out), properties,
-          retained_topic != kNone, accepted, awaited, ambiguous);
+          retained_topic != kNone, size, qos, accepted, awaited, ambiguous);
 }
 
 uint32_t MessageTable::Add(uint64_t key, uint32_t scope) {
@@ -122,9 +122,7 @@ Ledger::Outcome Ledger::TakeAt(MessageTable& table, uint32_t index, bool in_orde
 }
 
 void Ledger::Excuse(uint64_t key) {
-  for (size_t i = waived_; i < entries_.size(); ++i) {
-    if (entries_[i].key == key) entries_[i].terms = {};
-  }
+  WaiveIf([key](const Entry& entry) { return entry.key == key; });
 }
 
 void Ledger::Strike(MessageTable& table, uint64_t key) {
@@ -146,9 +144,7 @@ void Ledger::WaiveOrder() {
 }
 
 void Ledger::WaiveRetained() {
-  for (size_t i = waived_; i < entries_.size(); ++i) {
-    if (entries_[i].terms.origin == Origin::kRetained) entries_[i].terms = {};
-  }
+  WaiveIf([](const Entry& entry) { return entry.terms.origin == Origin::kRetained; });
 }
 
 void Ledger::Clear(MessageTable& table) {

@@ -28,6 +28,9 @@ namespace dejanet::shadow {
 // Beyond this, a count of messages that cannot be accounted for stands for any number.
 inline constexpr uint32_t kManyMessages = 256;
 
+// What a party may add to a PUBLISH as it passes it on, subscription identifiers aside.
+inline constexpr uint32_t kForwardingOverhead = 16;
+
 // The start of a topic or payload, kept only so that a finding can name the message.
 class Excerpt {
  public:
@@ -65,6 +68,8 @@ struct Message {
   uint32_t retained_topic = kNone;  // Until the broker has stored it, or will not.
   uint32_t scope = 0;               // Only messages of one scope are compared with each other.
   uint32_t references = 1;
+  uint32_t size = 0;  // Of a packet that carries it, at most. Subscription identifiers are extra.
+  mqtt::Qos qos{};
   bool accepted = false;   // The party took responsibility for it.
   bool awaited = false;    // Its exchange is under way: it may yet be routed and accepted.
   bool ambiguous = false;  // There is an identical one, and either may be taken for the other.
@@ -181,6 +186,13 @@ class Ledger {
   void Waive();
   // Or go out in another order or form.
   void WaiveOrder();
+  // Or those alone may, for which `excused(entry)` holds.
+  template <class Predicate>
+  void WaiveIf(Predicate excused) {
+    for (size_t i = waived_; i < entries_.size(); ++i) {
+      if (excused(entries_[i])) entries_[i].terms = {};
+    }
+  }
   void WaiveRetained();
   void Clear(MessageTable& table);
 

@@ -40,7 +40,7 @@ void PacketRead(const Link& link, const mqtt::Packet& packet, uint32_t size) {
       return session.subscriptions.UnsubscribeRead(link, get<mqtt::Unsubscribe>(packet));
     case PacketType::kDisconnect:
       if (link.party.is_broker()) session.state.DisconnectRead(link, get<mqtt::Disconnect>(packet));
-      return link.socket.protocol.DisconnectRead();
+      return link.socket.protocol.DisconnectRead(link, get<mqtt::Disconnect>(packet).reason);
     case PacketType::kPingreq:
       return link.socket.keepalive.PingreqRead();
     case PacketType::kPingresp:

@@ -24,6 +24,14 @@ void ProtocolCheck::ConnackRead(bool accepted) {
   handshake_ = accepted ? Handshake::kAccepted : Handshake::kRefused;
 }
 
+void ProtocolCheck::DisconnectRead(const Link& link, mqtt::Reason reason) {
+  using enum mqtt::Reason;
+  heard_goodbye_ = true;
+  if (link.party.is_broker()) return;
+  dismissed_ =
+      reason != kServerBusy && reason != kServerShuttingDown && reason != kKeepAliveTimeout;
+}
+
 void ProtocolCheck::CheckHandshake(const Link& link, PacketType type) {
   const bool broker = link.party.is_broker();
   if (type == PacketType::kAuth) {
@@ -129,7 +137,7 @@ void ProtocolCheck::JudgeRequests(const Link& broker) const {
 }
 
 void ProtocolCheck::Encode(StateEncoder& out, const Party& party) const {
-  out.Add(handshake_, goodbye_, duty_, heard_goodbye_, authenticates_);
+  out.Add(handshake_, goodbye_, duty_, heard_goodbye_, dismissed_, authenticates_);
   if (must_close()) out.Add(Clamped(After(duty_since_, party.tolerance()), out));
 }
 

@@ -24,6 +24,8 @@ class ProtocolCheck {
   bool said_goodbye() const { return goodbye_ != Goodbye::kNone; }
   bool gave_error() const { return goodbye_ == Goodbye::kWithError; }
   bool heard_goodbye() const { return heard_goodbye_; }
+  // The peer has said that it does not want the party back.
+  bool dismissed() const { return dismissed_; }
   Duty duty() const { return duty_; }
   bool must_close() const { return duty_ != Duty::kNone; }
   // Either end has given the connection up, or has to.
@@ -33,7 +35,7 @@ class ProtocolCheck {
 
   void ConnectSeen(const mqtt::Connect& connect);
   void ConnackRead(bool accepted);
-  void DisconnectRead() { heard_goodbye_ = true; }
+  void DisconnectRead(const Link& link, mqtt::Reason reason);
   // Both come before the other families see the packet.
   void PacketRead(const Link& link, mqtt::PacketType type) {
     if (!has_connack() || type == mqtt::PacketType::kAuth) CheckHandshake(link, type);
@@ -71,6 +73,7 @@ class ProtocolCheck {
   Goodbye goodbye_ = Goodbye::kNone;
   Duty duty_ = Duty::kNone;
   bool heard_goodbye_ = false;
+  bool dismissed_ = false;
   bool authenticates_ = false;  // The CONNECT began an exchange of AUTH packets.
   Time duty_since_{};           // kNever once the failure to close has been reported.
   const char* violation_ = "";  // For the finding's text.

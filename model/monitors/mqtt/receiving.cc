@@ -55,6 +55,12 @@ bool MayRefuse(const Link& link) {
 
 }  // namespace
 
+void ReceiverCheck::PerSocket::Ask(Time now, Question question) {
+  if (answers_due_++ > 0) return;
+  waiting_since_ = now;
+  question_ = question;
+}
+
 uint32_t ReceiverCheck::CountSurelyUnreleased() const {
   uint32_t count = 0;
   receipts_.items().ForEach([&](const Receipt& receipt) {
@@ -91,11 +97,14 @@ uint32_t ReceiverCheck::TakeIn(const Link& link, const mqtt::Publish& publish, u
     message.stream = Combine(topic, link.session.state.key() + static_cast<uint8_t>(publish.qos));
   }
   if (link.party.is_broker()) {
+    // The topic may have come as an alias, and go out in full.
+    message.size = size + static_cast<uint32_t>(publish.topic.size()) + kForwardingOverhead;
+    message.qos = publish.qos;
     if (!publish.properties.empty()) {
       NoteExpiry(link, publish.properties, message);
       message.properties = ForwardedProperties(publish.properties);
     }
-    link.broker().router.PublishRead(link, publish, index, size);
+    link.broker().router.PublishRead(link, publish, index);
   } else if (link.party.tracks_messages()) {
     Ledger::Terms& terms = inbox_.Mutable().Enter(link.world.messages, index);
     terms.binding = message.awaited;
@@ -105,9 +114,13 @@ uint32_t ReceiverCheck::TakeIn(const Link& link, const mqtt::Publish& publish, u
 }
 
 // Whether the party has surely seen this very message before, and must not pass it on.
-bool ReceiverCheck::IsRepeat(const Link& link, const Receipt& earlier, Qos qos, uint64_t key) {
-  return qos == Qos::kExactlyOnce && earlier.stage != Receipt::kPubrelRead && !earlier.uncertain &&
-         link.established() && link.world.messages[earlier.message].key == key;
+bool ReceiverCheck::IsRepeat(const Link& link, const Receipt& earlier, const mqtt::Publish& publish,
+                             uint64_t key) {
+  // A new session may begin with an equal message under the same id, as when a will comes again.
+  if (earlier.stale && !publish.dup) return false;
+  return publish.qos == Qos::kExactlyOnce && earlier.stage != Receipt::kPubrelRead &&
+         !earlier.uncertain && link.established() &&
+         link.world.messages[earlier.message].key == key;
 }
 
 // The party may first act on an unanswered message of an earlier connection when it comes again,
@@ -138,7 +151,7 @@ void ReceiverCheck::PublishRead(const Link& link, const mqtt::Publish& publish, 
     link.world.messages.Release(TakeIn(link, publish, size, topic, key));
     return;
   }
-  ++socket.answers_due_;
+  socket.Ask(link.now, {PacketType::kPublish, publish.packet_id});
   ExchangeBegun(link, publish, size, topic, key);
   // The party may count each packet under a repeated id.
   const uint32_t repeats = socket.ids_reused_ ? socket.answers_due_ : 0;
@@ -157,14 +170,14 @@ void ReceiverCheck::ExchangeBegun(const Link& link, const mqtt::Publish& publish
   Charge(link, publish, /*repeat=*/earlier != kNone || may_be_held);
   link.socket.receiver.ids_reused_ |= in_use;
 
-  const bool repeat = earlier != kNone && IsRepeat(link, receipts_[earlier], publish.qos, key);
+  const bool repeat = earlier != kNone && IsRepeat(link, receipts_[earlier], publish, key);
   if (qos2) UnorderCarried(link, repeat ? earlier : receipts_.size());
   if (repeat) {
     Receipt& receipt = receipts_[earlier];
     if (link.party.is_broker() && receipt.stage == Receipt::kPublishRead) {
       MergeRepeat(link, link.world.messages[receipt.message], publish.properties);
     }
-    receipt.carried = false;
+    receipt.carried = receipt.stale = false;
     receipt.repeated = true;
     return;
   }
@@ -196,7 +209,7 @@ void ReceiverCheck::PassOnFreeSlot(const Link& link, const Receipt& released) {
 }
 
 void ReceiverCheck::PubrelRead(const Link& link, uint16_t id) {
-  ++link.socket.receiver.answers_due_;
+  link.socket.receiver.Ask(link.now, {PacketType::kPubrel, id});
   const uint32_t index = receipts_.Find(KeyOf(id, Qos::kExactlyOnce));
   if (index == kNone) return;
   // A party that holds each message back until its PUBREL passes this one on before older ones.
@@ -242,6 +255,23 @@ void ReceiverCheck::DropOldReceipts(const Link& link) {
   link.socket.receiver.old_session_ended_ = false;
 }
 
+// No exchange of the answer's own QoS has its id.
+void ReceiverCheck::JudgeStrayAnswer(const Link& link, const Answer& answer,
+                                     bool unprompted) const {
+  if (link.session.state.doubted() || link.socket.in.garbled()) return;
+  if (unprompted) {
+    return link.Broken(kAcknowledgementInvented, "sent ", NameOf(answer.type), " ", answer.id,
+                       link.Peer("to"), " with nothing to answer");
+  }
+  // A PUBCOMP may answer a stray PUBREL.
+  if (answer.type == PacketType::kPubcomp || link.socket.receiver.ids_reused_) return;
+  const Qos other = answer.type == PacketType::kPuback ? Qos::kExactlyOnce : Qos::kAtLeastOnce;
+  const uint32_t index = receipts_.Find(KeyOf(answer.id, other));
+  if (index == kNone || receipts_[index].carried || receipts_[index].uncertain) return;
+  link.Broken(kAcknowledgementMismatch, "sent ", NameOf(answer.type), " ", answer.id,
+              link.Peer("to"), " for a PUBLISH at QoS ", static_cast<int>(other));
+}
+
 void ReceiverCheck::JudgeAnswerOrder(const Link& link, const Answer& answer, uint32_t index) const {
   if (link.party.is_broker() || link.party.promise.acknowledges_by_hand ||
       link.socket.receiver.ids_reused_ || answer.type == PacketType::kPubcomp) {
@@ -261,15 +291,13 @@ void ReceiverCheck::AnswerWritten(const Link& link, const Answer& answer) {
   if (link.party.is_broker() && answer.type != PacketType::kPubcomp) ReportToLimiter(link, answer);
   const bool unprompted = socket.answers_due_ == 0;
   if (!unprompted) --socket.answers_due_;
+  socket.waiting_since_ = link.now;
+  if (!link.party.is_broker()) link.party.progress.AnswerWritten();
   if (!link.established()) return;
   if (socket.old_session_ended_) DropOldReceipts(link);
   const Qos qos = answer.type == PacketType::kPuback ? Qos::kAtLeastOnce : Qos::kExactlyOnce;
   const uint32_t index = receipts_.Find(KeyOf(answer.id, qos));
-  if (index == kNone) {
-    if (!unprompted || link.session.state.doubted() || link.socket.in.garbled()) return;
-    return link.Broken(kAcknowledgementInvented, "sent ", NameOf(answer.type), " ", answer.id,
-                       link.Peer("to"), " with nothing to answer");
-  }
+  if (index == kNone) return JudgeStrayAnswer(link, answer, unprompted);
   Receipt& receipt = receipts_[index];
   if (receipt.carried) return;
   if (index > 0) JudgeAnswerOrder(link, answer, index);
@@ -298,8 +326,10 @@ void ReceiverCheck::MessageDelivered(const Context& client, std::string_view top
 
 void ReceiverCheck::Detach(const Link& link) {
   may_hold_ids_ = may_have_carried_ = !receipts_.empty();
+  const bool missed_connack = !link.party.is_broker() && !link.socket.protocol.has_connack();
   receipts_.ForEach([&](Receipt& receipt) {
     receipt.carried = true;
+    receipt.stale |= missed_connack;
     if (receipt.message != kNone && receipt.stage == Receipt::kPublishRead) {
       Message& message = link.world.messages[receipt.message];
       message.overdue = kNever;
@@ -330,7 +360,7 @@ void ReceiverCheck::Clear(const Context& context) {
   if (inbox_.allocated()) inbox_.Mutable().Clear(context.world.messages);
 }
 
-void ReceiverCheck::JudgeSettled(const Link& link) const {
+void ReceiverCheck::JudgeSettled(const Link& link, bool cut_off) const {
   const MessageTable& messages = link.world.messages;
   const Queue<Ledger::Entry>& entries = inbox_->entries();
   const uint32_t lost = entries.IndexOf(
@@ -343,6 +373,7 @@ void ReceiverCheck::JudgeSettled(const Link& link) const {
   const bool waits_for_peer = receipts_.items().Any(
       [](const Receipt& receipt) { return receipt.stage == Receipt::kPubrecWritten; });
   if (link.party.promise.acknowledges_by_hand || waits_for_peer) return;
+  if (cut_off && !link.Overdue(link.socket.receiver.waiting_since_, Duration::zero())) return;
   const uint32_t open = receipts_.items().IndexOf([](const Receipt& r) { return !r.carried; });
   const uint32_t answers_due = link.socket.receiver.answers_due_;
   if (open != kNone && !receipts_[open].uncertain) {
@@ -361,7 +392,7 @@ void ReceiverCheck::Encode(StateEncoder& out, const MessageTable& messages) cons
   out.Add(receipts_.size(), may_hold_ids_ && !receipts_.empty());
   receipts_.items().ForEach([&](const Receipt& receipt) {
     out.Add(receipt.id, receipt.qos, receipt.stage, receipt.carried, receipt.uncertain,
-            receipt.repeated, receipt.message != kNone);
+            receipt.repeated, receipt.stale, receipt.message != kNone);
     if (receipt.message != kNone) out.Add(messages[receipt.message]);
   });
 }

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
 #include "dejanet/core/mqtt/packet.h"
 #include "dejanet/model/monitors/mqtt/answer.h"
 #include "dejanet/model/monitors/mqtt/containers.h"
@@ -20,8 +21,17 @@ namespace dejanet::shadow {
 
 class ReceiverCheck {
  public:
+  // A PUBLISH or PUBREL that calls for an answer.
+  struct Question {
+    mqtt::PacketType type{};
+    uint16_t id = 0;
+  };
+
   class PerSocket {
    public:
+    bool owes_answer() const { return answers_due_ > 0; }
+    // The first since the party last owed no answer.
+    Question question() const { return question_; }
     // The party may not have acted on all that it has read.
     bool busy() const { return answers_due_ > 0 || has_fresh_qos0_; }
     uint32_t qos0_read() const { return qos0_read_; }
@@ -36,6 +46,10 @@ class ReceiverCheck {
    private:
     friend class EncodingTest;
     friend ReceiverCheck;
+    void Ask(Time now, Question question);
+
+    Time waiting_since_{};  // For its next answer. Only a run that is cut off asks.
+    Question question_;
     uint32_t qos0_read_ = 0;          // At a broker. Stops at kManyMessages.
     uint32_t answers_due_ = 0;        // To PUBLISH and PUBREL.
     bool ids_reused_ = false;         // The peer has sent a PUBLISH under an id that was in use.
@@ -63,7 +77,7 @@ class ReceiverCheck {
   void AllowAnything() { inbox_.Mutable().Allow(Ledger::kAnything); }
   void Clear(const Context& context);
 
-  void JudgeSettled(const Link& link) const;
+  void JudgeSettled(const Link& link, bool cut_off) const;
   void Encode(StateEncoder& out, const MessageTable& messages) const;
 
  private:
@@ -80,6 +94,7 @@ class ReceiverCheck {
     bool carried = false;    // Left from an earlier connection, and not taken up on this one.
     bool uncertain = false;  // The party may have forgotten it, or hold another under its id.
     bool repeated = false;   // Its PUBLISH came again, so the party may not count it as new.
+    bool stale = false;      // It may be of a session whose end the client missed.
 
     uint32_t lookup_key() const { return KeyOf(id, qos); }
     bool surely_counted() const { return !carried && !uncertain && !repeated; }
@@ -89,7 +104,8 @@ class ReceiverCheck {
   static uint32_t KeyOf(uint16_t id, mqtt::Qos qos) { return id * 4U + static_cast<uint8_t>(qos); }
 
   static void Conclude(const Context& context, Receipt& receipt);
-  static bool IsRepeat(const Link& link, const Receipt& earlier, mqtt::Qos qos, uint64_t key);
+  static bool IsRepeat(const Link& link, const Receipt& earlier, const mqtt::Publish& publish,
+                       uint64_t key);
   uint32_t TakeIn(const Link& link, const mqtt::Publish& publish, uint32_t size, uint64_t topic,
                   uint64_t key);
   void ExchangeBegun(const Link& link, const mqtt::Publish& publish, uint32_t size, uint64_t topic,
@@ -99,6 +115,7 @@ class ReceiverCheck {
   void PassOnFreeSlot(const Link& link, const Receipt& released);
   void DropOldReceipts(const Link& link);
   void ReportToLimiter(const Link& broker, const Answer& answer) const;
+  void JudgeStrayAnswer(const Link& link, const Answer& answer, bool unprompted) const;
   void JudgeAnswerOrder(const Link& link, const Answer& answer, uint32_t index) const;
 
   IdQueue<Receipt> receipts_;

@@ -7,28 +7,34 @@
 #include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
-namespace {
 
 // MQTT 3.1.1 lets a sender resend on the same connection.
-bool ResendsOnlyOnResume(const Link& link) {
+bool SenderCheck::ResendsOnlyOnResume(const Link& link) {
   return link.socket.connection.is_mqtt5() || link.promises(Promise::kOrderlyResends);
 }
 
-}  // namespace
-
 // The party surely still has the exchange under way.
 bool SenderCheck::IsLive(const Link& link, const Flight& flight) {
-  return flight.binding && !flight.uncertain && link.established() && !link.may_have_unseen_input();
+  return flight.BindsAt(link.expiry_horizon()) && !flight.uncertain && link.established() &&
+         !link.may_have_unseen_input();
 }
 
 // The PUBLISH has DUP set, and an identifier that is not in use.
 void SenderCheck::JudgeFirstAttempt(const Link& link, const mqtt::Publish& publish) {
   // In a resumed session, the first attempt may have been queued on the old connection.
-  if (link.party.is_broker() && link.socket.attachment.began_session() &&
-      ResendsOnlyOnResume(link) && !link.session.shared.has_joined()) {
-    link.Broken(kDupOnFirstSend, "set DUP on its first PUBLISH ", publish.packet_id,
-                link.Peer("to"));
-  }
+  if (!link.socket.attachment.began_session() || link.socket.sender.may_repeat_) return;
+  if (!ResendsOnlyOnResume(link) && link.may_have_unseen_input()) return;
+  // Or it may have gone to another member of a group. And a client may keep its messages when the
+  // broker has lost the session.
+  if (link.party.is_broker() ? link.session.shared.has_joined() : link.party.progress.has_past())
+    return;
+  link.Broken(kDupOnFirstSend, "set DUP on its first PUBLISH ", publish.packet_id, link.Peer("to"));
+}
+
+void SenderCheck::ReportMisanswered(const Link& link, const Flight& flight) {
+  link.Broken(kAcknowledgementMismatch, "gave up PUBLISH ", flight.id, " at QoS ",
+              static_cast<int>(flight.qos), link.Peer("to"),
+              " after an acknowledgement that belongs to the other QoS");
 }
 
 void SenderCheck::JudgeReusedId(const Link& link, const mqtt::Publish& publish, uint64_t key,
@@ -36,10 +42,14 @@ void SenderCheck::JudgeReusedId(const Link& link, const mqtt::Publish& publish, 
   if (!IsLive(link, earlier)) return;
   const uint16_t id = publish.packet_id;
   if (earlier.key != key) {
+    if (earlier.misanswered) return ReportMisanswered(link, earlier);
     return link.Broken(kPacketIdInUse, "sent a new PUBLISH", link.Peer("to"), " under identifier ",
                        id, ", whose exchange is unfinished");
   }
-  if (earlier.stage == Flight::kPubrelWritten) return;  // The outbox reports it as a duplicate.
+  if (earlier.stage == Flight::kPubrelWritten) {
+    return link.Broken(kPublishAfterPubrel, "sent PUBLISH ", id, link.Peer("to"),
+                       " again after its PUBREL, so the message may arrive twice");
+  }
   if (!publish.dup) {
     link.Broken(kDupMissing, "resent PUBLISH ", id, link.Peer("to"), " without DUP");
   }
@@ -65,6 +75,14 @@ void SenderCheck::NoteOvertaking(const Link& link, const Flight& flight, uint32_
     other.overtaken |= other.ordered && !other.on_wire && other.stage == Flight::kPublishWritten &&
                        (all || (in_stream && other.stream == flight.stream));
   }
+}
+
+void SenderCheck::JudgeUnknownRelease(const Link& link, uint16_t id) {
+  const PerSocket& own = link.socket.sender;
+  // A stray PUBREC may be answered too.
+  if (own.refused_id_ != id || own.early_acks_.allocated() || link.may_have_unseen_input()) return;
+  link.Broken(kPubrelAfterRefusal, "sent PUBREL ", id, link.Peer("to"),
+              " after a PUBREC that refused the message");
 }
 
 void SenderCheck::JudgeRelease(const Link& link, const Flight& flight) {

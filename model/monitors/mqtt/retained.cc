@@ -68,8 +68,6 @@ void RetainedCheck::PublishRead(const Link& broker, const Arrival& arrival, bool
   if (deletes) return;
   broker.world.messages.Retain(arrival.message);
   topic.message = arrival.message;
-  topic.size = arrival.size;
-  topic.qos = arrival.qos;
 }
 
 void RetainedCheck::ExchangeEnded(const Context& broker, Message& message) {
@@ -105,7 +103,7 @@ void RetainedCheck::Enter(const Link& broker, const Subscription& subscription,
     broker.broker().shared.Claim(broker, session, message.key);
     message.ambiguous |= session.outbox.Lists(message.key);
   }
-  const Qos qos = std::min(topic.qos, subscription.qos);
+  const Qos qos = std::min(message.qos, subscription.qos);
   sure &= !name.starts_with('$') && !broker.broker().router.has_unseen_input();
   session.retained.was_offered_ = true;
   const Ledger::Terms terms{.binding = sure && qos != Qos::kAtMostOnce,
@@ -114,8 +112,7 @@ void RetainedCheck::Enter(const Link& broker, const Subscription& subscription,
                             .origin = Origin::kRetained,
                             .qos = qos,
                             .identifier = subscription.identifier};
-  session.delivery.Enter(broker, session,
-                         {.topic = name, .message = topic.message, .size = topic.size},
+  session.delivery.Enter(broker, session, {.topic = name, .message = topic.message},
                          {.terms = terms, .plain = 1});
 }
 
@@ -170,8 +167,8 @@ void RetainedCheck::Encode(StateEncoder& out, const MessageTable& messages) cons
   out.Add(by_name_.size());
   for (const auto& [name, index] : by_name_) {
     const Topic& topic = topics_[index];
-    out.Add(name, topic.size, topic.unfinished, Clamped(topic.stable_from, out), topic.qos,
-            topic.known, topic.raced, topic.unpredictable, topic.message != kNone);
+    out.Add(name, topic.unfinished, Clamped(topic.stable_from, out), topic.known, topic.raced,
+            topic.unpredictable, topic.message != kNone);
     if (topic.message != kNone) out.Add(messages[topic.message]);
   }
 }

@@ -60,14 +60,12 @@ class RetainedCheck {
   friend class EncodingTest;
 
   struct Topic {
-    uint32_t message = kNone;  // The latest, unless that deleted the one before.
-    uint32_t size = 0;
+    uint32_t message = kNone;        // The latest, unless that deleted the one before.
     uint32_t unfinished = 0;         // Exchanges that may yet change it.
     Time stable_from = Time::min();  // The broker may still be storing the latest until then.
-    mqtt::Qos qos{};
-    bool known = true;           // The broker surely has `message`, or surely nothing.
-    bool raced = false;          // The latest may have been stored before an earlier one.
-    bool unpredictable = false;  // It may change at any time.
+    bool known = true;               // The broker surely has `message`, or surely nothing.
+    bool raced = false;              // The latest may have been stored before an earlier one.
+    bool unpredictable = false;      // It may change at any time.
   };
 
   static void Forget(const Context& broker, Topic& topic);

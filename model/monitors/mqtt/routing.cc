@@ -10,12 +10,10 @@ namespace dejanet::shadow {
 
 using mqtt::Qos;
 
-void Router::PublishRead(const Link& broker, const mqtt::Publish& publish, uint32_t message,
-                         uint32_t size) {
+void Router::PublishRead(const Link& broker, const mqtt::Publish& publish, uint32_t message) {
   Broker& own = broker.broker();
   const Arrival arrival{.topic = publish.topic,
                         .message = message,
-                        .size = size,
                         .publisher = broker.socket.connection.session(),
                         .qos = publish.qos,
                         .retain = publish.retain};

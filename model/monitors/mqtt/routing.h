@@ -32,8 +32,7 @@ class Router {
   // Until then, a change of subscriptions may be taking effect.
   Time subscribing_until() const { return subscribing_until_; }
 
-  void PublishRead(const Link& broker, const mqtt::Publish& publish, uint32_t message,
-                   uint32_t size);
+  void PublishRead(const Link& broker, const mqtt::Publish& publish, uint32_t message);
   void Qos0Read() { ++qos0_read_; }
   // The exchange that brought a QoS 1 or 2 message is over.
   void ExchangeEnded(const Context& broker, Message& message);

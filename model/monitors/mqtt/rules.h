@@ -33,6 +33,11 @@ inline constexpr Rule kBackoffTooShort{
     "A client waits as long as its backoff curve says, which only a successful CONNACK restarts."};
 inline constexpr Rule kBackoffTooLong{
     "backoff-too-long", "", "A client tries again when its backoff curve or its cap says."};
+inline constexpr Rule kNeverReconnects{
+    "never-reconnects", "", "A client that loses a lasting connection tries to connect again."};
+inline constexpr Rule kReconnectLoop{
+    "reconnect-loop", "",
+    "A client does not keep closing its connection on a packet that it has to answer."};
 
 inline constexpr Rule kLimitExceeded{"limit-exceeded", "",
                                      "A limiter admits no more than its rate and burst allow."};
@@ -92,8 +97,9 @@ inline constexpr Rule kPacketIdInUse{
     "A new exchange takes a packet identifier that is not in use."};
 inline constexpr Rule kDupMissing{"dup-missing", "MQTT-3.3.1-1",
                                   "A PUBLISH that is sent again has DUP set."};
-inline constexpr Rule kDupOnFirstSend{"dup-on-first-send", "MQTT-3.3.1-3, MQTT-4.3.2-2",
-                                      "A broker's first attempt at a PUBLISH has DUP clear."};
+inline constexpr Rule kDupOnFirstSend{"dup-on-first-send",
+                                      "MQTT-3.3.1-3, MQTT-4.3.2-2, MQTT-4.3.3-2",
+                                      "The first attempt at a PUBLISH has DUP clear."};
 inline constexpr Rule kResendWhileConnected{"resend-while-connected", "MQTT-4.4.0-1",
                                             "Under MQTT 5, only a new connection causes a resend."};
 inline constexpr Rule kResendReordered{
@@ -101,9 +107,17 @@ inline constexpr Rule kResendReordered{
     "Resent messages keep their original order, ahead of newer ones."};
 inline constexpr Rule kPubrelPremature{"pubrel-premature", "MQTT-4.3.3-3",
                                        "PUBREL waits for PUBREC."};
+inline constexpr Rule kPublishAfterPubrel{"publish-after-pubrel", "MQTT-4.3.3-6",
+                                          "A PUBLISH is not sent again once its PUBREL has been."};
+inline constexpr Rule kPubrelAfterRefusal{
+    "pubrel-after-refusal", "MQTT-4.3.3-4, MQTT-4.4.0-2",
+    "A PUBREC that reports failure ends its exchange, and no PUBREL follows."};
 inline constexpr Rule kAcknowledgementInvented{
     "acknowledgement-invented", "MQTT-2.2.1-5",
     "PUBACK, PUBREC and PUBCOMP answer a packet that was received."};
+inline constexpr Rule kAcknowledgementMismatch{
+    "acknowledgement-mismatch", "MQTT-3.3.4-1, MQTT-4.3.2-3, MQTT-4.3.3-3",
+    "PUBACK belongs to QoS 1, and PUBREC and PUBCOMP to QoS 2, for sender and receiver."};
 inline constexpr Rule kAcknowledgementReordered{
     "acknowledgement-reordered", "MQTT-4.6.0-2, MQTT-4.6.0-3",
     "A client sends PUBACK and PUBREC in the order of the PUBLISH packets."};
@@ -202,6 +216,8 @@ inline constexpr std::array kMqttRules = {&kMalformedPacket,
                                           &kNeedlessDrop,
                                           &kBackoffTooShort,
                                           &kBackoffTooLong,
+                                          &kNeverReconnects,
+                                          &kReconnectLoop,
                                           &kLimitExceeded,
                                           &kLimitTooStrict,
                                           &kMessageLost,
@@ -226,7 +242,10 @@ inline constexpr std::array kMqttRules = {&kMalformedPacket,
                                           &kResendWhileConnected,
                                           &kResendReordered,
                                           &kPubrelPremature,
+                                          &kPublishAfterPubrel,
+                                          &kPubrelAfterRefusal,
                                           &kAcknowledgementInvented,
+                                          &kAcknowledgementMismatch,
                                           &kAcknowledgementReordered,
                                           &kSessionInvented,
                                           &kSessionLost,

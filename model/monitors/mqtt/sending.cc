@@ -1,6 +1,7 @@
 #include "dejanet/model/monitors/mqtt/sending.h"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "dejanet/core/mqtt/describe.h"
@@ -15,6 +16,19 @@ using mqtt::PacketType;
 using mqtt::Qos;
 
 constexpr size_t kMostEarlyAcks = 64;
+
+// A sender may give up a message that has expired.
+Time EarliestExpiry(const Link& link, mqtt::Properties properties) {
+  if (properties.empty()) return kNever;
+  const auto seconds = properties.Number(mqtt::PropertyId::kMessageExpiryInterval);
+  if (!seconds) return kNever;
+  // Behind a full socket, a stall or a disk, the packet may have been built long before.
+  if (link.socket.connection.was_blocked() || !link.steady() ||
+      link.party.promise.durability == Durability::kBeforeAcknowledging) {
+    return Time::min();
+  }
+  return link.now + std::chrono::seconds(int64_t{*seconds} - 1) - link.party.tolerance();
+}
 
 }  // namespace
 
@@ -93,7 +107,7 @@ bool SenderCheck::AllStillInFlight(uint64_t key) const {
 void SenderCheck::Resend(const Link& link, Flight& earlier, bool dup, Flight& flight) {
   // If not, the party may have given the earlier message up, and reused its id for a new one with
   // the same topic and payload.
-  const bool surely_resent = dup && earlier.binding;
+  const bool surely_resent = dup && earlier.BindsAt(link.expiry_horizon());
   if (!surely_resent) link.session.outbox.Excuse(flight.key);
   flight.acknowledged = flight.prompted = earlier.acknowledged;
   flight.ordered = surely_resent && earlier.ordered;
@@ -109,14 +123,16 @@ void SenderCheck::PublishWritten(const Link& link, const mqtt::Publish& publish,
     return;
   }
 
-  Flight flight{.key = key,
-                .size = static_cast<uint32_t>(publish.payload.size()),
-                .id = publish.packet_id,
-                .qos = publish.qos};
-  // A sender may give up a message that has expired, or that no longer fits its peer's limit.
-  flight.binding = publish.properties.empty() ||
-                   !publish.properties.Has(mqtt::PropertyId::kMessageExpiryInterval);
-  if (link.party.is_broker()) delivery.NotePacketSize(size);
+  Flight flight{
+      .key = key,
+      .expires = EarliestExpiry(link, publish.properties),
+      .size = static_cast<uint32_t>(publish.payload.size()),
+      .packet_size = size + static_cast<uint32_t>(publish.topic.size()) + kForwardingOverhead,
+      .id = publish.packet_id,
+      .qos = publish.qos,
+      .retain = publish.retain,
+      .binding = true};
+  if (link.socket.sender.refused_id_ == flight.id) link.socket.sender.refused_id_ = 0;
   const bool awaits_resends = flights_.size() != link.socket.quota.in_flight();
   uint32_t index = flights_.Find(publish.packet_id);
   if (index != kNone) {
@@ -152,6 +168,7 @@ void SenderCheck::PubrelWritten(const Link& link, const mqtt::Pubrel& pubrel) {
   if (!link.current() || IsFailure(pubrel.reason)) return;
   uint32_t index = flights_.Find(pubrel.packet_id);
   if (index == kNone) {
+    JudgeUnknownRelease(link, pubrel.packet_id);
     // It answers a stray PUBREC, or repeats one whose PUBCOMP the party never acted on.
     index = static_cast<uint32_t>(flights_.size());
     flights_.Push({.id = pubrel.packet_id, .qos = Qos::kExactlyOnce, .uncertain = true});
@@ -171,18 +188,27 @@ void SenderCheck::PubrelWritten(const Link& link, const mqtt::Pubrel& pubrel) {
 void SenderCheck::AnswerRead(const Link& link, const Answer& answer) {
   const bool ends = answer.type != PacketType::kPubrec || IsFailure(answer.reason);
   if (ends && link.socket.connection.is_mqtt5()) link.socket.quota.Refund();
+  PerSocket& own = link.socket.sender;
+  if (own.refused_id_ == answer.id) own.refused_id_ = 0;
+  own.may_repeat_ |= !ResendsOnlyOnResume(link);
   const uint32_t index = flights_.Find(answer.id);
   if (index == kNone) return NoteEarlyAck(link.socket, answer.id);
   Flight& flight = flights_[index];
+  const bool qos1 = flight.qos == Qos::kAtLeastOnce;
+  const bool fits_qos = qos1 == (answer.type == PacketType::kPuback);
+  if (!fits_qos && IsLive(link, flight) && flight.on_wire && !own.early_acks_.allocated()) {
+    flight.misanswered = true;  // The party may ignore it or close, but the exchange goes on.
+    return;
+  }
   // If a stray answer has ended this exchange already, this one may end the next under its id.
   const bool may_be_over = !flight.on_wire || (flight.uncertain && flight.key != 0);
   if (ends && may_be_over) NoteEarlyAck(link.socket, answer.id);
+  const bool first_answer = !flight.acknowledged;
   ExpectCompletion(link, flight);
 
-  const bool qos1 = flight.qos == Qos::kAtLeastOnce;
   const bool received = flight.stage != Flight::kPublishWritten;
-  const bool fits = qos1 == (answer.type == PacketType::kPuback) &&
-                    (qos1 || !ends || received == (answer.type == PacketType::kPubcomp));
+  const bool fits =
+      fits_qos && (qos1 || !ends || received == (answer.type == PacketType::kPubcomp));
   if (!fits || !link.established()) return MakeUncertain(link, flight);
   if (!ends) {
     flight.prompted |= received || !flight.on_wire;
@@ -192,6 +218,10 @@ void SenderCheck::AnswerRead(const Link& link, const Answer& answer) {
   // Should the connection end before the broker acts on a refusal, it will resend.
   if (answer.type == PacketType::kPubrec && link.party.is_broker()) {
     link.session.outbox.Permit(link.world.messages, flight.key, link.sending_scope());
+  }
+  if (answer.type == PacketType::kPubrec && first_answer && flight.on_wire &&
+      IsLive(link, flight)) {
+    own.refused_id_ = answer.id;
   }
   EraseFlight(link, index);
 }
@@ -253,11 +283,21 @@ void SenderCheck::Waive() {
   flights_.ForEach([](Flight& flight) { flight.binding = false; });
 }
 
+void SenderCheck::WaiveExcluded(const CapabilityCheck& capabilities) {
+  flights_.ForEach([&](Flight& flight) {
+    flight.binding &= capabilities.PeerTakes(flight.packet_size, flight.qos, flight.retain);
+  });
+}
+
+void SenderCheck::ForgetExpiry() {
+  flights_.ForEach([](Flight& flight) { flight.binding &= flight.expires == kNever; });
+}
+
 void SenderCheck::Requeue(const Link& client) {
   flights_.ForEach([&](const Flight& flight) {
     if (flight.on_wire || flight.key == 0 || !client.party.tracks_messages()) return;
     client.session.outbox.Permit(client.world.messages, flight.key, client.sending_scope(),
-                                 flight.binding && !flight.acknowledged);
+                                 flight.BindsAt(kNever) && !flight.acknowledged);
   });
   flights_.EraseIf([](const Flight& flight) { return !flight.on_wire; });
 }
@@ -270,13 +310,14 @@ void SenderCheck::Clear() {
 void SenderCheck::JudgeSettled(const Link& link) const {
   const bool room = link.socket.quota.SurelyHasRoom(link);
   const uint32_t stuck = flights_.items().IndexOf([&](const Flight& flight) {
-    if (!flight.binding) return false;
+    if (!flight.BindsAt(link.expiry_horizon())) return false;
     if (flight.on_wire) return flight.stage == Flight::kPubrecRead;
     // A PUBREL needs no room in the window.
     return room || (flight.stage == Flight::kPubrelWritten && link.promises(Promise::kFillsWindow));
   });
   if (stuck == kNone) return;
   const Flight& flight = flights_[stuck];
+  if (flight.misanswered) return ReportMisanswered(link, flight);
   link.Broken(kResendMissing, flight.on_wire ? "never sent " : "never resent ",
               flight.stage == Flight::kPublishWritten ? "PUBLISH " : "PUBREL ", flight.id,
               link.Peer("to"));

@@ -4,13 +4,16 @@
 #ifndef DEJANET_MODEL_MONITORS_MQTT_SENDING_H_
 #define DEJANET_MODEL_MONITORS_MQTT_SENDING_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 
 #include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
 #include "dejanet/core/mqtt/packet.h"
 #include "dejanet/model/monitors/mqtt/answer.h"
+#include "dejanet/model/monitors/mqtt/capabilities.h"
 #include "dejanet/model/monitors/mqtt/containers.h"
 #include "dejanet/model/monitors/mqtt/fwd.h"
 #include "dejanet/model/monitors/mqtt/id_queue.h"
@@ -21,7 +24,7 @@ class SenderCheck {
  public:
   class PerSocket {
    public:
-    void Encode(StateEncoder& out) const { out.Add(*early_acks_); }
+    void Encode(StateEncoder& out) const { out.Add(*early_acks_, refused_id_, may_repeat_); }
 
    private:
     friend class EncodingTest;
@@ -29,6 +32,9 @@ class SenderCheck {
     // Identifiers that the peer answered before their packet was written. Such a packet may be
     // waiting in the party's buffer.
     Lazy<Queue<uint16_t>> early_acks_;
+    uint16_t refused_id_ =
+        0;  // Of the latest PUBREC that reported failure, until it is used again.
+    bool may_repeat_ = false;  // A resend on a timer may have crossed its acknowledgement.
   };
 
   size_t unfinished() const { return flights_.size(); }
@@ -51,6 +57,10 @@ class SenderCheck {
   bool Abandon(uint64_t key);
   // No exchange that is under way has to be finished.
   void Waive();
+  // Those of messages that the peer's latest CONNECT or CONNACK excludes need not be.
+  void WaiveExcluded(const CapabilityCheck& capabilities);
+  // The clock by which its messages expire has jumped.
+  void ForgetExpiry();
   // The broker has no session, so the client may publish its unfinished messages afresh.
   void Requeue(const Link& client);
   void Clear();
@@ -66,12 +76,15 @@ class SenderCheck {
     // In this order. A resent PUBLISH goes back to the first.
     enum Stage : uint8_t { kPublishWritten, kPubrecRead, kPubrelWritten };
 
-    uint64_t key = 0;     // Of its message. Zero if only its PUBREL was seen.
-    uint32_t stream = 0;  // The low bits of Message::stream, or zero.
-    uint32_t size = 0;    // Of the payload.
+    uint64_t key = 0;          // Of its message. Zero if only its PUBREL was seen.
+    Time expires = kNever;     // At the earliest. The party may give it up from then on.
+    uint32_t stream = 0;       // The low bits of Message::stream, or zero.
+    uint32_t size = 0;         // Of the payload.
+    uint32_t packet_size = 0;  // At most, should it be sent again.
     uint16_t id = 0;
     mqtt::Qos qos{};
     Stage stage = kPublishWritten;
+    bool retain = false;
     bool on_wire = false;       // Written on the current connection.
     bool binding = false;       // The party must finish it.
     bool uncertain = false;     // The party may not be counting it.
@@ -79,11 +92,13 @@ class SenderCheck {
     bool ordered = false;       // Its place in `flights_` is that of its first sending.
     bool overtaken = false;     // By one that should have waited for its resend.
     bool prompted = false;      // The peer has asked for another PUBREL.
+    bool misanswered = false;   // An answer that belongs to the other QoS has been read.
 
+    bool BindsAt(Time horizon) const { return binding && (expires == kNever || expires > horizon); }
     uint32_t lookup_key() const { return id; }
     void Encode(StateEncoder& out) const {
-      out.Add(key, stream, size, id, qos, stage, on_wire, binding, uncertain, acknowledged, ordered,
-              overtaken, prompted);
+      out.Add(key, std::max(expires, out.now()), stream, size, packet_size, id, qos, stage, retain,
+              on_wire, binding, uncertain, acknowledged, ordered, overtaken, prompted, misanswered);
     }
   };
 
@@ -107,10 +122,13 @@ class SenderCheck {
   bool AllStillInFlight(uint64_t key) const;
 
   // In resending.cc.
+  static bool ResendsOnlyOnResume(const Link& link);
   static bool IsLive(const Link& link, const Flight& flight);
   static void JudgeFirstAttempt(const Link& link, const mqtt::Publish& publish);
   static void JudgeReusedId(const Link& link, const mqtt::Publish& publish, uint64_t key,
                             const Flight& earlier);
+  static void JudgeUnknownRelease(const Link& link, uint16_t id);
+  static void ReportMisanswered(const Link& link, const Flight& flight);
   static void JudgeRelease(const Link& link, const Flight& flight);
   void NoteOvertaking(const Link& link, const Flight& flight, uint32_t older, bool resent);
 

@@ -8,8 +8,6 @@
 namespace dejanet::shadow {
 namespace {
 
-using mqtt::PropertyId;
-
 // A client whose session is gone may publish its unfinished messages afresh, or give them up.
 void RestartAtClient(const Link& client) {
   if (!client.promises(Promise::kReportsDrops)) client.session.WaiveMessages();
@@ -105,6 +103,7 @@ void SessionCheck::ConnackRead(const Link& client, const mqtt::Connack& connack)
   socket.protocol.ConnackRead(success && socket.connection.connecting());
   if (!socket.connection.connecting()) return;
   client.party.backoff.ConnackRead(success);
+  client.party.progress.ConnackRead(client, success);
   if (!success) return Detach(client);
   if (!connack.session_present) {
     RestartAtClient(client);
@@ -112,12 +111,9 @@ void SessionCheck::ConnackRead(const Link& client, const mqtt::Connack& connack)
     client.party.backoff.LoseCount();
     socket.protocol.ViolationRead(client, socket, "Session Present is set after a clean start");
   }
-  // It may give up the messages that the broker does not take.
-  const bool narrowed = connack.properties.Has(PropertyId::kMaximumPacketSize) ||
-                        connack.properties.Has(PropertyId::kMaximumQos);
-  if (narrowed && !client.promises(Promise::kReportsDrops)) client.session.WaiveMessages();
   Accept(client, connack);
   socket.capabilities.PeerRead(client, connack.properties);
+  if (!client.promises(Promise::kReportsDrops)) DeliveryCheck::WaiveExcluded(client);
   socket.quota.PeerWindowRead(client, connack.properties);
 }
 

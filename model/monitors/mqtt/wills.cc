@@ -57,22 +57,22 @@ void WillCheck::Arm(const Link& broker, const mqtt::Will& will) {
   }
   const auto delay = will.properties.Number(PropertyId::kWillDelayInterval);
   const auto lifetime = will.properties.Number(PropertyId::kMessageExpiryInterval);
-  slot =
-      wills_.Add({.message = {.key = key,
-                              .properties = ForwardedProperties(will.properties),
-                              .scope = broker.receiving_scope(),
-                              .accepted = true,
-                              .topic = Excerpt(will.topic),
-                              .payload = Excerpt(will.payload)},
-                  .topic = std::string(will.topic),
-                  .delay = std::chrono::seconds(delay.value_or(0)),
-                  .lifetime = lifetime ? Duration(std::chrono::seconds(*lifetime)) : kForever,
-                  .size = static_cast<uint32_t>(kFraming + will.topic.size() + will.payload.size() +
-                                                will.properties.bytes().size()),
-                  .session = broker.socket.connection.session(),
-                  .socket = broker.socket_index,
-                  .qos = will.qos,
-                  .retain = will.retain});
+  const size_t size = kFraming + will.topic.size() + will.payload.size() +
+                      will.properties.bytes().size() + kForwardingOverhead;
+  slot = wills_.Add({.message = {.key = key,
+                                 .properties = ForwardedProperties(will.properties),
+                                 .scope = broker.receiving_scope(),
+                                 .size = static_cast<uint32_t>(size),
+                                 .qos = will.qos,
+                                 .accepted = true,
+                                 .topic = Excerpt(will.topic),
+                                 .payload = Excerpt(will.payload)},
+                     .topic = std::string(will.topic),
+                     .delay = std::chrono::seconds(delay.value_or(0)),
+                     .lifetime = lifetime ? Duration(std::chrono::seconds(*lifetime)) : kForever,
+                     .session = broker.socket.connection.session(),
+                     .socket = broker.socket_index,
+                     .retain = will.retain});
   group.live.push_back(slot);
 }
 
@@ -107,8 +107,8 @@ void WillCheck::Publish(const Context& broker, uint32_t index, Time since) {
       message.expires = After(std::min(since, broker.now), will.lifetime) - std::chrono::seconds(1);
     }
     const uint32_t added = broker.world.messages.Add(message);
-    router.WillPublished(
-        broker, {will.topic, added, will.size, will.session, will.qos, will.retain, will.origin});
+    router.WillPublished(broker,
+                         {will.topic, added, will.session, message.qos, will.retain, will.origin});
     broker.world.messages.Release(added);
   }
   Remove(broker, index, /*unsure=*/false);
@@ -256,9 +256,8 @@ void WillCheck::Encode(StateEncoder& out, Slot slot) const {
   out.Add(slot.will_ != kNone);
   if (slot.will_ == kNone) return;
   const Will& will = wills_[slot.will_];
-  out.Add(will.message, will.delay, will.lifetime, will.size, Clamped(will.earliest, out),
-          Clamped(will.latest, out), will.qos, will.retain, will.origin, will.unsure,
-          will.contested);
+  out.Add(will.message, will.delay, will.lifetime, Clamped(will.earliest, out),
+          Clamped(will.latest, out), will.retain, will.origin, will.unsure, will.contested);
 }
 
 }  // namespace dejanet::shadow

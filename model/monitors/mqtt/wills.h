@@ -68,12 +68,10 @@ class WillCheck {
     std::string topic;
     Duration delay{};
     Duration lifetime = kForever;
-    uint32_t size = 0;
     uint32_t session = kNone;
     uint32_t socket = kNone;  // While that is open.
     Time earliest = kNever;   // Bounds on its publication, once they are known.
     Time latest = kNever;
-    mqtt::Qos qos{};
     bool retain = false;
     Origin origin = Origin::kWill;
     bool unsure = false;     // It may have been published or discarded already.

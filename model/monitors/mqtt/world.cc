@@ -74,7 +74,7 @@ void World::Encode(StateEncoder& out) const {
       EncodeBroker(*this, brokers[party.broker], out);
     } else {
       party.backoff.Encode(out, party.promise.slack);
-      out.Add(party.disconnect);
+      out.Add(party.disconnect, party.progress);
       EncodeSession(*this, sessions[party.session], out);
     }
   }

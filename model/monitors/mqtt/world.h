@@ -29,6 +29,7 @@
 #include "dejanet/model/monitors/mqtt/limiter.h"
 #include "dejanet/model/monitors/mqtt/packet_stream.h"
 #include "dejanet/model/monitors/mqtt/process.h"
+#include "dejanet/model/monitors/mqtt/progress.h"
 #include "dejanet/model/monitors/mqtt/protocol.h"
 #include "dejanet/model/monitors/mqtt/quota.h"
 #include "dejanet/model/monitors/mqtt/receiving.h"
@@ -116,6 +117,7 @@ struct alignas(64) Party {
   // At a client.
   BackoffCheck backoff;
   DisconnectCheck disconnect;
+  ProgressCheck progress;
 
   bool is_broker() const { return broker != kNone; }
   // Whether both what goes into its ledgers and what comes out can be seen.

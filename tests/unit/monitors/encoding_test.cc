@@ -87,12 +87,15 @@ class EncodingTest : public Conformance {
 
 void EncodingTest::CheckParty() {
   // The indices are not canonical, the name is for findings, and each socket names its party.
-  auto& [broker, session, process, promise, name, sockets, backoff, disconnect] =
+  auto& [broker, session, process, promise, name, sockets, backoff, disconnect, progress] =
       world().parties[1];
   auto& [stopped, disturbed, calm_since, awake_by] = process;
   ENCODED(stopped, disturbed, calm_since, awake_by);
   auto& [closed_at_once] = disconnect;
   ENCODED(closed_at_once);
+  // `unanswered` is for findings.
+  auto& [connected_at, away_since, absence, unanswered, hang_ups, expected_back, past] = progress;
+  ENCODED(connected_at, away_since, absence, hang_ups, expected_back, past);
   ENCODED_AFTER(backoff, backoff.AttemptEnded(now_, {}));
 
   auto& [conduct, promises, durability, window, curve, ping, connect, reports, by_hand, slack] =
@@ -109,8 +112,8 @@ void EncodingTest::CheckSocket() {
   // `place` is not canonical.
   auto& [connection, in, out, protocol, keepalive, capabilities, quota, sender, receiver,
          attachment, requests, will, takeover, place] = world().sockets[kOther];
-  auto& [party, listener, session, phase, version, blocked, was_blocked] = connection;
-  ENCODED(party, listener, phase, version, blocked, was_blocked);
+  auto& [party, listener, session, phase, version, blocked, was_blocked, broken] = connection;
+  ENCODED(party, listener, phase, version, blocked, was_blocked, broken);
   ENCODED_AFTER(session, session = kNone);
   for (PacketStream* stream : {&in, &out}) {
     auto& [extras] = *stream;
@@ -118,8 +121,9 @@ void EncodingTest::CheckSocket() {
     ENCODED(unfinished, garbled, mqtt31, aliases[1]);
   }
   // `violation` is for findings.
-  auto& [handshake, goodbye, duty, heard_goodbye, authenticates, duty_since, violation] = protocol;
-  ENCODED(handshake, goodbye, duty, heard_goodbye, authenticates, duty_since);
+  auto& [handshake, goodbye, duty, heard_goodbye, dismissed, authenticates, duty_since, violation] =
+      protocol;
+  ENCODED(handshake, goodbye, duty, heard_goodbye, dismissed, authenticates, duty_since);
   auto& [interval, active, heard, pinged, unanswered, untimed, timed_out] = keepalive;
   ENCODED(interval, active, heard, pinged, unanswered, untimed, timed_out);
   auto& [own, peer, binds_from] = capabilities;
@@ -128,10 +132,13 @@ void EncodingTest::CheckSocket() {
   // `flights`, `uncertain` and `bytes` are sums over the flights.
   auto& [peer_window, used, flights, uncertain, bytes, idle, own_window, most, known] = quota;
   ENCODED(peer_window, used, idle, own_window, most, known);
-  auto& [early_acks] = sender;
+  auto& [early_acks, refused_id, may_repeat] = sender;
+  ENCODED(refused_id, may_repeat);
   ENCODED_AFTER(early_acks, early_acks.Mutable().Push(1));
-  // `fresh_qos0` lasts for one read.
-  auto& [qos0_read, answers_due, ids_reused, old_session_ended, fresh_qos0] = receiver;
+  // `fresh_qos0` lasts for one read, `question` is for findings, and the model checker cuts no
+  // run off, which alone asks for `waiting_since`.
+  auto& [waiting_since, question, qos0_read, answers_due, ids_reused, old_session_ended,
+         fresh_qos0] = receiver;
   ENCODED(qos0_read, answers_due, ids_reused, old_session_ended);
   auto& [shortest, longest, last_read, clean, began, first_seen, expired, ends] = attachment;
   ENCODED(shortest, longest, last_read, clean, began, first_seen, expired, ends);
@@ -151,8 +158,8 @@ void EncodingTest::CheckSession() {
   auto& [key, socket, open_sockets, phase, anonymous, may_expire, ends_by, longest, user,
          client_id] = state;
   ENCODED(key, socket, phase, anonymous, may_expire, ends_by, longest, user);
-  auto& [max_size, largest, subscribes, early_qos0, had_expiring] = delivery;
-  ENCODED(max_size, largest, subscribes, early_qos0, had_expiring);
+  auto& [max_size, subscribes, early_qos0, had_expiring] = delivery;
+  ENCODED(max_size, subscribes, early_qos0, had_expiring);
   auto& [open_topics, was_offered] = retained;
   ENCODED(was_offered);
   ENCODED_AFTER(open_topics, open_topics.Mutable()[1] = true);
@@ -169,17 +176,17 @@ void EncodingTest::CheckSession() {
 
 void EncodingTest::CheckExchanges() {
   auto& [flights, completions, had_early_acks] = SessionOn(kSubscriber).sender;
-  auto& [key, stream, size, id, qos, stage, on_wire, binding, uncertain, acknowledged, ordered,
-         overtaken, prompted] = flights[0];
+  auto& [key, expires, stream, size, packet_size, id, qos, stage, retain, on_wire, binding,
+         uncertain, acknowledged, ordered, overtaken, prompted, misanswered] = flights[0];
   ENCODED(had_early_acks, key, stream, size, id, qos, stage, on_wire, binding, uncertain,
-          acknowledged, ordered, overtaken, prompted);
+          acknowledged, ordered, overtaken, prompted, expires, packet_size, retain, misanswered);
   auto& [completed, may_resend] = completions.PushBlank();
   ENCODED(completed, may_resend);
 
   // `may_have_carried` only saves a search.
   auto& [receipts, inbox, may_hold_ids, may_have_carried] = SessionOn(kPublisher).receiver;
-  auto& [message, its_id, its_qos, its_stage, carried, unsure, repeated] = receipts[0];
-  ENCODED(may_hold_ids, its_id, its_qos, its_stage, carried, unsure, repeated);
+  auto& [message, its_id, its_qos, its_stage, carried, unsure, repeated, stale] = receipts[0];
+  ENCODED(may_hold_ids, its_id, its_qos, its_stage, carried, unsure, repeated, stale);
   ENCODED_AFTER(message, message = kNone);
   ENCODED_AFTER(inbox, inbox.Mutable().Allow(1));
 }
@@ -200,9 +207,10 @@ void EncodingTest::CheckLedger() {
   ENCODED_AFTER(terms, overlapped = !overlapped);
   ENCODED_AFTER(terms, undercut = !undercut);
   // `scope` and `references` follow from who lists it, and the excerpts are for findings.
-  auto& [key, stream, expires, overdue, properties, retained_topic, scope, references, accepted,
-         awaited, ambiguous, topic, payload] = world().messages[message];
-  ENCODED(key, stream, expires, overdue, properties, retained_topic, accepted, awaited, ambiguous);
+  auto& [key, stream, expires, overdue, properties, retained_topic, scope, references, size,
+         its_qos, accepted, awaited, ambiguous, topic, payload] = world().messages[message];
+  ENCODED(key, stream, expires, overdue, properties, retained_topic, size, its_qos, accepted,
+          awaited, ambiguous);
 }
 
 void EncodingTest::CheckBroker() {
@@ -218,8 +226,8 @@ void EncodingTest::CheckBroker() {
   ENCODED(routing_until, subscribing_until, unseen_input, key, until);
 
   auto& [by_name, topics] = retained;
-  auto& [message, size, unfinished, stable_from, qos, known, raced, unpredictable] = topics[0];
-  ENCODED(size, unfinished, stable_from, qos, known, raced, unpredictable);
+  auto& [message, unfinished, stable_from, known, raced, unpredictable] = topics[0];
+  ENCODED(unfinished, stable_from, known, raced, unpredictable);
   ENCODED_AFTER(message, message = kNone);
   ENCODED_AFTER(by_name, by_name.clear());
 }
@@ -228,11 +236,11 @@ void EncodingTest::CheckWills() {
   // `delayed` and `live` are indices of the wills.
   auto& [wills, groups, delayed, armed_so_far] = broker().wills;
   // The message's key stands for `topic`, and a will is encoded with its socket or session.
-  auto& [message, topic, delay, lifetime, size, session, socket, earliest, latest, qos, retain,
-         origin, unsure, contested] = wills[0];
+  auto& [message, topic, delay, lifetime, session, socket, earliest, latest, retain, origin, unsure,
+         contested] = wills[0];
   auto& [live, unrestricted] = *groups.Find(message.key);
-  ENCODED(armed_so_far, unrestricted, message.key, delay, lifetime, size, earliest, latest, qos,
-          retain, origin, unsure, contested);
+  ENCODED(armed_so_far, unrestricted, message.key, delay, lifetime, earliest, latest, retain,
+          origin, unsure, contested);
 }
 
 void EncodingTest::CheckSharedSubscriptions() {

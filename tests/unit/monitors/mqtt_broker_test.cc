@@ -82,7 +82,7 @@ TEST_F(BrokerDelivery, MayResendUntilItHasWrittenPubrel) {
   Connect(kSubscriber, "subscriber", {.resumes = true});
   EXPECT_EQ(FoundOnSettling(), "resend-missing");
   Write(kSubscriber, Dup(Message(2, 1, "a")));
-  EXPECT_EQ(Found(), "duplicate-or-invented");
+  EXPECT_EQ(Found(), "publish-after-pubrel duplicate-or-invented");
 }
 
 TEST_F(BrokerDelivery, RoutesByFilter) {

@@ -101,7 +101,7 @@ TEST_F(ClientDelivery, AnswersAsTheQosAsks) {
   Start();
   Read(0, Message(2, 1, "a"));
   Write(0, Puback{1});
-  EXPECT_EQ(FoundOnSettling(), "acknowledgement-missing");
+  EXPECT_EQ(FoundOnSettling(), "acknowledgement-mismatch acknowledgement-missing");
 }
 
 TEST_F(ClientDelivery, MayLeaveAnsweringToItsApplication) {

@@ -93,6 +93,17 @@ TEST_F(TraceJudge, AStallExcusesALatePing) {
   EXPECT_EQ(Found(), "ping-late");
 }
 
+TEST_F(TraceJudge, ASilenceIsJudgedUpToTheStreamsEnd) {
+  for (const auto& [silence, finding] : {std::pair{9s, ""}, std::pair{15s, "ping-late"}}) {
+    Handshake();
+    now_ += silence;
+    Client(Kind::kBroken);
+    now_ += 1min;
+    Client(Kind::kClose);
+    EXPECT_EQ(Found(), finding);
+  }
+}
+
 TEST_F(TraceJudge, EndingTheStreamCountsAsAClose) {
   for (const bool ends_stream : {true, false}) {
     Handshake();
