@@ -122,11 +122,13 @@ Result<size_t> StreamEnd::Write(std::string_view bytes) {
 }
 
 bool StreamEnd::FinishWriting() {
-  if (stage_ != Stage::kOpen || failure_ != Error::kNone) return false;
-  if (std::exchange(sent_fin_, true)) return true;
+  if (stage_ != Stage::kOpen) return false;
+  const bool works = failure_ == Error::kNone;
+  if (std::exchange(sent_fin_, true)) return works;
+  // Even after a reset, this shows that the node is done with the connection.
   Trace(EventKind::kFinishWriting);
-  Transmit(Signal::kFin);
-  return true;
+  if (works) Transmit(Signal::kFin);
+  return works;
 }
 
 bool StreamEnd::SendIsAdvancing() {
