@@ -86,6 +86,7 @@ bool IsOvercrowded(const Context& broker, uint32_t listener) {
 
 void LeaveSession(const Link& link, bool by_choice) {
   if (link.party.is_broker()) {
+    shadow::Qos0Check::SocketClosed(link);
     link.session.takeover.SocketClosed(link, by_choice);
     link.broker().wills.SocketClosed(link, by_choice);
   } else {
@@ -102,6 +103,7 @@ void CloseSocket(const Context& context, uint32_t index, ClosedBy by) {
   if (socket.connection.has_session()) LeaveSession(LinkOf(context, index), by_choice);
   if (party.is_broker()) {
     context.broker().router.SocketClosed(socket);
+    context.broker().unseen.SocketClosed(index);
     context.broker().limiter.Closed(context, index, by_choice);
   }
   DEJANET_CHECK(party.sockets[socket.place] == index);
@@ -123,6 +125,7 @@ void LoseMemory(const Context& context, bool cleanly) {
   Broker& broker = context.broker();
   broker.wills.LoseTrack(context, /*only_delayed=*/false);
   broker.shared.ForgetExpected(context);
+  broker.retained.ProcessEnded(context);
   if (kept) return;
   broker.retained.Doubt(context);
   broker.sessions.MemoryLost(context);
@@ -257,7 +260,11 @@ void MqttMonitor::Wrote(const Moment& at, uint32_t socket, std::string_view byte
 }
 
 void MqttMonitor::WriteBlocked(const Moment& at, uint32_t socket) {
-  if (!ContextOf(*world_, at, socket)) return;
+  const auto context = ContextOf(*world_, at, socket);
+  if (!context) return;
+  if (context->party.is_broker() && world_->sockets[socket].connection.has_session()) {
+    shadow::Qos0Check::SocketBlocked(LinkOf(*context, socket));
+  }
   world_->sockets[socket].connection.Block();
   world_->sockets[socket].quota.EndIdleness();
 }
@@ -359,7 +366,7 @@ void MqttMonitor::MessageDropped(const Moment& at, std::string_view client_id,
   if (!context) return;
   Broker& broker = context->broker();
   const uint64_t key = KeyOf(message);
-  broker.wills.Dropped(key);
+  broker.wills.MayBePublished(key);
   broker.shared.Dropped(key);
   shadow::Session* session = broker.sessions.Find(*context, shadow::Fingerprint(client_id));
   if (session != nullptr) session->delivery.Dropped(*context, *session, key, queue_full);

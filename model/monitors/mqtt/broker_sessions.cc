@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "dejanet/core/mqtt/describe.h"
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/rules.h"
 #include "dejanet/model/monitors/mqtt/sessions.h"
@@ -99,7 +100,7 @@ void SessionCheck::BeginHandshake(const Link& broker, const mqtt::Connect& conne
 
 void SessionCheck::JudgeSessionPresent(const Link& broker, bool present) const {
   const PerSocket& attachment = broker.socket.attachment;
-  if (broker.broker().router.has_unseen_input() && !attachment.clean_start_) return;
+  if (broker.broker().unseen.MayName(client_id_) && !attachment.clean_start_) return;
   const bool may_be_unseen =
       broker.broker().sessions.has_unseen_ || broker.party.promise.durability != Durability::kNone;
   if (present && (attachment.clean_start_ || (attachment.first_seen_ && !may_be_unseen))) {
@@ -111,6 +112,30 @@ void SessionCheck::JudgeSessionPresent(const Link& broker, bool present) const {
   } else if (!present && held() && !MayHaveExpired(broker.now)) {
     broker.Broken(kSessionLost, "no longer has the session", broker.Peer("of"),
                   ", which had neither expired nor been ended");
+  }
+}
+
+void SessionCheck::NoteAssignedId(const Link& broker, const mqtt::Connack& connack) {
+  if (!broker.socket.connection.is_mqtt5()) {
+    if (broker.socket.attachment.clean_start_) return;
+    return broker.Broken(kAssignedIdWrong,
+                         "accepted a lasting session of MQTT 3.1.1 that has no client id");
+  }
+  const std::string_view id =
+      connack.properties.Text(PropertyId::kAssignedClientIdentifier).value_or("");
+  if (id.empty()) {
+    return broker.Broken(kAssignedIdWrong,
+                         "accepted a client that has no id, and assigned it none");
+  }
+  SessionTable& table = broker.broker().sessions;
+  const uint64_t key = Fingerprint(id);
+  const Session* other = table.Find(broker, key);
+  if (other == nullptr) {
+    assigned_key_ = key;
+    table.by_assigned_key_[key] = broker.socket.connection.session();
+  } else if (other->state.held() && !other->state.MayHaveExpired(broker.now)) {
+    broker.Broken(kAssignedIdWrong, "assigned the id ", mqtt::Quote(id),
+                  ", which another session has");
   }
 }
 
@@ -147,6 +172,7 @@ void SessionCheck::ConnackWritten(const Link& broker, const mqtt::Connack& conna
   if (!socket.connection.connecting()) return;
   if (!success) return Detach(broker);
   JudgeSessionPresent(broker, connack.session_present);
+  if (anonymous_) NoteAssignedId(broker, connack);
   broker.session.takeover.ConnectAccepted(broker, connack.session_present);
   if (!connack.session_present) {
     Restart(broker);
@@ -155,6 +181,7 @@ void SessionCheck::ConnackWritten(const Link& broker, const mqtt::Connack& conna
   }
   Accept(broker, connack);
   Apply(Event::kConfirmed);
+  broker.session.qos0.Accepted(broker, connack.session_present);
   may_expire_ = kNever;
   ends_by_ = Time::min();
   longest_expiry_ = attachment.longest_expiry_;
@@ -188,6 +215,8 @@ void SessionCheck::DetachAtBroker(const Link& broker) {
   Session& session = broker.session;
   PerSocket& attachment = broker.socket.attachment;
   broker.broker().shared.MemberChanged(broker);
+  session.qos0.Interrupted(session.outbox);
+  session.will_deadline = {};
   RetainedCheck::Detach(broker);
   session.subscriptions.Detach(broker);
   if (broker.socket.connection.connecting()) {
@@ -212,6 +241,7 @@ void SessionCheck::EndIfOver(const Link& broker) const {
   if (!over && broker.session.shared.has_joined()) own.shared.MayHaveUnseenMembers();
   broker.session.Clear(broker);
   own.sessions.by_key_.Erase(key_);
+  if (assigned_key_ != 0) own.sessions.by_assigned_key_.Erase(assigned_key_);
   broker.world.sessions.Free(broker.socket.connection.session());
 }
 
@@ -226,6 +256,7 @@ void SessionCheck::RestartExpiry(Time now) {
 
 Session* SessionTable::Find(const Context& broker, uint64_t key) const {
   const uint32_t* index = by_key_.Find(key);
+  if (index == nullptr) index = by_assigned_key_.Find(key);
   return index == nullptr ? nullptr : &broker.world.sessions[*index];
 }
 

@@ -22,6 +22,9 @@ constexpr uint32_t kIdentifierSize = 5;
 // An application's report of a publish does not show its properties.
 constexpr uint32_t kUnreportedProperties = 65536;
 
+// Brokers differ in what they count as a queued message's bytes. None adds more than this.
+constexpr uint32_t kQueueOverhead = 1024;
+
 // How far into an outbox a stall is looked for.
 constexpr uint32_t kStallLookahead = 64;
 
@@ -32,10 +35,31 @@ constexpr std::array kLossVerbs = {"accepted but never sent ", "never sent the w
                                    "never sent the will, ", "never sent the will, ",
                                    "never sent the retained "};
 
+// The standard leaves topics that begin with $ to the broker, but not who may get them.
+void JudgeDollarTopic(const Link& broker, std::string_view topic) {
+  if (!broker.current() || broker.session.state.doubted() ||
+      broker.session.subscriptions.MayMatchDollarTopic(broker, topic)) {
+    return;
+  }
+  broker.Broken(kDollarTopicMatched, "sent a message on ", mqtt::Quote(topic), broker.Peer("to"),
+                ", which has no filter for it that begins with $");
+}
+
 // Whether the broker may write this PUBLISH with no entry for it in its outbox.
 bool Originates(const Link& link, const mqtt::Publish& publish, uint64_t key) {
   Broker& broker = link.broker();
-  if (broker.router.has_unseen_input() || publish.topic.starts_with('$')) return true;
+  if (publish.topic.starts_with('$')) {
+    JudgeDollarTopic(link, publish.topic);
+    return true;
+  }
+  if (broker.unseen.MayPublish(publish.topic, publish.payload)) return true;
+  const Session& session = link.session;
+  if (publish.qos == Qos::kAtMostOnce && session.qos0.may_repeat() && !session.outbox.Lists(key) &&
+      session.qos0.IsRepeatable(key)) {
+    broker.wills.MayBePublished(
+        key);  // Or else it is an equal will, published before it had to be.
+    return true;
+  }
   return (!broker.wills.empty() && broker.wills.AccountsFor(link, publish, key)) ||
          (publish.retain && broker.retained.AccountsFor(link, publish, key));
 }
@@ -50,23 +74,29 @@ bool MayBeRoutedAgain(const Context& broker, const Ledger& outbox, uint64_t key)
 
 }  // namespace
 
+uint32_t MostQueued(const WindowPromise& window) {
+  const uint64_t by_bytes = (window.max_queued_bytes + kQueueOverhead - 1) / kQueueOverhead;
+  return std::max(window.max_queued_messages,
+                  static_cast<uint32_t>(std::min<uint64_t>(by_bytes, UINT32_MAX)));
+}
+
 // The broker's queue for the session is no longer than this.
 uint64_t DeliveryCheck::LongestBacklog(const Context& broker, const Session& session) const {
   const Broker& own = broker.broker();
   // Each subscription may earn a copy of a will.
-  const uint64_t wills =
-      own.wills.armed_so_far() * std::max<uint64_t>(1, session.subscriptions.size());
+  const uint64_t wills = own.wills.unlisted() * std::max<uint64_t>(1, session.subscriptions.size());
   return session.outbox.most_messages() + own.shared.Backlog(session) +
          session.sender.unfinished() + early_qos0_ + wills +
          uint64_t{subscribes_} * own.retained.topic_count();
 }
 
-// Brokers differ in what they count as a queue's bytes, so such a limit may always be reached.
 bool DeliveryCheck::QueueMayBeFull(const Context& broker, const Session& session) const {
   const WindowPromise& window = broker.party.promise.window;
-  return window.max_queued_bytes != 0 ||
-         (window.max_queued_messages != 0 &&
-          LongestBacklog(broker, session) >= window.max_queued_messages);
+  if (window.max_queued_messages == 0 && window.max_queued_bytes == 0) return false;
+  const uint64_t backlog = LongestBacklog(broker, session);
+  if (window.max_queued_messages != 0 && backlog >= window.max_queued_messages) return true;
+  const uint64_t each = uint64_t{broker.broker().router.largest_message()} + kQueueOverhead;
+  return window.max_queued_bytes != 0 && backlog >= window.max_queued_bytes / each;
 }
 
 bool DeliveryCheck::StalledByExpired(const Link& broker) const {
@@ -76,7 +106,7 @@ bool DeliveryCheck::StalledByExpired(const Link& broker) const {
   for (uint32_t i = 0; had_expiring_ && i < entries.size() && i < kStallLookahead; ++i) {
     const Entry& entry = entries[i];
     if (Ledger::IsOwed(messages, entry, kNever) && entry.terms.origin == Origin::kPublish &&
-        !entry.terms.undercut) {
+        !entry.terms.undercut && !entry.terms.fleeting) {
       return expired;
     }
     expired |= entry.terms.binding && !messages[entry.message].live_at(broker.now);
@@ -119,14 +149,29 @@ void DeliveryCheck::Enter(const Context& broker, Session& session, const Arrival
         messages[arrival.message].size + (copies.plain + copies.shared) * kIdentifierSize;
     const bool may_be_over = session.state.MayHaveExpired(broker.now);
     Ledger::Terms terms = copies.terms;
-    terms.binding &= size <= max_packet_size_ && !may_be_over && !session.state.anonymous();
+    if (terms.overlapped) terms.identifier = copies.owed_identifiers;
+    if (copies.sure && !terms.binding) {
+      terms.binding = terms.fleeting = session.qos0.Owe(broker, session, messages[arrival.message],
+                                                        std::min(arrival.earliest, broker.now));
+    }
+    // A report of a drop cannot be matched to a session whose client id was never shown.
+    const bool may_drop_unseen =
+        session.state.nameless() && broker.promises(Promise::kReportsDrops);
+    terms.binding &= size <= max_packet_size_ && !may_be_over && !may_drop_unseen;
+    if (arrival.latest != kNever && terms.binding)
+      session.will_deadline.Set(broker, session, arrival);
     // The broker may have ended the session, or hold subscriptions that were never seen.
     if (may_be_over || session.state.doubted()) {
-      terms = {.binding = terms.binding, .ordered = terms.ordered, .origin = terms.origin};
+      terms = {.binding = terms.binding,
+               .ordered = terms.ordered,
+               .fleeting = terms.fleeting,
+               .origin = terms.origin};
     }
     session.outbox.Enter(messages, arrival.message) = terms;
     // Overlapping subscriptions earn at least one copy, and at most one each (MQTT-3.3.4-2).
-    for (uint32_t i = 1; i < copies.plain; ++i) session.outbox.Enter(messages, arrival.message);
+    for (uint32_t i = 1; i < copies.plain; ++i) {
+      session.outbox.Enter(messages, arrival.message).identifier = copies.identifiers;
+    }
   }
   if (overflows) session.outbox.Waive();
 }
@@ -136,7 +181,9 @@ uint32_t DeliveryCheck::PassOn(const Link& link, const mqtt::Publish& publish, u
   Ledger& outbox = link.session.outbox;
   MessageTable& messages = link.world.messages;
   const bool broker = link.party.is_broker();
-  if (broker && link.session.shared.may_be_member()) link.broker().shared.PublishWritten(link, key);
+  if (broker) link.session.will_deadline.PublishWritten(link, publish, key);
+  if (broker && link.session.shared.may_be_member())
+    link.broker().shared.PublishWritten(link, publish, key);
   // At QoS 1 this may repeat one whose PUBACK the party read but never acted on.
   const bool may_repeat = publish.dup && publish.qos == Qos::kAtLeastOnce;
   if ((broker && Originates(link, publish, key)) || may_repeat || !link.current()) {
@@ -144,6 +191,10 @@ uint32_t DeliveryCheck::PassOn(const Link& link, const mqtt::Publish& publish, u
     return 0;
   }
   uint32_t entry = outbox.Find(key);
+  if (broker && entry != kNone &&
+      Qos0Check::MayRepeat(link, messages[outbox[entry].message], publish.qos)) {
+    link.session.qos0.NoteRepeatable(key);
+  }
   if (publish.qos == Qos::kAtMostOnce && early_qos0_ > 0) {
     // It may be one of the early ones, so it overtakes nothing and spends no allowance.
     if (entry != kNone) {
@@ -212,7 +263,7 @@ void DeliveryCheck::ConnectRead(const Link& broker) {
 }
 
 void DeliveryCheck::FilterSubscribed(const Context& broker) {
-  if (subscribes_ < broker.party.promise.window.max_queued_messages) ++subscribes_;
+  if (subscribes_ < MostQueued(broker.party.promise.window)) ++subscribes_;
 }
 
 void DeliveryCheck::AllowEarlyQos0(uint64_t count) {
@@ -229,18 +280,21 @@ void DeliveryCheck::ReportOwed(const Link& link, Time horizon) const {
   const QuotaCheck& quota = link.socket.quota;
   const bool stalled = StalledByExpired(link);
   // Each rule is reported, so that waiving one hides no other.
-  std::array<bool, kLossRules.size() + 1> reported{};
+  constexpr size_t kUndercut = kLossRules.size();
+  constexpr size_t kFleeting = kUndercut + 1;
+  std::array<bool, kFleeting + 1> reported{};
   link.session.outbox.entries().ForEach([&](const Entry& entry) {
     const auto origin = static_cast<size_t>(entry.terms.origin);
-    if (!Ledger::IsOwed(messages, entry, horizon) ||
-        std::exchange(reported[entry.terms.undercut ? kLossRules.size() : origin], true)) {
-      return;
-    }
+    size_t kind = entry.terms.fleeting ? kFleeting : origin;
+    if (entry.terms.undercut) kind = kUndercut;
+    if (!Ledger::IsOwed(messages, entry, horizon) || std::exchange(reported[kind], true)) return;
     const std::string message = messages[entry.message].Describe();
     if (entry.terms.undercut) {
-      link.Broken(kQosWrong, "sent ", message, link.Peer("to"), " only below QoS ",
-                  static_cast<int>(entry.terms.qos),
-                  ", the highest of its overlapping subscriptions");
+      ReportUndercut(link, entry);
+    } else if (entry.terms.fleeting) {
+      if (!link.promises(Promise::kFillsWindow) && horizon == kNever) return;
+      link.Broken(kQos0Lost, kLossVerbs[origin], message, link.Peer("to"),
+                  " at QoS 0, although the connection was healthy");
     } else if (entry.terms.origin == Origin::kPublish && stalled) {
       link.Broken(kQueueStalled, "holds back ", message, link.Peer("for"),
                   " behind expired messages");

@@ -12,6 +12,7 @@
 #include "dejanet/core/mqtt/packet.h"
 #include "dejanet/model/monitors/mqtt/fwd.h"
 #include "dejanet/model/monitors/mqtt/ledger.h"
+#include "dejanet/model/monitors/promise.h"
 
 namespace dejanet::shadow {
 
@@ -22,7 +23,11 @@ struct Arrival {
   uint32_t publisher = kNone;  // Its session.
   mqtt::Qos qos{};
   bool retain = false;
+  bool dup = false;
   Origin origin = Origin::kPublish;
+  // For a will, bounds on when the broker routes it. Any other message it routes now.
+  Time earliest = kNever;
+  Time latest = kNever;
 };
 
 // What one message earns one session.
@@ -30,7 +35,14 @@ struct Copies {
   Ledger::Terms terms;  // Of the first copy.
   uint32_t plain = 0;   // One for each matching subscription that is not shared.
   uint32_t shared = 0;  // SharedCheck lists these, once for the whole group.
+  // Sets of IdentifierBit(): of all those subscriptions, and of the ones whose copy is not QoS 0.
+  uint32_t identifiers = 0;
+  uint32_t owed_identifiers = 0;
+  bool sure = false;  // The broker surely has a subscription that earns a copy.
 };
+
+// A queue that holds this many messages may have reached the promised limits. Zero if it has none.
+uint32_t MostQueued(const WindowPromise& window);
 
 class DeliveryCheck {
  public:

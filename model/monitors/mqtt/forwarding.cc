@@ -55,7 +55,38 @@ void JudgeForm(const Link& link, const mqtt::Publish& publish, const Entry& entr
   }
 }
 
+// Overlapping subscriptions earn one copy or one each, and what they ask for may be spread over
+// these. Returns whether some of it is left for a later copy.
+bool JudgeOverlap(const Link& link, const mqtt::Publish& publish, Entry& entry,
+                  const Entry* spare) {
+  Ledger::Terms& terms = entry.terms;
+  const Message& message = link.world.messages[entry.message];
+  uint32_t found = 0;
+  for (const mqtt::Property& property : publish.properties) {
+    if (property.id == PropertyId::kSubscriptionIdentifier) found |= IdentifierBit(property.number);
+  }
+  if (spare != nullptr && (found & ~spare->terms.identifier) != 0) {
+    link.Broken(kSubscriptionIdWrong, Deed(link, message),
+                " with the identifier of a subscription that it does not match");
+  }
+  terms.identifier = link.socket.connection.is_mqtt5() ? terms.identifier & ~found : 0;
+  if (publish.qos >= terms.qos) terms.qos = mqtt::Qos::kAtMostOnce;
+  if (terms.qos == mqtt::Qos::kAtMostOnce && terms.identifier == 0) return false;
+  if (spare == nullptr) ReportUndercut(link, entry);
+  return spare != nullptr;
+}
+
 }  // namespace
+
+void ReportUndercut(const Link& broker, const Entry& entry) {
+  const std::string deed = Deed(broker, broker.world.messages[entry.message]);
+  if (entry.terms.qos == mqtt::Qos::kAtMostOnce) {
+    return broker.Broken(kSubscriptionIdWrong, deed,
+                         " without the identifier of one of its overlapping subscriptions");
+  }
+  broker.Broken(kQosWrong, deed, " only below QoS ", static_cast<int>(entry.terms.qos),
+                ", the highest of its overlapping subscriptions");
+}
 
 // Only the user properties have an order.
 uint32_t ForwardedProperties(mqtt::Properties properties) {
@@ -109,9 +140,11 @@ uint32_t JudgeCopy(const Link& broker, const mqtt::Publish& publish, uint32_t en
   if (terms.own) broker.Broken(kNoLocalIgnored, Deed(broker, message), ", which had published it");
   if (terms.exact) JudgeForm(broker, publish, outbox[entry]);
   if (terms.exact && message.expires != kNever) JudgeExpiry(broker, publish, message);
+  if (!terms.overlapped) return entry;
   const bool has_spare =
       entry + 1 < outbox.entries().size() && outbox[entry + 1].key == message.key;
-  if (!terms.overlapped || publish.qos >= terms.qos || !has_spare) return entry;
+  if (!JudgeOverlap(broker, publish, outbox[entry], has_spare ? &outbox[entry + 1] : nullptr))
+    return entry;
   terms.undercut = true;
   return entry + 1;
 }

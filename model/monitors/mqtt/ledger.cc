@@ -28,7 +28,7 @@ std::string Message::Describe() const {
 
 void Message::Encode(StateEncoder& out) const {
   out.Add(key, stream, std::max(expires, out.now()), Clamped(overdue, out), properties,
-          retained_topic != kNone, size, qos, accepted, awaited, ambiguous);
+          retained_topic != kNone, size, source + 1, qos, accepted, awaited, ambiguous);
 }
 
 uint32_t MessageTable::Add(uint64_t key, uint32_t scope) {
@@ -77,6 +77,15 @@ void MessageTable::ForgetExpiry(uint32_t scope) {
     if (message.scope != scope || message.expires == kNever) continue;
     message.expires = Time::min();
     message.overdue = kNever;
+  }
+}
+
+void MessageTable::Disown(uint32_t socket) {
+  for (uint32_t i = 0; i < places().size(); ++i) {
+    Message& message = messages_[i];
+    if (message.source != socket) continue;
+    message.source = kNone;
+    message.accepted = false;
   }
 }
 
@@ -139,7 +148,7 @@ void Ledger::Waive() {
 void Ledger::WaiveOrder() {
   for (size_t i = waived_; i < entries_.size(); ++i) {
     Terms& terms = entries_[i].terms;
-    terms = {.binding = terms.binding, .origin = terms.origin};
+    terms = {.binding = terms.binding, .fleeting = terms.fleeting, .origin = terms.origin};
   }
 }
 

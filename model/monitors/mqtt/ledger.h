@@ -69,6 +69,7 @@ struct Message {
   uint32_t scope = 0;               // Only messages of one scope are compared with each other.
   uint32_t references = 1;
   uint32_t size = 0;  // Of a packet that carries it, at most. Subscription identifiers are extra.
+  uint32_t source = kNone;  // At QoS 0: the broker's socket, while `accepted` rests on its health.
   mqtt::Qos qos{};
   bool accepted = false;   // The party took responsibility for it.
   bool awaited = false;    // Its exchange is under way: it may yet be routed and accepted.
@@ -105,6 +106,8 @@ class MessageTable {
 
   // The clock by which the messages of `scope` expire has jumped.
   void ForgetExpiry(uint32_t scope);
+  // The broker may never have acted on the QoS 0 messages that it read from this socket.
+  void Disown(uint32_t socket);
 
  private:
   // The messages of one scope that have one key.
@@ -137,15 +140,20 @@ class Ledger {
     // The rest is for a broker.
     bool exact : 1 = false;  // It must go out with this `retain`, `qos` and `identifier`.
     bool retain : 1 = false;
-    bool own : 1 = false;         // Only No Local subscriptions of its publisher match it.
-    bool overlapped : 1 = false;  // Spare copies follow, and one of them all must have `qos`.
-    bool undercut : 1 = false;    // A spare one has gone out at a lower QoS.
+    bool own : 1 = false;  // Only No Local subscriptions of its publisher match it.
+    bool overlapped : 1 =
+        false;                  // Spare copies follow. Among them all, `qos` and each id must show.
+    bool undercut : 1 = false;  // A spare one has gone out, and left some of that to do.
+    bool fleeting : 1 = false;  // It goes at QoS 0, and binds only while the connection keeps up.
     Origin origin = Origin::kPublish;
     mqtt::Qos qos{};
+    // Where subscriptions overlap, a set of IdentifierBit(): those that have yet to show, and in a
+    // spare copy those that may.
     uint32_t identifier = 0;
 
     void Encode(StateEncoder& out) const {
-      out.Add(binding, ordered, exact, retain, own, overlapped, undercut, origin, qos, identifier);
+      out.Add(binding, ordered, exact, retain, own, overlapped, undercut, fleeting, origin, qos,
+              identifier);
     }
   };
   struct Entry {

@@ -68,6 +68,7 @@ void LimiterCheck::Update(Time now, uint32_t listener, const LimitsPromise& limi
     publisher.bytes.Update(limits.connection_bytes, now);
   }
   listeners_[listener].limits = limits;
+  has_limited_delivery_ |= limits.limits_delivery;
   listeners_[listener].connections.Update(limits.listener_max_conn, now);
   Zone& zone = zones_[limits.zone];
   zone.connections.Update(limits.zone_max_conn, now);
@@ -174,7 +175,8 @@ void LimiterCheck::PublishAnswered(const Report& report, uint32_t socket, uint16
 }
 
 void LimiterCheck::Encode(StateEncoder& out) const {
-  out.Add(active_, zones_.size(), listeners_.size(), arrivals_.size(), publishers_.size());
+  out.Add(active_, has_limited_delivery_, zones_.size(), listeners_.size(), arrivals_.size(),
+          publishers_.size());
   for (const Zone& zone : zones_) out.Add(zone.connections, zone.messages, zone.bytes);
   for (const Listener& listener : listeners_) {
     out.Add(listener.connections, listener.limits.zone, listener.limits.max_connections,

@@ -27,6 +27,8 @@ class LimiterCheck {
   };
 
   bool active() const { return active_; }
+  // Some limit has been set that may hold an outbound message back.
+  bool may_delay() const { return active_ || has_limited_delivery_; }
   bool limits_delivery(uint32_t listener) const;
   // Zero means no limit.
   uint32_t max_connections(uint32_t listener) const;
@@ -96,6 +98,7 @@ class LimiterCheck {
   KeyTable<Publisher> publishers_;
   uint32_t paused_ = 0;
   bool active_ = false;  // Some limit has been set.
+  bool has_limited_delivery_ = false;
 };
 
 }  // namespace dejanet::shadow

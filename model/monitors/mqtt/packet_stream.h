@@ -24,15 +24,17 @@ class PacketStream {
   bool mid_packet() const { return extras_.allocated() && !extras_->unfinished.empty(); }
   // It opened with a CONNECT of MQTT 3.1, which is a fault only to the codec.
   bool is_mqtt31() const { return extras_.allocated() && extras_->mqtt31; }
+  bool has_aliases() const { return extras_.allocated() && !extras_->aliases.empty(); }
   void Abandon() { extras_.Mutable().garbled = true; }
 
   // Calls `handle(const mqtt::Decoded&)` for each packet, with its topic alias resolved, and for a
   // fault. `connection` is read anew for each, since a CONNECT changes it. With
-  // `whole_packets`, a fault in a packet's first byte waits for the rest of the packet.
-  template <class Handler>
+  // `whole_packets`, a fault in a packet's first byte waits for the rest of the packet. All
+  // bytes from a faulty packet on go to `skip(std::string_view)`.
+  template <class Handler, class Skipper>
   void Feed(std::string_view bytes, const Connection& connection, mqtt::Sender sender,
-            bool whole_packets, Handler handle) {
-    if (garbled()) return;
+            bool whole_packets, Handler handle, Skipper skip) {
+    if (garbled()) return skip(bytes);
     const bool joined = mid_packet();
     if (joined) bytes = extras_.Mutable().unfinished.append(bytes);
     while (!bytes.empty() && !garbled()) {
@@ -50,6 +52,7 @@ class PacketStream {
       if (!garbled()) bytes.remove_prefix(decoded.size);
     }
     if (garbled()) {
+      skip(bytes);
       std::string().swap(extras_.Mutable().unfinished);
     } else if (joined) {
       extras_.Mutable().unfinished.erase(0, extras_->unfinished.size() - bytes.size());

@@ -109,12 +109,8 @@ void FaultRead(const Context& context, Socket& socket, mqtt::Fault fault) {
   if (!socket.connection.has_session()) socket.out.Abandon();  // Its version is unknown.
   if (strict) return;
   socket.quota.ForgetWindow();
-  if (context.party.is_broker()) {
-    context.broker().router.InputUnreadable();
-    DoubtSession(context, socket.connection.session());
-  } else {
-    DoubtSession(context, context.party.session);
-  }
+  DoubtSession(context,
+               context.party.is_broker() ? socket.connection.session() : context.party.session);
 }
 
 void FaultWritten(const Context& context, Socket& socket, const mqtt::Decoded& decoded) {
@@ -125,7 +121,7 @@ void FaultWritten(const Context& context, Socket& socket, const mqtt::Decoded& d
     return DoubtSession(context, context.party.session);
   }
   // A broker that took a faulty PUBLISH in has to pass it on unaltered.
-  const bool forwarded = context.party.is_broker() && context.broker().router.has_unseen_input() &&
+  const bool forwarded = context.party.is_broker() && !context.broker().unseen.empty() &&
                          TypeOf(decoded.packet) == PacketType::kPublish;
   if (!forwarded) {
     context.Broken(kMalformedPacket, "wrote bytes that are not MQTT: ", decoded.fault.cause);
@@ -199,9 +195,12 @@ void BytesRead(const Context& context, uint32_t socket, std::string_view bytes) 
     }
   };
   // A party may look at a packet only once it has all of it.
-  const bool whole_packets = !context.promises(Promise::kStrictParsing);
-  open.in.Feed(bytes, open.connection, broker ? Sender::kClient : Sender::kServer, whole_packets,
-               std::cref(handle));
+  const bool lenient = !context.promises(Promise::kStrictParsing);
+  const auto skip = [&](std::string_view unread) {
+    if (broker && lenient) context.broker().unseen.Read(context, socket, unread);
+  };
+  open.in.Feed(bytes, open.connection, broker ? Sender::kClient : Sender::kServer,
+               /*whole_packets=*/lenient, std::cref(handle), skip);
   AfterBytes(context, socket);
 }
 
@@ -225,7 +224,7 @@ void BytesWritten(const Context& context, uint32_t socket, std::string_view byte
     }
   };
   open.out.Feed(bytes, open.connection, broker ? Sender::kServer : Sender::kClient,
-                /*whole_packets=*/false, std::cref(handle));
+                /*whole_packets=*/false, std::cref(handle), [](std::string_view /*unread*/) {});
   open.quota.EndIdleness();
   AfterBytes(context, socket);
 }

@@ -4,19 +4,30 @@
 #include <utility>
 #include <variant>
 
+#include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/rules.h"
 #include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 
+namespace {
+
 using mqtt::PacketType;
+
+// Zero for none.
+uint32_t MethodIn(mqtt::Properties properties) {
+  const auto method = properties.Text(mqtt::PropertyId::kAuthenticationMethod);
+  return method ? static_cast<uint32_t>(Fingerprint(*method)) | 1 : 0;
+}
+
+}  // namespace
 
 bool ProtocolCheck::LeftWithin(Duration interval, Time now) const {
   return goodbye_ == Goodbye::kNormal && now < After(duty_since_, interval);
 }
 
 void ProtocolCheck::ConnectSeen(const mqtt::Connect& connect) {
-  authenticates_ = connect.properties.Has(mqtt::PropertyId::kAuthenticationMethod);
+  method_ = MethodIn(connect.properties);
 }
 
 void ProtocolCheck::ConnackRead(bool accepted) {
@@ -35,7 +46,7 @@ void ProtocolCheck::DisconnectRead(const Link& link, mqtt::Reason reason) {
 void ProtocolCheck::CheckHandshake(const Link& link, PacketType type) {
   const bool broker = link.party.is_broker();
   if (type == PacketType::kAuth) {
-    if (authenticates_) return;
+    if (method_ != 0) return;
     ViolationRead(link, link.socket,
                   broker ? "CONNECT did not announce AUTH (MQTT-4.12.0-7)"
                          : "nobody asked for AUTH (MQTT-4.12.0-6)");
@@ -50,6 +61,7 @@ void ProtocolCheck::PacketWritten(const Context& context, const Socket& socket,
   if (!accepted() || said_goodbye() || type <= PacketType::kConnack) {
     JudgeSequence(context, socket, type);
   }
+  if (!has_connack() || type == PacketType::kAuth) JudgeAuthentication(context, socket, packet);
   if (const auto* disconnect = std::get_if<mqtt::Disconnect>(&packet)) {
     SayGoodbye(context.now, disconnect->reason);
   } else if (const auto* connack = std::get_if<mqtt::Connack>(&packet)) {
@@ -76,6 +88,25 @@ void ProtocolCheck::JudgeSequence(const Context& context, const Socket& socket,
     context.Broken(kHandshakeOrder, "sent ", NameOf(type), context.PeerOn(socket, "to"), " before ",
                    broker ? "CONNACK" : "CONNECT");
   }
+}
+
+void ProtocolCheck::JudgeAuthentication(const Context& context, const Socket& socket,
+                                        const mqtt::Packet& packet) const {
+  if (!socket.connection.has_session() || socket.in.garbled()) return;
+  const PacketType type = TypeOf(packet);
+  bool right = true;
+  if (const auto* auth = std::get_if<mqtt::Auth>(&packet)) {
+    // An AUTH that reports success may leave out its properties.
+    right = method_ != 0 && (auth->properties.empty() || MethodIn(auth->properties) == method_);
+  } else if (const auto* connack = std::get_if<mqtt::Connack>(&packet)) {
+    right = IsFailure(connack->reason) || MethodIn(connack->properties) == method_;
+  } else if (method_ != 0 && !context.party.is_broker() && type != PacketType::kDisconnect) {
+    context.Broken(kAuthWrong, "sent ", NameOf(type), " before its authentication had ended");
+  }
+  if (right) return;
+  context.Broken(kAuthWrong, "sent ", NameOf(type), context.PeerOn(socket, "to"),
+                 method_ == 0 ? " for an authentication that CONNECT did not ask for"
+                              : " without the Authentication Method of CONNECT");
 }
 
 void ProtocolCheck::SayGoodbye(Time now, mqtt::Reason reason) {
@@ -127,7 +158,7 @@ void ProtocolCheck::JudgeRequests(const Link& broker) const {
     return;
   }
   if (!has_connack()) {
-    if (authenticates_) return;  // It may be waiting for the client's next AUTH.
+    if (method_ != 0) return;  // It may be waiting for the client's next AUTH.
     broker.Broken(kRequestUnanswered, "never answered CONNECT", broker.Peer("from"));
   } else if (!socket.requests.empty()) {
     socket.requests.ReportUnanswered(broker);
@@ -137,7 +168,7 @@ void ProtocolCheck::JudgeRequests(const Link& broker) const {
 }
 
 void ProtocolCheck::Encode(StateEncoder& out, const Party& party) const {
-  out.Add(handshake_, goodbye_, duty_, heard_goodbye_, dismissed_, authenticates_);
+  out.Add(handshake_, goodbye_, duty_, heard_goodbye_, dismissed_, method_);
   if (must_close()) out.Add(Clamped(After(duty_since_, party.tolerance()), out));
 }
 

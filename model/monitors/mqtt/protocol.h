@@ -67,6 +67,8 @@ class ProtocolCheck {
 
   void CheckHandshake(const Link& link, mqtt::PacketType type);
   void JudgeSequence(const Context& context, const Socket& socket, mqtt::PacketType type) const;
+  void JudgeAuthentication(const Context& context, const Socket& socket,
+                           const mqtt::Packet& packet) const;
   void SayGoodbye(Time now, mqtt::Reason reason);
 
   Handshake handshake_ = Handshake::kPending;
@@ -74,8 +76,8 @@ class ProtocolCheck {
   Duty duty_ = Duty::kNone;
   bool heard_goodbye_ = false;
   bool dismissed_ = false;
-  bool authenticates_ = false;  // The CONNECT began an exchange of AUTH packets.
-  Time duty_since_{};           // kNever once the failure to close has been reported.
+  uint32_t method_ = 0;  // A fingerprint of the CONNECT's Authentication Method, if it has one.
+  Time duty_since_{};    // kNever once the failure to close has been reported.
   const char* violation_ = "";  // For the finding's text.
 };
 

@@ -100,6 +100,10 @@ uint32_t ReceiverCheck::TakeIn(const Link& link, const mqtt::Publish& publish, u
     // The topic may have come as an alias, and go out in full.
     message.size = size + static_cast<uint32_t>(publish.topic.size()) + kForwardingOverhead;
     message.qos = publish.qos;
+    if (!message.awaited && Qos0Check::ActsOnWhatItReads(link)) {
+      message.accepted = true;
+      message.source = link.socket_index;
+    }
     if (!publish.properties.empty()) {
       NoteExpiry(link, publish.properties, message);
       message.properties = ForwardedProperties(publish.properties);

@@ -26,6 +26,21 @@ void RetainedCheck::Forget(const Context& broker, Topic& topic) {
   topic.known = false;
 }
 
+void RetainedCheck::Store(const Context& broker, Topic& topic, const Arrival& arrival,
+                          bool deletes) {
+  DEJANET_CHECK(topic.message == kNone);
+  broker.world.messages.Retain(arrival.message);
+  topic.message = arrival.message;
+  topic.publisher = broker.world.sessions[arrival.publisher].state.key();
+  topic.deleted = deletes;
+  topic.unanswered = arrival.qos == Qos::kAtMostOnce || arrival.origin != Origin::kPublish;
+}
+
+bool RetainedCheck::IsCertain(const Context& broker, const Topic& topic) {
+  return topic.known && topic.wills == 0 && broker.now >= topic.stable_from &&
+         (topic.message == kNone || broker.world.messages[topic.message].accepted);
+}
+
 // A broker may store a message a little after it has acknowledged it.
 void RetainedCheck::NoteChange(const Context& broker, Topic& topic) {
   if (broker.promises(Promise::kActsOnReceipt)) return;
@@ -58,16 +73,15 @@ void RetainedCheck::PublishRead(const Link& broker, const Arrival& arrival, bool
   topic.raced = topic.unfinished > 0 || broker.now < topic.stable_from;
   NoteChange(broker, topic);
   if (arrival.qos == Qos::kAtMostOnce) {
-    // Nothing will show whether, or when, the broker has stored it.
-    topic.raced = true;
+    // Nothing will show when a broker that is held up has stored it.
     topic.unpredictable |= broker.Hindered(broker.socket_index);
-    return;
+    topic.known = !topic.raced && !topic.unpredictable;
+  } else {
+    ++topic.unfinished;
+    broker.world.messages[arrival.message].retained_topic = index;
+    if (deletes) return;
   }
-  ++topic.unfinished;
-  broker.world.messages[arrival.message].retained_topic = index;
-  if (deletes) return;
-  broker.world.messages.Retain(arrival.message);
-  topic.message = arrival.message;
+  Store(broker, topic, arrival, deletes);
 }
 
 void RetainedCheck::ExchangeEnded(const Context& broker, Message& message) {
@@ -82,8 +96,37 @@ void RetainedCheck::WillArmed(const Context& broker, std::string_view name) {
   const uint32_t index = IndexOf(name);
   Topic& topic = topics_[index];
   ReopenOffers(broker, name, topic);
+  ++topic.wills;
+  topic.had_will = true;
+}
+
+void RetainedCheck::WillPublished(const Context& broker, const Arrival& arrival, bool deletes) {
+  Topic& topic = topics_[IndexOf(arrival.topic)];
+  // The topic may have changed since the earliest moment at which the will went out.
+  const bool came_last = arrival.earliest == kNever || (!broker.promises(Promise::kActsOnReceipt) &&
+                                                        topic.stable_from <= arrival.earliest);
+  Forget(broker, topic);
+  topic.raced = topic.unfinished > 0 || !came_last;
+  topic.known = !topic.raced && !topic.unpredictable;
+  NoteChange(broker, topic);
+  Store(broker, topic, arrival, deletes);
+}
+
+void RetainedCheck::WillEnded(const Context& broker, std::string_view name, bool unsure) {
+  Topic& topic = topics_[IndexOf(name)];
+  DEJANET_CHECK(topic.wills > 0);
+  --topic.wills;
+  if (!unsure) return;
   Forget(broker, topic);
   topic.unpredictable = true;
+}
+
+void RetainedCheck::ProcessEnded(const Context& broker) {
+  for (Topic& topic : topics_) {
+    // Its store may not have heard that a will was discarded or published.
+    topic.unpredictable |= topic.had_will;
+    if (topic.had_will || (topic.message != kNone && topic.unanswered)) Forget(broker, topic);
+  }
 }
 
 void RetainedCheck::Doubt(const Context& broker) {
@@ -104,16 +147,20 @@ void RetainedCheck::Enter(const Link& broker, const Subscription& subscription,
     message.ambiguous |= session.outbox.Lists(message.key);
   }
   const Qos qos = std::min(message.qos, subscription.qos);
-  sure &= !name.starts_with('$') && !broker.broker().router.has_unseen_input();
+  sure &= !name.starts_with('$') && !broker.broker().unseen.MayPublishOn(name);
+  // The standard does not say whether No Local holds a client's own retained message back.
+  const bool own = subscription.no_local && topic.publisher == session.state.key();
+  const bool may_lack_room = topic.unanswered && broker.promises(Promise::kRefusesOnlyAtLimits);
+  const bool owed = sure && !own && !may_lack_room;
   session.retained.was_offered_ = true;
-  const Ledger::Terms terms{.binding = sure && qos != Qos::kAtMostOnce,
+  const Ledger::Terms terms{.binding = owed && qos != Qos::kAtMostOnce,
                             .exact = sure,
                             .retain = true,
                             .origin = Origin::kRetained,
                             .qos = qos,
                             .identifier = subscription.identifier};
   session.delivery.Enter(broker, session, {.topic = name, .message = topic.message},
-                         {.terms = terms, .plain = 1});
+                         {.terms = terms, .plain = 1, .sure = owed});
 }
 
 void RetainedCheck::Offer(const Link& broker, const Subscription& subscription,
@@ -129,8 +176,9 @@ void RetainedCheck::Offer(const Link& broker, const Subscription& subscription,
     const auto& [name, index] = *at;
     if (!mqtt::Matches(filter, name)) continue;
     const Topic& topic = topics_[index];
-    if (topic.known && broker.now >= topic.stable_from) {
-      if (wanted && topic.message != kNone) Enter(broker, subscription, name, topic, sure);
+    if (IsCertain(broker, topic)) {
+      if (wanted && topic.message != kNone && !topic.deleted)
+        Enter(broker, subscription, name, topic, sure);
     } else if (wanted || subscription.retain_as_published) {
       broker.session.retained.open_topics_.Mutable()[Fingerprint(name)] = true;
     }
@@ -168,8 +216,9 @@ void RetainedCheck::Encode(StateEncoder& out, const MessageTable& messages) cons
   for (const auto& [name, index] : by_name_) {
     const Topic& topic = topics_[index];
     out.Add(name, topic.unfinished, Clamped(topic.stable_from, out), topic.known, topic.raced,
-            topic.unpredictable, topic.message != kNone);
-    if (topic.message != kNone) out.Add(messages[topic.message]);
+            topic.unpredictable, topic.wills, topic.had_will, topic.message != kNone);
+    if (topic.message == kNone) continue;
+    out.Add(messages[topic.message], topic.publisher, topic.deleted, topic.unanswered);
   }
 }
 

@@ -41,8 +41,13 @@ class RetainedCheck {
   // A PUBLISH with RETAIN set.
   void PublishRead(const Link& broker, const Arrival& arrival, bool deletes);
   void ExchangeEnded(const Context& broker, Message& message);
-  // A will with RETAIN set may replace the topic's message at any time.
+  // A will with RETAIN set may replace the topic's message at any time until it ends.
   void WillArmed(const Context& broker, std::string_view name);
+  void WillPublished(const Context& broker, const Arrival& arrival, bool deletes);
+  // `unsure`: it may have been published, or may yet be.
+  void WillEnded(const Context& broker, std::string_view name, bool unsure);
+  // No promise of durability covers what was never acknowledged.
+  void ProcessEnded(const Context& broker);
   // The broker may come back with nothing, or with whatever it saved some time ago.
   void Doubt(const Context& broker);
 
@@ -60,15 +65,22 @@ class RetainedCheck {
   friend class EncodingTest;
 
   struct Topic {
-    uint32_t message = kNone;        // The latest, unless that deleted the one before.
+    uint64_t publisher = 0;          // The key of the latest one's session.
+    uint32_t message = kNone;        // The latest.
+    uint32_t wills = 0;              // That are armed.
     uint32_t unfinished = 0;         // Exchanges that may yet change it.
     Time stable_from = Time::min();  // The broker may still be storing the latest until then.
-    bool known = true;               // The broker surely has `message`, or surely nothing.
-    bool raced = false;              // The latest may have been stored before an earlier one.
-    bool unpredictable = false;      // It may change at any time.
+    bool deleted = false;            // `message` is empty, and so the broker retains nothing.
+    bool unanswered = false;         // It came at QoS 0 or as a will, so it could not be refused.
+    bool had_will = false;
+    bool known = true;           // The broker acted on `message` last, if it accepted it.
+    bool raced = false;          // The latest may have been stored before an earlier one.
+    bool unpredictable = false;  // It may change at any time.
   };
 
   static void Forget(const Context& broker, Topic& topic);
+  static void Store(const Context& broker, Topic& topic, const Arrival& arrival, bool deletes);
+  static bool IsCertain(const Context& broker, const Topic& topic);
   static void NoteChange(const Context& broker, Topic& topic);
   static void ReopenOffers(const Context& broker, std::string_view name, const Topic& topic);
   static void Enter(const Link& broker, const Subscription& subscription, std::string_view name,

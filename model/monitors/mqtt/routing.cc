@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "dejanet/model/monitors/mqtt/forwarding.h"
 #include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
@@ -16,7 +17,9 @@ void Router::PublishRead(const Link& broker, const mqtt::Publish& publish, uint3
                         .message = message,
                         .publisher = broker.socket.connection.session(),
                         .qos = publish.qos,
-                        .retain = publish.retain};
+                        .retain = publish.retain,
+                        .dup = publish.dup};
+  NoteSize(broker.world.messages[message].size);
   if (publish.retain)
     own.retained.PublishRead(broker, arrival, /*deletes=*/publish.payload.empty());
   own.wills.PublishRead(broker.world.messages[message].key);
@@ -95,6 +98,9 @@ void Router::AddMatch(Copies& copies, const Subscription& subscription, const Ar
   terms.qos = std::max(terms.qos, qos);
   terms.retain = arrival.retain && subscription.retain_as_published;
   terms.identifier = subscription.identifier;
+  copies.sure |= sure;
+  copies.identifiers |= IdentifierBit(subscription.identifier);
+  if (qos != Qos::kAtMostOnce) copies.owed_identifiers |= IdentifierBit(subscription.identifier);
 }
 
 void Router::Route(const Context& broker, const Arrival& arrival) {
@@ -145,8 +151,9 @@ void Router::PermitUnrouted(const Link& broker, std::string_view filter) const {
   for (const uint64_t key : keys) outbox.Permit(messages, key, broker.receiving_scope());
 }
 
-void Router::Encode(StateEncoder& out, bool has_wills_or_retained) const {
-  out.Add(std::max(routing_until_, out.now()), has_unseen_input_);
+void Router::Encode(StateEncoder& out, const Party& party, bool has_wills_or_retained) const {
+  out.Add(std::max(routing_until_, out.now()));
+  if (party.promise.window.max_queued_bytes != 0) out.Add(largest_message_);
   if (has_wills_or_retained) out.Add(Clamped(subscribing_until_, out));
   recent_.ForEach([&](const Recent& recent) {
     if (recent.until > out.now()) out.Add(recent.key, recent.until);

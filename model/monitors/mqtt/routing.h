@@ -4,6 +4,7 @@
 #ifndef DEJANET_MODEL_MONITORS_MQTT_ROUTING_H_
 #define DEJANET_MODEL_MONITORS_MQTT_ROUTING_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -27,8 +28,8 @@ class Router {
     Copies copies_;
   };
 
-  // The broker may have understood bytes that the codec did not, and so may send anything.
-  bool has_unseen_input() const { return has_unseen_input_; }
+  // The size of the largest that the broker has taken in, wills included.
+  uint32_t largest_message() const { return largest_message_; }
   // Until then, a change of subscriptions may be taking effect.
   Time subscribing_until() const { return subscribing_until_; }
 
@@ -40,7 +41,7 @@ class Router {
   void IdReused(const Link& broker, std::string_view topic, uint64_t key, uint32_t earlier);
   void WillPublished(const Context& broker, const Arrival& arrival);
   void SocketClosed(const Socket& socket);
-  void InputUnreadable() { has_unseen_input_ = true; }
+  void NoteSize(uint32_t size) { largest_message_ = std::max(largest_message_, size); }
   void Crashed() { recent_.Clear(); }
 
   void SubscriptionsChanging(const Context& broker);
@@ -48,7 +49,7 @@ class Router {
   void PermitUnrouted(const Link& broker, std::string_view filter) const;
 
   // Only wills and retained messages can race a change of subscriptions.
-  void Encode(StateEncoder& out, bool has_wills_or_retained) const;
+  void Encode(StateEncoder& out, const Party& party, bool has_wills_or_retained) const;
 
  private:
   friend class EncodingTest;
@@ -67,7 +68,7 @@ class Router {
   Queue<Recent> recent_;
   Time routing_until_ = Time::min();  // For messages beyond what `recent_` holds.
   Time subscribing_until_ = Time::min();
-  bool has_unseen_input_ = false;
+  uint32_t largest_message_ = 0;
   // These two are sums over the receivers, and so are not encoded.
   uint64_t awaited_ = 0;    // Messages whose exchange is under way.
   uint64_t qos0_read_ = 0;  // On sockets that are still open.

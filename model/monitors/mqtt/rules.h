@@ -47,6 +47,9 @@ inline constexpr Rule kLimitTooStrict{"limit-too-strict", "",
 inline constexpr Rule kMessageLost{
     "message-lost", "MQTT-4.5.0-1",
     "A QoS 1 or 2 message that a party accepted is passed on, unless its promise allows the loss."};
+inline constexpr Rule kQos0Lost{
+    "qos0-lost", "",
+    "A broker passes on a QoS 0 message between connections that are healthy and keep up."};
 inline constexpr Rule kDuplicateOrInvented{
     "duplicate-or-invented", "MQTT-4.3.3-6, MQTT-4.3.3-10",
     "A party passes a message on no more often than it received it, QoS 1 resends aside."};
@@ -77,6 +80,9 @@ inline constexpr Rule kDisconnectLost{
 inline constexpr Rule kViolationTolerated{
     "violation-tolerated", "MQTT-4.13.1-1",
     "A party closes the connection on a malformed packet or a protocol error."};
+inline constexpr Rule kAuthWrong{
+    "auth-wrong", "MQTT-3.1.2-30, MQTT-4.12.0-5, MQTT-4.12.0-6, MQTT-4.12.0-7",
+    "AUTH and a successful CONNACK name the method of their CONNECT, and AUTH needs one."};
 inline constexpr Rule kRequestUnanswered{
     "request-unanswered", "MQTT-3.1.4-5, MQTT-3.8.4-1, MQTT-3.10.4-4, MQTT-3.12.4-1",
     "A broker answers each CONNECT, SUBSCRIBE, UNSUBSCRIBE and PINGREQ."};
@@ -131,8 +137,12 @@ inline constexpr Rule kSessionLost{
 inline constexpr Rule kSessionOutlivesExpiry{
     "session-outlives-expiry", "MQTT-4.1.0-2",
     "A session is gone once its expiry interval has passed."};
+inline constexpr Rule kAssignedIdWrong{"assigned-id-wrong",
+                                       "MQTT-3.1.3-6, MQTT-3.1.3-7, MQTT-3.2.2-16",
+                                       "A client with no identifier is told one that is not in "
+                                       "use. Under MQTT 3.1.1 it needs a clean session."};
 inline constexpr Rule kTakeoverWithoutReason{
-    "takeover-without-reason", "MQTT-3.1.4-3",
+    "takeover-without-reason", "MQTT 5 section 3.1.4",
     "An MQTT 5 connection that is taken over is sent DISCONNECT 0x8E."};
 inline constexpr Rule kTakeoverLeftOpen{"takeover-left-open", "MQTT-3.1.4-3",
                                         "A connection that is taken over is closed."};
@@ -165,6 +175,9 @@ inline constexpr Rule kDelayedWillMissing{
 inline constexpr Rule kWillTooEarly{
     "will-too-early", "MQTT-3.1.3-9, MQTT 5 section 3.1.3.2.2",
     "A delayed will waits for its delay or the end of its session."};
+inline constexpr Rule kWillLate{
+    "will-late", "MQTT-3.1.2-8",
+    "A will that is due goes at once to a subscriber that is connected and has room."};
 inline constexpr Rule kWillUnwarranted{"will-unwarranted",
                                        "MQTT-3.14.4-3, MQTT-3.1.3-9, MQTT-3.1.2-10",
                                        "No will is published for a live connection, after a normal "
@@ -188,15 +201,18 @@ inline constexpr Rule kRetainedUnexpected{
 inline constexpr Rule kRetainFlagWrong{
     "retain-flag-wrong", "MQTT-3.3.1-12, MQTT-3.3.1-13",
     "RETAIN is set on retained messages, and on others only as Retain As Published asks."};
-inline constexpr Rule kQosWrong{"qos-wrong", "MQTT-3.8.4-8, MQTT-3.3.4-2",
+inline constexpr Rule kQosWrong{"qos-wrong", "MQTT-3.8.4-8, MQTT-3.3.4-2, MQTT-4.8.2-3",
                                 "A message goes out at the lower of its own QoS and the highest "
                                 "granted to a matching subscription."};
 inline constexpr Rule kNoLocalIgnored{
     "no-local-ignored", "MQTT-3.8.3-3",
     "A No Local subscription does not get its own client's messages."};
+inline constexpr Rule kDollarTopicMatched{
+    "dollar-topic-matched", "MQTT-4.7.2-1",
+    "A topic that begins with $ goes only to filters that begin with $."};
 inline constexpr Rule kSubscriptionIdWrong{
-    "subscription-id-wrong", "MQTT-3.3.4-3",
-    "A message carries the identifier of the subscription that it matched, and no other."};
+    "subscription-id-wrong", "MQTT-3.3.4-3 to MQTT-3.3.4-5",
+    "A message carries the identifiers of the subscriptions that it matched, and no others."};
 inline constexpr Rule kPropertiesAltered{
     "properties-altered", "MQTT-3.3.2-4, MQTT-3.3.2-15 to MQTT-3.3.2-18, MQTT-3.3.2-20",
     "A message's own properties are forwarded unchanged."};
@@ -221,6 +237,7 @@ inline constexpr std::array kMqttRules = {&kMalformedPacket,
                                           &kLimitExceeded,
                                           &kLimitTooStrict,
                                           &kMessageLost,
+                                          &kQos0Lost,
                                           &kDuplicateOrInvented,
                                           &kMessageReordered,
                                           &kResendMissing,
@@ -231,6 +248,7 @@ inline constexpr std::array kMqttRules = {&kMalformedPacket,
                                           &kLeftOpen,
                                           &kDisconnectLost,
                                           &kViolationTolerated,
+                                          &kAuthWrong,
                                           &kRequestUnanswered,
                                           &kSubackMismatch,
                                           &kPacketTooLarge,
@@ -250,6 +268,7 @@ inline constexpr std::array kMqttRules = {&kMalformedPacket,
                                           &kSessionInvented,
                                           &kSessionLost,
                                           &kSessionOutlivesExpiry,
+                                          &kAssignedIdWrong,
                                           &kTakeoverWithoutReason,
                                           &kTakeoverLeftOpen,
                                           &kPingLate,
@@ -261,6 +280,7 @@ inline constexpr std::array kMqttRules = {&kMalformedPacket,
                                           &kTakeoverWillMissing,
                                           &kDelayedWillMissing,
                                           &kWillTooEarly,
+                                          &kWillLate,
                                           &kWillUnwarranted,
                                           &kExpiredDelivered,
                                           &kExpiryIntervalWrong,
@@ -270,6 +290,7 @@ inline constexpr std::array kMqttRules = {&kMalformedPacket,
                                           &kRetainFlagWrong,
                                           &kQosWrong,
                                           &kNoLocalIgnored,
+                                          &kDollarTopicMatched,
                                           &kSubscriptionIdWrong,
                                           &kPropertiesAltered,
                                           &kSharedDuplicate,

@@ -139,7 +139,7 @@ void SessionCheck::SocketClosed(const Link& link) {
 }
 
 void SessionCheck::Encode(StateEncoder& out) const {
-  out.Add(key_, socket_ + 1, phase_, anonymous_, std::max(may_expire_, out.now()),
+  out.Add(key_, assigned_key_, socket_ + 1, phase_, anonymous_, std::max(may_expire_, out.now()),
           Clamped(ends_by_, out), longest_expiry_, user_);
 }
 

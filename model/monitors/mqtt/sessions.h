@@ -54,8 +54,8 @@ class SessionCheck {
 
   uint64_t key() const { return key_; }
   const std::string& client_id() const { return client_id_; }
-  // The broker assigns the client id.
-  bool anonymous() const { return anonymous_; }
+  // The broker assigns the client id, and has not said which.
+  bool nameless() const { return anonymous_ && assigned_key_ == 0; }
   // The socket whose CONNECT came last, until it is refused or closed. Otherwise kNone.
   uint32_t socket() const { return socket_; }
   // The party may hold subscriptions or messages that were never seen.
@@ -111,11 +111,13 @@ class SessionCheck {
   // In broker_sessions.cc.
   void BeginHandshake(const Link& broker, const mqtt::Connect& connect, bool first_seen);
   void JudgeSessionPresent(const Link& broker, bool present) const;
+  void NoteAssignedId(const Link& broker, const mqtt::Connack& connack);
   void Restart(const Link& broker);
   void DetachAtBroker(const Link& broker);
   void EndIfOver(const Link& broker) const;
 
   uint64_t key_ = 0;
+  uint64_t assigned_key_ = 0;  // The fingerprint of the id that a CONNACK has assigned.
   uint32_t socket_ = kNone;
   uint32_t open_sockets_ = 0;  // Detached ones too.
   Phase phase_ = Phase::kUnconfirmed;
@@ -152,6 +154,7 @@ class SessionTable {
   friend class EncodingTest;
   friend SessionCheck;
   KeyTable<uint32_t> by_key_;
+  KeyTable<uint32_t> by_assigned_key_;
   Duration max_expiry_ = kForever;
   bool has_unseen_ = false;  // Under ids that the broker assigned, or from before a restart.
 };

@@ -63,8 +63,9 @@ void SharedCheck::Expect(const Context& broker, const Arrival& arrival,
   has_routed_ = true;
   if (expected_.size() >= kManyMessages) ForgetExpected(broker);
   const Message& message = world.messages[arrival.message];
-  if (message.ambiguous || has_unseen_members_ || broker.broker().router.has_unseen_input() ||
-      arrival.origin != Origin::kPublish || arrival.topic.starts_with('$')) {
+  if (message.ambiguous || has_unseen_members_ ||
+      broker.broker().unseen.MayPublishOn(arrival.topic) || arrival.origin != Origin::kPublish ||
+      arrival.topic.starts_with('$')) {
     return;
   }
   uint64_t group = 0;
@@ -86,7 +87,8 @@ void SharedCheck::Expect(const Context& broker, const Arrival& arrival,
                 !session.delivery.QueueMayBeFull(broker, session));
   }
   world.messages.Retain(arrival.message);
-  expected_[message.key] = {.message = arrival.message, .binding = binding};
+  expected_[message.key] = {
+      .group = group, .message = arrival.message, .binding = binding, .dup = arrival.dup};
 }
 
 void SharedCheck::Offer(const Context& broker, uint32_t message,
@@ -174,11 +176,32 @@ void SharedCheck::ClaimAll(const Context& broker, Session& session, Membership& 
   Trim(messages, group);
 }
 
-void SharedCheck::PublishWritten(const Link& broker, uint64_t key) {
+void SharedCheck::JudgeQos(const Link& broker, const mqtt::Publish& publish,
+                           const Expected& expected) {
+  const Message& message = broker.world.messages[expected.message];
+  const Subscription* subscription = broker.session.subscriptions.Find(broker, expected.group);
+  if (subscription == nullptr || !subscription->settled() || !broker.current() ||
+      message.ambiguous || expected.dup || publish.retain ||
+      broker.broker().wills.Knows(message.key)) {
+    return;
+  }
+  const mqtt::Qos qos = std::min(message.qos, subscription->qos);
+  if (publish.qos == qos) return;
+  broker.Broken(kQosWrong, "sent ", message.Describe(), broker.Peer("to"), " at QoS ",
+                static_cast<int>(publish.qos), " instead of the ", static_cast<int>(qos),
+                " that its shared subscription earns");
+}
+
+void SharedCheck::PublishWritten(const Link& broker, const mqtt::Publish& publish, uint64_t key) {
   Claim(broker, broker.session, key);
   Expected* expected = broker.session.shared.has_joined_ ? expected_.Find(key) : nullptr;
+  if (expected == nullptr) return;
+  JudgeQos(broker, publish, *expected);
   // A second copy is judged later, for the first one's connection may be about to close.
-  if (expected != nullptr && expected->copies < 2) ++expected->copies;
+  const bool may_repeat =
+      expected->dup ||
+      Qos0Check::MayRepeat(broker, broker.world.messages[expected->message], publish.qos);
+  if (expected->copies < (may_repeat ? 1 : 2)) ++expected->copies;
 }
 
 void SharedCheck::Dropped(uint64_t key) {
@@ -193,7 +216,7 @@ void SharedCheck::ForgetExpected(const Context& broker) {
 }
 
 void SharedCheck::JudgeSettled(const Context& broker) const {
-  if (expected_.size() == 0 || broker.broker().router.has_unseen_input()) return;
+  if (expected_.size() == 0) return;
   for (const uint32_t socket : broker.party.sockets) {
     if (!broker.world.sockets[socket].connection.has_session()) continue;
     const Link link = LinkOf(broker, socket);
@@ -219,7 +242,8 @@ void SharedCheck::JudgeSettled(const Context& broker) const {
 void SharedCheck::Encode(StateEncoder& out, const MessageTable& messages) const {
   out.Add(has_routed_, has_unseen_members_, expected_.size());
   expected_.ForEach([&](uint64_t /*key*/, const Expected& expected) {
-    out.Add(messages[expected.message], expected.binding, expected.copies);
+    out.Add(messages[expected.message], expected.group, expected.binding, expected.dup,
+            expected.copies);
   });
 }
 

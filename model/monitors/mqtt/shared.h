@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/mqtt/packet.h"
 #include "dejanet/model/monitors/mqtt/containers.h"
 #include "dejanet/model/monitors/mqtt/delivery.h"
 #include "dejanet/model/monitors/mqtt/fwd.h"
@@ -59,7 +60,7 @@ class SharedCheck {
   void Offer(const Context& broker, uint32_t message, const std::vector<uint32_t>& matched);
   // Unless the session's outbox lists the message, moves it there from a log that offers it.
   void Claim(const Context& broker, Session& session, uint64_t key);
-  void PublishWritten(const Link& broker, uint64_t key);
+  void PublishWritten(const Link& broker, const mqtt::Publish& publish, uint64_t key);
   void Dropped(uint64_t key);
   void ForgetExpected(const Context& broker);
 
@@ -70,8 +71,10 @@ class SharedCheck {
  private:
   // A message for a group whose members have all stayed as they were.
   struct Expected {
+    uint64_t group = 0;
     uint32_t message = kNone;
     bool binding = false;
+    bool dup = false;    // The broker may also have an earlier copy, which is not listed.
     uint8_t copies = 0;  // Sent so far. Stops at two.
   };
   struct Offered {
@@ -87,6 +90,7 @@ class SharedCheck {
     uint64_t end() const { return start + log.size(); }
   };
 
+  static void JudgeQos(const Link& broker, const mqtt::Publish& publish, const Expected& expected);
   static void CatchUp(const Group& group, Membership& member, Ledger& outbox);
   static void Withdraw(MessageTable& messages, Offered& offered);
   static void Trim(MessageTable& messages, Group& group);

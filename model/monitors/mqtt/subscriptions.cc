@@ -1,5 +1,6 @@
 #include "dejanet/model/monitors/mqtt/subscriptions.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -91,6 +92,19 @@ Subscription& SubscriptionCheck::At(const Context& broker, uint32_t index) {
   return broker.broker().subscriptions.pool_[index];
 }
 
+const Subscription* SubscriptionCheck::Find(const Context& broker, uint64_t key) const {
+  const uint32_t* index = by_filter_.Find(key);
+  return index == nullptr ? nullptr : &At(broker, *index);
+}
+
+bool SubscriptionCheck::MayMatchDollarTopic(const Link& broker, std::string_view topic) const {
+  // A broker that knows no shared subscriptions takes such a filter as it stands.
+  if (left_dollar_filter_ || mqtt::IsSharedFilter(topic)) return true;
+  return std::ranges::any_of(broker.broker().subscriptions.Match(topic), [&](uint32_t index) {
+    return At(broker, index).session == broker.socket.connection.session();
+  });
+}
+
 void SubscriptionCheck::Await(const Link& broker, uint32_t index, uint32_t ticket,
                               uint32_t position) {
   Subscription& subscription = At(broker, index);
@@ -134,6 +148,7 @@ void SubscriptionCheck::Remove(const Context& broker, Session& session, uint32_t
   const Subscription& gone = At(broker, index);
   DEJANET_CHECK(gone.ticket == 0);
   if (gone.shared()) own.shared.Leave(broker, session, gone.group);
+  left_dollar_filter_ |= PlainFilter(gone.filter).starts_with('$');
   own.subscriptions.filters_.Remove(PlainFilter(gone.filter), index);
   by_filter_.Erase(Fingerprint(gone.filter));
   own.subscriptions.pool_.Free(index);
@@ -260,6 +275,7 @@ void SubscriptionCheck::SessionRestarted(const Link& broker) {
     At(broker, index).confirmed = false;
     if (At(broker, index).ticket == 0) Remove(broker, broker.session, index);
   });
+  left_dollar_filter_ = false;
 }
 
 void SubscriptionCheck::Clear(const Context& broker, Session& session) {
@@ -267,7 +283,7 @@ void SubscriptionCheck::Clear(const Context& broker, Session& session) {
 }
 
 void SubscriptionCheck::Encode(StateEncoder& out, const SubscriptionTable& table) const {
-  out.Add(pipelined_, by_filter_.size());
+  out.Add(pipelined_, left_dollar_filter_, by_filter_.size());
   by_filter_.ForEach([&](uint64_t key, uint32_t index) {
     const Subscription& subscription = table[index];
     out.Add(key, subscription.ticket, subscription.request_index, subscription.identifier,

@@ -90,6 +90,10 @@ class SubscriptionCheck {
   bool awaits_answer() const { return !unanswered_->empty(); }
   // A SUBSCRIBE came behind the latest CONNECT and before its CONNACK.
   bool pipelined() const { return pipelined_; }
+  // By the fingerprint of its filter. May be null.
+  const Subscription* Find(const Context& broker, uint64_t key) const;
+  // For a topic that begins with $: a filter that the session has, or has had, may match it.
+  bool MayMatchDollarTopic(const Link& broker, std::string_view topic) const;
 
   void ConnectRead() { pipelined_ = false; }
   void SubscribeRead(const Link& broker, const mqtt::Subscribe& subscribe);
@@ -121,6 +125,7 @@ class SubscriptionCheck {
   KeyTable<uint32_t> by_filter_;
   Lazy<Queue<uint32_t>> unanswered_;  // Those with a ticket.
   bool pipelined_ = false;
+  bool left_dollar_filter_ = false;  // Its messages may still be queued.
 };
 
 }  // namespace dejanet::shadow

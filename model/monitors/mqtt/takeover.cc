@@ -6,11 +6,13 @@
 namespace dejanet::shadow {
 namespace {
 
-// Whether the broker could have sent DISCONNECT 0x8E, and had no other cause to close.
+// Whether the broker could have sent DISCONNECT 0x8E, and had no other cause to close. The
+// standard describes that packet, but its MUST covers only the close.
 bool OwesReason(const Link& broker) {
   const Socket& socket = broker.socket;
   const ProtocolCheck& protocol = socket.protocol;
-  return socket.connection.is_mqtt5() && !protocol.gave_error() && !protocol.heard_goodbye() &&
+  return broker.promises(Promise::kOrderlyTakeover) && socket.connection.is_mqtt5() &&
+         !protocol.gave_error() && !protocol.heard_goodbye() &&
          protocol.duty() != ProtocolCheck::Duty::kViolation && !socket.connection.blocked() &&
          !socket.in.garbled() && !socket.out.garbled() && !broker.party.process.stopped() &&
          !socket.keepalive.MayHaveTimedOut(broker);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 #include <vector>
 
 #include "dejanet/core/mqtt/describe.h"
@@ -48,17 +49,18 @@ void WillCheck::Arm(const Link& broker, const mqtt::Will& will) {
   uint32_t& slot = broker.socket.will.will_;
   DEJANET_CHECK(slot == kNone);
   if (will.retain) broker.broker().retained.WillArmed(broker, will.topic);
-  if (armed_so_far_ < broker.party.promise.window.max_queued_messages) ++armed_so_far_;
   const uint64_t key = MessageKey(will.topic, will.payload);
   Group& group = groups_[key];
   if (group.live.size() >= kMostAlike) {
     group.unrestricted = true;
-    return;
+    return CountUntracked(broker);
   }
+  ++live_;
   const auto delay = will.properties.Number(PropertyId::kWillDelayInterval);
   const auto lifetime = will.properties.Number(PropertyId::kMessageExpiryInterval);
   const size_t size = kFraming + will.topic.size() + will.payload.size() +
                       will.properties.bytes().size() + kForwardingOverhead;
+  broker.broker().router.NoteSize(static_cast<uint32_t>(size));
   slot = wills_.Add({.message = {.key = key,
                                  .properties = ForwardedProperties(will.properties),
                                  .scope = broker.receiving_scope(),
@@ -72,7 +74,8 @@ void WillCheck::Arm(const Link& broker, const mqtt::Will& will) {
                      .lifetime = lifetime ? Duration(std::chrono::seconds(*lifetime)) : kForever,
                      .session = broker.socket.connection.session(),
                      .socket = broker.socket_index,
-                     .retain = will.retain});
+                     .retain = will.retain,
+                     .empty = will.payload.empty()});
   group.live.push_back(slot);
 }
 
@@ -80,10 +83,18 @@ void WillCheck::Discard(const Context& broker, Slot slot, bool unsure) {
   if (slot.will_ != kNone) Remove(broker, slot.will_, unsure);
 }
 
+void WillCheck::CountUntracked(const Context& broker) {
+  if (untracked_ < MostQueued(broker.party.promise.window)) ++untracked_;
+}
+
 void WillCheck::Remove(const Context& broker, uint32_t index, bool unsure) {
   const Will& gone = wills_[index];
   Group& group = *groups_.Find(gone.message.key);
-  group.unrestricted |= unsure || gone.unsure;
+  unsure |= gone.unsure;
+  group.unrestricted |= unsure;
+  --live_;
+  if (unsure) CountUntracked(broker);
+  if (gone.retain) broker.broker().retained.WillEnded(broker, gone.topic, unsure);
   std::erase(group.live, index);
   Session& session = broker.world.sessions[gone.session];
   Slot& slot = gone.socket != kNone ? broker.world.sockets[gone.socket].will : session.will;
@@ -97,18 +108,28 @@ void WillCheck::Remove(const Context& broker, uint32_t index, bool unsure) {
 void WillCheck::Publish(const Context& broker, uint32_t index, Time since) {
   Will& will = wills_[index];
   Router& router = broker.broker().router;
+  const UnseenInput& unseen = broker.broker().unseen;
+  will.unsure |= unseen.MayPublishOn(will.topic) ||
+                 unseen.MayName(broker.world.sessions[will.session].state.client_id());
   // It may have gone to other subscribers than there are now.
   will.unsure |=
-      router.has_unseen_input() ||
-      (since != kNever && router.subscribing_until() >= After(since, broker.party.tolerance()));
+      since != kNever && router.subscribing_until() >= After(since, broker.party.tolerance());
   if (!will.unsure) {
     Message message = will.message;
     if (will.lifetime != kForever) {
       message.expires = After(std::min(since, broker.now), will.lifetime) - std::chrono::seconds(1);
     }
     const uint32_t added = broker.world.messages.Add(message);
-    router.WillPublished(broker,
-                         {will.topic, added, will.session, message.qos, will.retain, will.origin});
+    const Arrival arrival{.topic = will.topic,
+                          .message = added,
+                          .publisher = will.session,
+                          .qos = message.qos,
+                          .retain = will.retain,
+                          .origin = will.origin,
+                          .earliest = since,
+                          .latest = std::min(will.latest, broker.now)};
+    if (will.retain) broker.broker().retained.WillPublished(broker, arrival, will.empty);
+    router.WillPublished(broker, arrival);
     broker.world.messages.Release(added);
   }
   Remove(broker, index, /*unsure=*/false);
@@ -182,8 +203,7 @@ void WillCheck::LoseTrack(const Context& broker, bool only_delayed) {
   }
 }
 
-// It may be a will that the broker has published before it had to.
-void WillCheck::Dropped(uint64_t key) {
+void WillCheck::MayBePublished(uint64_t key) {
   const Group* group = groups_.Find(key);
   if (group == nullptr) return;
   for (const uint32_t index : group->live) wills_[index].unsure = true;
@@ -248,7 +268,7 @@ bool WillCheck::AccountsFor(const Link& broker, const mqtt::Publish& publish, ui
 
 // Each live will is encoded with the socket or session that holds it.
 void WillCheck::Encode(StateEncoder& out) const {
-  out.Add(armed_so_far_, groups_.size());
+  out.Add(untracked_, groups_.size());
   groups_.ForEach([&](uint64_t key, const Group& group) { out.Add(key, group.unrestricted); });
 }
 
@@ -258,6 +278,37 @@ void WillCheck::Encode(StateEncoder& out, Slot slot) const {
   const Will& will = wills_[slot.will_];
   out.Add(will.message, will.delay, will.lifetime, Clamped(will.earliest, out),
           Clamped(will.latest, out), will.retain, will.origin, will.unsure, will.contested);
+}
+
+void WillDeadline::Set(const Context& broker, const Session& session, const Arrival& arrival) {
+  const bool waits = session.sender.unfinished() > 0 || broker.broker().limiter.may_delay() ||
+                     !session.qos0.ReachableSince(arrival.latest);
+  if (waits || due_ != kNever) return;
+  key_ = broker.world.messages[arrival.message].key;
+  due_ = arrival.latest;
+}
+
+// Any other message may fill the window, so only the next is judged.
+void WillDeadline::Judge(const Link& broker, const mqtt::Publish& publish, uint64_t key) {
+  const Time due = std::exchange(due_, kNever);
+  if (key != key_ || publish.retain || !broker.current() ||
+      !broker.Overdue(due, Duration::zero()) || broker.socket.connection.was_blocked() ||
+      broker.broker().limiter.may_delay()) {
+    return;
+  }
+  // With its entry excused, this may be a later will that is just like it.
+  const Ledger& outbox = broker.session.outbox;
+  const uint32_t entry = outbox.Find(key);
+  if (entry == kNone || !outbox.entries()[entry].terms.binding ||
+      broker.world.messages[outbox.entries()[entry].message].ambiguous) {
+    return;
+  }
+  broker.Broken(kWillLate, "sent a will on ", mqtt::Quote(publish.topic), broker.Peer("to"),
+                " at least ", broker.now - due, " after it was due");
+}
+
+void WillDeadline::Encode(StateEncoder& out, const Party& party) const {
+  out.Add(Clamped(After(due_, party.tolerance()), out), due_ == kNever ? 0 : key_);
 }
 
 }  // namespace dejanet::shadow

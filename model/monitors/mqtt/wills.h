@@ -15,6 +15,7 @@
 #include "dejanet/core/base/time.h"
 #include "dejanet/core/mqtt/packet.h"
 #include "dejanet/model/monitors/mqtt/containers.h"
+#include "dejanet/model/monitors/mqtt/delivery.h"
 #include "dejanet/model/monitors/mqtt/fwd.h"
 #include "dejanet/model/monitors/mqtt/ledger.h"
 
@@ -32,8 +33,8 @@ class WillCheck {
   bool empty() const { return groups_.size() == 0; }
   // Some will has had this topic and payload.
   bool Knows(uint64_t key) const { return groups_.Find(key) != nullptr; }
-  // Stops at the queue limit.
-  uint32_t armed_so_far() const { return armed_so_far_; }
+  // So many may be in a session's queue with no entry in its outbox.
+  uint64_t unlisted() const { return uint64_t{live_} + untracked_; }
 
   void Arm(const Link& broker, const mqtt::Will& will);
   // The will is never published or, if `unsure`, may or may not be.
@@ -53,7 +54,8 @@ class WillCheck {
   void PublishRead(uint64_t key) {
     if (Group* group = groups_.Find(key)) group->unrestricted = true;
   }
-  void Dropped(uint64_t key);
+  // A message that was dropped or repeated may be a will, published before it had to be.
+  void MayBePublished(uint64_t key);
   // If not, the PUBLISH needs an entry in the outbox.
   bool AccountsFor(const Link& broker, const mqtt::Publish& publish, uint64_t key);
 
@@ -73,6 +75,7 @@ class WillCheck {
     Time earliest = kNever;   // Bounds on its publication, once they are known.
     Time latest = kNever;
     bool retain = false;
+    bool empty = false;  // Its payload.
     Origin origin = Origin::kWill;
     bool unsure = false;     // It may have been published or discarded already.
     bool contested = false;  // A new connection may have discarded it.
@@ -84,6 +87,7 @@ class WillCheck {
   };
 
   static Time EarliestPublication(const Context& broker, const Will& will);
+  void CountUntracked(const Context& broker);
   void Remove(const Context& broker, uint32_t index, bool unsure);
   void Publish(const Context& broker, uint32_t index, Time since);
   void PublishDelayed(const Context& broker);
@@ -92,7 +96,28 @@ class WillCheck {
   Pool<Will> wills_;
   KeyTable<Group> groups_;                       // By message key.
   std::set<std::pair<Time, uint64_t>> delayed_;  // Their latest times, and session keys.
-  uint32_t armed_so_far_ = 0;
+  uint32_t live_ = 0;
+  uint32_t untracked_ = 0;  // Those that may have been published unseen. Stops at the queue limit.
+};
+
+// Judges how soon a will that is due goes to one subscriber that has nothing else to wait for.
+class WillDeadline {
+ public:
+  // The will is about to enter the session's outbox.
+  void Set(const Context& broker, const Session& session, const Arrival& arrival);
+  void PublishWritten(const Link& broker, const mqtt::Publish& publish, uint64_t key) {
+    if (due_ != kNever) Judge(broker, publish, key);
+  }
+
+  void Encode(StateEncoder& out, const Party& party) const;
+
+ private:
+  friend class EncodingTest;
+
+  void Judge(const Link& broker, const mqtt::Publish& publish, uint64_t key);
+
+  uint64_t key_ = 0;
+  Time due_ = kNever;
 };
 
 }  // namespace dejanet::shadow

@@ -24,15 +24,18 @@ void EncodeSession(const World& world, const Session& session, StateEncoder& out
   session.receiver.Encode(out, world.messages);
 }
 
-void EncodeBroker(const World& world, const Broker& broker, StateEncoder& out) {
-  out.Add(broker.sessions, broker.wills, broker.limiter);
+void EncodeBroker(const World& world, const Party& party, StateEncoder& out) {
+  const Broker& broker = world.brokers[party.broker];
+  out.Add(broker.sessions, broker.wills, broker.limiter, broker.unseen);
   broker.retained.Encode(out, world.messages);
   broker.shared.Encode(out, world.messages);
-  broker.router.Encode(out, !broker.wills.empty() || broker.retained.topic_count() > 0);
+  broker.router.Encode(out, party, !broker.wills.empty() || broker.retained.topic_count() > 0);
   broker.sessions.ForEach([&](uint32_t index) {
     const Session& session = world.sessions[index];
     EncodeSession(world, session, out);
     out.Add(session.retained, session.takeover);
+    session.qos0.Encode(out, party, !broker.wills.empty());
+    session.will_deadline.Encode(out, party);
     session.subscriptions.Encode(out, broker.subscriptions);
     broker.shared.Encode(out, world.messages, session.shared);
     broker.wills.Encode(out, session.will);
@@ -71,7 +74,7 @@ void World::Encode(StateEncoder& out) const {
     EncodePromise(party.promise, out);
     party.process.Encode(out, party.tolerance());
     if (party.is_broker()) {
-      EncodeBroker(*this, brokers[party.broker], out);
+      EncodeBroker(*this, party, out);
     } else {
       party.backoff.Encode(out, party.promise.slack);
       out.Add(party.disconnect, party.progress);

@@ -31,6 +31,7 @@
 #include "dejanet/model/monitors/mqtt/process.h"
 #include "dejanet/model/monitors/mqtt/progress.h"
 #include "dejanet/model/monitors/mqtt/protocol.h"
+#include "dejanet/model/monitors/mqtt/qos0.h"
 #include "dejanet/model/monitors/mqtt/quota.h"
 #include "dejanet/model/monitors/mqtt/receiving.h"
 #include "dejanet/model/monitors/mqtt/report.h"
@@ -41,6 +42,7 @@
 #include "dejanet/model/monitors/mqtt/shared.h"
 #include "dejanet/model/monitors/mqtt/subscriptions.h"
 #include "dejanet/model/monitors/mqtt/takeover.h"
+#include "dejanet/model/monitors/mqtt/unseen_input.h"
 #include "dejanet/model/monitors/mqtt/wills.h"
 #include "dejanet/model/monitors/promise.h"
 
@@ -81,6 +83,8 @@ struct Session {
   ReceiverCheck receiver;
   // At a broker.
   Router::PerSession routing;
+  Qos0Check qos0;
+  WillDeadline will_deadline;
   SharedCheck::PerSession shared;
   SubscriptionCheck subscriptions;
   RetainedCheck::PerSession retained;
@@ -104,6 +108,7 @@ struct Broker {
   WillCheck wills;
   SharedCheck shared;
   LimiterCheck limiter;
+  UnseenInput unseen;
 };
 
 struct alignas(64) Party {

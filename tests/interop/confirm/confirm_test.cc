@@ -125,9 +125,14 @@ TEST(Confirm, ExpiredMessagesStallTheQueueOnResume) {
 
 TEST(Confirm, ATakeoverGivesNoReason) {
   const Script script = ScriptOf({{kReader, swarm::Connect{.keeps_old_connection = true}}});
-  EXPECT_THAT(Expect("takeover-without-reason", script, Mosquitto()),
+  Expect("none", script, Mosquitto());
+  const auto orderly = [](RealBroker broker) {
+    broker.promise.promises.Add(Promise::kOrderlyTakeover);
+    return broker;
+  };
+  EXPECT_THAT(Expect("takeover-without-reason", script, orderly(Mosquitto())),
               HasSubstr("mosquitto version 2.0.11 running"));
-  Expect("none", script, Ours());
+  Expect("none", script, orderly(Ours()));
 }
 
 TEST(Confirm, ABrokerSavesOnARestartAndNotInACrash) {

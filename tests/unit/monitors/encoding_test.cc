@@ -121,9 +121,9 @@ void EncodingTest::CheckSocket() {
     ENCODED(unfinished, garbled, mqtt31, aliases[1]);
   }
   // `violation` is for findings.
-  auto& [handshake, goodbye, duty, heard_goodbye, dismissed, authenticates, duty_since, violation] =
+  auto& [handshake, goodbye, duty, heard_goodbye, dismissed, method, duty_since, violation] =
       protocol;
-  ENCODED(handshake, goodbye, duty, heard_goodbye, dismissed, authenticates, duty_since);
+  ENCODED(handshake, goodbye, duty, heard_goodbye, dismissed, method, duty_since);
   auto& [interval, active, heard, pinged, unanswered, untimed, timed_out] = keepalive;
   ENCODED(interval, active, heard, pinged, unanswered, untimed, timed_out);
   auto& [own, peer, binds_from] = capabilities;
@@ -152,14 +152,21 @@ void EncodingTest::CheckSocket() {
 
 void EncodingTest::CheckSession() {
   // `routing` is blank between events.
-  auto& [state, outbox, delivery, sender, receiver, routing, shared, subscriptions, retained,
-         takeover, will] = SessionOn(kSubscriber);
+  auto& [state, outbox, delivery, sender, receiver, routing, qos0, will_deadline, shared,
+         subscriptions, retained, takeover, will] = SessionOn(kSubscriber);
   // Each socket names its session, and `key` stands for `client_id`.
-  auto& [key, socket, open_sockets, phase, anonymous, may_expire, ends_by, longest, user,
-         client_id] = state;
-  ENCODED(key, socket, phase, anonymous, may_expire, ends_by, longest, user);
+  auto& [key, assigned_key, socket, open_sockets, phase, anonymous, may_expire, ends_by, longest,
+         user, client_id] = state;
+  ENCODED(key, assigned_key, socket, phase, anonymous, may_expire, ends_by, longest, user);
   auto& [max_size, subscribes, early_qos0, had_expiring] = delivery;
   ENCODED(max_size, subscribes, early_qos0, had_expiring);
+  // `has_owed` only saves a search.
+  auto& [reachable_since, repeatable, has_owed] = qos0;
+  ENCODED(reachable_since);
+  ENCODED_AFTER(repeatable, repeatable.Mutable().Push(1));
+  auto& [will_key, due] = will_deadline;
+  due = now_;
+  ENCODED(will_key, due);
   auto& [open_topics, was_offered] = retained;
   ENCODED(was_offered);
   ENCODED_AFTER(open_topics, open_topics.Mutable()[1] = true);
@@ -168,10 +175,11 @@ void EncodingTest::CheckSession() {
   ENCODED_AFTER(will, will = world().sockets[kOther].will);
 
   // `unanswered` lists those with a ticket, and the table's key stands for `filter` and `group`.
-  auto& [by_filter, unanswered, pipelined] = subscriptions;
+  auto& [by_filter, unanswered, pipelined, left_dollar_filter] = subscriptions;
   auto& [filter, group, session, ticket, index, identifier, qos, no_local, as_published,
          confirmed] = const_cast<Subscription&>(broker().subscriptions[unanswered->front()]);
-  ENCODED(pipelined, ticket, index, identifier, qos, no_local, as_published, confirmed);
+  ENCODED(pipelined, left_dollar_filter, ticket, index, identifier, qos, no_local, as_published,
+          confirmed);
 }
 
 void EncodingTest::CheckExchanges() {
@@ -196,57 +204,66 @@ void EncodingTest::CheckLedger() {
   auto& [entries, allowance, waived, compact_at] = SessionOn(kSubscriber).outbox;
   auto& [copy_of_key, message, terms, overtaken] = entries.front();
   // The bit-fields are named again below, since no reference binds to one.
-  auto& [binding, ordered, exact, retain, own, overlapped, undercut, origin, qos, identifier] =
-      terms;
+  auto& [binding, ordered, exact, retain, own, overlapped, undercut, fleeting, origin, qos,
+         identifier] = terms;
   ENCODED(allowance, overtaken, origin, qos, identifier);
   ENCODED_AFTER(terms, binding = !binding);
   ENCODED_AFTER(terms, ordered = !ordered);
   ENCODED_AFTER(terms, exact = !exact);
   ENCODED_AFTER(terms, retain = !retain);
+  ENCODED_AFTER(terms, fleeting = !fleeting);
   ENCODED_AFTER(terms, own = !own);
   ENCODED_AFTER(terms, overlapped = !overlapped);
   ENCODED_AFTER(terms, undercut = !undercut);
   // `scope` and `references` follow from who lists it, and the excerpts are for findings.
-  auto& [key, stream, expires, overdue, properties, retained_topic, scope, references, size,
+  auto& [key, stream, expires, overdue, properties, retained_topic, scope, references, size, source,
          its_qos, accepted, awaited, ambiguous, topic, payload] = world().messages[message];
-  ENCODED(key, stream, expires, overdue, properties, retained_topic, size, its_qos, accepted,
-          awaited, ambiguous);
+  ENCODED(key, stream, expires, overdue, properties, retained_topic, size, source, its_qos,
+          accepted, awaited, ambiguous);
 }
 
 void EncodingTest::CheckBroker() {
   // The subscriptions are encoded with their sessions.
-  auto& [sessions, subscriptions, router, retained, wills, shared, limiter] = broker();
+  auto& [sessions, subscriptions, router, retained, wills, shared, limiter, unseen] = broker();
   ENCODED_AFTER(limiter, limiter.Update(now_, 0, {}));
-  auto& [by_key, max_expiry, has_unseen] = sessions;
+  // `by_assigned_key` is an index of the sessions.
+  auto& [by_key, by_assigned_key, max_expiry, has_unseen] = sessions;
   ENCODED(max_expiry, has_unseen);
   // `awaited` and `qos0_read` are sums over the receivers.
-  auto& [recent, routing_until, subscribing_until, unseen_input, awaited, qos0_read] = router;
+  auto& [recent, routing_until, subscribing_until, largest, awaited, qos0_read] = router;
   recent.Push({.key = 5, .until = now_ + 1s});
-  auto& [key, until, excerpt] = recent.front();  // `key` stands for `excerpt`.
-  ENCODED(routing_until, subscribing_until, unseen_input, key, until);
+  auto& [key, until, excerpt] = recent.front();            // `key` stands for `excerpt`.
+  world().parties[0].promise.window.max_queued_bytes = 1;  // Which alone `largest` bears on.
+  ENCODED(routing_until, subscribing_until, largest, key, until);
+  auto& [streams, opaque] = unseen;
+  auto& [bytes, socket, has_aliases] = streams.emplace_back();
+  ENCODED(opaque, bytes, socket, has_aliases);
 
   auto& [by_name, topics] = retained;
-  auto& [message, unfinished, stable_from, known, raced, unpredictable] = topics[0];
-  ENCODED(unfinished, stable_from, known, raced, unpredictable);
+  auto& [publisher, message, armed, unfinished, stable_from, deleted, unanswered, had_will, known,
+         raced, unpredictable] = topics[0];
+  ENCODED(publisher, armed, unfinished, stable_from, deleted, unanswered, had_will, known, raced,
+          unpredictable);
   ENCODED_AFTER(message, message = kNone);
   ENCODED_AFTER(by_name, by_name.clear());
 }
 
 void EncodingTest::CheckWills() {
-  // `delayed` and `live` are indices of the wills.
-  auto& [wills, groups, delayed, armed_so_far] = broker().wills;
-  // The message's key stands for `topic`, and a will is encoded with its socket or session.
-  auto& [message, topic, delay, lifetime, session, socket, earliest, latest, retain, origin, unsure,
-         contested] = wills[0];
+  // `delayed` and `live` are indices of the wills, and `count` counts them.
+  auto& [wills, groups, delayed, count, untracked] = broker().wills;
+  // The message's key stands for `topic` and `empty`. A will is encoded with its socket or session.
+  auto& [message, topic, delay, lifetime, session, socket, earliest, latest, retain, empty, origin,
+         unsure, contested] = wills[0];
   auto& [live, unrestricted] = *groups.Find(message.key);
-  ENCODED(armed_so_far, unrestricted, message.key, delay, lifetime, earliest, latest, retain,
-          origin, unsure, contested);
+  ENCODED(untracked, unrestricted, message.key, delay, lifetime, earliest, latest, retain, origin,
+          unsure, contested);
 }
 
 void EncodingTest::CheckSharedSubscriptions() {
   auto& [groups, expected, has_routed, has_unseen_members] = broker().shared;
-  auto& [message, binding, copies] = *expected.Find(expected.SortedKeys().at(0));
-  ENCODED(has_routed, has_unseen_members, binding, copies, world().messages[message].key);
+  auto& [its_group, message, binding, dup, copies] = *expected.Find(expected.SortedKeys().at(0));
+  ENCODED(has_routed, has_unseen_members, its_group, binding, dup, copies,
+          world().messages[message].key);
   auto& [memberships, has_joined] = SessionOn(kOther).shared;
   auto& [group, next, claimed] = memberships.at(0);
   ENCODED(has_joined, next);

@@ -19,7 +19,6 @@ TEST_F(BrokerDelivery, OwesAMessageOnlyOnceItHasAcknowledgedIt) {
   Read(kPublisher, Message(1, 1, "unanswered"));
   Close(kPublisher);
   Connect(kPublisher, "publisher", {.resumes = true});
-  Receive(0, "at most once");
   Read(kPublisher, Message(1, 2, "refused"));
   Write(kPublisher, Puback{2, Reason::kQuotaExceeded});
   EXPECT_EQ(FoundOnSettling(), "");

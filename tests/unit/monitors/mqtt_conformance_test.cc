@@ -263,6 +263,10 @@ TEST_F(Conformance, ASessionEndsAtItsExpiry) {
 TEST_F(Conformance, ATakeoverIsExplainedAndClosed) {
   Start();
   Connect(kOther, "subscriber", {.resumes = true});
+  Expel(kSubscriber);
+  EXPECT_EQ(Found(), "");
+  Start({.promises = {Promise::kOrderlyTakeover}});
+  Connect(kOther, "subscriber", {.resumes = true});
   Write(kSubscriber, Disconnect{Reason::kSessionTakenOver});
   Expel(kSubscriber);
   EXPECT_EQ(Found(), "");
@@ -495,7 +499,7 @@ TEST_F(Conformance, AMemberWithAnAssignedIdentifierMayDropOrHandOver) {
   Connect(kOther, "");
   Subscribe(kOther, "$share/g/s", 1);
   Receive(1, "dropped", "s");
-  monitor_.MessageDropped(At(), "assigned", {"s", "dropped"}, /*queue_full=*/true);
+  monitor_.MessageDropped(At(), "assigned", {"s", "dropped"}, /*queue_full=*/false);
   EXPECT_EQ(FoundOnSettling(), "");
   Start();
   Connect(kOther, "");

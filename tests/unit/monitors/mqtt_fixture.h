@@ -79,7 +79,11 @@ class MqttFixture : public testing::Test, private Verdicts {
                                 .clean_start = handshake.clean_start,
                                 .client_id = client_id,
                                 .properties = client.properties()};
-    const mqtt::Connack connack{handshake.resumes, Reason::kSuccess, broker.properties()};
+    Buffer bytes(Heap());
+    mqtt::PropertyWriter answer(bytes);
+    answer.AddAll(broker.properties());
+    if (client_id.empty()) answer.Add(PropertyId::kAssignedClientIdentifier, "assigned");
+    const mqtt::Connack connack{handshake.resumes, Reason::kSuccess, answer.properties()};
     monitor_.Opened(At(), socket);
     if (is_broker_) {
       Read(socket, connect);

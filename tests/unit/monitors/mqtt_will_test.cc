@@ -84,6 +84,40 @@ TEST_F(Wills, WaitForTheirDelayOrTheSessionsEnd) {
   }
 }
 
+TEST_F(Wills, GoOutOnTimeToASubscriberWithRoom) {
+  for (const auto& [wait, finding] : {std::pair{32s, ""}, std::pair{40s, "will-late"}}) {
+    Arm(/*delay=*/30);
+    Close(kOther);
+    now_ += wait;
+    Forward(1, "gone");
+    EXPECT_EQ(Found(), finding);
+  }
+  Arm();
+  Receive(1, "fills the window");
+  Write(kSubscriber, Message(1, 1, "fills the window"));
+  Close(kOther);
+  now_ += 1min;
+  Read(kSubscriber, Puback{1});
+  Forward(1, "gone");
+  EXPECT_EQ(Found(), "");
+}
+
+TEST_F(Wills, AreRetainedOnlyIfPublished) {
+  for (const bool leaves : {true, false}) {
+    Start();
+    Admit(kOther, {.client_id = "mortal", .will = mqtt::Will{"r", "offline", kQos1, true}});
+    Accept(Retained("online"));
+    now_ += 10s;
+    if (leaves) Read(kOther, Disconnect{});
+    Close(kOther);
+    now_ += 10s;
+    Grant(kSubscriber, {"r", {kQos1}});
+    EXPECT_EQ(FoundOnSettling(), "retained-missing");
+    Send(Retained(leaves ? "online" : "offline"));
+    EXPECT_EQ(FoundOnSettling(), "");
+  }
+}
+
 TEST_F(Wills, MayLookLikeASharedMessage) {
   Arm();
   Subscribe(kPublisher, "$share/g/t", 1);
