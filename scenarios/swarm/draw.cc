@@ -228,6 +228,7 @@ class StepDrawer : private Parts {
     Acknowledge acknowledge{.which = Pick("which", {1, 2}, {kOldest, kAll, kNewest})};
     acknowledge.in_any_order = Flip("any-order", With(kIllegal, {2, 3}));
     acknowledge.rejects = Flip("rejects", With(kOddities, {1, 4}));
+    acknowledge.wrong_qos = Flip("wrong-qos", With(kIllegal, {1, 4}));
     return acknowledge;
   }
 
@@ -243,6 +244,7 @@ class StepDrawer : private Parts {
                              kConnect, kConnack, kSubscribe, kSuback, kUnsubscribe, kUnsuback,
                              kPingreq, kPingresp, kDisconnect, kAuth});
     stray.packet_id = Any<uint16_t>("id", {1, 2, 3, 999, 0, UINT16_MAX});
+    stray.authenticates = stray.type == kConnect && Flip("authenticates", {1, 4});
     stray.damage = Pick("damage", {1, 2}, {kNone, kFlipBits, kSetByte, kCutShort, kShrinkBody});
     if (stray.damage == kNone) return stray;
     stray.position = UpTo("position", 63);

@@ -61,6 +61,9 @@ Message Parts::DrawMessage(std::string stamp) const {
   message.retain = Flip("retain", With(kRetain, {1, 2}));
   if (Flip("empty", With(message.retain ? kRetain : kSizes, {1, 8}))) message.stamp.clear();
   message.size = Pick<uint32_t>("size", With(kSizes, {1, 2}), {0, 10, 30, 60, 100, 122, 128, 1000});
+  if (message.size == 0) {
+    message.size = Pick<uint32_t>("near-limit", With(kPacketLimits, {1, 2}), {0, 60, 95, 122, 195});
+  }
   // Slow links and byte rates would take too many events over these.
   if (!Has(kLimiters) && !Has(kNetworkNoise)) {
     message.size += Pick<uint32_t>("huge", With(kHugePayloads, {1, 3}), {0, 16'384, 65'535});
@@ -105,6 +108,11 @@ Limits Parts::DrawLimits() const {
                                                          {{}, 1, 1, 1, 2, 2, 3, 5, 0, UINT16_MAX});
   limits.max_packet_size =
       Pick<uint32_t>("max-packet", With(kRestrictions, {1, 2}), {0, 100, 128, 130, 200});
+  // Unlike the restrictions, this needs no setting of the broker's.
+  if (limits.max_packet_size == 0) {
+    limits.max_packet_size =
+        Pick<uint32_t>("packet-limit", With(kPacketLimits, {2, 3}), {0, 100, 128, 200});
+  }
   limits.topic_alias_maximum =
       Pick<uint16_t>("max-alias", With(kAliases, {3, 4}), {0, 1, 2, UINT16_MAX});
   return limits;

@@ -58,6 +58,7 @@ enum class Feature : uint8_t {
   kDiskFaults,
   kWebSocket,
   kTls,
+  kPacketLimits,
 };
 
 struct FeatureInfo {
@@ -112,6 +113,7 @@ inline constexpr std::array kFeatures = std::to_array<FeatureInfo>({
     {"disk-faults", {1, 2}},
     {"websocket", {1, 25}},
     {"tls", {1, 150}},
+    {"packet-limits", {1, 8}},
 });
 
 class Features {

@@ -10,6 +10,12 @@ namespace {
 
 using enum mqtt::PropertyId;
 
+std::string AuthenticatingConnect() {
+  PropertyList list;
+  list.Add(kAuthenticationMethod, "none");
+  return BytesOf(mqtt::Connect{.client_id = "stray", .properties = list.properties()}, Version::k5);
+}
+
 // A well-formed packet with much in it to damage.
 std::string SampleOf(PacketType type, uint16_t id, Version version) {
   const Message message{.topic = "a", .stamp = "stray", .expiry = 60, .properties = true};
@@ -141,7 +147,9 @@ std::string BytesOf(const Disconnect& disconnect, Version version) {
 
 std::string BytesOf(const Misbehave& misbehave, Version version) {
   constexpr size_t kHeader = 2;  // Every sample is under 128 bytes.
-  std::string bytes = SampleOf(misbehave.type, misbehave.packet_id, version);
+  std::string bytes = misbehave.authenticates && version == Version::k5
+                          ? AuthenticatingConnect()
+                          : SampleOf(misbehave.type, misbehave.packet_id, version);
   const size_t at = misbehave.position % bytes.size();
   switch (misbehave.damage) {
     case Misbehave::Damage::kNone:

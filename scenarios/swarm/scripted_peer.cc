@@ -235,13 +235,20 @@ void ScriptedPeer::Release(const Acknowledge& acknowledge) {
   auto chosen = acknowledge.which == Acknowledge::Which::kOldest ? owed.begin() : owed.end() - 1;
   if (!acknowledge.in_any_order) chosen = std::ranges::find(owed, chosen->type, &Owed::type);
   if (chosen != owed.begin()) witness_->Reached(Corner::kAcknowledgedOutOfOrder);
+  if (acknowledge.wrong_qos && chosen->type <= PacketType::kPubrec) {
+    link_.misbehaved = true;
+    const bool puback = chosen->type == PacketType::kPuback;
+    return Answer({puback ? PacketType::kPubrec : PacketType::kPuback, chosen->id},
+                  acknowledge.rejects);
+  }
   Answer(*chosen, acknowledge.rejects);
   owed.erase(chosen);
 }
 
 bool ScriptedPeer::HasRoom() const {
-  const auto used = std::ranges::count_if(
-      inflight_, [](const Outgoing& each) { return each.sent_here || each.released; });
+  const auto used = std::ranges::count_if(inflight_, [](const Outgoing& each) {
+    return each.id != 0 && (each.sent_here || each.released);
+  });
   return habits_.ignores_limits || used < link_.window;
 }
 

@@ -132,6 +132,7 @@ std::string Text(const Acknowledge& acknowledge) {
   return Line(std::string(acknowledge.rejects ? "rejects " : "acknowledges ") +
               WordFor(acknowledge.which, {"the oldest", "all", "the newest"}) + " that it withheld")
       .If(acknowledge.in_any_order, "in any order")
+      .If(acknowledge.wrong_qos, "as for the other QoS")
       .text();
 }
 
@@ -159,6 +160,7 @@ std::string Text(const Misbehave& misbehave) {
   return Line((misbehave.opens_connection ? "opens a connection with a stray " : "sends a stray ") +
               std::string(NameOf(misbehave.type)))
       .Number("id", misbehave.packet_id, 1)
+      .If(misbehave.authenticates, "an unknown Authentication Method")
       .If(misbehave.damage != Misbehave::Damage::kNone,
           WordFor(misbehave.damage,
                   {"", "bits flipped", "a byte replaced", "cut short", "its body shortened"}))

@@ -133,6 +133,7 @@ struct Acknowledge {
   Which which = Which::kOldest;
   bool in_any_order = false;  // Illegal. Otherwise those of one packet type keep their order.
   bool rejects = false;
+  bool wrong_qos = false;  // Illegal. It sends PUBACK for PUBREC or the reverse, and still owes it.
 };
 
 // Sends the unfinished messages again on the same connection.
@@ -154,6 +155,7 @@ struct Misbehave {
   uint32_t position = 0;  // Modulo the packet's size.
   uint8_t byte = 0;
   bool opens_connection = false;  // It takes the place of the next CONNECT or CONNACK.
+  bool authenticates = false;     // A CONNECT names an Authentication Method that no broker has.
 };
 
 struct Wait {
