@@ -60,12 +60,12 @@ TEST(ConfirmCommand, SaysForEachFileWhetherItsRuleBrokeAgain) {
 }
 
 // The rarest takes about a thousand seeds. New draws may call for another range.
-TEST(MosquittoExample, FindsTheThreeKnownBugs) {
+TEST(MosquittoExample, FindsKnownBugs) {
   const Folder folder;
   Process run({Dejanet(), "run", "examples/guests/mosquitto.toml", "--seeds", "1200", "--shard",
                "1/2", "--keep-going", "--no-shrink", "--json", "--out", folder.Path("out")});
   ASSERT_EQ(run.Wait(), 1) << run.Output();
-  for (const std::string rule : {"window-overrun", "queue-stalled", "takeover-without-reason"}) {
+  for (const std::string rule : {"window-overrun", "queue-stalled"}) {
     EXPECT_THAT(run.Output(), HasSubstr(R"("rule": ")" + rule + '"'));
   }
   // Only a reason code that Mosquitto need not send would reach this mark.

@@ -54,6 +54,11 @@ RealBroker Promising(Durability durability, RealBroker broker) {
   return broker;
 }
 
+RealBroker Orderly(RealBroker broker) {
+  broker.promise.promises.Add(Promise::kOrderlyTakeover);
+  return broker;
+}
+
 struct Played {
   std::string verdict;  // The rule, "none", or the error.
   std::string timeline;
@@ -126,13 +131,9 @@ TEST(Confirm, ExpiredMessagesStallTheQueueOnResume) {
 TEST(Confirm, ATakeoverGivesNoReason) {
   const Script script = ScriptOf({{kReader, swarm::Connect{.keeps_old_connection = true}}});
   Expect("none", script, Mosquitto());
-  const auto orderly = [](RealBroker broker) {
-    broker.promise.promises.Add(Promise::kOrderlyTakeover);
-    return broker;
-  };
-  EXPECT_THAT(Expect("takeover-without-reason", script, orderly(Mosquitto())),
+  EXPECT_THAT(Expect("takeover-without-reason", script, Orderly(Mosquitto())),
               HasSubstr("mosquitto version 2.0.11 running"));
-  Expect("none", script, orderly(Ours()));
+  Expect("none", script, Orderly(Ours()));
 }
 
 TEST(Confirm, ABrokerSavesOnARestartAndNotInACrash) {
@@ -247,7 +248,7 @@ TEST(Confirm, ABusyMachineGivesNoVerdict) {
   AtFirstStep hiccup([](pid_t) { usleep(600'000); });
   const absl::StatusOr<Outcome> outcome =
       PlayOnLinux(ScriptOf({{kReader, swarm::Connect{.keeps_old_connection = true}}}),
-                  MosquittoThatTellsItsPid(), {.observer = &hiccup});
+                  Orderly(MosquittoThatTellsItsPid()), {.observer = &hiccup});
   EXPECT_TRUE(absl::IsUnavailable(outcome.status())) << outcome.status();
 }
 
