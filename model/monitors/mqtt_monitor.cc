@@ -167,6 +167,8 @@ void JudgeEndOfRun(World& world, const Moment& at, bool cut_off) {
     context->broker().shared.JudgeSettled(*context);
   } else {
     party.progress.JudgeSettled(*context);
+    const shadow::Session& session = context->own_session();
+    if (session.state.socket() == kNone) session.sender.JudgeCarried(*context);
   }
   for (const uint32_t socket : party.sockets) {
     JudgeDeadlines(*context, socket);
@@ -203,6 +205,7 @@ void MqttMonitor::AddBroker(uint32_t party, std::string_view name, const BrokerP
     world_->brokers.emplace_back();
   }
   world_->brokers[added.broker].sessions.set_max_expiry(promise.max_session_expiry);
+  world_->brokers[added.broker].router.set_max_payload_size(promise.max_payload_size);
 }
 
 void MqttMonitor::AddClient(uint32_t party, std::string_view name, const ClientPromise& promise) {

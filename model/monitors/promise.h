@@ -117,6 +117,7 @@ struct BrokerPromise {
   WindowPromise window;
   Duration max_session_expiry = kForever;    // It may forget any session offline for this long.
   Duration slack = std::chrono::seconds(1);  // How late or early it may act, by its own clock.
+  uint32_t max_payload_size = 0;  // It may discard a larger QoS 0 message. Zero means no limit.
 };
 
 struct ClientPromise {

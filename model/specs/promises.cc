@@ -25,7 +25,8 @@ BackoffPromise CurveOf(const mqtt::BackoffOptions& options) {
 BrokerPromise PromiseOf(const mqtt::BrokerSettings& settings) {
   return {.conduct = Conduct::kDejanet,
           .durability = settings.persistence ? Durability::kBeforeAcknowledging : Durability::kNone,
-          .window = WindowOf(settings)};
+          .window = WindowOf(settings),
+          .max_payload_size = static_cast<uint32_t>(settings.message_size_limit)};
 }
 
 LimitsPromise LimitsOf(const mqtt::BrokerSettings& settings,

@@ -181,12 +181,14 @@ uint32_t DeliveryCheck::PassOn(const Link& link, const mqtt::Publish& publish, u
   Ledger& outbox = link.session.outbox;
   MessageTable& messages = link.world.messages;
   const bool broker = link.party.is_broker();
-  if (broker) link.session.will_deadline.PublishWritten(link, publish, key);
   if (broker && link.session.shared.may_be_member())
     link.broker().shared.PublishWritten(link, publish, key);
   // At QoS 1 this may repeat one whose PUBACK the party read but never acted on.
   const bool may_repeat = publish.dup && publish.qos == Qos::kAtLeastOnce;
-  if ((broker && Originates(link, publish, key)) || may_repeat || !link.current()) {
+  const bool originates = broker && Originates(link, publish, key);
+  // Only now, since this PUBLISH may be what shows that a will has been published.
+  if (broker) link.session.will_deadline.PublishWritten(link, publish, key);
+  if (originates || may_repeat || !link.current()) {
     outbox.Excuse(key);
     return 0;
   }

@@ -26,6 +26,7 @@ bool Qos0Check::ActsOnWhatItReads(const Link& broker) {
 void Qos0Check::SocketBlocked(const Link& broker) {
   if (broker.socket.connection.was_blocked()) return;
   DoubtMessagesOf(broker);
+  broker.socket.receiver.HoldQos0(broker);
   if (broker.current()) broker.session.qos0.Interrupted(broker.session.outbox);
 }
 

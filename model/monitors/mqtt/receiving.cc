@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "dejanet/core/mqtt/describe.h"
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
@@ -61,6 +62,10 @@ void ReceiverCheck::PerSocket::Ask(Time now, Question question) {
   question_ = question;
 }
 
+void ReceiverCheck::PerSocket::HoldQos0(const Context& broker) {
+  broker.broker().router.Qos0Held(qos0_read_ - std::exchange(qos0_held_, qos0_read_));
+}
+
 uint32_t ReceiverCheck::CountSurelyUnreleased() const {
   uint32_t count = 0;
   receipts_.items().ForEach([&](const Receipt& receipt) {
@@ -100,7 +105,8 @@ uint32_t ReceiverCheck::TakeIn(const Link& link, const mqtt::Publish& publish, u
     // The topic may have come as an alias, and go out in full.
     message.size = size + static_cast<uint32_t>(publish.topic.size()) + kForwardingOverhead;
     message.qos = publish.qos;
-    if (!message.awaited && Qos0Check::ActsOnWhatItReads(link)) {
+    if (!message.awaited && Qos0Check::ActsOnWhatItReads(link) &&
+        link.broker().router.TakesPayloadOf(publish.payload.size())) {
       message.accepted = true;
       message.source = link.socket_index;
     }
@@ -152,6 +158,7 @@ void ReceiverCheck::PublishRead(const Link& link, const mqtt::Publish& publish, 
       ++socket.qos0_read_;
       link.broker().router.Qos0Read();
     }
+    if (link.party.is_broker() && !Qos0Check::ActsOnWhatItReads(link)) socket.HoldQos0(link);
     link.world.messages.Release(TakeIn(link, publish, size, topic, key));
     return;
   }

@@ -35,12 +35,16 @@ class ReceiverCheck {
     // The party may not have acted on all that it has read.
     bool busy() const { return answers_due_ > 0 || has_fresh_qos0_; }
     uint32_t qos0_read() const { return qos0_read_; }
+    // Of those, how many the broker may be holding back for any length of time.
+    uint32_t qos0_held() const { return qos0_held_; }
 
+    // The broker may not have acted on the QoS 0 messages that it has read here.
+    void HoldQos0(const Context& broker);
     void BeginRead() { has_fresh_qos0_ = false; }
     void Accepted(bool session_present) { old_session_ended_ = !session_present; }
 
     void Encode(StateEncoder& out) const {
-      out.Add(qos0_read_, answers_due_, ids_reused_, old_session_ended_);
+      out.Add(qos0_read_, qos0_held_, answers_due_, ids_reused_, old_session_ended_);
     }
 
    private:
@@ -50,7 +54,8 @@ class ReceiverCheck {
 
     Time waiting_since_{};  // For its next answer. Only a run that is cut off asks.
     Question question_;
-    uint32_t qos0_read_ = 0;          // At a broker. Stops at kManyMessages.
+    uint32_t qos0_read_ = 0;  // At a broker. Stops at kManyMessages.
+    uint32_t qos0_held_ = 0;
     uint32_t answers_due_ = 0;        // To PUBLISH and PUBREL.
     bool ids_reused_ = false;         // The peer has sent a PUBLISH under an id that was in use.
     bool old_session_ended_ = false;  // Its receipts are kept until the party's first answer.

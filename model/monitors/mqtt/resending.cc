@@ -70,8 +70,10 @@ void SenderCheck::NoteOvertaking(const Link& link, const Flight& flight, uint32_
   const bool orderly = link.promises(Promise::kOrderlyResends);
   const bool all = resent && (orderly || !link.party.is_broker());
   const bool in_stream = flight.stream != 0 && (orderly || link.party.is_broker());
+  const bool passes_over = !resent && !orderly && !link.party.is_broker() && link.established();
   for (uint32_t i = 0; i < older; ++i) {
     Flight& other = flights_[i];
+    other.passed_over |= passes_over && !other.on_wire;
     other.overtaken |= other.ordered && !other.on_wire && other.stage == Flight::kPublishWritten &&
                        (all || (in_stream && other.stream == flight.stream));
   }
@@ -94,6 +96,17 @@ void SenderCheck::JudgeRelease(const Link& link, const Flight& flight) {
     link.Broken(kResendWhileConnected, "resent PUBREL ", flight.id, link.Peer("to"),
                 " on the same connection");
   }
+}
+
+void SenderCheck::JudgeCarried(const Context& client) const {
+  const uint32_t index = flights_.items().IndexOf([&](const Flight& flight) {
+    return flight.skips == kMostSkips && flight.BindsAt(client.expiry_horizon());
+  });
+  if (index == kNone) return;
+  const Flight& flight = flights_[index];
+  client.Broken(kResendMissing, "never resent ",
+                flight.stage == Flight::kPublishWritten ? "PUBLISH " : "PUBREL ", flight.id,
+                ", although it resumed its session and published again and again");
 }
 
 void SenderCheck::RequestWritten(const Link& client, uint16_t id) const {

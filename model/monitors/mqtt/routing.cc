@@ -27,6 +27,8 @@ void Router::PublishRead(const Link& broker, const mqtt::Publish& publish, uint3
     ++awaited_;
   } else if (!broker.promises(Promise::kActsOnReceipt)) {
     MayRouteLate(broker, broker.world.messages[message]);
+  } else {
+    qos0_until_ = After(broker.now, broker.party.promise.slack);
   }
   Route(broker, arrival);
 }
@@ -62,6 +64,7 @@ void Router::WillPublished(const Context& broker, const Arrival& arrival) {
 void Router::SocketClosed(const Socket& socket) {
   DEJANET_CHECK(qos0_read_ >= socket.receiver.qos0_read());
   qos0_read_ -= socket.receiver.qos0_read();
+  qos0_held_ -= socket.receiver.qos0_held();
 }
 
 // The broker may route the message at any time within its slack.
@@ -131,7 +134,9 @@ void Router::PermitUnrouted(const Link& broker, std::string_view filter) const {
   Ledger& outbox = broker.session.outbox;
   MessageTable& messages = broker.world.messages;
   outbox.WaiveOrder();
-  broker.session.delivery.AllowEarlyQos0(qos0_read_);
+  // A stall may have come between reading any of them and routing it.
+  const bool any = broker.now <= qos0_until_ || !broker.steady();
+  broker.session.delivery.AllowEarlyQos0(any ? qos0_read_ : qos0_held_);
   if (broker.now < routing_until_) return outbox.Allow(Ledger::kAnything);
   std::vector<uint64_t> keys;
   recent_.ForEach([&](const Recent& recent) {
@@ -152,7 +157,7 @@ void Router::PermitUnrouted(const Link& broker, std::string_view filter) const {
 }
 
 void Router::Encode(StateEncoder& out, const Party& party, bool has_wills_or_retained) const {
-  out.Add(std::max(routing_until_, out.now()));
+  out.Add(std::max(routing_until_, out.now()), Clamped(qos0_until_, out), max_payload_size_);
   if (party.promise.window.max_queued_bytes != 0) out.Add(largest_message_);
   if (has_wills_or_retained) out.Add(Clamped(subscribing_until_, out));
   recent_.ForEach([&](const Recent& recent) {

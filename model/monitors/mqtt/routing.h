@@ -5,6 +5,7 @@
 #define DEJANET_MODEL_MONITORS_MQTT_ROUTING_H_
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -30,11 +31,16 @@ class Router {
 
   // The size of the largest that the broker has taken in, wills included.
   uint32_t largest_message() const { return largest_message_; }
+  void set_max_payload_size(uint32_t size) { max_payload_size_ = size; }
+  bool TakesPayloadOf(size_t size) const {
+    return max_payload_size_ == 0 || size <= max_payload_size_;
+  }
   // Until then, a change of subscriptions may be taking effect.
   Time subscribing_until() const { return subscribing_until_; }
 
   void PublishRead(const Link& broker, const mqtt::Publish& publish, uint32_t message);
   void Qos0Read() { ++qos0_read_; }
+  void Qos0Held(uint32_t count) { qos0_held_ += count; }
   // The exchange that brought a QoS 1 or 2 message is over.
   void ExchangeEnded(const Context& broker, Message& message);
   // A PUBLISH came under the id of an unfinished exchange, whose message is `earlier` or kNone.
@@ -68,10 +74,13 @@ class Router {
   Queue<Recent> recent_;
   Time routing_until_ = Time::min();  // For messages beyond what `recent_` holds.
   Time subscribing_until_ = Time::min();
+  Time qos0_until_ = Time::min();  // The latest QoS 0 message may wait for its turn until then.
   uint32_t largest_message_ = 0;
-  // These two are sums over the receivers, and so are not encoded.
+  uint32_t max_payload_size_ = 0;
+  // These three are sums over the receivers, and so are not encoded.
   uint64_t awaited_ = 0;    // Messages whose exchange is under way.
   uint64_t qos0_read_ = 0;  // On sockets that are still open.
+  uint64_t qos0_held_ = 0;  // Of those.
 };
 
 }  // namespace dejanet::shadow

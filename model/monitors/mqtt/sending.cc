@@ -259,8 +259,13 @@ void SenderCheck::Detach(const Link& link) {
     had_early_acks_ = true;
   }
   flights_.ForEach([&](Flight& flight) {
+    if (flight.on_wire) {
+      flight.skips = 0;
+    } else if (flight.passed_over && flight.skips < kMostSkips) {
+      ++flight.skips;
+    }
     FreeSlot(link.socket, flight);
-    flight.overtaken = flight.prompted = false;
+    flight.overtaken = flight.prompted = flight.passed_over = false;
   });
   // The client may never act on an acknowledgement that it has read, and so send the message again.
   completions_.ForEach([&](Completion& done) {

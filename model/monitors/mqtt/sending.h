@@ -66,10 +66,15 @@ class SenderCheck {
   void Clear();
 
   void JudgeSettled(const Link& link) const;
+  // In its place, for a client that is between connections.
+  void JudgeCarried(const Context& client) const;
   void Encode(StateEncoder& out) const { out.Add(flights_.items(), completions_, had_early_acks_); }
 
  private:
   friend class EncodingTest;
+
+  // A connection may end before a resend, but not this often.
+  static constexpr uint8_t kMostSkips = 3;
 
   // One exchange.
   struct Flight {
@@ -93,12 +98,16 @@ class SenderCheck {
     bool overtaken = false;     // By one that should have waited for its resend.
     bool prompted = false;      // The peer has asked for another PUBREL.
     bool misanswered = false;   // An answer that belongs to the other QoS has been read.
+    bool passed_over =
+        false;          // A client has begun a new exchange on this connection, and not resent it.
+    uint8_t skips = 0;  // Connections in a row that ended so. Stops at kMostSkips.
 
     bool BindsAt(Time horizon) const { return binding && (expires == kNever || expires > horizon); }
     uint32_t lookup_key() const { return id; }
     void Encode(StateEncoder& out) const {
       out.Add(key, std::max(expires, out.now()), stream, size, packet_size, id, qos, stage, retain,
-              on_wire, binding, uncertain, acknowledged, ordered, overtaken, prompted, misanswered);
+              on_wire, binding, uncertain, acknowledged, ordered, overtaken, prompted, misanswered,
+              passed_over, skips);
     }
   };
 

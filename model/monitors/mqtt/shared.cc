@@ -31,7 +31,8 @@ void SharedCheck::Join(Session& session, uint64_t group) {
   memberships.insert(place, {.group = group, .next = joined.end()});
   session.shared.has_joined_ = true;
   // A new member may be dealt what the group has not yet delivered.
-  if (has_routed_ || has_unseen_members_) session.outbox.Allow(Ledger::kAnything);
+  if (routed_.Find(group) != nullptr || has_unseen_members_)
+    session.outbox.Allow(Ledger::kAnything);
 }
 
 void SharedCheck::Leave(const Context& broker, Session& session, uint64_t group) {
@@ -60,7 +61,6 @@ void SharedCheck::SessionRestarted(const Link& broker) {
 void SharedCheck::Expect(const Context& broker, const Arrival& arrival,
                          const std::vector<uint32_t>& matched) {
   World& world = broker.world;
-  has_routed_ = true;
   if (expected_.size() >= kManyMessages) ForgetExpected(broker);
   const Message& message = world.messages[arrival.message];
   if (message.ambiguous || has_unseen_members_ ||
@@ -99,6 +99,7 @@ void SharedCheck::Offer(const Context& broker, uint32_t message,
     const uint64_t key = broker.broker().subscriptions[index].group;
     if (key == 0 || key == previous) continue;
     previous = key;
+    routed_[key] = true;
     Group& group = *groups_.Find(key);
     if (!group.log.empty() && group.log[group.log.size() - 1].message == message) continue;
     messages.Retain(message);
@@ -240,7 +241,8 @@ void SharedCheck::JudgeSettled(const Context& broker) const {
 
 // The logs are encoded through their members, since positions are not canonical.
 void SharedCheck::Encode(StateEncoder& out, const MessageTable& messages) const {
-  out.Add(has_routed_, has_unseen_members_, expected_.size());
+  out.Add(has_unseen_members_, routed_.size(), expected_.size());
+  routed_.ForEach([&](uint64_t key, bool /*routed*/) { out.Add(key); });
   expected_.ForEach([&](uint64_t /*key*/, const Expected& expected) {
     out.Add(messages[expected.message], expected.group, expected.binding, expected.dup,
             expected.copies);

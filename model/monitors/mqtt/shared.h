@@ -98,7 +98,7 @@ class SharedCheck {
 
   KeyTable<Group> groups_;       // By Subscription::group.
   KeyTable<Expected> expected_;  // By message key.
-  bool has_routed_ = false;      // Some message has matched a shared subscription.
+  KeyTable<bool> routed_;        // The groups, past ones too, that some message has matched.
   bool has_unseen_members_ = false;
 };
 

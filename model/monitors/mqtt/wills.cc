@@ -283,9 +283,9 @@ void WillCheck::Encode(StateEncoder& out, Slot slot) const {
 void WillDeadline::Set(const Context& broker, const Session& session, const Arrival& arrival) {
   const bool waits = session.sender.unfinished() > 0 || broker.broker().limiter.may_delay() ||
                      !session.qos0.ReachableSince(arrival.latest);
-  if (waits || due_ != kNever) return;
+  if (due_ != kNever && session.outbox.Lists(key_)) return;
   key_ = broker.world.messages[arrival.message].key;
-  due_ = arrival.latest;
+  due_ = waits ? kNever : arrival.latest;
 }
 
 // Any other message may fill the window, so only the next is judged.

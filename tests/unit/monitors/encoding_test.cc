@@ -137,9 +137,9 @@ void EncodingTest::CheckSocket() {
   ENCODED_AFTER(early_acks, early_acks.Mutable().Push(1));
   // `fresh_qos0` lasts for one read, `question` is for findings, and the model checker cuts no
   // run off, which alone asks for `waiting_since`.
-  auto& [waiting_since, question, qos0_read, answers_due, ids_reused, old_session_ended,
+  auto& [waiting_since, question, qos0_read, qos0_held, answers_due, ids_reused, old_session_ended,
          fresh_qos0] = receiver;
-  ENCODED(qos0_read, answers_due, ids_reused, old_session_ended);
+  ENCODED(qos0_read, qos0_held, answers_due, ids_reused, old_session_ended);
   auto& [shortest, longest, last_read, clean, began, first_seen, expired, ends] = attachment;
   ENCODED(shortest, longest, last_read, clean, began, first_seen, expired, ends);
   auto& [displaced] = takeover;
@@ -185,9 +185,11 @@ void EncodingTest::CheckSession() {
 void EncodingTest::CheckExchanges() {
   auto& [flights, completions, had_early_acks] = SessionOn(kSubscriber).sender;
   auto& [key, expires, stream, size, packet_size, id, qos, stage, retain, on_wire, binding,
-         uncertain, acknowledged, ordered, overtaken, prompted, misanswered] = flights[0];
+         uncertain, acknowledged, ordered, overtaken, prompted, misanswered, passed_over, skips] =
+      flights[0];
   ENCODED(had_early_acks, key, stream, size, id, qos, stage, on_wire, binding, uncertain,
-          acknowledged, ordered, overtaken, prompted, expires, packet_size, retain, misanswered);
+          acknowledged, ordered, overtaken, prompted, expires, packet_size, retain, misanswered,
+          passed_over, skips);
   auto& [completed, may_resend] = completions.PushBlank();
   ENCODED(completed, may_resend);
 
@@ -229,12 +231,13 @@ void EncodingTest::CheckBroker() {
   // `by_assigned_key` is an index of the sessions.
   auto& [by_key, by_assigned_key, max_expiry, has_unseen] = sessions;
   ENCODED(max_expiry, has_unseen);
-  // `awaited` and `qos0_read` are sums over the receivers.
-  auto& [recent, routing_until, subscribing_until, largest, awaited, qos0_read] = router;
+  // The last three are sums over the receivers.
+  auto& [recent, routing_until, subscribing_until, qos0_until, largest, max_payload, awaited,
+         qos0_read, qos0_held] = router;
   recent.Push({.key = 5, .until = now_ + 1s});
   auto& [key, until, excerpt] = recent.front();            // `key` stands for `excerpt`.
   world().parties[0].promise.window.max_queued_bytes = 1;  // Which alone `largest` bears on.
-  ENCODED(routing_until, subscribing_until, largest, key, until);
+  ENCODED(routing_until, subscribing_until, qos0_until, largest, max_payload, key, until);
   auto& [streams, opaque] = unseen;
   auto& [bytes, socket, has_aliases] = streams.emplace_back();
   ENCODED(opaque, bytes, socket, has_aliases);
@@ -260,10 +263,10 @@ void EncodingTest::CheckWills() {
 }
 
 void EncodingTest::CheckSharedSubscriptions() {
-  auto& [groups, expected, has_routed, has_unseen_members] = broker().shared;
+  auto& [groups, expected, routed, has_unseen_members] = broker().shared;
   auto& [its_group, message, binding, dup, copies] = *expected.Find(expected.SortedKeys().at(0));
-  ENCODED(has_routed, has_unseen_members, its_group, binding, dup, copies,
-          world().messages[message].key);
+  ENCODED_AFTER(routed, routed[1] = true);
+  ENCODED(has_unseen_members, its_group, binding, dup, copies, world().messages[message].key);
   auto& [memberships, has_joined] = SessionOn(kOther).shared;
   auto& [group, next, claimed] = memberships.at(0);
   ENCODED(has_joined, next);

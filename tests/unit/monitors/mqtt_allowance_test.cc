@@ -108,6 +108,31 @@ TEST_F(Allowances, AClientWithAnAssignedIdIsOwedItsMessages) {
   EXPECT_EQ(FoundOnSettling(), "");
 }
 
+TEST_F(Allowances, ANewSubscriptionGetsOnlyTheQos0MessagesThatMayBeHeld) {
+  for (const bool held : {true, false}) {
+    Start();
+    if (held) monitor_.WriteBlocked(At(), kPublisher);
+    Receive(0, "old", "s");
+    now_ += 10s;
+    Subscribe(kSubscriber, "s", 0);
+    Forward(0, "old", "s");
+    EXPECT_EQ(Found(), held ? "" : "duplicate-or-invented");
+  }
+}
+
+TEST_F(Allowances, ANewMemberMayBeDealtOnlyWhatItsOwnGroupHad) {
+  for (const auto& [filter, finding] :
+       {std::pair{"$share/g/s", ""}, std::pair{"$share/h/s", "duplicate-or-invented"}}) {
+    Start();
+    Subscribe(kPublisher, "$share/g/s", 1);
+    Receive(1, "old", "s");
+    now_ += 10s;
+    Subscribe(kSubscriber, filter, 1);
+    Forward(1, "old", "s");
+    EXPECT_EQ(Found(), finding);
+  }
+}
+
 TEST_F(Allowances, NoLocalMayHoldBackOnlyTheClientsOwnRetainedMessage) {
   Accept(Retained("kept"));
   now_ += 10s;

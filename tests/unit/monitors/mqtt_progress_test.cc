@@ -108,6 +108,22 @@ TEST_F(Progress, HangingUpOnOnePacketIsALoopUntilItIsAnswered) {
   EXPECT_EQ(FoundOnSettling(), "");
 }
 
+TEST_F(Progress, AResendIsOwedFromOneShortConnectionToTheNext) {
+  for (const bool resends : {false, true}) {
+    StartClient();
+    Write(0, Message(1, 1, "unanswered"));
+    Close(0);
+    for (const char* report : {"a", "b", "c"}) {
+      EXPECT_EQ(FoundOnSettling(), "");
+      Return();
+      Send(Message(1, 2, report), 0);
+      if (resends) Write(0, Dup(Message(1, 1, "unanswered")));
+      Expel(0);
+    }
+    EXPECT_EQ(FoundOnSettling(), resends ? "" : "resend-missing");
+  }
+}
+
 TEST_F(Progress, LeavingOrBeingCutOffIsNoLoop) {
   for (const bool leaves : {true, false}) {
     for (int i = 0; i < 5; ++i) {

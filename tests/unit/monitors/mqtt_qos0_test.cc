@@ -65,6 +65,14 @@ TEST_F(Qos0, MayBeShedForASubscriberThatIsBehind) {
   EXPECT_EQ(FoundOnSettling(), "");
 }
 
+TEST_F(Qos0, MayBeDiscardedOverAPromisedSize) {
+  Start({.max_payload_size = 4});
+  Receive(0, "12345");
+  EXPECT_EQ(FoundOnSettling(), "");
+  Receive(0, "1234");
+  EXPECT_EQ(FoundOnSettling(), "qos0-lost");
+}
+
 TEST_F(Qos0, AWillIsOwedToThoseWhoWereThere) {
   for (const bool was_there : {true, false}) {
     Start();

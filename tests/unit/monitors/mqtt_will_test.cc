@@ -102,6 +102,17 @@ TEST_F(Wills, GoOutOnTimeToASubscriberWithRoom) {
   EXPECT_EQ(Found(), "");
 }
 
+TEST_F(Wills, OneThatWentOutEarlyLeavesNoDeadline) {
+  Arm();
+  Forward(1, "gone");
+  Close(kOther);
+  now_ += 1min;
+  Admit(kOther, {.client_id = "mortal", .will = mqtt::Will{"t", "gone", kQos1}});
+  Close(kOther);
+  Forward(1, "gone");
+  EXPECT_EQ(FoundOnSettling(), "");
+}
+
 TEST_F(Wills, AreRetainedOnlyIfPublished) {
   for (const bool leaves : {true, false}) {
     Start();
