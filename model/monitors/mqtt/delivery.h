@@ -4,7 +4,6 @@
 #ifndef DEJANET_MODEL_MONITORS_MQTT_DELIVERY_H_
 #define DEJANET_MODEL_MONITORS_MQTT_DELIVERY_H_
 
-#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -13,6 +12,7 @@
 #include "dejanet/core/mqtt/packet.h"
 #include "dejanet/model/monitors/mqtt/fwd.h"
 #include "dejanet/model/monitors/mqtt/ledger.h"
+#include "dejanet/model/monitors/promise.h"
 
 namespace dejanet::shadow {
 
@@ -20,11 +20,14 @@ namespace dejanet::shadow {
 struct Arrival {
   std::string_view topic;
   uint32_t message = kNone;
-  uint32_t size = 0;           // Of the packet.
   uint32_t publisher = kNone;  // Its session.
   mqtt::Qos qos{};
   bool retain = false;
+  bool dup = false;
   Origin origin = Origin::kPublish;
+  // For a will, bounds on when the broker routes it. Any other message it routes now.
+  Time earliest = kNever;
+  Time latest = kNever;
 };
 
 // What one message earns one session.
@@ -32,7 +35,14 @@ struct Copies {
   Ledger::Terms terms;  // Of the first copy.
   uint32_t plain = 0;   // One for each matching subscription that is not shared.
   uint32_t shared = 0;  // SharedCheck lists these, once for the whole group.
+  // Sets of IdentifierBit(): of all those subscriptions, and of the ones whose copy is not QoS 0.
+  uint32_t identifiers = 0;
+  uint32_t owed_identifiers = 0;
+  bool sure = false;  // The broker surely has a subscription that earns a copy.
 };
+
+// A queue that holds this many messages may have reached the promised limits. Zero if it has none.
+uint32_t MostQueued(const WindowPromise& window);
 
 class DeliveryCheck {
  public:
@@ -50,10 +60,11 @@ class DeliveryCheck {
   // or zero if its order is not judged.
   uint32_t PassOn(const Link& link, const mqtt::Publish& publish, uint64_t key);
   void Dropped(const Context& broker, Session& session, uint64_t key, bool queue_full) const;
+  // The party may give up the messages that its peer has just said it does not take.
+  static void WaiveExcluded(const Link& link);
 
   // At a broker.
   void ConnectRead(const Link& broker);
-  void NotePacketSize(uint32_t size) { largest_packet_ = std::max(largest_packet_, size); }
   void FilterSubscribed(const Context& broker);
   // A new subscription may get this many QoS 0 messages that were read before it.
   void AllowEarlyQos0(uint64_t count);
@@ -65,7 +76,7 @@ class DeliveryCheck {
   void JudgeSettled(const Link& link) const;
 
   void Encode(StateEncoder& out) const {
-    out.Add(max_packet_size_, largest_packet_, subscribes_, early_qos0_, had_expiring_);
+    out.Add(max_packet_size_, subscribes_, early_qos0_, had_expiring_);
   }
 
  private:
@@ -74,7 +85,6 @@ class DeliveryCheck {
   uint64_t LongestBacklog(const Context& broker, const Session& session) const;
 
   uint32_t max_packet_size_ = mqtt::kMaxPacketSize;  // Of the client's latest connection.
-  uint32_t largest_packet_ = 0;                      // That it was owed or sent.
   uint32_t subscribes_ = 0;  // Each may queue retained messages. Stops at the queue limit.
   uint32_t early_qos0_ = 0;  // Stops at kManyMessages, which stands for any number.
   bool had_expiring_ = false;

@@ -28,7 +28,7 @@ std::string Message::Describe() const {
 
 void Message::Encode(StateEncoder& out) const {
   out.Add(key, stream, std::max(expires, out.now()), Clamped(overdue, out), properties,
-          retained_topic != kNone, accepted, awaited, ambiguous);
+          retained_topic != kNone, size, source + 1, qos, accepted, awaited, ambiguous);
 }
 
 uint32_t MessageTable::Add(uint64_t key, uint32_t scope) {
@@ -80,6 +80,15 @@ void MessageTable::ForgetExpiry(uint32_t scope) {
   }
 }
 
+void MessageTable::Disown(uint32_t socket) {
+  for (uint32_t i = 0; i < places().size(); ++i) {
+    Message& message = messages_[i];
+    if (message.source != socket) continue;
+    message.source = kNone;
+    message.accepted = false;
+  }
+}
+
 Ledger::Terms& Ledger::Enter(MessageTable& table, uint32_t message) {
   if (entries_.size() >= compact_at_) {
     Compact(table, entries_.size());
@@ -122,9 +131,7 @@ Ledger::Outcome Ledger::TakeAt(MessageTable& table, uint32_t index, bool in_orde
 }
 
 void Ledger::Excuse(uint64_t key) {
-  for (size_t i = waived_; i < entries_.size(); ++i) {
-    if (entries_[i].key == key) entries_[i].terms = {};
-  }
+  WaiveIf([key](const Entry& entry) { return entry.key == key; });
 }
 
 void Ledger::Strike(MessageTable& table, uint64_t key) {
@@ -141,14 +148,12 @@ void Ledger::Waive() {
 void Ledger::WaiveOrder() {
   for (size_t i = waived_; i < entries_.size(); ++i) {
     Terms& terms = entries_[i].terms;
-    terms = {.binding = terms.binding, .origin = terms.origin};
+    terms = {.binding = terms.binding, .fleeting = terms.fleeting, .origin = terms.origin};
   }
 }
 
 void Ledger::WaiveRetained() {
-  for (size_t i = waived_; i < entries_.size(); ++i) {
-    if (entries_[i].terms.origin == Origin::kRetained) entries_[i].terms = {};
-  }
+  WaiveIf([](const Entry& entry) { return entry.terms.origin == Origin::kRetained; });
 }
 
 void Ledger::Clear(MessageTable& table) {

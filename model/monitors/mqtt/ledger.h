@@ -28,6 +28,9 @@ namespace dejanet::shadow {
 // Beyond this, a count of messages that cannot be accounted for stands for any number.
 inline constexpr uint32_t kManyMessages = 256;
 
+// What a party may add to a PUBLISH as it passes it on, subscription identifiers aside.
+inline constexpr uint32_t kForwardingOverhead = 16;
+
 // The start of a topic or payload, kept only so that a finding can name the message.
 class Excerpt {
  public:
@@ -65,6 +68,9 @@ struct Message {
   uint32_t retained_topic = kNone;  // Until the broker has stored it, or will not.
   uint32_t scope = 0;               // Only messages of one scope are compared with each other.
   uint32_t references = 1;
+  uint32_t size = 0;  // Of a packet that carries it, at most. Subscription identifiers are extra.
+  uint32_t source = kNone;  // At QoS 0: the broker's socket, while `accepted` rests on its health.
+  mqtt::Qos qos{};
   bool accepted = false;   // The party took responsibility for it.
   bool awaited = false;    // Its exchange is under way: it may yet be routed and accepted.
   bool ambiguous = false;  // There is an identical one, and either may be taken for the other.
@@ -100,6 +106,8 @@ class MessageTable {
 
   // The clock by which the messages of `scope` expire has jumped.
   void ForgetExpiry(uint32_t scope);
+  // The broker may never have acted on the QoS 0 messages that it read from this socket.
+  void Disown(uint32_t socket);
 
  private:
   // The messages of one scope that have one key.
@@ -132,15 +140,20 @@ class Ledger {
     // The rest is for a broker.
     bool exact : 1 = false;  // It must go out with this `retain`, `qos` and `identifier`.
     bool retain : 1 = false;
-    bool own : 1 = false;         // Only No Local subscriptions of its publisher match it.
-    bool overlapped : 1 = false;  // Spare copies follow, and one of them all must have `qos`.
-    bool undercut : 1 = false;    // A spare one has gone out at a lower QoS.
+    bool own : 1 = false;  // Only No Local subscriptions of its publisher match it.
+    bool overlapped : 1 =
+        false;                  // Spare copies follow. Among them all, `qos` and each id must show.
+    bool undercut : 1 = false;  // A spare one has gone out, and left some of that to do.
+    bool fleeting : 1 = false;  // It goes at QoS 0, and binds only while the connection keeps up.
     Origin origin = Origin::kPublish;
     mqtt::Qos qos{};
+    // Where subscriptions overlap, a set of IdentifierBit(): those that have yet to show, and in a
+    // spare copy those that may.
     uint32_t identifier = 0;
 
     void Encode(StateEncoder& out) const {
-      out.Add(binding, ordered, exact, retain, own, overlapped, undercut, origin, qos, identifier);
+      out.Add(binding, ordered, exact, retain, own, overlapped, undercut, fleeting, origin, qos,
+              identifier);
     }
   };
   struct Entry {
@@ -181,6 +194,13 @@ class Ledger {
   void Waive();
   // Or go out in another order or form.
   void WaiveOrder();
+  // Or those alone may, for which `excused(entry)` holds.
+  template <class Predicate>
+  void WaiveIf(Predicate excused) {
+    for (size_t i = waived_; i < entries_.size(); ++i) {
+      if (excused(entries_[i])) entries_[i].terms = {};
+    }
+  }
   void WaiveRetained();
   void Clear(MessageTable& table);
 

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "dejanet/core/base/state_encoder.h"
+#include "dejanet/core/base/time.h"
 #include "dejanet/core/mqtt/packet.h"
 #include "dejanet/model/monitors/mqtt/answer.h"
 #include "dejanet/model/monitors/mqtt/containers.h"
@@ -20,23 +21,41 @@ namespace dejanet::shadow {
 
 class ReceiverCheck {
  public:
+  // A PUBLISH or PUBREL that calls for an answer.
+  struct Question {
+    mqtt::PacketType type{};
+    uint16_t id = 0;
+  };
+
   class PerSocket {
    public:
+    bool owes_answer() const { return answers_due_ > 0; }
+    // The first since the party last owed no answer.
+    Question question() const { return question_; }
     // The party may not have acted on all that it has read.
     bool busy() const { return answers_due_ > 0 || has_fresh_qos0_; }
     uint32_t qos0_read() const { return qos0_read_; }
+    // Of those, how many the broker may be holding back for any length of time.
+    uint32_t qos0_held() const { return qos0_held_; }
 
+    // The broker may not have acted on the QoS 0 messages that it has read here.
+    void HoldQos0(const Context& broker);
     void BeginRead() { has_fresh_qos0_ = false; }
     void Accepted(bool session_present) { old_session_ended_ = !session_present; }
 
     void Encode(StateEncoder& out) const {
-      out.Add(qos0_read_, answers_due_, ids_reused_, old_session_ended_);
+      out.Add(qos0_read_, qos0_held_, answers_due_, ids_reused_, old_session_ended_);
     }
 
    private:
     friend class EncodingTest;
     friend ReceiverCheck;
-    uint32_t qos0_read_ = 0;          // At a broker. Stops at kManyMessages.
+    void Ask(Time now, Question question);
+
+    Time waiting_since_{};  // For its next answer. Only a run that is cut off asks.
+    Question question_;
+    uint32_t qos0_read_ = 0;  // At a broker. Stops at kManyMessages.
+    uint32_t qos0_held_ = 0;
     uint32_t answers_due_ = 0;        // To PUBLISH and PUBREL.
     bool ids_reused_ = false;         // The peer has sent a PUBLISH under an id that was in use.
     bool old_session_ended_ = false;  // Its receipts are kept until the party's first answer.
@@ -63,7 +82,7 @@ class ReceiverCheck {
   void AllowAnything() { inbox_.Mutable().Allow(Ledger::kAnything); }
   void Clear(const Context& context);
 
-  void JudgeSettled(const Link& link) const;
+  void JudgeSettled(const Link& link, bool cut_off) const;
   void Encode(StateEncoder& out, const MessageTable& messages) const;
 
  private:
@@ -80,6 +99,7 @@ class ReceiverCheck {
     bool carried = false;    // Left from an earlier connection, and not taken up on this one.
     bool uncertain = false;  // The party may have forgotten it, or hold another under its id.
     bool repeated = false;   // Its PUBLISH came again, so the party may not count it as new.
+    bool stale = false;      // It may be of a session whose end the client missed.
 
     uint32_t lookup_key() const { return KeyOf(id, qos); }
     bool surely_counted() const { return !carried && !uncertain && !repeated; }
@@ -89,7 +109,8 @@ class ReceiverCheck {
   static uint32_t KeyOf(uint16_t id, mqtt::Qos qos) { return id * 4U + static_cast<uint8_t>(qos); }
 
   static void Conclude(const Context& context, Receipt& receipt);
-  static bool IsRepeat(const Link& link, const Receipt& earlier, mqtt::Qos qos, uint64_t key);
+  static bool IsRepeat(const Link& link, const Receipt& earlier, const mqtt::Publish& publish,
+                       uint64_t key);
   uint32_t TakeIn(const Link& link, const mqtt::Publish& publish, uint32_t size, uint64_t topic,
                   uint64_t key);
   void ExchangeBegun(const Link& link, const mqtt::Publish& publish, uint32_t size, uint64_t topic,
@@ -99,6 +120,7 @@ class ReceiverCheck {
   void PassOnFreeSlot(const Link& link, const Receipt& released);
   void DropOldReceipts(const Link& link);
   void ReportToLimiter(const Link& broker, const Answer& answer) const;
+  void JudgeStrayAnswer(const Link& link, const Answer& answer, bool unprompted) const;
   void JudgeAnswerOrder(const Link& link, const Answer& answer, uint32_t index) const;
 
   IdQueue<Receipt> receipts_;

@@ -4,21 +4,22 @@
 #include <utility>
 #include <vector>
 
+#include "dejanet/model/monitors/mqtt/forwarding.h"
 #include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
 
 using mqtt::Qos;
 
-void Router::PublishRead(const Link& broker, const mqtt::Publish& publish, uint32_t message,
-                         uint32_t size) {
+void Router::PublishRead(const Link& broker, const mqtt::Publish& publish, uint32_t message) {
   Broker& own = broker.broker();
   const Arrival arrival{.topic = publish.topic,
                         .message = message,
-                        .size = size,
                         .publisher = broker.socket.connection.session(),
                         .qos = publish.qos,
-                        .retain = publish.retain};
+                        .retain = publish.retain,
+                        .dup = publish.dup};
+  NoteSize(broker.world.messages[message].size);
   if (publish.retain)
     own.retained.PublishRead(broker, arrival, /*deletes=*/publish.payload.empty());
   own.wills.PublishRead(broker.world.messages[message].key);
@@ -26,6 +27,8 @@ void Router::PublishRead(const Link& broker, const mqtt::Publish& publish, uint3
     ++awaited_;
   } else if (!broker.promises(Promise::kActsOnReceipt)) {
     MayRouteLate(broker, broker.world.messages[message]);
+  } else {
+    qos0_until_ = After(broker.now, broker.party.promise.slack);
   }
   Route(broker, arrival);
 }
@@ -61,6 +64,7 @@ void Router::WillPublished(const Context& broker, const Arrival& arrival) {
 void Router::SocketClosed(const Socket& socket) {
   DEJANET_CHECK(qos0_read_ >= socket.receiver.qos0_read());
   qos0_read_ -= socket.receiver.qos0_read();
+  qos0_held_ -= socket.receiver.qos0_held();
 }
 
 // The broker may route the message at any time within its slack.
@@ -97,6 +101,9 @@ void Router::AddMatch(Copies& copies, const Subscription& subscription, const Ar
   terms.qos = std::max(terms.qos, qos);
   terms.retain = arrival.retain && subscription.retain_as_published;
   terms.identifier = subscription.identifier;
+  copies.sure |= sure;
+  copies.identifiers |= IdentifierBit(subscription.identifier);
+  if (qos != Qos::kAtMostOnce) copies.owed_identifiers |= IdentifierBit(subscription.identifier);
 }
 
 void Router::Route(const Context& broker, const Arrival& arrival) {
@@ -127,7 +134,9 @@ void Router::PermitUnrouted(const Link& broker, std::string_view filter) const {
   Ledger& outbox = broker.session.outbox;
   MessageTable& messages = broker.world.messages;
   outbox.WaiveOrder();
-  broker.session.delivery.AllowEarlyQos0(qos0_read_);
+  // A stall may have come between reading any of them and routing it.
+  const bool any = broker.now <= qos0_until_ || !broker.steady();
+  broker.session.delivery.AllowEarlyQos0(any ? qos0_read_ : qos0_held_);
   if (broker.now < routing_until_) return outbox.Allow(Ledger::kAnything);
   std::vector<uint64_t> keys;
   recent_.ForEach([&](const Recent& recent) {
@@ -147,8 +156,9 @@ void Router::PermitUnrouted(const Link& broker, std::string_view filter) const {
   for (const uint64_t key : keys) outbox.Permit(messages, key, broker.receiving_scope());
 }
 
-void Router::Encode(StateEncoder& out, bool has_wills_or_retained) const {
-  out.Add(std::max(routing_until_, out.now()), has_unseen_input_);
+void Router::Encode(StateEncoder& out, const Party& party, bool has_wills_or_retained) const {
+  out.Add(std::max(routing_until_, out.now()), Clamped(qos0_until_, out), max_payload_size_);
+  if (party.promise.window.max_queued_bytes != 0) out.Add(largest_message_);
   if (has_wills_or_retained) out.Add(Clamped(subscribing_until_, out));
   recent_.ForEach([&](const Recent& recent) {
     if (recent.until > out.now()) out.Add(recent.key, recent.until);

@@ -33,6 +33,11 @@ inline constexpr Rule kBackoffTooShort{
     "A client waits as long as its backoff curve says, which only a successful CONNACK restarts."};
 inline constexpr Rule kBackoffTooLong{
     "backoff-too-long", "", "A client tries again when its backoff curve or its cap says."};
+inline constexpr Rule kNeverReconnects{
+    "never-reconnects", "", "A client that loses a lasting connection tries to connect again."};
+inline constexpr Rule kReconnectLoop{
+    "reconnect-loop", "",
+    "A client does not keep closing its connection on a packet that it has to answer."};
 
 inline constexpr Rule kLimitExceeded{"limit-exceeded", "",
                                      "A limiter admits no more than its rate and burst allow."};
@@ -42,6 +47,9 @@ inline constexpr Rule kLimitTooStrict{"limit-too-strict", "",
 inline constexpr Rule kMessageLost{
     "message-lost", "MQTT-4.5.0-1",
     "A QoS 1 or 2 message that a party accepted is passed on, unless its promise allows the loss."};
+inline constexpr Rule kQos0Lost{
+    "qos0-lost", "",
+    "A broker passes on a QoS 0 message between connections that are healthy and keep up."};
 inline constexpr Rule kDuplicateOrInvented{
     "duplicate-or-invented", "MQTT-4.3.3-6, MQTT-4.3.3-10",
     "A party passes a message on no more often than it received it, QoS 1 resends aside."};
@@ -72,6 +80,9 @@ inline constexpr Rule kDisconnectLost{
 inline constexpr Rule kViolationTolerated{
     "violation-tolerated", "MQTT-4.13.1-1",
     "A party closes the connection on a malformed packet or a protocol error."};
+inline constexpr Rule kAuthWrong{
+    "auth-wrong", "MQTT-3.1.2-30, MQTT-4.12.0-5, MQTT-4.12.0-6, MQTT-4.12.0-7",
+    "AUTH and a successful CONNACK name the method of their CONNECT, and AUTH needs one."};
 inline constexpr Rule kRequestUnanswered{
     "request-unanswered", "MQTT-3.1.4-5, MQTT-3.8.4-1, MQTT-3.10.4-4, MQTT-3.12.4-1",
     "A broker answers each CONNECT, SUBSCRIBE, UNSUBSCRIBE and PINGREQ."};
@@ -92,8 +103,9 @@ inline constexpr Rule kPacketIdInUse{
     "A new exchange takes a packet identifier that is not in use."};
 inline constexpr Rule kDupMissing{"dup-missing", "MQTT-3.3.1-1",
                                   "A PUBLISH that is sent again has DUP set."};
-inline constexpr Rule kDupOnFirstSend{"dup-on-first-send", "MQTT-3.3.1-3, MQTT-4.3.2-2",
-                                      "A broker's first attempt at a PUBLISH has DUP clear."};
+inline constexpr Rule kDupOnFirstSend{"dup-on-first-send",
+                                      "MQTT-3.3.1-3, MQTT-4.3.2-2, MQTT-4.3.3-2",
+                                      "The first attempt at a PUBLISH has DUP clear."};
 inline constexpr Rule kResendWhileConnected{"resend-while-connected", "MQTT-4.4.0-1",
                                             "Under MQTT 5, only a new connection causes a resend."};
 inline constexpr Rule kResendReordered{
@@ -101,9 +113,17 @@ inline constexpr Rule kResendReordered{
     "Resent messages keep their original order, ahead of newer ones."};
 inline constexpr Rule kPubrelPremature{"pubrel-premature", "MQTT-4.3.3-3",
                                        "PUBREL waits for PUBREC."};
+inline constexpr Rule kPublishAfterPubrel{"publish-after-pubrel", "MQTT-4.3.3-6",
+                                          "A PUBLISH is not sent again once its PUBREL has been."};
+inline constexpr Rule kPubrelAfterRefusal{
+    "pubrel-after-refusal", "MQTT-4.3.3-4, MQTT-4.4.0-2",
+    "A PUBREC that reports failure ends its exchange, and no PUBREL follows."};
 inline constexpr Rule kAcknowledgementInvented{
     "acknowledgement-invented", "MQTT-2.2.1-5",
     "PUBACK, PUBREC and PUBCOMP answer a packet that was received."};
+inline constexpr Rule kAcknowledgementMismatch{
+    "acknowledgement-mismatch", "MQTT-3.3.4-1, MQTT-4.3.2-3, MQTT-4.3.3-3",
+    "PUBACK belongs to QoS 1, and PUBREC and PUBCOMP to QoS 2, for sender and receiver."};
 inline constexpr Rule kAcknowledgementReordered{
     "acknowledgement-reordered", "MQTT-4.6.0-2, MQTT-4.6.0-3",
     "A client sends PUBACK and PUBREC in the order of the PUBLISH packets."};
@@ -117,8 +137,12 @@ inline constexpr Rule kSessionLost{
 inline constexpr Rule kSessionOutlivesExpiry{
     "session-outlives-expiry", "MQTT-4.1.0-2",
     "A session is gone once its expiry interval has passed."};
+inline constexpr Rule kAssignedIdWrong{"assigned-id-wrong",
+                                       "MQTT-3.1.3-6, MQTT-3.1.3-7, MQTT-3.2.2-16",
+                                       "A client with no identifier is told one that is not in "
+                                       "use. Under MQTT 3.1.1 it needs a clean session."};
 inline constexpr Rule kTakeoverWithoutReason{
-    "takeover-without-reason", "MQTT-3.1.4-3",
+    "takeover-without-reason", "MQTT 5 section 3.1.4",
     "An MQTT 5 connection that is taken over is sent DISCONNECT 0x8E."};
 inline constexpr Rule kTakeoverLeftOpen{"takeover-left-open", "MQTT-3.1.4-3",
                                         "A connection that is taken over is closed."};
@@ -151,6 +175,9 @@ inline constexpr Rule kDelayedWillMissing{
 inline constexpr Rule kWillTooEarly{
     "will-too-early", "MQTT-3.1.3-9, MQTT 5 section 3.1.3.2.2",
     "A delayed will waits for its delay or the end of its session."};
+inline constexpr Rule kWillLate{
+    "will-late", "MQTT-3.1.2-8",
+    "A will that is due goes at once to a subscriber that is connected and has room."};
 inline constexpr Rule kWillUnwarranted{"will-unwarranted",
                                        "MQTT-3.14.4-3, MQTT-3.1.3-9, MQTT-3.1.2-10",
                                        "No will is published for a live connection, after a normal "
@@ -174,15 +201,18 @@ inline constexpr Rule kRetainedUnexpected{
 inline constexpr Rule kRetainFlagWrong{
     "retain-flag-wrong", "MQTT-3.3.1-12, MQTT-3.3.1-13",
     "RETAIN is set on retained messages, and on others only as Retain As Published asks."};
-inline constexpr Rule kQosWrong{"qos-wrong", "MQTT-3.8.4-8, MQTT-3.3.4-2",
+inline constexpr Rule kQosWrong{"qos-wrong", "MQTT-3.8.4-8, MQTT-3.3.4-2, MQTT-4.8.2-3",
                                 "A message goes out at the lower of its own QoS and the highest "
                                 "granted to a matching subscription."};
 inline constexpr Rule kNoLocalIgnored{
     "no-local-ignored", "MQTT-3.8.3-3",
     "A No Local subscription does not get its own client's messages."};
+inline constexpr Rule kDollarTopicMatched{
+    "dollar-topic-matched", "MQTT-4.7.2-1",
+    "A topic that begins with $ goes only to filters that begin with $."};
 inline constexpr Rule kSubscriptionIdWrong{
-    "subscription-id-wrong", "MQTT-3.3.4-3",
-    "A message carries the identifier of the subscription that it matched, and no other."};
+    "subscription-id-wrong", "MQTT-3.3.4-3 to MQTT-3.3.4-5",
+    "A message carries the identifiers of the subscriptions that it matched, and no others."};
 inline constexpr Rule kPropertiesAltered{
     "properties-altered", "MQTT-3.3.2-4, MQTT-3.3.2-15 to MQTT-3.3.2-18, MQTT-3.3.2-20",
     "A message's own properties are forwarded unchanged."};
@@ -202,9 +232,12 @@ inline constexpr std::array kMqttRules = {&kMalformedPacket,
                                           &kNeedlessDrop,
                                           &kBackoffTooShort,
                                           &kBackoffTooLong,
+                                          &kNeverReconnects,
+                                          &kReconnectLoop,
                                           &kLimitExceeded,
                                           &kLimitTooStrict,
                                           &kMessageLost,
+                                          &kQos0Lost,
                                           &kDuplicateOrInvented,
                                           &kMessageReordered,
                                           &kResendMissing,
@@ -215,6 +248,7 @@ inline constexpr std::array kMqttRules = {&kMalformedPacket,
                                           &kLeftOpen,
                                           &kDisconnectLost,
                                           &kViolationTolerated,
+                                          &kAuthWrong,
                                           &kRequestUnanswered,
                                           &kSubackMismatch,
                                           &kPacketTooLarge,
@@ -226,11 +260,15 @@ inline constexpr std::array kMqttRules = {&kMalformedPacket,
                                           &kResendWhileConnected,
                                           &kResendReordered,
                                           &kPubrelPremature,
+                                          &kPublishAfterPubrel,
+                                          &kPubrelAfterRefusal,
                                           &kAcknowledgementInvented,
+                                          &kAcknowledgementMismatch,
                                           &kAcknowledgementReordered,
                                           &kSessionInvented,
                                           &kSessionLost,
                                           &kSessionOutlivesExpiry,
+                                          &kAssignedIdWrong,
                                           &kTakeoverWithoutReason,
                                           &kTakeoverLeftOpen,
                                           &kPingLate,
@@ -242,6 +280,7 @@ inline constexpr std::array kMqttRules = {&kMalformedPacket,
                                           &kTakeoverWillMissing,
                                           &kDelayedWillMissing,
                                           &kWillTooEarly,
+                                          &kWillLate,
                                           &kWillUnwarranted,
                                           &kExpiredDelivered,
                                           &kExpiryIntervalWrong,
@@ -251,6 +290,7 @@ inline constexpr std::array kMqttRules = {&kMalformedPacket,
                                           &kRetainFlagWrong,
                                           &kQosWrong,
                                           &kNoLocalIgnored,
+                                          &kDollarTopicMatched,
                                           &kSubscriptionIdWrong,
                                           &kPropertiesAltered,
                                           &kSharedDuplicate,

@@ -29,7 +29,9 @@
 #include "dejanet/model/monitors/mqtt/limiter.h"
 #include "dejanet/model/monitors/mqtt/packet_stream.h"
 #include "dejanet/model/monitors/mqtt/process.h"
+#include "dejanet/model/monitors/mqtt/progress.h"
 #include "dejanet/model/monitors/mqtt/protocol.h"
+#include "dejanet/model/monitors/mqtt/qos0.h"
 #include "dejanet/model/monitors/mqtt/quota.h"
 #include "dejanet/model/monitors/mqtt/receiving.h"
 #include "dejanet/model/monitors/mqtt/report.h"
@@ -40,6 +42,7 @@
 #include "dejanet/model/monitors/mqtt/shared.h"
 #include "dejanet/model/monitors/mqtt/subscriptions.h"
 #include "dejanet/model/monitors/mqtt/takeover.h"
+#include "dejanet/model/monitors/mqtt/unseen_input.h"
 #include "dejanet/model/monitors/mqtt/wills.h"
 #include "dejanet/model/monitors/promise.h"
 
@@ -80,6 +83,8 @@ struct Session {
   ReceiverCheck receiver;
   // At a broker.
   Router::PerSession routing;
+  Qos0Check qos0;
+  WillDeadline will_deadline;
   SharedCheck::PerSession shared;
   SubscriptionCheck subscriptions;
   RetainedCheck::PerSession retained;
@@ -103,6 +108,7 @@ struct Broker {
   WillCheck wills;
   SharedCheck shared;
   LimiterCheck limiter;
+  UnseenInput unseen;
 };
 
 struct alignas(64) Party {
@@ -116,6 +122,7 @@ struct alignas(64) Party {
   // At a client.
   BackoffCheck backoff;
   DisconnectCheck disconnect;
+  ProgressCheck progress;
 
   bool is_broker() const { return broker != kNone; }
   // Whether both what goes into its ledgers and what comes out can be seen.

@@ -19,7 +19,6 @@ TEST_F(BrokerDelivery, OwesAMessageOnlyOnceItHasAcknowledgedIt) {
   Read(kPublisher, Message(1, 1, "unanswered"));
   Close(kPublisher);
   Connect(kPublisher, "publisher", {.resumes = true});
-  Receive(0, "at most once");
   Read(kPublisher, Message(1, 2, "refused"));
   Write(kPublisher, Puback{2, Reason::kQuotaExceeded});
   EXPECT_EQ(FoundOnSettling(), "");
@@ -82,7 +81,7 @@ TEST_F(BrokerDelivery, MayResendUntilItHasWrittenPubrel) {
   Connect(kSubscriber, "subscriber", {.resumes = true});
   EXPECT_EQ(FoundOnSettling(), "resend-missing");
   Write(kSubscriber, Dup(Message(2, 1, "a")));
-  EXPECT_EQ(Found(), "duplicate-or-invented");
+  EXPECT_EQ(Found(), "publish-after-pubrel duplicate-or-invented");
 }
 
 TEST_F(BrokerDelivery, RoutesByFilter) {
