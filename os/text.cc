@@ -115,13 +115,6 @@ std::string Quote(std::string_view text) {
                       size < text.size() ? "...\"" : "\"");
 }
 
-std::string QuoteBytes(std::string_view bytes) {
-  constexpr size_t kLongest = 64;
-  const size_t size = std::min(bytes.size(), kLongest);
-  return absl::StrCat("\"", absl::CHexEscape({bytes.data(), size}), "\"",
-                      size < bytes.size() ? "..." : "");
-}
-
 std::string ShellWord(std::string_view text) {
   const auto is_plain = [](unsigned char c) {
     return absl::ascii_isalnum(c) ||

@@ -32,8 +32,6 @@ std::string PrintableLines(std::string_view text, std::string_view indent);
 
 // For an error message: in quotes, with control characters escaped and a long text cut short.
 std::string Quote(std::string_view text);
-// The same for bytes that need not be text. All but printable ASCII is escaped.
-std::string QuoteBytes(std::string_view bytes);
 
 // One shell word, in quotes only if it needs them.
 std::string ShellWord(std::string_view text);

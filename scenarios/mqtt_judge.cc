@@ -65,7 +65,7 @@ void MqttJudge::Broken(const Rule& rule, std::string detail) {
 }
 
 void MqttJudge::JudgeSettled() {
-  const auto judge = sim_->world().has_work() ? &MqttTraceJudge::CutOff : &MqttTraceJudge::Settled;
+  const auto judge = sim_->engine().has_work() ? &MqttTraceJudge::CutOff : &MqttTraceJudge::Settled;
   for (NodeIndex node = 0; node < node_limit_ && !sim_->violation(); ++node) (judge_.*judge)(node);
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "dejanet/core/base/quote.h"
 #include "dejanet/core/mqtt/codec.h"
 #include "dejanet/core/mqtt/describe.h"
 #include "dejanet/harness/registry.h"

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "dejanet/core/base/quote.h"
 #include "dejanet/core/broker/broker_machine.h"
-#include "dejanet/core/mqtt/describe.h"
 
 namespace dejanet::mqtt {
 
@@ -64,8 +64,8 @@ bool BrokerMachine::MayPublish(SessionId id, std::string_view topic) {
   const bool reserved = topic.starts_with("$SYS/");  // Tools take these for the broker's own word.
   if (!reserved && (!access_ || access_->MayPublish(session.principal(), topic))) return true;
   if (!std::exchange(session.denied, true)) {
-    sink_->OnLog(LogLevel::kWarning,
-                 "client " + Quote(session.client_id) + " may not publish to " + Quote(topic));
+    sink_->OnLog(LogLevel::kWarning, "client " + QuoteBytes(session.client_id) +
+                                         " may not publish to " + QuoteBytes(topic));
   }
   return false;
 }

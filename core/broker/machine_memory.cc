@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "dejanet/core/base/quote.h"
 #include "dejanet/core/broker/broker_machine.h"
-#include "dejanet/core/mqtt/describe.h"
 
 namespace dejanet::mqtt {
 
@@ -55,8 +55,8 @@ void BrokerMachine::Evict(SessionId id, Time now, BrokerSink& sink) {
   const OutboundWindow& window = sessions_[id].outbox.window();
   sink.OnLog(
       LogLevel::kWarning,
-      absl::StrCat("memory_limit has been reached, and client ", Quote(sessions_[id].client_id),
-                   " holds the most: its session ends, with ",
+      absl::StrCat("memory_limit has been reached, and client ",
+                   QuoteBytes(sessions_[id].client_id), " holds the most: its session ends, with ",
                    window.queued() + window.unacknowledged(), " messages undelivered"));
   if (const std::optional<PeerId> peer = sessions_[id].peer) {
     Expel(*peer, {Reason::kQuotaExceeded, "its session held too much memory"});

@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "dejanet/core/base/quote.h"
 #include "dejanet/core/broker/unenforced_options.h"
 #include "dejanet/core/limiter/rate_text.h"
 
@@ -84,7 +85,7 @@ absl::Status Invalid(const Parts&... parts) {
 
 absl::Status Unknown() { return absl::NotFoundError("unknown option"); }
 
-std::string Quoted(Text text) { return absl::StrCat("\"", absl::CHexEscape(text), "\""); }
+std::string Quoted(Text text) { return QuoteBytes({text.data(), text.size()}); }
 
 bool IsZoneName(Text name) {
   return !name.empty() && std::ranges::all_of(name, [](char c) {

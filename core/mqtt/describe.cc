@@ -3,13 +3,12 @@
 #include <cstddef>
 #include <utility>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "dejanet/core/base/quote.h"
 
 namespace dejanet::mqtt {
 namespace {
 
-constexpr size_t kLongestText = 64;
 constexpr size_t kLongestList = 4;
 
 // The properties that decide how an exchange goes.
@@ -30,7 +29,7 @@ std::string Words(Properties properties) {
     if (const auto number = properties.Number(id)) absl::StrAppend(&words, " ", name, "=", *number);
   }
   if (const auto text = properties.Text(PropertyId::kReasonString))
-    absl::StrAppend(&words, " ", Quote(*text));
+    absl::StrAppend(&words, " ", QuoteBytes(*text));
   return words;
 }
 
@@ -45,7 +44,7 @@ std::string Words(Qos qos) { return absl::StrCat(" qos=", static_cast<int>(qos))
 std::string Words(const Subscription& subscription) {
   const SubscriptionOptions& options = subscription.options;
   const auto handling = static_cast<int>(options.retain_handling);
-  return absl::StrCat(" ", Quote(subscription.filter), Words(options.qos),
+  return absl::StrCat(" ", QuoteBytes(subscription.filter), Words(options.qos),
                       options.no_local ? " no-local" : "",
                       options.retain_as_published ? " retain-as-published" : "",
                       handling != 0 ? absl::StrCat(" retain-handling=", handling) : "");
@@ -53,12 +52,12 @@ std::string Words(const Subscription& subscription) {
 
 std::string Words(const Will& will) {
   const uint32_t delay = will.properties.Number(PropertyId::kWillDelayInterval).value_or(0);
-  return absl::StrCat(" will=", Quote(will.topic),
+  return absl::StrCat(" will=", QuoteBytes(will.topic),
                       delay != 0 ? absl::StrCat(" will-delay=", delay) : "");
 }
 
 std::string Words(const Unsubscription& unsubscription) {
-  return " " + Quote(unsubscription.filter);
+  return " " + QuoteBytes(unsubscription.filter);
 }
 
 std::string More(size_t count) {
@@ -76,10 +75,10 @@ std::string ListWords(ListView<Item> list) {
 }
 
 std::string Words(const Connect& connect) {
-  return absl::StrCat(" ", Quote(connect.client_id),
+  return absl::StrCat(" ", QuoteBytes(connect.client_id),
                       connect.version == Version::k5 ? " v5" : " v3.1.1",
                       connect.clean_start ? " clean" : "", " keepalive=", connect.keepalive,
-                      connect.username ? " user=" + Quote(*connect.username) : "",
+                      connect.username ? " user=" + QuoteBytes(*connect.username) : "",
                       connect.will ? Words(*connect.will) : "", Words(connect.properties));
 }
 
@@ -94,7 +93,7 @@ std::string Words(const Publish& publish) {
       Words(publish.qos),
       publish.qos != Qos::kAtMostOnce ? absl::StrCat(" id=", publish.packet_id) : "",
       publish.dup ? " dup" : "", publish.retain ? " retain" : "", Words(publish.properties),
-      Words(publish.hop_properties), " ", Quote(publish.topic), " ", size,
+      Words(publish.hop_properties), " ", QuoteBytes(publish.topic), " ", size,
       size == 1 ? " byte" : " bytes");
 }
 
@@ -142,12 +141,6 @@ std::string Words(const Notice<kType>& notice) {
 std::string Describe(const Packet& packet) {
   return std::string(NameOf(TypeOf(packet))) +
          std::visit([](const auto& typed) { return Words(typed); }, packet);
-}
-
-std::string Quote(std::string_view text) {
-  const std::string_view shown = text.substr(0, kLongestText);
-  return absl::StrCat("\"", absl::CHexEscape({shown.data(), shown.size()}), "\"",
-                      shown.size() < text.size() ? "..." : "");
 }
 
 }  // namespace dejanet::mqtt

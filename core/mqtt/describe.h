@@ -15,9 +15,6 @@ namespace dejanet::mqtt {
 // Passwords and payloads are never shown.
 std::string Describe(const Packet& packet);
 
-// A peer's text in quotes, escaped to printable ASCII, and cut if it is long.
-std::string Quote(std::string_view text);
-
 }  // namespace dejanet::mqtt
 
 #endif  // DEJANET_CORE_MQTT_DESCRIBE_H_

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "dejanet/core/base/check.h"
 #include "dejanet/core/base/error.h"
+#include "dejanet/core/base/quote.h"
 #include "dejanet/harness/registry.h"
 #include "dejanet/os/text.h"
 

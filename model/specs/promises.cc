@@ -22,11 +22,11 @@ BackoffPromise CurveOf(const mqtt::BackoffOptions& options) {
           .jitter_below_percent = options.jitter ? 50U : 0U};
 }
 
-BrokerPromise PromiseOf(const mqtt::BrokerSettings& settings) {
-  return {.conduct = Conduct::kDejanet,
-          .durability = settings.persistence ? Durability::kBeforeAcknowledging : Durability::kNone,
-          .window = WindowOf(settings),
-          .max_payload_size = static_cast<uint32_t>(settings.message_size_limit)};
+BrokerPromise PromiseOf(const mqtt::BrokerSettings& settings, BrokerPromise promise) {
+  promise.durability = settings.persistence ? Durability::kBeforeAcknowledging : Durability::kNone;
+  promise.window = WindowOf(settings);
+  promise.max_payload_size = static_cast<uint32_t>(settings.message_size_limit);
+  return promise;
 }
 
 LimitsPromise LimitsOf(const mqtt::BrokerSettings& settings,

@@ -20,7 +20,9 @@ WindowPromise WindowOf(const Settings& settings) {
 }
 
 BackoffPromise CurveOf(const mqtt::BackoffOptions& options);
-BrokerPromise PromiseOf(const mqtt::BrokerSettings& settings);
+// `promise`, with the limits and the durability that the settings ask for.
+BrokerPromise PromiseOf(const mqtt::BrokerSettings& settings,
+                        BrokerPromise promise = {.conduct = Conduct::kDejanet});
 // Leaves `zone`, the zone's number, to the caller.
 LimitsPromise LimitsOf(const mqtt::BrokerSettings& settings,
                        const mqtt::ListenerSettings& listener);

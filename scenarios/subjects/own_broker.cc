@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "dejanet/core/base/quote.h"
 #include "dejanet/core/broker/broker.h"
-#include "dejanet/core/mqtt/describe.h"
 #include "dejanet/model/specs/promises.h"
 #include "dejanet/scenarios/subjects/promises.h"
 #include "dejanet/scenarios/subjects/waits.h"
@@ -169,10 +169,7 @@ void BrokerNode::ApplySettings() {
 }
 
 void BrokerNode::DeclarePromises() {
-  const BrokerPromise asked = specs::PromiseOf(settings_);
-  promise_.durability = asked.durability;
-  promise_.window = asked.window;
-  testbed_->judge().AddBroker(*node_, promise_, PortsOf(settings_));
+  testbed_->judge().AddBroker(*node_, specs::PromiseOf(settings_, promise_), PortsOf(settings_));
 }
 
 void BrokerNode::DeclareLimits() {
@@ -206,7 +203,7 @@ uint64_t BrokerNode::UnreadBacklog() const {
 }
 
 std::string_view BrokerNode::LastWarning(std::string_view client_id) const {
-  auto found = warnings_.find(ClientNamedIn("client " + mqtt::Quote(client_id)));
+  auto found = warnings_.find(ClientNamedIn("client " + QuoteBytes(client_id)));
   if (found == warnings_.end()) found = warnings_.find("");
   return found == warnings_.end() ? std::string_view() : found->second;
 }

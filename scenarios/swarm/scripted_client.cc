@@ -51,7 +51,11 @@ class ScriptedClient final : public ScriptedPeer {
     set_version(options_.version);
     const Result<Connection*> connection = loop().Connect(host_, options_.port, *this);
     if (connection.ok()) Adopt(**connection);
-    connection.ok() ? loop().CancelTimer(timer_) : OnLost();
+    if (connection.ok()) {
+      loop().CancelTimer(timer_);
+    } else {
+      OnLost();
+    }
   }
 
   void SetTimer(Duration period, TimerMode mode, Callback callback) {

@@ -82,7 +82,11 @@ void ScriptedPeer::Adopt(Connection& connection) {
 void ScriptedPeer::HangUp() {
   if (connection_ == nullptr) return;
   // A connection that is still being made has nothing to drain.
-  connection_->lifecycle().MayWrite() ? connection_->Drain() : connection_->Close();
+  if (connection_->lifecycle().MayWrite()) {
+    connection_->Drain();
+  } else {
+    connection_->Close();
+  }
   Lose();
 }
 
@@ -111,7 +115,11 @@ void ScriptedPeer::Establish(bool session_present, const Limits& own, mqtt::Prop
   link_.alias_maximum = properties.Number(kTopicAliasMaximum).value_or(0);
   link_.maximum_qos = properties.Number(kMaximumQos).value_or(2);
   link_.retain_available = properties.Number(kRetainAvailable) != 0U;
-  session_present ? witness_->Reached(Corner::kSessionResumed) : ForgetSession();
+  if (session_present) {
+    witness_->Reached(Corner::kSessionResumed);
+  } else {
+    ForgetSession();
+  }
   if (link_.own_window != 0 && withheld_when_lost_ > link_.own_window) {
     witness_->Reached(Corner::kResumedIntoSmallerWindow);
   }
@@ -198,7 +206,11 @@ void ScriptedPeer::OnPublish(const mqtt::Publish& publish) {
 }
 
 void ScriptedPeer::OnPubrec(const mqtt::Pubrec& pubrec) {
-  IsFailure(pubrec.reason) ? Finish(pubrec.packet_id) : Owe(PacketType::kPubrel, pubrec.packet_id);
+  if (IsFailure(pubrec.reason)) {
+    Finish(pubrec.packet_id);
+  } else {
+    Owe(PacketType::kPubrel, pubrec.packet_id);
+  }
 }
 
 void ScriptedPeer::Finish(uint16_t id) {
@@ -255,7 +267,11 @@ bool ScriptedPeer::HasRoom() const {
 uint16_t ScriptedPeer::NextId() {
   if (habits_.reuses_ids) last_id_ = 0;
   do {
-    habits_.reuses_ids ? --last_id_ : ++last_id_;
+    if (habits_.reuses_ids) {
+      --last_id_;
+    } else {
+      ++last_id_;
+    }
   } while (last_id_ == 0 || std::ranges::count(inflight_, last_id_, &Outgoing::id) > 0 ||
            std::ranges::count(link_.requests, last_id_) > 0);
   return last_id_;

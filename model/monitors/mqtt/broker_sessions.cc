@@ -4,7 +4,7 @@
 #include <chrono>
 #include <utility>
 
-#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/core/base/quote.h"
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/rules.h"
 #include "dejanet/model/monitors/mqtt/sessions.h"
@@ -134,7 +134,7 @@ void SessionCheck::NoteAssignedId(const Link& broker, const mqtt::Connack& conna
     assigned_key_ = key;
     table.by_assigned_key_[key] = broker.socket.connection.session();
   } else if (other->state.held() && !other->state.MayHaveExpired(broker.now)) {
-    broker.Broken(kAssignedIdWrong, "assigned the id ", mqtt::Quote(id),
+    broker.Broken(kAssignedIdWrong, "assigned the id ", QuoteBytes(id),
                   ", which another session has");
   }
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "dejanet/core/base/quote.h"
 #include "dejanet/core/mqtt/describe.h"
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/forwarding.h"
@@ -41,7 +42,7 @@ void JudgeDollarTopic(const Link& broker, std::string_view topic) {
       broker.session.subscriptions.MayMatchDollarTopic(broker, topic)) {
     return;
   }
-  broker.Broken(kDollarTopicMatched, "sent a message on ", mqtt::Quote(topic), broker.Peer("to"),
+  broker.Broken(kDollarTopicMatched, "sent a message on ", QuoteBytes(topic), broker.Peer("to"),
                 ", which has no filter for it that begins with $");
 }
 
@@ -216,7 +217,7 @@ uint32_t DeliveryCheck::PassOn(const Link& link, const mqtt::Publish& publish, u
   const Ledger::Outcome outcome = outbox.TakeAt(messages, entry);
   if (outcome != Ledger::Outcome::kPermitted) {
     ReportOutcome(link, outcome,
-                  "sent a message on " + mqtt::Quote(publish.topic) + link.Peer("to"));
+                  "sent a message on " + QuoteBytes(publish.topic) + link.Peer("to"));
   }
   return static_cast<uint32_t>(stream);
 }
@@ -228,7 +229,7 @@ void DeliveryCheck::Dropped(const Context& broker, Session& session, uint64_t ke
   if (queue_full && countable && broker.promises(Promise::kReportsDrops) &&
       !QueueMayBeFull(broker, session)) {
     broker.Broken(
-        kNeedlessDrop, "dropped a message for client ", mqtt::Quote(session.state.client_id()),
+        kNeedlessDrop, "dropped a message for client ", QuoteBytes(session.state.client_id()),
         " as if its queue were full, but it holds at most ", LongestBacklog(broker, session),
         " and max_queued_messages is ", broker.party.promise.window.max_queued_messages);
   }

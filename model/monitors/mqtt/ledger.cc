@@ -4,6 +4,7 @@
 #include <new>
 #include <utility>
 
+#include "dejanet/core/base/quote.h"
 #include "dejanet/core/mqtt/describe.h"
 #include "dejanet/core/mqtt/topic.h"
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
@@ -13,7 +14,7 @@ namespace dejanet::shadow {
 
 std::string Excerpt::Quoted() const {
   const bool cut = size_ > sizeof(start_);
-  return mqtt::Quote({start_, size_ - size_t{cut}}) + (cut ? "..." : "");
+  return QuoteBytes({start_, size_ - size_t{cut}}) + (cut ? "..." : "");
 }
 
 bool Excerpt::MayMatch(std::string_view filter) const {

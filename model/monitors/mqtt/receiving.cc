@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "dejanet/core/base/quote.h"
 #include "dejanet/core/mqtt/describe.h"
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/forwarding.h"
@@ -332,7 +333,7 @@ void ReceiverCheck::AnswerWritten(const Link& link, const Answer& answer) {
 void ReceiverCheck::MessageDelivered(const Context& client, std::string_view topic, uint64_t key) {
   const Ledger::Outcome outcome = inbox_.Mutable().Take(client.world.messages, key);
   if (outcome == Ledger::Outcome::kPermitted) return;
-  ReportOutcome(client, outcome, "gave its application a message on " + mqtt::Quote(topic));
+  ReportOutcome(client, outcome, "gave its application a message on " + QuoteBytes(topic));
 }
 
 void ReceiverCheck::Detach(const Link& link) {

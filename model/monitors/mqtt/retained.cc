@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/core/base/quote.h"
 #include "dejanet/core/mqtt/topic.h"
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/rules.h"
@@ -205,7 +205,7 @@ bool RetainedCheck::AccountsFor(const Link& broker, const mqtt::Publish& publish
   const bool from_store =
       broker.party.promise.durability != Durability::kNone && !by_name_.contains(publish.topic);
   if (!from_store && !session.outbox.has_allowance() && !publish.dup && broker.current()) {
-    broker.Broken(kRetainedUnexpected, "sent a retained message on ", mqtt::Quote(publish.topic),
+    broker.Broken(kRetainedUnexpected, "sent a retained message on ", QuoteBytes(publish.topic),
                   broker.Peer("to"), " that was replaced, deleted, sent already or not asked for");
   }
   return true;

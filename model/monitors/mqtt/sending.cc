@@ -4,7 +4,7 @@
 #include <chrono>
 #include <utility>
 
-#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/core/base/quote.h"
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/rules.h"
 #include "dejanet/model/monitors/mqtt/world.h"
@@ -235,7 +235,7 @@ void SenderCheck::PublishCompleted(const Context& client, std::string_view topic
     may_be_acknowledged |= !socket.sender.early_acks_->empty() || !socket.quota.window_known();
   }
   if (may_be_acknowledged) return PublishFailed(client, key);
-  client.Broken(kCompletedUnacknowledged, "reported its publish on ", mqtt::Quote(topic),
+  client.Broken(kCompletedUnacknowledged, "reported its publish on ", QuoteBytes(topic),
                 " as complete before it had read an acknowledgement");
 }
 

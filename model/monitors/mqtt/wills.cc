@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/core/base/quote.h"
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/forwarding.h"
 #include "dejanet/model/monitors/mqtt/rules.h"
@@ -220,7 +220,7 @@ void WillCheck::PublishEarly(const Link& broker, Group& group, std::string_view 
     if (will.socket == kNone || will.origin == Origin::kTakeoverWill) ending.push_back(index);
   }
   if (possible.empty()) {
-    broker.Broken(kWillTooEarly, "sent a will on ", mqtt::Quote(topic), broker.Peer("to"),
+    broker.Broken(kWillTooEarly, "sent a will on ", QuoteBytes(topic), broker.Peer("to"),
                   " before its delay of ", wills_[group.live[0]].delay, " had passed");
   }
   // Which one it was does not matter if a displaced connection's is owed anyway.
@@ -251,7 +251,7 @@ bool WillCheck::AccountsFor(const Link& broker, const mqtt::Publish& publish, ui
       publish.dup || publish.retain || outbox.has_allowance() || !broker.current();
   if (!group->unrestricted && entry == kNone && !may_be_old) {
     if (group->live.empty()) {
-      broker.Broken(kWillUnwarranted, "sent a will on ", mqtt::Quote(publish.topic),
+      broker.Broken(kWillUnwarranted, "sent a will on ", QuoteBytes(publish.topic),
                     broker.Peer("to"), " that had been discarded, or sent already");
       group->unrestricted = true;
     } else {
@@ -303,7 +303,7 @@ void WillDeadline::Judge(const Link& broker, const mqtt::Publish& publish, uint6
       broker.world.messages[outbox.entries()[entry].message].ambiguous) {
     return;
   }
-  broker.Broken(kWillLate, "sent a will on ", mqtt::Quote(publish.topic), broker.Peer("to"),
+  broker.Broken(kWillLate, "sent a will on ", QuoteBytes(publish.topic), broker.Peer("to"),
                 " at least ", broker.now - due, " after it was due");
 }
 

@@ -1,6 +1,6 @@
 #include "dejanet/model/monitors/mqtt/world.h"
 
-#include "dejanet/core/mqtt/describe.h"
+#include "dejanet/core/base/quote.h"
 
 namespace dejanet::shadow {
 namespace {
@@ -92,7 +92,7 @@ void World::Encode(StateEncoder& out) const {
 std::string Context::PeerOn(const Socket& socket, const char* preposition) const {
   if (!party.is_broker() || !socket.connection.has_session()) return "";
   const Session& session = world.sessions[socket.connection.session()];
-  return std::string(" ") + preposition + " client " + mqtt::Quote(session.state.client_id());
+  return std::string(" ") + preposition + " client " + QuoteBytes(session.state.client_id());
 }
 
 }  // namespace dejanet::shadow
