@@ -192,6 +192,7 @@ Habits Parts::DrawHabits() const {
   habits.omits_dup = Flip("omits-dup", With(kOddities, {1, 3}));
   habits.reuses_ids = Flip("reuses-ids", With(kOddities, {1, 3}));
   habits.ignores_limits = Flip("ignores-limits", With(kIllegal, {1, 2}));
+  habits.keeps_aliases = Has(kAliases) && Flip("keeps-aliases", With(kIllegal, {1, 2}));
   return habits;
 }
 

@@ -89,6 +89,7 @@ void ScriptedPeer::HangUp() {
 void ScriptedPeer::Lose() {
   if (std::exchange(connection_, nullptr) == nullptr) return;
   if (link_.established) withheld_when_lost_ = link_.owed.size();
+  if (habits_.keeps_aliases && !link_.aliases.empty()) old_aliases_ = std::move(link_.aliases);
   link_ = {};
   for (Outgoing& outgoing : inflight_) outgoing.sent_here = false;
   OnLost();
@@ -116,6 +117,10 @@ void ScriptedPeer::Establish(bool session_present, const Limits& own, mqtt::Prop
     witness_->Reached(Corner::kResumedIntoSmallerWindow);
   }
   if (habits_.deaf) connection_->SetFull(true);
+  if (habits_.keeps_aliases && !old_aliases_.empty()) {
+    link_.aliases = std::exchange(old_aliases_, {});
+    link_.misbehaved = true;
+  }
 }
 
 void ScriptedPeer::ForgetSession() {

@@ -119,6 +119,7 @@ class ScriptedPeer : public Peer, protected Handler {
   std::vector<Action> agenda_;  // Each Publish here is one message.
   std::vector<Outgoing> inflight_;
   std::optional<Misbehave> stray_opening_;
+  std::map<uint16_t, std::string> old_aliases_;
   size_t withheld_when_lost_ = 0;
   uint16_t last_id_ = 0;
   bool cooperating_ = false;

@@ -80,6 +80,7 @@ class Line {
         .If(habits.pipelines, "does not wait for CONNACK")
         .If(habits.omits_dup, "resends without DUP")
         .If(habits.reuses_ids, "reuses packet ids")
+        .If(habits.keeps_aliases, "keeps old aliases")
         .If(habits.ignores_limits, "ignores its peer's limits");
   }
 

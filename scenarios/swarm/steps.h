@@ -88,6 +88,7 @@ struct Habits {
   bool omits_dup = false;       // On what it resends.
   bool reuses_ids = false;      // It takes the highest free packet id, and not the next.
   bool ignores_limits = false;  // Illegal.
+  bool keeps_aliases = false;   // Illegal. It uses the topic aliases of its earlier connections.
 };
 
 // How the scripted broker answers CONNECT.
