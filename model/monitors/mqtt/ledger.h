@@ -140,11 +140,10 @@ class Ledger {
     // The rest is for a broker.
     bool exact : 1 = false;  // It must go out with this `retain`, `qos` and `identifier`.
     bool retain : 1 = false;
-    bool own : 1 = false;  // Only No Local subscriptions of its publisher match it.
-    bool overlapped : 1 =
-        false;                  // Spare copies follow. Among them all, `qos` and each id must show.
-    bool undercut : 1 = false;  // A spare one has gone out, and left some of that to do.
-    bool fleeting : 1 = false;  // It goes at QoS 0, and binds only while the connection keeps up.
+    bool own : 1 = false;         // Only No Local subscriptions of its publisher match it.
+    bool overlapped : 1 = false;  // Spare copies follow. `qos` and each id must show in one.
+    bool undercut : 1 = false;    // A spare one has gone out, and left some of that undone.
+    bool fleeting : 1 = false;    // At QoS 0: it binds only while the connection keeps up.
     Origin origin = Origin::kPublish;
     mqtt::Qos qos{};
     // Where subscriptions overlap, a set of IdentifierBit(): those that have yet to show, and in a

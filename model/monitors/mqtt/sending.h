@@ -32,8 +32,7 @@ class SenderCheck {
     // Identifiers that the peer answered before their packet was written. Such a packet may be
     // waiting in the party's buffer.
     Lazy<Queue<uint16_t>> early_acks_;
-    uint16_t refused_id_ =
-        0;  // Of the latest PUBREC that reported failure, until it is used again.
+    uint16_t refused_id_ = 0;  // Of the latest failing PUBREC, until it is used again.
     bool may_repeat_ = false;  // A resend on a timer may have crossed its acknowledgement.
   };
 
@@ -98,9 +97,8 @@ class SenderCheck {
     bool overtaken = false;     // By one that should have waited for its resend.
     bool prompted = false;      // The peer has asked for another PUBREL.
     bool misanswered = false;   // An answer that belongs to the other QoS has been read.
-    bool passed_over =
-        false;          // A client has begun a new exchange on this connection, and not resent it.
-    uint8_t skips = 0;  // Connections in a row that ended so. Stops at kMostSkips.
+    bool passed_over = false;   // A client has begun a new exchange here, and not resent it.
+    uint8_t skips = 0;          // Connections in a row that ended so. Stops at kMostSkips.
 
     bool BindsAt(Time horizon) const { return binding && (expires == kNever || expires > horizon); }
     uint32_t lookup_key() const { return id; }
