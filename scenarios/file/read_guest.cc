@@ -113,6 +113,8 @@ guests::BrokerSpec ReadGuestBroker(const Value& command, Table& table, const Gue
     promise.window.max_queued_messages = v->AsNumber(0, UINT32_MAX);
   if (const Value* v = promises.Get("max_queued_bytes"))
     promise.window.max_queued_bytes = v->AsSize(0, INT64_MAX);
+  if (const Value* v = promises.Get("max_payload_size"))
+    promise.max_payload_size = v->AsSize(0, UINT32_MAX);
   if (const Value* v = promises.Get("max_session_expiry"))
     promise.max_session_expiry = v->AsDuration();
   promises.Finish();

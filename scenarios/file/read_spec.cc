@@ -348,15 +348,18 @@ class SpecReader {
     }
   }
 
-  void CheckSuitsNode(const Value& on, const StepSpec& step) const {
+  bool CheckSuitsNode(const Value& on, const StepSpec& step) const {
     const auto check = [&](const auto& adapter) {
-      if (Allows(adapter.capabilities, step.action)) return;
-      on.Fail(std::string("that cannot be done to ") + adapter.kind);
+      const bool allowed = Allows(adapter.capabilities, step.action);
+      if (!allowed) on.Fail(std::string("that cannot be done to ") + adapter.kind);
+      return allowed;
     };
     const uint32_t node = step.on.first;
     if (node < spec_.brokers.size()) return check(AdapterOf(spec_.brokers[node]));
     if (!IsRegistered(node)) return check(AdapterOf(GroupOf(spec_, node), 1));
-    if (!Allows({}, step.action)) on.Fail("only a fault can be done to that node");
+    if (Allows({}, step.action)) return true;
+    on.Fail("only a fault can be done to that node");
+    return false;
   }
 
   void ReadFaults(const Value& value) {
@@ -395,20 +398,13 @@ class SpecReader {
     for (const Name& name : kActionNames) actions.emplace_back(name.text());
     step.action = static_cast<Action>(action->AsOneOf(actions));
     step.on = ReadNodes(*on);
-    CheckSuitsNode(*on, step);
-    const bool on_broker = step.on.first < spec_.brokers.size();
+    if (!CheckSuitsNode(*on, step)) return step;
     if (step.action == Action::kUpdate) {
-      if (on_broker) {
-        ReadUpdate(value, table, step);
-      } else {
-        on->Fail("only a broker takes an update");
-      }
+      ReadUpdate(value, table, step);
       return step;
     }
     if (step.action != Action::kPublish) {
       ReadFaultStep(table, step);
-    } else if (on_broker) {
-      on->Fail("only clients publish");
     } else {
       step.publishing = ReadMessage(table, GroupOf(spec_, step.on.first));
       CountMessages(value, step.publishing, at, step.on.count);

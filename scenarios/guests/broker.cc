@@ -109,6 +109,7 @@ BrokerPromise PromiseFor(const BrokerSpec& spec, const mqtt::BrokerSettings& set
   BrokerPromise promise = spec.promise;
   if (!TakesSettings(spec)) return promise;
   promise.window = specs::WindowOf(settings);
+  promise.max_payload_size = specs::PromiseOf(settings).max_payload_size;
   if (!settings.persistence) promise.durability = Durability::kNone;
   return promise;
 }

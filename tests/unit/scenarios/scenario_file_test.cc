@@ -86,8 +86,10 @@ TEST(ScenarioErrors, NameTheLineAndTheCause) {
       {"[faults]\ncrash = ['hob']",
        R"(5: crash: no node or group is named "hob"; did you mean "h)"},
       {"[[step]]\nat = '1s'\ndo = 'crash'\non = 'hub'", R"(4: step: the key "for" is missing)"},
-      {"[[step]]\nat = '1s'\ndo = 'update'\non = 'dev'", "7: on: only a broker takes an update"},
-      {"[[step]]\nat = '1s'\ndo = 'publish'\non = 'hub'", "7: on: only clients publish"},
+      {"[[step]]\nat = '1s'\ndo = 'update'\non = 'dev'",
+       "7: on: that cannot be done to dejanet's client"},
+      {"[[step]]\nat = '1s'\ndo = 'publish'\non = 'hub'",
+       "7: on: that cannot be done to dejanet's broker"},
       {"[[step]]\nat = '1s'\ndo = 'rest'\non = 'hub'", R"(6: do: unknown value "rest"; did you)"},
       {R"("\u001b[2J" = 1)", R"(4: unknown key "\x1b[2J")"},
   };
