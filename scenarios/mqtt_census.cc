@@ -115,8 +115,8 @@ void MqttCensus::OnBytes(const TraceEvent& event, Stream& stream, End& end) {
   }
 }
 
-void MqttCensus::OnClientPacket(Stream& stream, End& end, PacketType type,
-                                std::string_view packet) {
+inline void MqttCensus::OnClientPacket(Stream& stream, End& end, PacketType type,
+                                       std::string_view packet) {
   if (end.stage == End::Stage::kBeforeConnect) return OnConnect(stream, end, packet);
   const bool at_client = &end == &stream.client;
   const bool counts = at_client || stream.client.stage != End::Stage::kReadable;
@@ -127,8 +127,8 @@ void MqttCensus::OnClientPacket(Stream& stream, End& end, PacketType type,
   if (at_client && !end.published) end.published = parties_[end.node].published = true;
 }
 
-void MqttCensus::OnBrokerPacket(Stream& stream, End& end, PacketType type,
-                                std::string_view packet) {
+inline void MqttCensus::OnBrokerPacket(Stream& stream, End& end, PacketType type,
+                                       std::string_view packet) {
   if (end.stage != End::Stage::kReadable) return;
   if (type == PacketType::kConnack) return OnConnack(stream, end, packet);
   if (type != PacketType::kPublish) return;

@@ -36,7 +36,13 @@ class MqttCensus {
 
   // For each kConnect and kAccept. `judged` says that this end is a judged node's, on its port.
   void OnOpening(const TraceEvent& event, bool judged);
-  // For every other event.
+  // OnEvent() is coming. In a large fleet the stream's record is not in the cache.
+  void Expect(const TraceEvent& event) const {
+    if (!event.initiator || event.stream >= streams_.size()) return;
+    __builtin_prefetch(&streams_[event.stream].client);
+    __builtin_prefetch(&streams_[event.stream].client.stage);
+  }
+  // For every event but an opening.
   void OnEvent(const TraceEvent& event) {
     using enum TraceEvent::Kind;
     const bool is_of_bytes = event.kind == kRead || event.kind == kWrite ||

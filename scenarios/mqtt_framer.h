@@ -20,18 +20,16 @@ class MqttFramer {
   // in `wanted`, an mqtt::SetOf() types, when it began.
   template <class Handler>
   void Feed(std::string_view bytes, uint32_t wanted, Handler handle) {
-    while (!bytes.empty() && stage_ != Stage::kLost) {
-      const std::string_view piece = bytes.substr(0, Advance(bytes, wanted));
-      bytes.remove_prefix(piece.size());
-      if (stage_ != Stage::kBetween) {
-        if (keeps_) Keep(piece);
-      } else if (kept_ == nullptr) {
-        handle(type_, keeps_ ? piece : std::string_view());
-      } else {
-        const std::unique_ptr<std::string> start = std::move(kept_);
-        handle(type_, std::string_view(start->append(piece)));
-      }
+    // Most packets come whole, with a length of one byte.
+    while (stage_ == Stage::kBetween && bytes.size() >= 2) {
+      const size_t length = static_cast<uint8_t>(bytes[1]);
+      if (length >= 0x80 || length + 2 > bytes.size()) break;
+      const auto type = static_cast<mqtt::PacketType>(static_cast<uint8_t>(bytes[0]) >> 4);
+      handle(type,
+             std::string_view(bytes.data(), (wanted & mqtt::SetOf(type)) != 0 ? length + 2 : 0));
+      bytes.remove_prefix(length + 2);
     }
+    if (!bytes.empty()) FeedPieces(bytes, wanted, handle);
   }
 
   // Returns the mqtt::SetOf() packets that end within `bytes`.
@@ -52,6 +50,22 @@ class MqttFramer {
  private:
   enum class Stage : uint8_t { kBetween, kLength, kBody, kLost };
   static constexpr uint8_t kMostLengthBits = 28;
+
+  template <class Handler>
+  [[gnu::noinline]] void FeedPieces(std::string_view bytes, uint32_t wanted, Handler handle) {
+    while (!bytes.empty() && stage_ != Stage::kLost) {
+      const std::string_view piece = bytes.substr(0, Advance(bytes, wanted));
+      bytes.remove_prefix(piece.size());
+      if (stage_ != Stage::kBetween) {
+        if (keeps_) Keep(piece);
+      } else if (kept_ == nullptr) {
+        handle(type_, keeps_ ? piece : std::string_view());
+      } else {
+        const std::unique_ptr<std::string> start = std::move(kept_);
+        handle(type_, std::string_view(start->append(piece)));
+      }
+    }
+  }
 
   // Returns how many of the bytes belong to the current packet.
   size_t Advance(std::string_view bytes, uint32_t wanted) {

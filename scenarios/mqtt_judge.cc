@@ -39,12 +39,13 @@ void MqttJudge::AddClient(Node& node, const ClientPromise& promise, uint16_t por
 }
 
 void MqttJudge::OnTrace(Time /*now*/, const TraceEvent& event) {
+  census_.Expect(event);
+  judge_.OnEvent(event);
   if (event.kind == TraceEvent::Kind::kConnect || event.kind == TraceEvent::Kind::kAccept) {
     census_.OnOpening(event, judge_.JudgesEnd(event));
   } else {
     census_.OnEvent(event);
   }
-  judge_.OnEvent(event);
 }
 
 Time MqttJudge::ClockOf(NodeIndex node) { return sim_->node(node).Now(); }

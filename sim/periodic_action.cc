@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "dejanet/sim/prefetch.h"
 #include "dejanet/sim/sim.h"
 
 namespace dejanet {
 
-PeriodicAction::PeriodicAction(Node& node, Duration delay, Duration every, uint64_t count)
-    : node_(&node), every_(every), count_(count) {
+PeriodicAction::PeriodicAction(Node& node, Duration delay, Duration every, uint64_t count,
+                               const void* user)
+    : node_(&node), user_(user), every_(every), count_(count) {
   const __int128 length = __int128{every.count()} * (count - 1) + delay.count();
   node.sim().engine().BeginWork(
       Duration(static_cast<int64_t>(std::min<__int128>(length, kForever.count()))));
@@ -26,6 +28,9 @@ void PeriodicAction::OnDue() {
   node_->sim().engine().EndWork();
 }
 
-void PeriodicAction::Prefetch(int hops) const { node_->Prefetch(hops); }
+void PeriodicAction::Prefetch(int hops) const {
+  node_->Prefetch(hops);
+  if (hops == 0) PrefetchBytes(user_, 96);
+}
 
 }  // namespace dejanet

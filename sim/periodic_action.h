@@ -14,8 +14,9 @@ namespace dejanet {
 // Make it with sim.Make(). The run is not idle until the last action has run.
 class PeriodicAction : private Schedulable {
  protected:
-  // `count` is at least one. The first is due after `delay`.
-  PeriodicAction(Node& node, Duration delay, Duration every, uint64_t count);
+  // `count` is at least one. The first is due after `delay`. `user` is an object that each action
+  // reads, which is fetched along with the node.
+  PeriodicAction(Node& node, Duration delay, Duration every, uint64_t count, const void* user);
   ~PeriodicAction() = default;
 
   // Runs outside the node's own code. `index` counts from zero.
@@ -27,6 +28,7 @@ class PeriodicAction : private Schedulable {
   void Prefetch(int hops) const final;
 
   Node* node_;
+  const void* user_;
   Duration every_;
   uint64_t count_;
   uint64_t done_ = 0;

@@ -22,7 +22,7 @@ constexpr std::array kPublishFailures = {"the broker rejected it", "it expired",
 class ClientMember::Series final : public PeriodicAction {
  public:
   Series(ClientMember& owner, Publishing series)
-      : PeriodicAction(*owner.node_, series.delay, series.every, series.count),
+      : PeriodicAction(*owner.node_, series.delay, series.every, series.count, &owner),
         owner_(&owner),
         series_(std::move(series)) {}
 

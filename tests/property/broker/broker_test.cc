@@ -59,6 +59,20 @@ RC_GTEST_PROP(Subscriptions, MatchAsEachFilterWouldAlone, ()) {
   RC_ASSERT(tree.node_count() == 1U);
 }
 
+RC_GTEST_PROP(TopicTree, FindsEachOfManySiblingsAsTheyComeAndGo, ()) {
+  TopicTree<std::string> tree;
+  std::map<std::string, bool> present;
+  for (int step = 0; step < 200; ++step) {
+    const std::string path = std::to_string(Below(2)) + "/" + std::to_string(Below(40));
+    const NodeId node = tree.FindOrAdd(path);
+    RC_ASSERT(tree[node] == (present[path] ? path : ""));
+    present[path] = Below(3) != 0;
+    tree[node] = present[path] ? path : "";
+    tree.Prune(node);
+    RC_ASSERT(tree.Find(path).has_value() == present[path]);
+  }
+}
+
 RC_GTEST_PROP(RetainedStore, MatchesAsEachTopicWouldAlone, ()) {
   RetainedStore store;
   std::map<std::string, bool> naive;

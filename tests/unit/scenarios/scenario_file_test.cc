@@ -358,5 +358,15 @@ TEST(Examples, TheStormFailsUntilItsDevicesBackOff) {
   }
 }
 
+TEST(ScenarioFile, LetsAGuestMakeTheNamedPromisesOfItsRole) {
+  const std::string broker = "[broker.b]\ncommand = ['sleep']\npromise.named = ";
+  const auto loaded = Load(broker + "['orderly-takeover', 'precise-timers']\n[clients.c]\n");
+  ASSERT_TRUE(loaded.ok()) << loaded.status();
+  EXPECT_EQ(AdapterOf(loaded->spec->brokers.front()).promise.promises.bits(),
+            Promises({Promise::kOrderlyTakeover, Promise::kPreciseTimers}).bits());
+  EXPECT_THAT(ErrorOf(Load(broker + "['pings-every-interval']\n[clients.c]\n")),
+              testing::HasSubstr("s.toml:3: named"));
+}
+
 }  // namespace
 }  // namespace dejanet
