@@ -31,7 +31,7 @@ void FleetBroker::Start() const { broker_->Start(); }
 void FleetBroker::Restart() const { broker_->Restart(); }
 
 void FleetBroker::SetCertificate(const CertificateSpec& certificate) const {
-  subject().SetCertificate(certificate);
+  broker_->SetCertificate(certificate);
 }
 
 void FleetBroker::OnStateChange(std::function<void()> callback) const {

@@ -61,6 +61,11 @@ void BrokerMember::Restart() {
   subject_->Start();
 }
 
+void BrokerMember::SetCertificate(const CertificateSpec& certificate) {
+  if (!capabilities_.takes_updates) return testbed_->Misuse(node(), "it takes no certificate");
+  subject_->SetCertificate(certificate);
+}
+
 void BrokerMember::OnRefused() {
   ++stats_.refusals;
   if (on_change_) on_change_();

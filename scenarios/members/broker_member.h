@@ -24,6 +24,8 @@ class BrokerMember final : private BrokerObserver {
   void Start();
   void Restart();
 
+  void SetCertificate(const CertificateSpec& certificate);
+
   BrokerSubject& subject() const { return *subject_; }
   Node& node() const { return subject_->node(); }
   const BrokerSettings& settings() const { return settings_; }

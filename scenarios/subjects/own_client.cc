@@ -90,8 +90,8 @@ class ClientNode final : public ClientSubject {
       const auto queued = static_cast<int64_t>(process_->machine().outbound().queued());
       return std::vector<Gauge>{{kQueuePlot, "", queued}};
     });
-    ConnectIfWanted();
     observer_->OnBoot(node, *process_);
+    ConnectIfWanted();
   }
 
   void OpenJournal() {

@@ -38,6 +38,8 @@ class TaskSubject final : public Interface {
     if (!running_ || !node_->up()) return;
     node_->Crash();
     node_->Boot();
+    // From the node's own code, the crash has to wait for the poll to end.
+    if (!node_->up()) node_->sim().After(Duration::zero(), [this] { node_->Boot(); });
   }
 
  private:

@@ -173,10 +173,12 @@ RC_GTEST_PROP(OutboundWindow, AgreesWithItsModelAndLeaksNoSlot, ()) {
       pair.Ack(static_cast<size_t>(Pick(0, 99)) % pair.flight.size());
     RC_ASSERT(pair.real.inflight() == pair.Used());
   }
-  if (while (!pair.flight.empty() || !pair.queue.empty()) pair.flight.empty()) {
-    pair.Pull();
-  } else {
-    pair.Ack(0);
+  while (!pair.flight.empty() || !pair.queue.empty()) {
+    if (pair.flight.empty()) {
+      pair.Pull();
+    } else {
+      pair.Ack(0);
+    }
   }
   RC_ASSERT(pair.real.empty() && pair.real.inflight() == 0U);
 }

@@ -122,7 +122,8 @@ TEST(FirmwareScenario, NamesMistakes) {
            {board + "keepalive = '1s'", "keepalive"},
            {board + "expect.exactly_once_at = 'hub'", "one client that is not firmware"},
            {board + "[[step]]\nat = '1s'\ndo = 'stop'\non = 's'", "cannot be done to firmware"},
-           {board + "[[step]]\nat = '1s'\ndo = 'watchdog-reset'\non = 'hub'", "needs firmware"}}) {
+           {board + "[[step]]\nat = '1s'\ndo = 'watchdog-reset'\non = 'hub'",
+            "done to dejanet's broker"}}) {
     EXPECT_THAT(std::string(Load(keys).status().message()), HasSubstr(message));
   }
 }

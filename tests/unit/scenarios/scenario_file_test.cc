@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "dejanet/scenarios/disk_files.h"
+#include "dejanet/scenarios/file/spec.h"
 #include "dejanet/sim/drivers/run.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"

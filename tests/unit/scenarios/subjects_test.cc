@@ -126,5 +126,19 @@ TEST_F(SubjectsTest, AnUpdateToABrokerThatTakesNoneIsMisuse) {
   EXPECT_EQ(sim_.violation().value_or(Violation()).detail, "broker: it takes no updates");
 }
 
+TEST_F(SubjectsTest, ACertificateForABrokerThatTakesNoneIsMisuse) {
+  fleet_.AddBroker("broker", {}, TaskBroker(BrokerWith({}))).SetCertificate({});
+  EXPECT_EQ(RuleOf(sim_), "misuse");
+}
+
+TEST_F(SubjectsTest, ATaskThatStopsItselfCanBeStartedAgain) {
+  int boots = 0;
+  const FleetClient task = fleet_.AddClient("task", {}, TaskClient([&](Node&) { ++boots; }));
+  ASSERT_TRUE(task.node().loop().AddTimer(1s, {}, [&task] { task.Stop(); }).ok());
+  sim_.RunFor(1min);
+  task.Start();
+  EXPECT_EQ(boots, 2);
+}
+
 }  // namespace
 }  // namespace dejanet
