@@ -157,6 +157,13 @@ void Ledger::WaiveRetained() {
   WaiveIf([](const Entry& entry) { return entry.terms.origin == Origin::kRetained; });
 }
 
+void Ledger::ReleaseFleeting() {
+  for (size_t i = waived_; i < entries_.size(); ++i) {
+    Terms& terms = entries_[i].terms;
+    if (terms.fleeting) terms.binding = terms.fleeting = false;
+  }
+}
+
 void Ledger::Clear(MessageTable& table) {
   entries_.ForEach([&](const Entry& entry) { table.Release(entry.message); });
   *this = Ledger();

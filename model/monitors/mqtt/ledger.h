@@ -201,6 +201,8 @@ class Ledger {
     }
   }
   void WaiveRetained();
+  // The fleeting ones may be lost, but are still held to their form if they go out.
+  void ReleaseFleeting();
   void Clear(MessageTable& table);
 
   // How many of the first `limit` entries must be passed on, leaving out those that may have

@@ -45,8 +45,7 @@ void Qos0Check::Accepted(const Link& broker, bool session_present) {
 
 void Qos0Check::Interrupted(Ledger& outbox) {
   reachable_since_ = kNever;
-  if (!std::exchange(has_owed_, false)) return;
-  outbox.WaiveIf([](const Ledger::Entry& entry) { return entry.terms.fleeting; });
+  if (std::exchange(has_owed_, false)) outbox.ReleaseFleeting();
 }
 
 bool Qos0Check::Owe(const Context& broker, const Session& session, const Message& message,

@@ -42,6 +42,20 @@ TEST_F(Qos0, MayBeLostWithTheSubscribersConnection) {
   EXPECT_EQ(FoundOnSettling(), "qos0-lost");
 }
 
+TEST_F(Qos0, IsHeldToItsFormEvenOnceItMayBeLost) {
+  for (const auto& [retain, finding] :
+       {std::pair{false, ""}, std::pair{true, "retain-flag-wrong"}}) {
+    Start();
+    Receive(0, "a");
+    Close(kSubscriber);
+    Connect(kSubscriber, "subscriber", {.resumes = true});
+    mqtt::Publish copy = Message(0, 0, "a");
+    copy.retain = retain;
+    Write(kSubscriber, copy);
+    EXPECT_EQ(Found(), finding);
+  }
+}
+
 TEST_F(Qos0, MayBeLostWithThePublishersConnectionIfThatEndsAtOnce) {
   for (const auto& [lasts, finding] : {std::pair{0s, ""}, std::pair{10s, "qos0-lost"}}) {
     Start();
