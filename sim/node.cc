@@ -23,6 +23,12 @@ bool Node::stalled() const { return world_->now() < stalled_until_ || !deferred_
 
 Hardware* Node::hardware() const { return machine_ != nullptr ? machine_->hardware() : nullptr; }
 
+void Node::Blame(std::string_view rule, std::string_view deed) {
+  const std::string subject(name());
+  sim_->Fail(
+      {.rule = std::string(rule), .detail = subject + " " + std::string(deed), .subject = subject});
+}
+
 void Node::Note(std::string_view text) {
   world_->trace().Add({.kind = EventKind::kNote, .node = index(), .bytes = text});
 }

@@ -86,6 +86,8 @@ class Node final : private Schedulable {
 
   // Puts a line on the timeline.
   void Note(std::string_view text);
+  // As Sim::Fail(), with this node as the subject. `deed` follows its name in a sentence.
+  void Blame(std::string_view rule, std::string_view deed);
   // Holds until the node crashes. Only a report calls `read`, which must change nothing.
   void SetGauges(std::function<std::vector<Gauge>()> read) { gauges_ = std::move(read); }
   std::vector<Gauge> ReadGauges() const { return gauges_ ? gauges_() : std::vector<Gauge>(); }

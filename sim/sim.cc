@@ -66,11 +66,21 @@ bool Sim::BeginStep(const Node& node, Name kind) {
   return true;
 }
 
-void Sim::Fail(std::string_view rule, std::string detail) {
+void Sim::Fail(Violation violation) {
   if (violation_) return;
-  if (std::ranges::count(waived_, rule) > 0)
-    return trace().CountNotJudged(kNoNode, std::string(rule) + " broke, but is waived");
-  violation_ = {std::string(rule), std::move(detail), now()};
+  if (std::ranges::count(waived_, violation.rule) > 0)
+    return trace().CountNotJudged(kNoNode, violation.rule + " broke, but is waived");
+  violation.time = now();
+  violation_ = std::move(violation);
+}
+
+void Sim::Advise(Violation violation) {
+  if (violation_ || std::ranges::count(waived_, violation.rule) > 0 ||
+      std::ranges::count(advice_, violation.rule, &Violation::rule) > 0) {
+    return;
+  }
+  violation.time = now();
+  advice_.push_back(std::move(violation));
 }
 
 void Sim::GiveUp(std::string_view label, std::string detail) {

@@ -91,13 +91,20 @@ class Sim {
   // condition. The name must be a literal.
   void Sometimes(Name name, bool condition) { engine_.Mark(name, condition); }
 
-  // Has Fail() ignore this rule.
+  // Has Fail() and Advise() ignore this rule.
   void Waive(std::string rule) { waived_.push_back(std::move(rule)); }
   // Ends the run as a failure. Only the first call counts.
-  void Fail(std::string_view rule, std::string detail);
+  void Fail(std::string_view rule, std::string detail) {
+    Fail({std::string(rule), std::move(detail)});
+  }
+  void Fail(Violation violation);
+  // Reports a departure from what is only recommended. The run goes on, and may pass. Only the
+  // first call for each rule counts.
+  void Advise(Violation violation);
   // Ends the run with no verdict, because it cannot be simulated. No waiver covers that.
   void GiveUp(std::string_view label, std::string detail);
   const std::optional<Violation>& violation() const { return violation_; }
+  const std::vector<Violation>& advice() const { return advice_; }
 
   // Internal: for drivers, machines and judges.
   Engine& engine() { return engine_; }
@@ -120,6 +127,7 @@ class Sim {
   uint64_t last_spin_events_ = 0;
   Time last_spin_check_ = Time::min();
   std::optional<Violation> violation_;
+  std::vector<Violation> advice_;
   Network network_;
   Faults faults_;
   Duration settle_limit_ = std::chrono::hours(1);

@@ -4,6 +4,7 @@
 #define DEJANET_SIM_VIOLATION_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -27,6 +28,9 @@ struct Violation {
   std::string detail;
   Time time;
   RunOutcome outcome = RunOutcome::kRuleBroken;
+  std::string subject;  // The node at fault, if one is.
+  // Replaces the rule's own statements, as for another version of its standard. It may be empty.
+  std::optional<std::string> statements;
 };
 
 // The rules that the simulator and its drivers enforce themselves.

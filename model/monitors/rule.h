@@ -12,15 +12,23 @@
 namespace dejanet {
 
 struct Rule {
-  std::string_view name;       // Short and stable, such as "window-overrun".
-  std::string_view statement;  // Such as "MQTT-3.3.4-9"; empty for a rule of dejanet's own core.
-  std::string_view summary;    // What must hold, in one sentence.
+  std::string_view name;  // Short and stable, such as "window-overrun".
+  // What a standard demands, such as "MQTT-3.3.4-7, MQTT-3.3.4-9". Empty if none does.
+  std::string_view statement;
+  std::string_view summary;  // What must hold, in one sentence.
 };
 
 class Verdicts {
  public:
   // `detail` says who did what, with the numbers.
   virtual void Broken(const Rule& rule, std::string detail) = 0;
+  // For a monitor that knows the party at fault. `deed` follows its name in a sentence.
+  virtual void Blame(const Rule& rule, std::string_view party, std::string_view deed) {
+    Broken(rule, std::string(party).append(" ").append(deed));
+  }
+  // The same for what is only recommended, or disputed. It fails nothing.
+  virtual void Advise(const Rule& /*rule*/, std::string_view /*party*/, std::string_view /*deed*/) {
+  }
 
  protected:
   ~Verdicts() = default;

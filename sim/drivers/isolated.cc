@@ -151,6 +151,23 @@ Violation OutOfMemory(const char* detail) {
   return {.rule = "out-of-memory", .detail = detail, .outcome = RunOutcome::kOutOfMemory};
 }
 
+void PutViolation(const Violation& violation, process::MessageWriter& out) {
+  out.Put(violation.rule, violation.detail, violation.time, violation.outcome, violation.subject,
+          violation.statements.has_value());
+  if (violation.statements) out.Put(*violation.statements);
+}
+
+Violation TakeViolation(process::MessageReader& in) {
+  Violation violation;
+  violation.rule = in.TakeText();
+  violation.detail = in.TakeText();
+  violation.time = in.Take<Time>();
+  violation.outcome = in.Take<RunOutcome>();
+  violation.subject = in.TakeText();
+  if (in.Take<bool>()) violation.statements = in.TakeText();
+  return violation;
+}
+
 void PutCoverage(const Coverage& coverage, process::MessageWriter& out) {
   out.Put(coverage.enabled_faults, coverage.counts.size());
   for (const auto& [name, count] : coverage.counts) out.Put(name, count);
@@ -279,9 +296,10 @@ process::MessageWriter& PutResult(const RunResult& result, process::MessageWrite
   out.Put(result.peaks.size());
   for (const auto& [image, peak] : result.peaks) out.Put(image, peak);
   PutCoverage(result.coverage, out);
+  out.Put(result.advice.size());
+  for (const Violation& each : result.advice) PutViolation(each, out);
   out.Put(result.violation.has_value());
-  if (const std::optional<Violation>& violation = result.violation)
-    out.Put(violation->rule, violation->detail, violation->time, violation->outcome);
+  if (result.violation) PutViolation(*result.violation, out);
   return out;
 }
 
@@ -297,12 +315,9 @@ RunResult TakeResult(process::MessageReader& in) {
     peak = in.Take<MemoryPeak>();
   }
   result.coverage = TakeCoverage(in);
-  if (!in.Take<bool>()) return result;
-  Violation& violation = result.violation.emplace();
-  violation.rule = in.TakeText();
-  violation.detail = in.TakeText();
-  violation.time = in.Take<Time>();
-  violation.outcome = in.Take<RunOutcome>();
+  result.advice.resize(in.Take<size_t>());
+  for (Violation& each : result.advice) each = TakeViolation(in);
+  if (in.Take<bool>()) result.violation = TakeViolation(in);
   return result;
 }
 

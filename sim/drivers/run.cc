@@ -41,6 +41,7 @@ RunResult RunOnce(const Scenario& scenario, ChoiceSource& source, RunObserver* o
   RunResult result{{sim.trace().hash(), sim.now().time_since_epoch(), sim.engine().struck(),
                     sim.trace().not_judged()},
                    sim.violation()};
+  result.advice = sim.advice();
   result.peaks = sim.engine().ReadPeaks();
   result.coverage = CoverageOf(sim);
   const auto marks = sim.engine().Marks();

@@ -45,6 +45,7 @@ struct RunResult {
   std::vector<Mark> marks;
   Peaks peaks;
   Coverage coverage;
+  std::vector<Violation> advice;
 };
 
 // Follows a run without needing its Sim, which may be in another process.

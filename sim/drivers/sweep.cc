@@ -201,6 +201,22 @@ bool ComesFirst(const Gap& a, const Gap& b) {
   return place(a) < place(b);
 }
 
+// Counts the seed under its rule, and keeps the simplest.
+void Tally(uint64_t seed, const RunSummary& run, const Violation& violation,
+           std::vector<SweepFailure>& by_rule) {
+  const auto known = std::ranges::find_if(by_rule, [&](const SweepFailure& other) {
+    return other.violation.rule == violation.rule && other.violation.outcome == violation.outcome;
+  });
+  SweepFailure failure{.seed = seed,
+                       .violation = violation,
+                       .faults = std::accumulate(run.faults.begin(), run.faults.end(), uint64_t{0}),
+                       .virtual_time = run.virtual_time};
+  if (known == by_rule.end()) return by_rule.push_back(std::move(failure));
+  failure.count = ++known->count;
+  if (std::tie(failure.faults, failure.virtual_time) < std::tie(known->faults, known->virtual_time))
+    *known = std::move(failure);
+}
+
 }  // namespace
 
 void SweepResult::Add(uint64_t seed, const RunResult& run) {
@@ -212,21 +228,8 @@ void SweepResult::Add(uint64_t seed, const RunResult& run) {
   for (const Mark& mark : run.marks) marks[mark.name] |= mark.reached;
   for (const auto& [image, peak] : run.peaks) peaks[image].Raise(peak);
   coverage.Add(run.coverage);
-  if (!run.violation) return;
-  const auto known =
-      std::find_if(failures.begin(), failures.end(), [&](const SweepFailure& failure) {
-        return failure.violation.rule == run.violation->rule &&
-               failure.violation.outcome == run.outcome();
-      });
-  const FaultCounts& struck = run.summary.faults;
-  SweepFailure failure{.seed = seed,
-                       .violation = *run.violation,
-                       .faults = std::accumulate(struck.begin(), struck.end(), uint64_t{0}),
-                       .virtual_time = run.summary.virtual_time};
-  if (known == failures.end()) return failures.push_back(std::move(failure));
-  failure.count = ++known->count;
-  if (std::tie(failure.faults, failure.virtual_time) < std::tie(known->faults, known->virtual_time))
-    *known = std::move(failure);
+  for (const Violation& each : run.advice) Tally(seed, run.summary, each, advice);
+  if (run.violation) Tally(seed, run.summary, *run.violation, failures);
 }
 
 std::vector<std::string> SweepResult::Unreached() const {

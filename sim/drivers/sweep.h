@@ -55,6 +55,7 @@ struct SweepResult {
   Peaks peaks;
   Coverage coverage;
   std::vector<SweepFailure> failures;
+  std::vector<SweepFailure> advice;  // See Sim::Advise().
 
   void Add(uint64_t seed, const RunResult& run);
   std::vector<std::string> Unreached() const;
