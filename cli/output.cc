@@ -12,6 +12,19 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+Json NullIfEmpty(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json JsonOf(const SweepFailure& failure, std::string_view level) {
+  const Violation& violation = failure.violation;
+  return {{"seed", failure.seed},
+          {"rule", violation.rule},
+          {"level", level},
+          {"subject", NullIfEmpty(violation.subject)},
+          {"statements", StatementsOf(violation)},
+          {"detail", violation.detail},
+          {"count", failure.count}};
+}
+
 Json JsonOf(const std::vector<Gap>& gaps) {
   Json list = Json::array();
   for (const Gap& gap : gaps) list.push_back({{"subject", gap.subject}, {"reason", gap.reason}});
@@ -28,9 +41,8 @@ void AddCoverage(const SweepResult& result, const Shortfall& shortfall, Json& js
   json["unjudged"] = Json::array();
   for (const auto& [what, count] : result.coverage.not_judged) {
     const auto& [reason, subject] = what;
-    json["unjudged"].push_back({{"subject", subject.empty() ? Json() : Json(subject)},
-                                {"reason", reason},
-                                {"count", count}});
+    json["unjudged"].push_back(
+        {{"subject", NullIfEmpty(subject)}, {"reason", reason}, {"count", count}});
   }
   json["untested"] = JsonOf(shortfall.untested);
   json["warnings"] = JsonOf(shortfall.warnings);
@@ -71,13 +83,13 @@ void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failure
     json["firmware"][image] = {{"flash", peak.flash}, {"stack", peak.stack}, {"heap", peak.heap}};
   }
   for (const auto& [failure, steps, replay_file] : failures) {
-    json["failures"].push_back({{"seed", failure.seed},
-                                {"rule", failure.violation.rule},
-                                {"detail", failure.violation.detail},
-                                {"count", failure.count},
-                                {"steps", steps},
-                                {"replay_file", replay_file.empty() ? Json() : Json(replay_file)}});
+    Json& row = json["failures"].emplace_back(JsonOf(failure, LevelOf(failure.violation)));
+    row["steps"] = steps;
+    row["replay_file"] = NullIfEmpty(replay_file);
   }
+  json["advice"] = Json::array();
+  for (const SweepFailure& advice : result.advice)
+    json["advice"].push_back(JsonOf(advice, "advice"));
   AddCoverage(result, shortfall, json);
   std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << "\n";
 }

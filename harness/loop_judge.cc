@@ -28,7 +28,9 @@ class LoopJudge final : private Verdicts, public LoopWatch {
 
  private:
   void Broken(const Rule& rule, std::string detail) override {
-    node_->sim().Fail(rule.name, "on " + std::string(node_->name()) + ", " + detail);
+    const std::string name(node_->name());
+    node_->sim().Fail(
+        {.rule = std::string(rule.name), .detail = "on " + name + ", " + detail, .subject = name});
   }
 
   Node* node_;

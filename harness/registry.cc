@@ -7,9 +7,9 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/strings/str_split.h"
 #include "dejanet/model/monitors/close_order_monitor.h"
 #include "dejanet/model/monitors/timer_monitor.h"
-#include "dejanet/sim/violation.h"
 
 namespace dejanet {
 namespace {
@@ -78,6 +78,11 @@ class Catalogue {
   Registry combined_;
 };
 
+std::string CitationOf(const Violation& violation) {
+  const Rule* rule = FindRule(violation.rule);
+  return violation.statements.value_or(rule == nullptr ? "" : std::string(rule->statement));
+}
+
 }  // namespace
 
 bool Register(Registry registry) {
@@ -93,11 +98,21 @@ const Rule* FindRule(std::string_view name) {
   return found == rules.end() ? nullptr : &*found;
 }
 
-std::string DemandOf(std::string_view name) {
-  const Rule* rule = FindRule(name);
+std::string DemandOf(std::string_view name) { return DemandOf(Violation{std::string(name)}); }
+
+std::string DemandOf(const Violation& violation) {
+  const Rule* rule = FindRule(violation.rule);
   if (rule == nullptr) return "";
-  return std::string(rule->summary) +
-         (rule->statement.empty() ? "" : " [" + std::string(rule->statement) + "]");
+  const std::string cited = CitationOf(violation);
+  return std::string(rule->summary) + (cited.empty() ? "" : " [" + cited + "]");
+}
+
+std::vector<std::string> StatementsOf(const Violation& violation) {
+  return absl::StrSplit(CitationOf(violation), ", ", absl::SkipEmpty());
+}
+
+std::string_view LevelOf(const Violation& violation) {
+  return CitationOf(violation).empty() ? "promise" : "must";
 }
 
 }  // namespace dejanet

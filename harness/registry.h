@@ -16,6 +16,7 @@
 #include "dejanet/harness/dissector.h"
 #include "dejanet/model/monitors/rule.h"
 #include "dejanet/sim/node.h"
+#include "dejanet/sim/violation.h"
 
 namespace dejanet {
 
@@ -65,8 +66,13 @@ std::vector<Rule> CopyRules(const auto& pointers) {
 
 // Null if there is none of that name.
 const Rule* FindRule(std::string_view name);
-// What must hold, with the standard's statement. Empty for a rule that is not registered.
+// What must hold, with the standard's statements. Empty for a rule that is not registered.
 std::string DemandOf(std::string_view name);
+// The same, with the statements of the version that was in use.
+std::string DemandOf(const Violation& violation);
+std::vector<std::string> StatementsOf(const Violation& violation);
+// Of a failure: "must" if a standard demands what it broke, and otherwise "promise".
+std::string_view LevelOf(const Violation& violation);
 
 }  // namespace dejanet
 

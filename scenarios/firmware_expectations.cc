@@ -49,9 +49,8 @@ class Pulse {
   }
 
   void Fail(const std::string& deed) const {
-    node().sim().Fail("expect-prints",
-                      absl::StrCat(std::string(node().name()), " ", deed,
-                                   "; the scenario expects it every ", DurationText(every_)));
+    node().Blame("expect-prints",
+                 absl::StrCat(deed, "; the scenario expects it every ", DurationText(every_)));
   }
 
   hw::BoardNode* board_;
@@ -118,9 +117,7 @@ class Stamps {
     }
   }
 
-  void Fail(const std::string& deed) const {
-    sim().Fail("expect-exactly-once", std::string(receiver_.node().name()) + " " + deed);
-  }
+  void Fail(const std::string& deed) const { receiver_.node().Blame("expect-exactly-once", deed); }
 
   Fleet fleet_;
   FleetClient receiver_;

@@ -153,7 +153,7 @@ Json SummaryJson(const Page& page, size_t left_out) {
   for (const std::string& node : page.nodes) json["nodes"].push_back(Printable(node));
   if (page.violation) {
     json["violation"] = {{"rule", Printable(page.violation->rule)},
-                         {"demand", DemandOf(page.violation->rule)},
+                         {"demand", DemandOf(*page.violation)},
                          {"detail", PrintableLines(page.violation->detail, "")}};
   }
   return json;

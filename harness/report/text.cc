@@ -241,6 +241,17 @@ std::string NotJudgedText(const SweepResult& result) {
   });
 }
 
+std::string AdviceText(const SweepResult& result, std::string_view unit) {
+  std::string text;
+  for (const SweepFailure& advice : result.advice) {
+    absl::StrAppend(&text, "Advice, which fails nothing: ", ViolationText(advice.violation, {}));
+    if (result.seeds == 1) continue;
+    absl::StrAppend(&text, "  In ", Counted(advice.count, unit), ", such as ", std::string(unit),
+                    " ", advice.seed, ".\n");
+  }
+  return text;
+}
+
 }  // namespace
 
 std::set<NodeIndex> NodesBehind(const Timeline& timeline, const Violation& violation) {
@@ -299,7 +310,7 @@ std::string DivergenceText(const std::string& first_missing_draw) {
 
 std::string ViolationText(const Violation& violation, const Palette& palette) {
   std::string text = palette.Paint(Colour::kRed, "rule " + Printable(violation.rule));
-  if (const std::string demand = DemandOf(violation.rule); !demand.empty()) text += ": " + demand;
+  if (const std::string demand = DemandOf(violation); !demand.empty()) text += ": " + demand;
   return text + "\n" + PrintableLines(violation.detail, "  ");
 }
 
@@ -324,7 +335,7 @@ std::string SummaryText(const SweepResult& result, std::string_view unit,
                       " of virtual time", wall_seconds ? " in " + RoughDuration(*wall_seconds) : "",
                       ", trace hash ", HashText(result.trace_hash), "\n", CountsText(result),
                       FaultsText(result), NeverStruckText(result), PeaksText(result),
-                      MarksText(result), NotJudgedText(result));
+                      MarksText(result), NotJudgedText(result), AdviceText(result, unit));
 }
 
 std::string ShortfallText(const Shortfall& shortfall) {
@@ -333,7 +344,7 @@ std::string ShortfallText(const Shortfall& shortfall) {
 
 std::string OneRunText(const SweepResult& result, Extent extent) {
   return CountsText(result) + (extent == Extent::kShrunk ? "" : NeverStruckText(result)) +
-         NotJudgedText(result);
+         NotJudgedText(result) + AdviceText(result, "run");
 }
 
 std::string UntestedHeadline(const Shortfall& shortfall) {

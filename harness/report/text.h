@@ -44,12 +44,12 @@ std::string RoughDuration(double seconds);
 std::string HashText(uint64_t hash);
 
 // How many runs, of which `unit` names one; virtual time; the trace hash; the counts; how
-// often each fault struck; the marks never reached; and what was not judged.
+// often each fault struck; the marks never reached; what was not judged; and the advice.
 std::string SummaryText(const SweepResult& result, std::string_view unit,
                         std::optional<double> wall_seconds = std::nullopt);
 
-// For under a timeline: the counts, and what was not judged. Unless the run is shrunk, also the
-// faults that never struck.
+// For under a timeline: the counts, what was not judged, and the advice. Unless the run is shrunk,
+// also the faults that never struck.
 std::string OneRunText(const SweepResult& result, Extent extent);
 
 // Subjects that share a reason share a line, and a long list is cut short.

@@ -134,14 +134,14 @@ void BoardNode::OnStop(Stop stop) {
       EndLine();
       halted_ = true;
       if (board_.exit_status() == 0) return node_->Note("exits");
-      return sim_->Fail(
-          kFirmwareExitRule,
-          absl::StrCat(std::string(node_->name()), " exited with status ", board_.exit_status()));
+      return node_->Blame(kFirmwareExitRule,
+                          absl::StrCat("exited with status ", board_.exit_status()));
     case Stop::kFailed:
       EndLine();
       halted_ = true;
-      return sim_->Fail(board_.failure().value().rule(),
-                        std::string(node_->name()) + ": " + board_.DescribeFailure());
+      return sim_->Fail({.rule = std::string(board_.failure().value().rule()),
+                         .detail = std::string(node_->name()) + ": " + board_.DescribeFailure(),
+                         .subject = std::string(node_->name())});
     default:
       return;
   }

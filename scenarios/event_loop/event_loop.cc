@@ -94,11 +94,10 @@ class Machine final : private Handler {
   void CheckHolds(size_t connections) const {
     const Loop& loop = node_->loop();
     if (loop.timer_count() == timers_.live() && loop.connection_count() == connections) return;
-    node_->sim().Fail(kLoopHoards.name, std::string(node_->name()) + " holds " +
-                                            Counted(loop.timer_count(), "timer") + " and " +
-                                            Counted(loop.connection_count(), "connection") +
-                                            ", of which " + std::to_string(timers_.live()) +
-                                            " and " + std::to_string(connections) + " are live");
+    node_->Blame(kLoopHoards.name, "holds " + Counted(loop.timer_count(), "timer") + " and " +
+                                       Counted(loop.connection_count(), "connection") +
+                                       ", of which " + std::to_string(timers_.live()) + " and " +
+                                       std::to_string(connections) + " are live");
   }
 
  private:

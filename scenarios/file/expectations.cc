@@ -13,7 +13,7 @@ namespace {
 
 template <class... Parts>
 void Fail(Node& node, const char* rule, const Parts&... parts) {
-  node.sim().Fail(rule, absl::StrCat(std::string(node.name()), " ", parts...));
+  node.Blame(rule, absl::StrCat(parts...));
 }
 
 void CheckAtMost(Node& node, const char* rule, const std::optional<uint64_t>& most, uint64_t count,

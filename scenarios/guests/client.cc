@@ -65,8 +65,8 @@ class GuestClient final : public GuestSubject<ClientSubject>, private TraceObser
                                     " on port " + std::to_string(settings_->port) +
                                     ", so nothing was judged");
     } else if (!printed_ && !spec_.prints_after_healing.empty()) {
-      sim_->Fail("expect-prints", name + " did not print \"" + spec_.prints_after_healing +
-                                      "\" in the " + DurationText(spec_.settle) + " after healing");
+      node().Blame("expect-prints", "did not print \"" + spec_.prints_after_healing + "\" in the " +
+                                        DurationText(spec_.settle) + " after healing");
     }
   }
 

@@ -190,8 +190,7 @@ class Guest::Runner final : public Machine {
           Serve(request, rest.substr(sizeof(request), request.size));
       if (!answer) {
         failed_ = true;
-        return sim_->Fail(kCrashRule,
-                          std::string(node_->name()) + " overwrote memory that is not its own");
+        return node_->Blame(kCrashRule, "overwrote memory that is not its own");
       }
       header().answer = *answer;
       rest.remove_prefix(std::min(request.footprint(), rest.size()));
@@ -269,7 +268,7 @@ class Guest::Runner final : public Machine {
       const uint64_t signal = BitOf(WTERMSIG(status));
       if ((life_->signals_sent & signal) != 0) return;
       if ((kSignalsOfTheHost & signal) != 0) return sim_->GiveUp(kGuestError, what + last_line);
-      return sim_->Fail(kCrashRule, what + last_line);
+      return node_->Blame(kCrashRule, how + last_line);
     }
     const bool asked_to_end =
         (life_->signals_sent & (BitOf(SIGTERM) | BitOf(SIGINT) | BitOf(SIGQUIT))) != 0;
@@ -277,7 +276,7 @@ class Guest::Runner final : public Machine {
     // A mistake in its command or its settings, most likely.
     if (starts_ == 1 && !life_->got_going)
       return sim_->GiveUp(kGuestError, what + " as it started" + last_line);
-    if (!options_.restart_after) sim_->Fail(kGuestExitRule, what + last_line);
+    if (!options_.restart_after) node_->Blame(kGuestExitRule, how + last_line);
   }
 
   void GiveUp(const absl::Status& status) { GiveUp(std::string(status.message())); }
