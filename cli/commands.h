@@ -57,6 +57,7 @@ Exit ReplayCommand(const ReplayOptions& options);
 Exit BrokerCommand(const std::string& conf_file);
 Exit InitCommand(const std::string& file, const std::string& program);
 Exit ListCommand();
+Exit ListStatementsCommand(bool json);
 
 }  // namespace dejanet::cli
 

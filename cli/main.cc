@@ -249,8 +249,13 @@ Exit Dispatch(int argc, char** argv) {
   McuOptions mcu_options;
   const CLI::App* mcu = AddMcu(app, mcu_options);
   const CLI::App* check = AddCheck(app, check_options);
-  const CLI::App* list = app.add_subcommand("list", "List the models, rules, faults and boards")
-                             ->footer("Example:\n  dejanet list");
+  CLI::App* list = app.add_subcommand("list", "List the models, rules, faults and boards")
+                       ->footer("Example:\n  dejanet list");
+  CLI::App* statements =
+      list->add_subcommand("statements", "List MQTT's numbered statements, and how each is judged")
+          ->footer("Example:\n  dejanet list statements --json");
+  bool as_json = false;
+  statements->add_flag("--json", as_json, "Print them as JSON");
   std::string new_file = "scenario.toml";
   CLI::App* init = app.add_subcommand("init", "Write a commented scenario to start from");
   init->footer("Example:\n  dejanet init fleet.toml");
@@ -272,6 +277,7 @@ Exit Dispatch(int argc, char** argv) {
   if (mcu->parsed()) return static_cast<Exit>(McuCommand(mcu_options));
   if (init->parsed()) return InitCommand(new_file, run_options.program);
   if (check->parsed()) return CheckCommand(check_options);
+  if (statements->parsed()) return ListStatementsCommand(as_json);
   if (list->parsed()) return ListCommand();
   std::cerr << app.help();
   return Exit::kBadInput;

@@ -13,6 +13,13 @@ using Role = MqttCensus::Role;
 // Here, so that every program with a judge gets the rules' texts and a timeline of packets.
 [[maybe_unused]] const bool kRegistered = RegisterMqtt();
 
+Violation ViolationOf(const Rule& rule, std::string_view party, std::string_view deed) {
+  return {.rule = std::string(rule.name),
+          .detail = std::string(party).append(" ").append(deed),
+          .subject = std::string(party),
+          .statements = std::string(rule.statement)};
+}
+
 }  // namespace
 
 MqttJudge::MqttJudge(Sim& sim) : sim_(&sim), judge_(*this) {
@@ -39,10 +46,33 @@ void MqttJudge::AddClient(Node& node, const ClientPromise& promise, uint16_t por
 }
 
 void MqttJudge::OnTrace(Time /*now*/, const TraceEvent& event) {
+  if (!certificate_flaws_.empty()) JudgeTrust(event);
+  if (websockets_.Claims(event)) return websockets_.Unwrap(event, *this);
+  Pass(event);
+}
+
+// At the broker's end, so that it holds whatever TLS library the client has.
+void MqttJudge::JudgeTrust(const TraceEvent& event) {
+  if (event.initiator) return;
+  if (event.kind == TraceEvent::Kind::kAccept) {
+    untrustworthy_.erase(event.stream);
+    const auto flaw = certificate_flaws_.find(event.node);
+    if (flaw == certificate_flaws_.end() || flaw->second.empty()) return;
+    untrustworthy_[event.stream] = {event.peer, flaw->second};
+  } else if (event.kind == TraceEvent::Kind::kPlainRead) {
+    const auto found = untrustworthy_.find(event.stream);
+    if (found == untrustworthy_.end()) return;
+    monitor().TrustedBadCertificate(At(sim_->node(found->second.client)), found->second.flaw);
+  }
+}
+
+void MqttJudge::Pass(const TraceEvent& event) {
   census_.Expect(event);
   judge_.OnEvent(event);
   if (event.kind == TraceEvent::Kind::kConnect || event.kind == TraceEvent::Kind::kAccept) {
-    census_.OnOpening(event, judge_.JudgesEnd(event));
+    const bool judged = judge_.JudgesEnd(event);
+    census_.OnOpening(event, judged);
+    websockets_.OnOpening(event, judged);
   } else {
     census_.OnEvent(event);
   }
@@ -61,8 +91,15 @@ void MqttJudge::NotJudged(NodeIndex node, std::string_view note) {
 }
 
 void MqttJudge::Broken(const Rule& rule, std::string detail) {
-  if (!rule.statement.empty()) detail += " [" + std::string(rule.statement) + "]";
   sim_->Fail(rule.name, std::move(detail));
+}
+
+void MqttJudge::Blame(const Rule& rule, std::string_view party, std::string_view deed) {
+  sim_->Fail(ViolationOf(rule, party, deed));
+}
+
+void MqttJudge::Advise(const Rule& rule, std::string_view party, std::string_view deed) {
+  sim_->Advise(ViolationOf(rule, party, deed));
 }
 
 void MqttJudge::JudgeSettled() {

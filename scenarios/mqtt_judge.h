@@ -1,6 +1,6 @@
 // Holds simulated nodes to the MQTT standard and to their promises. It reads the trace, so it
-// judges whatever runs on a node. A Fleet has one: see Fleet::judge(). Inside TLS or WebSocket it
-// needs a tap (tap.h). It reports a connection without one, or in MQTT 3.1, as not judged.
+// judges whatever runs on a node. A Fleet has one: see Fleet::judge(). Inside TLS it needs a tap
+// (tap.h). It reports a connection without one, or in MQTT 3.1, as not judged.
 // A sweep has no verdict if one of its nodes never connects, or subscribes and is sent nothing.
 //
 //   Node& node = sim.AddNode("my-broker", BootMyBroker);
@@ -10,19 +10,24 @@
 #define DEJANET_SCENARIOS_MQTT_JUDGE_H_
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "dejanet/model/monitors/mqtt_monitor.h"
 #include "dejanet/scenarios/mqtt_census.h"
 #include "dejanet/scenarios/mqtt_trace_judge.h"
+#include "dejanet/scenarios/websocket_tap.h"
 #include "dejanet/sim/sim.h"
 
 namespace dejanet {
 
 // Make it with sim.Make<MqttJudge>(sim). A broken rule fails the run.
-class MqttJudge final : private TraceObserver, private MqttTraceJudge::Environment {
+class MqttJudge final : private TraceObserver,
+                        private MqttTraceJudge::Environment,
+                        private WebSocketTap::Sink {
  public:
   explicit MqttJudge(Sim& sim);
 
@@ -38,6 +43,12 @@ class MqttJudge final : private TraceObserver, private MqttTraceJudge::Environme
   // now and then.
   void set_clients_drawn() { census_.set_clients_drawn(); }
 
+  // From now on the broker shows a certificate with this flaw, as in "has expired", and no client
+  // may send it anything. Empty for a sound one.
+  void SetCertificateFlaw(const Node& broker, std::string flaw) {
+    certificate_flaws_[broker.index()] = std::move(flaw);
+  }
+
   // For what the wire does not show: monitor().MessageDelivered(At(node), message).
   MqttMonitor& monitor() { return judge_.monitor(); }
   Moment At(Node& node) { return judge_.At(node.index(), node.Now()); }
@@ -47,18 +58,34 @@ class MqttJudge final : private TraceObserver, private MqttTraceJudge::Environme
   }
 
  private:
+  // A connection that was accepted under a flawed certificate.
+  struct Untrustworthy {
+    NodeIndex client;
+    std::string flaw;
+  };
+
   void OnTrace(Time now, const TraceEvent& event) override;
+  void Pass(const TraceEvent& event) override;
+  void PassFault(const TraceEvent& event, const char* cause) override {
+    judge_.OnFaultyFrame(event, cause);
+  }
+  void JudgeTrust(const TraceEvent& event);
   Time ClockOf(NodeIndex node) override;
   Time ClockAfter(NodeIndex node, Duration ahead) override;
   bool IsUp(NodeIndex node) override;
   void NotJudged(NodeIndex node, std::string_view note) override;
   void Broken(const Rule& rule, std::string detail) override;
+  void Blame(const Rule& rule, std::string_view party, std::string_view deed) override;
+  void Advise(const Rule& rule, std::string_view party, std::string_view deed) override;
   void JudgeSettled();
 
   Sim* sim_;
   MqttTraceJudge judge_;
   MqttCensus census_;
-  NodeIndex node_limit_ = 0;  // Every judged node has a lower index.
+  WebSocketTap websockets_;
+  std::map<NodeIndex, std::string> certificate_flaws_;
+  std::map<uint32_t, Untrustworthy> untrustworthy_;  // By stream.
+  NodeIndex node_limit_ = 0;                         // Every judged node has a lower index.
 };
 
 }  // namespace dejanet

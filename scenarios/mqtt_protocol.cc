@@ -38,8 +38,10 @@ class MqttDissector final : public Dissector {
     if (!decoded.complete) return std::nullopt;
     const mqtt::Packet& packet = decoded.packet;
     if (const auto* connect = std::get_if<mqtt::Connect>(&packet)) version_ = connect->version;
+    // A server that lacks MQTT 5 refuses it with the shorter CONNACK of 3.1.1.
+    const bool is_old = TypeOf(packet) == mqtt::PacketType::kConnack && decoded.size == 4;
     Dissection dissection{.size = decoded.size,
-                          .text = mqtt::Describe(packet),
+                          .text = mqtt::Describe(packet, is_old ? mqtt::Version::k311 : version_),
                           .is_ping = std::holds_alternative<mqtt::Pingreq>(packet) ||
                                      std::holds_alternative<mqtt::Pingresp>(packet)};
     NoteWindowUse(packet, dissection);

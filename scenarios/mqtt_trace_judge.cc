@@ -105,9 +105,17 @@ void MqttTraceJudge::OnEvent(const TraceEvent& event) {
     case Kind::kClockStep:
     case Kind::kFault:
       return OnNodeEvent(event);
+    case Kind::kHeal:
+      return monitor_.Healed();
     default:
       return;
   }
+}
+
+void MqttTraceJudge::OnFaultyFrame(const TraceEvent& event, const char* cause) {
+  const Moment at = At(event.node);
+  if (event.kind == Kind::kRead) return monitor_.ReadFaultyFrame(at, SocketOf(event), cause);
+  monitor_.WroteFaultyFrame(at, SocketOf(event), cause);
 }
 
 void MqttTraceJudge::OnBytes(const TraceEvent& event) {
@@ -248,6 +256,8 @@ void MqttTraceJudge::OnNodeEvent(const TraceEvent& event) {
   const auto fault = static_cast<Fault>(event.value);
   if (event.kind == Kind::kClockStep || fault == Fault::kWallClockStep) {
     monitor_.ClockStepped(at);
+  } else if (fault == Fault::kSlowSync || fault == Fault::kDiskError || fault == Fault::kDiskFull) {
+    monitor_.DiskFailed(at);
   } else if (fault == hw::kUartOverrun) {
     parties_[event.node].lost_input = true;
     monitor_.Stalled(at, std::chrono::seconds(5));  // While it resets its modem.

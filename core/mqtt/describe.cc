@@ -1,10 +1,12 @@
 #include "dejanet/core/mqtt/describe.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "dejanet/core/base/quote.h"
+#include "dejanet/core/mqtt/wire.h"
 
 namespace dejanet::mqtt {
 namespace {
@@ -138,7 +140,13 @@ std::string Words(const Notice<kType>& notice) {
 
 }  // namespace
 
-std::string Describe(const Packet& packet) {
+std::string Describe(const Packet& packet, Version version) {
+  const auto* connack = std::get_if<Connack>(&packet);
+  if (connack != nullptr && IsFailure(connack->reason) && version == Version::k311) {
+    const auto* code = std::ranges::find(wire::kConnectReturnCodes, connack->reason);
+    return absl::StrCat("CONNACK return code ", code - wire::kConnectReturnCodes, " (",
+                        std::string(NameOf(connack->reason)), ")");
+  }
   return std::string(NameOf(TypeOf(packet))) +
          std::visit([](const auto& typed) { return Words(typed); }, packet);
 }

@@ -12,8 +12,8 @@
 
 namespace dejanet::mqtt {
 
-// Passwords and payloads are never shown.
-std::string Describe(const Packet& packet);
+// Passwords and payloads are never shown. Codes are as `version` has them on the wire.
+std::string Describe(const Packet& packet, Version version = Version::k5);
 
 }  // namespace dejanet::mqtt
 

@@ -27,7 +27,10 @@ Party& AddParty(World& world, uint32_t index, std::string_view name, const Clien
     for (const uint32_t socket : party.sockets) world.sockets[socket].quota.ForgetWindow();
   }
   // New settings may have it close connections.
-  if (party.is_broker()) party.process.Disturb();
+  if (party.is_broker()) {
+    party.process.Disturb();
+    for (const uint32_t socket : party.sockets) world.sockets[socket].closing.Excuse();
+  }
   party.name = name;
   party.promise = promise;
   if (promise.conduct == Conduct::kDejanet) party.promise.promises = Promises::All();
@@ -39,7 +42,7 @@ std::optional<Context> ContextOf(World& world, const Moment& at) {
   if (at.party >= world.parties.size()) return std::nullopt;
   Party& party = world.parties[at.party];
   if (party.promise.conduct == Conduct::kUnjudged) return std::nullopt;
-  return Context{{party.name, at.clock, at.verdicts}, world, party, at.party};
+  return Context{{party.name, at.clock, at.verdicts, party.version}, world, party, at.party};
 }
 
 template <class T>
@@ -63,7 +66,9 @@ std::optional<Context> ContextOf(World& world, const Moment& at, uint32_t socket
   if (socket >= world.sockets.size() || world.sockets[socket].connection.party() != at.party) {
     return std::nullopt;
   }
-  return ContextOf(world, at);
+  std::optional<Context> context = ContextOf(world, at);
+  if (context) context->version = world.sockets[socket].connection.version();
+  return context;
 }
 
 std::optional<Context> ApplicationContextOf(World& world, const Moment& at) {
@@ -102,6 +107,7 @@ bool IsOvercrowded(const Context& broker, uint32_t listener) {
 
 void LeaveSession(const Link& link, bool by_choice) {
   if (link.party.is_broker()) {
+    if (by_choice) link.socket.closing.JudgeClose(link);
     shadow::Qos0Check::SocketClosed(link);
     link.session.takeover.SocketClosed(link, by_choice);
     link.broker().wills.SocketClosed(link, by_choice);
@@ -187,7 +193,7 @@ void JudgeEndOfRun(World& world, const Moment& at, bool cut_off) {
     if (session.state.socket() == kNone) session.sender.JudgeCarried(*context);
   }
   for (const uint32_t socket : party.sockets) {
-    JudgeDeadlines(*context, socket);
+    if (const auto on_socket = ContextOf(world, at, socket)) JudgeDeadlines(*on_socket, socket);
     if (world.sockets[socket].connection.has_session()) {
       JudgeSettled(LinkOf(*context, socket), cut_off);
     }
@@ -222,6 +228,7 @@ void MqttMonitor::AddBroker(uint32_t party, std::string_view name, const BrokerP
   }
   world_->brokers[added.broker].sessions.set_max_expiry(promise.max_session_expiry);
   world_->brokers[added.broker].router.set_max_payload_size(promise.max_payload_size);
+  world_->brokers[added.broker].access.SetPromise(promise);
 }
 
 void MqttMonitor::AddClient(uint32_t party, std::string_view name, const ClientPromise& promise) {
@@ -235,6 +242,7 @@ void MqttMonitor::AttemptStarted(const Moment& at) {
   const auto client = ClientContextOf(*world_, at);
   if (!client) return;
   client->party.progress.AttemptStarted(*client);
+  client->party.callbacks.AttemptStarted();
   if (!KeepsToBackoff(*client)) return;
   const ClientPromise& promise = client->party.promise;
   client->party.backoff.AttemptStarted(*client, promise.backoff, promise.slack);
@@ -342,6 +350,23 @@ void MqttMonitor::SawSignOfLife(const Moment& at, uint32_t socket) {
   world_->sockets[socket].keepalive.SawSignOfLife(*context);
 }
 
+void MqttMonitor::ReadFaultyFrame(const Moment& at, uint32_t socket, const char* cause) {
+  const auto context = ContextOf(*world_, at, socket);
+  if (context) FaultyWrappingRead(*context, socket, cause);
+}
+
+void MqttMonitor::WroteFaultyFrame(const Moment& at, uint32_t socket, const char* cause) {
+  const auto context = ContextOf(*world_, at, socket);
+  if (context) context->Broken(shadow::kWebSocketMisused, "broke the rules of WebSocket: ", cause);
+}
+
+void MqttMonitor::TrustedBadCertificate(const Moment& at, std::string_view flaw) {
+  const auto client = ClientContextOf(*world_, at);
+  if (!client) return;
+  client->BrokenIf(client->promises(Promise::kVerifiesCertificates), shadow::kBadCertificateTrusted,
+                   "sent MQTT to a server whose certificate ", flaw);
+}
+
 Opening MqttMonitor::OpeningOf(uint32_t socket) const {
   if (socket >= world_->sockets.size() || !world_->sockets[socket].connection.open()) {
     return Opening::kJudged;
@@ -379,6 +404,16 @@ void MqttMonitor::MessageDelivered(const Moment& at, const MessageView& message)
   const auto client = ApplicationContextOf(*world_, at);
   if (!client) return;
   client->own_session().receiver.MessageDelivered(*client, message.topic, KeyOf(message));
+}
+
+void MqttMonitor::ReportedConnected(const Moment& at) {
+  const auto client = ClientContextOf(*world_, at);
+  if (client) client->party.callbacks.BeginningReported(*client);
+}
+
+void MqttMonitor::ReportedDisconnected(const Moment& at) {
+  const auto client = ClientContextOf(*world_, at);
+  if (client) client->party.callbacks.EndReported(*client);
 }
 
 void MqttMonitor::MessageDropped(const Moment& at, std::string_view client_id,
@@ -432,6 +467,7 @@ void MqttMonitor::Crashed(const Moment& at) {
     context->broker().router.Crashed();
   } else {
     party.progress.ProcessEnded();
+    party.callbacks = {};
   }
   party.process.Restart();
   party.process.Disturb();
@@ -453,6 +489,14 @@ void MqttMonitor::Stalled(const Moment& at, Duration left) {
   if (!context) return;
   context->party.process.StallUntil(left == kForever ? kNever : After(at.clock, left));
   context->party.backoff.Stalled();
+}
+
+void MqttMonitor::DiskFailed(const Moment& at) {
+  if (const auto broker = BrokerContextOf(*world_, at)) broker->party.process.Impair();
+}
+
+void MqttMonitor::Healed() {
+  for (Party& party : world_->parties) party.process.Heal();
 }
 
 void MqttMonitor::InputLost(const Moment& at) {

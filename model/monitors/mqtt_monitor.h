@@ -98,6 +98,11 @@ class MqttMonitor {
   // The party can tell that its peer is alive, though it has read no MQTT: a part of a TLS record
   // has come, or its own bytes are getting through.
   void SawSignOfLife(const Moment& at, uint32_t socket);
+  // WebSocket's rules were broken. `cause` is a literal. Comes before the frame's contents.
+  void ReadFaultyFrame(const Moment& at, uint32_t socket, const char* cause);
+  void WroteFaultyFrame(const Moment& at, uint32_t socket, const char* cause);
+  // A client has got through TLS to a server whose certificate has this flaw, as in "has expired".
+  void TrustedBadCertificate(const Moment& at, std::string_view flaw);
   Opening OpeningOf(uint32_t socket) const;
 
   // A client's application. Subscriptions need no call: they are read from the wire.
@@ -108,6 +113,9 @@ class MqttMonitor {
   // The client told its application that an accepted message may not have arrived.
   void PublishFailed(const Moment& at, const MessageView& message);
   void MessageDelivered(const Moment& at, const MessageView& message);
+  // Its connection callbacks. Report both, or neither. The second may also follow a failed attempt.
+  void ReportedConnected(const Moment& at);
+  void ReportedDisconnected(const Moment& at);
 
   // A broker's reports.
 
@@ -135,6 +143,9 @@ class MqttMonitor {
   // A client may not have got all that it was seen to read, as when its UART overruns. Report it
   // before the socket closes.
   void InputLost(const Moment& at);
+  // Its disk is slow, full or failing, so a broker may shed connections until the faults heal.
+  void DiskFailed(const Moment& at);
+  void Healed();
 
   // Every fault has healed, the workload has ended and nothing but pings is under way. Judges
   // what the party should have done by now.

@@ -7,6 +7,8 @@
 #include <chrono>
 #include <cstdint>
 #include <initializer_list>
+#include <string>
+#include <vector>
 
 #include "dejanet/core/base/time.h"
 
@@ -36,6 +38,7 @@ enum class Promise : uint8_t {
   kBackoff,                  // A client keeps to `backoff` and `connect_timeout`.
   kPingsEveryInterval,       // A client pings though the last is unanswered, or it has just woken.
   kObeysConnackAtOnce,       // A client writes nothing that the CONNACK it has read forbids.
+  kVerifiesCertificates,     // A client refuses a server whose certificate does not hold.
   kCount,
 };
 
@@ -110,6 +113,12 @@ struct LimitsPromise {
   bool limits_delivery = false;  // Outbound messages may wait for tokens.
 };
 
+// Topics that a broker's access control closes to a user, for reading and writing alike.
+struct Denial {
+  std::string filter;
+  std::string user;  // Empty for every client.
+};
+
 struct BrokerPromise {
   Conduct conduct = Conduct::kStandard;
   Promises promises;
@@ -117,7 +126,9 @@ struct BrokerPromise {
   WindowPromise window;
   Duration max_session_expiry = kForever;    // It may forget any session offline for this long.
   Duration slack = std::chrono::seconds(1);  // How late or early it may act, by its own clock.
-  uint32_t max_payload_size = 0;  // It may discard a larger QoS 0 message. Zero means no limit.
+  uint32_t max_payload_size = 0;      // It may discard a larger QoS 0 message. Zero means no limit.
+  Duration max_keepalive = kForever;  // It may refuse a longer one in MQTT 3.1.1.
+  std::vector<Denial> denied;
 };
 
 struct ClientPromise {

@@ -26,6 +26,8 @@ BrokerPromise PromiseOf(const mqtt::BrokerSettings& settings, BrokerPromise prom
   promise.durability = settings.persistence ? Durability::kBeforeAcknowledging : Durability::kNone;
   promise.window = WindowOf(settings);
   promise.max_payload_size = static_cast<uint32_t>(settings.message_size_limit);
+  if (settings.max_keepalive != 0)
+    promise.max_keepalive = std::chrono::seconds(settings.max_keepalive);
   return promise;
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "dejanet/core/mqtt/topic.h"
 #include "dejanet/model/specs/promises.h"
 #include "dejanet/scenarios/file/read_parts.h"
 #include "dejanet/sim/guest/executable.h"
@@ -99,6 +100,18 @@ void ReadSharedPromises(Table& table, PartyPromise& promise) {
   if (const Value* v = table.Get("slack")) promise.slack = v->AsDuration({}, kDay);
 }
 
+Denial ReadDenial(const Value& value) {
+  Table table(value);
+  Denial denial;
+  if (const Value* v = table.Require("topic")) {
+    denial.filter = v->AsString();
+    if (!mqtt::IsValidTopicFilter(denial.filter)) v->Fail("expected a topic or a topic filter");
+  }
+  if (const Value* v = table.Get("user")) denial.user = v->AsString();
+  table.Finish();
+  return denial;
+}
+
 }  // namespace
 
 guests::BrokerSpec ReadGuestBroker(const Value& command, Table& table, const GuestLoader& load) {
@@ -117,6 +130,8 @@ guests::BrokerSpec ReadGuestBroker(const Value& command, Table& table, const Gue
     promise.max_payload_size = v->AsSize(0, UINT32_MAX);
   if (const Value* v = promises.Get("max_session_expiry"))
     promise.max_session_expiry = v->AsDuration();
+  if (const Value* v = promises.Get("max_keepalive")) promise.max_keepalive = v->AsDuration();
+  for (const Value* v : promises.GetList("denied")) promise.denied.push_back(ReadDenial(*v));
   promises.Finish();
   return broker;
 }

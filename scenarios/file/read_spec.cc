@@ -212,6 +212,7 @@ class SpecReader {
       options.broker = guests::Broker(*spec_.swarm_broker);
       options.broker_name = value.key();
     }
+    if (const Value* v = table.Get("transport")) options.websocket = v->AsOneOf({"tcp", "ws"}) == 1;
     table.Finish();
   }
 

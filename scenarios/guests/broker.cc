@@ -109,7 +109,9 @@ BrokerPromise PromiseFor(const BrokerSpec& spec, const mqtt::BrokerSettings& set
   BrokerPromise promise = spec.promise;
   if (!TakesSettings(spec)) return promise;
   promise.window = specs::WindowOf(settings);
-  promise.max_payload_size = specs::PromiseOf(settings).max_payload_size;
+  const BrokerPromise own = specs::PromiseOf(settings);
+  promise.max_payload_size = own.max_payload_size;
+  promise.max_keepalive = own.max_keepalive;
   if (!settings.persistence) promise.durability = Durability::kNone;
   return promise;
 }

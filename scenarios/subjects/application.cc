@@ -107,7 +107,13 @@ void Application::OnConnectionEvent(Connection& /*connection*/, const Event& eve
 }
 
 void Application::OnConnected(const mqtt::Connack& connack) {
+  OnConnectionReport(/*begun=*/true);
   observer_->OnConnected(connack.session_present);
+}
+
+void Application::OnDisconnected(const mqtt::Ending& ending) {
+  OnConnectionReport(/*begun=*/false);
+  observer_->OnDisconnected(ending);
 }
 
 void Application::OnStopped(const mqtt::Ending& ending) {

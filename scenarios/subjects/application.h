@@ -48,6 +48,8 @@ class Application : public ClientCommands, protected Reporter<mqtt::ClientListen
   // The reconnect loop is about to start, or to stop.
   virtual void OnStarting() {}
   virtual void OnStopping() {}
+  // The client has called back to say that a connection has begun, or else has ended.
+  virtual void OnConnectionReport(bool /*begun*/) {}
   void OnReport(const MessageReport& report) override { observer_->OnReport(report); }
 
  private:
@@ -55,7 +57,7 @@ class Application : public ClientCommands, protected Reporter<mqtt::ClientListen
 
   void OnConnectionEvent(Connection& connection, const Event& event) final;
   void OnConnected(const mqtt::Connack& connack) final;
-  void OnDisconnected(const mqtt::Ending& ending) final { observer_->OnDisconnected(ending); }
+  void OnDisconnected(const mqtt::Ending& ending) final;
   void OnStopped(const mqtt::Ending& ending) final;
   void OnMessage(const mqtt::Publish& message) final;
   void OnSubscribed(std::string_view filter, mqtt::Reason reason) final {

@@ -37,6 +37,10 @@ class Process final : public Application {
   void OnStarting() override { judge_->monitor().Started(judge_->At(*node_)); }
   void OnStopping() override { judge_->monitor().Stopped(judge_->At(*node_)); }
 
+  void OnConnectionReport(bool begun) override {
+    if (begun) return judge_->monitor().ReportedConnected(judge_->At(*node_));
+    judge_->monitor().ReportedDisconnected(judge_->At(*node_));
+  }
   void OnReport(const MessageReport& report) override {
     if (records_ != nullptr && report.message.qos > 0) return records_->Commit(report);
     Apply(report);

@@ -53,9 +53,10 @@ void WrapAccepted(Connection& connection, Node& node, const mqtt::ListenerSettin
 }
 
 void WrapOutgoing(Connection& connection, Node& node, MqttTransport transport,
-                  const std::string& host, uint16_t port) {
+                  const std::string& host, uint16_t port, Layer* below_websocket) {
   if (transport == MqttTransport::kTcp) return;
   if (UsesTls(transport)) StackTlsClient(connection, ClientContext(), host);
+  if (below_websocket != nullptr) connection.PushLayer(*below_websocket);
   if (UsesWebSocket(transport)) {
     StackWebSocketClient(connection, host + ":" + std::to_string(port), "/mqtt");
   }

@@ -16,8 +16,9 @@ namespace dejanet {
 
 void WrapAccepted(Connection& connection, Node& node, const mqtt::ListenerSettings& listener,
                   const CertificateSpec& certificate);
+// `below_websocket`, if any, gets the frames.
 void WrapOutgoing(Connection& connection, Node& node, MqttTransport transport,
-                  const std::string& host, uint16_t port);
+                  const std::string& host, uint16_t port, Layer* below_websocket = nullptr);
 
 }  // namespace dejanet
 

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "dejanet/scenarios/subjects/wrapping.h"
+#include "dejanet/scenarios/swarm/reframing.h"
 
 namespace dejanet::swarm {
 
@@ -86,7 +87,10 @@ bool Actor::OutrunsZones() const {
 }
 
 void Actor::StackLayers(Connection& connection) {
-  WrapOutgoing(connection, *node_, transport_, host_, client_.options.port);
+  const Framing framing = client_.framing;
+  const bool whole = framing == Framing::kWhole || (framing == Framing::kText && cooperating_);
+  WrapOutgoing(connection, *node_, transport_, host_, client_.options.port,
+               whole ? nullptr : &NewReframer(framing));
 }
 
 }  // namespace dejanet::swarm

@@ -28,7 +28,7 @@ ClientSettings SettingsOf(const ClientSetup& client, std::string host, MqttTrans
                           .empty_client_id = from.client_id.empty(),
                           .queue_qos0_messages = from.queue_qos0_messages,
                           .acknowledge_by_hand = from.acknowledge_by_hand};
-  if (from.credentials) settings.username = settings.password = "guest";
+  if (from.credentials) settings.username = settings.password = kUser;
   if (const std::optional<Message>& will = from.will) {
     settings.will = AppMessage{will->topic, PayloadOf(*will), will->qos, will->retain};
   }
@@ -54,11 +54,11 @@ void ClientDriver::Take(const Action& action) {
   } else if (const auto* subscribe = std::get_if<Subscribe>(&action)) {
     PropertyList list;
     list.AddUnlessZero(mqtt::PropertyId::kSubscriptionIdentifier, subscribe->identifier);
-    for (const std::string& filter : subscribe->filters) {
-      Check(client_->Subscribe(filter, subscribe->options, list.properties()));
+    for (size_t i = 0; i < subscribe->filters.size(); ++i) {
+      Check(client_->Subscribe(subscribe->filters[i], subscribe->OptionsOf(i), list.properties()));
     }
   } else if (const auto* unsubscribe = std::get_if<Unsubscribe>(&action)) {
-    Check(client_->Unsubscribe(unsubscribe->filter));
+    for (const std::string& filter : unsubscribe->filters) Check(client_->Unsubscribe(filter));
   } else if (const auto* acknowledge = std::get_if<Acknowledge>(&action)) {
     Release(acknowledge->which);
   } else if (const auto* disconnect = std::get_if<Disconnect>(&action)) {

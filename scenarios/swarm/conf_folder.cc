@@ -41,9 +41,10 @@ struct Files final : mqtt::ConfFiles {
 
 }  // namespace
 
-ConfFolder::ConfFolder(const Dice& dice)
+ConfFolder::ConfFolder(const Dice& dice, bool keeps_secret)
     : passwords_(dice.Any<const char*>("passwords", {nullptr, kSha512Passwords, kPbkdf2Passwords})),
-      acl_(dice.Any<const char*>("acl", {nullptr, kAclByUser, kAclByPattern})),
+      acl_(keeps_secret ? kAclByUser
+                        : dice.Any<const char*>("acl", {nullptr, kAclByUser, kAclByPattern})),
       included_(dice.Flip("included", {1, 2})) {}
 
 mqtt::BrokerSettings ConfFolder::Reread(mqtt::BrokerSettings settings) const {

@@ -10,10 +10,11 @@ namespace dejanet::swarm {
 
 class ConfFolder {
  public:
-  explicit ConfFolder(const Dice& dice);
+  // If it `keeps_secret`, it denies kSecretTopic to kUser.
+  ConfFolder(const Dice& dice, bool keeps_secret);
 
-  // Writes `settings` to the files and reads them back. The access rules allow all that a swarm's
-  // clients do, because the monitors would take a forbidden message for a lost one.
+  // Writes `settings` to the files and reads them back. The access rules allow all else that a
+  // swarm's clients do.
   mqtt::BrokerSettings Reread(mqtt::BrokerSettings settings) const;
 
   // A user's session is closed to a client that comes back without the password.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "dejanet/scenarios/swarm/draw_parts.h"
+#include "dejanet/scenarios/swarm/flaws.h"
 
 namespace dejanet::swarm {
 namespace {
@@ -60,6 +61,7 @@ ClientSetup DrawClient(Choices& choices, const RunConfig& config, uint32_t index
   const Parts parts(choices, Name(client.name), config.features);
   client.real = parts.Has(kScriptedBroker) || parts.Flip("real", parts.With(kRealClients, {2, 3}));
   client.durable = client.real && parts.Flip("durable", parts.With(kPersistence, {2, 3}));
+  client.plain_id = parts.Flip("plain-id", parts.With(kUnusualNames, {1, 2}));
   client.options = parts.DrawOptions(client, "-of-" + number);
   if (!client.real) client.habits = parts.DrawHabits();
   if (parts.Flip("subscribes", {2, 3})) client.subscription = parts.DrawSubscribe();
@@ -76,7 +78,7 @@ class StepDrawer : private Parts {
 
   std::optional<Step> Draw() const {
     for (int i = 0; i < kMostTries; ++i) {
-      const Kind kind = AnyOf("action", kKinds);
+      const Kind kind = DrawKind();
       if (kind == Kind::kNothing) break;
       if (!Allows(kind)) continue;
       Step step{.who = DrawWho(kind)};
@@ -87,6 +89,8 @@ class StepDrawer : private Parts {
       const auto* strike = std::get_if<Strike>(&step.action);
       if (strike != nullptr && Flip("sits-it-out", With(kWaits, {1, 2})))
         step.pause += std::chrono::abs(strike->length) + DrawWait();
+      if (StartsDeadline(step.action) && Flip("lets-it-run", With(kWaits, {2, 3})))
+        step.pause += DrawWait();
       return step;
     }
     return std::nullopt;
@@ -101,6 +105,22 @@ class StepDrawer : private Parts {
   const std::vector<ClientSetup>& clients() const { return config_->setup.clients; }
   bool HasScriptedPeer() const {
     return Has(kScriptedBroker) || !std::ranges::all_of(clients(), &ClientSetup::real);
+  }
+
+  bool SendsFlaws() const { return Has(kFlaws) && Has(kIllegal) && !Has(kScriptedBroker); }
+
+  // Some features are about one kind of step, and have more of it.
+  Kind DrawKind() const {
+    const Kind kind = AnyOf("action", kKinds);
+    if (kind == Kind::kNothing) return kind;
+    if (SendsFlaws() && Flip("flawed", {1, 4})) return Kind::kMisbehave;
+    return Flip("leaves", With(kDelayedWills, {1, 4})) ? Kind::kDisconnect : kind;
+  }
+
+  bool StartsDeadline(const Action& action) const {
+    const auto* stray = std::get_if<Misbehave>(&action);
+    return stray != nullptr ? stray->flaw.has_value()
+                            : Has(kDelayedWills) && std::holds_alternative<Disconnect>(action);
   }
 
   bool Allows(Kind kind) const {
@@ -159,7 +179,7 @@ class StepDrawer : private Parts {
       case Kind::kSubscribe:
         return DrawSubscribe();
       case Kind::kUnsubscribe:
-        return Unsubscribe{DrawFilter()};
+        return DrawUnsubscribe();
       case Kind::kConnect:
         return DrawConnect(clients()[who]);
       case Kind::kDisconnect:
@@ -190,7 +210,14 @@ class StepDrawer : private Parts {
   Publish DrawPublish() const {
     Publish publish{DrawMessage("m" + number_)};
     publish.count = Pick<uint32_t>("count", With(kBursts, {2, 5}), {1, 2, 2, 3, 3, 4, 6, 22});
+    if (Flip("secret", With(kAccess, {1, 2}))) publish.message.topic = kSecretTopic;
     return publish;
+  }
+
+  Unsubscribe DrawUnsubscribe() const {
+    Unsubscribe unsubscribe{{DrawFilter()}};
+    if (Flip("two-filters", With(kTopics, {1, 3}))) unsubscribe.filters.push_back(DrawFilter());
+    return unsubscribe;
   }
 
   Connect DrawConnect(const ClientSetup& client) const {
@@ -201,13 +228,16 @@ class StepDrawer : private Parts {
     if (client.real) return connect;
     connect.keeps_old_connection = Flip("overlap", With(kTakeover, {1, 2}));
     if (connect.options && Flip("borrows-id", With(kTakeover, {1, 2}))) {
-      connect.options->client_id = AnyOf("lender", clients()).name;
+      connect.options->client_id = IdOf(AnyOf("lender", clients()));
     }
     return connect;
   }
 
   Disconnect DrawDisconnect(uint32_t who) const {
     const bool real = who != kBroker && clients()[who].real;
+    if (who != kBroker && Flip("leaves-will", With(kDelayedWills, {3, 4}))) {
+      return {.abrupt = !real, .reason = Reason::kDisconnectWithWill};
+    }
     if (!real && Flip("abrupt", {1, 2})) return {.abrupt = true};
     if (who == kBroker) {
       return {.reason = Any("reason", {Reason::kSuccess, Reason::kServerShuttingDown,
@@ -235,6 +265,10 @@ class StepDrawer : private Parts {
   Misbehave DrawMisbehave(uint32_t who) const {
     using enum Misbehave::Damage;
     using enum PacketType;
+    if (SendsFlaws()) {
+      const uint32_t flaw = UpTo("flaw", Flaws().size() - 1);
+      return {.opens_connection = Flaws()[flaw].opens_connection, .flaw = flaw};
+    }
     Misbehave stray{.opens_connection = Flip("opens", {1, 4})};
     const PacketType greeting = who == kBroker ? kConnack : kConnect;
     stray.type =
@@ -335,6 +369,18 @@ RunConfig DrawRunConfig(Choices& choices, Features without, uint32_t most_client
                                            {setup.link.buffer, 1024, 64, 16});
   if (parts.Flip("small-buffer", parts.With(kHugePayloads, {1, 2}))) setup.link.buffer = 4096;
   return config;
+}
+
+void DrawFramings(Choices& choices, RunConfig& config) {
+  using enum Framing;
+  if (!UsesWebSocket(config.setup.transport)) return;
+  for (ClientSetup& client : config.setup.clients) {
+    if (client.real) continue;
+    const Parts parts(choices, Name(client.name), config.features);
+    client.framing =
+        parts.Pick("framing", {3, 4}, {kWhole, kFragments, kFragmentsAndPings, kSeveralMessages});
+    if (parts.Flip("text-frames", parts.With(kIllegal, {1, 3}))) client.framing = kText;
+  }
 }
 
 std::optional<Step> DrawStep(Choices& choices, const RunConfig& config, uint64_t number) {

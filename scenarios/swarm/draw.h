@@ -24,6 +24,9 @@ struct RunConfig {
 
 RunConfig DrawRunConfig(Choices& choices, Features without, uint32_t most_clients,
                         uint32_t most_steps);
+// Once the transport is settled.
+void DrawFramings(Choices& choices, RunConfig& config);
+
 // Call just after the step has begun. `number` stamps its messages. A step may be nothing.
 std::optional<Step> DrawStep(Choices& choices, const RunConfig& config, uint64_t number);
 // A wait, if the run has any.

@@ -43,6 +43,9 @@ constexpr std::array<std::string_view, 9> kLimiterNames = {
     "zone.default.max_conn",  "listener.1883.delivery_messages", "listener.1883.bytes",
     "zone.default.bytes",     "listener.1883.delivery_bytes",    "listener.1883.subscribes"};
 
+// Each differs from another, or from "a", only for a broker that leaves names as they are.
+constexpr std::array<Text, 6> kUnusualTopics = {"\uFEFFa", "A", "a ", "\u00E9", "e\u0301", "a//b"};
+
 }  // namespace
 
 Qos Parts::DrawQos() const {
@@ -57,6 +60,7 @@ Message Parts::DrawMessage(std::string stamp) const {
   Message message{.stamp = std::move(stamp)};
   message.topic = Pick<Text>("topic", With(kTopics, {2, 3}),
                              {"a", "b", "a/b", "a/b", "a/b/c", "b/b", "a/", "/", "$x/a"});
+  if (Flip("unusual", With(kUnusualNames, {1, 2}))) message.topic = AnyOf("name", kUnusualTopics);
   message.qos = DrawQos();
   message.retain = Flip("retain", With(kRetain, {1, 2}));
   if (Flip("empty", With(message.retain ? kRetain : kSizes, {1, 8}))) message.stamp.clear();
@@ -78,6 +82,9 @@ Message Parts::DrawMessage(std::string stamp) const {
 std::string Parts::DrawFilter() const {
   const std::string group = Pick<Text>("share", With(kSharedSubscriptions, {1, 2}),
                                        {"", "$share/g/", "$share/g/", "$share/h/"});
+  if (Flip("unusual-filter", With(kUnusualNames, {1, 3})))
+    return group + AnyOf("name", kUnusualTopics);
+  if (Flip("secret-filter", With(kAccess, {1, 2}))) return group + kSecretTopic;
   return group + Pick<Text>("filter", With(kTopics, {7, 8}),
                             {"a", "#", "#", "#", "a/#", "+", "a/+", "+/b", "+/+", "b", "a/b", "+/#",
                              "$x/#"});
@@ -90,6 +97,10 @@ Subscribe Parts::DrawSubscribe() const {
   if (Flip("two-filters", With(kTopics, {1, 5}))) subscribe.filters.push_back(DrawFilter());
   mqtt::SubscriptionOptions& options = subscribe.options;
   options.qos = static_cast<Qos>(Pick<int>("granted", {9, 10}, {0, 1, 2, 2, 2}));
+  if (subscribe.filters.size() > 1) {
+    subscribe.later_qos = Pick<std::optional<Qos>>(
+        "later-qos", {1, 2}, {{}, Qos::kAtMostOnce, Qos::kAtLeastOnce, Qos::kExactlyOnce});
+  }
   options.no_local = Flip("no-local", With(kSubscriptionOptions, {1, 4})) &&
                      !mqtt::IsSharedFilter(subscribe.filters.front()) &&
                      !mqtt::IsSharedFilter(subscribe.filters.back());
@@ -129,8 +140,20 @@ void Parts::DrawSession(ConnectOptions& options) const {
                                           {kNeverExpires, 1, 2, 5, 30, UINT16_MAX});
 }
 
+void Parts::DrawWill(const std::string& stamp, ConnectOptions& options) const {
+  if (!Flip("will", With(kWills, {3, 4})) && !Has(kDelayedWills)) return;
+  options.will = DrawMessage(std::string(kWillStamp) + stamp);
+  options.will->size %= 100;  // So that CONNECT fits most limits, and a will its field.
+  options.will->alias = 0;
+  options.will_delay = Pick<uint32_t>("will-delay", {1, 2}, {0, 1, 2, 5, 30, UINT32_MAX});
+  if (!Has(kDelayedWills) || options.version != Version::k5) return;
+  // Long enough for several to be pending at once, and to fall due in any order.
+  options.will_delay = Any<uint32_t>("long-delay", {10, 15, 20, 30, 40});
+  if (options.session_expiry == 0) options.session_expiry = kNeverExpires;
+}
+
 ConnectOptions Parts::DrawOptions(const ClientSetup& client, const std::string& stamp) const {
-  ConnectOptions options{.client_id = client.name};
+  ConnectOptions options{.client_id = IdOf(client)};
   options.version = Pick("version", With(kMqtt311, {2, 3}), {Version::k5, Version::k311});
   if (client.durable && !client.options.client_id.empty()) options.version = client.options.version;
   options.port = Pick("port", With(kListeners, {1, 2}), {kFirstPort, kSecondPort});
@@ -138,13 +161,14 @@ ConnectOptions Parts::DrawOptions(const ClientSetup& client, const std::string& 
   options.keepalive =
       Pick<uint16_t>("keepalive", With(kKeepalive, {5, 6}), {60, 0, 1, 2, 5, 5, 10, UINT16_MAX});
   options.limits = DrawLimits();
-  if (Flip("will", With(kWills, {3, 4}))) {
-    options.will = DrawMessage(std::string(kWillStamp) + stamp);
-    options.will->size %= 100;  // So that CONNECT fits most limits, and a will its field.
-    options.will->alias = 0;
-    options.will_delay = Pick<uint32_t>("will-delay", {1, 2}, {0, 1, 2, 5, 30, UINT32_MAX});
+  DrawWill(stamp, options);
+  options.credentials =
+      Flip("credentials", Has(kAccess) ? Chance{1, 2} : With(kProperties, {1, 4}));
+  if (!client.real) {
+    options.terse = Flip("terse", With(kProperties, {1, 3}));
+    if (Flip("tiny-packets", With(kPacketLimits, {1, 4})))
+      options.limits.max_packet_size = kTinyPacket;
   }
-  options.credentials = Flip("credentials", With(kProperties, {1, 4}));
   const bool may_be_nameless =
       options.version == Version::k5 || options.clean_start || !client.real;
   if (Flip("nameless", With(kOddities, {1, 10})) && may_be_nameless) options.client_id.clear();
@@ -153,7 +177,7 @@ ConnectOptions Parts::DrawOptions(const ClientSetup& client, const std::string& 
       client.real && !client.durable && Flip("by-hand", With(kWithholding, {1, 3}));
   if (client.durable) {
     // A journal is for one lasting session.
-    options.client_id = client.name;
+    options.client_id = IdOf(client);
     options.clean_start = false;
     if (options.version == Version::k5 && options.session_expiry == 0)
       options.session_expiry = kNeverExpires;

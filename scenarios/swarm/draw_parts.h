@@ -36,6 +36,7 @@ class Parts : public Dice {
   Qos DrawQos() const;
   Limits DrawLimits() const;
   void DrawSession(ConnectOptions& options) const;
+  void DrawWill(const std::string& stamp, ConnectOptions& options) const;
   void DrawRealOptions(ConnectOptions& options) const;
   void DrawRates(std::string_view limiter, Update& update) const;
 

@@ -59,6 +59,10 @@ enum class Feature : uint8_t {
   kWebSocket,
   kTls,
   kPacketLimits,
+  kUnusualNames,
+  kAccess,
+  kDelayedWills,
+  kFlaws,
 };
 
 struct FeatureInfo {
@@ -114,6 +118,10 @@ inline constexpr std::array kFeatures = std::to_array<FeatureInfo>({
     {"websocket", {1, 25}},
     {"tls", {1, 150}},
     {"packet-limits", {1, 8}},
+    {"unusual-names", {1, 8}},
+    {"access", {1, 12}},
+    {"delayed-wills", {1, 10}},
+    {"flaws", {1, 2}},
 });
 
 class Features {

@@ -4,6 +4,7 @@
 
 #include "dejanet/core/base/check.h"
 #include "dejanet/core/mqtt/codec.h"
+#include "dejanet/scenarios/swarm/flaws.h"
 
 namespace dejanet::swarm {
 namespace {
@@ -44,7 +45,7 @@ std::string SampleOf(PacketType type, uint16_t id, Version version) {
     case PacketType::kSuback:
       return BytesOf(mqtt::Suback{.packet_id = id, .reasons = "\1\2"}, version);
     case PacketType::kUnsubscribe:
-      return BytesOf(Unsubscribe{"b/#"}, id, version);
+      return BytesOf(Unsubscribe{{"b/#"}}, id, version);
     case PacketType::kUnsuback:
       return BytesOf(mqtt::Unsuback{.packet_id = id, .reasons = "\x11"}, version);
     case PacketType::kPingreq:
@@ -101,12 +102,13 @@ std::string BytesOf(const ConnectOptions& options) {
   PropertyList list;
   list.AddUnlessZero(kSessionExpiryInterval, options.session_expiry);
   list.AddLimits(options.limits);
+  if (options.terse) list.Add(kRequestProblemInformation, 0);
   mqtt::Connect connect{.version = options.version,
                         .clean_start = options.clean_start,
                         .keepalive = options.keepalive,
                         .client_id = options.client_id,
                         .properties = list.properties()};
-  if (options.credentials) connect.username = connect.password = "guest";
+  if (options.credentials) connect.username = connect.password = kUser;
   PropertyList will_list;
   std::string payload;
   if (const std::optional<Message>& will = options.will) {
@@ -121,10 +123,10 @@ std::string BytesOf(const ConnectOptions& options) {
 
 std::string BytesOf(const Subscribe& subscribe, uint16_t packet_id, Version version) {
   Buffer entries(Heap());
-  const mqtt::SubscriptionOptions options =
-      version == Version::k5 ? subscribe.options : mqtt::SubscriptionOptions{subscribe.options.qos};
-  for (const std::string& filter : subscribe.filters) {
-    DEJANET_CHECK(AppendToList(mqtt::Subscription{filter, options}, entries) == Error::kNone);
+  for (size_t i = 0; i < subscribe.filters.size(); ++i) {
+    mqtt::Subscription entry{subscribe.filters[i], subscribe.OptionsOf(i)};
+    if (version != Version::k5) entry.options = {entry.options.qos};
+    DEJANET_CHECK(AppendToList(entry, entries) == Error::kNone);
   }
   PropertyList list;
   list.AddUnlessZero(kSubscriptionIdentifier, subscribe.identifier);
@@ -134,7 +136,9 @@ std::string BytesOf(const Subscribe& subscribe, uint16_t packet_id, Version vers
 
 std::string BytesOf(const Unsubscribe& unsubscribe, uint16_t packet_id, Version version) {
   Buffer entries(Heap());
-  DEJANET_CHECK(AppendToList(mqtt::Unsubscription{unsubscribe.filter}, entries) == Error::kNone);
+  for (const std::string& filter : unsubscribe.filters) {
+    DEJANET_CHECK(AppendToList(mqtt::Unsubscription{filter}, entries) == Error::kNone);
+  }
   const mqtt::ListView<mqtt::Unsubscription> view(entries.view());
   return BytesOf(mqtt::Unsubscribe{.packet_id = packet_id, .filters = view}, version);
 }
@@ -146,6 +150,7 @@ std::string BytesOf(const Disconnect& disconnect, Version version) {
 }
 
 std::string BytesOf(const Misbehave& misbehave, Version version) {
+  if (misbehave.flaw) return BytesOf(Flaws()[*misbehave.flaw], version);
   constexpr size_t kHeader = 2;  // Every sample is under 128 bytes.
   std::string bytes = misbehave.authenticates && version == Version::k5
                           ? AuthenticatingConnect()

@@ -13,7 +13,7 @@ class ScriptedClient final : public ScriptedPeer {
   ScriptedClient(Loop& loop, std::string host, const ClientSetup& setup, Witness& witness)
       : ScriptedPeer(loop, mqtt::Sender::kClient, setup.habits, witness),
         host_(std::move(host)),
-        name_(setup.name),
+        own_id_(IdOf(setup)),
         options_(setup.options) {
     Dial();
   }
@@ -41,9 +41,11 @@ class ScriptedClient final : public ScriptedPeer {
 
   // For what its own session holds. Under a borrowed id, it and the owner would never stop.
   void Return() {
-    if (std::exchange(options_.client_id, name_) != name_) ForgetSession();
+    if (std::exchange(options_.client_id, own_id_) != own_id_) ForgetSession();
     options_.clean_start = false;
     options_.will.reset();
+    // The CONNACK itself may not fit.
+    if (options_.limits.max_packet_size == kTinyPacket) options_.limits.max_packet_size = 0;
     Dial();
   }
 
@@ -65,7 +67,8 @@ class ScriptedClient final : public ScriptedPeer {
   }
 
   void OnLost() override {
-    cooperating() ? SetTimer(kRetryGap, {}, [this] { Return(); }) : loop().CancelTimer(timer_);
+    if (!cooperating()) return loop().CancelTimer(timer_);
+    SetTimer(kRetryGap, {}, [this] { Return(); });
   }
 
   void OnConnectionEvent(Connection& connection, const Event& event) override {
@@ -90,7 +93,7 @@ class ScriptedClient final : public ScriptedPeer {
   }
 
   std::string host_;
-  std::string name_;
+  std::string own_id_;
   ConnectOptions options_;
   TimerId timer_{};  // For pings, or for the next attempt.
 };

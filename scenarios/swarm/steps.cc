@@ -4,7 +4,9 @@
 #include <array>
 #include <utility>
 
+#include "absl/strings/str_join.h"
 #include "dejanet/os/text.h"
+#include "dejanet/scenarios/swarm/flaws.h"
 
 namespace dejanet::swarm {
 namespace {
@@ -54,6 +56,7 @@ class Line {
         .Number("keepalive", options.keepalive, usual.keepalive)
         .Add(options.limits)
         .If(options.credentials, "a password")
+        .If(options.terse, "no problem information")
         .Number("max_inflight_bytes", options.max_inflight_bytes)
         .Number("max_queued_messages", options.max_queued_messages, usual.max_queued_messages)
         .Number("max_queued_bytes", options.max_queued_bytes)
@@ -100,10 +103,10 @@ std::string Text(const Publish& publish) {
 }
 
 std::string Text(const Subscribe& subscribe) {
-  std::string clause = "subscribes to " + subscribe.filters.front();
-  for (size_t i = 1; i < subscribe.filters.size(); ++i) clause += " and " + subscribe.filters[i];
-  return Line(std::move(clause))
-      .Number("QoS", static_cast<uint64_t>(subscribe.options.qos))
+  const auto qos = static_cast<uint64_t>(subscribe.options.qos);
+  return Line("subscribes to " + absl::StrJoin(subscribe.filters, " and "))
+      .Number("QoS", qos)
+      .Number("then QoS", static_cast<uint64_t>(subscribe.OptionsOf(1).qos), qos)
       .If(subscribe.options.no_local, "No Local")
       .If(subscribe.options.retain_as_published, "Retain As Published")
       .Number("Retain Handling", static_cast<uint64_t>(subscribe.options.retain_handling))
@@ -112,7 +115,7 @@ std::string Text(const Subscribe& subscribe) {
 }
 
 std::string Text(const Unsubscribe& unsubscribe) {
-  return "unsubscribes from " + unsubscribe.filter;
+  return "unsubscribes from " + absl::StrJoin(unsubscribe.filters, " and ");
 }
 
 std::string Text(const Connect& connect) {
@@ -158,6 +161,10 @@ std::string Text(const Greeting& greeting) {
 }
 
 std::string Text(const Misbehave& misbehave) {
+  if (misbehave.flaw) {
+    return (misbehave.opens_connection ? "opens a connection with " : "sends ") +
+           std::string(Flaws()[*misbehave.flaw].text);
+  }
   return Line((misbehave.opens_connection ? "opens a connection with a stray " : "sends a stray ") +
               std::string(NameOf(misbehave.type)))
       .Number("id", misbehave.packet_id, 1)
@@ -202,6 +209,15 @@ std::string Text(const Strike& strike) {
 
 }  // namespace
 
+std::string IdOf(const ClientSetup& client) {
+  constexpr size_t kLongestPlainId = 23;
+  std::string id = client.name;
+  if (!client.plain_id) return id;
+  std::erase(id, '-');
+  id.resize(kLongestPlainId, 'Z');
+  return id;
+}
+
 std::string_view KindOf(const Action& action) {
   constexpr std::array<std::string_view, std::variant_size_v<Action>> kKinds = {
       "publish", "subscribe", "unsubscribe", "connect", "disconnect", "acknowledge", "resend",
@@ -216,6 +232,9 @@ std::string Describe(const Action& action) {
 std::string Describe(const ClientSetup& client) {
   return Line(client.real ? "is dejanet's client" : "is a scripted client")
       .If(client.durable, "with a journal")
+      .If(client.framing != Framing::kWhole,
+          WordFor(client.framing, {"", "fragments", "fragments with pings between them",
+                                   "packets across WebSocket messages", "text frames"}))
       .Add(client.options)
       .Add(client.habits)
       .If(client.subscription.has_value(), client.subscription ? Text(*client.subscription) : "")

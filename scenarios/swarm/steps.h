@@ -32,6 +32,11 @@ inline constexpr uint16_t kFirstPort = 1883;
 inline constexpr uint16_t kSecondPort = 1884;
 inline constexpr uint32_t kNeverExpires = UINT32_MAX;
 inline constexpr std::string_view kWillStamp = "will";
+// The name and the password of a client with credentials, and a topic that it may be denied.
+inline constexpr char kUser[] = "guest";
+inline constexpr char kSecretTopic[] = "secret";
+// A Maximum Packet Size with room for an acknowledgement, but not for a reason in words.
+inline constexpr uint32_t kTinyPacket = 24;
 
 struct Message {
   std::string topic;
@@ -62,6 +67,7 @@ struct ConnectOptions {
   std::optional<Message> will;
   uint32_t will_delay = 0;
   bool credentials = false;
+  bool terse = false;  // Request Problem Information is 0.
 
   // For the real client alone. Its outbound window is its Receive Maximum.
   uint32_t max_inflight_bytes = 0;
@@ -116,10 +122,17 @@ struct Subscribe {
   std::vector<std::string> filters;
   mqtt::SubscriptionOptions options;
   uint32_t identifier = 0;
+  std::optional<Qos> later_qos;  // For each filter after the first.
+
+  mqtt::SubscriptionOptions OptionsOf(size_t filter) const {
+    mqtt::SubscriptionOptions own = options;
+    if (filter > 0) own.qos = later_qos.value_or(options.qos);
+    return own;
+  }
 };
 
 struct Unsubscribe {
-  std::string filter;
+  std::vector<std::string> filters;
 };
 
 struct Publish {
@@ -157,6 +170,7 @@ struct Misbehave {
   uint8_t byte = 0;
   bool opens_connection = false;  // It takes the place of the next CONNECT or CONNACK.
   bool authenticates = false;     // A CONNECT names an Authentication Method that no broker has.
+  std::optional<uint32_t> flaw;   // A place in Flaws(), to be sent instead.
 };
 
 struct Wait {
@@ -202,6 +216,15 @@ struct Step {
   Duration pause{};  // Before the next step.
 };
 
+// How a scripted client puts each packet into WebSocket frames.
+enum class Framing : uint8_t {
+  kWhole,
+  kFragments,
+  kFragmentsAndPings,
+  kSeveralMessages,
+  kText,  // Illegal.
+};
+
 // A client connects, and subscribes, just before its first step.
 struct ClientSetup {
   std::string name;
@@ -211,7 +234,12 @@ struct ClientSetup {
   Habits habits;
   std::optional<Subscribe> subscription;
   int32_t drift_ppm = 0;
+  bool plain_id = false;  // See IdOf().
+  Framing framing = Framing::kWhole;
 };
+
+// Its name, or else the longest id that every broker has to take: 23 letters and digits.
+std::string IdOf(const ClientSetup& client);
 
 struct Setup {
   // If set, the broker is scripted. It faces one real client, there from the first step on.

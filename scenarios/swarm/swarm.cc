@@ -118,13 +118,32 @@ class Director {
     }
     ChangeSettings(setup.broker_settings);
     const Dice dice(sim_->choices(), "broker");
-    if (Has(Feature::kRestrictions) && dice.Flip("from-files", {1, 3})) {
-      folder_.emplace(dice);
+    const bool keeps_secret = Has(Feature::kAccess) && options_.broker.capabilities.takes_updates;
+    if (keeps_secret) options_.broker.promise.denied.push_back({kSecretTopic, kUser});
+    if (keeps_secret || (Has(Feature::kRestrictions) && dice.Flip("from-files", {1, 3}))) {
+      folder_.emplace(dice, keeps_secret);
     }
     subject_ = &options_.broker.Add(testbed_, options_.broker_name, Loaded(), marks_);
+    if (UsesTls(setup.transport) && dice.Flip("bad-certificate", {1, 3})) SpoilCertificate(dice);
     if (folder_) broker_node().Note("reads its settings from files");
     if (options_.broker.capabilities.takes_settings && !setup.broker_settings.options.empty())
       broker_node().Note(Describe(setup.broker_settings));
+  }
+
+  void SpoilCertificate(const Dice& dice) {
+    using std::chrono::year;
+    const std::pair<CertificateSpec, const char*> flawed[] = {
+        {{.name = "elsewhere"}, "is for another host"},
+        {{.authority = "a stranger"}, "is from an unknown authority"},
+        {{.valid_until = year{2020} / 1 / 1}, "has expired"}};
+    const auto& [certificate, flaw] = dice.AnyOf("certificate", flawed);
+    broker_node().Note(std::string("shows a certificate that ") + flaw);
+    ShowCertificate(certificate, flaw);
+  }
+
+  void ShowCertificate(const CertificateSpec& certificate, std::string flaw) {
+    subject_->SetCertificate(certificate);
+    testbed_.judge().SetCertificateFlaw(broker_node(), std::move(flaw));
   }
 
   BrokerSettings Loaded() const { return folder_ ? folder_->Reread(settings_) : settings_; }
@@ -144,9 +163,10 @@ class Director {
     Perform(*step, number);
   }
 
-  // Any step brings a client back, so few queues grow old enough for loose timers.
+  // Any step brings a client back, so few queues or wills grow old enough for long timers.
   bool DrawsAbsence(const Step& step) const {
-    return loose_timers() && std::holds_alternative<Disconnect>(step.action) &&
+    return (loose_timers() || Has(Feature::kDelayedWills)) &&
+           std::holds_alternative<Disconnect>(step.action) &&
            absent_.size() + 1 < clients_.size() &&
            Dice(sim_->choices(), kSwarm).Flip("stays-away", {1, 2});
   }
@@ -227,6 +247,7 @@ class Director {
       for (auto& zone : settings_.zones) zone.messages = zone.bytes = {};
     }
     ChangeSettings({.second_listener = Has(Feature::kListeners)});
+    if (UsesTls(config_.setup.transport)) ShowCertificate({}, "");
     if (folder_) folder_->DropPasswords();
     if (settings_ == before && !folder_) return;
     broker_node().Note("lifts its restrictions");
@@ -275,8 +296,12 @@ void Run(Sim& sim, Options options) {
   }
   if (!options.broker.capabilities.takes_updates) options.without.Add(kForOwnBrokerOnly);
   if (!options.broker.capabilities.stops) options.without.Add(Feature::kRestarts);
+  if (options.websocket) options.without.Add({Feature::kScriptedBroker, Feature::kTls});
+  if (options.without.Has(Feature::kWills)) options.without.Add(Feature::kDelayedWills);
   RunConfig config =
       DrawRunConfig(sim.choices(), options.without, options.most_clients, options.most_steps);
+  if (options.websocket) config.setup.transport = MqttTransport::kWs;
+  DrawFramings(sim.choices(), config);
   if (!Makes(options.broker, Promise::kExactWindow)) KeepTinyQueuesFromFullSockets(config);
   sim.Make<Director>(sim, std::move(options), std::move(config)).Run();
 }

@@ -28,6 +28,7 @@ struct Options {
   BrokerAdapter broker = OwnBroker();
   ClientAdapter client = OwnClient();
   std::string broker_name = "broker";
+  bool websocket = false;  // The broker speaks WebSocket in every seed.
   // Adds nodes that run beside the steps, such as other people's clients of the broker.
   std::function<void(Sim&, MqttJudge&, Node& broker)> bystanders;
   // The run goes on for at least this long after its faults heal.

@@ -81,7 +81,8 @@ void SessionCheck::BeginHandshake(const Link& broker, const mqtt::Connect& conne
   own.wills.ConnectRead(broker, session.will, may_end);
   session.takeover.ConnectRead(broker, may_end);
   session.subscriptions.ConnectRead();
-  broker.socket.capabilities.PeerRead(broker, connect.properties);
+  broker.socket.capabilities.ConnectRead(broker, connect);
+  AccessCheck::ConnectRead(broker, connect);
   session.delivery.ConnectRead(broker);
 
   const Duration expiry = ExpiryOf(connect);
@@ -163,7 +164,9 @@ void SessionCheck::ConnackWritten(const Link& broker, const mqtt::Connack& conna
   const auto expiry = connack.properties.Number(PropertyId::kSessionExpiryInterval);
   if (expiry) attachment.longest_expiry_ = std::max(attachment.longest_expiry_, ExpiryOf(*expiry));
   // These hold even if a later CONNECT has named the session, since that one may be refused.
-  if (success) socket.capabilities.OwnWritten(connack.properties);
+  socket.capabilities.ConnackWritten(broker, connack);
+  socket.closing.JudgeRefusal(broker, connack.reason);
+  broker.broker().access.ConnackWritten(broker, socket.protocol.accepted());
   if (!broker.current()) {
     // Two handshakes overlapped, and the broker may have taken them in either order.
     if (success && !broker.promises(Promise::kOrderlyTakeover)) Doubt(broker, broker.session);

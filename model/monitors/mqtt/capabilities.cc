@@ -21,6 +21,21 @@ bool ObeysAtOnce(const Context& context) {
   return context.party.is_broker() || context.promises(Promise::kObeysConnackAtOnce);
 }
 
+// Whether it has a Reason String or a User Property that only serves to explain it.
+bool HasWords(const mqtt::Packet& packet) {
+  using enum mqtt::PacketType;
+  if ((SetOf(TypeOf(packet)) & SetOf(kPublish, kConnack, kDisconnect)) != 0) return false;
+  const auto has_words = [](const auto& typed) {
+    if constexpr (requires { typed.properties; }) {
+      return typed.properties.Has(PropertyId::kReasonString) ||
+             typed.properties.Has(PropertyId::kUserProperty);
+    } else {
+      return false;
+    }
+  };
+  return std::visit(has_words, packet);
+}
+
 }  // namespace
 
 CapabilityCheck::Limits CapabilityCheck::LimitsIn(mqtt::Properties properties) {
@@ -29,6 +44,36 @@ CapabilityCheck::Limits CapabilityCheck::LimitsIn(mqtt::Properties properties) {
           static_cast<uint16_t>(properties.Number(PropertyId::kTopicAliasMaximum).value_or(0)),
           static_cast<mqtt::Qos>(properties.Number(PropertyId::kMaximumQos).value_or(2)),
           properties.Number(PropertyId::kRetainAvailable).value_or(1) == 1};
+}
+
+void CapabilityCheck::ConnectRead(const Link& broker, const mqtt::Connect& connect) {
+  const mqtt::Properties properties = connect.properties;
+  PeerRead(broker, properties);
+  wishes_ = {
+      .will_qos = connect.will ? connect.will->qos : mqtt::Qos::kAtMostOnce,
+      .will_retain = connect.will && connect.will->retain,
+      .problem_information = properties.Number(PropertyId::kRequestProblemInformation) != 0U,
+      .response_information = properties.Number(PropertyId::kRequestResponseInformation) == 1U};
+}
+
+void CapabilityCheck::ConnackWritten(const Link& broker, const mqtt::Connack& connack) {
+  if (!wishes_.response_information && connack.properties.Has(PropertyId::kResponseInformation)) {
+    broker.Broken(kUnrequestedInformation, "sent Response Information", broker.Peer("to"),
+                  ", which had not asked for it");
+  }
+  if (IsFailure(connack.reason)) return;
+  OwnWritten(connack.properties);
+  if (Offers(wishes_.will_qos, wishes_.will_retain)) return;
+  broker.Broken(kFeatureUnavailable, "accepted a will", broker.Peer("from"),
+                " whose QoS or RETAIN flag its own CONNACK rules out");
+}
+
+void CapabilityCheck::JudgeWords(const Context& broker, const Socket& socket,
+                                 const mqtt::Packet& packet) {
+  if (!HasWords(packet)) return;
+  broker.Broken(kUnrequestedInformation, "sent ", NameOf(TypeOf(packet)),
+                broker.PeerOn(socket, "to"),
+                " with a Reason String or a User Property, although it had asked for none");
 }
 
 void CapabilityCheck::PeerRead(const Link& link, mqtt::Properties properties) {
@@ -73,7 +118,7 @@ void CapabilityCheck::JudgeAgainstPeer(const Context& context, const Socket& soc
 }
 
 void CapabilityCheck::Encode(StateEncoder& out) const {
-  out.Add(own_, peer_, std::max(peer_binds_from_, out.now()));
+  out.Add(own_, peer_, wishes_, std::max(peer_binds_from_, out.now()));
 }
 
 }  // namespace dejanet::shadow

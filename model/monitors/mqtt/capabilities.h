@@ -1,5 +1,5 @@
 // Judges one connection against what each end's CONNECT or CONNACK says that it takes: Maximum
-// Packet Size, Topic Alias Maximum, Maximum QoS and Retain Available.
+// Packet Size, Topic Alias Maximum, Maximum QoS, Retain Available and information in words.
 
 #ifndef DEJANET_MODEL_MONITORS_MQTT_CAPABILITIES_H_
 #define DEJANET_MODEL_MONITORS_MQTT_CAPABILITIES_H_
@@ -23,6 +23,14 @@ class CapabilityCheck {
     return PeerTakes(mqtt::kMaxPacketSize, mqtt::Qos::kExactlyOnce, /*retain=*/true);
   }
 
+  bool Offers(mqtt::Qos qos, bool retain) const {
+    return qos <= own_.max_qos && (own_.retain || !retain);
+  }
+
+  // At a broker.
+  void ConnectRead(const Link& broker, const mqtt::Connect& connect);
+  void ConnackWritten(const Link& broker, const mqtt::Connack& connack);
+
   // `properties` are of a CONNECT or a successful CONNACK.
   void OwnWritten(mqtt::Properties properties) { own_ = LimitsIn(properties); }
   void PeerRead(const Link& link, mqtt::Properties properties);
@@ -33,6 +41,7 @@ class CapabilityCheck {
   void PacketWritten(const Context& context, const Socket& socket,
                      const mqtt::Decoded& decoded) const {
     if (peer_.MayExclude(decoded)) JudgeAgainstPeer(context, socket, decoded);
+    if (!wishes_.problem_information) JudgeWords(context, socket, decoded.packet);
   }
 
   void Encode(StateEncoder& out) const;
@@ -52,6 +61,19 @@ class CapabilityCheck {
     void Encode(StateEncoder& out) const { out.Add(max_packet_size, max_alias, max_qos, retain); }
   };
 
+  // What a CONNECT asks of a broker.
+  struct Wishes {
+    mqtt::Qos will_qos = mqtt::Qos::kAtMostOnce;
+    bool will_retain = false;
+    bool problem_information = true;
+    bool response_information = false;
+
+    void Encode(StateEncoder& out) const {
+      out.Add(will_qos, will_retain, problem_information, response_information);
+    }
+  };
+
+  static void JudgeWords(const Context& broker, const Socket& socket, const mqtt::Packet& packet);
   static Limits LimitsIn(mqtt::Properties properties);
   void CheckAgainstOwn(const Link& link, const mqtt::Decoded& decoded) const;
   void JudgeAgainstPeer(const Context& context, const Socket& socket,
@@ -60,6 +82,7 @@ class CapabilityCheck {
   Limits own_;
   Limits peer_;
   Time peer_binds_from_ = kNever;
+  Wishes wishes_;
 };
 
 }  // namespace dejanet::shadow

@@ -50,6 +50,8 @@ class Connection {
     session_ = session;
     version_ = version;
   }
+  // A faulty CONNECT has named it.
+  void set_version(mqtt::Version version) { version_ = version; }
   void Accept() { Apply(Event::kAccept); }
   void Detach() { Apply(Event::kDetach); }
   void Block() { blocked_ = was_blocked_ = true; }

@@ -49,16 +49,15 @@ void JudgeDollarTopic(const Link& broker, std::string_view topic) {
 // Whether the broker may write this PUBLISH with no entry for it in its outbox.
 bool Originates(const Link& link, const mqtt::Publish& publish, uint64_t key) {
   Broker& broker = link.broker();
-  if (publish.topic.starts_with('$')) {
-    JudgeDollarTopic(link, publish.topic);
-    return true;
-  }
+  broker.access.PublishWritten(link, publish, key);
+  if (publish.topic.starts_with('$')) JudgeDollarTopic(link, publish.topic);
+  if (broker.access.LeavesToBroker(publish.topic)) return true;
   if (broker.unseen.MayPublish(publish.topic, publish.payload)) return true;
   const Session& session = link.session;
   if (publish.qos == Qos::kAtMostOnce && session.qos0.may_repeat() && !session.outbox.Lists(key) &&
       session.qos0.IsRepeatable(key)) {
-    broker.wills.MayBePublished(
-        key);  // Or else it is an equal will, published before it had to be.
+    // Or else it is an equal will, published before it had to be.
+    broker.wills.MayBePublished(key);
     return true;
   }
   return (!broker.wills.empty() && broker.wills.AccountsFor(link, publish, key)) ||

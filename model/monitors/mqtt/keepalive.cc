@@ -12,6 +12,7 @@ namespace {
 
 // A port's clock may tick in milliseconds.
 constexpr Duration kTick = std::chrono::milliseconds(1);
+constexpr Duration kLongSilence = std::chrono::minutes(1);
 
 }  // namespace
 
@@ -20,6 +21,12 @@ bool KeepaliveCheck::MayHaveTimedOut(const Context& broker) const {
   const Duration early =
       broker.promises(Promise::kKeepsHealthyConnections) ? kTick : broker.party.promise.slack;
   return may_have_timed_out_ || untimed_ || broker.now - heard_ >= allowed_silence() - early;
+}
+
+bool KeepaliveCheck::MayLookIdle(const Context& broker) const {
+  const Duration idle =
+      interval_ == Duration::zero() ? kLongSilence : std::min(interval_, kLongSilence);
+  return untimed_ || MayHaveTimedOut(broker) || broker.now - heard_ >= idle;
 }
 
 void KeepaliveCheck::ConnectSeen(Time now, const mqtt::Connect& connect) {
@@ -66,11 +73,14 @@ void KeepaliveCheck::JudgeSilence(const Link& link) {
 }
 
 void KeepaliveCheck::JudgeClient(const Link& client) {
-  const Duration timeout = client.party.promise.ping_timeout;
+  const bool promised = client.party.promise.ping_timeout != kForever;
+  // The standard recommends "a reasonable amount of time". Libraries take a keepalive or less.
+  const Duration timeout =
+      promised ? client.party.promise.ping_timeout : 2 * interval_ + kLongSilence;
   if (client.Overdue(pinged_, timeout)) {
-    client.Broken(kDeadLinkUnnoticed, "kept a connection that was silent for ",
-                  client.now - std::exchange(pinged_, kNever),
-                  " after its PINGREQ, against a timeout of ", timeout);
+    client.BrokenIf(promised, kDeadLinkUnnoticed, "kept a connection that was silent for ",
+                    client.now - std::exchange(pinged_, kNever), " after its PINGREQ, where ",
+                    timeout, " is enough");
   }
   // It may wait for the answer to one PINGREQ before it sends the next.
   if (pings_unanswered_ > 0) active_ = std::max(active_, client.now - interval_);

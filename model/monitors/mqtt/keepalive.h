@@ -17,6 +17,7 @@ class KeepaliveCheck {
  public:
   // The party's clock has jumped, so nothing on this connection is timed any more.
   bool untimed() const { return untimed_; }
+  Duration interval() const { return interval_; }
   bool awaits_pingresp() const { return pings_unanswered_ > 0; }
   // If not, JudgeSilence() has nothing to find.
   bool MayBeDue(Time now) const {
@@ -24,6 +25,8 @@ class KeepaliveCheck {
   }
   // Whether a broker may have given the connection up as silent, now or earlier.
   bool MayHaveTimedOut(const Context& broker) const;
+  // Or as idle, by a measure of its own.
+  bool MayLookIdle(const Context& broker) const;
 
   void ConnectSeen(Time now, const mqtt::Connect& connect);
   void Accepted(Time now, const mqtt::Connack& connack);

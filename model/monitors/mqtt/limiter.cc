@@ -97,6 +97,10 @@ void LimiterCheck::Accepted(Time now, uint32_t socket, uint32_t listener, bool c
   Arrival arrival{listener, now};
   arrival.covered = RequestAll(DemandsOf(arrival), now) && !crowded;
   arrivals_[KeyOf(socket)] = arrival;
+  const LimitsPromise& limits = listeners_[listener].limits;
+  if (limits.connection_messages.tokens != 0 || limits.connection_bytes.tokens != 0) {
+    AddPublisher(now, socket, listener);
+  }
 }
 
 void LimiterCheck::Served(const Report& report, uint32_t socket) {
@@ -127,7 +131,7 @@ void LimiterCheck::PublishRead(Time now, uint32_t socket, uint32_t listener,
                                const Publish& publish) {
   if (listener >= listeners_.size()) return;
   Publisher& publisher = PublisherOn(now, socket, listener);
-  Request request{.messages = 1, .bytes = publish.size, .id = publish.id};
+  Request request{.messages = 1, .bytes = publish.size, .id = publish.id, .time = now};
   const auto demands = DemandsOf(publisher, request);
   const bool covered = RequestAll(demands, now);
   const Zone& zone = zones_[listeners_[listener].limits.zone];
@@ -164,6 +168,10 @@ void LimiterCheck::PublishAnswered(const Report& report, uint32_t socket, uint16
   });
   if (reason < kFirstFailure) {
     AdmitAll(DemandsOf(*publisher, request), report);
+  } else if (reason == kQuotaExceeded) {
+    for (const Demand& demand : DemandsOf(*publisher, request)) {
+      demand.meter->Refuse(demand.amount, request.time, report.now);
+    }
   } else {
     WithdrawAll(DemandsOf(*publisher, request), report.now);
   }
@@ -212,12 +220,18 @@ std::array<LimiterCheck::Demand, 4> LimiterCheck::DemandsOf(Publisher& publisher
            {&publisher.bytes, request.bytes, "a connection's bytes"}}};
 }
 
-LimiterCheck::Publisher& LimiterCheck::PublisherOn(Time now, uint32_t socket, uint32_t listener) {
-  if (Publisher* known = publishers_.Find(KeyOf(socket))) return *known;
+LimiterCheck::Publisher& LimiterCheck::AddPublisher(Time now, uint32_t socket, uint32_t listener) {
   Publisher& publisher = publishers_[KeyOf(socket)];
   publisher.listener = listener;
   publisher.messages.Update(listeners_[listener].limits.connection_messages, now);
   publisher.bytes.Update(listeners_[listener].limits.connection_bytes, now);
+  return publisher;
+}
+
+LimiterCheck::Publisher& LimiterCheck::PublisherOn(Time now, uint32_t socket, uint32_t listener) {
+  if (Publisher* known = publishers_.Find(KeyOf(socket))) return *known;
+  // Any limits of its own came after it was accepted.
+  Publisher& publisher = AddPublisher(now, socket, listener);
   publisher.messages.AssumeIdle();
   publisher.bytes.AssumeIdle();
   return publisher;

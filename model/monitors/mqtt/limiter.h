@@ -64,8 +64,11 @@ class LimiterCheck {
     uint32_t bytes = 0;
     uint16_t id = 0;
     bool covered = false;
+    Time time{};
 
-    void Encode(StateEncoder& out) const { out.Add(messages, bytes, id, covered); }
+    void Encode(StateEncoder& out) const {
+      out.Add(messages, bytes, id, covered, time == out.now());
+    }
   };
   struct Arrival {
     uint32_t listener = 0;
@@ -89,6 +92,7 @@ class LimiterCheck {
   bool IsPaused(uint32_t socket) const;
   std::array<Demand, 2> DemandsOf(const Arrival& arrival);
   std::array<Demand, 4> DemandsOf(Publisher& publisher, const Request& request);
+  Publisher& AddPublisher(Time now, uint32_t socket, uint32_t listener);
   Publisher& PublisherOn(Time now, uint32_t socket, uint32_t listener);
   void EndPause(Time now, Publisher& publisher);
 

@@ -23,6 +23,7 @@ void Meter::Update(RatePromise rate, Time now) {
   if (rate.tokens == 0 || std::max(rate.tokens, rate.burst) > kPracticallyUnlimited) rate = {};
   if (rate == rate_) return;
   rate_ = rate;
+  batch_ = {.time = now, .spoilt = true};
   updated_ = now;
   most_ = UnitsOf(rate.tokens + rate.burst + unanswered_);
   least_ = UnitsOf(rate.tokens);
@@ -38,8 +39,14 @@ bool Meter::Request(uint64_t amount, Time now) {
   Advance(now);
   // After a step back, the party cannot tell how much time has passed until it reads its clock.
   if (std::exchange(clock_stepped_, false)) DoubtReserves(now);
+  if (batch_.time != now || unanswered_ == 0) batch_ = {now, least_, least_burst_};
+  batch_.amount += amount;
   unanswered_ += amount;
-  if (!limited()) return true;
+  return !limited() || Take(amount);
+}
+
+// Lowers the least that can be left. Returns whether that covered the amount.
+bool Meter::Take(uint64_t amount) {
   if (least_ >= UnitsOf(amount)) {
     least_ -= UnitsOf(amount);
     return !in_debt_;
@@ -67,8 +74,19 @@ void Meter::Withdraw(uint64_t amount, Time now) {
   unanswered_ -= amount;
 }
 
+// Once time has passed, a refill may have made up for the request already.
+void Meter::Refuse(uint64_t amount, Time asked, Time now) {
+  Withdraw(amount, now);
+  if (!limited() || asked != now || batch_.time != now || batch_.spoilt) return;
+  batch_.amount -= amount;
+  least_ = batch_.least;
+  least_burst_ = batch_.least_burst;
+  Take(batch_.amount);
+}
+
 void Meter::DoubtReserves(Time now) {
   Advance(now);
+  batch_ = {.time = now, .spoilt = true};
   least_ = 0;
   least_burst_ = 0;
   until_sure_grant_ = rate_.burst_period;
@@ -88,7 +106,9 @@ void Meter::Encode(StateEncoder& out) const {
   meter.Advance(out.now());
   out.Add(clock_stepped_, rate_.period, rate_.burst, rate_.burst_period, in_debt_,
           meter.least_burst_, rate_.burst == 0 ? Duration::zero() : meter.until_sure_grant_);
-  for (const Units level : {meter.most_, meter.least_}) {
+  const Batch batch = unanswered_ > 0 && batch_.time == out.now() ? batch_ : Batch();
+  out.Add(batch.least_burst, batch.amount, batch.spoilt);
+  for (const Units level : {meter.most_, meter.least_, batch.least}) {
     out.Add(static_cast<uint64_t>(level >> 64), static_cast<uint64_t>(level));
   }
 }

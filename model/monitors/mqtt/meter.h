@@ -26,8 +26,10 @@ class Meter {
   bool Request(uint64_t amount, Time now);
   // It was admitted. Returns whether the tokens can have been there.
   bool Admit(uint64_t amount, Time now);
-  // It was refused, or its fate will never be known.
+  // Its fate will never be known.
   void Withdraw(uint64_t amount, Time now);
+  // It was refused, and so took nothing. It had been read at `asked`.
+  void Refuse(uint64_t amount, Time asked, Time now);
 
   // A request that could not be refused has passed. If oversized, it did so on credit.
   void MayOverdraw(uint64_t amount) { in_debt_ |= amount > rate_.tokens + rate_.burst; }
@@ -44,6 +46,16 @@ class Meter {
   static constexpr uint64_t kFineness = 1024;
   static constexpr uint64_t kPracticallyUnlimited = uint64_t{1} << 50;
 
+  // The requests of one instant, kept so that the level can be worked out anew without one of them.
+  struct Batch {
+    Time time = kNever;
+    Units least = 0;  // These two as they were before it.
+    uint64_t least_burst = 0;
+    uint64_t amount = 0;
+    bool spoilt = false;  // The level has changed in some other way.
+  };
+
+  bool Take(uint64_t amount);
   Units UnitsOf(uint64_t tokens) const;
   // A burst pool may be spent just before a grant, and again just after it.
   Units Ceiling() const { return UnitsOf(rate_.tokens + 2 * rate_.burst + unanswered_); }
@@ -59,6 +71,7 @@ class Meter {
   bool clock_stepped_ = false;  // Since the last request.
   Duration until_sure_grant_{};
   Time updated_{};
+  Batch batch_;
 };
 
 }  // namespace dejanet::shadow

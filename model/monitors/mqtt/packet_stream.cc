@@ -3,6 +3,8 @@
 namespace dejanet::shadow {
 namespace {
 
+using std::literals::operator""sv;
+
 // The codec frames any packet that starts with a CONNECT's byte, whatever the rest holds.
 mqtt::Decoded FrameOf(std::string_view packet) {
   constexpr size_t kLengthBytes = 4;
@@ -10,12 +12,18 @@ mqtt::Decoded FrameOf(std::string_view packet) {
   return mqtt::Decode(header, mqtt::Version::k5, mqtt::Sender::kClient);
 }
 
-bool NamesMqtt31(std::string_view packet) {
-  using std::literals::operator""sv;
+// Empty for any other packet.
+std::string_view BodyOfConnect(std::string_view packet) {
   size_t length_end = 1;
   while (length_end < packet.size() && (packet[length_end] & 0x80) != 0) ++length_end;
-  return length_end < packet.size() && packet[0] == 0x10 &&
-         packet.substr(length_end + 1).starts_with("\0\6MQIsdp"sv);
+  return length_end < packet.size() && packet[0] == 0x10 ? packet.substr(length_end + 1) : "";
+}
+
+bool NamesUnknownLevel(std::string_view body) {
+  constexpr std::string_view kName = "\0\4MQTT"sv;
+  if (!body.starts_with(kName) || body.size() == kName.size()) return false;
+  const int level = body[kName.size()] & 0x7F;  // Bridges set the high bit.
+  return level < 3 || level > 5;
 }
 
 }  // namespace
@@ -38,7 +46,11 @@ void PacketStream::TryOlderVersions(std::string_view bytes, mqtt::Sender sender,
   const auto* connack = std::get_if<mqtt::Connack>(&old.packet);
   const bool fits = before_connect || (connack != nullptr && IsFailure(connack->reason));
   if (old.complete && !old.fault && fits) decoded = old;
-  if (before_connect && NamesMqtt31(bytes)) extras_.Mutable().mqtt31 = true;
+  const std::string_view body = before_connect ? BodyOfConnect(bytes) : "";
+  if (body.starts_with("\0\6MQIsdp"sv)) extras_.Mutable().mqtt31 = true;
+  if (NamesUnknownLevel(body)) {
+    decoded.fault = {mqtt::Reason::kProtocolError, "no version of MQTT has the protocol level"};
+  }
 }
 
 void PacketStream::ResolveAlias(mqtt::Decoded& decoded) {

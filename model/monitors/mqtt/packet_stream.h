@@ -24,6 +24,7 @@ class PacketStream {
   bool mid_packet() const { return extras_.allocated() && !extras_->unfinished.empty(); }
   // It opened with a CONNECT of MQTT 3.1, which is a fault only to the codec.
   bool is_mqtt31() const { return extras_.allocated() && extras_->mqtt31; }
+  std::string_view unfinished() const { return extras_->unfinished; }
   bool has_aliases() const { return extras_.allocated() && !extras_->aliases.empty(); }
   void Abandon() { extras_.Mutable().garbled = true; }
 

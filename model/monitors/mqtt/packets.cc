@@ -12,6 +12,7 @@ namespace {
 using mqtt::PacketType;
 using mqtt::Sender;
 using std::get;
+using Duty = ProtocolCheck::Duty;
 
 template <PacketType kType>
 Answer AnswerIn(const mqtt::Ack<kType>& ack) {
@@ -53,6 +54,7 @@ void PacketRead(const Link& link, const mqtt::Packet& packet, uint32_t size) {
 void DisconnectWritten(const Link& link, mqtt::Reason reason) {
   if (reason == mqtt::Reason::kKeepAliveTimeout) link.socket.keepalive.JudgeTimeout(link);
   if (reason == mqtt::Reason::kReceiveMaximumExceeded) link.socket.quota.JudgeRefusal(link);
+  if (link.party.is_broker()) link.socket.closing.JudgeDisconnect(link, reason);
 }
 
 void PacketWritten(const Link& link, const mqtt::Packet& packet, uint32_t size) {
@@ -95,16 +97,38 @@ void DoubtSession(const Context& context, uint32_t index) {
   session.state.Doubt(context, session);
 }
 
+// What a party that does not parse strictly has to do about a faulty packet.
+Duty DutyAfter(const Context& context, const Socket& socket, const mqtt::Decoded& decoded) {
+  using enum mqtt::Reason;
+  const mqtt::Reason reason = decoded.fault.reason;
+  if (reason == kMalformedPacket || reason == kProtocolError) return Duty::kViolation;
+  // An unknown version may be MQTT 3.1.
+  if (!context.party.is_broker() || reason == kUnsupportedProtocolVersion) return Duty::kNone;
+  if (reason == kTopicAliasInvalid || !socket.connection.has_session()) return Duty::kViolation;
+  // MQTT 5 lets it refuse a topic name, which at QoS 0 does not show. Nor does a filter do any harm
+  // in an UNSUBSCRIBE.
+  const auto* publish = std::get_if<mqtt::Publish>(&decoded.packet);
+  if (publish == nullptr) {
+    return TypeOf(decoded.packet) == PacketType::kSubscribe ? Duty::kBadTopic : Duty::kNone;
+  }
+  const bool unseen = socket.connection.is_mqtt5() && publish->qos == mqtt::Qos::kAtMostOnce;
+  return unseen ? Duty::kNone : Duty::kBadTopic;
+}
+
 // The party may be more forgiving than the codec, and from here on there is then no knowing what it
 // has been told.
-void FaultRead(const Context& context, Socket& socket, mqtt::Fault fault) {
-  if (!fault) fault = {mqtt::Reason::kProtocolError, "CONNECT must come first, and only once"};
-  const bool strict = context.promises(Promise::kStrictParsing);
-  // Other faults may be answered with a code, or be MQTT 3.1.
-  if (strict || fault.reason == mqtt::Reason::kMalformedPacket ||
-      fault.reason == mqtt::Reason::kProtocolError) {
-    socket.protocol.ViolationRead(context, socket, fault.cause);
+void FaultRead(const Context& context, Socket& socket, mqtt::Decoded decoded) {
+  if (!decoded.fault) {
+    decoded.fault = {mqtt::Reason::kProtocolError, "CONNECT must come first, and only once"};
   }
+  const auto* connect = std::get_if<mqtt::Connect>(&decoded.packet);
+  if (connect != nullptr && !socket.connection.has_session()) {
+    socket.connection.set_version(connect->version);
+  }
+  const bool strict = context.promises(Promise::kStrictParsing);
+  const Duty duty = strict ? Duty::kViolation : DutyAfter(context, socket, decoded);
+  if (duty != Duty::kNone)
+    socket.protocol.ViolationRead(context, socket, decoded.fault.cause, duty);
   socket.in.Abandon();
   if (!socket.connection.has_session()) socket.out.Abandon();  // Its version is unknown.
   if (strict) return;
@@ -149,6 +173,9 @@ void AfterBytes(const Context& context, uint32_t index) {
   } else {
     socket.quota.EndIdleness();
   }
+  if (socket.quota.full() || socket.quota.holds_answer()) {
+    socket.quota.UpdateHeldAnswer(LinkOf(context, index));
+  }
 }
 
 }  // namespace
@@ -165,12 +192,20 @@ void JudgeDeadlines(const Context& context, uint32_t socket) {
   if (open.connection.connected()) open.keepalive.JudgeSilence(LinkOf(context, socket));
 }
 
+void FaultyWrappingRead(const Context& context, uint32_t socket, const char* cause) {
+  BeforeBytes(context, socket);
+  Socket& open = context.world.sockets[socket];
+  if (open.in.garbled()) return;
+  FaultRead(context, open, {.fault = {mqtt::Reason::kProtocolError, cause}});
+}
+
 void BytesRead(const Context& context, uint32_t socket, std::string_view bytes) {
   if (bytes.empty()) return;
   BeforeBytes(context, socket);
   Socket& open = context.world.sockets[socket];
   const bool broker = context.party.is_broker();
   if (open.quota.idle()) open.quota.JudgeIdleness(LinkOf(context, socket));
+  if (open.quota.holds_answer()) open.quota.JudgeHeldAnswer(LinkOf(context, socket));
   // A broker that is paused, or draining a connection that it has given up, does not listen.
   const bool listening = broker && !context.Hindered(socket);
   if (listening) open.attachment.Read(context.now);
@@ -183,12 +218,14 @@ void BytesRead(const Context& context, uint32_t socket, std::string_view bytes) 
   const auto handle = [&](const mqtt::Decoded& decoded) {
     const auto* connect = std::get_if<mqtt::Connect>(&decoded.packet);
     if (decoded.fault || open.connection.has_session() == (connect != nullptr)) {
-      FaultRead(context, open, decoded.fault);
+      FaultRead(context, open, decoded);
     } else if (connect != nullptr) {
       SessionCheck::ConnectRead(context, socket, *connect);
+      open.closing.PacketRead(LinkOf(context, socket), decoded);
     } else {
       const Link link = LinkOf(context, socket);
       if (listening) open.keepalive.BrokerTookPacket(context.now);
+      if (broker) open.closing.PacketRead(link, decoded);
       open.capabilities.PacketRead(link, decoded);
       open.protocol.PacketRead(link, TypeOf(decoded.packet));
       PacketRead(link, decoded.packet, decoded.size);

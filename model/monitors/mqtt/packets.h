@@ -11,6 +11,8 @@
 namespace dejanet::shadow {
 
 void BytesRead(const Context& context, uint32_t socket, std::string_view bytes);
+// `cause` is a literal.
+void FaultyWrappingRead(const Context& context, uint32_t socket, const char* cause);
 void BytesWritten(const Context& context, uint32_t socket, std::string_view bytes);
 
 // Judges what has fallen due on the socket. Comes before each event on it.

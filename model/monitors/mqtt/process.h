@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include <utility>
+
 #include "dejanet/core/base/state_encoder.h"
 #include "dejanet/core/base/time.h"
 #include "dejanet/model/monitors/mqtt/report.h"
@@ -16,11 +18,15 @@ class Process {
   // It was asked to stop, and may still be draining its connections.
   bool stopped() const { return stopped_; }
   bool disturbed() const { return disturbed_; }
+  // Its disk has been slow, full or failing, and the faults have yet to heal.
+  bool impaired() const { return impaired_; }
   Time calm_since() const { return calm_since_; }
   Time awake_by() const { return awake_by_; }
 
   void Stop() { stopped_ = true; }
   void Restart() { stopped_ = false; }
+  void Impair() { impaired_ = true; }
+  void Heal() { disturbed_ |= std::exchange(impaired_, false); }
   // No deadline counts until it next does something.
   void Disturb() { disturbed_ = true; }
   void StallUntil(Time latest) {
@@ -34,7 +40,7 @@ class Process {
   }
 
   void Encode(StateEncoder& out, Duration tolerance) const {
-    out.Add(stopped_, disturbed_, Clamped(After(calm_since_, tolerance), out),
+    out.Add(stopped_, disturbed_, impaired_, Clamped(After(calm_since_, tolerance), out),
             Clamped(After(awake_by_, tolerance), out));
   }
 
@@ -43,6 +49,7 @@ class Process {
 
   bool stopped_ = false;
   bool disturbed_ = false;
+  bool impaired_ = false;
   Time calm_since_ = Time::min();
   Time awake_by_ = Time::min();  // Its latest stall has ended by then.
 };

@@ -1,5 +1,6 @@
 #include "dejanet/model/monitors/mqtt/protocol.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <variant>
@@ -18,6 +19,15 @@ using mqtt::PacketType;
 uint32_t MethodIn(mqtt::Properties properties) {
   const auto method = properties.Text(mqtt::PropertyId::kAuthenticationMethod);
   return method ? static_cast<uint32_t>(Fingerprint(*method)) | 1 : 0;
+}
+
+bool IsRefusal(const mqtt::Packet& packet) {
+  if (const auto* puback = std::get_if<mqtt::Puback>(&packet)) return IsFailure(puback->reason);
+  if (const auto* pubrec = std::get_if<mqtt::Pubrec>(&packet)) return IsFailure(pubrec->reason);
+  const auto* suback = std::get_if<mqtt::Suback>(&packet);
+  return suback != nullptr && std::ranges::any_of(suback->reasons, [](char code) {
+           return IsFailure(mqtt::Reason{static_cast<uint8_t>(code)});
+         });
 }
 
 }  // namespace
@@ -62,6 +72,7 @@ void ProtocolCheck::PacketWritten(const Context& context, const Socket& socket,
     JudgeSequence(context, socket, type);
   }
   if (!has_connack() || type == PacketType::kAuth) JudgeAuthentication(context, socket, packet);
+  if (duty_ == Duty::kBadTopic && IsRefusal(packet)) duty_ = Duty::kNone;
   if (const auto* disconnect = std::get_if<mqtt::Disconnect>(&packet)) {
     SayGoodbye(context.now, disconnect->reason);
   } else if (const auto* connack = std::get_if<mqtt::Connack>(&packet)) {
@@ -114,13 +125,14 @@ void ProtocolCheck::SayGoodbye(Time now, mqtt::Reason reason) {
   MustClose(now, Duty::kSaidGoodbye);
 }
 
-void ProtocolCheck::ViolationRead(const Context& context, const Socket& socket, const char* cause) {
+void ProtocolCheck::ViolationRead(const Context& context, const Socket& socket, const char* cause,
+                                  Duty duty) {
   // MQTT 5 only recommends that a client close.
   const bool obliged = context.party.is_broker() || context.promises(Promise::kStrictParsing) ||
                        !socket.connection.is_mqtt5();
   if (!obliged || must_close()) return;
   violation_ = cause;
-  MustClose(context.now, Duty::kViolation);
+  MustClose(context.now, duty);
 }
 
 void ProtocolCheck::MustClose(Time now, Duty duty) {
@@ -141,6 +153,7 @@ void ProtocolCheck::JudgeDuty(const Context& context, const Socket& socket) {
   const std::string kept = "kept the connection" + context.PeerOn(socket, "of") + " open for ";
   switch (duty_) {
     case Duty::kViolation:
+    case Duty::kBadTopic:
       return context.Broken(kViolationTolerated, kept, waited, " although ", violation_);
     case Duty::kTakeover:
       return context.Broken(kTakeoverLeftOpen, kept, waited, " after another took over");

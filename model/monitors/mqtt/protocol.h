@@ -17,7 +17,14 @@ namespace dejanet::shadow {
 class ProtocolCheck {
  public:
   // Why the party has to close the connection. The first reason stands.
-  enum class Duty : uint8_t { kNone, kSaidGoodbye, kViolation, kTakeover, kWillPublished };
+  enum class Duty : uint8_t {
+    kNone,
+    kSaidGoodbye,
+    kViolation,
+    kBadTopic,  // A violation that a broker may instead refuse in its acknowledgement.
+    kTakeover,
+    kWillPublished,
+  };
 
   bool has_connack() const { return handshake_ != Handshake::kPending; }
   bool accepted() const { return handshake_ == Handshake::kAccepted; }
@@ -43,7 +50,8 @@ class ProtocolCheck {
   void PacketWritten(const Context& context, const Socket& socket, const mqtt::Packet& packet);
 
   // The peer broke the protocol. `cause` is a literal.
-  void ViolationRead(const Context& context, const Socket& socket, const char* cause);
+  void ViolationRead(const Context& context, const Socket& socket, const char* cause,
+                     Duty duty = Duty::kViolation);
   void MustClose(Time now, Duty duty);
   // A takeover explains a will that was published while this connection was open.
   void TakenOver(Time now);

@@ -1,6 +1,7 @@
 #include "dejanet/model/monitors/mqtt/quota.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "dejanet/model/monitors/mqtt/rules.h"
 #include "dejanet/model/monitors/mqtt/world.h"
@@ -113,6 +114,25 @@ void QuotaCheck::JudgeIdleness(const Link& link) {
   EndIdleness();
 }
 
+bool QuotaCheck::HoldsAnswer(const Link& link) const {
+  const Socket& socket = link.socket;
+  const bool owes = !socket.requests.empty() || socket.keepalive.awaits_pingresp();
+  return link.party.is_broker() && owes && full() && link.established() &&
+         !socket.protocol.ending() && !socket.in.garbled() && !link.Hindered(link.socket_index) &&
+         !link.party.process.stopped() && !link.party.process.impaired();
+}
+
+void QuotaCheck::UpdateHeldAnswer(const Link& link) {
+  answer_held_since_ = HoldsAnswer(link) ? std::min(answer_held_since_, link.now) : kNever;
+}
+
+void QuotaCheck::JudgeHeldAnswer(const Link& link) {
+  if (!link.Overdue(answer_held_since_, Duration::zero()) || !HoldsAnswer(link)) return;
+  link.Broken(kWindowBlocksAnswers, "left a request or a ping", link.Peer("from"),
+              " unanswered for ", link.now - std::exchange(answer_held_since_, kNever),
+              " while its window was full");
+}
+
 void QuotaCheck::JudgeInboundWindow(const Link& link) const {
   const ReceiverCheck& receiver = link.session.receiver;
   if (!link.promises(Promise::kExactWindow) || receiver.unfinished() <= own_window_) return;
@@ -132,7 +152,8 @@ void QuotaCheck::JudgeRefusal(const Link& link) const {
 void QuotaCheck::Encode(StateEncoder& out, const Party& party) const {
   const Time idle_since = std::max(idle_since_, party.process.calm_since());
   out.Add(peer_window_, quota_used_, own_window_, most_received_, window_known_,
-          Clamped(After(idle_since, party.tolerance()), out));
+          Clamped(After(idle_since, party.tolerance()), out),
+          Clamped(After(answer_held_since_, party.tolerance()), out));
 }
 
 }  // namespace dejanet::shadow

@@ -60,6 +60,12 @@ class QuotaCheck {
   void UpdateIdleness(const Link& link);
   void JudgeIdleness(const Link& link);
 
+  // A broker may hold back no answer to a request or a ping because its window is full.
+  bool full() const { return in_flight_ >= peer_window_; }
+  bool holds_answer() const { return answer_held_since_ != kNever; }
+  void UpdateHeldAnswer(const Link& link);
+  void JudgeHeldAnswer(const Link& link);
+
   // Receiving.
 
   bool peer_may_have_overrun() const { return most_received_ > own_window_; }
@@ -75,6 +81,7 @@ class QuotaCheck {
   friend class EncodingTest;
 
   bool IsIdle(const Link& link) const;
+  bool HoldsAnswer(const Link& link) const;
 
   uint32_t peer_window_ = kLargestWindow;
   int32_t quota_used_ = 0;  // The bare counter of MQTT 5 section 4.9.
@@ -83,6 +90,7 @@ class QuotaCheck {
   uint32_t uncertain_in_flight_ = 0;
   uint64_t bytes_in_flight_ = 0;  // Of those that are certain.
   Time idle_since_ = kNever;
+  Time answer_held_since_ = kNever;
   uint32_t own_window_ = kLargestWindow;
   uint32_t most_received_ = 0;  // Unfinished exchanges at once.
   bool window_known_ = true;

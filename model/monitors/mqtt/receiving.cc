@@ -115,6 +115,7 @@ uint32_t ReceiverCheck::TakeIn(const Link& link, const mqtt::Publish& publish, u
       NoteExpiry(link, publish.properties, message);
       message.properties = ForwardedProperties(publish.properties);
     }
+    link.broker().access.PublishRead(link, publish, message);
     link.broker().router.PublishRead(link, publish, index);
   } else if (link.party.tracks_messages()) {
     Ledger::Terms& terms = inbox_.Mutable().Enter(link.world.messages, index);
@@ -181,11 +182,13 @@ void ReceiverCheck::ExchangeBegun(const Link& link, const mqtt::Publish& publish
   const bool may_be_held = qos2 && link.session.state.doubted();
   Charge(link, publish, /*repeat=*/earlier != kNone || may_be_held);
   link.socket.receiver.ids_reused_ |= in_use;
+  if (in_use) link.socket.closing.Excuse();
 
   const bool repeat = earlier != kNone && IsRepeat(link, receipts_[earlier], publish, key);
   if (qos2) UnorderCarried(link, repeat ? earlier : receipts_.size());
   if (repeat) {
     Receipt& receipt = receipts_[earlier];
+    if (link.party.is_broker()) link.broker().access.Lift(key);
     if (link.party.is_broker() && receipt.stage == Receipt::kPublishRead) {
       MergeRepeat(link, link.world.messages[receipt.message], publish.properties);
     }
@@ -223,6 +226,8 @@ void ReceiverCheck::PassOnFreeSlot(const Link& link, const Receipt& released) {
 void ReceiverCheck::PubrelRead(const Link& link, uint16_t id) {
   link.socket.receiver.Ask(link.now, {PacketType::kPubrel, id});
   const uint32_t index = receipts_.Find(KeyOf(id, Qos::kExactlyOnce));
+  if (index == kNone || receipts_[index].stage != Receipt::kPubrecWritten)
+    link.socket.closing.Excuse();
   if (index == kNone) return;
   // A party that holds each message back until its PUBREL passes this one on before older ones.
   if (!link.promises(Promise::kActsOnReceipt)) {
@@ -301,6 +306,7 @@ void ReceiverCheck::JudgeAnswerOrder(const Link& link, const Answer& answer, uin
 void ReceiverCheck::AnswerWritten(const Link& link, const Answer& answer) {
   PerSocket& socket = link.socket.receiver;
   if (link.party.is_broker() && answer.type != PacketType::kPubcomp) ReportToLimiter(link, answer);
+  if (IsFailure(answer.reason)) link.socket.closing.Excuse();
   const bool unprompted = socket.answers_due_ == 0;
   if (!unprompted) --socket.answers_due_;
   socket.waiting_since_ = link.now;

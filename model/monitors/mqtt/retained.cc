@@ -147,7 +147,8 @@ void RetainedCheck::Enter(const Link& broker, const Subscription& subscription,
     message.ambiguous |= session.outbox.Lists(message.key);
   }
   const Qos qos = std::min(message.qos, subscription.qos);
-  sure &= !name.starts_with('$') && !broker.broker().unseen.MayPublishOn(name);
+  sure &=
+      !broker.broker().access.LeavesToBroker(name) && !broker.broker().unseen.MayPublishOn(name);
   // The standard does not say whether No Local holds a client's own retained message back.
   const bool own = subscription.no_local && topic.publisher == session.state.key();
   const bool may_lack_room = topic.unanswered && broker.promises(Promise::kRefusesOnlyAtLimits);

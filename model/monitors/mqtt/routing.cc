@@ -78,7 +78,8 @@ void Router::MayRouteLate(const Context& broker, const Message& message) {
 }
 
 // Folds one more matching subscription into what its session has earned.
-void Router::AddMatch(Copies& copies, const Subscription& subscription, const Arrival& arrival) {
+void Router::AddMatch(Copies& copies, const Subscription& subscription, const Arrival& arrival,
+                      bool owed) {
   Ledger::Terms& terms = copies.terms;
   const bool first = copies.plain + copies.shared == 0;
   if (subscription.shared()) {
@@ -87,9 +88,7 @@ void Router::AddMatch(Copies& copies, const Subscription& subscription, const Ar
     ++copies.plain;
   }
   const bool own = subscription.no_local && subscription.session == arrival.publisher;
-  // The standard leaves topics that start with $ to the broker.
-  const bool sure =
-      subscription.confirmed && !subscription.shared() && !own && !arrival.topic.starts_with('$');
+  const bool sure = owed && subscription.confirmed && !subscription.shared() && !own;
   const Qos qos = std::min(arrival.qos, subscription.qos);
   terms.own =
       (first || terms.own) && own && subscription.settled() && arrival.origin == Origin::kPublish;
@@ -110,13 +109,14 @@ void Router::Route(const Context& broker, const Arrival& arrival) {
   Broker& own = broker.broker();
   Pool<Session>& sessions = broker.world.sessions;
   const std::vector<uint32_t>& matched = own.subscriptions.Match(arrival.topic);
+  const bool owed = !own.access.LeavesToBroker(arrival.topic);
   bool shared = false;
   for (const uint32_t index : matched) {
     const Subscription& subscription = own.subscriptions[index];
-    AddMatch(sessions[subscription.session].routing.copies_, subscription, arrival);
+    AddMatch(sessions[subscription.session].routing.copies_, subscription, arrival, owed);
     shared |= subscription.shared();
   }
-  if (shared) own.shared.Expect(broker, arrival, matched);
+  if (shared && owed) own.shared.Expect(broker, arrival, matched);
   for (const uint32_t index : matched) {
     Session& session = sessions[own.subscriptions[index].session];
     Copies& copies = session.routing.copies_;

@@ -67,7 +67,8 @@ class Router {
     Excerpt topic;
   };
 
-  static void AddMatch(Copies& copies, const Subscription& subscription, const Arrival& arrival);
+  static void AddMatch(Copies& copies, const Subscription& subscription, const Arrival& arrival,
+                       bool owed);
   void Route(const Context& broker, const Arrival& arrival);
   void MayRouteLate(const Context& broker, const Message& message);
 

@@ -17,10 +17,10 @@ using mqtt::Qos;
 
 constexpr size_t kMostEarlyAcks = 64;
 
-// A sender may give up a message that has expired.
-Time EarliestExpiry(const Link& link, mqtt::Properties properties) {
-  if (properties.empty()) return kNever;
-  const auto seconds = properties.Number(mqtt::PropertyId::kMessageExpiryInterval);
+// A sender may give up a message that has expired, except at QoS 2 (MQTT-4.3.3-7).
+Time EarliestExpiry(const Link& link, const mqtt::Publish& publish) {
+  if (publish.properties.empty() || publish.qos == Qos::kExactlyOnce) return kNever;
+  const auto seconds = publish.properties.Number(mqtt::PropertyId::kMessageExpiryInterval);
   if (!seconds) return kNever;
   // Behind a full socket, a stall or a disk, the packet may have been built long before.
   if (link.socket.connection.was_blocked() || !link.steady() ||
@@ -62,6 +62,7 @@ void SenderCheck::MakeUncertain(const Link& link, Flight& flight) {
 }
 
 void SenderCheck::NoteEarlyAck(Socket& socket, uint16_t id) {
+  socket.closing.Excuse();
   if (socket.sender.early_acks_->size() < kMostEarlyAcks) {
     socket.sender.early_acks_.Mutable().Push(id);
   } else {
@@ -125,7 +126,7 @@ void SenderCheck::PublishWritten(const Link& link, const mqtt::Publish& publish,
 
   Flight flight{
       .key = key,
-      .expires = EarliestExpiry(link, publish.properties),
+      .expires = EarliestExpiry(link, publish),
       .size = static_cast<uint32_t>(publish.payload.size()),
       .packet_size = size + static_cast<uint32_t>(publish.topic.size()) + kForwardingOverhead,
       .id = publish.packet_id,
@@ -209,6 +210,7 @@ void SenderCheck::AnswerRead(const Link& link, const Answer& answer) {
   const bool received = flight.stage != Flight::kPublishWritten;
   const bool fits =
       fits_qos && (qos1 || !ends || received == (answer.type == PacketType::kPubcomp));
+  if (!fits) link.socket.closing.Excuse();
   if (!fits || !link.established()) return MakeUncertain(link, flight);
   if (!ends) {
     flight.prompted |= received || !flight.on_wire;

@@ -88,6 +88,7 @@ void SessionCheck::Doubt(const Context& context, Session& session) {
 void SessionCheck::ConnectWritten(const Context& client, uint32_t socket,
                                   const mqtt::Connect& connect) {
   Attach(client, socket, client.party.session, connect);
+  client.party.version = connect.version;
   const Link link = LinkOf(client, socket);
   if (connect.clean_start) RestartAtClient(link);
   link.socket.capabilities.OwnWritten(connect.properties);
@@ -104,6 +105,7 @@ void SessionCheck::ConnackRead(const Link& client, const mqtt::Connack& connack)
   if (!socket.connection.connecting()) return;
   client.party.backoff.ConnackRead(success);
   client.party.progress.ConnackRead(client, success);
+  if (success) client.party.callbacks.Accepted();
   if (!success) return Detach(client);
   if (!connack.session_present) {
     RestartAtClient(client);

@@ -21,6 +21,7 @@ class SessionCheck {
   // What one connection has said about its session.
   class PerSocket {
    public:
+    bool clean_start() const { return clean_start_; }
     // Its CONNACK had Session Present clear.
     bool began_session() const { return began_session_; }
     // The rest is for a broker. The Session Expiry Interval that it applies lies between these two.

@@ -64,8 +64,7 @@ void SharedCheck::Expect(const Context& broker, const Arrival& arrival,
   if (expected_.size() >= kManyMessages) ForgetExpected(broker);
   const Message& message = world.messages[arrival.message];
   if (message.ambiguous || has_unseen_members_ ||
-      broker.broker().unseen.MayPublishOn(arrival.topic) || arrival.origin != Origin::kPublish ||
-      arrival.topic.starts_with('$')) {
+      broker.broker().unseen.MayPublishOn(arrival.topic) || arrival.origin != Origin::kPublish) {
     return;
   }
   uint64_t group = 0;

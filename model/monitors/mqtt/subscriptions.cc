@@ -1,6 +1,7 @@
 #include "dejanet/model/monitors/mqtt/subscriptions.h"
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -72,8 +73,14 @@ void RequestCheck::JudgeCodes(const Link& broker, const Request& request,
     return broker.Broken(kSubackMismatch, "answered request ", request.id, broker.Peer("from"),
                          " with ", reasons.size(), " code(s) for ", asked.size(), " filter(s)");
   }
-  for (size_t i = 0; i < asked.size() && !request.unsubscribes; ++i) {
+  for (size_t i = 0; i < asked.size(); ++i) {
     const auto granted = static_cast<uint8_t>(reasons[i]);
+    if (request.unsubscribes) {
+      const bool denied = mqtt::Reason{granted} == mqtt::Reason::kNoSubscriptionExisted;
+      if (!denied || asked[i] == 0 || !broker.current()) continue;
+      return broker.Broken(kSubackMismatch, "answered 0x11 (no subscription existed)",
+                           broker.Peer("to"), " for filter ", i + 1, ", which it had granted");
+    }
     if (IsFailure(mqtt::Reason{granted}) || granted <= static_cast<uint8_t>(asked[i])) continue;
     return broker.Broken(kSubackMismatch, "granted QoS ", granted, broker.Peer("to"),
                          ", which asked for QoS ", static_cast<uint8_t>(asked[i]));
@@ -219,6 +226,7 @@ void SubscriptionCheck::SubackWritten(const Link& broker, const mqtt::Suback& su
         at < suback.reasons.size() && static_cast<Qos>(suback.reason(at)) == subscription.qos;
     if (!as_asked) broker.session.outbox.WaiveRetained();
     if (at >= suback.reasons.size() || IsFailure(suback.reason(at))) {
+      broker.socket.closing.Excuse();
       if (subscription.confirmed) MayChange(broker.session, subscription);
       return;
     }
@@ -230,10 +238,15 @@ void SubscriptionCheck::SubackWritten(const Link& broker, const mqtt::Suback& su
 }
 
 void SubscriptionCheck::UnsubscribeRead(const Link& broker, const mqtt::Unsubscribe& unsubscribe) {
-  std::string qos;
-  for ([[maybe_unused]] const auto& filter : unsubscribe.filters) qos += '\0';
+  std::string held;
+  std::set<uint64_t> named;
+  for (const auto& [filter] : unsubscribe.filters) {
+    const uint64_t key = Fingerprint(filter);
+    const Subscription* known = named.insert(key).second ? Find(broker, key) : nullptr;
+    held += static_cast<char>(known != nullptr && known->settled() && broker.established());
+  }
   const uint32_t ticket =
-      broker.socket.requests.Add(unsubscribe.packet_id, /*unsubscribes=*/true, std::move(qos));
+      broker.socket.requests.Add(unsubscribe.packet_id, /*unsubscribes=*/true, std::move(held));
   if (!broker.current()) return LoseTrack(broker);
   NoteChange(broker);
   uint32_t position = 0;

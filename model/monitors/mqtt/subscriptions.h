@@ -57,8 +57,9 @@ class RequestCheck {
  public:
   bool empty() const { return !requests_.allocated() || requests_->empty(); }
 
-  // `qos` has a byte for each filter. Returns a ticket: unlike the packet id, it is never that of
-  // another unanswered request, nor zero.
+  // `qos` has a byte for each filter: its QoS, or in an UNSUBSCRIBE whether the broker surely has
+  // it. Returns a ticket: unlike the packet id, it is never that of another unanswered request,
+  // nor zero.
   uint32_t Add(uint16_t id, bool unsubscribes, std::string qos);
   // Judges an answer. Returns the ticket of its request, or kNone.
   uint32_t Answer(const Link& broker, uint16_t id, bool unsubscribes, std::string_view reasons);

@@ -11,16 +11,16 @@ namespace {
 bool OwesReason(const Link& broker) {
   const Socket& socket = broker.socket;
   const ProtocolCheck& protocol = socket.protocol;
-  return broker.promises(Promise::kOrderlyTakeover) && socket.connection.is_mqtt5() &&
-         !protocol.gave_error() && !protocol.heard_goodbye() &&
+  return socket.connection.is_mqtt5() && !protocol.gave_error() && !protocol.heard_goodbye() &&
          protocol.duty() != ProtocolCheck::Duty::kViolation && !socket.connection.blocked() &&
          !socket.in.garbled() && !socket.out.garbled() && !broker.party.process.stopped() &&
          !socket.keepalive.MayHaveTimedOut(broker);
 }
 
 void ReportSilentClose(const Link& broker) {
-  broker.Broken(kTakeoverWithoutReason, "closed the old connection", broker.Peer("of"),
-                " without DISCONNECT 0x8E when a new one took over");
+  broker.BrokenIf(broker.promises(Promise::kOrderlyTakeover), kTakeoverWithoutReason,
+                  "closed the old connection", broker.Peer("of"),
+                  " without DISCONNECT 0x8E when a new one took over");
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ void EncodeSession(const World& world, const Session& session, StateEncoder& out
 
 void EncodeBroker(const World& world, const Party& party, StateEncoder& out) {
   const Broker& broker = world.brokers[party.broker];
-  out.Add(broker.sessions, broker.wills, broker.limiter, broker.unseen);
+  out.Add(broker.sessions, broker.wills, broker.limiter, broker.unseen, broker.access);
   broker.retained.Encode(out, world.messages);
   broker.shared.Encode(out, world.messages);
   broker.router.Encode(out, party, !broker.wills.empty() || broker.retained.topic_count() > 0);
@@ -53,7 +53,7 @@ void EncodeSocket(const World& world, const Socket& socket, StateEncoder& out) {
   socket.keepalive.Encode(out, party);
   socket.quota.Encode(out, party);
   if (!party.is_broker()) return;
-  out.Add(socket.requests, socket.takeover);
+  out.Add(socket.requests, socket.takeover, socket.closing, socket.access);
   world.brokers[party.broker].wills.Encode(out, socket.will);
 }
 
@@ -77,7 +77,7 @@ void World::Encode(StateEncoder& out) const {
       EncodeBroker(*this, party, out);
     } else {
       party.backoff.Encode(out, party.promise.slack);
-      out.Add(party.disconnect, party.progress);
+      out.Add(party.disconnect, party.progress, party.callbacks);
       EncodeSession(*this, sessions[party.session], out);
     }
   }

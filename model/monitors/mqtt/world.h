@@ -19,8 +19,11 @@
 
 #include "dejanet/core/base/state_encoder.h"
 #include "dejanet/core/base/time.h"
+#include "dejanet/model/monitors/mqtt/access.h"
 #include "dejanet/model/monitors/mqtt/backoff.h"
+#include "dejanet/model/monitors/mqtt/callbacks.h"
 #include "dejanet/model/monitors/mqtt/capabilities.h"
+#include "dejanet/model/monitors/mqtt/closing.h"
 #include "dejanet/model/monitors/mqtt/connection.h"
 #include "dejanet/model/monitors/mqtt/containers.h"
 #include "dejanet/model/monitors/mqtt/delivery.h"
@@ -64,6 +67,8 @@ struct alignas(64) Socket {
   RequestCheck requests;
   WillCheck::Slot will;
   TakeoverCheck::PerSocket takeover;
+  ClosingCheck closing;
+  AccessCheck::PerSocket access;
 
   uint32_t place = 0;  // In Party::sockets.
 
@@ -109,6 +114,7 @@ struct Broker {
   SharedCheck shared;
   LimiterCheck limiter;
   UnseenInput unseen;
+  AccessCheck access;
 };
 
 struct alignas(64) Party {
@@ -123,6 +129,8 @@ struct alignas(64) Party {
   BackoffCheck backoff;
   DisconnectCheck disconnect;
   ProgressCheck progress;
+  CallbackCheck callbacks;
+  mqtt::Version version = mqtt::Version::k5;  // Of its latest CONNECT, for findings.
 
   bool is_broker() const { return broker != kNone; }
   // Whether both what goes into its ledgers and what comes out can be seen.
@@ -193,7 +201,9 @@ struct Link : Context {
 
 inline Link LinkOf(const Context& context, uint32_t socket) {
   Socket& open = context.world.sockets[socket];
-  return {context, open, socket, context.world.sessions[open.connection.session()]};
+  Link link{context, open, socket, context.world.sessions[open.connection.session()]};
+  link.version = open.connection.version();
+  return link;
 }
 
 }  // namespace dejanet::shadow
