@@ -98,6 +98,28 @@ void SenderCheck::JudgeRelease(const Link& link, const Flight& flight) {
   }
 }
 
+// A client keeps the order of all its PUBRELs, and a broker of MQTT 3.1.1 that within a stream.
+void SenderCheck::JudgeReleaseOrder(const Link& link, const Flight& flight) const {
+  Lazy<Queue<uint16_t>>& unreleased = link.socket.sender.unreleased_;
+  const uint32_t place = unreleased->IndexOf([&](uint16_t id) { return id == flight.id; });
+  if (place == kNone) return;
+  // After a stray answer there is no telling which PUBREC the party took for which message.
+  const bool judged = IsLive(link, flight) && !link.socket.sender.early_acks_.allocated() &&
+                      !(link.party.is_broker() && link.socket.connection.is_mqtt5());
+  for (uint32_t i = 0; judged && i < place; ++i) {
+    const uint32_t index = flights_.Find((*unreleased)[i]);
+    if (index == kNone) continue;
+    const Flight& earlier = flights_[index];
+    const bool bound =
+        !link.party.is_broker() || (flight.stream != 0 && flight.stream == earlier.stream);
+    if (!bound || earlier.stage != Flight::kPubrecRead || !IsLive(link, earlier)) continue;
+    link.Broken(kAcknowledgementReordered, "sent PUBREL ", flight.id, link.Peer("to"),
+                " before PUBREL ", earlier.id, ", whose PUBREC came first");
+    break;
+  }
+  unreleased.Mutable().Erase(place);
+}
+
 void SenderCheck::JudgeCarried(const Context& client) const {
   const uint32_t index = flights_.items().IndexOf([&](const Flight& flight) {
     return flight.skips == kMostSkips && flight.BindsAt(client.expiry_horizon());

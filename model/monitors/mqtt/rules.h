@@ -158,8 +158,9 @@ inline constexpr MqttRule kAcknowledgementMismatch{
     "MQTT-3.3.4-1, MQTT-4.3.2-1, MQTT-4.3.3-1",
     "PUBACK belongs to QoS 1, and PUBREC and PUBCOMP to QoS 2, for sender and receiver."};
 inline constexpr MqttRule kAcknowledgementReordered{
-    "acknowledgement-reordered", "MQTT-4.6.0-2, MQTT-4.6.0-3", "MQTT-4.6.0-2, MQTT-4.6.0-3",
-    "A client sends PUBACK and PUBREC in the order of the PUBLISH packets."};
+    "acknowledgement-reordered", "MQTT-4.6.0-2, MQTT-4.6.0-3, MQTT-4.6.0-4",
+    "MQTT-4.6.0-2, MQTT-4.6.0-3, MQTT-4.6.0-4, MQTT-4.6.0-6",
+    "PUBACK, PUBREC and PUBREL go in the order of the packets that they answer."};
 
 inline constexpr MqttRule kSessionInvented{
     "session-invented", "MQTT-3.2.2-2, MQTT-3.2.2-3", "MQTT-3.2.2-1, MQTT-3.2.2-3",

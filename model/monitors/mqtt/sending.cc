@@ -182,6 +182,7 @@ void SenderCheck::PubrelWritten(const Link& link, const mqtt::Pubrel& pubrel) {
       link.socket.sender.early_acks_.allocated() && flight.stage == Flight::kPublishWritten;
   if (TakeEarlyAck(link.socket, flight.id) || out_of_step) MakeUncertain(link, flight);
   JudgeRelease(link, flight);
+  JudgeReleaseOrder(link, flight);
   flight.stage = Flight::kPubrelWritten;
   if (!flight.on_wire) TakeSlot(link.socket, flight);
 }
@@ -213,6 +214,7 @@ void SenderCheck::AnswerRead(const Link& link, const Answer& answer) {
   if (!fits) link.socket.closing.Excuse();
   if (!fits || !link.established()) return MakeUncertain(link, flight);
   if (!ends) {
+    if (!received && flight.on_wire) own.unreleased_.Mutable().Push(flight.id);
     flight.prompted |= received || !flight.on_wire;
     flight.stage = std::max(flight.stage, Flight::kPubrecRead);
     return;

@@ -24,7 +24,9 @@ class SenderCheck {
  public:
   class PerSocket {
    public:
-    void Encode(StateEncoder& out) const { out.Add(*early_acks_, refused_id_, may_repeat_); }
+    void Encode(StateEncoder& out) const {
+      out.Add(*early_acks_, *unreleased_, refused_id_, may_repeat_);
+    }
 
    private:
     friend class EncodingTest;
@@ -32,8 +34,9 @@ class SenderCheck {
     // Identifiers that the peer answered before their packet was written. Such a packet may be
     // waiting in the party's buffer.
     Lazy<Queue<uint16_t>> early_acks_;
-    uint16_t refused_id_ = 0;  // Of the latest failing PUBREC, until it is used again.
-    bool may_repeat_ = false;  // A resend on a timer may have crossed its acknowledgement.
+    Lazy<Queue<uint16_t>> unreleased_;  // Those that await a PUBREL, in the order of their PUBRECs.
+    uint16_t refused_id_ = 0;           // Of the latest failing PUBREC, until it is used again.
+    bool may_repeat_ = false;           // A resend on a timer may have crossed its acknowledgement.
   };
 
   size_t unfinished() const { return flights_.size(); }
@@ -137,6 +140,7 @@ class SenderCheck {
   static void JudgeUnknownRelease(const Link& link, uint16_t id);
   static void ReportMisanswered(const Link& link, const Flight& flight);
   static void JudgeRelease(const Link& link, const Flight& flight);
+  void JudgeReleaseOrder(const Link& link, const Flight& flight) const;
   void NoteOvertaking(const Link& link, const Flight& flight, uint32_t older, bool resent);
 
   IdQueue<Flight> flights_;  // No two have the same id.

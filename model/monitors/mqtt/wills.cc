@@ -51,6 +51,7 @@ void WillCheck::Arm(const Link& broker, const mqtt::Will& will) {
   if (will.retain) broker.broker().retained.WillArmed(broker, will.topic);
   const uint64_t key = MessageKey(will.topic, will.payload);
   Group& group = groups_[key];
+  group.retained |= will.retain;
   if (group.live.size() >= kMostAlike) {
     group.unrestricted = true;
     return CountUntracked(broker);
@@ -243,7 +244,8 @@ void WillCheck::PublishEarly(const Link& broker, Group& group, std::string_view 
 
 bool WillCheck::AccountsFor(const Link& broker, const mqtt::Publish& publish, uint64_t key) {
   Group* group = groups_.Find(key);
-  if (group == nullptr) return false;
+  if (group == nullptr || (publish.retain && !group->retained && !group->unrestricted))
+    return false;
   Ledger& outbox = broker.session.outbox;
   const uint32_t entry = outbox.Find(key);
   // It may be an old copy: resent, retained, or for a session whose past is not known.
@@ -269,7 +271,8 @@ bool WillCheck::AccountsFor(const Link& broker, const mqtt::Publish& publish, ui
 // Each live will is encoded with the socket or session that holds it.
 void WillCheck::Encode(StateEncoder& out) const {
   out.Add(untracked_, groups_.size());
-  groups_.ForEach([&](uint64_t key, const Group& group) { out.Add(key, group.unrestricted); });
+  groups_.ForEach(
+      [&](uint64_t key, const Group& group) { out.Add(key, group.unrestricted, group.retained); });
 }
 
 void WillCheck::Encode(StateEncoder& out, Slot slot) const {

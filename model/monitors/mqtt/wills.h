@@ -84,6 +84,7 @@ class WillCheck {
   struct Group {
     std::vector<uint32_t> live;
     bool unrestricted = false;  // Anyone may be sent such a message from now on.
+    bool retained = false;      // One of them had RETAIN set.
   };
 
   static Time EarliestPublication(const Context& broker, const Will& will);

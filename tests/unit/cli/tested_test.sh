@@ -159,3 +159,14 @@ in_table "$step"$'\ndo = "clock-step"' 'by: it cannot' 'by = "-1s"' 'by = "1s"'
 # A replay file runs whatever its scenario has to spare.
 scenario '[faults]' 'disk = true'
 replay_file 0
+
+# A finding has a level and a subject, and the statements have a table.
+expect 1 "$dejanet" run "$root/tests/unit/cli/lonely.toml" --seed 1 --json
+same "$(field level)" promise
+says '"statements": \[\]'
+says '"advice": \[\]'
+expect 0 "$dejanet" list statements
+says '^  MQTT-3.1.2-8 +judged +will-missing$'
+says '^  MQTT-4.7.3-3 +unobservable +The format'
+expect 0 "$dejanet" list statements --json
+same "$(field version) $(field id) $(field broker) $(field client)" '5.0 MQTT-1.5.4-1 judged partly'

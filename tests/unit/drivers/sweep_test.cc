@@ -35,6 +35,24 @@ TEST(Sweep, OneSeedHasTheHashOfARunInThisProcess) {
   EXPECT_EQ(result.virtual_time.count(), 2);
 }
 
+TEST(Sweep, AdviceIsCountedOnceASeedAndFailsNothing) {
+  const auto advises = [](Sim& sim) {
+    if (Roll(sim) != 0) return;
+    const Violation advice{.rule = "low", .subject = "node", .statements = "S-1"};
+    sim.Advise(advice);
+    sim.Advise(advice);
+    sim.Waive("waived");
+    sim.Advise({.rule = "waived"});
+  };
+  const SweepResult result = Sweep(advises, {.seeds = {.count = 100}, .jobs = 2});
+  EXPECT_EQ(result.seeds, 100);
+  EXPECT_TRUE(result.failures.empty());
+  ASSERT_EQ(result.advice.size(), 1);
+  EXPECT_EQ(result.advice[0].count, CountRolls(0, 100));
+  EXPECT_EQ(result.advice[0].violation.subject, "node");
+  EXPECT_EQ(result.advice[0].violation.statements, "S-1");
+}
+
 TEST(Sweep, StopsAtTheSameFirstFailureForAnyNumberOfJobs) {
   const SweepResult one = Sweep(FailsOnLowRolls, {.seeds = {.count = 200}, .jobs = 1});
   ASSERT_EQ(one.failures.size(), 1);

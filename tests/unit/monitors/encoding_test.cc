@@ -40,7 +40,7 @@ class EncodingTest : public Conformance {
     Write(kSubscriber, mqtt_fixture::Message(1, 1, "sent"));
     Read(kPublisher, mqtt_fixture::Message(2, 2, "queued"));
     Ask(kSubscriber, {"t", {mqtt::Qos::kExactlyOnce}});
-    Write(kOther, Disconnect{});
+    Write(kOther, Disconnect{Reason::kServerBusy});
     monitor_.AddClient(1, "client", {});
   }
 
@@ -86,11 +86,14 @@ class EncodingTest : public Conformance {
 };
 
 void EncodingTest::CheckParty() {
-  // The indices are not canonical, the name is for findings, and each socket names its party.
-  auto& [broker, session, process, promise, name, sockets, backoff, disconnect, progress] =
-      world().parties[1];
-  auto& [stopped, disturbed, calm_since, awake_by] = process;
-  ENCODED(stopped, disturbed, calm_since, awake_by);
+  // The indices are not canonical, each socket names its party, and `name` and `version` are for
+  // findings.
+  auto& [broker, session, process, promise, name, sockets, backoff, disconnect, progress, callbacks,
+         version] = world().parties[1];
+  auto& [stopped, disturbed, impaired, calm_since, awake_by] = process;
+  ENCODED(stopped, disturbed, impaired, calm_since, awake_by);
+  auto& [told, accepted] = callbacks;
+  ENCODED(told, accepted);
   auto& [closed_at_once] = disconnect;
   ENCODED(closed_at_once);
   // `unanswered` is for findings.
@@ -111,7 +114,7 @@ void EncodingTest::CheckParty() {
 void EncodingTest::CheckSocket() {
   // `place` is not canonical.
   auto& [connection, in, out, protocol, keepalive, capabilities, quota, sender, receiver,
-         attachment, requests, will, takeover, place] = world().sockets[kOther];
+         attachment, requests, will, takeover, closing, access, place] = world().sockets[kOther];
   auto& [party, listener, session, phase, version, blocked, was_blocked, broken] = connection;
   ENCODED(party, listener, phase, version, blocked, was_blocked, broken);
   ENCODED_AFTER(session, session = kNone);
@@ -126,15 +129,21 @@ void EncodingTest::CheckSocket() {
   ENCODED(handshake, goodbye, duty, heard_goodbye, dismissed, method, duty_since);
   auto& [interval, active, heard, pinged, unanswered, untimed, timed_out] = keepalive;
   ENCODED(interval, active, heard, pinged, unanswered, untimed, timed_out);
-  auto& [own, peer, binds_from] = capabilities;
+  auto& [own, peer, binds_from, wishes] = capabilities;
+  auto& [will_qos, will_retain, problems, responses] = wishes;
+  auto& [excused_until] = closing;
+  auto& [user, early] = access;
+  ENCODED(will_qos, will_retain, problems, responses, excused_until, user);
+  ENCODED_AFTER(early, early.Mutable().Push(1));
   auto& [max_size, max_alias, max_qos, retain] = peer;
   ENCODED(own.retain, binds_from, max_size, max_alias, max_qos, retain);
   // `flights`, `uncertain` and `bytes` are sums over the flights.
-  auto& [peer_window, used, flights, uncertain, bytes, idle, own_window, most, known] = quota;
-  ENCODED(peer_window, used, idle, own_window, most, known);
-  auto& [early_acks, refused_id, may_repeat] = sender;
+  auto& [peer_window, used, flights, uncertain, bytes, idle, held, own_window, most, known] = quota;
+  ENCODED(peer_window, used, idle, held, own_window, most, known);
+  auto& [early_acks, unreleased, refused_id, may_repeat] = sender;
   ENCODED(refused_id, may_repeat);
   ENCODED_AFTER(early_acks, early_acks.Mutable().Push(1));
+  ENCODED_AFTER(unreleased, unreleased.Mutable().Push(1));
   // `fresh_qos0` lasts for one read, `question` is for findings, and the model checker cuts no
   // run off, which alone asks for `waiting_since`.
   auto& [waiting_since, question, qos0_read, qos0_held, answers_due, ids_reused, old_session_ended,
@@ -226,7 +235,11 @@ void EncodingTest::CheckLedger() {
 
 void EncodingTest::CheckBroker() {
   // The subscriptions are encoded with their sessions.
-  auto& [sessions, subscriptions, router, retained, wills, shared, limiter, unseen] = broker();
+  auto& [sessions, subscriptions, router, retained, wills, shared, limiter, unseen, access] =
+      broker();
+  auto& [denied, max_keepalive, barred] = access;
+  auto& [filter, user] = denied.emplace_back();
+  ENCODED(filter, user, max_keepalive, barred[1]);
   ENCODED_AFTER(limiter, limiter.Update(now_, 0, {}));
   // `by_assigned_key` is an index of the sessions.
   auto& [by_key, by_assigned_key, max_expiry, has_unseen] = sessions;
@@ -257,9 +270,9 @@ void EncodingTest::CheckWills() {
   // The message's key stands for `topic` and `empty`. A will is encoded with its socket or session.
   auto& [message, topic, delay, lifetime, session, socket, earliest, latest, retain, empty, origin,
          unsure, contested] = wills[0];
-  auto& [live, unrestricted] = *groups.Find(message.key);
-  ENCODED(untracked, unrestricted, message.key, delay, lifetime, earliest, latest, retain, origin,
-          unsure, contested);
+  auto& [live, unrestricted, retained] = *groups.Find(message.key);
+  ENCODED(untracked, unrestricted, retained, message.key, delay, lifetime, earliest, latest, retain,
+          origin, unsure, contested);
 }
 
 void EncodingTest::CheckSharedSubscriptions() {

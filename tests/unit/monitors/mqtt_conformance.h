@@ -54,6 +54,13 @@ class Conformance : public MqttFixture {
     Ask(socket, wanted, properties);
     Write(socket, mqtt::Suback{9, std::string(1, static_cast<char>(wanted.options.qos))});
   }
+  void AskToLeave(uint32_t socket, std::initializer_list<std::string_view> filters) {
+    Buffer list(Heap());
+    for (const std::string_view filter : filters) {
+      ASSERT_EQ(AppendToList(mqtt::Unsubscription{filter}, list), Error::kNone);
+    }
+    Read(socket, mqtt::Unsubscribe{9, mqtt::ListView<mqtt::Unsubscription>(list.view())});
+  }
   void Accept(const mqtt::Publish& publish) {
     Read(kPublisher, publish);
     Write(kPublisher, Puback{publish.packet_id});

@@ -561,5 +561,17 @@ TEST_F(Conformance, AnAnswerShowsThatQos0WasAdmitted) {
   }
 }
 
+TEST_F(Conformance, AClientReleasesInTheOrderOfThePubrecs) {
+  for (const uint16_t first : {1, 2}) {
+    StartClient();
+    Write(0, Message(2, 1, "1"));
+    Write(0, Message(2, 2, "2"));
+    Read(0, Pubrec{2});
+    Read(0, Pubrec{1});
+    Write(0, Pubrel{first});
+    EXPECT_EQ(Found(), first == 2 ? "" : "acknowledgement-reordered");
+  }
+}
+
 }  // namespace
 }  // namespace dejanet::mqtt_fixture

@@ -153,11 +153,17 @@ class MqttFixture : public testing::Test, private Verdicts {
   mqtt::Version version_ = mqtt::Version::k5;
   uint32_t window_ = 0;  // What the party advertises.
   std::string detail_;   // Of the last finding.
+  std::string cited_;    // Its statements.
+  std::string advised_;  // The rule of the last advice.
 
  private:
   void Broken(const Rule& rule, std::string detail) override {
     found_ += std::string(found_.empty() ? "" : " ") + std::string(rule.name);
     detail_ = std::move(detail);
+    cited_ = rule.statement;
+  }
+  void Advise(const Rule& rule, std::string_view /*party*/, std::string_view /*deed*/) override {
+    advised_ = rule.name;
   }
 
   std::string found_;

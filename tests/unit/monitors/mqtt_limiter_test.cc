@@ -146,5 +146,22 @@ TEST_F(Limits, APausedPeerMayTakeTheNextToken) {
   EXPECT_EQ(Answer(Reason::kQuotaExceeded), "");
 }
 
+TEST_F(Limits, ANewConnectionHasItsBurstOnce) {
+  Set({.connection_messages = {1, 1s, 1, 1min}});
+  Connect(0, "client");
+  EXPECT_EQ(Answer(Reason::kSuccess), "");
+  EXPECT_EQ(Answer(Reason::kSuccess), "");
+  EXPECT_EQ(Answer(Reason::kSuccess), "limit-exceeded");
+}
+
+TEST_F(Limits, ARefusalTakesNothingFromAnotherLimit) {
+  Set({.zone_messages = {2, 1min}, .connection_messages = {1, 1min}});
+  Connect(0, "eager");
+  Connect(1, "other");
+  EXPECT_EQ(Answer(Reason::kSuccess), "");
+  EXPECT_EQ(Answer(Reason::kQuotaExceeded), "");
+  EXPECT_EQ(Answer(Reason::kQuotaExceeded, "x", 1), "limit-too-strict");
+}
+
 }  // namespace
 }  // namespace dejanet::mqtt_fixture

@@ -25,7 +25,7 @@ class Promised : public Conformance {
 TEST_F(Promised, PreciseTimers) {
   ExpectOnlyWith(Promise::kPreciseTimers, "connection-left-open", [&](Promises promises) {
     Start({.promises = promises});
-    Write(kSubscriber, Disconnect{});
+    Write(kSubscriber, Disconnect{Reason::kServerBusy});
     now_ += 1500ms;
     Expel(kSubscriber);
   });

@@ -40,7 +40,7 @@ TEST(Codec, ReadsAndWritesKnownBytes) {
        R"(CONNECT "c" v5 keepalive=0 user="u" will="w" receive-max=2)"},
       {k5, kClient, "10 1a 0 4 'MQTT 5 4 0 0 0 0 1 'c 5 18 0 0 0 9 0 1 'w 0 1 'x",
        R"(CONNECT "c" v5 keepalive=0 will="w" will-delay=9)"},
-      {k311, kServer, "20 2 0 5", "CONNACK 0x87 (not authorized)"},
+      {k311, kServer, "20 2 0 5", "CONNACK return code 5 (not authorized)"},
       {k5, kServer, "20 3 1 0 0", "CONNACK session-present"},
       {k311, kClient, "3a 8 0 2 'a a 0 7 'hi", R"(PUBLISH qos=1 id=7 dup "a\n" 2 bytes)"},
       {k5, kClient, "50 3 0 1 97", "PUBREC id=1 0x97 (quota exceeded)"},
@@ -56,7 +56,7 @@ TEST(Codec, ReadsAndWritesKnownBytes) {
     const std::string bytes = Bytes(each.bytes);
     const Decoded decoded = Decode(bytes, each.version, each.sender);
     ASSERT_TRUE(decoded.complete) << each.text << ": " << decoded.fault.cause;
-    EXPECT_EQ(Describe(decoded.packet), each.text);
+    EXPECT_EQ(Describe(decoded.packet, each.version), each.text);
     Buffer out(Heap());
     ASSERT_EQ(Encode(decoded.packet, each.version, out), Error::kNone);
     EXPECT_EQ(out.view(), bytes) << each.text;

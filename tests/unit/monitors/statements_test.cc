@@ -1,0 +1,109 @@
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_split.h"
+#include "tests/unit/monitors/statement_evidence.h"
+
+namespace dejanet::mqtt_fixture {
+
+using enum Judgement::Extent;
+using mqtt::Version;
+
+Evidence::Evidence() {
+  for (const MqttStatement& each : MqttStatements()) table_[{each.version, each.id}] = each.broker;
+}
+
+void Evidence::Shows(std::string_view in_5, std::string_view in_311,
+                     const std::function<void()>& script, const std::string& and_then) {
+  for (const Version version : {Version::k5, Version::k311}) {
+    const std::vector<std::string> ids = StatementsIn(version == Version::k5 ? in_5 : in_311);
+    if (ids.empty()) continue;
+    version_ = version;
+    Start();
+    Wait();
+    script();
+    Wait();
+    std::set<std::string> found = absl::StrSplit(FoundOnSettling(), ' ');
+    found.erase(and_then);
+    for (const std::string& id : ids) {
+      const std::set<std::string> expected = {std::string(table_.at({version, id}).rule)};
+      EXPECT_EQ(found, expected) << id
+                                 << (version == Version::k5 ? " of MQTT 5: " : " of MQTT 3.1.1: ")
+                                 << detail_;
+      shown_.insert({version, id});
+    }
+  }
+}
+
+namespace {
+
+TEST_F(Evidence, ABrokerThatBreaksAJudgedStatementIsCaught) {
+  ShowFlawsTolerated();
+  ShowFaultyOutput();
+  ShowHandshakes();
+  ShowClosing();
+  ShowLimits();
+  ShowSessions();
+  ShowWills();
+  ShowRequests();
+  ShowDelivery();
+  ShowSending();
+  ShowReceiving();
+  ShowForwarding();
+  ShowRetaining();
+  for (const auto& [key, judgement] : table_) {
+    EXPECT_TRUE(judgement.extent != kJudged || shown_.contains(key))
+        << key.second << (key.first == Version::k5 ? " of MQTT 5" : " of MQTT 3.1.1");
+  }
+}
+
+TEST_F(Evidence, NineteenInTwentyOfWhatCanBeSeenAreJudged) {
+  for (const Version version : {Version::k5, Version::k311}) {
+    std::map<Judgement::Extent, int> counts;
+    for (const auto& [key, judgement] : table_) counts[judgement.extent] += key.first == version;
+    EXPECT_GE(counts[kJudged], 19 * (counts[kPartly] + counts[kMissing]));
+  }
+}
+
+// The last statement of each section, by the conformance appendix of each standard.
+constexpr char kLastIn5[] =
+    "1.5.4-3 1.5.5-1 1.5.7-1 2.1.3-1 2.2.1-6 2.2.2-1 3.1.0-2 3.1.2-30 3.1.3-12 3.1.4-6 3.2.0-2 "
+    "3.2.2-22 3.3.1-13 3.3.2-20 3.3.4-10 3.4.2-3 3.5.2-3 3.6.1-1 3.6.2-3 3.7.2-3 3.8.1-1 3.8.3-5 "
+    "3.8.4-8 3.9.2-2 3.9.3-2 3.10.1-1 3.10.3-2 3.10.4-6 3.11.2-2 3.11.3-2 3.12.4-1 3.14.0-1 "
+    "3.14.1-1 3.14.2-4 3.14.4-3 3.15.1-1 3.15.2-3 4.1.0-2 4.2.0-1 4.3.1-1 4.3.2-5 4.3.3-13 4.4.0-2 "
+    "4.5.0-2 4.6.0-6 4.7.0-1 4.7.1-2 4.7.2-1 4.7.3-4 4.8.2-6 4.9.0-3 4.12.0-7 4.12.1-2 4.13.1-1 "
+    "4.13.2-1 6.0.0-4";
+constexpr char kLastIn311[] =
+    "1.5.3-3 2.2.2-2 2.3.1-7 3.1.0-2 3.1.2-24 3.1.3-11 3.1.4-5 3.2.0-1 3.2.2-6 3.3.1-12 3.3.2-3 "
+    "3.3.4-1 3.3.5-2 3.6.1-1 3.8.1-1 3.8.3-4 3.8.4-6 3.9.3-2 3.10.1-1 3.10.3-2 3.10.4-6 3.12.4-1 "
+    "3.14.1-1 3.14.4-3 4.1.0-2 4.3.1-1 4.3.2-2 4.3.3-2 4.4.0-1 4.5.0-2 4.6.0-6 4.7.1-3 4.7.2-1 "
+    "4.7.3-4 4.8.0-2 6.0.0-4 7.0.0-2 7.1.1-1 7.1.2-1";
+
+TEST_F(Evidence, TheTableHasEveryStatementOnceAndInOrder) {
+  std::vector<Key> expected;
+  for (const Version version : {Version::k5, Version::k311}) {
+    for (const std::string& last : StatementsIn(version == Version::k5 ? kLastIn5 : kLastIn311)) {
+      const size_t start = last.rfind('-') + 1;
+      for (int number = 1; number <= std::stoi(last.substr(start)); ++number) {
+        expected.emplace_back(version, last.substr(0, start) + std::to_string(number));
+      }
+    }
+  }
+  std::erase(expected, Key{Version::k5, "MQTT-2.2.1-1"});  // The standard skips this number.
+  std::vector<Key> listed;
+  for (const MqttStatement& each : MqttStatements()) listed.emplace_back(each.version, each.id);
+  EXPECT_EQ(listed, expected);
+}
+
+TEST_F(Evidence, WhatIsNotWhollyJudgedSaysWhy) {
+  for (const MqttStatement& statement : MqttStatements()) {
+    for (const Judgement& each : {statement.broker, statement.client}) {
+      EXPECT_EQ(each.rule.empty(), each.extent > kPartly) << statement.id;
+      EXPECT_EQ(each.reason.empty(), each.extent == kJudged || each.extent == kNotApplicable)
+          << statement.id;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace dejanet::mqtt_fixture
