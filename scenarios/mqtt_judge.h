@@ -69,6 +69,7 @@ class MqttJudge final : private TraceObserver,
   void PassFault(const TraceEvent& event, const char* cause) override {
     judge_.OnFaultyFrame(event, cause);
   }
+  void PassObjection(const TraceEvent& event) override { judge_.OnObjectionToFrames(event); }
   void JudgeTrust(const TraceEvent& event);
   Time ClockOf(NodeIndex node) override;
   Time ClockAfter(NodeIndex node, Duration ahead) override;

@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "dejanet/core/base/check.h"
 #include "dejanet/core/layers/http_head.h"
@@ -13,6 +14,9 @@ namespace {
 
 using Kind = TraceEvent::Kind;
 using Sink = WebSocketTap::Sink;
+
+constexpr size_t kLongestControlPayload = 125;
+constexpr std::string_view kProtocolError = "\x03\xEA";  // The status 1002.
 
 bool IsFromClient(const TraceEvent& event) {
   return event.initiator == (event.kind == Kind::kWrite);
@@ -42,30 +46,60 @@ class FrameReader {
   ~FrameReader() { wslay_frame_context_free(frames_); }
 
   void Feed(const TraceEvent& event, Sink& sink) {
-    const bool read = event.kind == Kind::kRead;
-    std::string payload;
-    const auto flush = [&] {
-      if (!payload.empty())
-        sink.Pass(Like(event, read ? Kind::kPlainRead : Kind::kPlainWrite, payload));
-      payload.clear();
-    };
     unread_ = event.bytes;
     while (!ended_) {
       wslay_frame_iocb piece{};
       const ssize_t result = wslay_frame_recv(frames_, &piece);
       if (result == WSLAY_ERR_WANT_READ) break;
-      ended_ = result < 0 || piece.opcode == WSLAY_CONNECTION_CLOSE;
-      if (ended_ || piece.opcode == WSLAY_TEXT_FRAME) flush();
-      if (result < 0) return sink.PassFault(event, "a frame is malformed");
-      if (piece.opcode == WSLAY_TEXT_FRAME) sink.PassFault(event, "a frame is text (MQTT-6.0.0-1)");
-      if (ended_ && read) sink.Pass(Like(event, Kind::kPlainEnd));
-      if (piece.opcode > WSLAY_BINARY_FRAME) continue;
-      payload.append(reinterpret_cast<const char*>(piece.data), piece.data_length);
+      ended_ = result < 0;
+      if (const char* fault = ended_ ? "a frame is malformed" : FaultOf(piece, event)) {
+        Flush(event, sink);
+        sink.PassFault(event, fault);
+      }
+      if (!ended_) Take(piece, event, sink);
     }
-    flush();
+    Flush(event, sink);
   }
 
  private:
+  // Null if the frame is sound, or has been looked at.
+  const char* FaultOf(const wslay_frame_iocb& piece, const TraceEvent& event) const {
+    if (left_of_frame_ > 0) return nullptr;
+    if (piece.opcode == WSLAY_TEXT_FRAME) return "a frame is text (MQTT-6.0.0-1)";
+    if (piece.rsv != 0) return "a frame has a reserved bit set";
+    if ((piece.mask != 0) != IsFromClient(event)) return "only a client masks frames, and always";
+    if (piece.opcode <= WSLAY_BINARY_FRAME) {
+      const bool continues = piece.opcode == WSLAY_CONTINUATION_FRAME;
+      return continues == in_message_ ? nullptr : "a fragment is out of place";
+    }
+    const bool known = piece.opcode >= WSLAY_CONNECTION_CLOSE && piece.opcode <= WSLAY_PONG;
+    const bool whole = piece.fin != 0 && piece.payload_length <= kLongestControlPayload;
+    return known && whole ? nullptr : "a frame is neither data nor a sound control frame";
+  }
+
+  void Take(const wslay_frame_iocb& piece, const TraceEvent& event, Sink& sink) {
+    if (left_of_frame_ == 0) left_of_frame_ = piece.payload_length;
+    left_of_frame_ -= piece.data_length;
+    const std::string_view bytes(reinterpret_cast<const char*>(piece.data), piece.data_length);
+    if (piece.opcode <= WSLAY_BINARY_FRAME) {
+      in_message_ = piece.fin == 0;
+      payload_ += bytes;
+    }
+    if (piece.opcode != WSLAY_CONNECTION_CLOSE) return;
+    closing_ += bytes;
+    if (left_of_frame_ > 0) return;
+    ended_ = true;
+    Flush(event, sink);
+    if (event.kind == Kind::kRead) return sink.Pass(Like(event, Kind::kPlainEnd));
+    if (closing_.starts_with(kProtocolError)) sink.PassObjection(event);
+  }
+
+  void Flush(const TraceEvent& event, Sink& sink) {
+    if (payload_.empty()) return;
+    const Kind kind = event.kind == Kind::kRead ? Kind::kPlainRead : Kind::kPlainWrite;
+    sink.Pass(Like(event, kind, std::exchange(payload_, {})));
+  }
+
   static ssize_t Supply(uint8_t* out, size_t size, int /*flags*/, void* self) {
     std::string_view& unread = static_cast<FrameReader*>(self)->unread_;
     const size_t count = unread.copy(reinterpret_cast<char*>(out), size);
@@ -75,6 +109,10 @@ class FrameReader {
 
   wslay_frame_context_ptr frames_ = nullptr;
   std::string_view unread_;
+  std::string payload_;  // Not yet passed on.
+  std::string closing_;  // The payload of the close frame.
+  uint64_t left_of_frame_ = 0;
+  bool in_message_ = false;
   bool ended_ = false;
 };
 

@@ -52,6 +52,7 @@ void CloseOrderMonitor::Delivered(const Delivery& delivery, Verdicts& verdicts) 
                                                                      : "an event came after CLOSE");
   }
   if (delivery.to_handler) connection.handled = delivery.serial;
+  connection.has_layers |= !delivery.to_handler;
   if (delivery.kind == Kind::kClose) return ExamineClose(connection, delivery, verdicts);
   // Only the first recipient is sure to see the mark, since each may clear it.
   if (delivery.kind == Kind::kError &&
@@ -90,6 +91,11 @@ void CloseOrderMonitor::Shut(uint32_t connection, Time now, Ending ending, size_
     verdicts.Broken(kDrain, absl::StrCat("a draining connection closed before its deadline with ",
                                          unsent, " of its bytes unsent"));
   }
+  if (unsent == 0 && ending == Ending::kDrainTimeout && state.drain_deadline != kNever &&
+      !state.has_layers) {
+    verdicts.Broken(kDrain,
+                    "a draining connection had sent everything, but waited for its deadline");
+  }
   state.stage = Stage::kShut;
   state.unread_when_shut = static_cast<uint32_t>(unread);
   ++awaiting_close_;
@@ -127,7 +133,7 @@ void CloseOrderMonitor::Encode(StateEncoder& out) const {
   out.Add(count);
   for (const Connection& connection : std::span(connections_.begin(), count)) {
     out.Add(connection.stage);
-    if (connection.stage == Stage::kOpen) out.Add(connection.drain_deadline);
+    if (connection.stage == Stage::kOpen) out.Add(connection.drain_deadline, connection.has_layers);
   }
 }
 

@@ -32,7 +32,12 @@ class CloseOrderMonitor {
     size_t unread = 0;
   };
 
-  enum class Ending : uint8_t { kDrained, kDrainTimeout, kOther };
+  enum class Ending : uint8_t {
+    kDrained,
+    kDrainTimeout,   // Before it had ended its stream.
+    kLingerTimeout,  // After that, as its peer did not close.
+    kOther,
+  };
 
   explicit CloseOrderMonitor(Allocator& allocator = Heap()) : connections_(allocator) {}
 
@@ -43,6 +48,7 @@ class CloseOrderMonitor {
     Connection& state = connections_[connection];
     if (state.stage != Stage::kOpen || serial == state.handled) return false;
     if (to_handler) state.handled = serial;
+    state.has_layers |= !to_handler;
     return true;
   }
   void DrainRequested(uint32_t connection, Time deadline);
@@ -67,6 +73,7 @@ class CloseOrderMonitor {
     uint32_t error = 0;    // The serial of the latest ERROR.
     uint32_t unread_when_shut = 0;
     Stage stage = Stage::kClosed;
+    bool has_layers = false;  // One may hold bytes back, and so keep a drain from finishing.
     Time drain_deadline = kNever;
   };
 

@@ -45,9 +45,10 @@ class LoopWatch : public LoopObserver {
   void OnShut(const Connection& connection) final {
     using Ending = CloseOrderMonitor::Ending;
     const CloseCause cause = connection.lifecycle().close_cause();
-    const Ending ending = cause == CloseCause::kDrained        ? Ending::kDrained
-                          : cause == CloseCause::kDrainTimeout ? Ending::kDrainTimeout
-                                                               : Ending::kOther;
+    Ending ending = cause == CloseCause::kDrained ? Ending::kDrained : Ending::kOther;
+    if (cause == CloseCause::kDrainTimeout) {
+      ending = connection.lifecycle().lingering() ? Ending::kLingerTimeout : Ending::kDrainTimeout;
+    }
     order_.Shut(SlotOf(connection.id()), connection.loop().now(), ending, connection.unread(),
                 connection.unsent(), *verdicts_);
   }

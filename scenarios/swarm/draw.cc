@@ -89,8 +89,7 @@ class StepDrawer : private Parts {
       const auto* strike = std::get_if<Strike>(&step.action);
       if (strike != nullptr && Flip("sits-it-out", With(kWaits, {1, 2})))
         step.pause += std::chrono::abs(strike->length) + DrawWait();
-      if (StartsDeadline(step.action) && Flip("lets-it-run", With(kWaits, {2, 3})))
-        step.pause += DrawWait();
+      step.pause += DrawSequel(step.action);
       return step;
     }
     return std::nullopt;
@@ -117,10 +116,16 @@ class StepDrawer : private Parts {
     return Flip("leaves", With(kDelayedWills, {1, 4})) ? Kind::kDisconnect : kind;
   }
 
-  bool StartsDeadline(const Action& action) const {
+  // Time for a deadline that the action has started to come near, or to pass.
+  Duration DrawSequel(const Action& action) const {
+    if (!Has(kWaits)) return {};
+    if (Has(kDelayedWills) && std::holds_alternative<Disconnect>(action)) {
+      return Any<Duration>("absence", {0s, 4s, 8s, 13s, 18s, 27s});
+    }
     const auto* stray = std::get_if<Misbehave>(&action);
-    return stray != nullptr ? stray->flaw.has_value()
-                            : Has(kDelayedWills) && std::holds_alternative<Disconnect>(action);
+    const bool unsettles =
+        stray != nullptr && (stray->flaw || stray->damage == Misbehave::Damage::kCutShort);
+    return unsettles && Flip("lets-it-run", {2, 3}) ? DrawWait() : Duration();
   }
 
   bool Allows(Kind kind) const {
@@ -280,6 +285,7 @@ class StepDrawer : private Parts {
     stray.packet_id = Any<uint16_t>("id", {1, 2, 3, 999, 0, UINT16_MAX});
     stray.authenticates = stray.type == kConnect && Flip("authenticates", {1, 4});
     stray.damage = Pick("damage", {1, 2}, {kNone, kFlipBits, kSetByte, kCutShort, kShrinkBody});
+    if (Flip("stalls", With(kFlaws, {1, 3}))) stray.damage = kCutShort;
     if (stray.damage == kNone) return stray;
     stray.position = UpTo("position", 63);
     stray.byte = Any<uint8_t>("byte", {1, 2, 4, 8, 0x10, 0x80, 0, 3, '#', '+', 0xC0, 0xFF});
@@ -360,7 +366,8 @@ RunConfig DrawRunConfig(Choices& choices, Features without, uint32_t most_client
     config.favourite_limiter = broker.DrawLimiter();
     setup.broker_settings = broker.DrawSettings(config.favourite_limiter);
   }
-  const uint32_t clients = setup.greeting ? 1 : 1 + parts.UpTo("clients", most_clients - 1);
+  uint32_t clients = setup.greeting ? 1 : 1 + parts.UpTo("clients", most_clients - 1);
+  if (!setup.greeting && parts.Has(kDelayedWills)) clients = most_clients;  // Some must stay.
   for (uint32_t i = 0; i < clients; ++i) setup.clients.push_back(DrawClient(choices, config, i));
   if (parts.Has(kWebSocket)) setup.transport = MqttTransport::kWs;
   if (parts.Has(kTls))

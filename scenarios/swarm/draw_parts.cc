@@ -273,6 +273,10 @@ Update Parts::DrawSettings(uint32_t favourite_limiter) const {
   if (!Has(kLimiters)) return update;
   DrawRates(kLimiterNames[favourite_limiter], update);
   if (Flip("second-limiter", {1, 3})) DrawRates(kLimiterNames[DrawLimiter()], update);
+  if (Flip("nested-limiters", {1, 5})) {
+    DrawRates("zone.default.messages", update);
+    DrawRates("listener.1883.messages", update);
+  }
   return update;
 }
 

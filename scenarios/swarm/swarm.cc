@@ -67,7 +67,7 @@ class Director {
   void Run() {
     Begin();
     for (uint32_t i = 0; i < config_.steps && !sim_->violation(); ++i) DrawAndPerform(DrawStep);
-    if (loose_timers() && !sim_->violation()) DrawAndPerform(DrawLull);
+    if (long_timers() && !sim_->violation()) DrawAndPerform(DrawLull);
     if (!sim_->violation()) End();
   }
 
@@ -84,6 +84,7 @@ class Director {
   bool Has(Feature feature) const { return config_.features.Has(feature); }
   // Timers that are judged with seconds of slack need longer to fall due.
   bool loose_timers() const { return !Makes(options_.broker, Promise::kPreciseTimers); }
+  bool long_timers() const { return loose_timers() || Has(Feature::kDelayedWills); }
   Node& broker_node() { return subject_ ? subject_->node() : scripted_broker_->node(); }
 
   void Begin() {
@@ -165,8 +166,7 @@ class Director {
 
   // Any step brings a client back, so few queues or wills grow old enough for long timers.
   bool DrawsAbsence(const Step& step) const {
-    return (loose_timers() || Has(Feature::kDelayedWills)) &&
-           std::holds_alternative<Disconnect>(step.action) &&
+    return long_timers() && std::holds_alternative<Disconnect>(step.action) &&
            absent_.size() + 1 < clients_.size() &&
            Dice(sim_->choices(), kSwarm).Flip("stays-away", {1, 2});
   }

@@ -1,11 +1,13 @@
 #include "dejanet/scenarios/swarm/swarm.h"
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "dejanet/harness/loop_judge.h"
 #include "dejanet/scenarios/scenario_file.h"
+#include "dejanet/scenarios/swarm/flaws.h"
 #include "gtest/gtest.h"
 
 namespace dejanet {
@@ -67,6 +69,26 @@ TEST(Swarm, LeavingStepsOutChangesNoOther) {
   }
 }
 
+TEST(Swarm, SendsAnyBrokerEveryFlawAndFraming) {
+  std::set<uint32_t> flaws;
+  std::set<swarm::Framing> framings;
+  for (uint64_t seed = 1; seed <= 2000; ++seed) {
+    SeededSource source(seed);
+    Sim sim(source);
+    swarm::Script script;
+    swarm::Run(
+        sim, {.without = swarm::kForOwnBrokerOnly, .websocket = seed % 4 == 0, .script = &script});
+    ASSERT_EQ(sim.violation().value_or(Violation()).detail, "") << "seed " << seed;
+    for (const swarm::ClientSetup& client : script.setup.clients) framings.insert(client.framing);
+    for (const swarm::Step& step : script.steps) {
+      const auto* stray = std::get_if<swarm::Misbehave>(&step.action);
+      if (stray != nullptr && stray->flaw) flaws.insert(*stray->flaw);
+    }
+  }
+  EXPECT_EQ(flaws.size(), swarm::Flaws().size());
+  EXPECT_EQ(framings.size(), static_cast<size_t>(swarm::Framing::kText) + 1);
+}
+
 TEST(Swarm, ZerosGiveABrokerAndNothingElse) {
   CalmSource source;
   Sim sim(source);
@@ -85,6 +107,8 @@ TEST(Swarm, MistakesInItsFileAreNamed) {
       {"waive = ['crash']\n[swarm]", R"(no run can go on after "crash")"},
       {"[swarm]\nwithout = ['will']", R"(did you mean "wills"?)"},
       {"[swarm]\n[broker.hub]", R"(the key "command" is missing)"},
+      {"[swarm]\n[broker.hub]\ncommand = ['true']\npromise.denied = [{ topic = 'a#' }]",
+       "expected a topic or a topic filter"},
       {"duration = '1s'\n[swarm]", "a general search draws its own world"},
       {"[swarm]\nclients = 0", "outside the limits"}};
   for (const auto& [text, cause] : cases) {

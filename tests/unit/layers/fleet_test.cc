@@ -204,8 +204,8 @@ struct UntappedDevice final : mqtt::ClientListener {
   mqtt::ClientLayers layers;
 };
 
-TEST(Tap, AConnectionWithoutOneIsReportedAsNotJudged) {
-  for (const MqttTransport transport : {kTls, kWs}) {
+TEST(Tap, TlsWithoutOneIsReportedAsNotJudged) {
+  for (const MqttTransport transport : {kTls, kWss, kWs}) {
     Timeline timeline;
     SweepResult result;
     const auto scenario = [&](Sim& sim) {
@@ -213,7 +213,7 @@ TEST(Tap, AConnectionWithoutOneIsReportedAsNotJudged) {
       fleet.AddBroker("broker", {.listeners = {Over(transport)}});
       const UntappedDevice* device = nullptr;
       sim.AddNode("device", [&](Node& node) {
-        fleet.judge().AddClient(node, {});
+        fleet.judge().AddClient(node, {.reports_application_events = false});
         device = &node.Make<UntappedDevice>(node, transport);
       });
       sim.HealAndSettle();
@@ -222,9 +222,26 @@ TEST(Tap, AConnectionWithoutOneIsReportedAsNotJudged) {
     SeededSource source(1);
     result.Add(1, RunOnce(scenario, source, &timeline));
     EXPECT_TRUE(result.failures.empty());
+    EXPECT_EQ(result.not_judged, UsesTls(transport) ? 1 : 0);
+    if (!UsesTls(transport)) continue;
     EXPECT_THAT(TextOf(timeline), HasSubstr("not judged"));
-    EXPECT_EQ(result.not_judged, 1);
     EXPECT_THAT(SummaryText(result, "seed"), HasSubstr("Not judged: device: a connection in "));
+  }
+}
+
+TEST(Judge, AClientMayNotGetPastACertificateThatIsDeclaredFlawed) {
+  for (const bool really_flawed : {true, false}) {
+    SeededSource source(1);
+    Sim sim(source);
+    const Fleet fleet(sim);
+    const FleetBroker broker = fleet.AddBroker("broker", {.listeners = {Over(kTls)}});
+    if (really_flawed) broker.SetCertificate({.name = "elsewhere"});
+    fleet.judge().SetCertificateFlaw(broker.node(), "is for another host");
+    fleet.AddClient("device");
+    sim.RunFor(std::chrono::seconds(1));
+    const Violation violation = sim.violation().value_or(Violation());
+    EXPECT_EQ(violation.rule, really_flawed ? "" : "bad-certificate-trusted");
+    EXPECT_EQ(violation.subject, really_flawed ? "" : "device");
   }
 }
 

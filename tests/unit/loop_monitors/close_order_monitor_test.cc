@@ -90,6 +90,25 @@ TEST_F(CloseOrderMonitorTest, ADrainMayNotGiveUpSooner) {
   EXPECT_EQ(verdict_.rule, "drain");
 }
 
+TEST_F(CloseOrderMonitorTest, ADrainMayNotWaitWithNothingToSend) {
+  monitor_.DrainRequested(0, kDeadline);
+  monitor_.Shut(0, kDeadline, Ending::kDrainTimeout, 0, /*unsent=*/0, verdict_);
+  EXPECT_EQ(verdict_.rule, "drain");
+}
+
+TEST_F(CloseOrderMonitorTest, ADrainMayWaitForItsPeer) {
+  monitor_.DrainRequested(0, kDeadline);
+  monitor_.Shut(0, kDeadline, Ending::kLingerTimeout, 0, /*unsent=*/0, verdict_);
+  EXPECT_EQ(verdict_.rule, "");
+}
+
+TEST_F(CloseOrderMonitorTest, ADrainMayWaitForALayer) {
+  ToLayer(Kind::kOther, 2);
+  monitor_.DrainRequested(0, kDeadline);
+  monitor_.Shut(0, kDeadline, Ending::kDrainTimeout, 0, /*unsent=*/0, verdict_);
+  EXPECT_EQ(verdict_.rule, "");
+}
+
 TEST_F(CloseOrderMonitorTest, ADrainMayNotOutlastItsDeadline) {
   monitor_.DrainRequested(0, kDeadline);
   monitor_.Settled(kDeadline + std::chrono::seconds(1), verdict_);
