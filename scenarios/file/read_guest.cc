@@ -112,6 +112,21 @@ Denial ReadDenial(const Value& value) {
   return denial;
 }
 
+// The keys and their values are those of a listener in dejanet's own broker.
+LimitsPromise ReadRateLimits(const Value& value) {
+  Table table(value);
+  mqtt::BrokerSettings settings{.listeners = {{}}};
+  for (const std::string key : {"max_conn_rate", "max_conn_burst", "messages_rate",
+                                "messages_burst", "bytes_rate", "bytes_burst"}) {
+    const Value* v = table.Get(key);
+    if (v == nullptr) continue;
+    const absl::Status status = ApplyOption(settings, "listener.1883." + key, v->AsString());
+    if (!status.ok()) v->Fail(std::string(status.message()));
+  }
+  table.Finish();
+  return specs::LimitsOf(settings, settings.listeners.front());
+}
+
 }  // namespace
 
 guests::BrokerSpec ReadGuestBroker(const Value& command, Table& table, const GuestLoader& load) {
@@ -132,6 +147,10 @@ guests::BrokerSpec ReadGuestBroker(const Value& command, Table& table, const Gue
     promise.max_session_expiry = v->AsDuration();
   if (const Value* v = promises.Get("max_keepalive")) promise.max_keepalive = v->AsDuration();
   for (const Value* v : promises.GetList("denied")) promise.denied.push_back(ReadDenial(*v));
+  if (const Value* v = promises.Get("rate_limits")) {
+    broker.limits = ReadRateLimits(*v);
+    promise.promises.Add(Promise::kRateLimits);
+  }
   promises.Finish();
   return broker;
 }

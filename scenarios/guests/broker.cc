@@ -50,15 +50,27 @@ class GuestBroker final : public GuestSubject<BrokerSubject>, private TraceObser
   GuestBroker(const BrokerAdapter::Arguments& arguments, const BrokerSpec& spec)
       : GuestSubject(arguments.testbed, arguments.name,
                      ProgramFor(spec, arguments.settings, arguments.name), {.may_finish = false}),
-        ports_(PortsOf(arguments.settings)) {
+        judge_(&arguments.testbed.judge()),
+        ports_(PortsOf(arguments.settings)),
+        limits_(spec.limits) {
     Sim& sim = arguments.testbed.sim();
-    arguments.testbed.judge().AddBroker(node(), PromiseFor(spec, arguments.settings), ports_);
+    judge_->AddBroker(node(), PromiseFor(spec, arguments.settings), ports_);
+    DeclareLimits();
     sim.OnSettling([this] { Start(); });
     sim.OnSettled([this] { CheckListening(); });
     sim.trace().Observe(*this);
   }
 
  private:
+  void OnStart() override { DeclareLimits(); }
+
+  void DeclareLimits() const {
+    for (const uint16_t port : ports_) {
+      judge_->monitor().LimitsUpdated(judge_->At(node()), judge_->ListenerOf(node(), port),
+                                      limits_);
+    }
+  }
+
   void CheckListening() const {
     for (const uint16_t port : ports_) {
       if (!running() || node().host().FindListener(port) != nullptr) continue;
@@ -86,7 +98,9 @@ class GuestBroker final : public GuestSubject<BrokerSubject>, private TraceObser
             " refuses every client as not authorized: let anybody connect, from any address");
   }
 
+  MqttJudge* judge_;
   std::vector<uint16_t> ports_;
+  LimitsPromise limits_;
   bool admits_ = false;
   int refusals_ = 0;
 };
@@ -121,10 +135,9 @@ BrokerAdapter Broker(const BrokerSpec& spec) {
       .kind = "a guest",
       .capabilities = {.stops = true, .takes_signals = true, .takes_settings = TakesSettings(spec)},
       .promise = spec.promise,
-      .make = [program =
-                   spec.program](const BrokerAdapter::Arguments& arguments) -> BrokerSubject& {
-        return arguments.testbed.sim().Make<GuestBroker>(arguments,
-                                                         BrokerSpec{program, arguments.promise});
+      .make = [spec](const BrokerAdapter::Arguments& arguments) -> BrokerSubject& {
+        return arguments.testbed.sim().Make<GuestBroker>(
+            arguments, BrokerSpec{spec.program, arguments.promise, spec.limits});
       }};
 }
 

@@ -20,6 +20,7 @@ struct BrokerSpec {
   // {name} and {port} are filled in too, there and in its files.
   guest::Program program;
   BrokerPromise promise;
+  LimitsPromise limits;  // Of each listener. They hold if it promises kRateLimits.
 };
 
 bool TakesSettings(const BrokerSpec& spec);

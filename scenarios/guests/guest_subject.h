@@ -38,12 +38,17 @@ class GuestSubject : public Interface {
 
   bool running() const { return guest_.running(); }
   void ReportStopped() { judge_->monitor().Stopped(judge_->At(node())); }
+  // Not called for a start during construction.
+  virtual void OnStart() {}
   // It ended by itself, or by a signal.
   virtual void OnExit() {}
 
  private:
   GuestOptions Watched(GuestOptions options) {
-    options.on_start = [this] { judge_->monitor().Started(judge_->At(node())); };
+    options.on_start = [this] {
+      judge_->monitor().Started(judge_->At(node()));
+      OnStart();
+    };
     options.on_stop = [this] { ReportStopped(); };
     options.on_exit = [this] {
       judge_->monitor().Crashed(judge_->At(node()));

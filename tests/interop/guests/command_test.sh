@@ -86,6 +86,24 @@ expect 2 "$dejanet" run guest.toml
 says 'b refuses every client as not authorized'
 leaves_nothing
 
+# A guest is judged inside WebSocket, and is held to the access rules and rates that it promises.
+# Usage: own_broker STATUS SEEDS LINES...
+own_broker() {
+  printf '%s\n' '[swarm]' '[broker.b]' \
+    "command = ['$dejanet', 'broker', '-c', '{mosquitto.conf}']" "${@:3}" >guest.toml
+  expect "$1" "$dejanet" run guest.toml --seeds "$2" --no-shrink
+}
+own_broker 0 20 'transport = "ws"'
+says '^Counts: .* delivered [1-9]'
+never_says 'Not judged'
+own_broker 1 100 'promise.denied = [{ topic = "a" }]'
+says 'rule denial-ignored'
+own_broker 1 100 'promise.rate_limits = { messages_rate = "1/1m" }'
+says 'rule limit-exceeded'
+own_broker 0 20 'promise.rate_limits = { messages_rate = "2/1s" }' \
+  'files."mosquitto.conf" = "messages_rate 2/1s"'
+own_broker 2 1 'promise.rate_limits = { messages_rate = "fast" }'
+
 # Nothing outlives Ctrl-C, or even SIGKILL.
 set -m
 for signal in INT KILL; do
