@@ -46,6 +46,13 @@ void JudgeDollarTopic(const Link& broker, std::string_view topic) {
                 ", which has no filter for it that begins with $");
 }
 
+// Any other entry may stand for a copy that is still to come, as a shared subscription's does.
+bool IsOwedAtQos0(const Ledger& outbox, uint64_t key) {
+  return outbox.entries().Any([key](const Ledger::Entry& entry) {
+    return entry.key == key && entry.terms.exact && entry.terms.qos == Qos::kAtMostOnce;
+  });
+}
+
 // Whether the broker may write this PUBLISH with no entry for it in its outbox.
 bool Originates(const Link& link, const mqtt::Publish& publish, uint64_t key) {
   Broker& broker = link.broker();
@@ -54,8 +61,8 @@ bool Originates(const Link& link, const mqtt::Publish& publish, uint64_t key) {
   if (broker.access.LeavesToBroker(publish.topic)) return true;
   if (broker.unseen.MayPublish(publish.topic, publish.payload)) return true;
   const Session& session = link.session;
-  if (publish.qos == Qos::kAtMostOnce && session.qos0.may_repeat() && !session.outbox.Lists(key) &&
-      session.qos0.IsRepeatable(key)) {
+  if (publish.qos == Qos::kAtMostOnce && session.qos0.may_repeat() &&
+      session.qos0.IsRepeatable(key) && !IsOwedAtQos0(session.outbox, key)) {
     // Or else it is an equal will, published before it had to be.
     broker.wills.MayBePublished(key);
     return true;

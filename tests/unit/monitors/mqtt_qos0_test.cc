@@ -138,5 +138,17 @@ TEST_F(Qos0, OnlyAMessageThatCameAtQos1MayBeRepeated) {
   }
 }
 
+TEST_F(Qos0, ARepeatIsNotTakenForASharedSubscriptionsCopy) {
+  Subscribe(kSubscriber, "low", 0);
+  Subscribe(kSubscriber, "$share/g/low", 1);
+  Receive(1, "a", "low");
+  Forward(0, "a", "low");
+  Forward(0, "a", "low");
+  Forward(1, "a", "low");
+  EXPECT_EQ(Found(), "");
+  Forward(1, "a", "low");
+  EXPECT_EQ(Found(), "duplicate-or-invented");
+}
+
 }  // namespace
 }  // namespace dejanet::mqtt_fixture
