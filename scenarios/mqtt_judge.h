@@ -49,6 +49,9 @@ class MqttJudge final : private TraceObserver,
     certificate_flaws_[broker.index()] = std::move(flaw);
   }
 
+  // For a rule that a search judges itself. `deed` follows the party's name.
+  void Blame(const Rule& rule, std::string_view party, std::string_view deed) override;
+
   // For what the wire does not show: monitor().MessageDelivered(At(node), message).
   MqttMonitor& monitor() { return judge_.monitor(); }
   Moment At(Node& node) { return judge_.At(node.index(), node.Now()); }
@@ -69,14 +72,12 @@ class MqttJudge final : private TraceObserver,
   void PassFault(const TraceEvent& event, const char* cause) override {
     judge_.OnFaultyFrame(event, cause);
   }
-  void PassObjection(const TraceEvent& event) override { judge_.OnObjectionToFrames(event); }
   void JudgeTrust(const TraceEvent& event);
   Time ClockOf(NodeIndex node) override;
   Time ClockAfter(NodeIndex node, Duration ahead) override;
   bool IsUp(NodeIndex node) override;
   void NotJudged(NodeIndex node, std::string_view note) override;
   void Broken(const Rule& rule, std::string detail) override;
-  void Blame(const Rule& rule, std::string_view party, std::string_view deed) override;
   void Advise(const Rule& rule, std::string_view party, std::string_view deed) override;
   void JudgeSettled();
 

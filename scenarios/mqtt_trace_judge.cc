@@ -118,10 +118,6 @@ void MqttTraceJudge::OnFaultyFrame(const TraceEvent& event, const char* cause) {
   monitor_.WroteFaultyFrame(at, SocketOf(event), cause);
 }
 
-void MqttTraceJudge::OnObjectionToFrames(const TraceEvent& event) {
-  monitor_.ObjectedToFrames(At(event.node), SocketOf(event));
-}
-
 void MqttTraceJudge::OnBytes(const TraceEvent& event) {
   const uint32_t socket = SocketOf(event);
   if (socket >= ends_.size() || !ends_[socket].carries_bytes()) return;

@@ -46,8 +46,6 @@ class MqttTraceJudge {
   void OnEvent(const TraceEvent& event);
   // The kRead or kWrite breaks the rules of WebSocket. `cause` is a literal.
   void OnFaultyFrame(const TraceEvent& event, const char* cause);
-  // The kWrite closes a WebSocket with the status for a protocol error.
-  void OnObjectionToFrames(const TraceEvent& event);
   // Every fault has healed and the work has ended. Judges what the node should have done by now.
   void Settled(NodeIndex node);
   // In its place, if the run ends with work under way.

@@ -16,7 +16,6 @@ using Kind = TraceEvent::Kind;
 using Sink = WebSocketTap::Sink;
 
 constexpr size_t kLongestControlPayload = 125;
-constexpr std::string_view kProtocolError = "\x03\xEA";  // The status 1002.
 
 bool IsFromClient(const TraceEvent& event) {
   return event.initiator == (event.kind == Kind::kWrite);
@@ -85,13 +84,10 @@ class FrameReader {
       in_message_ = piece.fin == 0;
       payload_ += bytes;
     }
-    if (piece.opcode != WSLAY_CONNECTION_CLOSE) return;
-    closing_ += bytes;
-    if (left_of_frame_ > 0) return;
+    if (piece.opcode != WSLAY_CONNECTION_CLOSE || left_of_frame_ > 0) return;
     ended_ = true;
     Flush(event, sink);
-    if (event.kind == Kind::kRead) return sink.Pass(Like(event, Kind::kPlainEnd));
-    if (closing_.starts_with(kProtocolError)) sink.PassObjection(event);
+    if (event.kind == Kind::kRead) sink.Pass(Like(event, Kind::kPlainEnd));
   }
 
   void Flush(const TraceEvent& event, Sink& sink) {
@@ -110,7 +106,6 @@ class FrameReader {
   wslay_frame_context_ptr frames_ = nullptr;
   std::string_view unread_;
   std::string payload_;  // Not yet passed on.
-  std::string closing_;  // The payload of the close frame.
   uint64_t left_of_frame_ = 0;
   bool in_message_ = false;
   bool ended_ = false;

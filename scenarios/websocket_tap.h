@@ -20,8 +20,6 @@ class WebSocketTap {
     virtual void Pass(const TraceEvent& event) = 0;
     // What the node reads or writes in `event` breaks the rules of WebSocket. `cause` is a literal.
     virtual void PassFault(const TraceEvent& event, const char* cause) = 0;
-    // In `event` the node closes, and says that its peer broke them.
-    virtual void PassObjection(const TraceEvent& event) = 0;
 
    protected:
     ~Sink() = default;

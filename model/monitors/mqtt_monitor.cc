@@ -360,12 +360,6 @@ void MqttMonitor::WroteFaultyFrame(const Moment& at, uint32_t socket, const char
   if (context) context->Broken(shadow::kWebSocketMisused, "broke the rules of WebSocket: ", cause);
 }
 
-void MqttMonitor::ObjectedToFrames(const Moment& at, uint32_t socket) {
-  const auto context = ContextOf(*world_, at, socket);
-  if (!context || !context->party.is_broker()) return;
-  shadow::ClosingCheck::JudgeObjection(*context, world_->sockets[socket]);
-}
-
 void MqttMonitor::TrustedBadCertificate(const Moment& at, std::string_view flaw) {
   const auto client = ClientContextOf(*world_, at);
   if (!client) return;

@@ -101,8 +101,6 @@ class MqttMonitor {
   // WebSocket's rules were broken. `cause` is a literal. Comes before the frame's contents.
   void ReadFaultyFrame(const Moment& at, uint32_t socket, const char* cause);
   void WroteFaultyFrame(const Moment& at, uint32_t socket, const char* cause);
-  // The party has closed its WebSocket with the status for a protocol error.
-  void ObjectedToFrames(const Moment& at, uint32_t socket);
   // A client has got through TLS to a server whose certificate has this flaw, as in "has expired".
   void TrustedBadCertificate(const Moment& at, std::string_view flaw);
   Opening OpeningOf(uint32_t socket) const;

@@ -3,6 +3,7 @@
 #include <utility>
 #include <variant>
 
+#include "dejanet/model/monitors/mqtt/rules.h"
 #include "dejanet/scenarios/subjects/wrapping.h"
 #include "dejanet/scenarios/swarm/reframing.h"
 
@@ -84,6 +85,11 @@ bool Actor::OutrunsZones() const {
   const ConnectOptions& options = client_.options;
   return client_.real && options.client_id.empty() && options.version == Version::k311 &&
          options.keepalive != 0;
+}
+
+void Actor::KeptOut(std::string_view how) {
+  testbed_->judge().Blame(shadow::kNeverAccepts, host_,
+                          "turned " + client_.name + " away " + std::string(how));
 }
 
 void Actor::StackLayers(Connection& connection) {

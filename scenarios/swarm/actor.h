@@ -53,6 +53,7 @@ class Actor final : private Witness {
   void StackLayers(Connection& connection) override;
   void Note(std::string_view text) override { node_->Note(text); }
   void Reached(Corner corner) override { marks_->Reached(corner); }
+  void KeptOut(std::string_view how) override;
 
   Testbed* testbed_;
   Witness* marks_;

@@ -72,25 +72,16 @@ ClientSetup DrawClient(Choices& choices, const RunConfig& config, uint32_t index
 class StepDrawer : private Parts {
  public:
   StepDrawer(Choices& choices, const RunConfig& config, uint64_t number)
-      : Parts(choices, kSwarm, config.features),
-        config_(&config),
-        number_(std::to_string(number)) {}
+      : Parts(choices, kSwarm, config.features), config_(&config), number_(number) {}
 
   std::optional<Step> Draw() const {
     for (int i = 0; i < kMostTries; ++i) {
       const Kind kind = DrawKind();
       if (kind == Kind::kNothing) break;
+      if (const std::optional<uint32_t> who = Departing()) return Draw(Kind::kDisconnect, *who);
       if (!Allows(kind)) continue;
-      Step step{.who = DrawWho(kind)};
-      step.action = DrawAction(kind, step.who);
-      step.pause = Pick<Duration>("pause", With(kHaste, {1, 2}),
-                                  {kCalmPause, 0ms, 0ms, 1ms, 2ms, 3ms, 4ms, 5ms, 100ms});
-      // Or the run would mostly end, and heal the fault, before any timeout had noticed it.
-      const auto* strike = std::get_if<Strike>(&step.action);
-      if (strike != nullptr && Flip("sits-it-out", With(kWaits, {1, 2})))
-        step.pause += std::chrono::abs(strike->length) + DrawWait();
-      step.pause += DrawSequel(step.action);
-      return step;
+      const uint32_t who = DrawWho(kind);
+      if (!HasDeparted(who)) return Draw(kind, who);
     }
     return std::nullopt;
   }
@@ -104,6 +95,29 @@ class StepDrawer : private Parts {
   const std::vector<ClientSetup>& clients() const { return config_->setup.clients; }
   bool HasScriptedPeer() const {
     return Has(kScriptedBroker) || !std::ranges::all_of(clients(), &ClientSetup::real);
+  }
+
+  std::optional<uint32_t> Departing() const {
+    const auto& departures = config_->departures;
+    const auto found = std::ranges::find(departures, std::optional<uint32_t>(number_));
+    return found == departures.end() ? std::nullopt
+                                     : std::optional<uint32_t>(found - departures.begin());
+  }
+  bool HasDeparted(uint32_t who) const {
+    return who < config_->departures.size() &&
+           config_->departures[who].value_or(UINT32_MAX) < number_;
+  }
+
+  Step Draw(Kind kind, uint32_t who) const {
+    Step step{.who = who, .action = DrawAction(kind, who)};
+    step.pause = Pick<Duration>("pause", With(kHaste, {1, 2}),
+                                {kCalmPause, 0ms, 0ms, 1ms, 2ms, 3ms, 4ms, 5ms, 100ms});
+    // Or the run would mostly end, and heal the fault, before any timeout had noticed it.
+    const auto* strike = std::get_if<Strike>(&step.action);
+    if (strike != nullptr && Flip("sits-it-out", With(kWaits, {1, 2})))
+      step.pause += std::chrono::abs(strike->length) + DrawWait();
+    step.pause += DrawSequel(step.action);
+    return step;
   }
 
   bool SendsFlaws() const { return Has(kFlaws) && Has(kIllegal) && !Has(kScriptedBroker); }
@@ -213,7 +227,7 @@ class StepDrawer : private Parts {
   }
 
   Publish DrawPublish() const {
-    Publish publish{DrawMessage("m" + number_)};
+    Publish publish{DrawMessage("m" + std::to_string(number_))};
     publish.count = Pick<uint32_t>("count", With(kBursts, {2, 5}), {1, 2, 2, 3, 3, 4, 6, 22});
     if (Flip("secret", With(kAccess, {1, 2}))) publish.message.topic = kSecretTopic;
     return publish;
@@ -228,7 +242,7 @@ class StepDrawer : private Parts {
   Connect DrawConnect(const ClientSetup& client) const {
     Connect connect;
     if (Flip("new-options", {client.real ? 1U : 2U, 4})) {
-      connect.options = DrawOptions(client, number_);
+      connect.options = DrawOptions(client, std::to_string(number_));
     }
     if (client.real) return connect;
     connect.keeps_old_connection = Flip("overlap", With(kTakeover, {1, 2}));
@@ -338,7 +352,7 @@ class StepDrawer : private Parts {
   }
 
   const RunConfig* config_;
-  std::string number_;
+  uint64_t number_;
 };
 
 }  // namespace
@@ -387,6 +401,18 @@ void DrawFramings(Choices& choices, RunConfig& config) {
     client.framing =
         parts.Pick("framing", {3, 4}, {kWhole, kFragments, kFragmentsAndPings, kSeveralMessages});
     if (parts.Flip("text-frames", parts.With(kIllegal, {1, 3}))) client.framing = kText;
+  }
+}
+
+void DrawDepartures(Choices& choices, RunConfig& config) {
+  const std::vector<ClientSetup>& clients = config.setup.clients;
+  // The last one stays, to see what the others leave behind.
+  for (size_t i = 0; i + 1 < clients.size(); ++i) {
+    const Parts parts(choices, Name(clients[i].name), config.features);
+    std::optional<uint32_t>& step = config.departures.emplace_back();
+    if (parts.Flip("departs", {parts.Has(kDelayedWills) ? 3U : 1U, 4})) {
+      step = config.steps - parts.UpTo("departure", config.steps - 1);
+    }
   }
 }
 

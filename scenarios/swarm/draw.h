@@ -5,6 +5,7 @@
 #define DEJANET_SCENARIOS_SWARM_DRAW_H_
 
 #include <cstdint>
+#include <vector>
 
 #include "dejanet/scenarios/swarm/features.h"
 #include "dejanet/scenarios/swarm/steps.h"
@@ -20,12 +21,18 @@ struct RunConfig {
   uint32_t steps = 0;
   uint32_t favourite_limiter = 0;  // Updates return to it, so that they find it in use.
   Setup setup;
+  // For timers that are judged with seconds of slack, and so need longer to fall due.
+  bool long_timers = false;
+  // For each of the first clients: the step at which it leaves until the end, if it does.
+  std::vector<std::optional<uint32_t>> departures;
 };
 
 RunConfig DrawRunConfig(Choices& choices, Features without, uint32_t most_clients,
                         uint32_t most_steps);
 // Once the transport is settled.
 void DrawFramings(Choices& choices, RunConfig& config);
+// Any step brings a client back, so without these few queues or wills grow old.
+void DrawDepartures(Choices& choices, RunConfig& config);
 
 // Call just after the step has begun. `number` stamps its messages. A step may be nothing.
 std::optional<Step> DrawStep(Choices& choices, const RunConfig& config, uint64_t number);

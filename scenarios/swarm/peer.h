@@ -27,6 +27,9 @@ class Witness {
   virtual void StackLayers(Connection& /*connection*/) {}
   virtual void Note(std::string_view /*text*/) {}
   virtual void Reached(Corner /*corner*/) {}
+  // A scripted client that cooperates has tried to connect for minutes. `how` is as in "300 times
+  // in a row, the last time without a CONNACK".
+  virtual void KeptOut(std::string_view /*how*/) {}
 };
 
 class Peer {

@@ -1,3 +1,5 @@
+#include <optional>
+#include <string>
 #include <utility>
 
 #include "dejanet/scenarios/swarm/packets.h"
@@ -7,6 +9,8 @@ namespace dejanet::swarm {
 namespace {
 
 constexpr Duration kRetryGap = 1s;
+// Enough to outlast a slow start, a rate limit or an old connection's keepalive.
+constexpr int kMostAttempts = 300;
 
 class ScriptedClient final : public ScriptedPeer {
  public:
@@ -68,7 +72,17 @@ class ScriptedClient final : public ScriptedPeer {
 
   void OnLost() override {
     if (!cooperating()) return loop().CancelTimer(timer_);
-    SetTimer(kRetryGap, {}, [this] { Return(); });
+    SetTimer(kRetryGap, {}, [this] { Retry(); });
+  }
+
+  void Retry() {
+    const std::optional<Reason> refusal = std::exchange(refusal_, std::nullopt);
+    if (++attempts_ == kMostAttempts) {
+      const std::string how =
+          refusal ? "with the reason: " + std::string(NameOf(*refusal)) : "without a CONNACK";
+      witness().KeptOut(std::to_string(attempts_) + " times in a row, the last time " + how);
+    }
+    Return();
   }
 
   void OnConnectionEvent(Connection& connection, const Event& event) override {
@@ -82,7 +96,11 @@ class ScriptedClient final : public ScriptedPeer {
   }
 
   void OnConnack(const mqtt::Connack& connack) {
-    if (IsFailure(connack.reason)) return HangUp();
+    if (IsFailure(connack.reason)) {
+      refusal_ = connack.reason;
+      return HangUp();
+    }
+    attempts_ = 0;
     Establish(connack.session_present, options_.limits, connack.properties);
     const std::chrono::seconds keepalive(
         connack.properties.Number(mqtt::PropertyId::kServerKeepAlive).value_or(options_.keepalive));
@@ -95,7 +113,9 @@ class ScriptedClient final : public ScriptedPeer {
   std::string host_;
   std::string own_id_;
   ConnectOptions options_;
-  TimerId timer_{};  // For pings, or for the next attempt.
+  TimerId timer_{};                // For pings, or for the next attempt.
+  int attempts_ = 0;               // Since it was last accepted, while it cooperates.
+  std::optional<Reason> refusal_;  // Of the latest attempt.
 };
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -67,7 +66,7 @@ class Director {
   void Run() {
     Begin();
     for (uint32_t i = 0; i < config_.steps && !sim_->violation(); ++i) DrawAndPerform(DrawStep);
-    if (long_timers() && !sim_->violation()) DrawAndPerform(DrawLull);
+    if (config_.long_timers && !sim_->violation()) DrawAndPerform(DrawLull);
     if (!sim_->violation()) End();
   }
 
@@ -82,9 +81,7 @@ class Director {
 
  private:
   bool Has(Feature feature) const { return config_.features.Has(feature); }
-  // Timers that are judged with seconds of slack need longer to fall due.
   bool loose_timers() const { return !Makes(options_.broker, Promise::kPreciseTimers); }
-  bool long_timers() const { return loose_timers() || Has(Feature::kDelayedWills); }
   Node& broker_node() { return subject_ ? subject_->node() : scripted_broker_->node(); }
 
   void Begin() {
@@ -159,16 +156,7 @@ class Director {
     uint64_t number = 0;
     if (!sim_->choices().BeginStep("step", kSwarm, number)) return;
     const std::optional<Step> step = draw(sim_->choices(), config_, number);
-    if (!step || absent_.contains(step->who)) return;
-    if (DrawsAbsence(*step)) absent_.insert(step->who);
-    Perform(*step, number);
-  }
-
-  // Any step brings a client back, so few queues or wills grow old enough for long timers.
-  bool DrawsAbsence(const Step& step) const {
-    return long_timers() && std::holds_alternative<Disconnect>(step.action) &&
-           absent_.size() + 1 < clients_.size() &&
-           Dice(sim_->choices(), kSwarm).Flip("stays-away", {1, 2});
+    if (step) Perform(*step, number);
   }
 
   void Perform(const Step& step, uint64_t number) {
@@ -275,7 +263,6 @@ class Director {
   BrokerSubject* subject_ = nullptr;  // One of these two is the broker.
   std::unique_ptr<Actor> scripted_broker_;
   std::vector<std::unique_ptr<Actor>> clients_;  // Null until its first step.
-  std::set<uint32_t> absent_;                    // Clients that take no more steps.
 };
 
 // Without an exact window, a broker may count all that waits for a full socket against its queue
@@ -302,6 +289,9 @@ void Run(Sim& sim, Options options) {
       DrawRunConfig(sim.choices(), options.without, options.most_clients, options.most_steps);
   if (options.websocket) config.setup.transport = MqttTransport::kWs;
   DrawFramings(sim.choices(), config);
+  config.long_timers = !Makes(options.broker, Promise::kPreciseTimers) ||
+                       config.features.Has(Feature::kDelayedWills);
+  if (config.long_timers) DrawDepartures(sim.choices(), config);
   if (!Makes(options.broker, Promise::kExactWindow)) KeepTinyQueuesFromFullSockets(config);
   sim.Make<Director>(sim, std::move(options), std::move(config)).Run();
 }

@@ -109,18 +109,6 @@ void ClosingCheck::JudgeDisconnect(const Link& broker, Reason reason) const {
                 NameOf(reason), ")", broker.Peer("to"), ", which had kept to every rule and limit");
 }
 
-// Once there is a CONNECT, the close that follows is judged instead.
-void ClosingCheck::JudgeObjection(const Context& broker, const Socket& socket) {
-  constexpr char kConnectHeader = 0x10;
-  if (socket.connection.has_session() || socket.in.garbled() ||
-      !socket.in.unfinished().starts_with(kConnectHeader)) {
-    return;
-  }
-  broker.Broken(
-      kNeedlessDisconnect,
-      "closed a WebSocket with status 1002 amid a CONNECT, although every frame was sound");
-}
-
 void ClosingCheck::JudgeClose(const Link& broker) const {
   const Socket& socket = broker.socket;
   if (socket.protocol.must_close() || HasCause(broker)) return;

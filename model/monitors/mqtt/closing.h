@@ -24,8 +24,6 @@ class ClosingCheck {
   void JudgeDisconnect(const Link& broker, mqtt::Reason reason) const;
   // The broker has closed, having met neither the stream's end nor an error.
   void JudgeClose(const Link& broker) const;
-  // It has blamed the client for its WebSocket frames.
-  static void JudgeObjection(const Context& broker, const Socket& socket);
 
   void Encode(StateEncoder& out) const { out.Add(Clamped(excused_until_, out)); }
 

@@ -37,6 +37,9 @@ inline constexpr MqttRule kBackoffTooShort{
     "A client waits as long as its backoff curve says, which only a successful CONNACK restarts."};
 inline constexpr MqttRule kBackoffTooLong{
     "backoff-too-long", "", "", "A client tries again when its backoff curve or its cap says."};
+inline constexpr MqttRule kNeverAccepts{
+    "never-accepts", "", "",
+    "Once faults have healed, a broker accepts a client that keeps trying."};
 inline constexpr MqttRule kNeverReconnects{
     "never-reconnects", "", "", "A client that loses a lasting connection tries to connect again."};
 inline constexpr MqttRule kReconnectLoop{
@@ -273,6 +276,7 @@ inline constexpr std::array kMqttRules = std::to_array<const Rule*>({
     &kNeedlessDrop,
     &kBackoffTooShort,
     &kBackoffTooLong,
+    &kNeverAccepts,
     &kNeverReconnects,
     &kReconnectLoop,
     &kLimitExceeded,

@@ -89,6 +89,16 @@ TEST(Swarm, SendsAnyBrokerEveryFlawAndFraming) {
   EXPECT_EQ(framings.size(), static_cast<size_t>(swarm::Framing::kText) + 1);
 }
 
+TEST(Swarm, NamesABrokerThatLetsNobodyIn) {
+  SeededSource source(1);
+  Sim sim(source);
+  swarm::Run(sim, {.without = {swarm::Feature::kRealClients}, .broker = TaskBroker([](Node&) {})});
+  const Violation violation = sim.violation().value_or(Violation());
+  EXPECT_EQ(violation.rule, "never-accepts");
+  EXPECT_EQ(violation.subject, "broker");
+  EXPECT_TRUE(violation.detail.ends_with("the last time without a CONNACK")) << violation.detail;
+}
+
 TEST(Swarm, ZerosGiveABrokerAndNothingElse) {
   CalmSource source;
   Sim sim(source);

@@ -120,17 +120,6 @@ TEST_F(Closing, ABridgeHasAKnownProtocolLevel) {
   }
 }
 
-TEST_F(Closing, AnObjectionToFramesNeedsAFaultyOne) {
-  for (const bool faulty : {true, false}) {
-    Start();
-    monitor_.Opened(At(), kOther);
-    monitor_.Read(At(), kOther, "\x10\x0D");
-    if (faulty) monitor_.ReadFaultyFrame(At(), kOther, "a frame is text");
-    monitor_.ObjectedToFrames(At(), kOther);
-    EXPECT_EQ(Found(), faulty ? "" : "needless-disconnect");
-  }
-}
-
 TEST_F(Closing, AFindingCitesTheVersionInUse) {
   for (const mqtt::Version version : {mqtt::Version::k5, mqtt::Version::k311}) {
     version_ = version;

@@ -44,7 +44,6 @@ class Tap : public testing::Test, private WebSocketTap::Sink {
  private:
   void Pass(const TraceEvent& event) override { passed_[event.kind] += event.bytes; }
   void PassFault(const TraceEvent& /*event*/, const char* cause) override { fault_ = cause; }
-  void PassObjection(const TraceEvent& /*event*/) override { fault_ = "objects"; }
 };
 
 TEST_F(Tap, JoinsFragmentsAroundAPingAndUnmasksThem) {
@@ -71,14 +70,12 @@ TEST_F(Tap, ReportsATextFrame) {
   EXPECT_EQ(fault_, "a frame is text (MQTT-6.0.0-1)");
 }
 
-TEST_F(Tap, ReportsFramesOutOfPlaceAndObjectionsToThem) {
+TEST_F(Tap, ReportsFramesOutOfPlace) {
   Upgrade();
   Feed(Kind::kRead, "\x80\x81    x"sv);
   EXPECT_EQ(fault_, "a fragment is out of place");
   Feed(Kind::kRead, "\x82\x01x"sv);
   EXPECT_EQ(fault_, "only a client masks frames, and always");
-  Feed(Kind::kWrite, "\x88\x02\x03\xEA"sv);
-  EXPECT_EQ(fault_, "objects");
 }
 
 TEST_F(Tap, ReportsAMissingSubprotocol) {
