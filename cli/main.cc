@@ -137,10 +137,10 @@ CLI::App* AddReplay(CLI::App& app, ReplayOptions& options) {
       ->transform(WholeNumber(0, UINT64_MAX));
   replay
       ->add_option("--gdb", options.gdb_port,
-                   "Serve gdb on this loopback port, for the board that --node names")
+                   "Serve gdb on this loopback port, for the board or guest that --node names. "
+                   "It stops at --break-at, or else at once")
       ->type_name("PORT")
-      ->transform(WholeNumber(0, UINT16_MAX))
-      ->excludes("--break-at");
+      ->transform(WholeNumber(0, UINT16_MAX));
   replay->add_flag("--all", options.all, "Show every event, however many");
   AddTrustOption(*replay, options.trust);
   AddReportOptions(*replay, options.reports, "the run");

@@ -6,7 +6,7 @@
 
 #include "dejanet/cli/check_command.h"
 #include "dejanet/cli/commands.h"
-#include "dejanet/cli/debug_firmware.h"
+#include "dejanet/cli/debug.h"
 #include "dejanet/cli/loaded_replay.h"
 #include "dejanet/cli/output.h"
 #include "dejanet/cli/output_paths.h"
@@ -39,7 +39,8 @@ absl::StatusOr<Replayed> PlayAsAsked(const LoadedScenario& loaded, uint64_t seed
   for (const std::string& warning : loaded.warnings) Warn(warning);
   const ProgressLine progress([] { return "Replaying"; });
   absl::StatusOr<Playback> playback =
-      options.gdb_port   ? PlayUnderGdb(scenario, source, *options.gdb_port, options.nodes)
+      options.gdb_port   ? PlayUnderGdb(scenario, source, *options.gdb_port, options.nodes,
+                                        options.break_at.value_or(0))
       : options.break_at ? PlayHere(scenario, source, *options.break_at)
                          : Play(scenario, source);
   if (!playback.ok()) return playback.status();

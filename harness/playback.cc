@@ -119,7 +119,7 @@ Playback Play(const Scenario& scenario, ChoiceSource& source) {
 Playback PlayHere(const Scenario& scenario, ChoiceSource& source, uint64_t break_at) {
   Playback playback;
   const Scenario with_breakpoint = [&](Sim& sim) {
-    if (break_at != 0) sim.trace().Observe(sim.Make<Breakpoint>(break_at));
+    if (break_at != 0) sim.trace().Watch(sim.Make<Breakpoint>(break_at));
     scenario(sim);
   };
   playback.result = RunOnce(with_breakpoint, source, &playback.timeline);
@@ -132,7 +132,7 @@ absl::Status SaveRun(const Scenario& scenario, ChoiceSource& source, const std::
   if (files.html.empty() && files.pcap.empty()) return status;
   Recorder recorder;
   const Scenario sampled = [&](Sim& sim) {
-    sim.trace().Observe(sim.Make<GaugeSampler>(sim));
+    sim.trace().Watch(sim.Make<GaugeSampler>(sim));
     scenario(sim);
   };
   const RunResult run = RunIsolated(sampled, source, &recorder);

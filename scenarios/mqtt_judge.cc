@@ -23,7 +23,7 @@ Violation ViolationOf(const Rule& rule, std::string_view party, std::string_view
 }  // namespace
 
 MqttJudge::MqttJudge(Sim& sim) : sim_(&sim), judge_(*this) {
-  sim.trace().Observe(*this);
+  sim.trace().Watch(*this);
   sim.OnSettled([this] { JudgeSettled(); });
   sim.engine().OnCoverage([this](Coverage& coverage) {
     census_.Report(coverage, /*had_faults=*/sim_->engine().struck() != FaultCounts{});

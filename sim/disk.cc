@@ -15,9 +15,6 @@ namespace {
 
 constexpr uint64_t kSlowestSyncMs = 500;
 
-// The first is the calm answer.
-enum class Fate : uint8_t { kKept, kLost, kTorn };
-
 // A gap reads as zeros, as in a file.
 void Overwrite(std::string& bank, size_t offset, std::string_view bytes) {
   if (bank.size() < offset) bank.resize(offset);
@@ -41,15 +38,14 @@ class Disk::Store final : public Storage, private Schedulable {
 
   Error Write(int bank, size_t offset, std::string_view bytes) override {
     DEJANET_CHECK(offset % kWriteUnit == 0 && bytes.size() % kWriteUnit == 0);
-    if (world().now() < disk_->full_until_ || offset + bytes.size() > Capacity())
-      return Error::kNoSpace;
-    const bool fails = Fails("write");
+    if (disk_->full() || offset + bytes.size() > Capacity()) return Error::kNoSpace;
+    const bool fails = disk_->Fails("write");
     Begin({bank, offset, std::string(bytes.substr(0, bytes.size() / (fails ? 2 : 1)))});
     return fails ? Error::kIo : Error::kNone;
   }
 
   Error Erase(int bank) override {
-    if (Fails("erase")) return Error::kIo;
+    if (disk_->Fails("erase")) return Error::kIo;
     Begin({.bank = bank, .erases = true});
     return Error::kNone;
   }
@@ -57,13 +53,11 @@ class Disk::Store final : public Storage, private Schedulable {
   Error Sync(Callback done) override {
     DEJANET_CHECK(open_ && !done_);
     if (!host().powered()) return Error::kWouldBlock;
-    const std::chrono::milliseconds extra(
-        world().Roll(Fault::kSlowSync, host().id(), kSlowestSyncMs));
-    if (extra.count() > 0) Struck(Fault::kSlowSync, "by " + DurationText(extra));
-    result_ = Fails("sync") ? Error::kIo : Error::kNone;
+    const Duration duration = disk_->DrawSyncTime();
+    result_ = disk_->Fails("sync") ? Error::kIo : Error::kNone;
     done_ = done;
     world().AddWork(1);
-    world().scheduler().Schedule(*this, After(world().now(), disk_->options_.sync_latency + extra));
+    world().scheduler().Schedule(*this, After(world().now(), duration));
     return Error::kWouldBlock;
   }
   Error SyncResult() override { return result_; }
@@ -84,9 +78,8 @@ class Disk::Store final : public Storage, private Schedulable {
 
   void LosePower() {
     if (unsynced_.empty()) return;
-    const auto fate = static_cast<Fate>(world().choices().Uniform("unsynced", host().id(), 2));
+    const auto fate = disk_->DrawFate();
     if (fate == Fate::kKept) return Settle();
-    Struck(fate == Fate::kLost ? Fault::kLostWrite : Fault::kTornWrite, "");
     if (fate == Fate::kTorn) Tear(world().choices().Uniform("tear", host().id(), UINT32_MAX));
     unsynced_.clear();
     cached_ = durable_;
@@ -118,19 +111,10 @@ class Disk::Store final : public Storage, private Schedulable {
 
   Host& host() const { return *disk_->host_; }
   World& world() const { return host().world(); }
-  void Struck(Fault fault, std::string_view detail) const {
-    world().Struck(fault, host().index(), kNoNode, detail);
-  }
 
   const std::string& Bank(int bank) const {
     DEJANET_CHECK(open_ && !done_);
     return cached_.at(bank);
-  }
-
-  bool Fails(std::string_view operation) const {
-    const bool fails = host().powered() && world().Roll(Fault::kDiskError, host().id()) != 0;
-    if (fails) Struck(Fault::kDiskError, operation);
-    return fails;
   }
 
   void Begin(Change change) {
@@ -139,9 +123,7 @@ class Disk::Store final : public Storage, private Schedulable {
     if (!host().powered()) return;
     change.ApplyTo(cached_);
     unsynced_.push_back(std::move(change));
-    if (++disk_->writes_ == disk_->action_at_ && disk_->action_) {
-      std::exchange(disk_->action_, nullptr)();
-    }
+    disk_->CountWrite();
   }
 
   void Settle() {
@@ -187,6 +169,38 @@ Disk::~Disk() = default;
 void Disk::AtWrite(uint64_t n, std::function<void()> action) {
   action_at_ = writes_ + n;
   action_ = std::move(action);
+}
+
+bool Disk::full() const { return host_->world().now() < full_until_; }
+
+bool Disk::may_fail() const {
+  return full() || action_ || host_->world().MayStrike(Fault::kDiskError);
+}
+
+bool Disk::Fails(std::string_view operation) const {
+  const bool fails = host_->powered() && host_->world().Roll(Fault::kDiskError, host_->id()) != 0;
+  if (fails) host_->world().Struck(Fault::kDiskError, host_->index(), kNoNode, operation);
+  return fails;
+}
+
+void Disk::CountWrite() {
+  if (++writes_ == action_at_ && action_) std::exchange(action_, nullptr)();
+}
+
+Duration Disk::DrawSyncTime() const {
+  World& world = host_->world();
+  const std::chrono::milliseconds extra(world.Roll(Fault::kSlowSync, host_->id(), kSlowestSyncMs));
+  if (extra.count() > 0)
+    world.Struck(Fault::kSlowSync, host_->index(), kNoNode, "by " + DurationText(extra));
+  return options_.sync_latency + extra;
+}
+
+Disk::Fate Disk::DrawFate() const {
+  World& world = host_->world();
+  const auto fate = static_cast<Fate>(world.choices().Uniform("unsynced", host_->id(), 2));
+  if (fate != Fate::kKept)
+    world.Struck(fate == Fate::kLost ? Fault::kLostWrite : Fault::kTornWrite, host_->index());
+  return fate;
 }
 
 Disk::Store& Disk::Find(std::string_view name) {

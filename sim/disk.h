@@ -50,6 +50,17 @@ class Disk {
   std::string_view Contents(std::string_view name, int bank);
   void SetContents(std::string_view name, int bank, std::string bytes);
 
+  // What a power loss does to all that was not synced. The first is the calm answer.
+  enum class Fate : uint8_t { kKept, kLost, kTorn };
+
+  // For a store of another shape, such as a guest's folder.
+  bool full() const;
+  bool may_fail() const;  // If not, it need ask nothing before a write.
+  bool Fails(std::string_view operation) const;
+  void CountWrite();
+  Duration DrawSyncTime() const;
+  Fate DrawFate() const;
+
   // For the host.
   Result<Storage*> Open(std::string_view name);
   void DeliverSyncs();

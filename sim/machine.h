@@ -20,6 +20,8 @@ class Machine {
   virtual Time Poll() = 0;
   // The node is about to go down.
   virtual void Halt() = 0;
+  // Follows Halt() if that was why.
+  virtual void OnPowerLoss() {}
   virtual Hardware* hardware() { return nullptr; }
 
  protected:

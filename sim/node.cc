@@ -50,6 +50,7 @@ void Node::Stop(bool powered) {
   if (!up()) return;
   if (machine_ != nullptr) machine_->Halt();
   host_.SetPowered(powered);
+  if (machine_ != nullptr && !powered) machine_->OnPowerLoss();
   crash_pending_ = true;
   if (!polling_) Discard();
 }
@@ -83,6 +84,11 @@ void Node::StepClock(Duration by) {
   world_->trace().Add({.kind = EventKind::kClockStep, .node = index(), .value = by.count()});
   wake_up_for_ = Time::min();
   host_.Wake();
+}
+
+void Node::StepWallClock(Duration by) {
+  host_.clock().StepWall(by);
+  if (machine_ != nullptr) host_.Wake();  // It may be waiting for a date.
 }
 
 void Node::SetDrift(int32_t ppm) {
@@ -131,6 +137,8 @@ void Node::OnDue() {
 }
 
 void Node::PollMachine() {
+  world_->scheduler().Cancel(
+      wake_up_);  // Or it would seem to be an event that the machine must heed.
   const Time next = machine_->Poll();
   polling_ = false;
   if (crash_pending_) return Discard();

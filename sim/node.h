@@ -102,7 +102,7 @@ class Node final : private Schedulable {
   // Runs no code for this long, while its clocks and sockets go on. Zero ends a stall.
   void Stall(Duration duration);
   void StepClock(Duration by);
-  void StepWallClock(Duration by) { host_.clock().StepWall(by); }
+  void StepWallClock(Duration by);
   void SetDrift(int32_t ppm);
 
  private:

@@ -77,7 +77,14 @@ class Trace {
   explicit Trace(const Time& now) : now_(&now) {}
 
   // The observer must outlive the run.
-  void Observe(TraceObserver& observer) { observers_.push_back(&observer); }
+  void Observe(TraceObserver& observer) {
+    Watch(observer);
+    reads_may_have_effects_ = true;
+  }
+  // For one that does nothing to the run when a node reads, short of ending it. Guests run faster
+  // if all are of this kind.
+  void Watch(TraceObserver& observer) { observers_.push_back(&observer); }
+  bool reads_may_have_effects() const { return reads_may_have_effects_; }
   void DropObservers() { observers_.clear(); }
 
   void Add(const TraceEvent& event);
@@ -103,6 +110,7 @@ class Trace {
   uint64_t not_judged_ = 0;
   std::vector<TraceObserver*> observers_;
   Reasons reasons_not_judged_;
+  bool reads_may_have_effects_ = false;
 };
 
 }  // namespace dejanet

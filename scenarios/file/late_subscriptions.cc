@@ -24,7 +24,7 @@ bool Covers(std::string_view filter, std::string_view topic) {
 }  // namespace
 
 void LateSubscriptions::Watch(NodeIndex client, size_t filters) {
-  if (subscribers_.empty()) trace_->Observe(*this);
+  if (subscribers_.empty()) trace_->Watch(*this);
   subscribers_[client].filters_to_come = filters;
   filters_to_come_ += filters;
 }

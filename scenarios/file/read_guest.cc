@@ -92,7 +92,8 @@ void ReadNamedPromises(Table& table, std::span<const NamedPromise> of_its_role,
 }
 
 template <class PartyPromise>
-void ReadSharedPromises(Table& table, PartyPromise& promise) {
+void ReadSharedPromises(Table& table, PartyPromise& promise, std::optional<int64_t>& memory_limit) {
+  if (const Value* v = table.Get("max_memory")) memory_limit = v->AsSize(1, INT64_MAX);
   if (const Value* v = table.Get("durability")) {
     promise.durability =
         static_cast<Durability>(v->AsOneOf({"none", "clean-stop", "before-acknowledging"}));
@@ -135,7 +136,7 @@ guests::BrokerSpec ReadGuestBroker(const Value& command, Table& table, const Gue
   if (value == nullptr) return broker;
   Table promises(*value);
   BrokerPromise& promise = broker.promise;
-  ReadSharedPromises(promises, promise);
+  ReadSharedPromises(promises, promise, broker.memory_limit);
   ReadNamedPromises(promises, kOfABroker, promise.promises);
   if (const Value* v = promises.Get("max_queued_messages"))
     promise.window.max_queued_messages = v->AsNumber(0, UINT32_MAX);
@@ -163,7 +164,7 @@ guests::ClientSpec ReadGuestClient(const Value& command, Table& table, const Gue
     client.settle = v->AsDuration(std::chrono::seconds(1), kDay);
   if (const Value* value = table.Get("promise")) {
     Table promises(*value);
-    ReadSharedPromises(promises, client.promise);
+    ReadSharedPromises(promises, client.promise, client.memory_limit);
     ReadNamedPromises(promises, kOfAClient, client.promise.promises);
     if (const Value* v = promises.Get("backoff")) {
       client.promise.backoff = specs::CurveOf(ReadBackoff(*v));

@@ -49,7 +49,8 @@ class GuestBroker final : public GuestSubject<BrokerSubject>, private TraceObser
  public:
   GuestBroker(const BrokerAdapter::Arguments& arguments, const BrokerSpec& spec)
       : GuestSubject(arguments.testbed, arguments.name,
-                     ProgramFor(spec, arguments.settings, arguments.name), {.may_finish = false}),
+                     ProgramFor(spec, arguments.settings, arguments.name),
+                     {.may_finish = false, .memory_limit = spec.memory_limit}),
         judge_(&arguments.testbed.judge()),
         ports_(PortsOf(arguments.settings)),
         limits_(spec.limits) {
@@ -58,7 +59,7 @@ class GuestBroker final : public GuestSubject<BrokerSubject>, private TraceObser
     DeclareLimits();
     sim.OnSettling([this] { Start(); });
     sim.OnSettled([this] { CheckListening(); });
-    sim.trace().Observe(*this);
+    sim.trace().Watch(*this);
   }
 
  private:
@@ -137,7 +138,7 @@ BrokerAdapter Broker(const BrokerSpec& spec) {
       .promise = spec.promise,
       .make = [spec](const BrokerAdapter::Arguments& arguments) -> BrokerSubject& {
         return arguments.testbed.sim().Make<GuestBroker>(
-            arguments, BrokerSpec{spec.program, arguments.promise, spec.limits});
+            arguments, BrokerSpec{spec.program, arguments.promise, spec.limits, spec.memory_limit});
       }};
 }
 

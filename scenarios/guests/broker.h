@@ -6,6 +6,8 @@
 #ifndef DEJANET_SCENARIOS_GUESTS_BROKER_H_
 #define DEJANET_SCENARIOS_GUESTS_BROKER_H_
 
+#include <cstdint>
+#include <optional>
 #include <string>
 
 #include "dejanet/core/broker/settings.h"
@@ -20,7 +22,8 @@ struct BrokerSpec {
   // {name} and {port} are filled in too, there and in its files.
   guest::Program program;
   BrokerPromise promise;
-  LimitsPromise limits;  // Of each listener. They hold if it promises kRateLimits.
+  LimitsPromise limits;                 // Of each listener. They hold if it promises kRateLimits.
+  std::optional<int64_t> memory_limit;  // See GuestOptions.
 };
 
 bool TakesSettings(const BrokerSpec& spec);

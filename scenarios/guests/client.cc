@@ -25,12 +25,13 @@ class GuestClient final : public GuestSubject<ClientSubject>, private TraceObser
       : GuestSubject(arguments.testbed, arguments.name, ProgramFor(spec, arguments),
                      {.restart_after = spec.restart_after,
                       .start = arguments.settings.start,
+                      .memory_limit = spec.memory_limit,
                       .on_line = [this](std::string_view line) { OnLine(line); }}),
         sim_(&arguments.testbed.sim()),
         settings_(&arguments.settings),
         spec_(spec) {
     arguments.testbed.judge().AddClient(node(), arguments.promise, settings_->port);
-    sim_->trace().Observe(*this);
+    sim_->trace().Watch(*this);
     if (!started()) ReportStopped();
     sim_->OnSettling([this] {
       printed_ = false;

@@ -7,6 +7,7 @@
 #define DEJANET_SCENARIOS_GUESTS_CLIENT_H_
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -25,6 +26,7 @@ struct ClientSpec {
   Duration settle = std::chrono::seconds(30);
   // If it is not empty, a line that it prints in that time must contain this.
   std::string prints_after_healing;
+  std::optional<int64_t> memory_limit;  // See GuestOptions.
 };
 
 // Of the settings that it is added with, it takes `host`, `port` and `start`.

@@ -36,7 +36,7 @@ Coverage CoverageOf(Sim& sim) {
 
 RunResult RunOnce(const Scenario& scenario, ChoiceSource& source, RunObserver* observer) {
   Sim sim(source);
-  if (observer != nullptr) sim.trace().Observe(sim.Make<Introducer>(sim, *observer));
+  if (observer != nullptr) sim.trace().Watch(sim.Make<Introducer>(sim, *observer));
   scenario(sim);
   RunResult result{{sim.trace().hash(), sim.now().time_since_epoch(), sim.engine().struck(),
                     sim.trace().not_judged()},

@@ -45,13 +45,7 @@ absl::Status CheckElf(int file, const std::string& path) {
       gelf_getclass(elf) != ELFCLASS64) {
     return absl::InvalidArgumentError(path + " is not a Linux program for x86-64");
   }
-  for (int i = 0; i < header.e_phnum; ++i) {
-    GElf_Phdr segment;
-    if (gelf_getphdr(elf, i, &segment) != nullptr && segment.p_type == PT_INTERP)
-      return absl::OkStatus();
-  }
-  return absl::InvalidArgumentError(
-      path + " is a static binary, which the shim cannot be loaded into: link it dynamically");
+  return absl::OkStatus();
 }
 
 absl::Status Check(const std::string& path, bool may_be_script) {

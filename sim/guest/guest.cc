@@ -8,11 +8,15 @@
 #include <cstring>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "dejanet/harness/registry.h"
+#include "dejanet/sim/guest/debugger.h"
+#include "dejanet/sim/guest/folder_disk.h"
 #include "dejanet/sim/guest/launcher.h"
 #include "dejanet/sim/guest/output.h"
 #include "dejanet/sim/guest/socket_server.h"
+#include "dejanet/sim/guest/symbols.h"
 #include "dejanet/sim/machine.h"
 
 namespace dejanet {
@@ -23,45 +27,41 @@ using guest::Op;
 
 // No real program starts at the very instant of boot, and many take a time of zero to mean never.
 constexpr Duration kTimeToBoot = std::chrono::seconds(10);
-// A guest may leave bytes unread and wait for more, with an edge-triggered epoll.
-constexpr Duration kLookAgain = std::chrono::milliseconds(10);
-// Above any true id, so that the shim can tell the two kinds apart.
+constexpr Duration kMemoryCheckGap = std::chrono::minutes(1);
+// Above any true id, so that none of its numbers names a process of the host.
 constexpr int32_t kFirstProcessId = 5'000'000;
 
 constexpr uint64_t BitOf(int signal) { return uint64_t{1} << (signal - 1); }
-
-// They come from outside the simulation: a `ulimit`, say, or the filter on system calls.
-constexpr uint64_t kSignalsOfTheHost =
-    BitOf(SIGKILL) | BitOf(SIGSYS) | BitOf(SIGXCPU) | BitOf(SIGXFSZ);
 
 void Call(const std::function<void()>& callback) {
   if (callback) callback();
 }
 
-std::string UnknownCallText(int64_t number) {
-  const std::string name = guest::SystemCallName(number);
-  const bool spawns = name == "clone()" || name.ends_with("fork()") || name.starts_with("execve");
-  return "made the system call " + name +
-         (spawns ? " to start another program or process, which is not simulated: run the "
-                   "program itself, in the foreground"
-                 : ", which is not simulated");
+std::pair<guest::Request, std::string_view> TakeRequest(std::string_view& requests) {
+  guest::Request request;
+  const size_t size = requests.copy(reinterpret_cast<char*>(&request), sizeof(request));
+  const std::string_view bytes = requests.substr(size, request.size);
+  requests.remove_prefix(std::min(request.footprint(), requests.size()));
+  return {request, bytes};
 }
 
 [[maybe_unused]] const bool kRegistered = Register(
     {.name = "guests",
      .order = 60,
      .rules = {{kGuestExitRule, "",
-                "A guest broker does not exit, nor does a client with a status other than 0."}}});
+                "A guest broker does not exit, nor does a client with a status other than 0."},
+               {kMemoryRule, "", "A guest keeps within the memory that it has promised."}}});
 
 }  // namespace
 
-class Guest::Runner final : public Machine {
+class Guest::Runner final : public Machine, public guest::Debuggable {
  public:
   Runner(Sim& sim, std::string name, const guest::Program& program, GuestOptions options)
       : sim_(&sim), options_(std::move(options)), wanted_(options_.start) {
     sim.AddNode(std::move(name), [this](Node& node) {
       node_ = &node;
       node.set_machine(this);
+      node.host().EmulateLinux();
       clock_offset_ = std::max(kTimeToBoot - node.Now().time_since_epoch(), Duration::zero());
       start_at_ = {};
       node.host().Wake();
@@ -69,10 +69,15 @@ class Guest::Runner final : public Machine {
     absl::StatusOr<guest::Launcher::Lease> launcher = guest::Launcher::Take(node_->name(), program);
     if (launcher.ok()) {
       launcher_ = *std::move(launcher);
+      sockets_.emplace(node_->host(), launcher_->memory());
+      disk_.emplace(*node_, launcher_->folder());
     } else {
       GiveUp(launcher.status());
     }
     sim.AddBacklog([this] { return stopping_ || (AwaitsStart() && start_at_ == Time()); });
+    if (!options_.memory_limit) return;
+    sim.OnSettled([this] { CheckMemory(); });
+    WatchMemory();
   }
 
   Node& node() const { return *node_; }
@@ -99,18 +104,16 @@ class Guest::Runner final : public Machine {
   }
 
  private:
-  // Of one process.
+  // From one start to its end.
   struct Life {
-    guest::SocketServer sockets;
-    bool alive = true;
-    bool got_going = false;  // It has waited, or used the network.
-    bool turn_unserved = false;
+    bool got_going = false;     // It has waited, or used the network.
+    std::string_view unserved;  // Of its latest turn's requests.
     int64_t wake_at = 0;
     uint64_t signals = 0;
     uint64_t signals_sent = 0;
   };
 
-  Mailbox::Header& header() const { return launcher_->mailbox().header; }
+  Mailbox::Header& header() const { return launcher_->memory().mailbox().header; }
   int64_t ClockAt(Time time) const {
     return Nanos(node_->host().clock().Monotonic(time) + clock_offset_);
   }
@@ -131,15 +134,15 @@ class Guest::Runner final : public Machine {
         if (!AwaitsStart()) break;
         if (sim_->now() < start_at_) return start_at_;
         Launch();
-      } else if (life_->turn_unserved) {
+      } else if (!life_->unserved.empty()) {
         // It may have slept on by itself, and what it did then must wait for that moment.
-        if (Clock() < header().now) return WhenItReads(header().now);
-        ServeTurn();
-      } else if (life_->sockets.Publish() || life_->signals != 0 || Clock() >= life_->wake_at) {
+        if (const int64_t moment = NextMoment(); Clock() < moment) return WhenItReads(moment);
+        ServeMoment();
+      } else if (sockets_->Publish() || life_->signals != 0 || Clock() >= life_->wake_at ||
+                 header().wall_offset != WallOffset()) {
         Resume();
       } else {
-        return std::min(WhenItReads(life_->wake_at),
-                        life_->sockets.has_unread_bytes() ? sim_->now() + kLookAgain : kNever);
+        return WhenItReads(life_->wake_at);
       }
     }
     return kNever;
@@ -147,55 +150,70 @@ class Guest::Runner final : public Machine {
 
   void Halt() override {
     if (launcher_) launcher_->Kill();
+    if (sockets_) sockets_->Forget();
     life_.reset();
     stopping_ = done_ = false;
+  }
+
+  void OnPowerLoss() override {
+    if (sockets_) sockets_->OnPowerLoss();
+    if (disk_) disk_->LosePower();
   }
 
   void Launch() {
     Call(options_.on_start);
     output_.Restart();
-    life_.emplace(guest::SocketServer(node_->host(), launcher_->mailbox()));
+    life_.emplace(Life());
+    disk_->Survey();
     const auto id = static_cast<int32_t>((node_->index() * 64 + starts_++ % 64) % 100'000);
     EndTurn(launcher_->Start({guest::SocketServer::AddressOf(node_->host()),
                               kFirstProcessId + id * 1000, Clock(), WallOffset()}));
   }
 
+  void BeforeNextTurn(std::function<void(pid_t)> action) override {
+    before_turn_ = std::move(action);
+  }
+
   void Resume() {
+    if (before_turn_) std::exchange(before_turn_, nullptr)(header().running);
     Mailbox::Header& turn = header();
     turn.now = Clock();
     turn.horizon =
         ClockAt(std::min(sim_->engine().QuietUntil(), sim_->now() + std::chrono::hours(24)));
     turn.wall_offset = WallOffset();
+    turn.disk_may_fail = disk_->may_fail();
     turn.signals = std::exchange(life_->signals, 0);
     EndTurn(launcher_->Resume());
   }
 
-  void EndTurn(const absl::StatusOr<bool>& alive) {
-    if (!alive.ok()) return GiveUp(alive.status());
-    life_->alive = *alive;
-    life_->turn_unserved = true;
+  void EndTurn(const absl::Status& status) {
+    if (!status.ok()) return GiveUp(status);
+    const Mailbox& mailbox = launcher_->memory().mailbox();
+    life_->unserved = {mailbox.requests,
+                       std::min<size_t>(std::exchange(header().used, 0), sizeof(mailbox.requests))};
+    life_->wake_at = 0;
   }
 
-  void ServeTurn() {
-    life_->turn_unserved = false;
-    life_->wake_at = 0;
-    const Mailbox& mailbox = launcher_->mailbox();
-    std::string_view rest(mailbox.requests, std::min<size_t>(std::exchange(header().used, 0),
-                                                             sizeof(mailbox.requests)));
+  int64_t NextMoment() const {
+    for (std::string_view rest = life_->unserved; !rest.empty();) {
+      const auto [request, bytes] = TakeRequest(rest);
+      if (request.op == Op::kMoment) return request.value;
+    }
+    return header().now;
+  }
+
+  void ServeMoment() {
     // A callback may crash the node.
-    while (life_ && !failed_ && rest.size() >= sizeof(guest::Request)) {
-      guest::Request request;
-      std::memcpy(&request, rest.data(), sizeof(request));
-      const std::optional<int64_t> answer =
-          Serve(request, rest.substr(sizeof(request), request.size));
+    while (life_ && !failed_ && !life_->unserved.empty()) {
+      const auto [request, bytes] = TakeRequest(life_->unserved);
+      if (request.op == Op::kMoment) return;
+      const std::optional<int64_t> answer = Serve(request, bytes);
       if (!answer) {
         failed_ = true;
         return node_->Blame(kCrashRule, "overwrote memory that is not its own");
       }
       header().answer = *answer;
-      rest.remove_prefix(std::min(request.footprint(), rest.size()));
     }
-    if (life_ && !failed_ && !life_->alive) OnProcessEnded();
   }
 
   std::optional<int64_t> Serve(const guest::Request& request, std::string_view bytes) {
@@ -212,6 +230,17 @@ class Guest::Runner final : public Machine {
         return 0;
       case Op::kRefresh:
         return 0;
+      case Op::kProcessStarted:
+        launcher_->process().OnStarted(static_cast<pid_t>(request.value));
+        return 0;
+      case Op::kProcessEnded:
+        launcher_->process().OnEnded(static_cast<pid_t>(request.value));
+        return 0;
+      case Op::kChangeFiles:
+        return disk_->Serve(bytes, header().disk_may_fail);
+      case Op::kExit:
+        OnExit(static_cast<int>(request.value), bytes);
+        return 0;
       case Op::kDrawEntropy: {
         int64_t entropy = 0;
         node_->host().FillRandom({reinterpret_cast<char*>(&entropy), sizeof(entropy)});
@@ -220,14 +249,15 @@ class Guest::Runner final : public Machine {
       case Op::kDrawSchedule:
         return sim_->choices().Maybe("thread-schedule", node_->id(), {3, 4}, UINT32_MAX);
       case Op::kUnknownCall:
-        GiveUp(UnknownCallText(request.value));
+        GiveUp("made the system call " + guest::SystemCallName(request.value) +
+               ", which is not simulated");
         return 0;
       case Op::kGiveUp:
         GiveUp(bytes);
         return 0;
       default:
         life_->got_going = true;
-        return life_->sockets.Serve(request, bytes);
+        return sockets_->Serve(request, bytes);
     }
   }
 
@@ -236,20 +266,45 @@ class Guest::Runner final : public Machine {
       if (const absl::Status amount = output_.CheckAmount(); !amount.ok()) return GiveUp(amount);
       node_->Note("prints: " + output_.last_line());
       if (options_.on_line) options_.on_line(output_.last_line());
+      JudgeLine(output_.last_line());
     }
   }
 
-  void OnProcessEnded() {
+  void JudgeLine(const std::string& line) {
+    constexpr std::string_view kSummary = "SUMMARY: ";
+    if (!line.starts_with(kSummary) || !absl::StrContains(line, "Sanitizer: ")) return;
+    node_->Blame(absl::StrContains(line, " leaked in ") ? kLeakRule : kCrashRule,
+                 "was caught by " + line.substr(kSummary.size()));
+  }
+
+  void WatchMemory() {
+    sim_->InBackground(kMemoryCheckGap, [this] {
+      CheckMemory();
+      WatchMemory();
+    });
+  }
+
+  // What it uses is not in the text, since that differs a little from host to host.
+  void CheckMemory() {
+    if (!life_ || failed_ || launcher_->process().MemoryInUse() <= options_.memory_limit) return;
+    node_->Blame(kMemoryRule, absl::StrCat("uses more than the ", *options_.memory_limit,
+                                           " bytes that it promised"));
+  }
+
+  std::string DescribeExit(int status, std::string_view bytes) const {
+    if (!WIFSIGNALED(status)) return absl::StrCat("exited with status ", WEXITSTATUS(status));
+    guest::Registers registers{};
+    bytes.copy(reinterpret_cast<char*>(&registers), sizeof(registers));
+    const std::string stack = bytes.empty() ? "" : guest::Backtrace(header().running, registers);
+    return absl::StrCat("died: ", strsignal(WTERMSIG(status)), stack.empty() ? "" : ", in ", stack);
+  }
+
+  void OnExit(int status, std::string_view registers) {
     for (const size_t stream : {0, 1}) {
       if (output_.has_unfinished_line(stream)) Print(stream, "\n");
     }
     if (!life_ || failed_) return;
-    // A handler that reports a fault and exits does not make it any less of a crash.
-    const int status =
-        header().fault != 0 ? W_EXITCODE(0, header().fault) : launcher_->exit_status();
-    const std::string how = WIFSIGNALED(status)
-                                ? absl::StrCat("died: ", strsignal(WTERMSIG(status)))
-                                : absl::StrCat("exited with status ", WEXITSTATUS(status));
+    const std::string how = DescribeExit(status, registers);
     node_->Note(how);
     JudgeExit(status, how);
     const bool was_stopped = stopping_;
@@ -265,9 +320,7 @@ class Guest::Runner final : public Machine {
     const std::string what = std::string(node_->name()) + " " + how;
     const std::string last_line = line.empty() ? "" : "; its last line was: " + line;
     if (WIFSIGNALED(status)) {
-      const uint64_t signal = BitOf(WTERMSIG(status));
-      if ((life_->signals_sent & signal) != 0) return;
-      if ((kSignalsOfTheHost & signal) != 0) return sim_->GiveUp(kGuestError, what + last_line);
+      if ((life_->signals_sent & BitOf(WTERMSIG(status))) != 0) return;
       return node_->Blame(kCrashRule, how + last_line);
     }
     const bool asked_to_end =
@@ -290,8 +343,11 @@ class Guest::Runner final : public Machine {
   GuestOptions options_;
   Node* node_ = nullptr;
   guest::Launcher::Lease launcher_;
+  std::optional<guest::SocketServer> sockets_;
+  std::optional<guest::FolderDisk> disk_;
   std::optional<Life> life_;
   guest::Output output_;
+  std::function<void(pid_t)> before_turn_;
   Duration clock_offset_{};
   Time start_at_;
   uint32_t starts_ = 0;

@@ -32,6 +32,9 @@ struct GuestOptions {
   bool start = true;       // If not, it waits for Start().
   bool may_finish = true;  // If not, even an exit with status 0 breaks "guest-exit".
 
+  // If its processes together have allocated and touched more bytes, that breaks "memory-exceeded".
+  std::optional<int64_t> memory_limit;
+
   std::function<void()> on_start;
   // It has been asked to stop.
   std::function<void()> on_stop;

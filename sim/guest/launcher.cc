@@ -1,7 +1,6 @@
 #include "dejanet/sim/guest/launcher.h"
 
 #include <fcntl.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -14,7 +13,6 @@
 #include <map>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "dejanet/core/base/check.h"
 #include "dejanet/os/temp_folder.h"
 #include "dejanet/sim/guest/executable.h"
@@ -23,10 +21,18 @@
 namespace dejanet::embedded {
 extern const unsigned char kShim[];
 extern const size_t kShimSize;
+extern const unsigned char kPreload[];
+extern const size_t kPreloadSize;
 }  // namespace dejanet::embedded
 
 namespace dejanet::guest {
 namespace {
+
+int FileOf(const char* name, const unsigned char* bytes, size_t size) {
+  const int file = memfd_create(name, MFD_CLOEXEC);
+  DEJANET_CHECK(std::cmp_equal(write(file, bytes, size), size));
+  return file;
+}
 
 // What this process keeps between runs.
 class LauncherPool {
@@ -47,7 +53,7 @@ class LauncherPool {
   ~LauncherPool() {
     launchers.clear();
     close(shim);
-    close(null);
+    close(preload);
   }
 
   absl::StatusOr<std::filesystem::path> NewFolder() {
@@ -60,14 +66,11 @@ class LauncherPool {
   TempFolder root{"dejanet-guests"};
   int folders = 0;
   std::list<Launcher> launchers;
-  const int shim = memfd_create("dejanet-shim", MFD_CLOEXEC);
-  const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+  const int shim = FileOf("dejanet-shim", embedded::kShim, embedded::kShimSize);
+  const int preload = FileOf("dejanet-preload", embedded::kPreload, embedded::kPreloadSize);
 
  private:
-  LauncherPool() {
-    DEJANET_CHECK(
-        std::cmp_equal(write(shim, embedded::kShim, embedded::kShimSize), embedded::kShimSize));
-  }
+  LauncherPool() = default;
 
   static void Close() { delete std::exchange(current_, nullptr); }
 
@@ -80,12 +83,18 @@ constinit SharedCpu shared_cpu;
 std::vector<std::string> EnvironmentOf(const Program& program) {
   std::map<std::string, std::string> variables = program.environment;
   // None of them replaces the program's own. With these, the host's settings do not count.
-  variables.insert({{"HOME", kFolderPath},
-                    {"TMPDIR", kFolderPath},
-                    {"TZ", "UTC0"},
-                    {"OPENSSL_CONF", "/dev/null"}});
+  variables.insert(
+      {{"HOME", kFolderPath},
+       {"TMPDIR", kFolderPath},
+       {"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
+       {"TZ", "UTC0"},
+       {"OPENSSL_CONF", "/dev/null"},
+       // A deployed program has long had these files, but here a power loss could tear them.
+       {"PYTHONDONTWRITEBYTECODE", "1"}});
   std::string& preloaded = variables["LD_PRELOAD"];
-  preloaded = kShimPath + (preloaded.empty() ? "" : " " + preloaded);
+  preloaded = kPreloadPath + (preloaded.empty() ? "" : " " + preloaded);
+  // AddressSanitizer would refuse to come after that library.
+  variables["ASAN_OPTIONS"].insert(0, "verify_asan_link_order=0:");
   std::vector<std::string> environment;
   environment.reserve(variables.size());
   for (const auto& [name, value] : variables) environment.push_back(name + "=" + value);
@@ -93,20 +102,18 @@ std::vector<std::string> EnvironmentOf(const Program& program) {
 }
 
 absl::Status MakeRoomFor(size_t launchers) {
-  constexpr rlim_t kDescriptorsEach = 11;
+  constexpr rlim_t kDescriptorsEach = 2;
   constexpr rlim_t kOtherDescriptors = 256;
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   const rlim_t needed =
-      std::max<rlim_t>(launchers * kDescriptorsEach + kOtherDescriptors, kNullDescriptor + 1);
+      std::max<rlim_t>(launchers * kDescriptorsEach + kOtherDescriptors, kLifelineDescriptor + 1);
   files.rlim_cur = std::max(files.rlim_cur, needed);
   if (setrlimit(RLIMIT_NOFILE, &files) == 0) return absl::OkStatus();
   return absl::ResourceExhaustedError("cannot run: it needs a limit of " + std::to_string(needed) +
                                       " open files, and `ulimit -Hn` is " +
                                       std::to_string(files.rlim_max));
 }
-
-void Ring(int pipe) { DEJANET_CHECK(write(pipe, "", 1) == 1); }
 
 }  // namespace
 
@@ -139,23 +146,12 @@ Launcher::Launcher(std::string_view name, std::filesystem::path folder, int life
     : name_(name),
       folder_(std::move(folder)),
       lifeline_(lifeline),
-      open_folder_(open(folder_.c_str(), O_PATH | O_CLOEXEC)),
-      complaints_(memfd_create("dejanet-complaints", MFD_CLOEXEC)),
-      mailbox_file_(memfd_create("dejanet-mailbox", MFD_CLOEXEC)),
-      mailbox_(static_cast<Mailbox*>(
-          mmap(nullptr, sizeof(Mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, mailbox_file_, 0))) {
-  DEJANET_CHECK(mailbox_ != MAP_FAILED && ftruncate(mailbox_file_, sizeof(Mailbox)) == 0);
-  for (Pipe* pipe : {&to_guest_, &from_guest_, &to_original_})
-    DEJANET_CHECK(pipe2(pipe->data(), O_CLOEXEC) == 0);
-}
+      open_folder_(open(folder_.c_str(), O_PATH | O_CLOEXEC)) {}
 
 Launcher::~Launcher() {
   process_.reset();
   original_.reset();
-  munmap(mailbox_, sizeof(Mailbox));
-  for (const int file : {open_folder_, complaints_, mailbox_file_}) close(file);
-  for (const Pipe& pipe : {to_guest_, from_guest_, to_original_})
-    std::ranges::for_each(pipe, close);
+  close(open_folder_);
 }
 
 absl::Status Launcher::ResetFolder(const Program& program) {
@@ -172,15 +168,15 @@ absl::Status Launcher::ResetFolder(const Program& program) {
   return WriteFiles(program, folder_);
 }
 
-absl::StatusOr<bool> Launcher::Start(const Circumstances& circumstances) {
-  Mailbox::Header& header = mailbox_->header;
-  header = {.address = circumstances.address,
-            .process_id = circumstances.process_id,
-            .now = circumstances.now,
-            .horizon = circumstances.now,
-            .wall_offset = circumstances.wall_offset,
-            .cpu = shared_cpu.Hold()};
-  name_.copy(header.host_name, sizeof(header.host_name) - 1);
+absl::Status Launcher::Start(const Circumstances& circumstances) {
+  header() = {.address = circumstances.address,
+              .process_id = circumstances.process_id,
+              .simulator = getpid(),
+              .now = circumstances.now,
+              .horizon = circumstances.now,
+              .wall_offset = circumstances.wall_offset,
+              .cpu = shared_cpu.Hold()};
+  name_.copy(header().host_name, sizeof(header().host_name) - 1);
   // After a crash the folder may hold anything.
   if (std::exchange(started_, true)) return Load();
   if (std::exchange(first_start_, circumstances) != circumstances) {
@@ -188,59 +184,49 @@ absl::StatusOr<bool> Launcher::Start(const Circumstances& circumstances) {
     return Load();
   }
   if (original_ == nullptr) {
-    header.keep_original = true;
-    absl::StatusOr<bool> alive = Load();
-    if (!alive.ok() || header.copy == 0) return alive;
+    header().keep_original = true;
+    absl::Status status = Load();
+    if (!status.ok() || header().copy == 0) return status;
     original_ = std::move(process_);
     return ResumeCopy();
   }
-  Ring(to_original_[1]);
-  if (const absl::StatusOr<bool> alive = Await(*original_); !alive.value_or(false)) {
-    spoiled_ = true;
+  header().started = true;
+  Ring(memory_.mailbox().for_original);
+  if (!Await(*original_).ok())
     return absl::UnavailableError("cannot be started: the system would not copy its process");
-  }
   return ResumeCopy();
 }
 
-absl::StatusOr<bool> Launcher::ResumeCopy() {
-  process_ = std::make_unique<Process>(mailbox_->header.copy);
+absl::Status Launcher::ResumeCopy() {
+  process_ = std::make_unique<Process>(header().copy);
   return Resume();
 }
 
-absl::StatusOr<bool> Launcher::Load() {
+absl::Status Launcher::Load() {
   const absl::StatusOr<std::string> path =
       FindExecutable(program_.command.empty() ? "" : program_.command.front());
   if (!path.ok()) return absl::NotFoundError("cannot run: " + std::string(path.status().message()));
+  std::ranges::copy(*path + '\0', memory_.mailbox().requests);
   const LauncherPool& pool = LauncherPool::Get();
-  DEJANET_CHECK(ftruncate(complaints_, 0) == 0 && lseek(complaints_, 0, SEEK_SET) == 0);
-  const absl::StatusOr<pid_t> id = Spawn({*path,
-                                          program_.command,
-                                          EnvironmentOf(program_),
-                                          {open_folder_, pool.shim, mailbox_file_, to_guest_[0],
-                                           from_guest_[1], to_original_[0], lifeline_, pool.null},
-                                          complaints_});
+  const absl::StatusOr<pid_t> id =
+      Spawn({program_.command,
+             EnvironmentOf(program_),
+             {open_folder_, pool.shim, pool.preload, memory_.file(), lifeline_}});
   if (!id.ok()) return id.status();
   process_ = std::make_unique<Process>(*id);
-  absl::StatusOr<bool> alive = Await(*process_);
-  if (mailbox_->header.started) return alive;
-  std::string text(1024, '\0');
-  text.resize(std::max<ssize_t>(pread(complaints_, text.data(), text.size(), 0), 0));
-  absl::StripTrailingAsciiWhitespace(&text);
-  return absl::FailedPreconditionError("did not load the shim" + (text.empty() ? "" : ": " + text));
-}
-
-absl::StatusOr<bool> Launcher::Resume() {
-  mailbox_->header.cpu = shared_cpu.Hold();
-  Ring(to_guest_[1]);
   return Await(*process_);
 }
 
-absl::StatusOr<bool> Launcher::Await(Process& process) {
-  absl::StatusOr<bool> alive = process.AwaitByte(from_guest_[0]);
-  int unread = 0;
-  if (!alive.ok() || (!*alive && (ioctl(to_guest_[0], FIONREAD, &unread) != 0 || unread > 0)))
-    spoiled_ = true;
-  return alive;
+absl::Status Launcher::Resume() {
+  header().cpu = shared_cpu.Hold();
+  Ring(memory_.mailbox().for_guest);
+  return Await(*process_);
+}
+
+absl::Status Launcher::Await(Process& process) {
+  absl::Status status = process.Await(memory_.mailbox().for_simulator, header().running);
+  spoiled_ |= !status.ok();
+  return status;
 }
 
 }  // namespace dejanet::guest

@@ -8,7 +8,6 @@
 #ifndef DEJANET_SIM_GUEST_LAUNCHER_H_
 #define DEJANET_SIM_GUEST_LAUNCHER_H_
 
-#include <array>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -19,6 +18,7 @@
 #include "dejanet/sim/guest/mailbox.h"
 #include "dejanet/sim/guest/process.h"
 #include "dejanet/sim/guest/program.h"
+#include "dejanet/sim/guest/shared_memory.h"
 
 namespace dejanet::guest {
 
@@ -49,38 +49,32 @@ class Launcher {
   ~Launcher();
 
   const std::filesystem::path& folder() const { return folder_; }
-  Mailbox& mailbox() const { return *mailbox_; }
+  SharedMemory& memory() { return memory_; }
+  // While it runs.
+  Process& process() const { return *process_; }
 
-  // Each runs the guest for a turn, and gives false if it ended in that turn.
-  absl::StatusOr<bool> Start(const Circumstances& circumstances);
-  absl::StatusOr<bool> Resume();
-  // As waitpid() gave it.
-  int exit_status() const { return process_->status(); }
+  // Each runs the guest for a turn.
+  absl::Status Start(const Circumstances& circumstances);
+  absl::Status Resume();
   void Kill() { process_.reset(); }
 
  private:
-  using Pipe = std::array<int, 2>;
-
+  Mailbox::Header& header() const { return memory_.mailbox().header; }
   absl::Status ResetFolder(const Program& program);
-  absl::StatusOr<bool> Load();
-  absl::StatusOr<bool> Await(Process& process);
-  absl::StatusOr<bool> ResumeCopy();
+  absl::Status Load();
+  absl::Status Await(Process& process);
+  absl::Status ResumeCopy();
 
   std::string name_;
   std::filesystem::path folder_;
   int lifeline_;
   int open_folder_;
-  int complaints_;
-  int mailbox_file_;
-  Mailbox* mailbox_;
-  Pipe to_guest_{};
-  Pipe from_guest_{};
-  Pipe to_original_{};
+  SharedMemory memory_;
   Program program_;
   std::optional<Circumstances> first_start_;  // Of this run, or until then of the one before.
   bool started_ = false;
   bool taken_ = false;
-  bool spoiled_ = false;  // Its pipes may hold a byte.
+  bool spoiled_ = false;  // A bell may yet ring.
   std::unique_ptr<Process> original_;
   std::unique_ptr<Process> process_;
 };

@@ -1,12 +1,11 @@
 #include "dejanet/sim/guest/process.h"
 
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <poll.h>
+#include <linux/futex.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,12 +14,12 @@
 #include <cerrno>
 #include <csignal>
 #include <cstddef>
-#include <filesystem>
+#include <cstring>
 #include <fstream>
-#include <optional>
 #include <sstream>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "dejanet/sim/guest/real_process.h"
@@ -37,19 +36,7 @@ constexpr int kCheckGapMs = 250;
 constexpr absl::Duration kLongestSpin = absl::Seconds(4);
 constexpr int kMostChecksAsleep = 12;
 constexpr int64_t kMostGibibytes = 2;
-
-bool ForbidSockets() {
-  sock_filter program[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  };
-  const sock_fprog filter{std::size(program), program};
-  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-         syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter) ==
-             0;
-}
+constexpr rlim_t kStackSize = 8 << 20;
 
 // The child of vfork() shares its parent's memory, so this only makes system calls.
 int Become(const Launch& launch, char** arguments, char** environment) {
@@ -64,14 +51,15 @@ int Become(const Launch& launch, char** arguments, char** environment) {
   files.rlim_cur = std::min<rlim_t>(files.rlim_max, kMostSockets);
   setrlimit(RLIMIT_NOFILE, &files);
 
-  const int null = launch.descriptors.back();
-  if (dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0 ||
-      dup2(launch.complaints, STDERR_FILENO) < 0) {
-    return errno;
-  }
-  close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+  rlimit stack{};
+  getrlimit(RLIMIT_STACK, &stack);
+  stack.rlim_cur = std::min<rlim_t>(stack.rlim_max, kStackSize);
+  setrlimit(RLIMIT_STACK, &stack);
+  umask(S_IWGRP | S_IWOTH);
+
+  close_range(0, ~0U, CLOSE_RANGE_CLOEXEC);
   // By way of others, since a source may have a number that another is meant to get.
-  int spare = kNullDescriptor;
+  int spare = kLifelineDescriptor;
   auto sources = launch.descriptors;
   for (int& source : sources) {
     if (source >= kFolderDescriptor) source = spare = fcntl(source, F_DUPFD_CLOEXEC, spare + 1);
@@ -81,24 +69,37 @@ int Become(const Launch& launch, char** arguments, char** environment) {
   }
   sigset_t none;
   sigemptyset(&none);
-  if (fchdir(kFolderDescriptor) == 0 && ForbidSockets() &&
-      sigprocmask(SIG_SETMASK, &none, nullptr) == 0) {
-    execve(launch.path.c_str(), arguments, environment);
+  if (fchdir(kFolderDescriptor) == 0 && sigprocmask(SIG_SETMASK, &none, nullptr) == 0) {
+    fexecve(kShimDescriptor, arguments, environment);
   }
   return errno;
 }
 
 // Not if it only waits for a CPU or the disk, or for a debugger.
 bool IsAsleep(pid_t process) {
-  std::error_code ignored;
-  for (const auto& thread :
-       std::filesystem::directory_iterator(absl::StrCat("/proc/", process, "/task"), ignored)) {
-    std::string line;
-    std::getline(std::ifstream(thread.path() / "stat"), line);
-    const size_t name_end = line.rfind(')');
-    if (name_end == std::string::npos || line.compare(name_end, 3, ") S") != 0) return false;
+  std::string line;
+  std::getline(std::ifstream(absl::StrCat("/proc/", process, "/stat")), line);
+  return absl::StrContains(line, ") S ") || absl::StrContains(line, ") Z ");
+}
+
+int64_t AnonymousMemoryOf(pid_t process) {
+  std::ifstream report(absl::StrCat("/proc/", process, "/smaps_rollup"));
+  int64_t kibibytes = 0;
+  for (std::string word; report >> word;) {
+    if (word == "Anonymous:") report >> kibibytes;
   }
-  return true;
+  return kibibytes << 10;
+}
+
+// It stays unreaped, so that its id cannot become another's.
+absl::Status CheckAlive(pid_t process) {
+  siginfo_t info{};
+  waitid(P_PID, process, &info, WEXITED | WNOWAIT | WNOHANG);
+  if (info.si_pid == 0) return absl::OkStatus();
+  return absl::AbortedError(
+      info.si_code == CLD_EXITED
+          ? "could not set itself up"
+          : absl::StrCat("was ended from outside the simulation: ", strsignal(info.si_status)));
 }
 
 std::string WhereItWaits(pid_t process) {
@@ -121,59 +122,72 @@ absl::StatusOr<pid_t> Spawn(const Launch& launch) {
   if (child < 0) error = errno;
   if (error == 0) return child;
   if (child > 0) waitpid(child, nullptr, 0);
-  return absl::ErrnoToStatus(error, "cannot be started: " + launch.path);
+  return absl::ErrnoToStatus(error, "cannot be started");
 }
 
-Process::Process(pid_t id)
-    : id_(id), parent_(getpid()), handle_(static_cast<int>(syscall(SYS_pidfd_open, id, 0))) {}
+void Ring(Bell& bell) {
+  bell = 1;
+  syscall(SYS_futex, &bell, FUTEX_WAKE, 1);
+}
+
+Process::Process(pid_t id) : id_(id), parent_(getpid()) {}
 
 Process::~Process() {
-  if (id_ != 0 && getpid() == parent_) {
-    kill(id_, SIGKILL);
-    Reap();
+  if (getpid() != parent_) return;
+  // A copy may not have its own group yet.
+  for (const pid_t which : {id_, -id_}) kill(which, SIGKILL);
+  for (const pid_t which : {id_, -id_}) {
+    while (waitpid(which, nullptr, 0) >= 0 || errno == EINTR) {
+    }
   }
-  close(handle_);
 }
 
-void Process::Reap() {
-  while (waitpid(id_, &status_, 0) < 0 && errno == EINTR) {
-  }
-  id_ = 0;
+void Process::OnEnded(pid_t other) {
+  std::erase(others_, other);
+  std::erase_if(ended_, [](pid_t each) { return waitpid(each, nullptr, WNOHANG) != 0; });
+  ended_.push_back(other);
+}
+
+int64_t Process::MemoryInUse() const {
+  int64_t total = AnonymousMemoryOf(id_);
+  for (const pid_t other : others_) total += AnonymousMemoryOf(other);
+  return total;
 }
 
 // Not by a limit of the kernel's: an allocation would fail, and the guest be blamed for crashing.
-absl::Status Process::CheckMemory() {
+absl::Status Process::CheckMemory(pid_t running) {
   const auto now = std::chrono::steady_clock::now();
   if (now - memory_checked_ < std::chrono::milliseconds(kCheckGapMs)) return absl::OkStatus();
   memory_checked_ = now;
   int64_t mapped_pages = 0;
   int64_t resident_pages = 0;
-  std::ifstream(absl::StrCat("/proc/", id_, "/statm")) >> mapped_pages >> resident_pages;
+  std::ifstream(absl::StrCat("/proc/", running, "/statm")) >> mapped_pages >> resident_pages;
   if (resident_pages * getpagesize() <= kMostGibibytes << 30) return absl::OkStatus();
   return absl::ResourceExhaustedError(
       absl::StrCat("uses more than ", kMostGibibytes, " GiB of memory, the most that a guest may"));
 }
 
-absl::StatusOr<bool> Process::AwaitByte(int pipe) {
-  if (handle_ < 0) return absl::UnavailableError("cannot be watched: the kernel refused a pidfd");
-  std::optional<absl::Duration> spin_start;
+absl::Status Process::Await(Bell& bell, const int32_t& running) {
+  pid_t watched = 0;
+  absl::Duration spin_start;
   absl::Duration last_used;
   for (int checks_asleep = 0; checks_asleep < kMostChecksAsleep;) {
-    if (absl::Status memory = CheckMemory(); !memory.ok()) return memory;
-    std::array<pollfd, 2> ready = {{{pipe, POLLIN}, {handle_, POLLIN}}};
-    if (poll(ready.data(), ready.size(), kCheckGapMs) < 0) continue;
-    if (char byte = 0; ready[0].revents != 0) return read(pipe, &byte, 1) == 1;
-    if (ready[1].revents != 0) return Reap(), false;
-    const absl::Duration used = CpuTimeOf(id_);
-    if (!spin_start) spin_start = used;
-    if (used - *spin_start > kLongestSpin) {
+    if (absl::Status memory = CheckMemory(running); !memory.ok()) return memory;
+    if (bell.exchange(0) != 0) return absl::OkStatus();
+    constexpr timespec kGap{0, kCheckGapMs * 1'000'000L};
+    if (syscall(SYS_futex, &bell, FUTEX_WAIT, 0, &kGap) == 0 || errno != ETIMEDOUT) continue;
+    if (absl::Status life = CheckAlive(id_); !life.ok()) return life;
+    const absl::Duration used = CpuTimeOf(running);
+    if (std::exchange(watched, running) != running) spin_start = used;
+    if (used - spin_start > kLongestSpin) {
       return absl::FailedPreconditionError(absl::StrCat("spins outside the shim: it ran for ",
                                                         absl::FormatDuration(kLongestSpin),
                                                         " of CPU time without a call that waits"));
     }
-    checks_asleep = std::exchange(last_used, used) == used && IsAsleep(id_) ? checks_asleep + 1 : 0;
+    checks_asleep =
+        std::exchange(last_used, used) == used && IsAsleep(running) ? checks_asleep + 1 : 0;
   }
-  return absl::FailedPreconditionError("blocks outside the shim" + WhereItWaits(id_) +
+  return absl::FailedPreconditionError("blocks outside the shim" + WhereItWaits(running) +
                                        ", waiting for something that is not simulated");
 }
 

@@ -1,4 +1,4 @@
-// A guest's process, as the operating system sees it.
+// A guest's processes, as the operating system sees it.
 
 #ifndef DEJANET_SIM_GUEST_PROCESS_H_
 #define DEJANET_SIM_GUEST_PROCESS_H_
@@ -16,40 +16,42 @@
 namespace dejanet::guest {
 
 struct Launch {
-  std::string path;
   std::vector<std::string> arguments;
   std::vector<std::string> environment;
   // In the order of ReservedDescriptor. It starts in the folder.
-  std::array<int, kNullDescriptor - kFolderDescriptor + 1> descriptors{};
-  int complaints = -1;  // Takes what the loader prints.
+  std::array<int, kLifelineDescriptor - kFolderDescriptor + 1> descriptors{};
 };
 
-// It dies with the calling thread, and can open no real socket even if the shim is not loaded.
+// Starts the shim. It dies with the calling thread.
 absl::StatusOr<pid_t> Spawn(const Launch& launch);
 
+void Ring(Bell& bell);
+
+// The first of a guest's processes, and the others in its group. All are children of this one.
 class Process {
  public:
-  // It must be a child.
   explicit Process(pid_t id);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
-  // Kills it.
+  // Kills them.
   ~Process();
 
-  // Waits for a byte on `pipe`: true if it came, and false if the process ended. It is an error
-  // if the process spins or blocks for seconds instead, or takes too much memory.
-  absl::StatusOr<bool> AwaitByte(int pipe);
-  // As waitpid() gave it.
-  int status() const { return status_; }
+  void OnStarted(pid_t other) { others_.push_back(other); }
+  void OnEnded(pid_t other);
+
+  // Waits for `bell`. It is an error if the process that is `running` spins or blocks for
+  // seconds instead, or takes too much memory, or if the first one ends.
+  absl::Status Await(Bell& bell, const int32_t& running);
+  // What they have allocated and touched, without the files that they map.
+  int64_t MemoryInUse() const;
 
  private:
-  void Reap();
-  absl::Status CheckMemory();
+  absl::Status CheckMemory(pid_t running);
 
   pid_t id_;
   pid_t parent_;
-  int handle_;
-  int status_ = 0;
+  std::vector<pid_t> others_;
+  std::vector<pid_t> ended_;  // And not yet reaped.
   std::chrono::steady_clock::time_point memory_checked_ = std::chrono::steady_clock::now();
 };
 

@@ -14,6 +14,7 @@
 namespace dejanet {
 
 inline constexpr std::string_view kGuestExitRule = "guest-exit";
+inline constexpr std::string_view kMemoryRule = "memory-exceeded";
 // The label of the error for a program that cannot be simulated.
 inline constexpr std::string_view kGuestError = "guest-error";
 

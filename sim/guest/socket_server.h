@@ -5,18 +5,20 @@
 #define DEJANET_SIM_GUEST_SOCKET_SERVER_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
 
 #include "dejanet/sim/guest/mailbox.h"
+#include "dejanet/sim/guest/shared_memory.h"
 #include "dejanet/sim/net/host.h"
 
 namespace dejanet::guest {
 
 class SocketServer {
  public:
-  SocketServer(Host& host, Mailbox& mailbox) : host_(&host), mailbox_(&mailbox) {}
+  SocketServer(Host& host, SharedMemory& memory) : host_(&host), memory_(&memory) {}
 
   static uint32_t AddressOf(const Host& host);
 
@@ -24,29 +26,35 @@ class SocketServer {
   std::optional<int64_t> Serve(const Request& request, std::string_view bytes);
   // Call it before each turn. True if there is news that the guest may be waiting for.
   bool Publish();
-  // If so, the Host will not tell when more bytes come to join them.
-  bool has_unread_bytes() const { return has_unread_bytes_; }
+  // The guest has ended, and the Host is about to close its sockets.
+  void Forget();
+  void OnPowerLoss() { held_until_.clear(); }
 
  private:
+  enum class Kind : uint8_t { kClosed, kListener, kDatagrams, kDialled, kAccepted };
   struct Entry {
-    bool open = false;
-    bool listens = false;
+    Kind kind = Kind::kClosed;
     bool stale = false;
+    bool met_end = false;
   };
 
   std::optional<int64_t> ServeStream(const Request& request, std::string_view bytes);
+  std::optional<int64_t> ServeDatagrams(const Request& request, std::string_view bytes);
+  bool IsPortHeld(uint16_t port) const;
+  void MeetEnd(uint16_t number);
+  void NoteEnding(uint16_t number);
   int64_t Resolve(std::string_view name) const;
-  int64_t Connect(uint32_t address, uint16_t port);
-  int64_t Adopt(Result<Socket> socket, Entry entry, bool connected);
+  int64_t Connect(const Address& address);
+  int64_t Adopt(Result<Socket> socket, Kind kind);
   void MarkStale(uint16_t number);
-  bool Refresh(uint16_t number);
+  uint16_t Refresh(uint16_t number);
 
   Host* host_;
-  Mailbox* mailbox_;
+  SharedMemory* memory_;
   std::vector<Entry> entries_;
   std::vector<uint16_t> stale_;
   std::vector<uint16_t> refreshing_;
-  bool has_unread_bytes_ = false;
+  std::map<uint16_t, Time> held_until_;  // By port: the end of the latest TIME_WAIT.
 };
 
 }  // namespace dejanet::guest

@@ -109,9 +109,9 @@ void Host::List(Endpoint& endpoint) {
 }
 
 void Host::Notify(Endpoint& endpoint) {
-  if (!endpoint.ready()) return;
-  if (endpoint.ready_position == Endpoint::kNotListed) List(endpoint);
-  Wake();
+  const bool ready = endpoint.ready();
+  if (ready && endpoint.ready_position == Endpoint::kNotListed) List(endpoint);
+  if (ready || emulates_linux_) Wake();
 }
 
 void Host::Unlist(Endpoint& endpoint) {
@@ -130,7 +130,7 @@ void Host::Watch(Socket socket, Interest interest, uint64_t token) {
   Endpoint& endpoint = At(socket);
   endpoint.interest = interest;
   endpoint.state.token = token;
-  Notify(endpoint);
+  if (endpoint.ready()) Notify(endpoint);
 }
 
 Endpoint& Host::At(Socket socket) const {
@@ -297,15 +297,39 @@ void Host::TraceTap(Socket socket, TraceEvent::Kind kind, std::string_view bytes
   static_cast<const StreamEnd&>(At(socket)).Trace(kind, 0, bytes);
 }
 
+void Host::TraceEnd(Socket socket) const {
+  const SocketState state = Inspect(socket);
+  const Error error = state.finished ? Error::kEndOfStream : state.failure;
+  static_cast<const StreamEnd&>(At(socket))
+      .Trace(TraceEvent::Kind::kBroken, static_cast<int64_t>(error));
+}
+
 SocketState Host::Inspect(Socket socket) const {
   const Endpoint& endpoint = At(socket);
   SocketState state{.readable = endpoint.state.readable, .writable = endpoint.state.writable};
+  if (endpoint.kind == Kind::kListener)
+    state.waiting = static_cast<const Listener&>(endpoint).backlog.size();
+  if (endpoint.kind == Kind::kDatagram)
+    state.waiting = static_cast<const DatagramSocket&>(endpoint).inbox.size();
   if (endpoint.kind != Kind::kStream) return state;
   const auto& end = static_cast<const StreamEnd&>(endpoint);
   state.unread = end.unread();
   state.room = end.room();
   state.unacknowledged = end.unacknowledged();
+  state.blocks_peer = !end.far().state.writable;
+  state.finished = end.finished();
+  state.failure = end.failure();
   return state;
+}
+
+void Host::Configure(Socket socket, const TcpOptions& options) {
+  DEJANET_CHECK(At(socket).kind == Kind::kStream);
+  static_cast<StreamEnd&>(At(socket)).Configure(options);
+}
+
+void Host::LimitBacklog(Socket listener, size_t most) {
+  DEJANET_CHECK(At(listener).kind == Kind::kListener);
+  static_cast<Listener&>(At(listener)).limit = most;
 }
 
 bool Host::FinishWriting(Socket socket) {
@@ -328,7 +352,7 @@ std::vector<StreamEnd*> Host::Connections() const {
   for (Endpoint* endpoint : sockets_) {
     if (endpoint == nullptr || endpoint->kind != Kind::kStream) continue;
     auto* end = static_cast<StreamEnd*>(endpoint);
-    if (end->established()) connections.push_back(end);
+    if (end->established() && !end->is_local()) connections.push_back(end);
   }
   return connections;
 }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@
 #include "dejanet/sim/link.h"
 #include "dejanet/sim/name.h"
 #include "dejanet/sim/net/endpoint.h"
+#include "dejanet/sim/net/tcp_options.h"
 #include "dejanet/sim/node_clock.h"
 #include "dejanet/sim/scheduler.h"
 #include "dejanet/sim/trace.h"
@@ -33,15 +35,20 @@ struct Listener : Endpoint {
   Listener() : Endpoint{.kind = Kind::kListener}, backlog(Heap()) {}
 
   Deque<StreamEnd*> backlog;
+  std::optional<size_t> limit;  // Of the backlog.
 };
 
 // A stream socket or a listener, as it stands.
 struct SocketState {
   std::string_view unread;    // Valid until the next call or event.
+  size_t waiting = 0;         // A listener's connections, or the bytes of datagrams.
   size_t room = 0;            // What a write would take, faults aside.
   size_t unacknowledged = 0;  // Written, and not yet at the peer.
   bool readable = false;
   bool writable = false;
+  bool blocks_peer = false;  // A read would let the peer write again.
+  bool finished = false;     // The peer has ended its stream.
+  Error failure = Error::kNone;
 };
 
 class Host final : public Port {
@@ -95,15 +102,26 @@ class Host final : public Port {
   void SetPowered(bool powered);
   void CloseAllSockets();
   bool HasReadySocket();
+  // For a program that counts on the details: any change to a socket wakes it, whatever it watches,
+  // and what it sends through a partition backs off.
+  void EmulateLinux() { emulates_linux_ = true; }
+  bool emulates_linux() const { return emulates_linux_; }
+  // For a stream socket.
+  void Configure(Socket socket, const TcpOptions& options);
+  // While this many connections wait to be accepted, others must try again.
+  void LimitBacklog(Socket listener, size_t most);
   SocketState Inspect(Socket socket) const;
   // How many bytes a stream socket has ready to read.
   size_t Unread(Socket socket) const { return Inspect(socket).unread.size(); }
-  // Its established connections, in a repeatable order.
+  // Its established connections with other nodes, in a repeatable order.
   std::vector<StreamEnd*> Connections() const;
 
   // Reports one of a plaintext tap's events for an open stream socket, from whatever sees inside
   // its wrapping: a layer on our loop, or a hook in a program's TLS library.
   void TraceTap(Socket socket, TraceEvent::Kind kind, std::string_view bytes = {}) const;
+
+  // Reports that its program knows of the end or failure of a stream, as a read would.
+  void TraceEnd(Socket socket) const;
 
   // See sim/prefetch.h.
   void PrefetchLatestStream() const;
@@ -143,6 +161,7 @@ class Host final : public Port {
   uint32_t first_ready_ = 0;  // Where Wait() starts.
   bool more_ready_ = false;   // Than the last Wait() looked at.
   bool powered_ = true;
+  bool emulates_linux_ = false;
   uint16_t ephemeral_ports_used_ = 0;
   const LinkOptions* link_ = nullptr;
   std::string name_;

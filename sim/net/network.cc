@@ -64,6 +64,8 @@ void Network::SetDefaultLink(const LinkOptions& link) { default_link_ = Keep(lin
 void Network::SetLink(Host& host, const LinkOptions& link) { host.link_ = Keep(link); }
 
 const LinkOptions& Network::LinkBetween(const Host& from, const Host* to) const {
+  static constexpr LinkOptions kLoopback{.latency = {}};
+  if (to == &from) return kLoopback;
   if (from.link_ != nullptr) return *from.link_;
   return to != nullptr && to->link_ != nullptr ? *to->link_ : *default_link_;
 }

@@ -25,7 +25,8 @@ class Network {
   ~Network();
 
   // Links apply to connections made afterwards. A connection takes the link of the node that made
-  // it, or else of the node that accepted it, or else the default.
+  // it, or else of the node that accepted it, or else the default. One of a node with
+  // itself takes none.
   void SetDefaultLink(const LinkOptions& link);
   void SetLink(Host& host, const LinkOptions& link);
 

@@ -19,6 +19,7 @@ using EventKind = TraceEvent::Kind;
 
 // Linux's defaults.
 constexpr Duration kRetransmissionTimeout = std::chrono::milliseconds(200);
+constexpr Duration kLongestRetransmissionGap = std::chrono::minutes(2);
 constexpr Duration kSynRetry = std::chrono::seconds(1);
 constexpr Duration kConnectTimeout = std::chrono::seconds(127);
 constexpr Duration kUnacknowledgedTimeout = std::chrono::minutes(15);
@@ -39,6 +40,8 @@ void StreamEnd::Renew(StreamEnd& far, uint32_t stream, Host* owner, const LinkOp
   link_ = &link;
   stream_ = stream;
   node_ = far.peer_ = owner != nullptr ? owner->index() : kNoNode;
+  tuning_.reset();
+  capacity_ = link.buffer;
   link_free_at_ = {};
   failure_ = Error::kNone;
   progress_ = {};
@@ -65,7 +68,7 @@ void StreamEnd::Accept() {
 }
 
 inline void StreamEnd::Unblock() {
-  if (state.writable || stage_ != Stage::kOpen) return;
+  if (state.writable || stage_ != Stage::kOpen || far_->bytes_.size() >= capacity_) return;
   state.writable = true;
   host->Notify(*this);
 }
@@ -86,8 +89,14 @@ Result<size_t> StreamEnd::Read(std::span<char> out) {
 }
 
 size_t StreamEnd::room() const {
-  return stage_ == Stage::kOpen && failure_ == Error::kNone ? link_->buffer - far_->bytes_.size()
-                                                            : 0;
+  if (stage_ != Stage::kOpen || failure_ != Error::kNone) return 0;
+  return capacity_ - std::min<size_t>(far_->bytes_.size(), capacity_);
+}
+
+// Within a node all bytes arrive at once, but half of the buffer still counts as the sender's.
+size_t StreamEnd::unacknowledged() const {
+  return far_->bytes_.size() -
+         (is_local() ? std::min(far_->arrived_, capacity_ / 2) : far_->arrived_);
 }
 
 Result<size_t> StreamEnd::Write(std::string_view bytes) {
@@ -99,7 +108,10 @@ Result<size_t> StreamEnd::Write(std::string_view bytes) {
     return Error::kWouldBlock;
   }
   auto count = static_cast<uint32_t>(std::min(bytes.size(), room));
-  if (const uint64_t cut = world_->Roll(Fault::kShortWrite, host->id(), count - 1); cut != 0) {
+  const auto divide = [&](Fault fault) {
+    return world_->MayStrike(fault) && !is_local() ? world_->Roll(fault, host->id(), count - 1) : 0;
+  };
+  if (const uint64_t cut = divide(Fault::kShortWrite)) {
     world_->Struck(Fault::kShortWrite, node_, peer_);
     count = static_cast<uint32_t>(cut);
   }
@@ -111,7 +123,7 @@ Result<size_t> StreamEnd::Write(std::string_view bytes) {
   Trace(EventKind::kWrite, left_over, bytes);
 
   Duration gap{};
-  while (const uint64_t piece = world_->Roll(Fault::kSplit, host->id(), count - 1)) {
+  while (const uint64_t piece = divide(Fault::kSplit)) {
     world_->Struck(Fault::kSplit, node_, peer_);
     Transmit(Signal::kData, static_cast<uint32_t>(piece), gap);
     count -= static_cast<uint32_t>(piece);
@@ -137,6 +149,56 @@ bool StreamEnd::SendIsAdvancing() {
   return advancing;
 }
 
+const TcpOptions& StreamEnd::options() const {
+  static constexpr TcpOptions kUsual;
+  return tuning_ != nullptr ? tuning_->options : kUsual;
+}
+
+void StreamEnd::Configure(const TcpOptions& options) {
+  tuning_ = std::make_shared<Tuning>(Tuning{options, world_->now()});
+  const auto share = [&](uint32_t wanted) {
+    return wanted != 0 ? wanted : link_->buffer - link_->buffer / 2;
+  };
+  for (StreamEnd* end : {this, far_}) {
+    end->capacity_ = std::min(link_->buffer, share(end->options().send_buffer) +
+                                                 share(end->far_->options().receive_buffer));
+    if (!end->established()) continue;
+    if (end->room() == 0) end->state.writable = false;
+    end->Unblock();
+    // A guest writes without asking, so it must hear that its room has changed.
+    if (!end->host->emulates_linux()) continue;
+    end->state.connected = true;
+    end->host->Notify(*end);
+  }
+  if (options.keepalive_idle > Duration::zero())
+    ScheduleProbe(world_->now() + options.keepalive_idle);
+}
+
+void StreamEnd::ScheduleProbe(Time time) {
+  world_->scheduler().Post(time, [this, tuning = std::weak_ptr(tuning_)] {
+    if (!tuning.expired() && stage_ != Stage::kIdle && failure_ == Error::kNone) Probe();
+  });
+}
+
+// A probe and its answer take no time.
+void StreamEnd::Probe() {
+  const TcpOptions& options = tuning_->options;
+  if (stage_ == Stage::kConnecting || unacknowledged() > 0) tuning_->last_heard = world_->now();
+  const Time due = tuning_->last_heard + options.keepalive_idle;
+  if (due > world_->now()) {
+    tuning_->probes_unanswered = 0;
+    return ScheduleProbe(due);
+  }
+  const Network& network = host->network();
+  if (severed_ || !network.CanReach(*host, *far_->host) || !network.CanReach(*far_->host, *host)) {
+    if (tuning_->probes_unanswered++ >= options.keepalive_count) return Break(Error::kTimedOut);
+    return ScheduleProbe(world_->now() + std::max<Duration>(options.keepalive_interval, kSynRetry));
+  }
+  if (far_->stage_ == Stage::kIdle && inbound_.empty()) return Break(Error::kReset);
+  tuning_->last_heard = world_->now();
+  Probe();
+}
+
 void StreamEnd::Close() {
   const bool accepted = std::exchange(visible_, false);
   if (accepted) Trace(EventKind::kClose);
@@ -156,7 +218,9 @@ void StreamEnd::Close() {
     if (far_->stage_ == Stage::kOpen) far_->DropInTransit();
     // As TCP's window probes would, a blocked writer finds out when the host is back.
     if (unread) far_->Unblock();
-  } else if (failure_ == Error::kNone && (unread || !accepted)) {
+  } else if (finished_ && far_->finished_) {
+    return;  // Both ends are done, so there is nothing left to reset.
+  } else if (failure_ == Error::kNone && (unread || !accepted || options().aborts)) {
     SendReset();
   } else if (failure_ == Error::kNone && !sent_fin_) {
     Transmit(Signal::kFin);
@@ -231,6 +295,7 @@ Duration StreamEnd::DrawDelay() {
       !world_->MayStrike(Fault::kDelay) && !world_->MayStrike(Fault::kLoss)) {
     return {};
   }
+  if (is_local()) return {};
   Duration delay = host->network().DrawLateness(*host, peer_, *link_);
   if (const uint64_t losses = host->network().DrawLosses(*host, peer_, *link_, kMostLossesInARow)) {
     delay += kRetransmissionTimeout * ((1 << losses) - 1);
@@ -240,6 +305,7 @@ Duration StreamEnd::DrawDelay() {
 
 void StreamEnd::Enqueue(Time arrival, Signal signal, uint32_t size) {
   if (inbound_.empty()) {
+    if (is_local() && arrival == world_->now()) return Receive(signal, size);
     world_->AddWork(1);
     world_->scheduler().ScheduleSoon(*this, arrival);
   }
@@ -290,6 +356,13 @@ void StreamEnd::Receive(Signal signal, uint32_t size) {
     if (wants_answer && far_->failure_ == Error::kNone) SendReset();
     return;
   }
+  if (tuning_ != nullptr) {
+    tuning_->last_heard = world_->now();
+    if (signal == Signal::kData && sent_fin_ && tuning_->options.finished_reading) {
+      Break(Error::kReset);
+      return Receive(signal, size);
+    }
+  }
   switch (signal) {
     case Signal::kData:
       arrived_ += size;
@@ -315,7 +388,7 @@ void StreamEnd::Receive(Signal signal, uint32_t size) {
 }
 
 void StreamEnd::FinishLookup() {
-  if (far_->host == nullptr || host->network().LookupFails(*host))
+  if (far_->host == nullptr || (!is_local() && host->network().LookupFails(*host)))
     return FailConnect(Error::kNameNotFound);
   state.resolved = true;
   host->Notify(*this);
@@ -324,12 +397,13 @@ void StreamEnd::FinishLookup() {
 
 void StreamEnd::AnswerSyn() {
   Listener* listener = host->FindListener(port);
-  if (listener != nullptr && world_->Roll(Fault::kRefusal, far_->host->id()) != 0) {
+  if (listener != nullptr && !is_local() && world_->Roll(Fault::kRefusal, far_->host->id()) != 0) {
     world_->Struck(Fault::kRefusal, peer_, node_);
     listener = nullptr;
   }
   if (listener == nullptr) return Transmit(Signal::kRefused);
-  if (listener->backlog.size() >= host->network().backlog_limit()) {
+  if (listener->backlog.size() >= listener->limit.value_or(host->network().backlog_limit())) {
+    if (far_->stage_ == Stage::kIdle) return;
     return Enqueue(world_->now() + kSynRetry, Signal::kSyn, 0);
   }
   stage_ = Stage::kOpen;
@@ -349,11 +423,14 @@ void StreamEnd::FailConnect(Error error) {
 // Held bytes are no longer work: the run may be idle until the path heals.
 void StreamEnd::Hold() {
   held_ = true;
+  held_since_ = world_->now();
   world_->AddWork(-1);
   if (!severed_) host->network().Hold(*this);
   StreamEnd& waiter = stage_ == Stage::kConnecting ? *this : *far_;
-  const Duration patience =
-      waiter.stage_ == Stage::kConnecting ? kConnectTimeout : kUnacknowledgedTimeout;
+  Duration patience = waiter.options().user_timeout;
+  if (patience == Duration::zero()) {
+    patience = waiter.stage_ == Stage::kConnecting ? kConnectTimeout : kUnacknowledgedTimeout;
+  }
   world_->scheduler().Post(world_->now() + patience, [this, &waiter, hold = ++hold_] {
     if (!held_ || hold != hold_) return;
     DropInTransit();
@@ -365,7 +442,16 @@ void StreamEnd::Hold() {
 void StreamEnd::Resume() {
   held_ = false;
   world_->AddWork(1);
-  world_->scheduler().ScheduleSoon(*this, world_->now() + link_->latency);
+  world_->scheduler().ScheduleSoon(*this, NextRetransmission() + link_->latency);
+}
+
+Time StreamEnd::NextRetransmission() const {
+  if (!far_->host->emulates_linux()) return world_->now();
+  const bool opens = stage_ == Stage::kConnecting || far_->stage_ == Stage::kConnecting;
+  Time next = held_since_;
+  Duration gap = opens ? kSynRetry : kRetransmissionTimeout;
+  for (; next < world_->now(); gap = std::min(2 * gap, kLongestRetransmissionGap)) next += gap;
+  return next;
 }
 
 void StreamEnd::DropInTransit() {

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -16,6 +17,7 @@
 #include "dejanet/sim/link.h"
 #include "dejanet/sim/memory_pool.h"
 #include "dejanet/sim/net/endpoint.h"
+#include "dejanet/sim/net/tcp_options.h"
 #include "dejanet/sim/scheduler.h"
 #include "dejanet/sim/trace.h"
 
@@ -38,6 +40,7 @@ class StreamEnd final : public Schedulable, public Endpoint {
   Result<size_t> Write(std::string_view bytes);
   bool FinishWriting();
   bool SendIsAdvancing();
+  void Configure(const TcpOptions& options);
   // As a kernel would close it. If the host is off, the peer hears nothing.
   void Close();
 
@@ -53,9 +56,13 @@ class StreamEnd final : public Schedulable, public Endpoint {
   bool established() const {
     return stage_ == Stage::kOpen && failure_ == Error::kNone && !severed_;
   }
+  // Of a node with itself. No link delays it and no fault strikes it.
+  bool is_local() const { return peer_ == node_; }
+  bool finished() const { return finished_; }
+  Error failure() const { return failure_; }
   std::string_view unread() const { return bytes_.view().substr(0, arrived_); }
   size_t room() const;
-  size_t unacknowledged() const { return far_->bytes_.size() - far_->arrived_; }
+  size_t unacknowledged() const;
   const StreamEnd& far() const { return *far_; }
   StreamEnd& far() { return *far_; }
 
@@ -75,6 +82,16 @@ class StreamEnd final : public Schedulable, public Endpoint {
     Signal signal = Signal::kData;
   };
 
+  struct Tuning {
+    TcpOptions options;
+    Time last_heard;
+    uint32_t probes_unanswered = 0;
+  };
+
+  const TcpOptions& options() const;
+  void ScheduleProbe(Time time);
+  void Probe();
+  Time NextRetransmission() const;
   void Renew(StreamEnd& far, uint32_t stream, Host* owner, const LinkOptions& link);
   void Transmit(Signal signal, uint32_t size = 0, Duration extra_delay = {});
   void SendReset();
@@ -96,7 +113,10 @@ class StreamEnd final : public Schedulable, public Endpoint {
   const LinkOptions* link_ = nullptr;
   Buffer bytes_;  // The first `arrived_` can be read; the rest are in transit.
   Deque<Segment> inbound_;
+  std::shared_ptr<Tuning> tuning_;  // Null until it is configured.
   Time link_free_at_;
+  Time held_since_;
+  uint32_t capacity_ = 0;  // For what it writes.
   uint32_t arrived_ = 0;
   uint32_t stream_ = 0;
   NodeIndex node_ = kNoNode;

@@ -1,126 +1,113 @@
 #include "dejanet/sim/guest/shim/link.h"
 
+#include <linux/futex.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <charconv>
 #include <csignal>
 #include <cstring>
+#include <string>
 #include <utility>
 
-#include "dejanet/sim/guest/shim/signals.h"
-#include "dejanet/sim/guest/shim/sockets.h"
+#include "dejanet/sim/guest/shim/context.h"
+#include "dejanet/sim/guest/shim/model.h"
+#include "dejanet/sim/guest/shim/state.h"
 
 namespace dejanet::shim {
+namespace {
 
 using guest::Mailbox;
 using guest::Request;
 
-Mailbox* mailbox = nullptr;
-
-namespace {
-
 bool original = true;
 int open_files = 0;
+uint32_t dated = 0;        // The size of the requests up to the latest kMoment.
+bool has_effects = false;  // Some request of this turn may set off an event.
 
-void AwaitTurn(int pipe) {
-  char byte = 0;
-  Word count = 0;
-  while ((count = Kernel(SYS_read, pipe, &byte, 1)) == -EINTR) {
-  }
-  if (count != 1) Kernel(SYS_exit_group, 1);
-  FollowSimulator();
-}
-
-void PassTurn() { Kernel(SYS_write, guest::kFromGuestDescriptor, "", 1); }
-
-void TakeNews() {
-  Mailbox::Header& header = mailbox->header;
-  const uint32_t count = std::exchange(header.changed_count, 0);
-  for (uint32_t i = 0; i < count; ++i) OnSocketChanged(mailbox->changed[i]);
-  for (uint64_t& signals = header.signals; signals != 0; signals &= signals - 1) {
-    RaiseInProcess(std::countr_zero(signals) + 1);
-  }
-}
+void PassTurn() { Ring(TheMailbox().for_simulator); }
 
 void Append(Op op, uint16_t socket, int64_t value, std::string_view bytes) {
   const Request request{op, socket, static_cast<uint32_t>(bytes.size()), value};
-  char* place = mailbox->requests + mailbox->header.used;
+  char* place = TheMailbox().requests + Header().used;
   std::memcpy(place, &request, sizeof(request));
   std::ranges::copy(bytes, place + sizeof(request));
-  mailbox->header.used += request.footprint();
+  Header().used += request.footprint();
 }
 
 std::string_view FirstPiece(std::string_view bytes) {
-  return {bytes.data(), std::min(bytes.size(), Mailbox::kLargestRequest)};
+  return bytes.substr(0, Mailbox::kLargestRequest);
 }
 
 }  // namespace
 
-void OpenLink() {
-  const Word address = Kernel(SYS_mmap, nullptr, sizeof(Mailbox), PROT_READ | PROT_WRITE,
-                              MAP_SHARED, guest::kMailboxDescriptor, 0);
-  if (address < 0) Kernel(SYS_exit_group, 1);
-  mailbox = Argument{address};
-  mailbox->header.started = true;
+void Ring(guest::Bell& bell) {
+  bell = 1;
+  Real(SYS_futex, &bell, FUTEX_WAKE, 1);
 }
 
-void FollowSimulator() {
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local int cpu = -1;
-  if (std::exchange(cpu, mailbox->header.cpu) == mailbox->header.cpu) return;
-  cpu_set_t one{};
-  CPU_SET(cpu, &one);
-  Kernel(SYS_sched_setaffinity, 0, sizeof(one), &one);
+void AwaitRing(guest::Bell& bell) {
+  while (bell.exchange(0) == 0) Real(SYS_futex, &bell, FUTEX_WAIT, 0);
+}
+
+void MapMailbox() {
+  if (Real(SYS_mmap, kMailboxAddress, guest::kStateOffset, PROT_READ | PROT_WRITE,
+           MAP_SHARED | MAP_FIXED, guest::kMailboxDescriptor, 0) < 0) {
+    Real(SYS_exit_group, 1);
+  }
 }
 
 void CountOpenFiles(int change) { open_files += change; }
 
 void LeaveOriginal() {
-  if (!std::exchange(original, false) || !mailbox->header.keep_original || open_files > 0) return;
-  // Not fork(), whose handlers would let the program notice. The simulator is each copy's parent.
-  while (const Word copy = Kernel(SYS_clone, CLONE_PARENT | SIGCHLD)) {
-    if (copy < 0) Kernel(SYS_exit_group, 1);
-    mailbox->header.copy = static_cast<int32_t>(copy);
+  if (!std::exchange(original, false) || !Header().keep_original) return;
+  if (open_files > 0 || IsStateShared()) return;
+  // The simulator is each copy's parent.
+  while (const Word copy = Real(SYS_clone, CLONE_PARENT | SIGCHLD)) {
+    if (copy < 0) Real(SYS_exit_group, 1);
+    Header().copy = static_cast<int32_t>(copy);
     PassTurn();
-    AwaitTurn(guest::kToOriginalDescriptor);
+    AwaitRing(TheMailbox().for_original);
+    FollowSimulator();
   }
-  Kernel(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
-  AwaitTurn(guest::kToGuestDescriptor);
+  BelongToSimulator();
+  Real(SYS_setpgid, 0, 0);
+  AwaitRing(TheMailbox().for_guest);
+  Header().running = running->process->id = static_cast<int>(Real(SYS_getpid));
 }
 
 void Post(Op op, uint16_t socket, int64_t value, std::string_view bytes) {
   LeaveOriginal();
+  has_effects |= op != Op::kConsume || !ViewOf(socket).is_quiet;
   do {
     const std::string_view piece = FirstPiece(bytes);
     Append(op, socket, value, piece);
     bytes.remove_prefix(piece.size());
-    if (mailbox->header.used > 2 * Mailbox::kLargestRequest) Ask(Op::kRefresh);
+    if (Header().used > 2 * Mailbox::kLargestRequest) Ask(Op::kRefresh);
   } while (!bytes.empty());
 }
 
 Word Ask(Op op, uint16_t socket, int64_t value, std::string_view bytes) {
   LeaveOriginal();
   Append(op, socket, value, FirstPiece(bytes));
+  dated = 0;
+  has_effects = false;
   PassTurn();
-  AwaitTurn(guest::kToGuestDescriptor);
+  AwaitRing(TheMailbox().for_guest);
+  FollowSimulator();
   TakeNews();
-  return mailbox->header.answer;
+  return Header().answer;
 }
 
 void Idle(int64_t deadline) {
   LeaveOriginal();
-  Mailbox::Header& header = mailbox->header;
-  header.fault = 0;  // It carries on, so it has left the handler, by longjmp() perhaps.
-  // What has been posted belongs to the present moment.
-  if (header.used == 0 && deadline < header.horizon) {
-    header.now = deadline;
-  } else {
+  if (has_effects || deadline >= Header().horizon) {
     Ask(Op::kWait, 0, deadline);
+    return;
   }
+  if (Header().used > dated) Append(Op::kMoment, 0, Header().now, {});
+  dated = Header().used;
+  Header().now = deadline;
 }
 
 void GiveUp(std::string_view words) {
@@ -128,15 +115,7 @@ void GiveUp(std::string_view words) {
 }
 
 void GiveUpOnCall(std::string_view call, Word detail) {
-  std::array<char, 256> text{};
-  char* end = text.data();
-  const auto add = [&](std::string_view words) { end = std::ranges::copy(words, end).out; };
-  add("used ");
-  add(call);
-  add(" ");
-  end = std::to_chars(end, text.data() + text.size(), detail).ptr;
-  add(", which is not simulated");
-  GiveUp({text.data(), end});
+  GiveUp("used " + std::string(call) + " " + std::to_string(detail) + ", which is not simulated");
 }
 
 }  // namespace dejanet::shim

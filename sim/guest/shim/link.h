@@ -7,17 +7,24 @@
 #include <string_view>
 
 #include "dejanet/sim/guest/mailbox.h"
-#include "dejanet/sim/guest/shim/kernel.h"
+#include "dejanet/sim/guest/shim/call.h"
+#include "dejanet/sim/guest/shim/entry.h"
 
 namespace dejanet::shim {
 
 using guest::Op;
 
-extern guest::Mailbox* mailbox;
+inline guest::Mailbox& TheMailbox() {
+  return *static_cast<guest::Mailbox*>(Argument{kMailboxAddress});
+}
+inline guest::Mailbox::Header& Header() { return TheMailbox().header; }
+inline guest::SocketView& ViewOf(uint16_t socket) {
+  return static_cast<guest::SocketView*>(Argument{kMailboxAddress + guest::kViewsOffset})[socket];
+}
 
-void OpenLink();
-// Moves this thread to the CPU that the simulator is on.
-void FollowSimulator();
+void MapMailbox();
+void Ring(guest::Bell& bell);
+void AwaitRing(guest::Bell& bell);
 
 // Call it before anything that differs from seed to seed, or that changes a file. Until then this
 // process can serve as the original that later seeds are copied from.
@@ -31,6 +38,11 @@ void Post(Op op, uint16_t socket, int64_t value = 0, std::string_view bytes = {}
 Word Ask(Op op, uint16_t socket = 0, int64_t value = 0, std::string_view bytes = {});
 // Lets time pass, up to the deadline at most.
 void Idle(int64_t deadline);
+
+template <class T>
+std::string_view BytesOf(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof(value)};
+}
 
 // Ends the run with an error. The words continue a sentence that begins with the guest's name.
 [[noreturn]] void GiveUp(std::string_view words);

@@ -48,9 +48,9 @@ expect 1 "$dejanet" replay "$(field replay_file)"
 says '1\.000000 +guest +# prints: last words'
 
 # What cannot be simulated is neither a pass nor a finding.
-with_guest "command = ['$probe', 'stray', 'udp']"
+with_guest "command = ['$probe', 'stray', 'raw']"
 expect 2 "$dejanet" run guest.toml --keep-going
-says '^guest opened a UDP socket'
+says '^guest made the system call shmget'
 never_says 'PASSED|FAILED'
 expect 2 "$dejanet" replay guest.toml --seed 1
 for command in "'$probe', 'service'" "'true'"; do
@@ -65,10 +65,11 @@ for command in "'paho_c_sub', '--host', 'misspelt', '--topic', 'a'" \
   expect 2 "$dejanet" run guest.toml
   says 'guest never tried to connect to broker on port 1883'
 done
-with_guest "command = ['$root/tests/interop/guests/static_probe']"
+printf 'no program\n' >text && chmod +x text
+with_guest 'command = ["./text"]'
 expect 2 "$dejanet" run guest.toml
-says 'guest.toml:3: .*is a static binary'
-with_guest "command = ['$probe', 'service']" 'count = 80'
+says 'guest.toml:3: .*is not a Linux program'
+with_guest "command = ['$probe', 'service']" 'count = 400'
 expect 2 bash -c 'ulimit -n 1024 && exec "$@"' - "$dejanet" run guest.toml --seed 1
 says 'it needs a limit of [0-9]+ open files'
 with_guest 'command = "mosquitto_sub -t a"'
@@ -103,6 +104,29 @@ says 'rule limit-exceeded'
 own_broker 0 20 'promise.rate_limits = { messages_rate = "2/1s" }' \
   'files."mosquitto.conf" = "messages_rate 2/1s"'
 own_broker 2 1 'promise.rate_limits = { messages_rate = "fast" }'
+
+# With durability promised, the search cuts the power.
+own_broker 0 40 'promise.durability = "before-acknowledging"'
+says '[0-9]+ (lost|torn)-write'
+with_guest "command = ['$probe', 'outbox']" 'promise.max_memory = "1MB"' 'settle = "5m"'
+expect 1 "$dejanet" run guest.toml --seed 1
+says 'rule memory-exceeded'
+
+# gdb stops a guest at an event, and the run stays the same.
+with_guest "command = ['$probe', 'fault', 'exit']"
+expect 1 "$dejanet" replay guest.toml --seed 1 --json
+hash=$(field trace_hash)
+mkfifo pipe
+"$dejanet" replay guest.toml --seed 1 --json --gdb 0 --break-at 2 >debugged.json 2>pipe &
+exec 3<pipe
+eval "gdb=($(grep -m1 '^  gdb ' <&3))"
+# shellcheck disable=SC2154  # It is set on the line above.
+expect 0 gdb-multiarch -nx -batch "${gdb[@]:1}" -ex 'break puts' -ex continue -ex backtrace \
+  -ex delete -ex continue
+says '^#.*Fault'
+wait $! || true
+output=$(<debugged.json)
+same "$(field trace_hash)" "$hash"
 
 # Nothing outlives Ctrl-C, or even SIGKILL.
 set -m

@@ -12,10 +12,10 @@
 #include <string>
 #include <vector>
 
-#include "dejanet/os/text.h"
 #include "dejanet/sim/task.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "tests/interop/guests/trial.h"
 
 namespace dejanet {
 namespace {
@@ -23,38 +23,6 @@ namespace {
 using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-guest::Program Probe(std::vector<std::string> words) {
-  words.insert(words.begin(), "tests/interop/guests/probe");
-  return {words};
-}
-
-struct Trial {
-  explicit Trial(uint64_t seed = 1) : source(seed) {}
-
-  Guest& Add(const std::string& name, const guest::Program& program, GuestOptions options = {}) {
-    options.on_line = [this](std::string_view line) {
-      lines.emplace_back(line);
-      timed_lines.push_back(DurationText(sim.now().time_since_epoch()) + " " + lines.back());
-    };
-    return sim.Make<Guest>(sim, name, program, options);
-  }
-
-  Trial& Run(std::vector<std::string> words, Duration duration = 1min) {
-    Add("guest", Probe(std::move(words)));
-    sim.RunFor(duration);
-    return *this;
-  }
-
-  std::string verdict() const {
-    return sim.violation() ? sim.violation()->rule + ": " + sim.violation()->detail : "";
-  }
-
-  std::vector<std::string> lines;
-  std::vector<std::string> timed_lines;
-  SeededSource source;
-  Sim sim{source};
-};
 
 TEST(Guest, SleepsAndReadsVirtualClocksEvenByRawSystemCalls) {
   Trial trial;
@@ -150,7 +118,8 @@ TEST(Guest, ConnectsWritesAndPeeksWithoutBlocking) {
 
 TEST(Guest, AFaultIsACrashUnlessItsHandlerRecovers) {
   EXPECT_EQ(Trial().Run({"fault", "reported"}).verdict(),
-            "crash: guest died: Segmentation fault; its last line was: oops");
+            "crash: guest died: Segmentation fault, in (anonymous namespace)::Fault(), from main; "
+            "its last line was: oops");
   EXPECT_EQ(Trial().Run({"fault", "survived"}).verdict(), "");
   EXPECT_EQ(Trial().Run({"fault", "survived-masked"}).verdict(), "");
 }
@@ -183,7 +152,8 @@ TEST(Guest, IsSignalledStoppedAndCrashedInAFolderThatLastsForTheRun) {
 
 TEST(Guest, ItsOwnDeathIsAFinding) {
   EXPECT_EQ(Trial().Run({"fault", "segv"}).verdict(),
-            "crash: guest died: Segmentation fault; its last line was: last words");
+            "crash: guest died: Segmentation fault, in (anonymous namespace)::Fault(), from main; "
+            "its last line was: last words");
   EXPECT_THAT(Trial().Run({"fault", "abort"}).verdict(), HasSubstr("crash: guest died: Aborted"));
   EXPECT_THAT(Trial().Run({"fault", "sigpipe"}).verdict(), HasSubstr("crash: guest died: Broken"));
   EXPECT_THAT(Trial().Run({"fault", "exit"}).verdict(),
@@ -201,14 +171,11 @@ TEST(Guest, MayBeRestartedWhenItExits) {
 
 TEST(Guest, WhatCannotBeSimulatedIsAnErrorThatNamesTheCause) {
   const std::pair<guest::Program, const char*> cases[] = {
-      {Probe({"stray", "fork"}), "clone() to start another program or process"},
-      {Probe({"stray", "udp"}), "opened a UDP socket"},
-      {Probe({"stray", "raw"}), "io_uring_setup(), which is not simulated"},
+      {Probe({"stray", "raw"}), "shmget(), which is not simulated"},
       {Probe({"stray", "spin"}), "spins outside the shim"},
       {Probe({"stray", "block"}), "blocks outside the shim"},
       {Probe({"stray", "print"}), "printed more than 1000000 lines"},
       {Probe({"misspelt"}), "as it started; its last line was: no such probe"},
-      {{{"tests/interop/guests/static_probe"}}, "is a static binary"},
       {{{"no-such-program"}}, "no program named \"no-such-program\""},
   };
   for (const auto& [program, cause] : cases) {
@@ -219,6 +186,97 @@ TEST(Guest, WhatCannotBeSimulatedIsAnErrorThatNamesTheCause) {
     trial.sim.RunFor(1min);
     EXPECT_THAT(trial.verdict(),
                 testing::AllOf(testing::StartsWith("guest-error: guest "), HasSubstr(cause)));
+  }
+}
+
+TEST(Guest, AStaticProgramHasRawThreadsTinyStacksAndTheCpusClock) {
+  for (uint64_t seed = 1; seed <= 4; ++seed) {
+    Trial trial(seed);
+    trial.Add("guest", {{"tests/interop/guests/static_probe"}});
+    trial.sim.RunFor(1min);
+    EXPECT_THAT(trial.timed_lines, ElementsAre("2s preempted on its signal stack", "2s joined",
+                                               "2s the cycles follow the clock"));
+    EXPECT_EQ(trial.verdict(), "");
+  }
+}
+
+TEST(Guest, StartsFromAScriptWhoseProcessesShareItsPipesAndClock) {
+  for (int run = 0; run < 3; ++run) {
+    Trial trial;
+    trial.Add("guest", {{"/bin/sh", "start"},
+                        {},
+                        {{"start",
+                          "(sleep 2; echo late) | tr a-z A-Z & echo $(id -un) in $PWD; wait\n"
+                          "echo '#!/bin/sh -e' >next; echo 'echo $1 $0' >>next; chmod +x next\n"
+                          "exec env -i ./next then\n"}}});
+    trial.sim.RunFor(1min);
+    EXPECT_THAT(trial.timed_lines, ElementsAre("0 guest in /guest", "2s LATE", "2s then ./next"));
+    EXPECT_EQ(trial.verdict(), "");
+  }
+}
+
+TEST(Guest, AStopReachesTheProgramBehindAScriptAndWaitsForIt) {
+  Trial trial;
+  const std::string probe = std::filesystem::absolute(Probe({}).command[0]);
+  Guest& guest = trial.Add("guest", {{"/bin/sh", "-c", "\"$0\" service; echo never", probe}});
+  trial.sim.After(1s, [&] { guest.Stop(); });
+  trial.sim.RunFor(1min);
+  EXPECT_THAT(trial.timed_lines, ElementsAre("0 start 1", "2s bye"));
+  EXPECT_FALSE(guest.running());
+  EXPECT_EQ(trial.verdict(), "");
+}
+
+TEST(Guest, AChildsCrashIsAFindingThoughItsParentHidesIt) {
+  Trial trial;
+  const std::string probe = std::filesystem::absolute(Probe({}).command[0]);
+  trial.Add("guest", {{"/bin/sh", "-c", "\"$0\" fault segv; true", probe}});
+  trial.sim.RunFor(1min);
+  EXPECT_THAT(trial.verdict(), HasSubstr("crash: guest died: Segmentation fault, in "));
+}
+
+TEST(Guest, HandsAPipeToAHelperAndSpawnsFromAThread) {
+  for (uint64_t seed = 1; seed <= 4; ++seed) {
+    EXPECT_THAT(Trial(seed).Run({"helpers"}).lines,
+                ElementsAre("from the helper", "ENOENT", "status 7", "killed by 9"));
+  }
+}
+
+TEST(Guest, AHandlerMayChangeTheContextAndABadPointerIsRefused) {
+  EXPECT_THAT(Trial().Run({"null-check"}).lines, ElementsAre("caught 42", "EFAULT"));
+}
+
+TEST(Guest, AWaitForADateFollowsTheWallClockAndTakesNoProcessorTime) {
+  for (const auto& [step, end] : {std::pair{-30s, "50s idle"}, std::pair{30s, "10s idle"}}) {
+    Trial trial;
+    Guest& guest = trial.Add("guest", Probe({"date"}));
+    trial.sim.After(10s, [&, by = step] { trial.sim.faults().StepWallClock(guest, by); });
+    trial.sim.RunFor(1min);
+    EXPECT_THAT(trial.timed_lines, ElementsAre(end));
+  }
+}
+
+TEST(Guest, ASanitizersSummaryIsTheFinding) {
+  for (const auto& [bug, verdict] :
+       {std::pair{"none", "^$"},
+        {"overflow", "^crash: guest was caught by AddressSanitizer: heap-buffer-overflow"},
+        {"leak", "^leak: guest was caught by AddressSanitizer: 24 byte.* leaked"}}) {
+    Trial trial;
+    Guest& guest = trial.Add("guest", {{"tests/interop/guests/sanitized_probe", bug}});
+    trial.sim.After(5s, [&] { guest.Stop(); });
+    trial.sim.RunFor(1min);
+    EXPECT_THAT(trial.verdict(), testing::ContainsRegex(verdict));
+    EXPECT_THAT(trial.lines, testing::Contains("started"));
+  }
+}
+
+TEST(Guest, MemoryThatOutgrowsItsPromiseIsAFinding) {
+  for (const auto& [habit, verdict] :
+       {std::pair{"frees", ""},
+        {"hoards", "memory-exceeded: guest uses more than the 20000000 bytes that it promised"}}) {
+    Trial trial;
+    trial.Add("guest", Probe({"outbox", habit}), {.memory_limit = 20'000'000});
+    trial.sim.RunFor(1h);
+    EXPECT_EQ(trial.verdict(), verdict);
   }
 }
 

@@ -25,32 +25,16 @@
 #include <cstring>
 #include <ctime>
 #include <fstream>
-#include <map>
 #include <mutex>
 #include <random>
 #include <string>
 #include <thread>
 
+#include "tests/interop/guests/probe.h"
+
 namespace {
 
 using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
-
-std::string argument;
-
-void Say(const std::string& line) { std::puts(line.c_str()); }
-
-// The socket, or -1 with errno set.
-int Open(const char* host, const char* port) {
-  const addrinfo hints{.ai_flags = host == nullptr ? AI_PASSIVE : 0, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (getaddrinfo(host, port, &hints, &found) != 0) return errno = ENOENT, -1;
-  const int stream = socket(found->ai_family, found->ai_socktype, 0);
-  const int result =
-      host != nullptr ? connect(stream, found->ai_addr, found->ai_addrlen)
-                      : bind(stream, found->ai_addr, found->ai_addrlen) + listen(stream, SOMAXCONN);
-  freeaddrinfo(found);
-  return result == 0 ? stream : -1;
-}
 
 void Clocks() {
   Say(std::to_string(time(nullptr)));
@@ -275,34 +259,31 @@ void Fault() {
 }
 
 void Stray() {
-  if (argument == "fork" && fork() == 0) return;
-  if (argument == "udp") socket(AF_INET, SOCK_DGRAM, 0);
-  if (argument == "raw") syscall(SYS_io_uring_setup, 1, nullptr);
+  if (argument == "raw") syscall(SYS_shmget, 0, 0, 0);
   if (argument == "block") open("fifo", O_RDONLY);
   for (const std::string lines(10'000, '\n'); argument == "print";) Say(lines);
   for (volatile bool spin = argument == "spin"; spin;) {
   }
 }
 
+const bool kAdded = AddProbes({{"clocks", Clocks},
+                               {"timers", Timers},
+                               {"echo", Echo},
+                               {"dial", Dial},
+                               {"random", Random},
+                               {"race", Race},
+                               {"waits", Waits},
+                               {"service", Service},
+                               {"fault", Fault},
+                               {"stray", Stray},
+                               {"busy-wait", BusyWait},
+                               {"mapping", Mapping},
+                               {"outlive-main", OutliveMain},
+                               {"bulk", Bulk}});
+
 }  // namespace
 
 int main(int count, char** arguments) {
-  const std::map<std::string, void (*)()> probes = {
-      {"clocks", Clocks},
-      {"timers", Timers},
-      {"echo", Echo},
-      {"dial", Dial},
-      {"random", Random},
-      {"race", Race},
-      {"waits", Waits},
-      {"service", Service},
-      {"fault", Fault},
-      {"stray", Stray},
-      {"busy-wait", BusyWait},
-      {"mapping", Mapping},
-      {"outlive-main", OutliveMain},
-      {"bulk", Bulk},
-  };
   if (count < 2 || !probes.contains(arguments[1])) return Say("no such probe"), 2;
   if (count > 2) argument = arguments[2];
   probes.at(arguments[1])();

@@ -278,5 +278,18 @@ TEST_F(Datagrams, AreDroppedByAPartition) {
   EXPECT_EQ(at_server.got, "");
 }
 
+TEST_F(Streams, OneOfANodeWithItselfHasNoLatencyAndNoFaults) {
+  sim.network().SetDefaultLink({.latency = milliseconds(10)});
+  for (const Fault fault : {Fault::kRefusal, Fault::kLookupFailure, Fault::kDelay, Fault::kSplit})
+    Script(fault, {1});
+  ASSERT_TRUE(server.loop().Connect("localhost", 7, at_client).ok());
+  sim.RunUntilIdle();
+  sim.faults().Reset(server);
+  at_client.Send("hello");
+  sim.RunUntilIdle();
+  EXPECT_EQ(at_server.got, "hello");
+  EXPECT_EQ(at_server.last, At(0));
+}
+
 }  // namespace
 }  // namespace dejanet

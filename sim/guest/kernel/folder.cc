@@ -1,0 +1,75 @@
+#include "dejanet/sim/guest/kernel/folder.h"
+
+#include <fcntl.h>
+
+#include <string>
+
+#include "dejanet/sim/guest/kernel/clock.h"
+#include "dejanet/sim/guest/kernel/paths.h"
+#include "dejanet/sim/guest/kernel/threads.h"
+#include "dejanet/sim/guest/shim/link.h"
+
+namespace dejanet::shim {
+namespace {
+
+using Kind = FileChange::Kind;
+
+std::string Encode(const FileChange& change, std::string_view name, std::string_view other = {}) {
+  return std::string(BytesOf(change)).append(name).append(1, '\0').append(other);
+}
+
+Word SyncNamed(std::string_view name) {
+  const Word duration = Ask(Op::kChangeFiles, 0, 0, Encode({Kind::kBeginSync}, name));
+  if (duration < 0) return duration;
+  Await([] { return false; }, Deadline::After(duration), /*interruptible=*/false);
+  return Ask(Op::kChangeFiles, 0, 0, Encode({Kind::kEndSync}, name));
+}
+
+void TouchParent(std::string_view path) {
+  if (IsInFolder(path)) Touch(AT_FDCWD, RealPath(path.substr(0, path.rfind('/'))).c_str());
+}
+
+}  // namespace
+
+void ReportName(Kind kind, std::string_view path, std::string_view other) {
+  TouchParent(path);
+  if (kind == Kind::kRename || kind == Kind::kLink) {
+    TouchParent(other);
+    if (!IsInFolder(other) && kind == Kind::kLink) return;
+    if (!IsInFolder(other)) return ReportName(Kind::kRemove, path);
+    if (!IsInFolder(path)) return ReportName(Kind::kNewFile, other);
+    other = WithinFolder(other);
+  }
+  if (!IsInFolder(path)) return;
+  if (kind <= Kind::kNewSymlink) Touch(AT_FDCWD, RealPath(path).c_str());
+  Post(Op::kChangeFiles, 0, 0, Encode({kind}, WithinFolder(path), other));
+}
+
+Word AdmitWrite(std::string_view path, int64_t begin, int64_t end) {
+  LeaveOriginal();
+  if (!IsInFolder(path)) return 0;
+  const std::string bytes = Encode({Kind::kWrite, begin, end}, WithinFolder(path));
+  if (Header().disk_may_fail) return Ask(Op::kChangeFiles, 0, 0, bytes);
+  Post(Op::kChangeFiles, 0, 0, bytes);
+  return 0;
+}
+
+void ReportMapping(std::string_view path) {
+  if (IsInFolder(path)) Post(Op::kChangeFiles, 0, 0, Encode({Kind::kMap}, WithinFolder(path)));
+}
+
+Word Sync(std::string_view path) {
+  if (!IsInFolder(path)) return 0;
+  return SyncNamed(WithinFolder(path).empty() ? "." : WithinFolder(path));
+}
+
+Word SyncMappedFiles() { return SyncNamed("/"); }
+Word SyncEverything() { return SyncNamed(""); }
+
+void Touch(int descriptor, const char* real_path) {
+  const timespec times[] = {TimespecOf(WallNow()), TimespecOf(WallNow())};
+  Real(SYS_utimensat, descriptor, real_path, +times,
+       real_path != nullptr ? AT_SYMLINK_NOFOLLOW : 0);
+}
+
+}  // namespace dejanet::shim

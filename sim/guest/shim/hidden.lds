@@ -1,2 +1,0 @@
-/* No C++ symbol of the shim may take the place of one of the guest's, but for random_device's. */
-{ global: _ZNSt13random_device9_M_getvalEv; local: _Z*; };

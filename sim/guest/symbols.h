@@ -1,0 +1,23 @@
+// What a guest's own ELF files say about its memory. The process must be there, and at rest.
+
+#ifndef DEJANET_SIM_GUEST_SYMBOLS_H_
+#define DEJANET_SIM_GUEST_SYMBOLS_H_
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "dejanet/sim/guest/mailbox.h"
+
+namespace dejanet::guest {
+
+// As in "Parse, from Serve, from main", or empty.
+std::string Backtrace(pid_t process, const Registers& registers);
+// By path, how far each program or library lies from the addresses in its file.
+std::map<std::string, uint64_t> MappedPrograms(pid_t process);
+
+}  // namespace dejanet::guest
+
+#endif  // DEJANET_SIM_GUEST_SYMBOLS_H_
