@@ -126,6 +126,7 @@ class StepDrawer : private Parts {
   Kind DrawKind() const {
     const Kind kind = AnyOf("action", kKinds);
     if (kind == Kind::kNothing) return kind;
+    if (Flip("cuts-power", With(kPowerCuts, {1, 6}))) return Kind::kDiskFault;
     if (SendsFlaws() && Flip("flawed", {1, 4})) return Kind::kMisbehave;
     return Flip("leaves", With(kDelayedWills, {1, 4})) ? Kind::kDisconnect : kind;
   }
@@ -167,7 +168,7 @@ class StepDrawer : private Parts {
       case Kind::kClockFault:
         return Has(kClockFaults);
       case Kind::kDiskFault:
-        return Has(kPersistence) && Has(kDiskFaults) && Has(kCrashes);
+        return Has(kPowerCuts) || (Has(kPersistence) && Has(kDiskFaults) && Has(kCrashes));
       default:
         return true;
     }
@@ -175,6 +176,7 @@ class StepDrawer : private Parts {
 
   uint32_t DrawWho(Kind kind) const {
     if (kind >= Kind::kGreeting && kind <= Kind::kRestart) return kBroker;
+    if (kind == Kind::kDiskFault && Has(kPowerCuts)) return kBroker;
     if (kind == Kind::kAcknowledge) {
       const uint32_t who = UpTo("client", clients().size() - 1);
       if (clients()[who].options.acknowledge_by_hand || !HasScriptedPeer())
@@ -315,7 +317,10 @@ class StepDrawer : private Parts {
 
   Strike DrawDiskStrike() const {
     const auto length = Any<Duration>("length", {10ms, 2s, 40s});
-    if (Flip("full", {1, 3})) return {.fault = Fault::kDiskFull, .length = length};
+    if (Flip("at-once", With(kPowerCuts, {1, 2})))
+      return {.fault = Fault::kPowerLoss, .length = length};
+    if (Flip("full", With(kDiskFaults, {1, 3})))
+      return {.fault = Fault::kDiskFull, .length = length};
     return {.fault = Fault::kPowerLoss,
             .length = length,
             .moment = Strike::Moment::kInsideDiskWrite,
@@ -367,6 +372,7 @@ RunConfig DrawRunConfig(Choices& choices, Features without, uint32_t most_client
     const auto& [name, chance] = kFeatures[i];
     if (choices.Maybe("feature", name, chance) != 0) config.features.Add(feature);
   }
+  if (config.features.Has(kPowerCuts)) config.features.Add({kPersistence, kSessions, kQos1});
   const Parts parts(choices, kSwarm, config.features);
   const uint32_t fewest = std::min(kFewestSteps, most_steps);
   config.steps = fewest + parts.UpTo("steps", most_steps - fewest);

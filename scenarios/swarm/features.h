@@ -63,6 +63,7 @@ enum class Feature : uint8_t {
   kAccess,
   kDelayedWills,
   kFlaws,
+  kPowerCuts,
 };
 
 struct FeatureInfo {
@@ -122,6 +123,7 @@ inline constexpr std::array kFeatures = std::to_array<FeatureInfo>({
     {"access", {1, 12}},
     {"delayed-wills", {1, 10}},
     {"flaws", {1, 2}},
+    {"power-cuts", {1, 3}},
 });
 
 class Features {

@@ -284,6 +284,13 @@ void Run(Sim& sim, Options options) {
   if (!options.broker.capabilities.takes_updates) options.without.Add(kForOwnBrokerOnly);
   if (!options.broker.capabilities.stops) options.without.Add(Feature::kRestarts);
   if (options.websocket) options.without.Add({Feature::kScriptedBroker, Feature::kTls});
+  // dejanet's own broker has its power cut among the other faults of its disk.
+  if (options.broker.capabilities.takes_updates ||
+      options.broker.promise.durability != Durability::kBeforeAcknowledging ||
+      options.without.HasAnyOf(
+          {Feature::kPersistence, Feature::kCrashes, Feature::kSessions, Feature::kQos1})) {
+    options.without.Add(Feature::kPowerCuts);
+  }
   if (options.without.Has(Feature::kWills)) options.without.Add(Feature::kDelayedWills);
   RunConfig config =
       DrawRunConfig(sim.choices(), options.without, options.most_clients, options.most_steps);
