@@ -16,6 +16,7 @@ int output_error = 0;
 class CheckedOutput final : public std::streambuf {
  private:
   std::streamsize xsputn(const char* bytes, std::streamsize size) override {
+    if (size == 0) return 0;  // `bytes` may then be null.
     const auto count = static_cast<size_t>(size);
     const bool written = Check(std::fwrite(bytes, 1, count, stdout) == count) &&
                          (std::memchr(bytes, '\n', count) == nullptr || sync() == 0);

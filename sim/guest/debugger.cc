@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -60,7 +59,6 @@ absl::StatusOr<std::unique_ptr<Debugger>> Debugger::Attach(pid_t process, uint16
 }
 
 Debugger::~Debugger() {
-  kill(server_, SIGKILL);
   waitpid(server_, nullptr, 0);
   close(output_);
 }

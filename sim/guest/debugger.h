@@ -33,6 +33,7 @@ class Debugger {
   Debugger(pid_t server, int output) : server_(server), output_(output) {}
   Debugger(const Debugger&) = delete;
   Debugger& operator=(const Debugger&) = delete;
+  // The process must have ended, and then gdbserver does too.
   ~Debugger();
 
   // What gdb must be told.

@@ -12,6 +12,7 @@
 
 #include "dejanet/core/base/quote.h"
 #include "dejanet/sim/disk.h"
+#include "dejanet/sim/guest/program.h"
 #include "dejanet/sim/sim.h"
 
 namespace dejanet::guest {
@@ -22,6 +23,7 @@ using Kind = FileChange::Kind;
 
 constexpr Duration kWriteBackDelay = std::chrono::seconds(30);  // Linux's default.
 constexpr size_t kSectorSize = 512;
+constexpr int64_t kLargestFile = int64_t{1} << 30;  // What is synced is kept in memory.
 
 // Makes `bytes` as long as the file, and reads that part of it which lies in the range.
 void ReadRange(const fs::path& path, int64_t begin, int64_t end, std::string& bytes) {
@@ -134,6 +136,11 @@ void FolderDisk::ChangeName(Kind kind, const std::string& path, const std::strin
 }
 
 int64_t FolderDisk::Write(const std::string& path, const FileChange& change, bool may_refuse) {
+  if (change.end > kLargestFile) {
+    node_->sim().GiveUp(kGuestError, std::string(node_->name()) + " made " + QuoteBytes(path) +
+                                         " larger than 1 GiB, the most that a file may be");
+    return -EFBIG;
+  }
   const bool cuts = change.begin == change.end;
   if (may_refuse && !cuts) {
     if (node_->disk().full()) return -ENOSPC;

@@ -86,7 +86,7 @@ std::map<std::string, uint64_t> MappedPrograms(pid_t process) {
   const auto add = [](Dwfl_Module* module, void** /*data*/, const char* path, Dwarf_Addr /*start*/,
                       void* out) -> int {
     Dwarf_Addr bias = 0;
-    if (std::string_view(path).ends_with(" (deleted)") ||
+    if (*path != '/' || std::string_view(path).ends_with(" (deleted)") ||
         dwfl_module_getelf(module, &bias) == nullptr)
       return DWARF_CB_OK;
     static_cast<decltype(programs)*>(out)->emplace(path, bias);

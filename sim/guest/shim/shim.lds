@@ -1,7 +1,7 @@
 /* The shim is a static program at a fixed address, so that the pointers in its state hold in every
    process of a guest. entry.h and mailbox.h have the same numbers. */
 ENTRY(dejanet_start)
-PHDRS { text PT_LOAD FILEHDR PHDRS; state PT_LOAD; stack PT_GNU_STACK FLAGS(6); }
+PHDRS { text PT_LOAD FILEHDR PHDRS FLAGS(5); state PT_LOAD FLAGS(6); stack PT_GNU_STACK FLAGS(6); }
 SECTIONS {
   . = 0x40001000;
   .text : { KEEP(*(.text.dejanet_entry)) *(.text .text.*) } :text

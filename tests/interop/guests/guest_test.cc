@@ -172,6 +172,7 @@ TEST(Guest, MayBeRestartedWhenItExits) {
 TEST(Guest, WhatCannotBeSimulatedIsAnErrorThatNamesTheCause) {
   const std::pair<guest::Program, const char*> cases[] = {
       {Probe({"stray", "raw"}), "shmget(), which is not simulated"},
+      {Probe({"stray", "huge"}), "larger than 1 GiB"},
       {Probe({"stray", "spin"}), "spins outside the shim"},
       {Probe({"stray", "block"}), "blocks outside the shim"},
       {Probe({"stray", "print"}), "printed more than 1000000 lines"},

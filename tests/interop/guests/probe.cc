@@ -260,6 +260,7 @@ void Fault() {
 
 void Stray() {
   if (argument == "raw") syscall(SYS_shmget, 0, 0, 0);
+  if (argument == "huge" && ftruncate(creat("huge", S_IRWXU), int64_t{1} << 32) == 0) pause();
   if (argument == "block") open("fifo", O_RDONLY);
   for (const std::string lines(10'000, '\n'); argument == "print";) Say(lines);
   for (volatile bool spin = argument == "spin"; spin;) {
