@@ -42,6 +42,10 @@ std::vector<GuestCommand> GuestCommandsOf(const LoadedScenario& scenario) {
     commands.push_back(
         CommandOf(spec.swarm_broker->program, "as in " + scenario.files.at(scenario.name)));
   }
+  if (spec.swarm_client) {
+    commands.push_back(
+        CommandOf(spec.swarm_client->program, spec.swarm->client_name, spec.swarm->broker_name));
+  }
   for (const scenario::BrokerSpec& broker : spec.brokers) {
     if (broker.guest) commands.push_back(CommandOf(broker));
   }

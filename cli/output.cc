@@ -18,6 +18,7 @@ Json JsonOf(const SweepFailure& failure, std::string_view level) {
   const Violation& violation = failure.violation;
   return {{"seed", failure.seed},
           {"rule", violation.rule},
+          {"finding", violation.finding()},
           {"level", level},
           {"subject", NullIfEmpty(violation.subject)},
           {"statements", StatementsOf(violation)},

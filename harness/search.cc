@@ -34,8 +34,8 @@ void ChooseFile(const Investigation& investigation, const std::string& run, Find
   const ReplayFile& subject = investigation.subject;
   const std::string name =
       subject.test.empty() ? std::filesystem::path(subject.scenario).stem().string() : subject.test;
-  const std::string stem =
-      investigation.folder / (FileStem(name + "-" + finding.failure.violation.rule) + "-" + run);
+  const std::string stem = investigation.folder /
+                           (FileStem(name + "-" + finding.failure.violation.finding()) + "-" + run);
   std::error_code ignored;  // Writing the file reports the same cause.
   std::filesystem::create_directories(investigation.folder, ignored);
   finding.replay_file = stem + ".replay";
@@ -55,8 +55,8 @@ absl::Status Write(const Finding& finding, ReplayFile replay) {
   return WriteWholeFile(finding.replay_file, WriteReplayFile(replay));
 }
 
-bool Breaks(const Playback& playback, const std::string& rule) {
-  return playback.result.violation && playback.result.violation->rule == rule;
+bool Breaks(const Playback& playback, const Violation& violation) {
+  return playback.result.violation && playback.result.violation->finding() == violation.finding();
 }
 
 // Runs the failure again from `source`, and saves it as a replay file. `run` goes into the file's
@@ -72,7 +72,7 @@ Finding SaveFinding(const Scenario& scenario, const SweepFailure& failure, Choic
     finding.saved = absl::AbortedError("cannot save the finding: " + again->detail);
     return finding;
   }
-  if (!Breaks(playback, violation.rule)) {
+  if (!Breaks(playback, violation)) {
     violation.detail +=
         "\nThe seed did not break this rule again, so something in the run is not deterministic.";
     return finding;
@@ -99,7 +99,7 @@ void ShrinkFinding(const Scenario& scenario, const Investigation& investigation,
   Recording shrunk = Shrink(scenario, finding.record, violation, options);
   ReplaySource source(shrunk);
   Playback shorter = Play(scenario, source);
-  if (!Breaks(shorter, violation.rule)) return;
+  if (!Breaks(shorter, violation)) return;
   violation = *shorter.result.violation;
   finding.record = std::move(shrunk);
   finding.playback = std::move(shorter);

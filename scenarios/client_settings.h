@@ -63,6 +63,7 @@ struct ClientSettings {
   std::chrono::seconds will_delay{};
   uint32_t max_packet_size = 0;  // Zero means no limit.
   uint16_t topic_aliases = 0;    // In each direction.
+  std::string auth_method;       // dejanet's client ignores it.
 
   bool operator==(const ClientSettings&) const = default;
 };

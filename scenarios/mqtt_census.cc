@@ -206,7 +206,7 @@ void MqttCensus::Report(Coverage& coverage, bool had_faults) const {
   std::optional<Excuses> excuses;  // Seldom needed.
   for (const Party& party : parties_) {
     if (party.role == Role::kNone || party.bystander) continue;
-    if (clients_drawn_ && party.role != Role::kBroker) continue;
+    if (clients_drawn_ && party.role == Role::kDrivenClient) continue;
     ReportConnection(party, coverage);
     if (party.received) coverage.Met(kReceives, party.name);
     if (party.received || party.filters.empty() || party.progress != Progress::kAccepted) continue;

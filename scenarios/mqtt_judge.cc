@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "dejanet/scenarios/mqtt_protocol.h"
+#include "dejanet/sim/console/reports.h"
 
 namespace dejanet {
 namespace {
@@ -17,7 +18,8 @@ Violation ViolationOf(const Rule& rule, std::string_view party, std::string_view
   return {.rule = std::string(rule.name),
           .detail = std::string(party).append(" ").append(deed),
           .subject = std::string(party),
-          .statements = std::string(rule.statement)};
+          .statements = std::string(rule.statement),
+          .variant = std::string(rule.variant)};
 }
 
 }  // namespace
@@ -59,6 +61,7 @@ void MqttJudge::JudgeTrust(const TraceEvent& event) {
     const auto flaw = certificate_flaws_.find(event.node);
     if (flaw == certificate_flaws_.end() || flaw->second.empty()) return;
     untrustworthy_[event.stream] = {event.peer, flaw->second};
+    monitor().ShownBadCertificate(At(sim_->node(event.peer)));
   } else if (event.kind == TraceEvent::Kind::kPlainRead) {
     const auto found = untrustworthy_.find(event.stream);
     if (found == untrustworthy_.end()) return;
@@ -88,6 +91,10 @@ bool MqttJudge::IsUp(NodeIndex node) { return sim_->node(node).up(); }
 
 void MqttJudge::NotJudged(NodeIndex node, std::string_view note) {
   sim_->trace().AddNotJudged(node, note);
+}
+
+void MqttJudge::RejectReport(NodeIndex node, const Line& report, std::string_view cause) {
+  dejanet::RejectReport(sim_->node(node), report, cause);
 }
 
 void MqttJudge::Broken(const Rule& rule, std::string detail) {

@@ -39,8 +39,8 @@ class MqttJudge final : private TraceObserver,
 
   // The node is judged like any other, but need never connect nor be sent anything.
   void AddBystander(const Node& node) { census_.AddBystander(node.index()); }
-  // For a search that draws other clients for each seed: all are bystanders, and a seed has none
-  // now and then.
+  // For a search that draws other clients for each seed: those that report everything are
+  // bystanders, and a seed has none now and then.
   void set_clients_drawn() { census_.set_clients_drawn(); }
 
   // From now on the broker shows a certificate with this flaw, as in "has expired", and no client
@@ -77,6 +77,7 @@ class MqttJudge final : private TraceObserver,
   Time ClockAfter(NodeIndex node, Duration ahead) override;
   bool IsUp(NodeIndex node) override;
   void NotJudged(NodeIndex node, std::string_view note) override;
+  void RejectReport(NodeIndex node, const Line& report, std::string_view cause) override;
   void Broken(const Rule& rule, std::string detail) override;
   void Advise(const Rule& rule, std::string_view party, std::string_view deed) override;
   void JudgeSettled();

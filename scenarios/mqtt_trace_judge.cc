@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "dejanet/hw_models/node/board_faults.h"
+#include "dejanet/scenarios/client_reports.h"
 #include "dejanet/sim/fault.h"
 
 namespace dejanet {
@@ -105,11 +106,31 @@ void MqttTraceJudge::OnEvent(const TraceEvent& event) {
     case Kind::kClockStep:
     case Kind::kFault:
       return OnNodeEvent(event);
+    case Kind::kReport:
+      return OnReport(event);
+    case Kind::kCommand:
+      return OnCommand(event);
+    case Kind::kUnknownName:
+      return monitor_.LookupFailed(At(event.node));
     case Kind::kHeal:
       return monitor_.Healed();
     default:
       return;
   }
+}
+
+void MqttTraceJudge::OnReport(const TraceEvent& event) {
+  if (!IsClient(event.node)) return;
+  const Line report(event.bytes);
+  const std::string flaw = TellMonitor(monitor_, At(event.node), report);
+  if (!flaw.empty()) environment_->RejectReport(event.node, report, flaw);
+}
+
+void MqttTraceJudge::OnCommand(const TraceEvent& event) {
+  if (!IsClient(event.node)) return;
+  const Line command(event.bytes);
+  if (command.verb() == "connect") monitor_.ToldToConnect(At(event.node));
+  if (command.verb() == "disconnect") monitor_.ToldToDisconnect(At(event.node));
 }
 
 void MqttTraceJudge::OnFaultyFrame(const TraceEvent& event, const char* cause) {
@@ -120,8 +141,12 @@ void MqttTraceJudge::OnFaultyFrame(const TraceEvent& event, const char* cause) {
 
 void MqttTraceJudge::OnBytes(const TraceEvent& event) {
   const uint32_t socket = SocketOf(event);
-  if (socket >= ends_.size() || !ends_[socket].carries_bytes()) return;
+  if (socket >= ends_.size()) return;
   End& end = ends_[socket];
+  if (!end.carries_bytes()) {
+    if (end.stage != End::Stage::kFinished || event.kind != Kind::kRead) return;
+    return monitor_.ReadAfterFinishing(At(event.node), event.bytes.size());
+  }
   if (end.tapped && event.kind == Kind::kWrite) return OnTappedWrite(event, end);
   if (end.tapped) {
     if (!event.initiator) monitor_.SawSignOfLife(At(event.node), socket);
@@ -258,6 +283,8 @@ void MqttTraceJudge::OnNodeEvent(const TraceEvent& event) {
     monitor_.ClockStepped(at);
   } else if (fault == Fault::kSlowSync || fault == Fault::kDiskError || fault == Fault::kDiskFull) {
     monitor_.DiskFailed(at);
+  } else if (fault == Fault::kLookupFailure) {
+    monitor_.LookupFailed(at);
   } else if (fault == hw::kUartOverrun) {
     parties_[event.node].lost_input = true;
     monitor_.Stalled(at, std::chrono::seconds(5));  // While it resets its modem.

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "dejanet/model/monitors/mqtt_monitor.h"
+#include "dejanet/sim/console/line.h"
 #include "dejanet/sim/trace.h"
 
 namespace dejanet {
@@ -28,6 +29,9 @@ class MqttTraceJudge {
     virtual bool IsUp(NodeIndex node) = 0;
     // One of the node's connections cannot be read.
     virtual void NotJudged(NodeIndex node, std::string_view note) = 0;
+    // `cause` follows "because".
+    virtual void RejectReport(NodeIndex /*node*/, const Line& /*report*/,
+                              std::string_view /*cause*/) {}
 
    protected:
     ~Environment() = default;
@@ -98,9 +102,14 @@ class MqttTraceJudge {
 
   void AddParty(NodeIndex node, Role role, const std::vector<uint16_t>& ports);
   bool Judges(NodeIndex node) const;
+  bool IsClient(NodeIndex node) const {
+    return Judges(node) && parties_[node].role == Role::kClient;
+  }
   bool Speaks(NodeIndex node, Role role, uint16_t port) const;
   Verdicts& VerdictsOn(NodeIndex node);
   Moment At(NodeIndex node) { return At(node, environment_->ClockOf(node)); }
+  void OnReport(const TraceEvent& event);
+  void OnCommand(const TraceEvent& event);
   void OnBytes(const TraceEvent& event);
   void OnFirstBytes(const TraceEvent& event, End& end);
   void PassBytes(const TraceEvent& event);

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "dejanet/core/base/check.h"
 #include "dejanet/core/layers/http_head.h"
 
@@ -148,6 +149,10 @@ class WebSocketTap::End {
     sink.Pass(Like(event, Kind::kTapped));
     sink.Pass(event);
     constexpr std::string_view kField = "Sec-WebSocket-Protocol";
+    if (!absl::StrContains(request.Field(kField), "mqtt") && event.initiator) {
+      sink.PassFault(Like(event, clients),
+                     "the client did not offer the subprotocol mqtt (MQTT-6.0.0-3)");
+    }
     if (request.Field(kField) == "mqtt" && response_.Field(kField) != "mqtt") {
       sink.PassFault(event, "the server did not choose the subprotocol mqtt (MQTT-6.0.0-4)");
     }

@@ -28,6 +28,7 @@
 namespace dejanet {
 
 class Hardware;
+class Input;
 class Machine;
 class Sim;
 
@@ -67,6 +68,9 @@ class Node final : private Schedulable {
   void set_machine(Machine* machine) { machine_ = machine; }
   Machine* machine() const { return machine_; }
   Hardware* hardware() const;
+  // Null unless something gives its program commands (sim/console/input.h).
+  Input* input() const { return input_; }
+  void set_input(Input* input) { input_ = input; }
 
   // Builds an object in the node's memory. A crash destroys them, newest first, then the loop.
   template <class T, class... Args>
@@ -151,6 +155,7 @@ class Node final : private Schedulable {
   std::optional<Loop> loop_;
   WakeUp wake_up_{*this};
   Sim* sim_;
+  Input* input_ = nullptr;
   BootFunction boot_;
   std::function<std::vector<Gauge>()> gauges_;
   std::shared_ptr<LoopObserver> loop_observer_;

@@ -50,6 +50,8 @@ struct TraceEvent {
     kDiscard,        // value: written bytes that a reset by this closed end has lost.
     kSendAdvanced,   // The node was told that its bytes are getting through.
     kUnknownName,    // bytes: a name that the node looked up, and that no node has.
+    kReport,         // bytes: what a program said of itself, as a Line (sim/console/line.h).
+    kCommand,        // bytes: a Line that a program has just taken from its input.
   };
 
   Kind kind{};

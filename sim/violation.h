@@ -23,6 +23,8 @@ enum class RunOutcome : uint8_t {
 // Why a run did not pass. An error is one too, so that no check of a run can take it for a pass.
 struct Violation {
   bool is_error() const { return outcome != RunOutcome::kRuleBroken; }
+  // What is counted, shrunk and saved as one.
+  std::string finding() const { return variant.empty() ? rule : rule + "/" + variant; }
 
   std::string rule;  // A short stable name. For an error it is only a label for reports.
   std::string detail;
@@ -31,6 +33,7 @@ struct Violation {
   std::string subject;  // The node at fault, if one is.
   // Replaces the rule's own statements, as for another version of its standard. It may be empty.
   std::optional<std::string> statements;
+  std::string variant;  // Tells the causes of one rule apart. It is the same in every seed.
 };
 
 // The rules that the simulator and its drivers enforce themselves.

@@ -50,7 +50,7 @@ std::string JunitXml(const std::string& scenario, const SearchOutcome& outcome,
     if (violation.is_error()) continue;
     std::string text = FindingText(finding, outcome.NameOf(finding), {});
     if (!finding.replay_file.empty()) text += "Saved as " + finding.replay_file + "\n";
-    add_case(violation.rule, Problem("failure", violation.detail, text));
+    add_case(violation.finding(), Problem("failure", violation.detail, text));
   }
   const size_t failures = cases.size();
   const Shortfall& shortfall = outcome.shortfall;

@@ -31,6 +31,12 @@ std::unique_ptr<Dissector> DissectorFor(const StreamOpening& opening) {
   return nullptr;
 }
 
+// A payload may be megabytes long.
+std::string Abridged(std::string_view line) {
+  constexpr size_t kLongest = 240;
+  return std::string(line.substr(0, kLongest)) + (line.size() > kLongest ? "..." : "");
+}
+
 }  // namespace
 
 void Timeline::OnTrace(Time now, const TraceEvent& event) {
@@ -55,6 +61,10 @@ void Timeline::OnTrace(Time now, const TraceEvent& event) {
                               event.bytes.empty() ? "" : " ", text()));
     case EventKind::kNote:
       return Add(event, Kind::kNote, text());
+    case EventKind::kReport:
+      return Add(event, Kind::kNote, "reports: " + Abridged(event.bytes));
+    case EventKind::kCommand:
+      return Add(event, Kind::kNote, "is told: " + Abridged(event.bytes));
     case EventKind::kUnknownName:
       return Add(event, Kind::kNote, "finds no node named " + text());
     case EventKind::kConnect:

@@ -6,6 +6,8 @@
 #include "absl/strings/str_cat.h"
 #include "dejanet/harness/registry.h"
 #include "dejanet/os/text.h"
+#include "dejanet/sim/console/input.h"
+#include "dejanet/sim/console/reports.h"
 
 namespace dejanet::hw {
 namespace {
@@ -84,7 +86,7 @@ void BoardNode::Boot() {
     board_.WrapCountersAfter(kTickPeriod - uptime % kTickPeriod);
   }
   ++boots_;
-  halted_ = power_due_ = false;
+  halted_ = power_due_ = typing_ = false;
   if (modem_) modem_->PowerOn();
   node_->host().Wake();
 }
@@ -102,12 +104,25 @@ Time BoardNode::Poll() {
     sim_->After({}, [this] { node_->Boot(); });
     return kNever;
   }
+  if (node_->input() != nullptr && !board_.uarts().empty()) TypeCommand(*node_->input());
   Time next = kNever;
   if (modem_) {
     next = modem_->Poll();
     RollOverrun();
   }
   return std::min(next, After(board_.NextWork(), kSlice));
+}
+
+// The console has flow control, so firmware that never reads it takes nothing.
+void BoardNode::TypeCommand(Input& input) {
+  Uart& console = board_.uart(0);
+  if (typing_ && console.waiting() == 0) {
+    typing_ = false;
+    input.Take();
+  }
+  if (typing_ || input.empty()) return;
+  typing_ = true;
+  console.Send(input.Next()->text() + '\n');
 }
 
 void BoardNode::CatchUp() {
@@ -149,6 +164,8 @@ void BoardNode::OnStop(Stop stop) {
 
 void BoardNode::Halt() {
   CatchUp();
+  // Half a report would name another message.
+  if (line_.starts_with(kReportPrefix)) line_.clear();
   EndLine();
   TearFlash();
   halted_ = true;
@@ -255,12 +272,14 @@ void BoardNode::RollOverrun() {
 
 void BoardNode::OnByte(uint8_t byte) {
   if (byte != '\n' && byte != '\r') line_ += static_cast<char>(byte);
-  if (byte == '\n' || line_.size() == kLongestLine) EndLine();
+  const size_t longest = line_.starts_with(kReportPrefix) ? kLongestReport : kLongestLine;
+  if (byte == '\n') return EndLine();
+  if (line_.size() == longest) EndLine();
 }
 
 void BoardNode::EndLine() {
   if (line_.empty()) return;
-  node_->Note(line_);
+  if (!TakeReport(*node_, line_)) node_->Note(line_);
   for (const auto& callback : on_line_) callback(line_);
   line_.clear();
 }

@@ -89,6 +89,7 @@ class BoardNode final : public Hardware, private SerialDevice {
 
   void SetUp(Node& node, std::string default_host);
   void Boot();
+  void TypeCommand(Input& input);
   void CatchUp();
   void OnStop(Stop stop);
   void AimPowerLoss(Duration down_for, bool at_flash);
@@ -113,6 +114,7 @@ class BoardNode final : public Hardware, private SerialDevice {
   bool power_due_ = false;  // The pending cut has stopped the board, and its node is still up.
   bool restarted_ = false;  // The board has reset itself, and its node is still up.
   bool keeps_ram_ = false;  // Through the next boot.
+  bool typing_ = false;     // The next command is on its way to the console.
 };
 
 }  // namespace dejanet::hw

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include <tuple>
+#include <utility>
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/packets.h"
 #include "dejanet/model/monitors/mqtt/rules.h"
@@ -69,12 +71,6 @@ std::optional<Context> ContextOf(World& world, const Moment& at, uint32_t socket
   std::optional<Context> context = ContextOf(world, at);
   if (context) context->version = world.sockets[socket].connection.version();
   return context;
-}
-
-std::optional<Context> ApplicationContextOf(World& world, const Moment& at) {
-  std::optional<Context> client = ContextOf(world, at);
-  if (client && (client->party.is_broker() || !client->party.tracks_messages())) client.reset();
-  return client;
 }
 
 std::optional<Context> ClientContextOf(World& world, const Moment& at) {
@@ -155,8 +151,11 @@ void LoseMemory(const Context& context, bool cleanly) {
 
 void EndProcess(const Context& context, bool cleanly) {
   LoseMemory(context, cleanly);
-  context.party.backoff = {};
-  if (context.party.is_broker()) context.broker().limiter = {};
+  Party& party = context.party;
+  party.backoff = {};
+  party.orders = {};
+  if (party.application.allocated()) party.application.Mutable().ProcessEnded(context);
+  if (party.is_broker()) context.broker().limiter = {};
 }
 
 // The clock by which messages, wills and sessions expire has jumped, or started anew.
@@ -189,11 +188,16 @@ void JudgeEndOfRun(World& world, const Moment& at, bool cut_off) {
     context->broker().shared.JudgeSettled(*context);
   } else {
     party.progress.JudgeSettled(*context);
+    party.application->JudgeSettled(*context);
     const shadow::Session& session = context->own_session();
     if (session.state.socket() == kNone) session.sender.JudgeCarried(*context);
   }
   for (const uint32_t socket : party.sockets) {
+    // A missed deadline is reported once, and this may be only a trial of whether all is done.
+    Socket& open = world.sockets[socket];
+    const std::pair deadlines(open.keepalive, open.protocol);
     if (const auto on_socket = ContextOf(world, at, socket)) JudgeDeadlines(*on_socket, socket);
+    std::tie(open.keepalive, open.protocol) = deadlines;
     if (world.sockets[socket].connection.has_session()) {
       JudgeSettled(LinkOf(*context, socket), cut_off);
     }
@@ -247,6 +251,14 @@ void MqttMonitor::AttemptStarted(const Moment& at) {
   const ClientPromise& promise = client->party.promise;
   client->party.backoff.AttemptStarted(*client, promise.backoff, promise.slack);
   client->party.backoff.ExpectPatience(at.clock, promise.connect_timeout);
+}
+
+void MqttMonitor::LookupFailed(const Moment& at) {
+  const auto client = ClientContextOf(*world_, at);
+  if (!client) return;
+  client->party.callbacks.AttemptStarted();
+  client->party.progress.AttemptStarted(*client);
+  client->party.progress.AttemptEnded(*client);
 }
 
 void MqttMonitor::AttemptAbandoned(const Moment& at) {
@@ -336,6 +348,12 @@ void MqttMonitor::FinishedWriting(const Moment& at, uint32_t socket, ClosedBy by
   CloseSocket(*context, socket, by);
 }
 
+void MqttMonitor::ReadAfterFinishing(const Moment& at, size_t size) {
+  const auto client = ClientContextOf(*world_, at);
+  if (!client || client->party.reports_everything()) return;
+  client->own_session().state.InputUnjudged(*client, size);
+}
+
 void MqttMonitor::OutputDiscarded(const Moment& at, uint32_t socket, uint64_t count) {
   const auto context = ContextOf(*world_, at);
   if (!context) return;
@@ -383,37 +401,82 @@ Opening MqttMonitor::OpeningOf(uint32_t socket) const {
 }
 
 void MqttMonitor::PublishAccepted(const Moment& at, const MessageView& message) {
-  const auto client = ApplicationContextOf(*world_, at);
+  const auto client = ClientContextOf(*world_, at);
   if (!client) return;
+  if (!client->party.reports_everything()) {
+    return client->party.application.Mutable().Accepted(*client, message.topic, message.payload,
+                                                        message.qos);
+  }
   shadow::DeliveryCheck::PublishAccepted(*client, message.topic, message.payload, message.qos,
                                          message.expiry);
 }
 
 void MqttMonitor::PublishCompleted(const Moment& at, const MessageView& message) {
-  const auto client = ApplicationContextOf(*world_, at);
-  if (!client || message.qos == 0) return;
-  client->own_session().sender.PublishCompleted(*client, message.topic, KeyOf(message));
+  const auto client = ClientContextOf(*world_, at);
+  if (!client) return;
+  if (!client->party.reports_everything()) {
+    return client->party.application.Mutable().Completed(*client, message.payload);
+  }
+  if (message.qos == 0) return;
+  client->own_session().sender.PublishCompleted(*client, message.payload, KeyOf(message));
 }
 
 void MqttMonitor::PublishFailed(const Moment& at, const MessageView& message) {
-  const auto client = ApplicationContextOf(*world_, at);
-  if (client) client->own_session().sender.PublishFailed(*client, KeyOf(message));
+  const auto client = ClientContextOf(*world_, at);
+  if (!client) return;
+  if (!client->party.reports_everything()) {
+    return client->party.application.Mutable().Failed(*client, message.payload);
+  }
+  client->own_session().sender.PublishFailed(*client, KeyOf(message));
 }
 
 void MqttMonitor::MessageDelivered(const Moment& at, const MessageView& message) {
-  const auto client = ApplicationContextOf(*world_, at);
+  const auto client = ClientContextOf(*world_, at);
   if (!client) return;
-  client->own_session().receiver.MessageDelivered(*client, message.topic, KeyOf(message));
+  client->own_session().receiver.MessageDelivered(*client, message.topic, message.payload);
 }
 
 void MqttMonitor::ReportedConnected(const Moment& at) {
   const auto client = ClientContextOf(*world_, at);
-  if (client) client->party.callbacks.BeginningReported(*client);
+  if (client)
+    client->party.callbacks.BeginningReported(*client, client->party.reports_everything());
 }
 
 void MqttMonitor::ReportedDisconnected(const Moment& at) {
   const auto client = ClientContextOf(*world_, at);
-  if (client) client->party.callbacks.EndReported(*client);
+  if (client) client->party.callbacks.EndReported(*client, client->party.reports_everything());
+}
+
+void MqttMonitor::ToldToConnect(const Moment& at) {
+  const auto client = ClientContextOf(*world_, at);
+  if (!client) return;
+  Party& party = client->party;
+  party.orders.ToldToConnect();
+  party.process.Restart();
+  party.backoff = {};
+  party.progress.StartAfresh();
+}
+
+void MqttMonitor::ToldToDisconnect(const Moment& at) {
+  const auto client = ClientContextOf(*world_, at);
+  if (!client) return;
+  client->party.orders.ToldToDisconnect();
+  client->party.process.Stop();
+}
+
+void MqttMonitor::ShownBadCertificate(const Moment& at) {
+  if (const auto client = ClientContextOf(*world_, at)) client->party.progress.Excuse();
+}
+
+ClientStatus MqttMonitor::StatusOf(uint32_t client) const {
+  if (client >= world_->parties.size() || world_->parties[client].session == kNone) return {};
+  const shadow::SessionCheck& session = world_->sessions[world_->parties[client].session].state;
+  if (session.socket() == kNone) return {.doubted = session.doubted()};
+  const Socket& socket = world_->sockets[session.socket()];
+  return {.connected = socket.connection.connected() && !socket.connection.broken() &&
+                       !socket.protocol.ending(),
+          .resumed = !socket.attachment.began_session(),
+          .doubted = session.doubted()};
 }
 
 void MqttMonitor::MessageDropped(const Moment& at, std::string_view client_id,
@@ -496,7 +559,10 @@ void MqttMonitor::DiskFailed(const Moment& at) {
 }
 
 void MqttMonitor::Healed() {
-  for (Party& party : world_->parties) party.process.Heal();
+  for (Party& party : world_->parties) {
+    party.process.Heal();
+    party.progress.Healed();
+  }
 }
 
 void MqttMonitor::InputLost(const Moment& at) {

@@ -20,6 +20,7 @@
 #include <span>
 #include <string_view>
 
+#include <cstddef>
 #include "dejanet/core/base/state_encoder.h"
 #include "dejanet/core/base/time.h"
 #include "dejanet/model/monitors/promise.h"
@@ -52,6 +53,12 @@ enum class ClosedBy : uint8_t { kParty, kPeerOrNetwork };
 // What a client's first packet has shown. A connection in MQTT 3.1 is not judged.
 enum class Opening : uint8_t { kUnfinished, kJudged, kMqtt31 };
 
+struct ClientStatus {
+  bool connected = false;  // A CONNACK has accepted it, and neither end has given up since.
+  bool resumed = false;    // That CONNACK had Session Present set.
+  bool doubted = false;    // It may hold messages that were never seen.
+};
+
 class MqttMonitor {
  public:
   static std::span<const Rule* const> Rules();
@@ -70,6 +77,8 @@ class MqttMonitor {
 
   // A client begins a name lookup or a connect. Repeats within one attempt are ignored.
   void AttemptStarted(const Moment& at);
+  // That may have been the whole of an attempt.
+  void LookupFailed(const Moment& at);
   // The client gave up before the network had an answer. AttemptFailed() follows.
   void AttemptAbandoned(const Moment& at);
   // The attempt ended with no socket opened: it was refused or given up, or the lookup failed.
@@ -90,8 +99,9 @@ class MqttMonitor {
   // The party closed the socket: kPeerOrNetwork if it had met the stream's end or an error.
   void Closed(const Moment& at, uint32_t socket, ClosedBy by);
   // It ended its stream, which in MQTT ends the connection. Report nothing more of the socket, but
-  // AttemptFailed() when a client closes it.
+  // what a client still reads, and AttemptFailed() when it closes it.
   void FinishedWriting(const Moment& at, uint32_t socket, ClosedBy by);
+  void ReadAfterFinishing(const Moment& at, size_t size);
   // The closed socket lost so many of the bytes written to it, in a reset. Zero, which need not be
   // reported, says that it has lost none.
   void OutputDiscarded(const Moment& at, uint32_t socket, uint64_t count);
@@ -101,11 +111,15 @@ class MqttMonitor {
   // WebSocket's rules were broken. `cause` is a literal. Comes before the frame's contents.
   void ReadFaultyFrame(const Moment& at, uint32_t socket, const char* cause);
   void WroteFaultyFrame(const Moment& at, uint32_t socket, const char* cause);
+  // A client may take that as final.
+  void ShownBadCertificate(const Moment& at);
   // A client has got through TLS to a server whose certificate has this flaw, as in "has expired".
   void TrustedBadCertificate(const Moment& at, std::string_view flaw);
   Opening OpeningOf(uint32_t socket) const;
+  ClientStatus StatusOf(uint32_t client) const;
 
-  // A client's application. Subscriptions need no call: they are read from the wire.
+  // A client's application. Subscriptions need no call: they are read from the wire. Unless the
+  // client promises to report everything, the end of a publish is known by its payload alone.
 
   // Comes before the message's first byte is written. A refused call needs no report.
   void PublishAccepted(const Moment& at, const MessageView& message);
@@ -113,9 +127,12 @@ class MqttMonitor {
   // The client told its application that an accepted message may not have arrived.
   void PublishFailed(const Moment& at, const MessageView& message);
   void MessageDelivered(const Moment& at, const MessageView& message);
-  // Its connection callbacks. Report both, or neither. The second may also follow a failed attempt.
+  // Its connection callbacks. The second may also follow a failed attempt.
   void ReportedConnected(const Moment& at);
   void ReportedDisconnected(const Moment& at);
+  // It has come to a command, and stays connected from the first to the second.
+  void ToldToConnect(const Moment& at);
+  void ToldToDisconnect(const Moment& at);
 
   // A broker's reports.
 

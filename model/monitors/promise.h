@@ -137,11 +137,14 @@ struct ClientPromise {
   Durability durability = Durability::kNone;
   WindowPromise window;
   BackoffPromise backoff;
-  Duration ping_timeout = kForever;        // It closes a connection this silent after a PINGREQ.
-  Duration connect_timeout{};              // It does not abandon a connect any sooner.
-  bool reports_application_events = true;  // If not, only its bytes are judged.
-  bool acknowledges_by_hand = false;       // Its application may withhold acknowledgements.
+  Duration ping_timeout = kForever;  // It closes a connection this silent after a PINGREQ.
+  Duration connect_timeout{};        // It does not abandon a connect any sooner.
+  // It reports all that its application sees, as it happens. If not, it is judged on what it does
+  // report, and an acceptance may come after the message's bytes.
+  bool reports_application_events = true;
+  bool acknowledges_by_hand = false;  // Its application may withhold acknowledgements.
   Duration slack = std::chrono::seconds(1);
+  bool resends = true;  // If not, it leaves that to its application once a connection has ended.
 };
 
 }  // namespace dejanet

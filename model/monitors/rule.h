@@ -16,6 +16,7 @@ struct Rule {
   // What a standard demands, such as "MQTT-3.3.4-7, MQTT-3.3.4-9". Empty if none does.
   std::string_view statement;
   std::string_view summary;  // What must hold, in one sentence.
+  std::string_view variant;  // As it is reported: a word that tells its causes apart, or empty.
 };
 
 class Verdicts {

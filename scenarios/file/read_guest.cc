@@ -80,6 +80,7 @@ constexpr NamedPromise kOfABroker[] = {
 constexpr NamedPromise kOfAClient[] = {
     {"pings-every-interval", Promise::kPingsEveryInterval},
     {"obeys-connack-at-once", Promise::kObeysConnackAtOnce},
+    {"verifies-certificates", Promise::kVerifiesCertificates},
 };
 
 void ReadNamedPromises(Table& table, std::span<const NamedPromise> of_its_role,
@@ -166,6 +167,7 @@ guests::ClientSpec ReadGuestClient(const Value& command, Table& table, const Gue
     Table promises(*value);
     ReadSharedPromises(promises, client.promise, client.memory_limit);
     ReadNamedPromises(promises, kOfAClient, client.promise.promises);
+    if (const Value* v = promises.Get("resends")) client.promise.resends = v->AsBool();
     if (const Value* v = promises.Get("backoff")) {
       client.promise.backoff = specs::CurveOf(ReadBackoff(*v));
       client.promise.backoff.blur = client.promise.slack;

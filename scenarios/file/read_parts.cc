@@ -55,10 +55,6 @@ uint64_t ReadBandwidth(const Value& value) {
 
 Qos ReadQos(const Value& value) { return static_cast<Qos>(value.AsNumber(0, 2)); }
 
-Version ReadVersion(const Value& value) {
-  return value.AsOneOf({"5", "5.0", "3.1.1"}) == 2 ? Version::k311 : Version::k5;
-}
-
 template <class T>
 std::vector<T> ReadMix(const Value& value, T (*read)(const Value&)) {
   std::vector<T> mix;
@@ -108,6 +104,15 @@ void ReadCount(Table& table, const std::string& key, std::optional<uint64_t>& co
 }
 
 }  // namespace
+
+Version ReadVersion(const Value& value) {
+  return value.AsOneOf({"5", "5.0", "3.1.1"}) == 2 ? Version::k311 : Version::k5;
+}
+
+MqttTransport ReadTransport(const Value& value) {
+  return static_cast<MqttTransport>(
+      value.AsOneOf(Words(kTransportNames.begin(), kTransportNames.end())));
+}
 
 mqtt::BackoffOptions ReadBackoff(const Value& value) {
   if (value.type() != Value::Type::kTable) {

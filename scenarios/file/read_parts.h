@@ -29,6 +29,8 @@ LinkOptions ReadLink(const Value& value, LinkOptions link);
 void ReadBrokerOptions(const Table& table, mqtt::BrokerSettings& settings);
 BrokerExpectations ReadBrokerExpectations(const Value& value);
 
+MqttTransport ReadTransport(const Value& value);
+Version ReadVersion(const Value& value);
 mqtt::BackoffOptions ReadBackoff(const Value& value);
 void ReadClientSettings(Table& table, GroupSpec& group);
 SubscriptionSpec ReadSubscription(const Value& value, const GroupSpec& group);

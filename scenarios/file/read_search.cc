@@ -1,6 +1,10 @@
 #include "dejanet/scenarios/file/read_search.h"
 
+#include <chrono>
+#include <set>
 #include "dejanet/harness/registry.h"
+#include "dejanet/scenarios/file/read_firmware.h"
+#include "dejanet/scenarios/file/read_guest.h"
 #include "dejanet/sim/violation.h"
 
 namespace dejanet::scenario {
@@ -13,6 +17,25 @@ constexpr uint64_t kMostSteps = 10'000;
 bool CanBeWaived(std::string_view rule) {
   return rule != kSpinRule && rule != kCrashRule && rule != kHangRule && rule != kLeakRule &&
          rule != kNondeterminismRule;
+}
+
+Abilities ReadAbilities(Table& table, const Spec& spec) {
+  Abilities abilities;
+  if (const Value* v = table.Get("version")) {
+    std::set<Version> versions;
+    for (const Value* each : v->AsList()) versions.insert(ReadVersion(*each));
+    if (versions.size() == 1) abilities.only_version = *versions.begin();
+  }
+  if (const Value* v = table.Get("max_qos"))
+    abilities.max_qos = static_cast<Qos>(v->AsNumber(0, 2));
+  if (const Value* v = table.Get("takes_commands")) abilities.takes_commands = v->AsBool();
+  const MqttTransport of_broker = spec.swarm->websocket ? MqttTransport::kWs : MqttTransport::kTcp;
+  abilities.transport = of_broker;
+  if (const Value* v = table.Get("transport")) {
+    abilities.transport = ReadTransport(*v);
+    if (spec.swarm_broker && abilities.transport != of_broker) v->Fail("the broker has another");
+  }
+  return abilities;
 }
 
 }  // namespace
@@ -29,6 +52,36 @@ swarm::Options ReadSwarm(const Value& value) {
   }
   table.Finish();
   return options;
+}
+
+void ReadSwarmClient(const Value& value, const Loaders& load, Spec& spec) {
+  swarm::Options& options = spec.swarm.value();
+  if (!options.client.capabilities.takes_commands) value.Fail("the swarm searches one client");
+  if (value.key().starts_with("client-")) value.Fail("the swarm's other clients have such names");
+  options.client_name = value.key();
+  Table table(value);
+  if (const Value* v = table.Get("host")) {
+    if (spec.swarm_broker) v->Fail("the broker has a name already");
+    options.broker_name = v->AsString();
+    if (options.broker_name.empty()) v->Fail("expected the name that the client connects to");
+  }
+  if (options.broker_name == options.client_name) value.Fail("the broker has this name");
+  options.abilities = ReadAbilities(table, spec);
+  if (const Value* firmware = table.Get("firmware")) {
+    GroupSpec group{.settings = {.host = options.broker_name, .port = swarm::kFirstPort}};
+    const bool has_settle = Table(value).Get("settle") != nullptr;
+    ReadFirmware(*firmware, table, load.firmware, group);
+    if (const Value* v = table.Get("expect")) v->Fail("a general search has no expectations");
+    if (!has_settle) group.firmware->settings.settle = kLongestWindDown;
+    options.client = AdapterOf(group, 1);
+  } else if (const Value* command = table.Get("command")) {
+    spec.swarm_client = ReadGuestClient(*command, table, load.guest);
+    if (Table(value).Get("settle") == nullptr) spec.swarm_client->settle = std::chrono::seconds(1);
+    options.client = guests::Client(*spec.swarm_client);
+  } else {
+    value.Fail(R"(the client of a search needs a "command" or a "firmware")");
+  }
+  table.Finish();
 }
 
 event_loop::Options ReadEventLoop(const Value& value) {

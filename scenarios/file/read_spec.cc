@@ -41,11 +41,6 @@ void CheckPorts(const Value& where, const mqtt::BrokerSettings& settings) {
   }
 }
 
-MqttTransport ReadTransport(const Value& value) {
-  return static_cast<MqttTransport>(
-      value.AsOneOf(Words(kTransportNames.begin(), kTransportNames.end())));
-}
-
 void ReadTransports(const Value& value, std::vector<mqtt::ListenerSettings>& listeners) {
   const std::vector<const Value*> names = value.AsList();
   if (names.size() != 1 && names.size() != listeners.size()) {
@@ -68,13 +63,17 @@ class SpecReader {
       spec_.swarm = ReadSwarm(*v);
       for (const Value* broker : NamedTables(root.Get("broker")))
         ReadSwarmBroker(*broker, *spec_.swarm);
+      for (const Value* client : NamedTables(root.Get("clients"))) {
+        AddNodes(*client, 1, /*numbered=*/false);
+        ReadSwarmClient(*client, *load_, spec_);
+      }
     } else if (const Value* loop = root.Get("event_loop")) {
       spec_.event_loop = ReadEventLoop(*loop);
     }
     if (spec_.swarm || spec_.event_loop) {
       for (const Value* v : root.unread())
         v->Fail(
-            R"(a general search draws its own world: only "waive", and for [swarm] a broker with a "command", may stand beside it)");
+            R"(a general search draws its own world: only "waive", and for [swarm] a broker and a client of your own, may stand beside it)");
       return std::move(spec_);
     }
     if (const Value* v = root.Get("duration")) spec_.duration = v->AsDuration();

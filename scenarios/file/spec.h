@@ -127,6 +127,7 @@ struct Spec {
   // A general search takes the place of all below.
   std::optional<swarm::Options> swarm;
   std::optional<guests::BrokerSpec> swarm_broker;  // Already a part of `swarm`.
+  std::optional<guests::ClientSpec> swarm_client;  // The same, if that is a guest.
   std::optional<event_loop::Options> event_loop;
 
   Duration duration = std::chrono::minutes(1);

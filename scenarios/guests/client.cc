@@ -15,7 +15,9 @@ guest::Program ProgramFor(const ClientSpec& spec, const ClientAdapter::Arguments
                                                {"{host}", arguments.settings.host},
                                                {"{port}", std::to_string(arguments.settings.port)},
                                                {"{ca}", "ca.crt"}});
-  if (Mentions(spec.program, "{ca}")) program.files["ca.crt"] = TestAuthority().text;
+  if (Mentions(spec.program, "{ca}") ||
+      UsesTls(arguments.settings.transport.value_or(MqttTransport::kTcp)))
+    program.files["ca.crt"] = TestAuthority().text;
   return program;
 }
 

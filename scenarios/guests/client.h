@@ -1,4 +1,4 @@
-// Somebody else's MQTT client as a guest. Only its bytes are judged.
+// Somebody else's MQTT client as a guest. It is judged on its bytes and its reports.
 //
 //   fleet.AddClient("logger", {},
 //                   guests::Client({{.command = {"mosquitto_sub", "-h", "{host}", "-t", "#"}}}));

@@ -25,12 +25,6 @@ ClientPromise PromiseOf(const FirmwareSettings& settings) {
   return promise;
 }
 
-struct Probe final : Verdicts {
-  void Broken(const Rule& /*rule*/, std::string /*detail*/) override { broken = true; }
-
-  bool broken = false;
-};
-
 }  // namespace
 
 ClientAdapter BoardClient(std::shared_ptr<const hw::Image> image,
@@ -81,9 +75,8 @@ void BoardSubject::WindDown(Time healed) {
 }
 
 bool BoardSubject::OwesNothing() const {
-  Probe probe;
-  testbed_->monitor().Settled({board_.node().index(), board_.node().Now(), probe});
-  return !probe.broken && std::ranges::all_of(conditions_, [](const auto& met) { return met(); });
+  return testbed_->OwesNothing(board_.node()) &&
+         std::ranges::all_of(conditions_, [](const auto& met) { return met(); });
 }
 
 }  // namespace dejanet

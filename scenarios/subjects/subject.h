@@ -36,6 +36,7 @@ struct Capabilities {
   bool takes_settings = false;  // A broker starts with the limits of mosquitto.conf it is given.
   bool takes_updates = false;   // A broker has all of BrokerSettings, and changes them as it runs.
   bool takes_commands = false;  // A client does as it is told, and reports to its observer.
+  bool takes_lines = false;  // It is told by lines of text, and each connect brings its settings.
 };
 
 // None of these calls is a step of its own. Faults strike the node directly.
@@ -81,7 +82,8 @@ class BrokerObserver {
 
 class ClientSubject : public Subject {
  public:
-  // Applies from its next boot on. The settings must last for the run.
+  // Applies from its next boot on, or its next connect if it takes lines. The settings must last
+  // for the run.
   virtual void Update(const ClientSettings& /*settings*/) {}
 };
 

@@ -14,7 +14,7 @@ namespace dejanet {
 // It must listen on the ports of the settings that it is added with: 1883 by default.
 BrokerAdapter TaskBroker(Node::BootFunction boot, const BrokerPromise& promise = {});
 
-// Only its bytes are judged, unless it promises to report to the judge's monitor itself.
+// It is judged on its bytes, and on what it reports through sim/c/dejanet.h.
 ClientAdapter TaskClient(Node::BootFunction boot,
                          const ClientPromise& promise = {.reports_application_events = false});
 

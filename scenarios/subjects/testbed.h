@@ -53,6 +53,17 @@ class Testbed {
     sim_->Fail("misuse", std::string(node.name()).append(": ").append(problem));
   }
 
+  // Whether the run could end now with no finding against the node.
+  bool OwesNothing(Node& node) const {
+    struct Trial final : Verdicts {
+      void Broken(const Rule& /*rule*/, std::string /*detail*/) override { broken = true; }
+
+      bool broken = false;
+    } trial;
+    monitor().Settled({node.index(), node.Now(), trial});
+    return !trial.broken;
+  }
+
   // A node may rightly do nothing for this long, so the run is not stuck until well after.
   void AllowPause(Duration pause) {
     if (pause <= longest_pause_ || pause > kForever / 4) return;

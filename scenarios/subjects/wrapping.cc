@@ -46,8 +46,9 @@ const TlsContext& ClientContext() {
 }  // namespace
 
 void WrapAccepted(Connection& connection, Node& node, const mqtt::ListenerSettings& listener,
-                  const CertificateSpec& certificate) {
+                  const CertificateSpec& certificate, Layer* lowest) {
   if (TransportOf(listener) == MqttTransport::kTcp) return;
+  if (lowest != nullptr) connection.PushLayer(*lowest);
   LayersFor(listener, certificate).Stack(connection, listener);
   StackTap(connection, node);
 }

@@ -14,8 +14,9 @@
 
 namespace dejanet {
 
+// `lowest`, if any, goes below the others.
 void WrapAccepted(Connection& connection, Node& node, const mqtt::ListenerSettings& listener,
-                  const CertificateSpec& certificate);
+                  const CertificateSpec& certificate, Layer* lowest = nullptr);
 // `below_websocket`, if any, gets the frames.
 void WrapOutgoing(Connection& connection, Node& node, MqttTransport transport,
                   const std::string& host, uint16_t port, Layer* below_websocket = nullptr);

@@ -10,10 +10,14 @@
 namespace dejanet::swarm {
 
 Actor::Actor(Testbed& testbed, Witness& marks, const std::string& name, const Setup& setup)
-    : testbed_(&testbed), marks_(&marks) {
+    : testbed_(&testbed),
+      marks_(&marks),
+      client_{.framing = setup.broker_framing},
+      transport_(setup.transport) {
   testbed.sim().AddNode(name, [this, &setup](Node& node) {
     node_ = &node;
-    Keep(MakeScriptedBroker(node.loop(), *setup.greeting, setup.broker_habits, *this));
+    Keep(MakeScriptedBroker(node.loop(), *setup.greeting, setup.broker_habits, *this,
+                            setup.clients.front().foreign));
   });
 }
 
@@ -69,9 +73,11 @@ void Actor::Take(const Action& action) {
   const auto* connect = std::get_if<Connect>(&action);
   if (connect != nullptr && connect->options && client_.real) {
     client_.options = *connect->options;
-    node_->Crash();
     if (subject_ != nullptr) subject_->Update(Settings());
-    return node_->Boot();
+    if (!client_.foreign) {
+      node_->Crash();
+      return node_->Boot();
+    }
   }
   node_->Run([this, action] { peer_->Take(action); });
 }
@@ -95,8 +101,12 @@ void Actor::KeptOut(std::string_view how) {
 void Actor::StackLayers(Connection& connection) {
   const Framing framing = client_.framing;
   const bool whole = framing == Framing::kWhole || (framing == Framing::kText && cooperating_);
-  WrapOutgoing(connection, *node_, transport_, host_, client_.options.port,
-               whole ? nullptr : &NewReframer(framing));
+  Layer* reframer = whole ? nullptr : &NewReframer(framing);
+  if (host_.empty()) {
+    return WrapAccepted(connection, *node_, Over(transport_), {.name = std::string(node_->name())},
+                        reframer);
+  }
+  WrapOutgoing(connection, *node_, transport_, host_, client_.options.port, reframer);
 }
 
 }  // namespace dejanet::swarm

@@ -29,7 +29,11 @@ class Actor final : private Witness {
   Node& node() const { return *node_; }
   void Take(const Action& action);
   void Cooperate();
-  uint64_t Backlog() const { return node_->up() && !node_->stalled() ? peer_->Backlog() : 1; }
+  // Somebody else's client cannot say, and is waited for by its subject.
+  uint64_t Backlog() const {
+    if (client_.foreign) return 0;
+    return node_->up() && !node_->stalled() ? peer_->Backlog() : 1;
+  }
 
   // A pause in reading makes it time out and send its message again. With no name it takes nothing
   // over, and a broker cannot see a paused connection close, so each copy waits for tokens too.
@@ -58,7 +62,7 @@ class Actor final : private Witness {
   Testbed* testbed_;
   Witness* marks_;
   ClientSetup client_;
-  std::string host_;
+  std::string host_;  // Empty for the scripted broker.
   MqttTransport transport_ = MqttTransport::kTcp;
   std::unique_ptr<Driver> driver_;  // These two for a client under test.
   ClientSubject* subject_ = nullptr;

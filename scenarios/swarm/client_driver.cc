@@ -28,6 +28,7 @@ ClientSettings SettingsOf(const ClientSetup& client, std::string host, MqttTrans
                           .empty_client_id = from.client_id.empty(),
                           .queue_qos0_messages = from.queue_qos0_messages,
                           .acknowledge_by_hand = from.acknowledge_by_hand};
+  if (client.foreign) settings.max_inflight_messages = from.limits.receive_maximum.value_or(0);
   if (from.credentials) settings.username = settings.password = kUser;
   if (const std::optional<Message>& will = from.will) {
     settings.will = AppMessage{will->topic, PayloadOf(*will), will->qos, will->retain};
@@ -37,6 +38,7 @@ ClientSettings SettingsOf(const ClientSetup& client, std::string host, MqttTrans
     settings.will_delay = std::chrono::seconds(from.will_delay);
     settings.max_packet_size = from.limits.max_packet_size;
     settings.topic_aliases = from.limits.topic_alias_maximum;
+    if (from.authenticates) settings.auth_method = "echo";
   }
   return settings;
 }

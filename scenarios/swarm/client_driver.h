@@ -15,7 +15,7 @@ namespace dejanet::swarm {
 
 ClientSettings SettingsOf(const ClientSetup& client, std::string host, MqttTransport transport);
 
-// It is the client's ClientObserver. To give the client other options, reboot it with them.
+// It is the client's ClientObserver. Other options are for its subject to take.
 class ClientDriver : public Peer, public ClientObserver {
  public:
   explicit ClientDriver(Witness& witness) : witness_(&witness) {}

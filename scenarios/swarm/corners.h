@@ -87,6 +87,12 @@ inline constexpr std::array kCorners = [] {
   });
 }();
 
+// Those that a search of somebody else's client is after.
+inline constexpr std::array kCornersOfAnyClient = {
+    Corner::kSessionResumed,   Corner::kPublishResent,   Corner::kPubrelResent,
+    Corner::kWindowFilled,     Corner::kQos2Repeated,    Corner::kPubrecFailed,
+    Corner::kFaultAfterPubrec, Corner::kFaultInsideWrite};
+
 }  // namespace dejanet::swarm
 
 #endif  // DEJANET_SCENARIOS_SWARM_CORNERS_H_

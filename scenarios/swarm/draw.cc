@@ -55,16 +55,28 @@ constexpr uint32_t kFewestSteps = 5;
 // Enough for a step's packets to be answered before the next.
 constexpr Duration kCalmPause = 20ms;
 
-ClientSetup DrawClient(Choices& choices, const RunConfig& config, uint32_t index) {
+// Somebody else's client has most to fear from exchanges that outlast their connection.
+Chance ChanceOf(Feature feature, bool foreign_client) {
+  constexpr Features kMostlyThere = {kScriptedBroker, kSessions, kQos2, kWithholding};
+  if (foreign_client && kMostlyThere.Has(feature)) return {5, 6};
+  if (foreign_client && feature == kRestrictions) return {1, 4};
+  return kFeatures[static_cast<size_t>(feature)].chance;
+}
+
+ClientSetup DrawClient(Choices& choices, const RunConfig& config, uint32_t index,
+                       const std::optional<ClientSetup>& foreign) {
   const std::string number = std::to_string(index + 1);
-  ClientSetup client{.name = "client-" + number};
+  ClientSetup client = foreign && index == 0 ? *foreign : ClientSetup{.name = "client-" + number};
   const Parts parts(choices, Name(client.name), config.features);
-  client.real = parts.Has(kScriptedBroker) || parts.Flip("real", parts.With(kRealClients, {2, 3}));
-  client.durable = client.real && parts.Flip("durable", parts.With(kPersistence, {2, 3}));
+  client.real = client.foreign || parts.Has(kScriptedBroker) ||
+                parts.Flip("real", parts.With(kRealClients, {2, 3}));
+  client.durable =
+      client.real && !client.foreign && parts.Flip("durable", parts.With(kPersistence, {2, 3}));
   client.plain_id = parts.Flip("plain-id", parts.With(kUnusualNames, {1, 2}));
   client.options = parts.DrawOptions(client, "-of-" + number);
   if (!client.real) client.habits = parts.DrawHabits();
-  if (parts.Flip("subscribes", {2, 3})) client.subscription = parts.DrawSubscribe();
+  if (client.foreign || parts.Flip("subscribes", {2, 3}))
+    client.subscription = parts.DrawSubscribe();
   client.drift_ppm = parts.Pick("drift", parts.With(kClockFaults, {1, 3}), {0, 20'000, -20'000});
   return client;
 }
@@ -117,6 +129,12 @@ class StepDrawer : private Parts {
     if (strike != nullptr && Flip("sits-it-out", With(kWaits, {1, 2})))
       step.pause += std::chrono::abs(strike->length) + DrawWait();
     step.pause += DrawSequel(step.action);
+    // Its backoff cannot be set, and steps that it sleeps through test little.
+    const bool cuts_off = std::holds_alternative<Greeting>(step.action) || strike != nullptr ||
+                          (who == kBroker && std::holds_alternative<Disconnect>(step.action));
+    if (cuts_off && clients().front().foreign) {
+      step.pause += Pick<Duration>("return", {2, 3}, {0s, 1500ms, 4s, 10s});
+    }
     return step;
   }
 
@@ -127,6 +145,11 @@ class StepDrawer : private Parts {
     const Kind kind = AnyOf("action", kKinds);
     if (kind == Kind::kNothing) return kind;
     if (Flip("cuts-power", With(kPowerCuts, {1, 6}))) return Kind::kDiskFault;
+    // To be told to leave may cost such a client its state, and to be cut off may not.
+    const bool leaves = kind == Kind::kConnect || kind == Kind::kDisconnect;
+    if (leaves && clients().front().foreign && Flip("cut-off", With(kScriptedBroker, {2, 3}))) {
+      return Kind::kGreeting;
+    }
     if (SendsFlaws() && Flip("flawed", {1, 4})) return Kind::kMisbehave;
     return Flip("leaves", With(kDelayedWills, {1, 4})) ? Kind::kDisconnect : kind;
   }
@@ -363,14 +386,14 @@ class StepDrawer : private Parts {
 }  // namespace
 
 RunConfig DrawRunConfig(Choices& choices, Features without, uint32_t most_clients,
-                        uint32_t most_steps) {
+                        uint32_t most_steps, const std::optional<ClientSetup>& foreign) {
   RunConfig config;
   for (size_t i = 0; i < kFeatures.size(); ++i) {
     const auto feature = static_cast<Feature>(i);
     if (without.Has(feature)) continue;
     if (config.features.Has(kScriptedBroker) && kNeedsRealBroker.Has(feature)) continue;
-    const auto& [name, chance] = kFeatures[i];
-    if (choices.Maybe("feature", name, chance) != 0) config.features.Add(feature);
+    const Chance chance = ChanceOf(feature, foreign.has_value());
+    if (choices.Maybe("feature", kFeatures[i].name, chance) != 0) config.features.Add(feature);
   }
   if (config.features.Has(kPowerCuts)) config.features.Add({kPersistence, kSessions, kQos1});
   const Parts parts(choices, kSwarm, config.features);
@@ -388,7 +411,8 @@ RunConfig DrawRunConfig(Choices& choices, Features without, uint32_t most_client
   }
   uint32_t clients = setup.greeting ? 1 : 1 + parts.UpTo("clients", most_clients - 1);
   if (!setup.greeting && parts.Has(kDelayedWills)) clients = most_clients;  // Some must stay.
-  for (uint32_t i = 0; i < clients; ++i) setup.clients.push_back(DrawClient(choices, config, i));
+  for (uint32_t i = 0; i < clients; ++i)
+    setup.clients.push_back(DrawClient(choices, config, i, foreign));
   if (parts.Has(kWebSocket)) setup.transport = MqttTransport::kWs;
   if (parts.Has(kTls))
     setup.transport = parts.Any("wrapping", {MqttTransport::kTls, MqttTransport::kWss});
@@ -401,6 +425,11 @@ RunConfig DrawRunConfig(Choices& choices, Features without, uint32_t most_client
 void DrawFramings(Choices& choices, RunConfig& config) {
   using enum Framing;
   if (!UsesWebSocket(config.setup.transport)) return;
+  if (config.setup.greeting && config.setup.transport == MqttTransport::kWs) {
+    config.setup.broker_framing =
+        Dice(choices, "broker")
+            .Pick("framing", {3, 4}, {kWhole, kFragments, kFragmentsAndPings, kSeveralMessages});
+  }
   for (ClientSetup& client : config.setup.clients) {
     if (client.real) continue;
     const Parts parts(choices, Name(client.name), config.features);

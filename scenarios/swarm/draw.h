@@ -27,8 +27,9 @@ struct RunConfig {
   std::vector<std::optional<uint32_t>> departures;
 };
 
+// `foreign` names somebody else's client, which is then the first.
 RunConfig DrawRunConfig(Choices& choices, Features without, uint32_t most_clients,
-                        uint32_t most_steps);
+                        uint32_t most_steps, const std::optional<ClientSetup>& foreign = {});
 // Once the transport is settled.
 void DrawFramings(Choices& choices, RunConfig& config);
 // Any step brings a client back, so without these few queues or wills grow old.

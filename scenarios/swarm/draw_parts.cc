@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include <algorithm>
 #include "dejanet/core/mqtt/topic.h"
 
 namespace dejanet::swarm {
@@ -154,7 +155,8 @@ void Parts::DrawWill(const std::string& stamp, ConnectOptions& options) const {
 
 ConnectOptions Parts::DrawOptions(const ClientSetup& client, const std::string& stamp) const {
   ConnectOptions options{.client_id = IdOf(client)};
-  options.version = Pick("version", With(kMqtt311, {2, 3}), {Version::k5, Version::k311});
+  options.version = client.only_version.value_or(
+      Pick("version", With(kMqtt311, {2, 3}), {Version::k5, Version::k311}));
   if (client.durable && !client.options.client_id.empty()) options.version = client.options.version;
   options.port = Pick("port", With(kListeners, {1, 2}), {kFirstPort, kSecondPort});
   DrawSession(options);
@@ -172,6 +174,7 @@ ConnectOptions Parts::DrawOptions(const ClientSetup& client, const std::string& 
   const bool may_be_nameless =
       options.version == Version::k5 || options.clean_start || !client.real;
   if (Flip("nameless", With(kOddities, {1, 10})) && may_be_nameless) options.client_id.clear();
+  if (client.foreign) return ForForeignClient(client, std::move(options));
   if (client.real) DrawRealOptions(options);
   options.acknowledge_by_hand =
       client.real && !client.durable && Flip("by-hand", With(kWithholding, {1, 3}));
@@ -182,6 +185,16 @@ ConnectOptions Parts::DrawOptions(const ClientSetup& client, const std::string& 
     if (options.version == Version::k5 && options.session_expiry == 0)
       options.session_expiry = kNeverExpires;
   }
+  return options;
+}
+
+// Leaves out what libraries are free to turn down.
+ConnectOptions Parts::ForForeignClient(const ClientSetup& client, ConnectOptions options) const {
+  constexpr uint16_t kShortestKeepalive = 5;
+  if (options.keepalive != 0) options.keepalive = std::max(options.keepalive, kShortestKeepalive);
+  if (!options.clean_start) options.client_id = IdOf(client);
+  options.limits.max_packet_size = 0;
+  options.authenticates = Has(kAuthentication) && Has(kScriptedBroker);
   return options;
 }
 
@@ -217,6 +230,7 @@ Habits Parts::DrawHabits() const {
   habits.reuses_ids = Flip("reuses-ids", With(kOddities, {1, 3}));
   habits.ignores_limits = Flip("ignores-limits", With(kIllegal, {1, 2}));
   habits.keeps_aliases = Has(kAliases) && Flip("keeps-aliases", With(kIllegal, {1, 2}));
+  habits.lingers = Flip("lingers", With(kLingering, {2, 3}));
   return habits;
 }
 
@@ -239,6 +253,7 @@ Greeting Parts::DrawGreeting() const {
   greeting.retain_available = !Flip("no-retain", With(kRestrictions, {1, 3}));
   greeting.keepalive =
       Pick<std::optional<uint16_t>>("server-keepalive", With(kKeepalive, {1, 4}), {{}, 0, 1, 5});
+  greeting.claims_session = Has(kIllegal) && Flip("claims-session", With(kFalseSessions, {1, 2}));
   return greeting;
 }
 

@@ -37,6 +37,7 @@ class Parts : public Dice {
   Limits DrawLimits() const;
   void DrawSession(ConnectOptions& options) const;
   void DrawWill(const std::string& stamp, ConnectOptions& options) const;
+  ConnectOptions ForForeignClient(const ClientSetup& client, ConnectOptions options) const;
   void DrawRealOptions(ConnectOptions& options) const;
   void DrawRates(std::string_view limiter, Update& update) const;
 

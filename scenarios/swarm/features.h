@@ -64,6 +64,9 @@ enum class Feature : uint8_t {
   kDelayedWills,
   kFlaws,
   kPowerCuts,
+  kLingering,
+  kAuthentication,
+  kFalseSessions,
 };
 
 struct FeatureInfo {
@@ -124,6 +127,9 @@ inline constexpr std::array kFeatures = std::to_array<FeatureInfo>({
     {"delayed-wills", {1, 10}},
     {"flaws", {1, 2}},
     {"power-cuts", {1, 3}},
+    {"lingering", {1, 4}},
+    {"authentication", {1, 10}},
+    {"false-sessions", {1, 2}},
 });
 
 class Features {
@@ -150,6 +156,14 @@ class Features {
 inline constexpr Features kForOwnBrokerOnly = {
     Feature::kScriptedBroker, Feature::kRestrictions, Feature::kLimiters,  Feature::kListeners,
     Feature::kUpdates,        Feature::kDiskFaults,   Feature::kWebSocket, Feature::kTls};
+
+// What only dejanet's client can be told to do, or what would say little about another.
+inline constexpr Features kForOwnClientOnly = {
+    Feature::kRealClients, Feature::kBackoff, Feature::kListeners,    Feature::kAccess,
+    Feature::kWebSocket,   Feature::kTls,     Feature::kDelayedWills, Feature::kFlaws};
+// What the scripted broker keeps for another client.
+inline constexpr Features kForForeignClientOnly = {Feature::kLingering, Feature::kAuthentication,
+                                                   Feature::kFalseSessions};
 
 }  // namespace dejanet::swarm
 

@@ -54,9 +54,10 @@ class Peer {
 std::unique_ptr<Peer> MakeScriptedClient(Loop& loop, std::string host, const ClientSetup& setup,
                                          Witness& witness);
 
-// Serves one client on kFirstPort, and routes nothing. Null if it cannot listen.
+// Serves one client on kFirstPort, and routes nothing. Null if it cannot listen. With
+// `follows_filters`, it fits the topic and QoS of what it publishes to the client's subscriptions.
 std::unique_ptr<Peer> MakeScriptedBroker(Loop& loop, const Greeting& greeting, const Habits& habits,
-                                         Witness& witness);
+                                         Witness& witness, bool follows_filters = false);
 
 }  // namespace dejanet::swarm
 

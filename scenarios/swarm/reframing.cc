@@ -24,13 +24,14 @@ class Reframer final : public Layer {
   Flow OnEvent(const Event& /*event*/) override { return Flow::kPass; }
   void OnRemoved() override { delete this; }
 
-  // Each call brings one whole frame, or the upgrade request.
+  // Each call brings one whole frame, or the head of the upgrade.
   bool Send(std::string_view frame) override {
     if (static_cast<uint8_t>(frame[0]) != (kFinal | kBinaryFrame)) return SendBelow(frame);
     const size_t length = static_cast<uint8_t>(frame[1]) & ~kMasked;
     size_t header = 2;
     if (length > kLongestShortPayload) header += length == kLongestShortPayload + 1 ? 2 : 8;
-    return SendBelow(Cut(frame.substr(header, kKeySize), frame.substr(header + kKeySize)));
+    const size_t key_size = (frame[1] & kMasked) != 0 ? kKeySize : 0;
+    return SendBelow(Cut(frame.substr(header, key_size), frame.substr(header + key_size)));
   }
 
  private:
@@ -39,8 +40,10 @@ class Reframer final : public Layer {
     const size_t step = std::clamp<size_t>(payload.size() / 2, 1, kLongestShortPayload);
     std::string frames;
     const auto add = [&](uint8_t first_byte, size_t start, std::string_view piece) {
-      frames += {static_cast<char>(first_byte), static_cast<char>(kMasked | piece.size())};
-      frames.append(key.substr(start % kKeySize)).append(key.substr(0, start % kKeySize));
+      const size_t second_byte = (key.empty() ? 0 : kMasked) | piece.size();
+      frames += {static_cast<char>(first_byte), static_cast<char>(second_byte)};
+      const size_t turn = key.empty() ? 0 : start % kKeySize;
+      frames.append(key.substr(turn)).append(key.substr(0, turn));
       frames += piece;
     };
     for (size_t start = 0; start < payload.size(); start += step) {

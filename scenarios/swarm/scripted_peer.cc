@@ -90,6 +90,11 @@ void ScriptedPeer::HangUp() {
   Lose();
 }
 
+void ScriptedPeer::Leave() {
+  if (habits_.lingers) return Lose();
+  HangUp();
+}
+
 void ScriptedPeer::Lose() {
   if (std::exchange(connection_, nullptr) == nullptr) return;
   if (link_.established) withheld_when_lost_ = link_.owed.size();
@@ -195,7 +200,7 @@ void ScriptedPeer::OnDisconnect(Reason reason) {
   if (reason == Reason::kKeepAliveTimeout) witness_->Reached(Corner::kKeepaliveExpired);
   if (reason == Reason::kReceiveMaximumExceeded) witness_->Reached(Corner::kOverrunPunished);
   if (reason == Reason::kMalformedPacket) witness_->Reached(Corner::kMalformedPunished);
-  HangUp();
+  Leave();
 }
 
 void ScriptedPeer::OnPublish(const mqtt::Publish& publish) {
@@ -316,8 +321,9 @@ void ScriptedPeer::Do(const Action& action) {
     Send(BytesOf(*unsubscribe, link_.requests.emplace_back(NextId()), version_));
   } else if (const auto* disconnect = std::get_if<Disconnect>(&action)) {
     const bool has_packet = role_ == mqtt::Sender::kClient || version_ == Version::k5;
-    if (has_packet && !disconnect->abrupt) Send(BytesOf(*disconnect, version_));
-    HangUp();
+    if (!has_packet || disconnect->abrupt) return HangUp();
+    Send(BytesOf(*disconnect, version_));
+    Leave();
   } else if (const auto* stray = std::get_if<Misbehave>(&action)) {
     link_.misbehaved = true;
     Send(BytesOf(*stray, version_));
@@ -329,6 +335,7 @@ void ScriptedPeer::Do(const Action& action) {
 }
 
 void ScriptedPeer::Begin(Message message) {
+  Route(message);
   if (!habits_.ignores_limits) {
     message.qos = std::min(message.qos, static_cast<Qos>(link_.maximum_qos));
     message.retain = message.retain && link_.retain_available;

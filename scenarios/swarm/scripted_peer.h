@@ -35,10 +35,14 @@ class ScriptedPeer : public Peer, protected Handler {
   virtual void OnPacket(const mqtt::Packet& packet) = 0;
   // The present connection has ended, by either side's doing.
   virtual void OnLost() {}
+  // May change a message that is about to be sent for the first time.
+  virtual void Route(Message& /*message*/) const {}
 
   // Makes it the present connection. The one before stays open, and is ignored.
   void Adopt(Connection& connection);
   void HangUp();
+  // The same once MQTT has ended the connection, unless it lingers.
+  void Leave();
   // Sends `bytes` as the CONNECT or CONNACK, and returns true, unless a stray packet is due.
   bool Greet(std::string_view bytes);
   // The greetings are over. `properties` are those of the other side's.

@@ -84,6 +84,7 @@ class Line {
         .If(habits.omits_dup, "resends without DUP")
         .If(habits.reuses_ids, "reuses packet ids")
         .If(habits.keeps_aliases, "keeps old aliases")
+        .If(habits.lingers, "lingers")
         .If(habits.ignores_limits, "ignores its peer's limits");
   }
 
@@ -153,6 +154,7 @@ std::string Text(const Greeting& greeting) {
         .If(greeting.rebuffs > 1, std::to_string(greeting.rebuffs) + " times");
   }
   return line.If(greeting.forgets_session, "forgets the session")
+      .If(greeting.claims_session, "claims a session after a clean start")
       .Add(greeting.limits)
       .Number("Maximum QoS", static_cast<uint64_t>(greeting.maximum_qos), 2)
       .If(!greeting.retain_available, "no retain")
@@ -230,6 +232,7 @@ std::string Describe(const Action& action) {
 }
 
 std::string Describe(const ClientSetup& client) {
+  if (client.foreign) return "is the client under test";  // The commands that it takes say more.
   return Line(client.real ? "is dejanet's client" : "is a scripted client")
       .If(client.durable, "with a journal")
       .If(client.framing != Framing::kWhole,

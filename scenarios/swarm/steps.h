@@ -67,7 +67,8 @@ struct ConnectOptions {
   std::optional<Message> will;
   uint32_t will_delay = 0;
   bool credentials = false;
-  bool terse = false;  // Request Problem Information is 0.
+  bool terse = false;          // Request Problem Information is 0.
+  bool authenticates = false;  // Somebody else's client is asked to name an Authentication Method.
 
   // For the real client alone. Its outbound window is its Receive Maximum.
   uint32_t max_inflight_bytes = 0;
@@ -95,6 +96,7 @@ struct Habits {
   bool reuses_ids = false;      // It takes the highest free packet id, and not the next.
   bool ignores_limits = false;  // Illegal.
   bool keeps_aliases = false;   // Illegal. It uses the topic aliases of its earlier connections.
+  bool lingers = false;         // It leaves a connection open after a DISCONNECT or a refusal.
 };
 
 // How the scripted broker answers CONNECT.
@@ -109,6 +111,7 @@ struct Greeting {
   Qos maximum_qos = Qos::kExactlyOnce;
   bool retain_available = true;
   std::optional<uint16_t> keepalive;
+  bool claims_session = false;  // Illegal. Once, it sets Session Present after a clean start.
 };
 
 // Ends the present connection, if any, and makes another. New options restart a real client's
@@ -216,7 +219,7 @@ struct Step {
   Duration pause{};  // Before the next step.
 };
 
-// How a scripted client puts each packet into WebSocket frames.
+// How a scripted peer puts each packet into WebSocket frames.
 enum class Framing : uint8_t {
   kWhole,
   kFragments,
@@ -228,7 +231,9 @@ enum class Framing : uint8_t {
 // A client connects, and subscribes, just before its first step.
 struct ClientSetup {
   std::string name;
-  bool real = false;     // dejanet's client, and not a scripted one.
+  bool real = false;     // The client under test, and not a scripted one.
+  bool foreign = false;  // A real one that is not dejanet's.
+  std::optional<Version> only_version;
   bool durable = false;  // A real client that keeps its session in a journal.
   ConnectOptions options;
   Habits habits;
@@ -245,6 +250,7 @@ struct Setup {
   // If set, the broker is scripted. It faces one real client, there from the first step on.
   std::optional<Greeting> greeting;
   Habits broker_habits;
+  Framing broker_framing = Framing::kWhole;
   Update broker_settings;  // To the defaults.
   std::vector<ClientSetup> clients;
   MqttTransport transport = MqttTransport::kTcp;  // Of every listener.

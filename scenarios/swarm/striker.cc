@@ -2,11 +2,26 @@
 
 #include <algorithm>
 
+#include <optional>
+#include "dejanet/hw_models/node/board_faults.h"
 #include "dejanet/sim/disk.h"
+#include "dejanet/sim/machine.h"
 
 namespace dejanet::swarm {
 
+namespace {
+
 using Kind = TraceEvent::Kind;
+
+// A board does not stall, and its clock does not step. It has faults of its own instead.
+std::optional<Fault> ForABoard(Fault fault) {
+  if (fault == Fault::kStall) return hw::kModemOutage;
+  if (fault == Fault::kClockStep) return hw::kWatchdogReset;
+  if (fault == Fault::kWallClockStep) return hw::kInterruptLatency;
+  return std::nullopt;
+}
+
+}  // namespace
 
 Striker::Striker(Sim& sim, bool aims, Witness& witness) : sim_(&sim), witness_(&witness) {
   if (aims) sim.trace().Observe(*this);
@@ -78,6 +93,9 @@ void Striker::Hit(const Strike& strike, Node& node) const {
   using enum Faults::Direction;
   Faults& faults = sim_->faults();
   if (!node.up()) return;
+  if (const auto fault = node.hardware() != nullptr ? ForABoard(strike.fault) : std::nullopt) {
+    return node.hardware()->Strike(*fault, std::chrono::abs(strike.length), {.torn_flash = true});
+  }
   switch (strike.fault) {
     case Fault::kHalfOpen:
       return faults.MakeHalfOpen(node);

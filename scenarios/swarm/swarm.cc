@@ -30,15 +30,18 @@ class Marks final : public Witness, public BrokerObserver {
   Marks(Sim& sim, const Options& options)
       : sim_(&sim),
         without_(options.without),
-        gives_reasons_(Makes(options.broker, Promise::kStrictParsing)) {}
+        gives_reasons_(Makes(options.broker, Promise::kStrictParsing)),
+        foreign_client_(options.client.capabilities.takes_lines) {}
 
   void Declare() const {
-    for (const CornerInfo& corner : kCorners) Mark(corner, false);
+    for (size_t i = 0; i < kCorners.size(); ++i) Mark(static_cast<Corner>(i), false);
   }
-  void Reached(Corner corner) override { Mark(kCorners[static_cast<size_t>(corner)], true); }
+  void Reached(Corner corner) override { Mark(corner, true); }
 
  private:
-  void Mark(const CornerInfo& corner, bool reached) const {
+  void Mark(Corner which, bool reached) const {
+    if (foreign_client_ && std::ranges::count(kCornersOfAnyClient, which) == 0) return;
+    const CornerInfo& corner = kCorners[static_cast<size_t>(which)];
     if (without_.HasAnyOf(corner.needs) || (corner.by_reason_code && !gives_reasons_)) return;
     sim_->Sometimes(corner.name, reached);
   }
@@ -49,6 +52,7 @@ class Marks final : public Witness, public BrokerObserver {
   Sim* sim_;
   Features without_;
   bool gives_reasons_;
+  bool foreign_client_;
 };
 
 class Director {
@@ -82,6 +86,9 @@ class Director {
  private:
   bool Has(Feature feature) const { return config_.features.Has(feature); }
   bool loose_timers() const { return !Makes(options_.broker, Promise::kPreciseTimers); }
+  bool foreign_client() const {
+    return !config_.setup.clients.empty() && config_.setup.clients.front().foreign;
+  }
   Node& broker_node() { return subject_ ? subject_->node() : scripted_broker_->node(); }
 
   void Begin() {
@@ -102,6 +109,25 @@ class Director {
     AddBroker();
     if (options_.bystanders) options_.bystanders(*sim_, testbed_.judge(), broker_node());
     sim_->AddBacklog([this] { return Backlog(); });
+    if (foreign_client()) StartForeignClient();
+  }
+
+  // Many libraries take nothing before their first connection, and a board needs seconds for it.
+  void StartForeignClient() {
+    constexpr Duration kLongestStart = 10s;
+    constexpr Duration kTimeToSubscribe = 20ms;
+    Introduce(0, nullptr);
+    const Node& node = clients_.front()->node();
+    if (Dice(sim_->choices(), kSwarm)
+            .Flip("early", Has(Feature::kHaste) ? Chance{1, 4} : Chance{})) {
+      return;
+    }
+    for (Duration gap = 5ms; sim_->now() < Time(kLongestStart) && !sim_->violation() &&
+                             !testbed_.monitor().StatusOf(node.index()).connected;
+         gap += gap / 2) {
+      sim_->RunFor(gap);
+    }
+    sim_->RunFor(node.hardware() != nullptr ? 1s : kTimeToSubscribe);
   }
 
   void AddBroker() {
@@ -230,8 +256,17 @@ class Director {
     settings_.max_sessions = usual.max_sessions;
     settings_.max_retained_messages = usual.max_retained_messages;
     for (auto& listener : settings_.listeners) listener.max_connections = 0;
-    if (std::ranges::any_of(clients_,
-                            [](auto& client) { return client && client->OutrunsZones(); })) {
+    // Nobody knows how long somebody else's client will wait for a limiter.
+    if (foreign_client()) {
+      for (auto& zone : settings_.zones) zone.max_conn = {};
+      for (auto& listener : settings_.listeners) {
+        listener.max_conn = listener.messages = listener.bytes = listener.subscribes = {};
+        listener.delivery_messages = listener.delivery_bytes = {};
+      }
+    }
+    if (foreign_client() || std::ranges::any_of(clients_, [](auto& client) {
+          return client && client->OutrunsZones();
+        })) {
       for (auto& zone : settings_.zones) zone.messages = zone.bytes = {};
     }
     ChangeSettings({.second_listener = Has(Feature::kListeners)});
@@ -244,7 +279,8 @@ class Director {
 
   uint64_t Backlog() const {
     uint64_t total = subject_ ? subject_->Backlog() : 0;
-    if (scripted_broker_ && clients_.front()) total += scripted_broker_->Backlog();
+    if (scripted_broker_ && clients_.front() && !foreign_client())
+      total += scripted_broker_->Backlog();
     for (const std::unique_ptr<Actor>& client : clients_) {
       if (client) total += client->Backlog();
     }
@@ -275,11 +311,24 @@ void KeepTinyQueuesFromFullSockets(RunConfig& config) {
   });
 }
 
+// Makes the client take commands, and keeps the steps to what it can do.
+ClientSetup AdmitForeignClient(Options& options) {
+  const Abilities& abilities = options.abilities;
+  options.client = Commanded(std::move(options.client), abilities);
+  options.without.Add(kForOwnClientOnly);
+  if (abilities.max_qos < Qos::kExactlyOnce) options.without.Add(Feature::kQos2);
+  if (abilities.max_qos < Qos::kAtLeastOnce) options.without.Add(Feature::kQos1);
+  return {.name = options.client_name, .foreign = true, .only_version = abilities.only_version};
+}
+
 }  // namespace
 
 void Run(Sim& sim, Options options) {
-  if (!options.client.capabilities.takes_commands) {
-    return sim.Fail("misuse", std::string("the swarm cannot command ") + options.client.kind);
+  std::optional<ClientSetup> foreign;
+  if (options.client.capabilities.takes_commands) {
+    options.without.Add(kForForeignClientOnly);
+  } else {
+    foreign = AdmitForeignClient(options);
   }
   if (!options.broker.capabilities.takes_updates) options.without.Add(kForOwnBrokerOnly);
   if (!options.broker.capabilities.stops) options.without.Add(Feature::kRestarts);
@@ -292,13 +341,14 @@ void Run(Sim& sim, Options options) {
     options.without.Add(Feature::kPowerCuts);
   }
   if (options.without.Has(Feature::kWills)) options.without.Add(Feature::kDelayedWills);
-  RunConfig config =
-      DrawRunConfig(sim.choices(), options.without, options.most_clients, options.most_steps);
+  RunConfig config = DrawRunConfig(sim.choices(), options.without, options.most_clients,
+                                   options.most_steps, foreign);
+  if (foreign) config.setup.transport = options.abilities.transport;
   if (options.websocket) config.setup.transport = MqttTransport::kWs;
   DrawFramings(sim.choices(), config);
   config.long_timers = !Makes(options.broker, Promise::kPreciseTimers) ||
                        config.features.Has(Feature::kDelayedWills);
-  if (config.long_timers) DrawDepartures(sim.choices(), config);
+  if (config.long_timers && !foreign) DrawDepartures(sim.choices(), config);
   if (!Makes(options.broker, Promise::kExactWindow)) KeepTinyQueuesFromFullSockets(config);
   sim.Make<Director>(sim, std::move(options), std::move(config)).Run();
 }

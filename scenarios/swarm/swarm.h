@@ -11,6 +11,7 @@
 #include <string>
 
 #include "dejanet/scenarios/mqtt_judge.h"
+#include "dejanet/scenarios/subjects/commanded.h"
 #include "dejanet/scenarios/subjects/own.h"
 #include "dejanet/scenarios/subjects/task.h"
 #include "dejanet/scenarios/swarm/features.h"
@@ -24,7 +25,8 @@ struct Options {
   uint32_t most_steps = 40;
   Features without;
 
-  // The subjects. The steps keep to what the broker is capable of; the client must take commands.
+  // The subjects. The steps keep to what they are capable of. A client other than dejanet's is
+  // the only one under test, and is given the commands of docs/clients.md.
   BrokerAdapter broker = OwnBroker();
   ClientAdapter client = OwnClient();
   std::string broker_name = "broker";
@@ -35,6 +37,9 @@ struct Options {
   Duration grace = 2s;
   // If set, it is given the setup and the steps that were taken, for playing elsewhere.
   Script* script = nullptr;
+  // Of a client other than dejanet's.
+  std::string client_name = "client";
+  Abilities abilities;
 };
 
 // One whole run, which ends by healing and settling.

@@ -153,7 +153,7 @@ Violation OutOfMemory(const char* detail) {
 
 void PutViolation(const Violation& violation, process::MessageWriter& out) {
   out.Put(violation.rule, violation.detail, violation.time, violation.outcome, violation.subject,
-          violation.statements.has_value());
+          violation.variant, violation.statements.has_value());
   if (violation.statements) out.Put(*violation.statements);
 }
 
@@ -164,6 +164,7 @@ Violation TakeViolation(process::MessageReader& in) {
   violation.time = in.Take<Time>();
   violation.outcome = in.Take<RunOutcome>();
   violation.subject = in.TakeText();
+  violation.variant = in.TakeText();
   if (in.Take<bool>()) violation.statements = in.TakeText();
   return violation;
 }

@@ -129,7 +129,7 @@ class Shrinker {
   bool Fails(ChoiceSource& source, Duration hang_limit) const {
     const std::optional<Violation> violation =
         RunIsolated(*scenario_, source, nullptr, hang_limit).violation;
-    return violation && violation->rule == violation_->rule &&
+    return violation && violation->finding() == violation_->finding() &&
            (!options_->is_same_failure || options_->is_same_failure(*violation));
   }
 

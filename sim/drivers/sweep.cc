@@ -201,17 +201,18 @@ bool ComesFirst(const Gap& a, const Gap& b) {
   return place(a) < place(b);
 }
 
-// Counts the seed under its rule, and keeps the simplest.
+// Counts the seed under its finding, and keeps the simplest.
 void Tally(uint64_t seed, const RunSummary& run, const Violation& violation,
-           std::vector<SweepFailure>& by_rule) {
-  const auto known = std::ranges::find_if(by_rule, [&](const SweepFailure& other) {
-    return other.violation.rule == violation.rule && other.violation.outcome == violation.outcome;
+           std::vector<SweepFailure>& failures) {
+  const auto known = std::ranges::find_if(failures, [&](const SweepFailure& other) {
+    return other.violation.finding() == violation.finding() &&
+           other.violation.outcome == violation.outcome;
   });
   SweepFailure failure{.seed = seed,
                        .violation = violation,
                        .faults = std::accumulate(run.faults.begin(), run.faults.end(), uint64_t{0}),
                        .virtual_time = run.virtual_time};
-  if (known == by_rule.end()) return by_rule.push_back(std::move(failure));
+  if (known == failures.end()) return failures.push_back(std::move(failure));
   failure.count = ++known->count;
   if (std::tie(failure.faults, failure.virtual_time) < std::tie(known->faults, known->virtual_time))
     *known = std::move(failure);

@@ -11,6 +11,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "dejanet/harness/registry.h"
+#include "dejanet/sim/console/input.h"
+#include "dejanet/sim/console/reports.h"
 #include "dejanet/sim/guest/debugger.h"
 #include "dejanet/sim/guest/folder_disk.h"
 #include "dejanet/sim/guest/launcher.h"
@@ -111,6 +113,7 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
     int64_t wake_at = 0;
     uint64_t signals = 0;
     uint64_t signals_sent = 0;
+    size_t input_shown = 0;  // Of the next command and its newline.
   };
 
   Mailbox::Header& header() const { return launcher_->memory().mailbox().header; }
@@ -139,7 +142,7 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
         if (const int64_t moment = NextMoment(); Clock() < moment) return WhenItReads(moment);
         ServeMoment();
       } else if (sockets_->Publish() || life_->signals != 0 || Clock() >= life_->wake_at ||
-                 header().wall_offset != WallOffset()) {
+                 header().wall_offset != WallOffset() || HasInputToShow()) {
         Resume();
       } else {
         return WhenItReads(life_->wake_at);
@@ -162,19 +165,43 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
 
   void Launch() {
     Call(options_.on_start);
+    if (node_->input() != nullptr) node_->input()->OnStart();
     output_.Restart();
     life_.emplace(Life());
     disk_->Survey();
     const auto id = static_cast<int32_t>((node_->index() * 64 + starts_++ % 64) % 100'000);
     EndTurn(launcher_->Start({guest::SocketServer::AddressOf(node_->host()),
-                              kFirstProcessId + id * 1000, Clock(), WallOffset()}));
+                              kFirstProcessId + id * 1000, Clock(), WallOffset(),
+                              node_->input() != nullptr}));
   }
 
   void BeforeNextTurn(std::function<void(pid_t)> action) override {
     before_turn_ = std::move(action);
   }
 
+  bool HasInputToShow() const {
+    return node_->input() != nullptr && !node_->input()->empty() &&
+           header().input_begin == header().input_end;
+  }
+
+  void ShowInput() {
+    Mailbox& mailbox = launcher_->memory().mailbox();
+    const std::string line = node_->input()->Next()->text() + '\n';
+    header().input_begin = 0;
+    header().input_end = line.copy(mailbox.input, sizeof(mailbox.input), life_->input_shown);
+    header().input_is_new = true;
+    life_->input_shown += header().input_end;
+  }
+
+  void OnInputTaken() {
+    const Line* command = node_->input() != nullptr ? node_->input()->Next() : nullptr;
+    if (command == nullptr || life_->input_shown <= command->text().size()) return;
+    life_->input_shown = 0;
+    node_->input()->Take();
+  }
+
   void Resume() {
+    if (HasInputToShow()) ShowInput();
     if (before_turn_) std::exchange(before_turn_, nullptr)(header().running);
     Mailbox::Header& turn = header();
     turn.now = Clock();
@@ -230,6 +257,9 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
         return 0;
       case Op::kRefresh:
         return 0;
+      case Op::kInputTaken:
+        OnInputTaken();
+        return 0;
       case Op::kProcessStarted:
         launcher_->process().OnStarted(static_cast<pid_t>(request.value));
         return 0;
@@ -264,7 +294,7 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
   void Print(size_t stream, std::string_view bytes) {
     while (life_ && output_.TakeLine(stream, bytes)) {
       if (const absl::Status amount = output_.CheckAmount(); !amount.ok()) return GiveUp(amount);
-      node_->Note("prints: " + output_.last_line());
+      if (!TakeReport(*node_, output_.last_line())) node_->Note("prints: " + output_.last_line());
       if (options_.on_line) options_.on_line(output_.last_line());
       JudgeLine(output_.last_line());
     }

@@ -90,7 +90,9 @@ std::vector<std::string> EnvironmentOf(const Program& program) {
        {"TZ", "UTC0"},
        {"OPENSSL_CONF", "/dev/null"},
        // A deployed program has long had these files, but here a power loss could tear them.
-       {"PYTHONDONTWRITEBYTECODE", "1"}});
+       {"PYTHONDONTWRITEBYTECODE", "1"},
+       // So that each line shows when it is printed, as the preloaded library has C's do.
+       {"PYTHONUNBUFFERED", "1"}});
   std::string& preloaded = variables["LD_PRELOAD"];
   preloaded = kPreloadPath + (preloaded.empty() ? "" : " " + preloaded);
   // AddressSanitizer would refuse to come after that library.
@@ -172,6 +174,7 @@ absl::Status Launcher::Start(const Circumstances& circumstances) {
   header() = {.address = circumstances.address,
               .process_id = circumstances.process_id,
               .simulator = getpid(),
+              .has_input = circumstances.has_input,
               .now = circumstances.now,
               .horizon = circumstances.now,
               .wall_offset = circumstances.wall_offset,

@@ -28,6 +28,7 @@ struct Circumstances {
   int32_t process_id = 0;
   int64_t now = 0;
   int64_t wall_offset = 0;
+  bool has_input = false;
 
   bool operator==(const Circumstances&) const = default;
 };

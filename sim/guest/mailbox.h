@@ -46,6 +46,7 @@ enum class Op : uint8_t {
   kMoment,          // value: when the requests ahead of it were made. The guest has slept on since.
   kProcessStarted,  // value: its true id.
   kProcessEnded,
+  kInputTaken,
 
   // Each of these ends the turn. The answer is minus an errno if it fails.
   kWait,            // value: the deadline. News of a socket, or a signal, ends it sooner.
@@ -147,6 +148,7 @@ struct Mailbox {
     int32_t process_id;  // As the guest sees it.
     int32_t simulator;   // Its true id.
     bool keep_original;  // See Launcher.
+    bool has_input;      // If not, its standard input is at its end.
 
     // Set by the simulator for each turn. Times are nanoseconds of the guest's monotonic clock.
     int64_t now;  // The guest may sleep on by itself, to before `horizon`.
@@ -158,6 +160,12 @@ struct Mailbox {
     int32_t cpu;  // See SharedCpu.
     bool writes_may_be_cut;
     bool disk_may_fail;
+
+    // Its standard input holds input[input_begin, input_end). Once the guest has read all that, the
+    // simulator may put more there.
+    uint32_t input_begin;
+    uint32_t input_end;
+    bool input_is_new;
 
     // Set by the shim.
     bool started;
@@ -171,6 +179,7 @@ struct Mailbox {
   Bell for_original;
   alignas(Request) char requests[4 * kLargestRequest];
   SocketNews news[kMostSockets];
+  char input[kLargestRequest];
 };
 
 // The rest of the mailbox's file: a view for each socket, and the memory that the processes of one

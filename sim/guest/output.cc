@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "dejanet/sim/console/reports.h"
 
 namespace dejanet::guest {
 namespace {
@@ -11,11 +12,18 @@ constexpr size_t kLongestLine = 4096;
 constexpr size_t kMostLines = 1'000'000;
 constexpr size_t kMostMebibytes = 256;
 
+// For a line that has begun with `start`, and goes on with `more`.
+size_t LongestLine(std::string_view start, std::string_view more) {
+  const size_t size = kReportPrefix.size();
+  const std::string head = std::string(start.substr(0, size)).append(more.substr(0, size));
+  return head.starts_with(kReportPrefix) ? kLongestReport : kLongestLine;
+}
+
 }  // namespace
 
 bool Output::TakeLine(size_t stream, std::string_view& bytes) {
   std::string& line = unfinished_[stream];
-  const std::string_view room = bytes.substr(0, kLongestLine - line.size());
+  const std::string_view room = bytes.substr(0, LongestLine(line, bytes) - line.size());
   const std::string_view piece = room.substr(0, room.find('\n'));
   line += piece;
   bytes.remove_prefix(piece.size());

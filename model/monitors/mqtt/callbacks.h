@@ -15,28 +15,43 @@ class CallbackCheck {
  public:
   void AttemptStarted() {
     if (told_ == Told::kEnded) told_ = Told::kNothing;
+    lost_track_ = false;
   }
   // It has read a successful CONNACK.
   void Accepted() { accepted_ = true; }
 
-  void BeginningReported(const Report& client) {
-    if (told_ == Told::kBegun) {
-      client.Broken(kCallbackOutOfTurn, "reported a connection, but never the end of the last one");
-    } else if (!accepted_) {
-      client.Broken(kCallbackOutOfTurn, "reported a connection that no CONNACK had accepted");
+  // Until the next attempt, it may take anything for a CONNACK.
+  void LoseTrack() { lost_track_ = true; }
+  // A client that is thrown away need not say that its connection has ended.
+  void MayBeReplaced() { may_be_replaced_ = true; }
+
+  // A client that has not promised both reports may make only this one.
+  void BeginningReported(const Report& client, bool reports_everything) {
+    const bool owed_end = (reports_everything || reports_ends_) && !may_be_replaced_;
+    may_be_replaced_ = false;
+    if (told_ == Told::kBegun && owed_end && !lost_track_) {
+      client.Broken(kCallbackOutOfTurn.Because("end-missing"),
+                    "reported a connection, but never the end of the last one");
+    } else if (!accepted_ && !lost_track_) {
+      client.Broken(kCallbackOutOfTurn.Because("no-connack"),
+                    "reported a connection that no CONNACK had accepted");
     }
     told_ = Told::kBegun;
     accepted_ = false;
   }
   // A failed attempt may be reported in the same way as the end of a connection.
-  void EndReported(const Report& client) {
+  void EndReported(const Report& client, bool reports_everything) {
+    reports_ends_ = !reports_everything;
     if (told_ == Told::kEnded) {
-      client.Broken(kCallbackOutOfTurn, "reported the end of one connection twice");
+      client.Broken(kCallbackOutOfTurn.Because("ended-twice"),
+                    "reported the end of one connection twice");
     }
     told_ = told_ == Told::kBegun ? Told::kEnded : Told::kNothing;
   }
 
-  void Encode(StateEncoder& out) const { out.Add(told_, accepted_); }
+  void Encode(StateEncoder& out) const {
+    out.Add(told_, accepted_, reports_ends_, may_be_replaced_, lost_track_);
+  }
 
  private:
   friend class EncodingTest;
@@ -45,7 +60,10 @@ class CallbackCheck {
   enum class Told : uint8_t { kNothing, kBegun, kEnded };
 
   Told told_ = Told::kNothing;
-  bool accepted_ = false;  // Since it last reported a connection.
+  bool accepted_ = false;      // Since it last reported a connection.
+  bool reports_ends_ = false;  // Though it has not promised to.
+  bool may_be_replaced_ = false;
+  bool lost_track_ = false;
 };
 
 }  // namespace dejanet::shadow

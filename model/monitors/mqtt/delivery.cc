@@ -71,6 +71,20 @@ bool Originates(const Link& link, const mqtt::Publish& publish, uint64_t key) {
          (publish.retain && broker.retained.AccountsFor(link, publish, key));
 }
 
+// True if the client's outbox has nothing to say about the PUBLISH.
+bool MayPrecedeItsReport(const Link& client, const mqtt::Publish& publish, uint64_t key,
+                         bool excused) {
+  const Ledger& outbox = client.session.outbox;
+  const uint32_t entry = outbox.Find(key);
+  const bool listed = entry != kNone;
+  // An entry that need not be sent may be of an earlier message just like this one.
+  if (!listed || (publish.qos != Qos::kAtMostOnce && !outbox.entries()[entry].terms.binding)) {
+    client.party.application.Mutable().PublishWritten(
+        client, publish, /*unexplained=*/!listed && !excused && !outbox.has_allowance());
+  }
+  return !listed;
+}
+
 // A crash may undo what a durable broker did with a message that it has yet to acknowledge. The
 // publisher then repeats it, and it is routed afresh.
 bool MayBeRoutedAgain(const Context& broker, const Ledger& outbox, uint64_t key) {
@@ -121,8 +135,9 @@ bool DeliveryCheck::StalledByExpired(const Link& broker) const {
   return false;
 }
 
-void DeliveryCheck::PublishAccepted(const Context& client, std::string_view topic,
-                                    std::string_view payload, uint8_t qos, Duration expiry) {
+Ledger::Terms& DeliveryCheck::PublishAccepted(const Context& client, std::string_view topic,
+                                              std::string_view payload, uint8_t qos,
+                                              Duration expiry) {
   const uint64_t topic_key = Fingerprint(topic);
   MessageTable& messages = client.world.messages;
   const uint32_t message = messages.Add(Fingerprint(payload, topic_key), client.sending_scope());
@@ -141,7 +156,10 @@ void DeliveryCheck::PublishAccepted(const Context& client, std::string_view topi
   Ledger::Terms& terms = client.own_session().outbox.Enter(messages, message);
   terms.binding = qos > 0;
   terms.ordered = true;
+  // It may drop what it cannot send at once.
+  if (!client.party.promise.resends && client.own_session().state.socket() == kNone) terms = {};
   messages.Release(message);
+  return terms;
 }
 
 void DeliveryCheck::Enter(const Context& broker, Session& session, const Arrival& arrival,
@@ -184,7 +202,6 @@ void DeliveryCheck::Enter(const Context& broker, Session& session, const Arrival
 }
 
 uint32_t DeliveryCheck::PassOn(const Link& link, const mqtt::Publish& publish, uint64_t key) {
-  if (!link.party.tracks_messages()) return 0;
   Ledger& outbox = link.session.outbox;
   MessageTable& messages = link.world.messages;
   const bool broker = link.party.is_broker();
@@ -195,7 +212,10 @@ uint32_t DeliveryCheck::PassOn(const Link& link, const mqtt::Publish& publish, u
   const bool originates = broker && Originates(link, publish, key);
   // Only now, since this PUBLISH may be what shows that a will has been published.
   if (broker) link.session.will_deadline.PublishWritten(link, publish, key);
-  if (originates || may_repeat || !link.current()) {
+  const bool excused = originates || may_repeat || !link.current();
+  if (!link.party.reports_everything() && MayPrecedeItsReport(link, publish, key, excused))
+    return 0;
+  if (excused) {
     outbox.Excuse(key);
     return 0;
   }

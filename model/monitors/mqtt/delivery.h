@@ -53,8 +53,9 @@ class DeliveryCheck {
   // Whether the first owed message waits behind one that has expired.
   bool StalledByExpired(const Link& broker) const;
 
-  static void PublishAccepted(const Context& client, std::string_view topic,
-                              std::string_view payload, uint8_t qos, Duration expiry);
+  // Returns the terms of its entry in the outbox.
+  static Ledger::Terms& PublishAccepted(const Context& client, std::string_view topic,
+                                        std::string_view payload, uint8_t qos, Duration expiry);
   void Enter(const Context& broker, Session& session, const Arrival& arrival, Copies copies);
   // Accounts for a PUBLISH that continues no known exchange. Returns the low bits of its stream,
   // or zero if its order is not judged.

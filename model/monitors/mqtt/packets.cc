@@ -39,6 +39,9 @@ void PacketRead(const Link& link, const mqtt::Packet& packet, uint32_t size) {
       return session.subscriptions.SubscribeRead(link, get<mqtt::Subscribe>(packet));
     case PacketType::kUnsubscribe:
       return session.subscriptions.UnsubscribeRead(link, get<mqtt::Unsubscribe>(packet));
+    case PacketType::kSuback:
+      if (link.party.reports_everything()) return;
+      return link.party.application.Mutable().SubackRead(get<mqtt::Suback>(packet));
     case PacketType::kDisconnect:
       if (link.party.is_broker()) session.state.DisconnectRead(link, get<mqtt::Disconnect>(packet));
       return link.socket.protocol.DisconnectRead(link, get<mqtt::Disconnect>(packet).reason);
@@ -54,7 +57,20 @@ void PacketRead(const Link& link, const mqtt::Packet& packet, uint32_t size) {
 void DisconnectWritten(const Link& link, mqtt::Reason reason) {
   if (reason == mqtt::Reason::kKeepAliveTimeout) link.socket.keepalive.JudgeTimeout(link);
   if (reason == mqtt::Reason::kReceiveMaximumExceeded) link.socket.quota.JudgeRefusal(link);
-  if (link.party.is_broker()) link.socket.closing.JudgeDisconnect(link, reason);
+  if (link.party.is_broker()) return link.socket.closing.JudgeDisconnect(link, reason);
+  link.party.orders.DisconnectWritten();
+}
+
+void SubscribeWritten(const Link& client, const mqtt::Subscribe& subscribe) {
+  client.session.sender.RequestWritten(client, subscribe.packet_id);
+  if (client.party.reports_everything()) return;
+  client.party.application.Mutable().SubscribeWritten(subscribe);
+}
+
+void UnsubscribeWritten(const Link& client, const mqtt::Unsubscribe& unsubscribe) {
+  client.session.sender.RequestWritten(client, unsubscribe.packet_id);
+  if (client.party.reports_everything()) return;
+  client.party.application.Mutable().UnsubscribeWritten(client, unsubscribe);
 }
 
 void PacketWritten(const Link& link, const mqtt::Packet& packet, uint32_t size) {
@@ -79,9 +95,9 @@ void PacketWritten(const Link& link, const mqtt::Packet& packet, uint32_t size) 
     case PacketType::kDisconnect:
       return DisconnectWritten(link, get<mqtt::Disconnect>(packet).reason);
     case PacketType::kSubscribe:
-      return session.sender.RequestWritten(link, get<mqtt::Subscribe>(packet).packet_id);
+      return SubscribeWritten(link, get<mqtt::Subscribe>(packet));
     case PacketType::kUnsubscribe:
-      return session.sender.RequestWritten(link, get<mqtt::Unsubscribe>(packet).packet_id);
+      return UnsubscribeWritten(link, get<mqtt::Unsubscribe>(packet));
     case PacketType::kPingreq:
       return link.socket.keepalive.PingreqWritten(link);
     case PacketType::kPingresp:
@@ -132,6 +148,7 @@ void FaultRead(const Context& context, Socket& socket, mqtt::Decoded decoded) {
   socket.in.Abandon();
   if (!socket.connection.has_session()) socket.out.Abandon();  // Its version is unknown.
   if (strict) return;
+  context.party.callbacks.LoseTrack();
   socket.quota.ForgetWindow();
   DoubtSession(context,
                context.party.is_broker() ? socket.connection.session() : context.party.session);
@@ -226,6 +243,7 @@ void BytesRead(const Context& context, uint32_t socket, std::string_view bytes) 
       const Link link = LinkOf(context, socket);
       if (listening) open.keepalive.BrokerTookPacket(context.now);
       if (broker) open.closing.PacketRead(link, decoded);
+      if (!broker) context.party.progress.PacketRead(link, decoded);
       open.capabilities.PacketRead(link, decoded);
       open.protocol.PacketRead(link, TypeOf(decoded.packet));
       PacketRead(link, decoded.packet, decoded.size);

@@ -109,6 +109,10 @@ void ProtocolCheck::JudgeAuthentication(const Context& context, const Socket& so
   if (const auto* auth = std::get_if<mqtt::Auth>(&packet)) {
     // An AUTH that reports success may leave out its properties.
     right = method_ != 0 && (auth->properties.empty() || MethodIn(auth->properties) == method_);
+    if (right && !context.party.is_broker() && !has_connack() &&
+        auth->reason != mqtt::Reason::kContinueAuthentication) {
+      context.Broken(kAuthWrong, "answered a challenge with a reason code other than 0x18");
+    }
   } else if (const auto* connack = std::get_if<mqtt::Connack>(&packet)) {
     right = IsFailure(connack->reason) || MethodIn(connack->properties) == method_;
   } else if (method_ != 0 && !context.party.is_broker() && type != PacketType::kDisconnect) {
@@ -127,12 +131,22 @@ void ProtocolCheck::SayGoodbye(Time now, mqtt::Reason reason) {
 
 void ProtocolCheck::ViolationRead(const Context& context, const Socket& socket, const char* cause,
                                   Duty duty) {
+  wronged_ = true;
+  if (!context.party.reports_everything()) context.party.callbacks.LoseTrack();
   // MQTT 5 only recommends that a client close.
   const bool obliged = context.party.is_broker() || context.promises(Promise::kStrictParsing) ||
                        !socket.connection.is_mqtt5();
   if (!obliged || must_close()) return;
   violation_ = cause;
   MustClose(context.now, duty);
+}
+
+// This one MQTT 5 demands of a client too (MQTT-3.2.2-4).
+void ProtocolCheck::FalseSessionRead(const Context& client) {
+  wronged_ = true;
+  if (must_close()) return;
+  violation_ = "Session Present is set after a clean start";
+  MustClose(client.now, Duty::kViolation);
 }
 
 void ProtocolCheck::MustClose(Time now, Duty duty) {
@@ -181,7 +195,7 @@ void ProtocolCheck::JudgeRequests(const Link& broker) const {
 }
 
 void ProtocolCheck::Encode(StateEncoder& out, const Party& party) const {
-  out.Add(handshake_, goodbye_, duty_, heard_goodbye_, dismissed_, method_);
+  out.Add(handshake_, goodbye_, duty_, heard_goodbye_, dismissed_, wronged_, method_);
   if (must_close()) out.Add(Clamped(After(duty_since_, party.tolerance()), out));
 }
 
@@ -194,10 +208,11 @@ void DisconnectCheck::ClosedByChoice(const Context& client, uint32_t socket) {
 void DisconnectCheck::OutputDiscarded(const Context& client, uint32_t socket,
                                       uint64_t count) const {
   if (closed_at_once_ != socket) return;
-  client.Broken(kDisconnectLost,
-                "closed straight after its DISCONNECT while the broker was still sending, so its "
-                "kernel reset the connection and discarded the last ",
-                count, " bytes that it had written");
+  // One that was told to leave has done just what the standard says.
+  client.BrokenIf(!client.party.orders.commanded(), kDisconnectLost,
+                  "closed straight after its DISCONNECT while the broker was still sending, so its "
+                  "kernel reset the connection and discarded the last ",
+                  count, " bytes that it had written");
 }
 
 }  // namespace dejanet::shadow

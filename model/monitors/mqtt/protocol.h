@@ -33,6 +33,8 @@ class ProtocolCheck {
   bool heard_goodbye() const { return heard_goodbye_; }
   // The peer has said that it does not want the party back.
   bool dismissed() const { return dismissed_; }
+  // The peer has broken the protocol, whether or not the party has to close for that.
+  bool wronged() const { return wronged_; }
   Duty duty() const { return duty_; }
   bool must_close() const { return duty_ != Duty::kNone; }
   // Either end has given the connection up, or has to.
@@ -52,6 +54,7 @@ class ProtocolCheck {
   // The peer broke the protocol. `cause` is a literal.
   void ViolationRead(const Context& context, const Socket& socket, const char* cause,
                      Duty duty = Duty::kViolation);
+  void FalseSessionRead(const Context& client);
   void MustClose(Time now, Duty duty);
   // A takeover explains a will that was published while this connection was open.
   void TakenOver(Time now);
@@ -84,6 +87,7 @@ class ProtocolCheck {
   Duty duty_ = Duty::kNone;
   bool heard_goodbye_ = false;
   bool dismissed_ = false;
+  bool wronged_ = false;
   uint32_t method_ = 0;  // A fingerprint of the CONNECT's Authentication Method, if it has one.
   Time duty_since_{};    // kNever once the failure to close has been reported.
   const char* violation_ = "";  // For the finding's text.

@@ -116,9 +116,12 @@ void QuotaCheck::JudgeIdleness(const Link& link) {
 
 bool QuotaCheck::HoldsAnswer(const Link& link) const {
   const Socket& socket = link.socket;
-  const bool owes = !socket.requests.empty() || socket.keepalive.awaits_pingresp();
-  return link.party.is_broker() && owes && full() && link.established() &&
-         !socket.protocol.ending() && !socket.in.garbled() && !link.Hindered(link.socket_index) &&
+  const bool owes = link.party.is_broker()
+                        ? !socket.requests.empty() || socket.keepalive.awaits_pingresp()
+                        : socket.receiver.owes_answer() && !MayWait(link) &&
+                              !link.party.promise.acknowledges_by_hand;
+  return owes && full() && link.established() && !socket.protocol.ending() &&
+         !socket.in.garbled() && !link.Hindered(link.socket_index) &&
          !link.party.process.stopped() && !link.party.process.impaired();
 }
 
@@ -128,9 +131,10 @@ void QuotaCheck::UpdateHeldAnswer(const Link& link) {
 
 void QuotaCheck::JudgeHeldAnswer(const Link& link) {
   if (!link.Overdue(answer_held_since_, Duration::zero()) || !HoldsAnswer(link)) return;
-  link.Broken(kWindowBlocksAnswers, "left a request or a ping", link.Peer("from"),
-              " unanswered for ", link.now - std::exchange(answer_held_since_, kNever),
-              " while its window was full");
+  link.Broken(kWindowBlocksAnswers,
+              link.party.is_broker() ? "left a request or a ping" : "left a PUBLISH or PUBREL",
+              link.Peer("from"), " unanswered for ",
+              link.now - std::exchange(answer_held_since_, kNever), " while its window was full");
 }
 
 void QuotaCheck::JudgeInboundWindow(const Link& link) const {

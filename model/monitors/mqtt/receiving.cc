@@ -57,12 +57,6 @@ bool MayRefuse(const Link& link) {
 
 }  // namespace
 
-void ReceiverCheck::PerSocket::Ask(Time now, Question question) {
-  if (answers_due_++ > 0) return;
-  waiting_since_ = now;
-  question_ = question;
-}
-
 void ReceiverCheck::PerSocket::HoldQos0(const Context& broker) {
   broker.broker().router.Qos0Held(qos0_read_ - std::exchange(qos0_held_, qos0_read_));
 }
@@ -117,12 +111,30 @@ uint32_t ReceiverCheck::TakeIn(const Link& link, const mqtt::Publish& publish, u
     }
     link.broker().access.PublishRead(link, publish, message);
     link.broker().router.PublishRead(link, publish, index);
-  } else if (link.party.tracks_messages()) {
-    Ledger::Terms& terms = inbox_.Mutable().Enter(link.world.messages, index);
-    terms.binding = message.awaited;
-    terms.ordered = true;
+  } else {
+    EnterInInbox(link, publish, index);
   }
   return index;
+}
+
+void ReceiverCheck::EnterInInbox(const Link& client, const mqtt::Publish& publish,
+                                 uint32_t message) {
+  Ledger& inbox = inbox_.Mutable();
+  const bool reports_everything = client.party.reports_everything();
+  const ApplicationCheck& application = *client.party.application;
+  // Most programs never report a message, and the list must not grow for ever.
+  if (!reports_everything && !application.reports_deliveries() &&
+      inbox.entries().size() == kManyMessages) {
+    const uint64_t forgotten = inbox.most_messages();
+    inbox.Clear(client.world.messages);
+    inbox.Allow(forgotten);
+  }
+  Ledger::Terms& terms = inbox.Enter(client.world.messages, message);
+  // There is no saying what it makes of a Topic Alias that it had ruled out, for one.
+  if (!reports_everything && client.socket.protocol.wronged()) return inbox.Allow(1);
+  terms.binding =
+      publish.qos != Qos::kAtMostOnce && (reports_everything || application.Wants(publish.topic));
+  terms.ordered = true;
 }
 
 // Whether the party has surely seen this very message before, and must not pass it on.
@@ -164,7 +176,7 @@ void ReceiverCheck::PublishRead(const Link& link, const mqtt::Publish& publish, 
     link.world.messages.Release(TakeIn(link, publish, size, topic, key));
     return;
   }
-  socket.Ask(link.now, {PacketType::kPublish, publish.packet_id});
+  socket.Ask(link.now);
   ExchangeBegun(link, publish, size, topic, key);
   // The party may count each packet under a repeated id.
   const uint32_t repeats = socket.ids_reused_ ? socket.answers_due_ : 0;
@@ -224,7 +236,7 @@ void ReceiverCheck::PassOnFreeSlot(const Link& link, const Receipt& released) {
 }
 
 void ReceiverCheck::PubrelRead(const Link& link, uint16_t id) {
-  link.socket.receiver.Ask(link.now, {PacketType::kPubrel, id});
+  link.socket.receiver.Ask(link.now);
   const uint32_t index = receipts_.Find(KeyOf(id, Qos::kExactlyOnce));
   if (index == kNone || receipts_[index].stage != Receipt::kPubrecWritten)
     link.socket.closing.Excuse();
@@ -336,10 +348,19 @@ void ReceiverCheck::AnswerWritten(const Link& link, const Answer& answer) {
   Erase(link, index);
 }
 
-void ReceiverCheck::MessageDelivered(const Context& client, std::string_view topic, uint64_t key) {
+void ReceiverCheck::MessageDelivered(const Context& client, std::string_view topic,
+                                     std::string_view payload) {
+  const uint64_t key = MessageKey(topic, payload);
   const Ledger::Outcome outcome = inbox_.Mutable().Take(client.world.messages, key);
+  const bool reports_everything = client.party.reports_everything();
+  const bool again = !reports_everything && client.party.application.Mutable().Delivered(key);
   if (outcome == Ledger::Outcome::kPermitted) return;
-  ReportOutcome(client, outcome, "gave its application a message on " + QuoteBytes(topic));
+  const std::string deed =
+      "gave its application " + Excerpt(payload).Quoted() + " on " + QuoteBytes(topic);
+  if (outcome == Ledger::Outcome::kLate) return ReportOutcome(client, outcome, deed);
+  if (reports_everything) return ReportOutcome(client, outcome, deed + ", a message");
+  client.Broken(kDuplicateOrInvented.Because(again ? "delivered-twice" : "never-sent"), deed,
+                again ? " more often than the broker's packets allow" : ", which no PUBLISH held");
 }
 
 void ReceiverCheck::Detach(const Link& link) {
@@ -383,7 +404,8 @@ void ReceiverCheck::JudgeSettled(const Link& link, bool cut_off) const {
   const Queue<Ledger::Entry>& entries = inbox_->entries();
   const uint32_t lost = entries.IndexOf(
       [&](const Ledger::Entry& entry) { return Ledger::IsOwed(messages, entry, link.now); });
-  if (lost != kNone) {
+  if (lost != kNone &&
+      (link.party.reports_everything() || link.party.application->reports_deliveries())) {
     link.Broken(kMessageLost, "acknowledged but never gave its application ",
                 messages[entries[lost].message].Describe());
   }

@@ -21,17 +21,9 @@ namespace dejanet::shadow {
 
 class ReceiverCheck {
  public:
-  // A PUBLISH or PUBREL that calls for an answer.
-  struct Question {
-    mqtt::PacketType type{};
-    uint16_t id = 0;
-  };
-
   class PerSocket {
    public:
     bool owes_answer() const { return answers_due_ > 0; }
-    // The first since the party last owed no answer.
-    Question question() const { return question_; }
     // The party may not have acted on all that it has read.
     bool busy() const { return answers_due_ > 0 || has_fresh_qos0_; }
     uint32_t qos0_read() const { return qos0_read_; }
@@ -50,10 +42,11 @@ class ReceiverCheck {
    private:
     friend class EncodingTest;
     friend ReceiverCheck;
-    void Ask(Time now, Question question);
+    void Ask(Time now) {
+      if (answers_due_++ == 0) waiting_since_ = now;
+    }
 
-    Time waiting_since_{};  // For its next answer. Only a run that is cut off asks.
-    Question question_;
+    Time waiting_since_{};    // For its next answer. Only a run that is cut off asks.
     uint32_t qos0_read_ = 0;  // At a broker. Stops at kManyMessages.
     uint32_t qos0_held_ = 0;
     uint32_t answers_due_ = 0;        // To PUBLISH and PUBREL.
@@ -63,13 +56,18 @@ class ReceiverCheck {
   };
 
   size_t unfinished() const { return receipts_.size(); }
+  // An exchange under this id is unfinished.
+  bool Holds(uint16_t id) const {
+    return receipts_.Find(KeyOf(id, mqtt::Qos::kAtLeastOnce)) != kNone ||
+           receipts_.Find(KeyOf(id, mqtt::Qos::kExactlyOnce)) != kNone;
+  }
   // The QoS 2 messages that surely take room in the party's Receive Maximum.
   uint32_t CountSurelyUnreleased() const;
 
   void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size);
   void PubrelRead(const Link& link, uint16_t id);
   void AnswerWritten(const Link& link, const Answer& answer);
-  void MessageDelivered(const Context& client, std::string_view topic, uint64_t key);
+  void MessageDelivered(const Context& client, std::string_view topic, std::string_view payload);
 
   // The link stops being the session's current one.
   void Detach(const Link& link);
@@ -78,8 +76,8 @@ class ReceiverCheck {
   void DoubtCarriedReceipts();
   // A client need not give its application what it has read so far.
   void WaiveInbox();
-  // A client may give its application anything.
-  void AllowAnything() { inbox_.Mutable().Allow(Ledger::kAnything); }
+  // A client may give its application so many messages that were never seen.
+  void Allow(uint64_t count) { inbox_.Mutable().Allow(count); }
   void Clear(const Context& context);
 
   void JudgeSettled(const Link& link, bool cut_off) const;
@@ -113,6 +111,7 @@ class ReceiverCheck {
                        uint64_t key);
   uint32_t TakeIn(const Link& link, const mqtt::Publish& publish, uint32_t size, uint64_t topic,
                   uint64_t key);
+  void EnterInInbox(const Link& client, const mqtt::Publish& publish, uint32_t message);
   void ExchangeBegun(const Link& link, const mqtt::Publish& publish, uint32_t size, uint64_t topic,
                      uint64_t key);
   void Erase(const Link& link, uint32_t index);

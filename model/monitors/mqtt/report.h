@@ -29,7 +29,12 @@ class MqttRule : public Rule {
       : Rule{id, in_5, demand}, in_311_(in_311) {}
 
   constexpr Rule In(mqtt::Version version) const {
-    return {name, version == mqtt::Version::k5 ? statement : in_311_, summary};
+    return {name, version == mqtt::Version::k5 ? statement : in_311_, summary, variant};
+  }
+  constexpr MqttRule Because(std::string_view cause) const {
+    MqttRule rule = *this;
+    rule.variant = cause;
+    return rule;
   }
 
  private:

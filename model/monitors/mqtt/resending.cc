@@ -82,9 +82,18 @@ void SenderCheck::NoteOvertaking(const Link& link, const Flight& flight, uint32_
 void SenderCheck::JudgeUnknownRelease(const Link& link, uint16_t id) {
   const PerSocket& own = link.socket.sender;
   // A stray PUBREC may be answered too.
-  if (own.refused_id_ != id || own.early_acks_.allocated() || link.may_have_unseen_input()) return;
-  link.Broken(kPubrelAfterRefusal, "sent PUBREL ", id, link.Peer("to"),
-              " after a PUBREC that refused the message");
+  if (own.early_acks_.allocated() || link.may_have_unseen_input()) return;
+  if (own.refused_id_ == id) {
+    return link.Broken(kPubrelAfterRefusal, "sent PUBREL ", id, link.Peer("to"),
+                       " after a PUBREC that refused the message");
+  }
+  // Without a clean start, it may have queued the packet before the CONNACK came.
+  const SessionCheck::PerSocket& attachment = link.socket.attachment;
+  const bool knows = attachment.clean_start() ||
+                     (attachment.began_session() && !link.socket.connection.was_blocked());
+  if (link.party.is_broker() || !knows || own.read_pubrec_) return;
+  link.Broken(kSessionNotDiscarded, "sent PUBREL ", id,
+              " for an exchange of a session that had ended");
 }
 
 void SenderCheck::JudgeRelease(const Link& link, const Flight& flight) {

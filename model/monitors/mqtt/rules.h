@@ -27,8 +27,8 @@ inline constexpr MqttRule kWindowFalseRefusal{
     "window-false-refusal", "", "",
     "DISCONNECT 0x93 goes only to a peer that exceeded Receive Maximum."};
 inline constexpr MqttRule kWindowBlocksAnswers{
-    "window-blocks-answers", "MQTT-3.3.4-10, MQTT-4.9.0-3", "",
-    "A full window holds back PUBLISH packets, and no answer to a request or a ping."};
+    "window-blocks-answers", "MQTT-3.3.4-8, MQTT-3.3.4-10, MQTT-4.9.0-3", "",
+    "A full window holds back PUBLISH packets, and no answer to any packet."};
 inline constexpr MqttRule kNeedlessDrop{"needless-drop", "", "",
                                         "A broker drops for a full queue only when it is full."};
 
@@ -43,8 +43,7 @@ inline constexpr MqttRule kNeverAccepts{
 inline constexpr MqttRule kNeverReconnects{
     "never-reconnects", "", "", "A client that loses a lasting connection tries to connect again."};
 inline constexpr MqttRule kReconnectLoop{
-    "reconnect-loop", "", "",
-    "A client does not keep closing its connection on a packet that it has to answer."};
+    "reconnect-loop", "", "", "A client does not keep closing its connection on the same packet."};
 
 inline constexpr MqttRule kLimitExceeded{"limit-exceeded", "", "",
                                          "A limiter admits no more than its rate and burst allow."};
@@ -72,6 +71,8 @@ inline constexpr MqttRule kAcknowledgementMissing{
 inline constexpr MqttRule kCompletedUnacknowledged{
     "completed-unacknowledged", "MQTT-4.3.2-3, MQTT-4.3.3-3", "MQTT-4.3.2-1, MQTT-4.3.3-1",
     "A client reports a QoS 1 or 2 publish as complete only once it is acknowledged."};
+inline constexpr MqttRule kCompletedTwice{"completed-twice", "", "",
+                                          "A client reports each publish as complete once."};
 
 inline constexpr MqttRule kHandshakeOrder{
     "handshake-order", "MQTT-3.1.0-1, MQTT-3.1.0-2, MQTT-3.2.0-1, MQTT-3.2.0-2",
@@ -90,7 +91,7 @@ inline constexpr MqttRule kViolationTolerated{
     "violation-tolerated", "MQTT-4.13.1-1", "MQTT-4.8.0-1",
     "A party closes the connection on a malformed packet or a protocol error."};
 inline constexpr MqttRule kAuthWrong{
-    "auth-wrong", "MQTT-3.1.2-30, MQTT-4.12.0-5, MQTT-4.12.0-6, MQTT-4.12.0-7", "",
+    "auth-wrong", "MQTT-3.1.2-30, MQTT-4.12.0-3, MQTT-4.12.0-5, MQTT-4.12.0-6, MQTT-4.12.0-7", "",
     "AUTH and a successful CONNACK name the method of their CONNECT, and AUTH needs one."};
 inline constexpr MqttRule kWronglyRefused{
     "wrongly-refused", "MQTT-3.1.3-5, MQTT-3.2.2-9, MQTT-3.2.2-10, MQTT-3.3.2-12", "MQTT-3.1.3-5",
@@ -105,7 +106,8 @@ inline constexpr MqttRule kBadCertificateTrusted{
     "bad-certificate-trusted", "", "",
     "A client sends nothing to a server whose certificate it has to refuse."};
 inline constexpr MqttRule kWebSocketMisused{
-    "websocket-misused", "MQTT-6.0.0-1, MQTT-6.0.0-4", "MQTT-6.0.0-1, MQTT-6.0.0-4",
+    "websocket-misused", "MQTT-6.0.0-1, MQTT-6.0.0-3, MQTT-6.0.0-4",
+    "MQTT-6.0.0-1, MQTT-6.0.0-3, MQTT-6.0.0-4",
     "MQTT travels in binary frames, under the subprotocol mqtt."};
 inline constexpr MqttRule kCallbackOutOfTurn{
     "callback-out-of-turn", "", "",
@@ -174,8 +176,11 @@ inline constexpr MqttRule kSessionLost{
 inline constexpr MqttRule kSessionOutlivesExpiry{
     "session-outlives-expiry", "MQTT-4.1.0-2", "MQTT 5 section 4.1.1",
     "A session is gone once its expiry interval has passed."};
+inline constexpr MqttRule kSessionNotDiscarded{
+    "session-not-discarded", "MQTT-3.1.2-4, MQTT-3.2.2-5", "MQTT-3.1.2-6",
+    "A client drops its exchanges with a session that has ended."};
 inline constexpr MqttRule kAssignedIdWrong{
-    "assigned-id-wrong", "MQTT-3.1.3-6, MQTT-3.1.3-7, MQTT-3.2.2-16", "MQTT-3.1.3-8",
+    "assigned-id-wrong", "MQTT-3.1.3-6, MQTT-3.1.3-7, MQTT-3.2.2-16", "MQTT-3.1.3-7, MQTT-3.1.3-8",
     "A client with no identifier is told one that is not in "
     "use. Under MQTT 3.1.1 it needs a clean session."};
 inline constexpr MqttRule kTakeoverWithoutReason{
@@ -288,6 +293,7 @@ inline constexpr std::array kMqttRules = std::to_array<const Rule*>({
     &kResendMissing,
     &kAcknowledgementMissing,
     &kCompletedUnacknowledged,
+    &kCompletedTwice,
     &kHandshakeOrder,
     &kPacketAfterDisconnect,
     &kLeftOpen,
@@ -320,6 +326,7 @@ inline constexpr std::array kMqttRules = std::to_array<const Rule*>({
     &kSessionInvented,
     &kSessionLost,
     &kSessionOutlivesExpiry,
+    &kSessionNotDiscarded,
     &kAssignedIdWrong,
     &kTakeoverWithoutReason,
     &kTakeoverLeftOpen,

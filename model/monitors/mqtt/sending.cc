@@ -4,7 +4,6 @@
 #include <chrono>
 #include <utility>
 
-#include "dejanet/core/base/quote.h"
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/rules.h"
 #include "dejanet/model/monitors/mqtt/world.h"
@@ -85,7 +84,18 @@ void SenderCheck::EraseFlight(const Link& link, uint32_t index) {
 
 void SenderCheck::ExpectCompletion(const Link& link, Flight& flight) {
   if (std::exchange(flight.acknowledged, true) || link.party.is_broker()) return;
-  if (link.party.tracks_messages() && flight.key != 0) completions_.Push({flight.key});
+  if (flight.key == 0) return;
+  // Most programs never report one, and the list must not grow for ever.
+  if (completions_.size() == kManyMessages && !link.party.reports_everything() &&
+      !link.party.application->reports_completions()) {
+    completions_.PopFront();
+    has_unlisted_acks_ = true;
+  }
+  completions_.Push({flight.key});
+}
+
+bool SenderCheck::MayComplete(uint64_t key) const {
+  return completions_.Any([key](const Completion& done) { return done.key == key; });
 }
 
 bool SenderCheck::TakeCompletion(uint64_t key) {
@@ -192,6 +202,7 @@ void SenderCheck::AnswerRead(const Link& link, const Answer& answer) {
   if (ends && link.socket.connection.is_mqtt5()) link.socket.quota.Refund();
   PerSocket& own = link.socket.sender;
   if (own.refused_id_ == answer.id) own.refused_id_ = 0;
+  own.read_pubrec_ |= answer.type == PacketType::kPubrec && !link.party.is_broker();
   own.may_repeat_ |= !ResendsOnlyOnResume(link);
   const uint32_t index = flights_.Find(answer.id);
   if (index == kNone) return NoteEarlyAck(link.socket, answer.id);
@@ -230,16 +241,16 @@ void SenderCheck::AnswerRead(const Link& link, const Answer& answer) {
   EraseFlight(link, index);
 }
 
-void SenderCheck::PublishCompleted(const Context& client, std::string_view topic, uint64_t key) {
+void SenderCheck::PublishCompleted(const Context& client, std::string_view payload, uint64_t key) {
   const SessionCheck& state = client.own_session().state;
   if (TakeCompletion(key) || state.doubted()) return;
-  bool may_be_acknowledged = had_early_acks_;
+  bool may_be_acknowledged = has_unlisted_acks_;
   if (state.socket() != kNone) {
     const Socket& socket = client.world.sockets[state.socket()];
     may_be_acknowledged |= !socket.sender.early_acks_->empty() || !socket.quota.window_known();
   }
   if (may_be_acknowledged) return PublishFailed(client, key);
-  client.Broken(kCompletedUnacknowledged, "reported its publish on ", QuoteBytes(topic),
+  client.Broken(kCompletedUnacknowledged, "reported its publish of ", Excerpt(payload).Quoted(),
                 " as complete before it had read an acknowledgement");
 }
 
@@ -260,7 +271,7 @@ void SenderCheck::Detach(const Link& link) {
   // The peer may have acknowledged a message that was queued, and will now never be written.
   if (!link.socket.sender.early_acks_->empty()) {
     outbox.Waive();
-    had_early_acks_ = true;
+    has_unlisted_acks_ = true;
   }
   flights_.ForEach([&](Flight& flight) {
     if (flight.on_wire) {
@@ -271,6 +282,8 @@ void SenderCheck::Detach(const Link& link) {
     FreeSlot(link.socket, flight);
     flight.overtaken = flight.prompted = flight.passed_over = false;
   });
+  if (!link.party.promise.resends) link.session.WaiveMessages();
+  if (!link.party.reports_everything() && !link.party.application->reports_publishes()) return;
   // The client may never act on an acknowledgement that it has read, and so send the message again.
   completions_.ForEach([&](Completion& done) {
     if (AllStillInFlight(done.key) || std::exchange(done.may_resend, true)) return;
@@ -304,9 +317,10 @@ void SenderCheck::ForgetExpiry() {
 
 void SenderCheck::Requeue(const Link& client) {
   flights_.ForEach([&](const Flight& flight) {
-    if (flight.on_wire || flight.key == 0 || !client.party.tracks_messages()) return;
-    client.session.outbox.Permit(client.world.messages, flight.key, client.sending_scope(),
-                                 flight.BindsAt(kNever) && !flight.acknowledged);
+    if (flight.on_wire || flight.key == 0) return;
+    client.session.outbox.Permit(
+        client.world.messages, flight.key, client.sending_scope(),
+        flight.BindsAt(kNever) && !flight.acknowledged && client.party.reports_everything());
   });
   flights_.EraseIf([](const Flight& flight) { return !flight.on_wire; });
 }

@@ -25,7 +25,7 @@ class SenderCheck {
   class PerSocket {
    public:
     void Encode(StateEncoder& out) const {
-      out.Add(*early_acks_, *unreleased_, refused_id_, may_repeat_);
+      out.Add(*early_acks_, *unreleased_, refused_id_, may_repeat_, read_pubrec_);
     }
 
    private:
@@ -37,11 +37,14 @@ class SenderCheck {
     Lazy<Queue<uint16_t>> unreleased_;  // Those that await a PUBREL, in the order of their PUBRECs.
     uint16_t refused_id_ = 0;           // Of the latest failing PUBREC, until it is used again.
     bool may_repeat_ = false;           // A resend on a timer may have crossed its acknowledgement.
+    bool read_pubrec_ = false;          // At a client.
   };
 
   size_t unfinished() const { return flights_.size(); }
   // It has written a PUBREL on this connection for a PUBLISH that was never seen.
   bool ReleasesUnknownMessage() const;
+  // An acknowledgement of this message has been read, and not reported.
+  bool MayComplete(uint64_t key) const;
 
   void PublishWritten(const Link& link, const mqtt::Publish& publish, uint32_t size);
   void PubrelWritten(const Link& link, const mqtt::Pubrel& pubrel);
@@ -50,8 +53,10 @@ class SenderCheck {
   void RequestWritten(const Link& client, uint16_t id) const;
 
   // What a client tells its application.
-  void PublishCompleted(const Context& client, std::string_view topic, uint64_t key);
+  void PublishCompleted(const Context& client, std::string_view payload, uint64_t key);
   void PublishFailed(const Context& client, uint64_t key);
+
+  void AllowUnlistedAcks() { has_unlisted_acks_ = true; }
 
   // The link stops being the session's current one.
   void Detach(const Link& link);
@@ -70,7 +75,9 @@ class SenderCheck {
   void JudgeSettled(const Link& link) const;
   // In its place, for a client that is between connections.
   void JudgeCarried(const Context& client) const;
-  void Encode(StateEncoder& out) const { out.Add(flights_.items(), completions_, had_early_acks_); }
+  void Encode(StateEncoder& out) const {
+    out.Add(flights_.items(), completions_, has_unlisted_acks_);
+  }
 
  private:
   friend class EncodingTest;
@@ -145,7 +152,9 @@ class SenderCheck {
 
   IdQueue<Flight> flights_;  // No two have the same id.
   Queue<Completion> completions_;
-  bool had_early_acks_ = false;  // On a connection that has ended.
+  // An acknowledgement that is not listed has been read, such as an early one on a connection that
+  // has ended.
+  bool has_unlisted_acks_ = false;
 };
 
 }  // namespace dejanet::shadow

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "dejanet/model/monitors/mqtt/rules.h"
 #include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
@@ -82,15 +83,19 @@ void SessionCheck::Doubt(const Context& context, Session& session) {
   MayBeLost(context, session);
   Apply(Event::kLostTrackOf);
   session.outbox.Allow(Ledger::kAnything);
-  session.receiver.AllowAnything();
+  session.receiver.Allow(Ledger::kAnything);
 }
 
 void SessionCheck::ConnectWritten(const Context& client, uint32_t socket,
                                   const mqtt::Connect& connect) {
+  if (client.party.orders.ConnectWritten()) MayBeReplaced(client);
   Attach(client, socket, client.party.session, connect);
   client.party.version = connect.version;
   const Link link = LinkOf(client, socket);
   if (connect.clean_start) RestartAtClient(link);
+  if (connect.version == mqtt::Version::k311 && connect.client_id.empty() && !connect.clean_start) {
+    link.Broken(kAssignedIdWrong, "asked to keep a session, but gave no client id");
+  }
   link.socket.capabilities.OwnWritten(connect.properties);
   link.socket.quota.OwnWindowWritten(link, connect.properties);
 }
@@ -111,7 +116,7 @@ void SessionCheck::ConnackRead(const Link& client, const mqtt::Connack& connack)
     RestartAtClient(client);
   } else if (socket.attachment.clean_start_) {
     client.party.backoff.LoseCount();
-    socket.protocol.ViolationRead(client, socket, "Session Present is set after a clean start");
+    socket.protocol.FalseSessionRead(client);
   }
   Accept(client, connack);
   socket.capabilities.PeerRead(client, connack.properties);
@@ -119,9 +124,26 @@ void SessionCheck::ConnackRead(const Link& client, const mqtt::Connack& connack)
   socket.quota.PeerWindowRead(client, connack.properties);
 }
 
+void SessionCheck::InputUnjudged(const Context& client, size_t size) {
+  constexpr size_t kSmallestPublish = 5;
+  Session& session = client.own_session();
+  MayBeLost(client, session);
+  session.receiver.Allow(size / kSmallestPublish + 1);
+  session.sender.AllowUnlistedAcks();
+  client.party.callbacks.LoseTrack();
+}
+
+void SessionCheck::MayBeReplaced(const Context& client) {
+  MayBeLost(client, client.own_session());
+  client.party.application.Mutable().ForgetSubscriptions();
+  client.party.callbacks.MayBeReplaced();
+}
+
 void SessionCheck::MemoryLost(const Context& client, bool cleanly) {
   Session& session = client.own_session();
-  const bool no_hidden_store = client.promises(Promise::kNoHiddenStore);
+  // One that has never tried to connect has nothing that a store could hold.
+  const bool no_hidden_store = client.promises(Promise::kNoHiddenStore) ||
+                               (!client.party.progress.has_past() && client.party.sockets.empty());
   if (no_hidden_store && cleanly) {
     MayBeLost(client, session);
   } else if (no_hidden_store && client.party.promise.durability == Durability::kNone) {

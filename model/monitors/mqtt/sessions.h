@@ -74,6 +74,8 @@ class SessionCheck {
   // At a client.
   void ConnectWritten(const Context& client, uint32_t socket, const mqtt::Connect& connect);
   void ConnackRead(const Link& client, const mqtt::Connack& connack);
+  // It has read so many bytes that no socket of the monitor's has seen.
+  void InputUnjudged(const Context& client, size_t size);
   // The client's process ended, and its durability does not cover that.
   void MemoryLost(const Context& client, bool cleanly);
 
@@ -108,6 +110,7 @@ class SessionCheck {
   static void Accept(const Link& link, const mqtt::Connack& connack);
   void Detach(const Link& link);
   void MayBeLost(const Context& context, Session& session);
+  void MayBeReplaced(const Context& client);
 
   // In broker_sessions.cc.
   void BeginHandshake(const Link& broker, const mqtt::Connect& connect, bool first_seen);

@@ -10,7 +10,7 @@ void EncodePromise(const ClientPromise& promise, StateEncoder& out) {
   const BackoffPromise& backoff = promise.backoff;
   out.Add(promise.promises.bits(), promise.durability, promise.reports_application_events,
           promise.acknowledges_by_hand, promise.ping_timeout, promise.connect_timeout,
-          promise.slack);
+          promise.slack, promise.resends);
   out.Add(window.max_inflight_messages, window.max_inflight_bytes, window.max_queued_messages,
           window.max_queued_bytes);
   out.Add(backoff.base, backoff.max, backoff.quadratic, backoff.jitter_below_percent,
@@ -77,7 +77,8 @@ void World::Encode(StateEncoder& out) const {
       EncodeBroker(*this, party, out);
     } else {
       party.backoff.Encode(out, party.promise.slack);
-      out.Add(party.disconnect, party.progress, party.callbacks);
+      out.Add(party.disconnect, party.progress, party.callbacks, party.orders);
+      if (party.application.allocated()) out.Add(*party.application);
       EncodeSession(*this, sessions[party.session], out);
     }
   }

@@ -20,6 +20,7 @@
 #include "dejanet/core/base/state_encoder.h"
 #include "dejanet/core/base/time.h"
 #include "dejanet/model/monitors/mqtt/access.h"
+#include "dejanet/model/monitors/mqtt/application.h"
 #include "dejanet/model/monitors/mqtt/backoff.h"
 #include "dejanet/model/monitors/mqtt/callbacks.h"
 #include "dejanet/model/monitors/mqtt/capabilities.h"
@@ -30,6 +31,7 @@
 #include "dejanet/model/monitors/mqtt/keepalive.h"
 #include "dejanet/model/monitors/mqtt/ledger.h"
 #include "dejanet/model/monitors/mqtt/limiter.h"
+#include "dejanet/model/monitors/mqtt/orders.h"
 #include "dejanet/model/monitors/mqtt/packet_stream.h"
 #include "dejanet/model/monitors/mqtt/process.h"
 #include "dejanet/model/monitors/mqtt/progress.h"
@@ -130,11 +132,13 @@ struct alignas(64) Party {
   DisconnectCheck disconnect;
   ProgressCheck progress;
   CallbackCheck callbacks;
+  Orders orders;
+  Lazy<ApplicationCheck> application;         // Unless it reports everything.
   mqtt::Version version = mqtt::Version::k5;  // Of its latest CONNECT, for findings.
 
   bool is_broker() const { return broker != kNone; }
-  // Whether both what goes into its ledgers and what comes out can be seen.
-  bool tracks_messages() const { return promise.reports_application_events; }
+  // Whether all that goes into its ledgers and all that comes out is seen as it happens.
+  bool reports_everything() const { return promise.reports_application_events; }
   // How far its timers may be off. Many implementations count in whole seconds.
   Duration tolerance() const {
     return promise.slack +

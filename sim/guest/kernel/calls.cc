@@ -109,6 +109,7 @@ void TakeNews() {
   guest::Mailbox& mailbox = TheMailbox();
   const uint32_t count = std::exchange(mailbox.header.news_count, 0);
   for (uint32_t i = 0; i < count; ++i) OnSocketNews(mailbox.news[i]);
+  if (std::exchange(mailbox.header.input_is_new, false)) OnNewInput();
   for (uint64_t& signals = mailbox.header.signals; signals != 0; signals &= signals - 1) {
     Process* first = FindProcess(mailbox.header.process_id);
     if (first != nullptr)

@@ -138,6 +138,7 @@ const std::string& BeginProgram() {
   Process& process = *self->process;
   process.signals.ForgetHandlers();
   process.has_drawn_key = false;
+  process.memory = process.id;
   if (bool* released = std::exchange(process.releases_parent, nullptr)) *released = true;
   self->signal_stack = {.ss_flags = SS_DISABLE};
   self->cleared_at_exit = nullptr;

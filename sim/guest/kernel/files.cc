@@ -28,6 +28,8 @@
 namespace dejanet::shim {
 namespace {
 
+Description* open_input = nullptr;
+
 class Output final : public Description {
  public:
   explicit Output(uint16_t stream) : stream_(stream) {}
@@ -40,6 +42,28 @@ class Output final : public Description {
 
  private:
   uint16_t stream_;
+};
+
+// A pipe from the simulator, which never closes its end.
+class Input final : public Description {
+ public:
+  Input() {
+    access = O_RDONLY;
+    open_input = this;
+  }
+  ~Input() override { open_input = nullptr; }
+
+  Kind kind() const override { return Kind::kPipe; }
+  size_t Unread() const override { return Header().input_end - Header().input_begin; }
+  uint32_t Events() const override { return Unread() > 0 ? POLLIN : 0; }
+  Word Read(std::span<char> out, Envelope& /*envelope*/) override {
+    if (Unread() == 0) return -EAGAIN;
+    const std::string_view unread(TheMailbox().input + Header().input_begin, Unread());
+    const size_t count = unread.copy(out.data(), out.size());
+    Header().input_begin += count;
+    if (Unread() == 0) Post(Op::kInputTaken, 0);
+    return static_cast<Word>(count);
+  }
 };
 
 // /dev/null, or /dev/urandom.
@@ -254,8 +278,16 @@ Word Map(const Call& call) {
 
 }  // namespace
 
+void OnNewInput() {
+  if (open_input != nullptr) open_input->Changed(POLLIN);
+}
+
 void OpenStandardStreams() {
-  Install(std::make_shared<Device>(/*is_random=*/false), 0);
+  if (Header().has_input) {
+    Install(std::make_shared<Input>(), 0);
+  } else {
+    Install(std::make_shared<Device>(/*is_random=*/false), 0);
+  }
   for (const uint16_t stream : {STDOUT_FILENO, STDERR_FILENO})
     Install(std::make_shared<Output>(stream), 0);
 }

@@ -16,6 +16,7 @@ inline bool IsReal(const Description* description) {
 }
 
 void OpenStandardStreams();
+void OnNewInput();
 Word OpenFile(int folder, const char* path, int flags, int mode);
 // These two take a call on a real file: a write of `size` bytes, and fcntl().
 Word WriteFile(const Call& call, size_t size);

@@ -69,6 +69,7 @@ Process& NewChild(int id, uint64_t flags) {
       new Process{.id = id,
                   .group = parent.group,
                   .session = parent.session,
+                  .memory = (flags & CLONE_VM) != 0 ? parent.memory : id,
                   .parent = (flags & CLONE_PARENT) != 0 ? parent.parent : &parent,
                   .exit_signal = static_cast<int>(flags & CSIGNAL),
                   .has_drawn_key = parent.has_drawn_key,

@@ -21,6 +21,7 @@ struct Process {
   int id = 0;
   int group = 0;
   int session = 0;
+  int memory = 0;             // Equal in processes that share their address space.
   Process* parent = nullptr;  // Null for the first, and for an orphan.
   Thread* leader = nullptr;   // Null once it has ended.
   int thread_count = 0;

@@ -80,7 +80,7 @@ Word WakeFutex(const void* word, uint32_t most, bool is_private) {
   Word woken = 0;
   for (Thread* thread : *threads) {
     if (thread->futex != word) continue;
-    if (is_private && (woken == most || thread->process != self->process)) continue;
+    if (is_private && (woken == most || thread->process->memory != self->process->memory)) continue;
     thread->futex = nullptr;
     ++woken;
   }
