@@ -1,8 +1,10 @@
 #include "dejanet/scenarios/client_reports.h"
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include "absl/strings/numbers.h"
 
 namespace dejanet {
 
@@ -22,7 +24,12 @@ std::string TellMonitor(MqttMonitor& monitor, const Moment& at, const Line& repo
   const std::string qos = report.Get("qos").value_or("");
   if (!topic) return "it lacks topic=";
   if (qos != "0" && qos != "1" && qos != "2") return "its qos= is not 0, 1 or 2";
-  const MessageView message{*topic, *payload, static_cast<uint8_t>(qos[0] - '0')};
+  MessageView message{*topic, *payload, static_cast<uint8_t>(qos[0] - '0')};
+  if (const std::optional<std::string> expiry = report.Get("expiry")) {
+    uint32_t seconds = 0;
+    if (!absl::SimpleAtoi(*expiry, &seconds)) return "its expiry= is not a number of seconds";
+    message.expiry = std::chrono::seconds(seconds);
+  }
   if (verb == "accepted") {
     monitor.PublishAccepted(at, message);
   } else {

@@ -8,11 +8,18 @@
 
 #include "dejanet/core/base/check.h"
 #include "dejanet/sim/fibre.h"
+#include "dejanet/sim/host_calls.h"
 
 namespace dejanet {
 namespace {
 
 thread_local Task* current_task = nullptr;
+
+void SwitchTo(Task* task) {
+  Task* const left = std::exchange(current_task, nullptr);
+  if (internal::on_task_switch != nullptr) internal::on_task_switch(left, task);
+  current_task = task;
+}
 
 // A task's sockets are connections of its node's loop, and their events resume it. The monitors
 // judge a node by what it has read, so no byte leaves a socket before the task asks for it.
@@ -165,9 +172,10 @@ class FibreTask final : public Task, private Handler {
 
   void Resume() {
     if (std::exchange(running_, true)) return;
-    Task* const caller = std::exchange(current_task, this);
+    Task* const caller = current_task;
+    SwitchTo(this);
     fibre_->Resume();
-    current_task = caller;
+    SwitchTo(caller);
     running_ = false;
   }
 
@@ -205,6 +213,7 @@ class FibreTask final : public Task, private Handler {
 Task* Task::Current() { return current_task; }
 
 void Spawn(Node& node, std::function<void(Task&)> body) {
+  internal::LinkHostCalls();
   node.Make<FibreTask>(node, std::move(body));
 }
 

@@ -8,7 +8,8 @@
 //   });
 //
 // A crash unwinds the task's stack with an exception, which a catch-all must throw again. C code
-// in a task uses sim/c/dejanet.h.
+// in a task uses sim/c/dejanet.h. A call for the real machine's sockets, clocks or sleep ends the
+// run in an error.
 
 #ifndef DEJANET_SIM_TASK_H_
 #define DEJANET_SIM_TASK_H_
@@ -63,6 +64,13 @@ class Task {
 
 // Starts `body` at the node's next poll. When it returns, its connections close.
 void Spawn(Node& node, std::function<void(Task&)> body);
+
+namespace internal {
+
+// If set, it is told of each switch between tasks. Null stands for the code outside them.
+inline void (*on_task_switch)(Task* from, Task* to) = nullptr;
+
+}  // namespace internal
 
 }  // namespace dejanet
 

@@ -93,6 +93,7 @@ SearchPlan PlanFor(const Part& part) {
   SearchPlan plan{{.seeds = SeedRange{1 + (run - 1) * count, count}.Share(part.index, part.count),
                    .rerun_arguments = testing::internal::GetArgvs()}};
   plan.sweep.rerun_arguments.push_back("--gtest_filter=" + part.test);
+  plan.sweep.keep_going = NumberFrom("DEJANET_KEEP_GOING", 0, 1) == 1U;
   if (part.count > 1) plan.extent = Extent::kPart;
   if (const auto departures = NumberFrom("DEJANET_ENUMERATE", 0, 100))
     plan.enumerate = {static_cast<int>(*departures)};
@@ -191,19 +192,20 @@ uint64_t PartCount(const std::string& test) {
 
 class SeededTest final : public testing::Test {
  public:
-  SeededTest(void (*body)(Sim&), Part part) : body_(body), part_(std::move(part)) {}
+  SeededTest(std::function<void(Sim&)> body, Part part)
+      : body_(std::move(body)), part_(std::move(part)) {}
 
  private:
   void TestBody() override { RunPart(body_, part_); }
 
-  void (*body_)(Sim&);
+  std::function<void(Sim&)> body_;
   Part part_;
 };
 
 }  // namespace
 
 bool RegisterSeededTest(const char* suite, const char* name, const char* file, int line,
-                        void (*body)(Sim&)) {
+                        const std::function<void(Sim&)>& body) {
   FailIfFilterMatchesNothing();
   const std::string test = absl::StrCat(suite, ".", name);
   const uint64_t count = PartCount(test);

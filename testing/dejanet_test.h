@@ -31,7 +31,7 @@ void RunSeeds(const std::function<void(Sim&)>& body);
 namespace internal {
 
 bool RegisterSeededTest(const char* suite, const char* name, const char* file, int line,
-                        void (*body)(Sim&));
+                        const std::function<void(Sim&)>& body);
 
 }  // namespace internal
 }  // namespace dejanet

@@ -14,7 +14,8 @@
 
 namespace dejanet {
 
-// Only inside a RapidCheck property, which it fails if the run breaks a rule.
+// Only inside a RapidCheck property, which it fails if the run breaks a rule. The failure has
+// the timeline, and the run's draws are saved for DEJANET_REPLAY.
 void CheckScenario(const std::function<void(Sim&)>& scenario);
 
 }  // namespace dejanet

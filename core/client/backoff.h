@@ -13,15 +13,19 @@
 
 namespace dejanet::mqtt {
 
-// Wait number n, from 1, is min(max, base × n), or min(max, base × n²).
+// Wait number n, from 1, is min(max, base × n), min(max, base × n²) or min(max, base × 2ⁿ⁻¹).
 struct BackoffOptions {
   uint32_t base_seconds = 1;  // Zero is read as 1.
   uint32_t max_seconds = 1;   // Zero means no cap.
   bool quadratic = false;
-  // Takes a random part, up to half, off each wait, so that a fleet does not return in step.
+  // Moves each wait by a random part, so that a fleet does not return in step.
   bool jitter = false;
   // Never waits: a naive device, for testing what such devices do to a broker.
   bool retry_at_once = false;
+  bool doubling = false;  // In place of linear or quadratic.
+  // How far jitter may move a wait, though never above the cap. 100 and 0 give "full jitter".
+  uint8_t jitter_below_percent = 50;
+  uint8_t jitter_above_percent = 0;
 
   bool operator==(const BackoffOptions&) const = default;
 };
@@ -32,7 +36,7 @@ class Backoff {
 
   bool needs_entropy() const { return options_.jitter; }
 
-  // `entropy` matters only with jitter, where zero gives the whole wait.
+  // `entropy` matters only with jitter, where zero gives the longest wait.
   Duration Next(uint32_t entropy = 0);
   void Reset() { waits_ = 0; }
 

@@ -7,6 +7,7 @@
 
 static MQTTAsync client;
 static bool mqtt5;
+static bool dismissed;  // The broker's DISCONNECT has a callback of its own.
 
 // `payload` is the copy that Publish() made.
 static void End(const char* verb, char* payload) {
@@ -28,11 +29,18 @@ static void OnFailure5(void* payload, MQTTAsync_failureData5* data) {
 // NOLINTBEGIN(readability-non-const-parameter): the library's types have no const.
 static void OnConnected(void* context, char* cause) {
   (void)context, (void)cause, puts("dejanet: connected");
+  dismissed = false;
 }
 static void OnLost(void* context, char* cause) {
-  (void)context, (void)cause, puts("dejanet: disconnected");
+  (void)context, (void)cause;
+  if (!dismissed) puts("dejanet: disconnected");
 }
 // NOLINTEND(readability-non-const-parameter)
+
+static void OnDisconnect(void* context, MQTTProperties* properties, enum MQTTReasonCodes reason) {
+  (void)properties, (void)reason, OnLost(context, NULL);
+  dismissed = true;
+}
 
 static int OnMessage(void* context, char* topic, int topic_size, MQTTAsync_message* message) {
   (void)context, (void)topic_size;
@@ -60,6 +68,7 @@ static void Connect(const Command* c) {
                               &creation);
   MQTTAsync_setCallbacks(client, NULL, OnLost, OnMessage, NULL);
   MQTTAsync_setConnected(client, NULL, OnConnected);
+  MQTTAsync_setDisconnected(client, NULL, OnDisconnect);
 
   MQTTAsync_connectOptions options = MQTTAsync_connectOptions_initializer;
   options.MQTTVersion = creation.MQTTVersion;

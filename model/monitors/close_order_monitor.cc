@@ -16,9 +16,6 @@ constexpr Rule kLayersFirst{"layers-before-handler", "",
                             "An event reaches the protocol layers before the user's handler."};
 constexpr Rule kClosingFirst{"closing-before-error", "",
                              "A connection is marked closing before ERROR is dispatched."};
-constexpr Rule kCloseLast{
-    "close-once-and-last", "",
-    "Each connection's handler gets CLOSE once, after the socket is shut, and nothing after it."};
 constexpr Rule kBuffersIntact{"close-keeps-buffers", "",
                               "Unread bytes are still there during CLOSE."};
 constexpr Rule kDrain{
@@ -26,7 +23,7 @@ constexpr Rule kDrain{
     "A draining connection closes when all is sent or at its deadline, and no sooner."};
 constexpr Rule kShutdown{"shutdown-closes-all", "", "Shutdown gives every connection its CLOSE."};
 
-constexpr std::array kRules{&kLayersFirst,   &kClosingFirst, &kCloseLast,
+constexpr std::array kRules{&kLayersFirst,   &kClosingFirst, &kCloseOnceAndLast,
                             &kBuffersIntact, &kDrain,        &kShutdown};
 
 // A drifting clock does not read every nanosecond.
@@ -48,8 +45,9 @@ void CloseOrderMonitor::Delivered(const Delivery& delivery, Verdicts& verdicts) 
                      " after the handler had had it"));
   }
   if (connection.stage == Stage::kClosed) {
-    return verdicts.Broken(kCloseLast, delivery.kind == Kind::kClose ? "CLOSE came twice"
-                                                                     : "an event came after CLOSE");
+    return verdicts.Broken(kCloseOnceAndLast, delivery.kind == Kind::kClose
+                                                  ? "CLOSE came twice"
+                                                  : "an event came after CLOSE");
   }
   if (delivery.to_handler) connection.handled = delivery.serial;
   connection.has_layers |= !delivery.to_handler;
@@ -66,7 +64,7 @@ void CloseOrderMonitor::Delivered(const Delivery& delivery, Verdicts& verdicts) 
 void CloseOrderMonitor::ExamineClose(Connection& connection, const Delivery& delivery,
                                      Verdicts& verdicts) {
   if (connection.stage == Stage::kOpen)
-    return verdicts.Broken(kCloseLast, "CLOSE came while the socket was open");
+    return verdicts.Broken(kCloseOnceAndLast, "CLOSE came while the socket was open");
   if (connection.stage == Stage::kShut && delivery.unread != connection.unread_when_shut) {
     verdicts.Broken(kBuffersIntact, absl::StrCat("the count of unread bytes went from ",
                                                  connection.unread_when_shut, " to ",
@@ -83,7 +81,7 @@ void CloseOrderMonitor::DrainRequested(uint32_t connection, Time deadline) {
 void CloseOrderMonitor::Shut(uint32_t connection, Time now, Ending ending, size_t unread,
                              size_t unsent, Verdicts& verdicts) {
   if (connection >= connections_.size() || connections_[connection].stage != Stage::kOpen) {
-    return verdicts.Broken(kCloseLast, "a socket was shut that was not open");
+    return verdicts.Broken(kCloseOnceAndLast, "a socket was shut that was not open");
   }
   Connection& state = connections_[connection];
   const bool too_soon = state.drain_deadline != kNever && now < state.drain_deadline;
@@ -106,7 +104,7 @@ void CloseOrderMonitor::ClockDisturbed() {
 }
 
 void CloseOrderMonitor::ReportMissingClose(Verdicts& verdicts) {
-  verdicts.Broken(kCloseLast, "a socket was shut, but its handler got no CLOSE");
+  verdicts.Broken(kCloseOnceAndLast, "a socket was shut, but its handler got no CLOSE");
 }
 
 void CloseOrderMonitor::ShutDown(Verdicts& verdicts) const {

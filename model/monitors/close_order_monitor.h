@@ -16,6 +16,10 @@
 
 namespace dejanet {
 
+inline constexpr Rule kCloseOnceAndLast{
+    "close-once-and-last", "",
+    "Each connection's handler gets CLOSE once, after the socket is shut, and nothing after it."};
+
 class CloseOrderMonitor {
  public:
   static std::span<const Rule* const> Rules();

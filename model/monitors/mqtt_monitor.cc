@@ -405,7 +405,7 @@ void MqttMonitor::PublishAccepted(const Moment& at, const MessageView& message) 
   if (!client) return;
   if (!client->party.reports_everything()) {
     return client->party.application.Mutable().Accepted(*client, message.topic, message.payload,
-                                                        message.qos);
+                                                        message.qos, message.expiry);
   }
   shadow::DeliveryCheck::PublishAccepted(*client, message.topic, message.payload, message.qos,
                                          message.expiry);
@@ -470,13 +470,23 @@ void MqttMonitor::ShownBadCertificate(const Moment& at) {
 
 ClientStatus MqttMonitor::StatusOf(uint32_t client) const {
   if (client >= world_->parties.size() || world_->parties[client].session == kNone) return {};
-  const shadow::SessionCheck& session = world_->sessions[world_->parties[client].session].state;
-  if (session.socket() == kNone) return {.doubted = session.doubted()};
-  const Socket& socket = world_->sockets[session.socket()];
-  return {.connected = socket.connection.connected() && !socket.connection.broken() &&
-                       !socket.protocol.ending(),
-          .resumed = !socket.attachment.began_session(),
-          .doubted = session.doubted()};
+  const shadow::Session& session = world_->sessions[world_->parties[client].session];
+  ClientStatus status{.doubted = session.state.doubted()};
+  if (session.state.socket() == kNone) return status;
+  const Socket& socket = world_->sockets[session.state.socket()];
+  status.connected =
+      socket.connection.connected() && !socket.connection.broken() && !socket.protocol.ending();
+  status.resumed = !socket.attachment.began_session();
+  return status;
+}
+
+bool MqttMonitor::HoldsMessages(uint32_t client) const {
+  if (client >= world_->parties.size() || world_->parties[client].session == kNone) return false;
+  const Party& party = world_->parties[client];
+  const shadow::Session& session = world_->sessions[party.session];
+  return session.outbox.FirstBinding() != kNone ||
+         (party.application->reports_deliveries() &&
+          session.receiver.OwesDelivery(world_->messages));
 }
 
 void MqttMonitor::MessageDropped(const Moment& at, std::string_view client_id,

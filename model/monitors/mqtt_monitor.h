@@ -117,6 +117,8 @@ class MqttMonitor {
   void TrustedBadCertificate(const Moment& at, std::string_view flaw);
   Opening OpeningOf(uint32_t socket) const;
   ClientStatus StatusOf(uint32_t client) const;
+  // By its reports, it has a message to pass on, whether or not that is overdue.
+  bool HoldsMessages(uint32_t client) const;
 
   // A client's application. Subscriptions need no call: they are read from the wire. Unless the
   // client promises to report everything, the end of a publish is known by its payload alone.

@@ -88,6 +88,7 @@ struct BackoffPromise {
   // How much shorter than it is a wait may look. A port's clock may tick in milliseconds, and a
   // modem closes a socket some time after its firmware has begun to wait.
   Duration blur = std::chrono::milliseconds(1);
+  bool doubling = false;  // In place of linear or quadratic.
 };
 
 // `tokens` every `period`, and a reserve of `burst` every `burst_period`. No tokens, no limit.

@@ -32,14 +32,17 @@ std::string Text(Duration duration) { return absl::FormatDuration(absl::FromChro
 
 std::span<const Rule* const> TimerMonitor::Rules() { return kRules; }
 
-void TimerMonitor::Added(uint32_t timer, Duration period, bool repeat, bool run_now) {
+void TimerMonitor::Added(uint32_t timer, Duration period, bool repeat, bool run_now, Time now) {
   while (timer >= timers_.size()) DEJANET_CHECK(timers_.PushBack({}));
   timers_[timer] = {.period = period,
                     .age = ++added_,
                     .stage = Stage::kUnarmed,
                     .repeat = repeat,
                     .run_now = run_now};
-  unarmed_.push_back(timer);
+  if (policy_.arms == TimerPolicy::Arms::kAtNextPoll) return unarmed_.push_back(timer);
+  timers_[timer].stage = Stage::kArmed;
+  timers_[timer].deadline = run_now ? now : After(now, period);
+  timers_[timer].first_poll = poll_ + 1;
 }
 
 void TimerMonitor::Cancelled(uint32_t timer, Verdicts& verdicts) {
@@ -81,22 +84,45 @@ void TimerMonitor::Fired(uint32_t timer_number, Verdicts& verdicts) {
   if (timer.stage == Stage::kUnarmed)
     return Report(kBurst, timer, "fired in the poll that added it", verdicts);
   if (now_ < timer.deadline) return Report(kEarly, timer, "fired early", verdicts);
-  if (poll_ < timer.first_poll)
+  if (poll_ < timer.first_poll && policy_.late != TimerPolicy::Late::kCatchUp)
     return Report(kBurst, timer, "fired again without a new poll", verdicts);
   CheckNotMissed(timer, poll_ - 1, previous_poll_, verdicts);
   const Duration lateness = now_ - timer.deadline;
   if (punctual_ && lateness > kRounding && previous_poll_ < timer.deadline) {
     Report(kLate, timer, "fired late, because the loop slept past it", verdicts);
   }
-  if (timer.deadline < last_fired_deadline_ ||
-      (timer.deadline == last_fired_deadline_ && timer.age < last_fired_age_)) {
+  if (last_fired_age_ != 0 && IsOutOfOrder(timer)) {
     Report(kOrder, timer, "fired after one that should have followed it", verdicts);
   }
   last_fired_deadline_ = timer.deadline;
   last_fired_age_ = timer.age;
-  timer.deadline = After(lateness > timer.period ? now_ : timer.deadline, timer.period);
+  timer.deadline = NextDeadline(timer);
   timer.first_poll = poll_ + 1;
   if (!timer.repeat) timer.stage = Stage::kGone;
+}
+
+inline bool TimerMonitor::IsOutOfOrder(const Timer& timer) const {
+  using enum TimerPolicy::Order;
+  if (policy_.order == kOldest) return timer.age < last_fired_age_;
+  if (policy_.order == kNewest) return timer.age > last_fired_age_;
+  if (timer.deadline != last_fired_deadline_) {
+    return policy_.order != kAny && timer.deadline < last_fired_deadline_;
+  }
+  return policy_.order == kDeadlineThenOldest && timer.age < last_fired_age_;
+}
+
+inline Time TimerMonitor::NextDeadline(const Timer& timer) const {
+  using enum TimerPolicy::Late;
+  const Duration lateness = now_ - timer.deadline;
+  if (policy_.late == kResync)
+    return After(lateness > timer.period ? now_ : timer.deadline, timer.period);
+  if (policy_.late == kCatchUp) return After(timer.deadline, timer.period);
+  const bool keeps_beat = policy_.late == kSkip && timer.period > Duration::zero();
+  return After(keeps_beat ? now_ - lateness % timer.period : now_, timer.period);
+}
+
+void TimerMonitor::PollEnded(Verdicts& verdicts) const {
+  for (const Timer& timer : timers_) CheckNotMissed(timer, poll_, now_, verdicts);
 }
 
 void TimerMonitor::CheckNotMissed(const Timer& timer, uint64_t by_poll, Time at,

@@ -14,12 +14,34 @@
 
 namespace dejanet {
 
+// The defaults are those of dejanet's own loop.
+struct TimerPolicy {
+  // Among the timers that are due in one poll.
+  enum class Order : uint8_t { kDeadlineThenOldest, kDeadline, kOldest, kNewest, kAny };
+  // The next deadline of a repeating timer.
+  enum class Late : uint8_t {
+    kResync,      // A period on. If it was late by more than a period, a period from now.
+    kSkip,        // The first of its original beats that is still to come.
+    kCatchUp,     // A period on, even if that has passed: it may then fire several times in a poll.
+    kFromFiring,  // A period from now, so lateness adds up.
+  };
+  // When its first period begins.
+  enum class Arms : uint8_t { kAtNextPoll, kWhenAdded };
+
+  Order order = Order::kDeadlineThenOldest;
+  Late late = Late::kResync;
+  Arms arms = Arms::kAtNextPoll;
+};
+
 class TimerMonitor {
  public:
   static std::span<const Rule* const> Rules();
 
+  explicit TimerMonitor(TimerPolicy policy = {}) : policy_(policy) {}
+
   // A timer is named by a small number that no other live timer has.
-  void Added(uint32_t timer, Duration period, bool repeat, bool run_now);
+  // `now` matters only if it arms when added.
+  void Added(uint32_t timer, Duration period, bool repeat, bool run_now, Time now = {});
   void Cancelled(uint32_t timer, Verdicts& verdicts);
   void AllCancelled();
   // `punctual` says that nothing kept the loop from polling when it wished to.
@@ -28,7 +50,7 @@ class TimerMonitor {
     previous_poll_ = now_;
     now_ = now;
     punctual_ = punctual;
-    last_fired_deadline_ = Time::min();
+    last_fired_age_ = 0;
     ++poll_;
   }
   void Fired(uint32_t timer_number, Verdicts& verdicts);
@@ -37,6 +59,8 @@ class TimerMonitor {
     __builtin_prefetch(&timers_[timer].deadline);
     __builtin_prefetch(&timers_[timer].stage);
   }
+  // A poll has ended, and must have fired all that were due.
+  void PollEnded(Verdicts& verdicts) const;
   // The loop has had every chance to poll until `now`.
   void Settled(Time now, Verdicts& verdicts) const;
 
@@ -55,10 +79,13 @@ class TimerMonitor {
     bool run_now = false;
   };
 
+  bool IsOutOfOrder(const Timer& timer) const;
+  Time NextDeadline(const Timer& timer) const;
   void Arm(Time now, Verdicts& verdicts);
   void CheckNotMissed(const Timer& timer, uint64_t by_poll, Time at, Verdicts& verdicts) const;
   void Report(const Rule& rule, const Timer& timer, const char* what, Verdicts& verdicts) const;
 
+  TimerPolicy policy_;
   Time now_ = Time::min();
   Time previous_poll_ = Time::min();
   Time last_fired_deadline_;
@@ -66,7 +93,7 @@ class TimerMonitor {
   bool punctual_ = false;
   std::vector<uint32_t> unarmed_;
   Vector<Timer> timers_{Heap()};  // Heap() gives a large table huge pages.
-  uint64_t last_fired_age_ = 0;
+  uint64_t last_fired_age_ = 0;   // Zero until a timer fires in the poll.
   uint64_t added_ = 0;
 };
 

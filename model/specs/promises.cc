@@ -19,7 +19,9 @@ BackoffPromise CurveOf(const mqtt::BackoffOptions& options) {
   return {.base = std::chrono::seconds(options.base_seconds),
           .max = std::chrono::seconds(options.max_seconds),
           .quadratic = options.quadratic,
-          .jitter_below_percent = options.jitter ? 50U : 0U};
+          .jitter_below_percent = options.jitter ? options.jitter_below_percent : 0U,
+          .jitter_above_percent = options.jitter ? options.jitter_above_percent : 0U,
+          .doubling = options.doubling};
 }
 
 BrokerPromise PromiseOf(const mqtt::BrokerSettings& settings, BrokerPromise promise) {

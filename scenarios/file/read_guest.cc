@@ -167,6 +167,9 @@ guests::ClientSpec ReadGuestClient(const Value& command, Table& table, const Gue
     Table promises(*value);
     ReadSharedPromises(promises, client.promise, client.memory_limit);
     ReadNamedPromises(promises, kOfAClient, client.promise.promises);
+    if (const Value* v = promises.Get("ping_timeout")) {
+      client.promise.ping_timeout = v->AsDuration({}, kDay);
+    }
     if (const Value* v = promises.Get("resends")) client.promise.resends = v->AsBool();
     if (const Value* v = promises.Get("backoff")) {
       client.promise.backoff = specs::CurveOf(ReadBackoff(*v));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "dejanet/core/mqtt/topic.h"
 #include "dejanet/os/text.h"
@@ -54,6 +55,20 @@ uint64_t ReadBandwidth(const Value& value) {
 }
 
 Qos ReadQos(const Value& value) { return static_cast<Qos>(value.AsNumber(0, 2)); }
+
+void ReadJitter(const Value& value, mqtt::BackoffOptions& backoff) {
+  const std::string form = value.AsText();
+  backoff.jitter = form != "false";
+  uint32_t percent = 0;
+  if (form == "full") {
+    backoff.jitter_below_percent = 100;
+  } else if (form.ends_with('%') && absl::SimpleAtoi(form.substr(0, form.size() - 1), &percent) &&
+             percent <= 100) {
+    backoff.jitter_below_percent = backoff.jitter_above_percent = percent;
+  } else if (form != "true" && form != "false" && form != "equal") {
+    value.Fail(R"(expected true, false, "equal", "full", or how far either way, such as "20%")");
+  }
+}
 
 template <class T>
 std::vector<T> ReadMix(const Value& value, T (*read)(const Value&)) {
@@ -126,9 +141,11 @@ mqtt::BackoffOptions ReadBackoff(const Value& value) {
   if (const Value* v = table.Get("max"))
     backoff.max_seconds = ReadSeconds(*v, seconds(1), kDay).count();
   if (const Value* v = table.Get("curve")) {
-    backoff.quadratic = v->AsOneOf({"linear", "quadratic"}) == 1;
+    const size_t curve = v->AsOneOf({"linear", "quadratic", "doubling"});
+    backoff.quadratic = curve == 1;
+    backoff.doubling = curve == 2;
   }
-  if (const Value* v = table.Get("jitter")) backoff.jitter = v->AsBool();
+  if (const Value* v = table.Get("jitter")) ReadJitter(*v, backoff);
   table.Finish();
   return backoff;
 }

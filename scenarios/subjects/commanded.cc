@@ -134,11 +134,11 @@ class CommandedClient final : public ClientSubject, private ClientCommands, priv
   Error Publish(std::string_view topic, std::string_view payload,
                 const mqtt::PublishOptions& options) override {
     (void)Connect();
-    Send(Line("publish")
-             .Add("topic", topic)
-             .Add("qos", static_cast<int>(std::min(options.qos, max_qos_)))
-             .Add("retain", options.retain ? 1 : 0)
-             .Add("payload", payload));
+    Line line("publish");
+    line.Add("topic", topic).Add("qos", static_cast<int>(std::min(options.qos, max_qos_)));
+    line.Add("retain", options.retain ? 1 : 0);
+    if (options.expiry != kForever) line.Add("expiry", options.expiry / seconds(1));
+    Send(line.Add("payload", payload));
     return Error::kNone;
   }
 

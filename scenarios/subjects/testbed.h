@@ -53,7 +53,7 @@ class Testbed {
     sim_->Fail("misuse", std::string(node.name()).append(": ").append(problem));
   }
 
-  // Whether the run could end now with no finding against the node.
+  // Whether the run could end now with no finding against the node, and nothing left unjudged.
   bool OwesNothing(Node& node) const {
     struct Trial final : Verdicts {
       void Broken(const Rule& /*rule*/, std::string /*detail*/) override { broken = true; }
@@ -61,7 +61,7 @@ class Testbed {
       bool broken = false;
     } trial;
     monitor().Settled({node.index(), node.Now(), trial});
-    return !trial.broken;
+    return !trial.broken && !monitor().HoldsMessages(node.index());
   }
 
   // A node may rightly do nothing for this long, so the run is not stuck until well after.

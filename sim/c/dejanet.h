@@ -12,8 +12,8 @@
 //   sim.AddNode("meter", [](Node& node) { Spawn(node, [](Task&) { meter_main(); }); });
 //
 // Polling is safe: a loop that calls any of these sees time pass. When the node crashes, the call
-// in progress does not return. Static variables are not reset by a crash, and all nodes and seeds
-// share them, so keep state on the stack (256 KiB) or in dejanet_malloc().
+// in progress does not return. Each node has its own copy of the static variables that its C code
+// changes, and a reboot resets them. A task's stack has 256 KiB.
 
 #ifndef DEJANET_SIM_C_DEJANET_H_
 #define DEJANET_SIM_C_DEJANET_H_
@@ -33,7 +33,12 @@ extern "C" {
 #define DEJANET_REFUSED (-2)
 #define DEJANET_NO_SUCH_HOST (-3)
 #define DEJANET_TIMED_OUT (-4)  // Only from dejanet_connect().
-#define DEJANET_INVALID (-5)    // Not an open connection of this task, or a bad address.
+#define DEJANET_INVALID (-5)    // Not an open connection of this task, or a bad argument.
+#define DEJANET_IO (-6)         // The disk is full, or has failed.
+
+// For a variable that all nodes and the test share, and that no reboot resets:
+// `static DEJANET_SHARED int sent;`
+#define DEJANET_SHARED __attribute__((section("dejanet_shared")))
 
 // Connects to the node of this name. Returns a positive number that names the connection.
 int32_t dejanet_connect(const char* host, uint16_t port, uint32_t timeout_ms);
@@ -58,7 +63,40 @@ uint32_t dejanet_random(void);
 
 // Memory that a crash gives back. What plain malloc() holds at a crash is a leak.
 void* dejanet_malloc(size_t size);
+void* dejanet_calloc(size_t count, size_t size);
+void* dejanet_realloc(void* memory, size_t size);
 void dejanet_free(void* memory);
+// From now on an allocation gives NULL if the task would hold more bytes than this.
+void dejanet_limit_heap(size_t size);
+size_t dejanet_heap_used(void);
+
+// Named stores on the node's disk, which read as zeros until they are written. Each gives 0 or a
+// failure. A crash keeps what was written. A power loss may keep, lose or garble each 8 aligned
+// bytes that a write has touched since the last sync.
+int32_t dejanet_store_read(const char* name, size_t offset, void* bytes, size_t size);
+int32_t dejanet_store_write(const char* name, size_t offset, const void* bytes, size_t size);
+int32_t dejanet_store_erase(const char* name);
+int32_t dejanet_store_sync(const char* name);
+
+// The commands and reports of an MQTT client. docs/clients.md says what each means.
+
+// Gives the verb, or NULL if the time runs out. A timeout of 0 takes no time.
+const char* dejanet_next_command(uint32_t timeout_ms);
+// A value of the latest command, or NULL or 0 if it has no such key. It lasts until the next
+// command.
+const char* dejanet_command_text(const char* key);
+uint32_t dejanet_command_number(const char* key);
+
+void dejanet_accepted(const char* topic, size_t topic_size, int qos, const void* payload,
+                      size_t size);
+void dejanet_refused(const void* payload, size_t size);
+void dejanet_completed(const void* payload, size_t size);
+void dejanet_failed(const void* payload, size_t size);
+void dejanet_received(const char* topic, size_t topic_size, int qos, const void* payload,
+                      size_t size);
+void dejanet_connected(void);
+void dejanet_disconnected(void);
+void dejanet_reached(const char* mark);
 
 // Puts a line on the timeline.
 void dejanet_note(const char* text);

@@ -235,12 +235,35 @@ class Shrinker {
   bool stopped_ = false;
 };
 
+// Whether the record's workload passes with no fault and no departure.
+bool PassesCalmly(const Scenario& scenario, Recording record) {
+  for (Recording::StepRecord& step : record.steps) {
+    step.taken &= step.owner != kFaultOwner.text();
+    step.series.clear();
+  }
+  record.others_taken = false;
+  ReplaySource source(record);
+  return !RunIsolated(scenario, source, nullptr, kHangLimit).violation;
+}
+
+Recording CutWorkload(const Scenario& scenario, Recording whole, const Violation& violation,
+                      ShrinkOptions options) {
+  if ((options.proceed && !options.proceed()) || !PassesCalmly(scenario, {})) return whole;
+  options.keep_workload = false;
+  Recording cut = Shrinker(scenario, whole, violation, options).Run();
+  const bool sound = CostOf(cut) < CostOf(whole) && PassesCalmly(scenario, cut);
+  return sound ? cut : whole;
+}
+
 }  // namespace
 
 Recording Shrink(const Scenario& scenario, const Recording& record, const Violation& violation,
                  const ShrinkOptions& options) {
   Shrinker shrinker(scenario, record, violation, options);
   Recording shrunk = shrinker.Run();
+  if (options.keep_workload && violation.rule != kHangRule) {
+    shrunk = CutWorkload(scenario, std::move(shrunk), violation, options);
+  }
   if (violation.rule != kHangRule) return shrunk;
   // The brief limit may have mistaken slow code for a hang.
   ReplaySource source(shrunk);

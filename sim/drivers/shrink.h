@@ -12,7 +12,8 @@
 namespace dejanet {
 
 struct ShrinkOptions {
-  // Leave out faults only. For a check that counts on the whole workload, such as "100 arrive".
+  // For a check that may count on the whole workload, such as "100 arrive". Some of that is left
+  // out only if what remains passes without its faults, and fails with them.
   bool keep_workload = false;
   // Besides the same rule.
   std::function<bool(const Violation&)> is_same_failure;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <chrono>
 #include "dejanet/core/mqtt/topic.h"
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/rules.h"
@@ -12,6 +13,7 @@ namespace {
 
 // An acceptance comes within so many PUBLISH packets of its own.
 constexpr size_t kMostEarly = 256;
+constexpr Duration kLongestStandstill = std::chrono::seconds(10);
 
 }  // namespace
 
@@ -19,6 +21,14 @@ bool ApplicationCheck::Wants(std::string_view topic) const {
   return filters_.Any([&](const Filter& filter) {
     return filter.request == 0 && mqtt::Matches(filter.text, topic);
   });
+}
+
+bool ApplicationCheck::SendingStalled(const Context& client) const {
+  return client.Overdue(sending_moved_, kLongestStandstill);
+}
+
+bool ApplicationCheck::DeliveryStalled(const Context& client) const {
+  return reports_deliveries() && client.Overdue(delivery_moved_, kLongestStandstill);
 }
 
 void ApplicationCheck::PublishWritten(const Context& client, const mqtt::Publish& publish,
@@ -62,13 +72,14 @@ void ApplicationCheck::UnsubscribeWritten(const Context& client,
 }
 
 void ApplicationCheck::Accepted(const Context& client, std::string_view topic,
-                                std::string_view payload, uint8_t qos) {
+                                std::string_view payload, uint8_t qos, Duration expiry) {
   const uint64_t key = MessageKey(topic, payload);
   accepted_[key] = true;
   uint32_t early = early_.IndexOf([&](const Early& e) { return e.key == key && e.unexplained; });
   if (early == kNone) {
     early = early_.IndexOf([&](const Early& e) { return e.key == key; });
-    Ledger::Terms& terms = DeliveryCheck::PublishAccepted(client, topic, payload, qos, kForever);
+    if (client.own_session().outbox.FirstBinding() == kNone) SendingMoved(client.now);
+    Ledger::Terms& terms = DeliveryCheck::PublishAccepted(client, topic, payload, qos, expiry);
     // Threads of its own may report in another order than they published in.
     terms.ordered = client.party.orders.commanded();
     if (early != kNone) terms = {};
@@ -149,7 +160,8 @@ void ApplicationCheck::JudgeSettled(const Context& client) const {
 }
 
 void ApplicationCheck::Encode(StateEncoder& out) const {
-  out.Add(filters_, early_, reports_completions_, publishes_.size());
+  out.Add(filters_, early_, sending_moved_, delivery_moved_, reports_completions_,
+          publishes_.size());
   publishes_.ForEach([&](uint64_t key, const Publishes& same) {
     out.Add(key, same.open, same.spare_ends, same.early_completions, same.early_failures,
             same.accepted);

@@ -26,6 +26,12 @@ class ApplicationCheck {
   // A library may drop what no subscription of its own asks for.
   bool Wants(std::string_view topic) const;
 
+  // Either way, a library may be slow. What is owed is lost once its queue has long stood still.
+  bool SendingStalled(const Context& client) const;
+  bool DeliveryStalled(const Context& client) const;
+  void SendingMoved(Time now) { sending_moved_ = now; }
+  void DeliveryMoved(Time now) { delivery_moved_ = now; }
+
   // The outbox has no entry that surely stands for this PUBLISH. If `unexplained`, nothing but a
   // report that is still to come can account for it.
   void PublishWritten(const Context& client, const mqtt::Publish& publish, bool unexplained);
@@ -34,7 +40,7 @@ class ApplicationCheck {
   void UnsubscribeWritten(const Context& client, const mqtt::Unsubscribe& unsubscribe);
 
   void Accepted(const Context& client, std::string_view topic, std::string_view payload,
-                uint8_t qos);
+                uint8_t qos, Duration expiry);
   void Completed(const Context& client, std::string_view payload);
   void Failed(const Context& client, std::string_view payload);
   // Whether it has delivered such a message before.
@@ -85,6 +91,9 @@ class ApplicationCheck {
   KeyTable<Publishes> publishes_;
   KeyTable<bool> accepted_;  // By message, since the process began.
   KeyTable<bool> delivered_;
+  // When the first message that is owed became the first.
+  Time sending_moved_{};
+  Time delivery_moved_{};
   bool reports_completions_ = false;
 };
 

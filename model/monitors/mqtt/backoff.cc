@@ -22,6 +22,9 @@ Duration CapOf(const BackoffPromise& promise) {
 
 Duration Curve(const BackoffPromise& promise, uint64_t failures) {
   const Duration base = promise.base > Duration::zero() ? promise.base : std::chrono::seconds(1);
+  if (promise.doubling) {
+    return std::min(Scaled(base, uint64_t{1} << std::min<uint64_t>(failures, 63)), CapOf(promise));
+  }
   const Duration linear = Scaled(base, failures + 1);
   return std::min(promise.quadratic ? Scaled(linear, failures + 1) : linear, CapOf(promise));
 }

@@ -82,6 +82,8 @@ bool MayPrecedeItsReport(const Link& client, const mqtt::Publish& publish, uint6
     client.party.application.Mutable().PublishWritten(
         client, publish, /*unexplained=*/!listed && !excused && !outbox.has_allowance());
   }
+  if (listed && entry <= outbox.FirstBinding())
+    client.party.application.Mutable().SendingMoved(client.now);
   return !listed;
 }
 
@@ -338,6 +340,7 @@ void DeliveryCheck::ReportOwed(const Link& link, Time horizon) const {
 }
 
 void DeliveryCheck::JudgeSettled(const Link& link) const {
+  if (!link.party.reports_everything() && !link.party.application->SendingStalled(link)) return;
   if (link.socket.quota.SurelyHasRoom(link)) ReportOwed(link, link.expiry_horizon());
 }
 

@@ -179,6 +179,9 @@ class Ledger {
   uint32_t Find(uint64_t key) const {
     return entries_.IndexOf([key](const Entry& entry) { return entry.key == key; });
   }
+  uint32_t FirstBinding() const {
+    return entries_.IndexOf([](const Entry& entry) { return entry.terms.binding; });
+  }
   Entry& operator[](uint32_t index) { return entries_[index]; }
   const Queue<Entry>& entries() const { return entries_; }
   // If so, what is passed on may be an unnamed message, and not the entry that it looks like.

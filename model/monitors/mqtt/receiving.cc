@@ -344,6 +344,9 @@ void ReceiverCheck::AnswerWritten(const Link& link, const Answer& answer) {
   if (answer.type == PacketType::kPubcomp && receipt.stage != Receipt::kPubrelRead) return;
   // A receiver may hold a QoS 2 message back until PUBREL, so only PUBCOMP commits it.
   DEJANET_CHECK(receipt.message != kNone);
+  if (!link.party.reports_everything() && !OwesDelivery(link.world.messages)) {
+    link.party.application.Mutable().DeliveryMoved(link.now);
+  }
   link.world.messages[receipt.message].accepted = !refused && !receipt.uncertain;
   Erase(link, index);
 }
@@ -351,8 +354,11 @@ void ReceiverCheck::AnswerWritten(const Link& link, const Answer& answer) {
 void ReceiverCheck::MessageDelivered(const Context& client, std::string_view topic,
                                      std::string_view payload) {
   const uint64_t key = MessageKey(topic, payload);
-  const Ledger::Outcome outcome = inbox_.Mutable().Take(client.world.messages, key);
   const bool reports_everything = client.party.reports_everything();
+  if (!reports_everything && inbox_->Find(key) <= inbox_->FirstBinding()) {
+    client.party.application.Mutable().DeliveryMoved(client.now);
+  }
+  const Ledger::Outcome outcome = inbox_.Mutable().Take(client.world.messages, key);
   const bool again = !reports_everything && client.party.application.Mutable().Delivered(key);
   if (outcome == Ledger::Outcome::kPermitted) return;
   const std::string deed =
@@ -405,7 +411,7 @@ void ReceiverCheck::JudgeSettled(const Link& link, bool cut_off) const {
   const uint32_t lost = entries.IndexOf(
       [&](const Ledger::Entry& entry) { return Ledger::IsOwed(messages, entry, link.now); });
   if (lost != kNone &&
-      (link.party.reports_everything() || link.party.application->reports_deliveries())) {
+      (link.party.reports_everything() || link.party.application->DeliveryStalled(link))) {
     link.Broken(kMessageLost, "acknowledged but never gave its application ",
                 messages[entries[lost].message].Describe());
   }

@@ -56,6 +56,11 @@ class ReceiverCheck {
   };
 
   size_t unfinished() const { return receipts_.size(); }
+  // A client has acknowledged a message that its application has yet to get.
+  bool OwesDelivery(const MessageTable& messages) const {
+    return inbox_->entries().Any(
+        [&](const Ledger::Entry& entry) { return Ledger::IsOwed(messages, entry, kNever); });
+  }
   // An exchange under this id is unfinished.
   bool Holds(uint16_t id) const {
     return receipts_.Find(KeyOf(id, mqtt::Qos::kAtLeastOnce)) != kNone ||

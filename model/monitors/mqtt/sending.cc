@@ -154,6 +154,9 @@ void SenderCheck::PublishWritten(const Link& link, const mqtt::Publish& publish,
   const bool resent = index != kNone && flights_[index].key == key &&
                       flights_[index].stage != Flight::kPubrelWritten;
   if (resent) {
+    if (!publish.dup && !link.party.reports_everything()) {
+      link.party.application.Mutable().PublishWritten(link, publish, /*unexplained=*/false);
+    }
     Resend(link, flights_[index], publish.dup, flight);
   } else {
     flight.stream = delivery.PassOn(link, publish, key);
@@ -250,6 +253,11 @@ void SenderCheck::PublishCompleted(const Context& client, std::string_view paylo
     may_be_acknowledged |= !socket.sender.early_acks_->empty() || !socket.quota.window_known();
   }
   if (may_be_acknowledged) return PublishFailed(client, key);
+  if (flights_.items().Any([key](const Flight& f) { return f.key == key && f.misanswered; })) {
+    return client.Broken(kAcknowledgementMismatch, "reported its publish of ",
+                         Excerpt(payload).Quoted(),
+                         " as complete after an acknowledgement that belongs to the other QoS");
+  }
   client.Broken(kCompletedUnacknowledged, "reported its publish of ", Excerpt(payload).Quoted(),
                 " as complete before it had read an acknowledgement");
 }

@@ -119,6 +119,8 @@ void SessionCheck::ConnackRead(const Link& client, const mqtt::Connack& connack)
     socket.protocol.FalseSessionRead(client);
   }
   Accept(client, connack);
+  if (client.party.application.allocated())
+    client.party.application.Mutable().SendingMoved(client.now);
   socket.capabilities.PeerRead(client, connack.properties);
   if (!client.promises(Promise::kReportsDrops)) DeliveryCheck::WaiveExcluded(client);
   socket.quota.PeerWindowRead(client, connack.properties);

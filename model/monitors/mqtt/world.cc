@@ -14,7 +14,7 @@ void EncodePromise(const ClientPromise& promise, StateEncoder& out) {
   out.Add(window.max_inflight_messages, window.max_inflight_bytes, window.max_queued_messages,
           window.max_queued_bytes);
   out.Add(backoff.base, backoff.max, backoff.quadratic, backoff.jitter_below_percent,
-          backoff.jitter_above_percent, backoff.blur);
+          backoff.jitter_above_percent, backoff.blur, backoff.doubling);
 }
 
 // The parts that both roles use.
