@@ -55,7 +55,8 @@ Exit RunCommand(const RunOptions& options);
 Exit ReplayCommand(const ReplayOptions& options);
 // With no file, it listens on loopback only.
 Exit BrokerCommand(const std::string& conf_file);
-Exit InitCommand(const std::string& file, const std::string& program);
+// `name` is a file's, or "client" for a client search with its adapter.
+Exit InitCommand(const std::string& name, const std::string& program);
 Exit ListCommand();
 Exit ListStatementsCommand(bool json);
 

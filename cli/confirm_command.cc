@@ -20,6 +20,7 @@
 #include "dejanet/os/text.h"
 #include "dejanet/scenarios/confirm/confirm.h"
 #include "dejanet/scenarios/file/spec.h"
+#include "dejanet/scenarios/guests/fields.h"
 #include "dejanet/sim/drivers/isolated.h"
 #include "nlohmann/json.hpp"
 
@@ -44,6 +45,7 @@ struct Rehearsal {
   swarm::Script script;
   confirm::PlayOptions options;
   RunResult run;
+  bool took_commands = false;
 };
 
 // Notes the number of each step in the script. A step that is taken may turn out to be nothing.
@@ -66,6 +68,18 @@ class NumberingSource final : public ChoiceSource {
   Rehearsal* rehearsal_;
 };
 
+class CommandWatch final : public TraceObserver {
+ public:
+  explicit CommandWatch(Rehearsal& rehearsal) : rehearsal_(&rehearsal) {}
+
+  void OnTrace(Time /*now*/, const TraceEvent& event) override {
+    rehearsal_->took_commands |= event.kind == TraceEvent::Kind::kCommand;
+  }
+
+ private:
+  Rehearsal* rehearsal_;
+};
+
 Rehearsal Rehearse(const scenario::Spec& spec, swarm::Options swarm, ChoiceSource& recorded) {
   Rehearsal rehearsal{
       .options = {.waived = spec.waived, .recorded = &recorded, .grace = swarm.grace}};
@@ -73,6 +87,7 @@ Rehearsal Rehearse(const scenario::Spec& spec, swarm::Options swarm, ChoiceSourc
   NumberingSource source(rehearsal);
   const auto scenario = [&](Sim& sim) {
     for (const std::string& rule : spec.waived) sim.Waive(rule);
+    sim.trace().Watch(sim.Make<CommandWatch>(rehearsal));
     swarm::Run(sim, swarm);
   };
   rehearsal.run = RunOnce(scenario, source);
@@ -109,27 +124,60 @@ confirm::RealBroker RealBrokerOf(const guests::BrokerSpec& spec, const swarm::Se
   return {program, guests::PromiseFor(spec, settings)};
 }
 
+absl::StatusOr<confirm::Outcome> PlayBroker(const scenario::Spec& spec,
+                                            const Rehearsal& rehearsal) {
+  const confirm::RealBroker broker = RealBrokerOf(*spec.swarm_broker, rehearsal.script.setup);
+  if (broker.program(swarm::kFirstPort) == broker.program(swarm::kSecondPort)) {
+    return absl::FailedPreconditionError(
+        "cannot be confirmed: the broker cannot be told its port; put {port} or {mosquitto.conf} "
+        "in its command");
+  }
+  return PlayOnLinux(rehearsal.script, broker, rehearsal.options);
+}
+
+absl::StatusOr<confirm::Outcome> PlayClient(const scenario::Spec& spec,
+                                            const Rehearsal& rehearsal) {
+  const guests::ClientSpec& client = *spec.swarm_client;
+  // It would connect to whichever real host it has in mind.
+  if (!rehearsal.took_commands &&
+      !(guests::Mentions(client.program, "{host}") && guests::Mentions(client.program, "{port}"))) {
+    return absl::FailedPreconditionError(
+        "cannot be confirmed: the client takes no commands, and cannot be told where to connect; "
+        "put {host} and {port} in its command");
+  }
+  const auto program = [&](uint16_t port) {
+    return guests::Fill(client.program, {{"{name}", spec.swarm->client_name},
+                                         {"{host}", mqtt::kLoopback},
+                                         {"{port}", std::to_string(port)}});
+  };
+  return PlayOnLinux(rehearsal.script, *spec.swarm, {program, client.promise, client.restart_after},
+                     rehearsal.options);
+}
+
+// Which of the two is played for real.
+std::string RoleOf(const LoadedReplay& replay) {
+  return replay.scenario.spec->swarm_client ? "client" : "broker";
+}
+
 Report Confirm(const LoadedReplay& replay, const TimelineView& view) {
   const scenario::Spec& spec = *replay.scenario.spec;
-  if (!spec.swarm || !spec.swarm_broker) {
-    return {.detail = "cannot be confirmed: its scenario is not a swarm against a guest broker"};
+  const bool of_broker =
+      spec.swarm && spec.swarm_broker && spec.swarm->client.capabilities.takes_commands;
+  if (!of_broker && !spec.swarm_client) {
+    return {
+        .detail =
+            "cannot be confirmed: its scenario is not a swarm against a guest broker or client"};
   }
   ReplaySource recorded(replay.file.record);
   Rehearsal rehearsal = Rehearse(spec, *spec.swarm, recorded);
   if (const auto& error = rehearsal.run.violation; error && error->is_error()) {
     return {.detail = "cannot be confirmed: " + error->detail};
   }
-  const confirm::RealBroker broker = RealBrokerOf(*spec.swarm_broker, rehearsal.script.setup);
-  if (broker.program(swarm::kFirstPort) == broker.program(swarm::kSecondPort)) {
-    return {.detail =
-                "cannot be confirmed: the broker cannot be told its port; put {port} or "
-                "{mosquitto.conf} in its command"};
-  }
   for (int tries = 1;; ++tries) {
     Timeline timeline;
     rehearsal.options.observer = &timeline;
     const absl::StatusOr<confirm::Outcome> outcome =
-        PlayOnLinux(rehearsal.script, broker, rehearsal.options);
+        of_broker ? PlayBroker(spec, rehearsal) : PlayClient(spec, rehearsal);
     if (absl::IsUnavailable(outcome.status()) && tries < kTriesWhenBusy) continue;
     if (!outcome.ok()) return {.detail = std::string(outcome.status().message())};
     const std::optional<Violation>& violation = outcome->violation;
@@ -177,14 +225,15 @@ std::vector<Report> ConfirmSideBySide(const std::vector<LoadedReplay>& replays,
   return reports;
 }
 
-std::string VerdictText(const Report& report, const std::string& rule) {
+std::string VerdictText(const Report& report, const std::string& role, const std::string& rule) {
+  const std::string subject = "the real " + role;
   switch (report.verdict) {
     case Verdict::kConfirmed:
-      return "confirmed: the real broker broke " + rule + " too";
+      return "confirmed: " + subject + " broke " + rule + " too";
     case Verdict::kAnotherRule:
-      return "not confirmed: the real broker broke " + report.real_rule + " in place of " + rule;
+      return "not confirmed: " + subject + " broke " + report.real_rule + " in place of " + rule;
     case Verdict::kNothingBroke:
-      return "not confirmed: the real broker did not break " + rule + ", or any rule";
+      return "not confirmed: " + subject + " did not break " + rule + ", or any rule";
     case Verdict::kCannotConfirm:
       break;
   }
@@ -205,7 +254,8 @@ void Print(const ConfirmOptions& options, const std::vector<LoadedReplay>& repla
                     {"real_rule", report.real_rule.empty() ? Json() : Json(report.real_rule)},
                     {"detail", report.detail}});
     const std::string name = Printable(options.files[i]);
-    verdicts += name + ": " + PrintableLines(VerdictText(report, Printable(rule)), "");
+    verdicts +=
+        name + ": " + PrintableLines(VerdictText(report, RoleOf(replays[i]), Printable(rule)), "");
     if (options.json || report.story.empty()) continue;
     std::cout << name << ", played for real:\n" << report.story << "\n";
   }

@@ -258,8 +258,10 @@ Exit Dispatch(int argc, char** argv) {
   statements->add_flag("--json", as_json, "Print them as JSON");
   std::string new_file = "scenario.toml";
   CLI::App* init = app.add_subcommand("init", "Write a commented scenario to start from");
-  init->footer("Example:\n  dejanet init fleet.toml");
-  init->add_option("FILE", new_file, "Its name (scenario.toml by default)");
+  init->footer("Example:\n  dejanet init fleet.toml\n  dejanet init client");
+  init->add_option(
+      "FILE", new_file,
+      "Its name (scenario.toml by default), or \"client\" for a search of a client library");
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request_for_help) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+
 #include "absl/strings/numbers.h"
 
 namespace dejanet {

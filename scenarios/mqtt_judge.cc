@@ -24,7 +24,10 @@ Violation ViolationOf(const Rule& rule, std::string_view party, std::string_view
 
 }  // namespace
 
-MqttJudge::MqttJudge(Sim& sim) : sim_(&sim), judge_(*this) {
+MqttJudge::MqttJudge(Sim& sim)
+    : sim_(&sim),
+      judge_(*this),
+      tls_(sim.trace(), [this](const TraceEvent& event) { judge_.GiveUpOn(event, "TLS"); }) {
   sim.trace().Watch(*this);
   sim.OnSettled([this] { JudgeSettled(); });
   sim.engine().OnCoverage([this](Coverage& coverage) {
@@ -49,8 +52,13 @@ void MqttJudge::AddClient(Node& node, const ClientPromise& promise, uint16_t por
 
 void MqttJudge::OnTrace(Time /*now*/, const TraceEvent& event) {
   if (!certificate_flaws_.empty()) JudgeTrust(event);
-  if (websockets_.Claims(event)) return websockets_.Unwrap(event, *this);
-  Pass(event);
+  if (websockets_.Claims(event)) {
+    if (judge_.OpensUntappedClient(event)) tls_.Consider(event);
+    websockets_.Unwrap(event, *this);
+  } else {
+    Pass(event);
+  }
+  tls_.OnEvent(event);
 }
 
 // At the broker's end, so that it holds whatever TLS library the client has.

@@ -1,6 +1,6 @@
 // Holds simulated nodes to the MQTT standard and to their promises. It reads the trace, so it
 // judges whatever runs on a node. A Fleet has one: see Fleet::judge(). Inside TLS it needs a tap
-// (tap.h). It reports a connection without one, or in MQTT 3.1, as not judged.
+// (tap.h) or our server's keys. It reports any other connection, or MQTT 3.1, as not judged.
 // A sweep has no verdict if one of its nodes never connects, or subscribes and is sent nothing.
 //
 //   Node& node = sim.AddNode("my-broker", BootMyBroker);
@@ -19,6 +19,7 @@
 #include "dejanet/model/monitors/mqtt_monitor.h"
 #include "dejanet/scenarios/mqtt_census.h"
 #include "dejanet/scenarios/mqtt_trace_judge.h"
+#include "dejanet/scenarios/tls_tap.h"
 #include "dejanet/scenarios/websocket_tap.h"
 #include "dejanet/sim/sim.h"
 
@@ -72,6 +73,7 @@ class MqttJudge final : private TraceObserver,
   void PassFault(const TraceEvent& event, const char* cause) override {
     judge_.OnFaultyFrame(event, cause);
   }
+  void GiveUp(const TraceEvent& event) override { judge_.GiveUpOn(event, "WebSocket"); }
   void JudgeTrust(const TraceEvent& event);
   Time ClockOf(NodeIndex node) override;
   Time ClockAfter(NodeIndex node, Duration ahead) override;
@@ -86,6 +88,7 @@ class MqttJudge final : private TraceObserver,
   MqttTraceJudge judge_;
   MqttCensus census_;
   WebSocketTap websockets_;
+  TlsTap tls_;
   std::map<NodeIndex, std::string> certificate_flaws_;
   std::map<uint32_t, Untrustworthy> untrustworthy_;  // By stream.
   NodeIndex node_limit_ = 0;                         // Every judged node has a lower index.

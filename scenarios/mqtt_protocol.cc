@@ -11,6 +11,7 @@
 #include "dejanet/harness/registry.h"
 #include "dejanet/model/monitors/mqtt_monitor.h"
 #include "dejanet/os/text.h"
+#include "dejanet/scenarios/websocket_dissector.h"
 
 namespace dejanet {
 namespace {
@@ -54,7 +55,12 @@ class MqttDissector final : public Dissector {
 
 std::unique_ptr<Dissector> Recognise(const StreamOpening& opening) {
   constexpr char kConnectHeader = 0x10;
-  if (!opening.from_client || opening.bytes.front() != kConnectHeader) return nullptr;
+  if (!opening.from_client) return nullptr;
+  // It offers the subprotocol.
+  if (opening.bytes.starts_with("GET ") && opening.bytes.find(" mqtt") != std::string_view::npos) {
+    return InsideWebSocket(std::make_unique<MqttDissector>());
+  }
+  if (opening.bytes.front() != kConnectHeader) return nullptr;
   return std::make_unique<MqttDissector>();
 }
 

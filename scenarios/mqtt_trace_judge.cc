@@ -139,6 +139,14 @@ void MqttTraceJudge::OnFaultyFrame(const TraceEvent& event, const char* cause) {
   monitor_.WroteFaultyFrame(at, SocketOf(event), cause);
 }
 
+bool MqttTraceJudge::OpensUntappedClient(const TraceEvent& event) const {
+  if (event.kind != Kind::kWrite || !event.initiator || SocketOf(event) >= ends_.size()) {
+    return false;
+  }
+  const End& end = ends_[SocketOf(event)];
+  return end.carries_bytes() && !end.tapped && end.first_packet == End::FirstPacket::kAwaited;
+}
+
 void MqttTraceJudge::OnBytes(const TraceEvent& event) {
   const uint32_t socket = SocketOf(event);
   if (socket >= ends_.size()) return;

@@ -50,6 +50,10 @@ class MqttTraceJudge {
   void OnEvent(const TraceEvent& event);
   // The kRead or kWrite breaks the rules of WebSocket. `cause` is a literal.
   void OnFaultyFrame(const TraceEvent& event, const char* cause);
+  // Whether these are the first bytes that a judged client writes, at an end with no tap.
+  bool OpensUntappedClient(const TraceEvent& event) const;
+  // The end's bytes cannot be read.
+  void GiveUpOn(const TraceEvent& event, std::string_view transport);
   // Every fault has healed and the work has ended. Judges what the node should have done by now.
   void Settled(NodeIndex node);
   // In its place, if the run ends with work under way.
@@ -116,7 +120,6 @@ class MqttTraceJudge {
   void NoteOpening(const TraceEvent& event, End& end);
   void OnTappedWrite(const TraceEvent& event, End& end);
   void OnTapEvent(const TraceEvent& event);
-  void GiveUpOn(const TraceEvent& event, std::string_view transport);
   void OnSocketEvent(const TraceEvent& event);
   void OnBroken(const TraceEvent& event, End& end);
   void OnEnding(const TraceEvent& event, End& end);

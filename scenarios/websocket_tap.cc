@@ -19,19 +19,33 @@ using Sink = WebSocketTap::Sink;
 constexpr size_t kLongestControlPayload = 125;
 
 bool IsFromClient(const TraceEvent& event) {
-  return event.initiator == (event.kind == Kind::kWrite);
+  return event.initiator == (event.kind == Kind::kWrite || event.kind == Kind::kPlainWrite);
 }
+
+bool IsRaw(const TraceEvent& event) {
+  return event.kind == Kind::kRead || event.kind == Kind::kWrite;
+}
+
+// For frames inside TLS, which are not what went over the socket.
+class PlainOnly final : public Sink {
+ public:
+  explicit PlainOnly(Sink& sink) : sink_(&sink) {}
+
+  void Pass(const TraceEvent& event) override {
+    if (!IsRaw(event)) sink_->Pass(event);
+  }
+  void PassFault(const TraceEvent& event, const char* cause) override {
+    sink_->PassFault(event, cause);
+  }
+  void GiveUp(const TraceEvent& event) override { sink_->GiveUp(event); }
+
+ private:
+  Sink* sink_;
+};
 
 bool BeginsUpgrade(std::string_view bytes) {
   constexpr std::string_view kStart = "GET ";
   return bytes.starts_with(kStart) || kStart.starts_with(bytes);
-}
-
-TraceEvent Like(TraceEvent event, Kind kind, std::string_view bytes = {}) {
-  event.kind = kind;
-  event.value = 0;
-  event.bytes = bytes;
-  return event;
 }
 
 // One direction of a connection, after the upgrade.
@@ -116,8 +130,26 @@ class FrameReader {
 
 class WebSocketTap::End {
  public:
+  explicit End(bool inside_tls) : inside_tls_(inside_tls) {}
+
   // False once the connection turns out not to be readable. The sink has then had all its bytes.
   bool Feed(const TraceEvent& event, Sink& sink) {
+    if (!inside_tls_) return !IsRaw(event) || FeedBytes(event, sink);
+    if (IsRaw(event) || event.kind == Kind::kPlainEnd) {
+      sink.Pass(event);
+      return true;
+    }
+    PlainOnly plain(sink);
+    const Kind kind = event.kind == Kind::kPlainRead ? Kind::kRead : Kind::kWrite;
+    if (!refused_ && !FeedBytes(Like(event, kind, event.bytes), plain)) {
+      refused_ = true;
+      sink.GiveUp(event);
+    }
+    return true;
+  }
+
+ private:
+  bool FeedBytes(const TraceEvent& event, Sink& sink) {
     if (upgraded_) {
       sink.Pass(event);
       (IsFromClient(event) ? from_client_ : from_server_).Feed(event, sink);
@@ -130,7 +162,6 @@ class WebSocketTap::End {
     return upgraded_ || response_.stage() == HttpHead::Stage::kIncomplete;
   }
 
- private:
   // The response's head ends after `used` bytes of `event`.
   void Upgrade(const TraceEvent& event, size_t used, Sink& sink) {
     constexpr int kSwitchingProtocols = 101;
@@ -164,7 +195,9 @@ class WebSocketTap::End {
   HttpHead response_{HttpHead::Kind::kResponse};
   FrameReader from_client_;
   FrameReader from_server_;
+  bool inside_tls_;
   bool upgraded_ = false;
+  bool refused_ = false;
 };
 
 WebSocketTap::WebSocketTap() = default;
@@ -172,24 +205,31 @@ WebSocketTap::~WebSocketTap() = default;
 
 void WebSocketTap::OnOpening(const TraceEvent& event, bool judged) {
   const size_t end = EndOf(event);
-  if (end >= claimed_.size()) claimed_.resize(end + 1);
+  if (end >= claimed_.size()) {
+    claimed_.resize(end + 1);
+    in_tls_.resize(end + 1);
+  }
+  in_tls_[end] = false;
   claimed_[end] = judged;
   ends_.erase(end);
 }
 
 void WebSocketTap::Unwrap(const TraceEvent& event, Sink& sink) {
   const size_t index = EndOf(event);
-  const bool raw = event.kind == Kind::kRead || event.kind == Kind::kWrite;
   auto end = ends_.find(index);
   if (end == ends_.end()) {
-    const bool opens = raw && IsFromClient(event) && !event.bytes.empty();
-    if (!opens || !BeginsUpgrade(event.bytes)) {
-      claimed_[index] = !opens;
+    constexpr char kTlsHandshake = 22;
+    // Until the client has sent bytes that are not TLS, there is no telling.
+    if (!IsFromClient(event) || event.bytes.empty()) return sink.Pass(event);
+    if (IsRaw(event) && event.bytes.front() == kTlsHandshake) in_tls_[index] = true;
+    if (IsRaw(event) && in_tls_[index]) return sink.Pass(event);
+    if (!BeginsUpgrade(event.bytes)) {
+      claimed_[index] = false;
       return sink.Pass(event);
     }
-    end = ends_.emplace(index, std::make_unique<End>()).first;
+    end = ends_.emplace(index, std::make_unique<End>(!IsRaw(event))).first;
   }
-  if (!raw || end->second->Feed(event, sink)) return;
+  if (end->second->Feed(event, sink)) return;
   claimed_[index] = false;
   ends_.erase(end);
 }

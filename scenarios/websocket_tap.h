@@ -1,5 +1,6 @@
-// Reads the MQTT inside plain WebSocket from the bytes of the trace, so that a node needs no tap of
-// its own. It turns them into the events that a tap gives, and drops those of any real one.
+// Reads the MQTT inside WebSocket from the bytes of the trace, or from those that a tap shows
+// inside TLS. It turns them into the events that a tap on top would give, and drops those of any
+// real one.
 
 #ifndef DEJANET_SCENARIOS_WEBSOCKET_TAP_H_
 #define DEJANET_SCENARIOS_WEBSOCKET_TAP_H_
@@ -20,6 +21,8 @@ class WebSocketTap {
     virtual void Pass(const TraceEvent& event) = 0;
     // What the node reads or writes in `event` breaks the rules of WebSocket. `cause` is a literal.
     virtual void PassFault(const TraceEvent& event, const char* cause) = 0;
+    // Inside TLS, the upgrade has failed or has brought an extension.
+    virtual void GiveUp(const TraceEvent& event) = 0;
 
    protected:
     ~Sink() = default;
@@ -47,6 +50,7 @@ class WebSocketTap {
   }
 
   std::vector<bool> claimed_;  // Until its bytes show that it has no WebSocket that can be read.
+  std::vector<bool> in_tls_;
   std::map<size_t, std::unique_ptr<End>> ends_;
 };
 

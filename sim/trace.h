@@ -52,6 +52,7 @@ struct TraceEvent {
     kUnknownName,    // bytes: a name that the node looked up, and that no node has.
     kReport,         // bytes: what a program said of itself, as a Line (sim/console/line.h).
     kCommand,        // bytes: a Line that a program has just taken from its input.
+    kTlsKeys,        // bytes: the keys of a server's TLS connection. See scenarios/tls_tap.h.
   };
 
   Kind kind{};
@@ -64,6 +65,14 @@ struct TraceEvent {
   int64_t value = 0;
   std::string_view bytes;
 };
+
+// Another event at the same end of the same stream.
+inline TraceEvent Like(TraceEvent event, TraceEvent::Kind kind, std::string_view bytes = {}) {
+  event.kind = kind;
+  event.value = 0;
+  event.bytes = bytes;
+  return event;
+}
 
 class TraceObserver {
  public:

@@ -14,9 +14,9 @@ Duration Backoff::Next(uint32_t entropy) {
   uint64_t curve = base * n * (options_.quadratic ? n : 1);
   if (options_.doubling) curve = base << waits_;
   if (curve < cap) ++waits_;
-  uint64_t milliseconds = std::min(curve, cap) * 1000;
+  const uint64_t percent = std::min(curve, cap) * 10;  // Of the wait, in milliseconds.
+  uint64_t milliseconds = percent * 100;
   if (options_.jitter) {
-    const uint64_t percent = milliseconds / 100;
     const uint64_t shortest =
         milliseconds - percent * std::min<uint8_t>(options_.jitter_below_percent, 100);
     milliseconds = std::min(milliseconds + percent * options_.jitter_above_percent, cap * 1000);

@@ -17,12 +17,12 @@ namespace dejanet::mqtt {
 struct BackoffOptions {
   uint32_t base_seconds = 1;  // Zero is read as 1.
   uint32_t max_seconds = 1;   // Zero means no cap.
-  bool quadratic = false;
+  bool quadratic : 1 = false;
   // Moves each wait by a random part, so that a fleet does not return in step.
-  bool jitter = false;
+  bool jitter : 1 = false;
   // Never waits: a naive device, for testing what such devices do to a broker.
-  bool retry_at_once = false;
-  bool doubling = false;  // In place of linear or quadratic.
+  bool retry_at_once : 1 = false;
+  bool doubling : 1 = false;  // In place of linear or quadratic.
   // How far jitter may move a wait, though never above the cap. 100 and 0 give "full jitter".
   uint8_t jitter_below_percent = 50;
   uint8_t jitter_above_percent = 0;

@@ -9,12 +9,15 @@
 #ifndef DEJANET_CORE_LAYERS_TLS_H_
 #define DEJANET_CORE_LAYERS_TLS_H_
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <string>
 
 #include "dejanet/core/layers/tls_context.h"
 #include "dejanet/core/loop/connection.h"
+
+struct ssl_st;
 
 namespace dejanet {
 
@@ -33,8 +36,10 @@ class TlsRoster {
   std::list<TlsLayer*> layers_;
 };
 
+// `prepare` is given OpenSSL's connection ahead of the handshake, and is kept for as long.
 void StackTlsServer(Connection& connection, const TlsContext& context,
-                    std::shared_ptr<TlsRoster> roster = nullptr);
+                    std::shared_ptr<TlsRoster> roster = nullptr,
+                    std::function<void(ssl_st&)> prepare = {});
 // The certificate must be for `server_name`, a host name or an IP address.
 void StackTlsClient(Connection& connection, const TlsContext& context, std::string server_name);
 

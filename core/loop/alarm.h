@@ -1,4 +1,4 @@
-// One timer that follows a state machine's moving deadline.
+// One timer that follows the moving deadline of a state machine.
 //
 //   Alarm alarm(loop, [this] { machine_.OnTime(loop_.now()); alarm_.Set(machine_.deadline()); });
 //

@@ -68,11 +68,17 @@ function connect(c) {
 }
 
 /** @param {Words} c */
-function publish({topic, qos, retain, payload}) {
+function publish(c) {
+  const {topic, qos, payload} = c;
+  const properties = c.user_key && {
+    contentType: c.content_type,
+    responseTopic: c.response_topic,
+    userProperties: {[c.user_key]: c.user_value},
+  };
   report('accepted', {topic, qos, payload});
   /** @type {(error?: Error) => void} */
   const end = (error) => report(error ? 'failed' : 'completed', {payload});
-  client.publish(topic, payload, {qos: Number(qos), retain: retain === '1'}, end);
+  client.publish(topic, payload, {qos: Number(qos), retain: c.retain === '1', properties}, end);
 }
 
 readline.createInterface({input: process.stdin}).on('line', (/** @type {string} */ line) => {

@@ -16,7 +16,7 @@ Words = dict[str, str]
 
 
 def report(verb: str, **words: object) -> None:
-    values = {k: quote(v if isinstance(v, bytes) else str(v)) for k, v in words.items()}
+    values = {k: quote(v if isinstance(v, bytes) else str(v).encode()) for k, v in words.items()}
     print("dejanet:", verb, *(f"{key}={value}" for key, value in values.items()), flush=True)
 
 

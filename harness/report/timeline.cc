@@ -84,7 +84,10 @@ void Timeline::OnTrace(Time now, const TraceEvent& event) {
       return Add(event, Kind::kConnection,
                  "resets the connection, and loses " + Counted(event.value, "unsent byte"));
     case EventKind::kTapped:
-      (event.initiator ? streams_[event.stream].up : streams_[event.stream].down).tapped = true;
+      // A tap that works from keys begins after the first bytes of TLS, which say nothing.
+      if (event.initiator) streams_[event.stream].opened = false;
+      (event.initiator ? streams_[event.stream].up : streams_[event.stream].down) = {.tapped =
+                                                                                         true};
       return;
     case EventKind::kWrite:
     case EventKind::kPlainWrite:

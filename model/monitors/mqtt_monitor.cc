@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <optional>
-
 #include <tuple>
 #include <utility>
+
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/packets.h"
 #include "dejanet/model/monitors/mqtt/rules.h"

@@ -15,12 +15,12 @@
 #ifndef DEJANET_MODEL_MONITORS_MQTT_MONITOR_H_
 #define DEJANET_MODEL_MONITORS_MQTT_MONITOR_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <string_view>
 
-#include <cstddef>
 #include "dejanet/core/base/state_encoder.h"
 #include "dejanet/core/base/time.h"
 #include "dejanet/model/monitors/promise.h"

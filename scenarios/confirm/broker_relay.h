@@ -1,19 +1,12 @@
-// The broker's end of the relay: a node whose reads and writes are those of a real process, and so
-// are judged as its own. It hands over one packet at a time, and then waits until the broker is at
-// rest and has been heard out. That leaves no doubt about the order in which it read.
+// A real broker, as the subject of a run.
 
 #ifndef DEJANET_SCENARIOS_CONFIRM_BROKER_RELAY_H_
 #define DEJANET_SCENARIOS_CONFIRM_BROKER_RELAY_H_
 
 #include <cstdint>
-#include <list>
 #include <optional>
-#include <string>
 
-#include "dejanet/core/posix/descriptor.h"
-#include "dejanet/scenarios/confirm/broker_process.h"
-#include "dejanet/scenarios/confirm/stage.h"
-#include "dejanet/scenarios/mqtt_framer.h"
+#include "dejanet/scenarios/confirm/relay.h"
 #include "dejanet/scenarios/subjects/subject.h"
 #include "dejanet/scenarios/swarm/steps.h"
 
@@ -21,13 +14,12 @@ namespace dejanet::confirm {
 
 inline constexpr Name kBrokerName = "broker";
 
-class BrokerRelay final : public BrokerSubject, private RealPart, private TraceObserver {
+class BrokerRelay final : public BrokerSubject, private Relay, private TraceObserver {
  public:
-  BrokerRelay(Sim& sim, Stage& stage, MqttJudge& judge, BrokerProcess& process,
+  BrokerRelay(Sim& sim, Stage& stage, MqttJudge& judge, Process& process,
               const BrokerPromise& promise);
-  ~BrokerRelay() override { stage_->Remove(*this); }
 
-  Node& node() const override { return *node_; }
+  Node& node() const override { return own_node(); }
   bool started() const override { return wanted_; }
   void Stop() override;
   void Start() override { wanted_ = true; }
@@ -36,17 +28,9 @@ class BrokerRelay final : public BrokerSubject, private RealPart, private TraceO
   uint64_t Backlog() const override;
 
  private:
-  struct Link {
-    Socket socket;    // The node's, from the client.
-    Descriptor real;  // To the broker.
-    MqttFramer framer;
-    bool client_ended = false;
-    std::string heard;  // From the broker, and not yet passed on.
-    MqttFramer heard_framer;
-    bool broker_ended = false;
-  };
-
-  void Pump() override;
+  bool serving() const override { return listener_ && !stopping_; }
+  void TakeTurn() override;
+  void OnRest() override;
   void OnTrace(Time now, const TraceEvent& event) override;
 
   void Boot(Node& node);
@@ -54,29 +38,13 @@ class BrokerRelay final : public BrokerSubject, private RealPart, private TraceO
   void BeginStopping();
   void StopListening();
   void AcceptAll();
-  bool HandOver(Link& link);
-  void Send(const Link& link, std::string_view bytes);
-  void HearOut();
-  bool AwaitSilence();
-  void PassOn(Link& link);
-  void KeepTime();
-  bool serving() const { return listener_ && !stopping_; }
-  bool over() const { return sim_->violation().has_value(); }
 
-  Sim* sim_;
-  Stage* stage_;
   MqttJudge* judge_;
-  BrokerProcess* process_;
   BrokerPromise promise_;
-  Node* node_ = nullptr;
   std::optional<Socket> listener_;  // For as long as the broker's own may be open.
-  std::list<Link> links_;
   bool wanted_ = true;
   bool stop_due_ = false;
   bool stopping_ = false;
-  bool paused_ = false;
-  Duration lateness_{};            // What has been added to the node's clock.
-  std::optional<Time> last_look_;  // On the real clock.
   Time busy_until_;
 };
 

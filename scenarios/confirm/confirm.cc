@@ -2,18 +2,22 @@
 //
 //   client on the Linux port -loopback- its node -link- the broker's node -loopback- broker process
 //
-// The two nodes and the link between them are the relay.
+// The two nodes and the link between them are the relay. For a client's finding, only it is real:
+//
+//   client process -loopback- its node -link- the simulated broker
 
 #include "dejanet/scenarios/confirm/confirm.h"
 
 #include <algorithm>
+#include <utility>
 #include <variant>
 
 #include "absl/strings/str_cat.h"
 #include "dejanet/os/text.h"
-#include "dejanet/scenarios/confirm/broker_process.h"
 #include "dejanet/scenarios/confirm/broker_relay.h"
+#include "dejanet/scenarios/confirm/client_relay.h"
 #include "dejanet/scenarios/confirm/linux_client.h"
+#include "dejanet/scenarios/confirm/process.h"
 #include "dejanet/scenarios/confirm/stage.h"
 #include "dejanet/scenarios/swarm/play.h"
 
@@ -22,17 +26,14 @@ namespace {
 
 using Strike = swarm::Strike;
 
-constexpr Duration kLeastSlack = std::chrono::seconds(1);
-// The relay takes all that the broker writes, or it could not tell when that was written.
-constexpr uint32_t kRelayBuffer = Buffer::kMaxSize;
-
 // Each gives what cannot be done for real, or else nothing.
 
 std::string_view ObstacleIn(const swarm::ConnectOptions& options) {
   return options.port != swarm::kFirstPort ? "needs a second listener" : "";
 }
 
-std::string_view ObstacleIn(const swarm::Step& step) {
+// `real` is the party that is a process.
+std::string_view ObstacleIn(const swarm::Step& step, uint32_t real) {
   if (std::holds_alternative<swarm::Update>(step.action)) {
     return "changes the settings of a running broker";
   }
@@ -46,39 +47,52 @@ std::string_view ObstacleIn(const swarm::Step& step) {
   if (strike->fault == Fault::kDiskFull || strike->moment == Strike::Moment::kInsideDiskWrite) {
     return "needs a disk that fails";
   }
-  if (strike->moment == Strike::Moment::kInsideWrite && step.who == swarm::kBroker) {
-    return "strikes inside one of the broker's writes";
+  if (strike->moment == Strike::Moment::kInsideWrite && step.who == real) {
+    return real == swarm::kBroker ? "strikes inside one of the broker's writes"
+                                  : "strikes inside one of the client's writes";
   }
   return "";
 }
 
+absl::Status Refusal(std::string subject, std::string_view obstacle) {
+  return absl::FailedPreconditionError(subject.append(" ").append(obstacle));
+}
+
+absl::Status CheckPlayableByClient(const swarm::Script& script) {
+  constexpr uint32_t kClient = 0;
+  if (script.setup.transport != MqttTransport::kTcp) return Refusal("it", "uses TLS or WebSocket");
+  for (size_t i = 0; i < script.steps.size(); ++i) {
+    if (script.steps[i].who != kClient) continue;
+    const std::string_view obstacle = ObstacleIn(script.steps[i], kClient);
+    if (!obstacle.empty()) return Refusal(absl::StrCat("step ", i + 1), obstacle);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckPlayable(const swarm::Script& script) {
   const swarm::Setup& setup = script.setup;
-  const auto refuse = [](std::string subject, std::string_view obstacle) {
-    return absl::FailedPreconditionError(subject.append(" ").append(obstacle));
-  };
-  if (setup.greeting) return refuse("its broker", "is scripted");
-  if (setup.transport != MqttTransport::kTcp) return refuse("it", "uses TLS or WebSocket");
+  if (setup.greeting) return Refusal("its broker", "is scripted");
+  if (setup.transport != MqttTransport::kTcp) return Refusal("it", "uses TLS or WebSocket");
   mqtt::BrokerSettings settings;
   if (absl::Status status = Apply(setup.broker_settings, settings); !status.ok()) return status;
   for (size_t i = 0; i < script.steps.size(); ++i) {
     const swarm::Step& step = script.steps[i];
     const std::string name = absl::StrCat("step ", i + 1);
-    if (const std::string_view obstacle = ObstacleIn(step); !obstacle.empty()) {
-      return refuse(name, obstacle);
+    if (const std::string_view obstacle = ObstacleIn(step, swarm::kBroker); !obstacle.empty()) {
+      return Refusal(name, obstacle);
     }
     if (step.who == swarm::kBroker) {
       const bool fits = std::holds_alternative<Strike>(step.action) ||
                         std::holds_alternative<swarm::Wait>(step.action) ||
                         std::holds_alternative<swarm::Restart>(step.action);
-      if (!fits) return refuse(name, "needs a scripted broker");
+      if (!fits) return Refusal(name, "needs a scripted broker");
       continue;
     }
-    if (step.who >= setup.clients.size()) return refuse(name, "is for a client that is not there");
+    if (step.who >= setup.clients.size()) return Refusal(name, "is for a client that is not there");
     const swarm::ClientSetup& client = setup.clients[step.who];
     const std::string_view obstacle =
         client.drift_ppm != 0 ? "has a clock that drifts" : ObstacleIn(client.options);
-    if (!obstacle.empty()) return refuse(client.name, obstacle);
+    if (!obstacle.empty()) return Refusal(client.name, obstacle);
   }
   return absl::OkStatus();
 }
@@ -108,13 +122,77 @@ class RelayChoices final : public ChoiceSource {
   const std::vector<uint64_t>* numbers_;
 };
 
+// Answers as in the recorded run, except that the client's writes are already made.
+class ClientChoices final : public ChoiceSource {
+ public:
+  ClientChoices(ChoiceSource& recorded, const Name& client)
+      : recorded_(&recorded), client_(client.hash()) {}
+
+  uint64_t Answer(const Question& question) override {
+    const bool cuts_its_write = question.purpose.hash() == InfoOf(Fault::kShortWrite).name.hash() &&
+                                question.owner.hash() == client_;
+    return cuts_its_write ? 0 : recorded_->Answer(question);
+  }
+  bool Takes(const Step& step) override { return recorded_->Takes(step); }
+
+ private:
+  ChoiceSource* recorded_;
+  uint64_t client_;
+};
+
+absl::StatusOr<Outcome> Perform(Stage& stage, const Process& process, Duration slack,
+                                const std::function<void(Sim&)>& scenario, ChoiceSource& choices,
+                                const PlayOptions& options) {
+  const auto play = [&](Sim& sim) {
+    stage.Open(sim);
+    for (const std::string& rule : options.waived) sim.Waive(rule);
+    scenario(sim);
+  };
+  const RunResult result = RunOnce(play, choices, options.observer);
+  if (!stage.status().ok()) return stage.status();
+  if (result.violation && stage.longest_blind_spell() > slack / 2) {
+    return absl::UnavailableError(
+        absl::StrCat("the machine was too busy to time the ", process.role(), ": ",
+                     DurationText(stage.longest_blind_spell()),
+                     " went unobserved, and its slack is ", DurationText(slack)));
+  }
+  return Outcome{result.violation};
+}
+
+absl::StatusOr<Outcome> Play(const swarm::Script& script, swarm::Options search,
+                             const RealClient& client, const PlayOptions& options) {
+  if (absl::Status status = CheckPlayableByClient(script); !status.ok()) return status;
+  Process process("client");
+  if (absl::Status status = process.Prepare(client.program); !status.ok()) return status;
+  if (absl::Status status = process.Listen(); !status.ok()) return status;
+
+  Stage stage;
+  search.client = {.kind = "a real process",
+                   .promise = client.promise,
+                   .make = [&](const ClientAdapter::Arguments& arguments) -> ClientSubject& {
+                     return arguments.testbed.sim().Make<ClientRelay>(arguments, stage, process,
+                                                                      client.restart_after);
+                   }};
+  search.client.promise.reports_application_events = false;
+  const Duration slack = search.client.promise.slack = std::max(client.promise.slack, kLeastSlack);
+  ClientChoices choices(*options.recorded, Name(search.client_name));
+  return Perform(
+      stage, process, slack, [&](Sim& sim) { swarm::Run(sim, search); }, choices, options);
+}
+
+absl::StatusOr<Outcome> Explained(absl::StatusOr<Outcome> outcome) {
+  if (outcome.ok()) return outcome;
+  return absl::Status(outcome.status().code(),
+                      absl::StrCat("cannot be confirmed: ", outcome.status().message()));
+}
+
 absl::StatusOr<Outcome> Play(swarm::Script script, const RealBroker& broker,
                              const PlayOptions& options) {
   if (absl::Status status = CheckPlayable(script); !status.ok()) return status;
   script.setup.link.buffer = kRelayBuffer;
   BrokerPromise promise = broker.promise;
   promise.slack = std::max(promise.slack, kLeastSlack);
-  BrokerProcess process;
+  Process process("broker");
   if (absl::Status status = process.Prepare(broker.program); !status.ok()) return status;
 
   Stage stage;
@@ -134,31 +212,23 @@ absl::StatusOr<Outcome> Play(swarm::Script script, const RealBroker& broker,
     return MakeLinuxClient(stage, node, *broker_node, setup, process.folder());
   };
   const auto play = [&](Sim& sim) {
-    stage.Open(sim);
     sim.set_settle_limit(options.settle_limit);
-    for (const std::string& rule : options.waived) sim.Waive(rule);
     swarm::Play(sim, script, {.broker = relayed, .grace = options.grace}, make_client);
   };
   RelayChoices choices(options);
-  const RunResult result = RunOnce(play, choices, options.observer);
-
-  if (!stage.status().ok()) return stage.status();
-  if (result.violation && stage.longest_blind_spell() > promise.slack / 2) {
-    return absl::UnavailableError(absl::StrCat(
-        "the machine was too busy to time the broker: ", DurationText(stage.longest_blind_spell()),
-        " went unobserved, and its slack is ", DurationText(promise.slack)));
-  }
-  return Outcome{result.violation};
+  return Perform(stage, process, promise.slack, play, choices, options);
 }
 
 }  // namespace
 
 absl::StatusOr<Outcome> PlayOnLinux(const swarm::Script& script, const RealBroker& broker,
                                     const PlayOptions& options) {
-  absl::StatusOr<Outcome> outcome = Play(script, broker, options);
-  if (outcome.ok()) return outcome;
-  return absl::Status(outcome.status().code(),
-                      absl::StrCat("cannot be confirmed: ", outcome.status().message()));
+  return Explained(Play(script, broker, options));
+}
+
+absl::StatusOr<Outcome> PlayOnLinux(const swarm::Script& script, swarm::Options search,
+                                    const RealClient& client, const PlayOptions& options) {
+  return Explained(Play(script, std::move(search), client, options));
 }
 
 }  // namespace dejanet::confirm

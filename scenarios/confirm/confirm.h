@@ -1,5 +1,5 @@
-// Plays a swarm's script for real: the broker is an ordinary process, the clients run on the Linux
-// port, and the steps take real time. docs/confirming.md describes it.
+// Plays a swarm's run for real: the broker or the client under test is an ordinary process, and
+// the steps take real time. docs/confirming.md describes it.
 //
 //   Timeline timeline;
 //   absl::StatusOr<Outcome> outcome =
@@ -20,7 +20,7 @@
 
 #include "absl/status/statusor.h"
 #include "dejanet/model/monitors/promise.h"
-#include "dejanet/scenarios/swarm/steps.h"
+#include "dejanet/scenarios/swarm/swarm.h"
 #include "dejanet/sim/drivers/run.h"
 #include "dejanet/sim/guest/program.h"
 #include "dejanet/sim/violation.h"
@@ -31,6 +31,13 @@ struct RealBroker {
   // Given the free port on 127.0.0.1 where it must listen, with SO_REUSEADDR.
   std::function<guest::Program(uint16_t port)> program;
   BrokerPromise promise;  // Its slack counts as a second at least.
+};
+
+struct RealClient {
+  // Given the port on 127.0.0.1 to connect to. A `connect` command brings that too.
+  std::function<guest::Program(uint16_t port)> program;
+  ClientPromise promise;  // Its slack counts as a second at least.
+  std::optional<Duration> restart_after;
 };
 
 struct PlayOptions {
@@ -53,6 +60,10 @@ struct Outcome {
 // if the machine was too busy, so that another try may do better.
 absl::StatusOr<Outcome> PlayOnLinux(const swarm::Script& script, const RealBroker& broker,
                                     const PlayOptions& options = {});
+// Runs `search` on `options.recorded`, which gave `script`, with `client` in place of its own. The
+// broker and the other clients stay simulated.
+absl::StatusOr<Outcome> PlayOnLinux(const swarm::Script& script, swarm::Options search,
+                                    const RealClient& client, const PlayOptions& options);
 
 }  // namespace dejanet::confirm
 

@@ -36,7 +36,7 @@ class Stage final : private Schedulable, private TraceObserver {
   void GiveUp(const absl::Status& status);
   const absl::Status& status() const { return status_; }
 
-  // Nobody can say at which moment of such a spell the broker acted.
+  // Nobody can say at which moment of such a spell the process acted.
   void NoteBlindSpell(Duration length) { blindest_ = std::max(blindest_, length); }
   Duration longest_blind_spell() const { return blindest_; }
 

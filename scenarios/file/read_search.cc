@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <set>
+
 #include "dejanet/harness/registry.h"
 #include "dejanet/scenarios/file/read_firmware.h"
 #include "dejanet/scenarios/file/read_guest.h"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr uint64_t kMostClients = 64;
 constexpr uint64_t kMostSteps = 10'000;
+constexpr uint64_t kLongestStamp = 16;  // A payload before it is padded.
 
 // False for those that end a run whether or not it is judged by them.
 bool CanBeWaived(std::string_view rule) {
@@ -28,6 +30,9 @@ Abilities ReadAbilities(Table& table, const Spec& spec) {
   }
   if (const Value* v = table.Get("max_qos"))
     abilities.max_qos = static_cast<Qos>(v->AsNumber(0, 2));
+  if (const Value* v = table.Get("max_payload_size")) {
+    abilities.max_payload_size = v->AsSize(kLongestStamp, UINT32_MAX);
+  }
   if (const Value* v = table.Get("takes_commands")) abilities.takes_commands = v->AsBool();
   const MqttTransport of_broker = spec.swarm->websocket ? MqttTransport::kWs : MqttTransport::kTcp;
   abilities.transport = of_broker;

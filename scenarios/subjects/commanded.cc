@@ -17,6 +17,10 @@ using std::chrono::seconds;
 
 constexpr int kSteadySeconds = 8;
 
+constexpr std::pair<const char*, mqtt::PropertyId> kTextProperties[] = {
+    {"content_type", mqtt::PropertyId::kContentType},
+    {"response_topic", mqtt::PropertyId::kResponseTopic}};
+
 struct Goal {
   Name name;
   const char* gap;
@@ -111,7 +115,8 @@ class CommandedClient final : public ClientSubject, private ClientCommands, priv
   Error Subscribe(std::string_view filter, mqtt::SubscriptionOptions options,
                   mqtt::Properties /*properties*/) override {
     const auto qos = static_cast<int>(std::min(options.qos, max_qos_));
-    const Line line = Line("subscribe").Add("topic", filter).Add("qos", qos);
+    Line line = Line("subscribe").Add("topic", filter).Add("qos", qos);
+    if (options.no_local) line.Add("no_local", 1);
     subscriptions_.insert_or_assign(std::string(filter), line);
     return Request(line);
   }
@@ -138,6 +143,10 @@ class CommandedClient final : public ClientSubject, private ClientCommands, priv
     line.Add("topic", topic).Add("qos", static_cast<int>(std::min(options.qos, max_qos_)));
     line.Add("retain", options.retain ? 1 : 0);
     if (options.expiry != kForever) line.Add("expiry", options.expiry / seconds(1));
+    for (const auto& [key, id] : kTextProperties) {
+      if (const auto text = options.properties.Text(id)) line.Add(key, *text);
+    }
+    if (!options.properties.empty()) line.Add("user_key", "k").Add("user_value", "v");
     Send(line.Add("payload", payload));
     return Error::kNone;
   }

@@ -5,6 +5,7 @@
 #define DEJANET_SCENARIOS_SUBJECTS_COMMANDED_H_
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 
 #include "dejanet/scenarios/subjects/subject.h"
@@ -19,7 +20,8 @@ struct Abilities {
   std::optional<Version> only_version;
   Qos max_qos = Qos::kExactlyOnce;
   MqttTransport transport = MqttTransport::kTcp;
-  bool takes_commands = true;  // If not, it has no input.
+  uint32_t max_payload_size = UINT32_MAX;  // No message is padded beyond it, in either direction.
+  bool takes_commands = true;              // If not, it has no input.
 };
 
 // Once the faults have healed, the run goes on until the client has been connected for some seconds

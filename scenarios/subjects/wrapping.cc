@@ -5,36 +5,24 @@
 #include <tuple>
 #include <utility>
 
-#include "dejanet/core/layers/layers.h"
 #include "dejanet/core/layers/tls.h"
 #include "dejanet/core/layers/websocket.h"
 #include "dejanet/scenarios/tap.h"
+#include "dejanet/scenarios/tls_keys.h"
 
 namespace dejanet {
 namespace {
 
 // Contexts are slow to make, and no connection changes one, so all runs of a process share them.
 
-// As the real broker loads its own, from files that exist only here.
-const mqtt::BrokerLayers& LayersFor(mqtt::ListenerSettings listener,
-                                    const CertificateSpec& certificate) {
-  static auto& loaded =
-      *new std::map<std::tuple<CertificateSpec, std::string, uint16_t, bool, bool>,
-                    mqtt::BrokerLayers>;
-  std::tuple key(certificate, listener.host, listener.port, listener.uses_tls(),
-                 listener.require_certificate);
-  if (const auto known = loaded.find(key); known != loaded.end()) return known->second;
-  std::map<std::string, std::string> files;
-  if (listener.uses_tls()) {
-    const TlsCredentials credentials = TestCredentials(certificate);
-    files[listener.certfile = "certificate"] = credentials.certificate.text;
-    files[listener.keyfile = "key"] = credentials.key.text;
-    files[listener.cafile = "authorities"] = credentials.authorities.text;
-  }
-  const auto read = [&](const std::string& path) { return files.at(path); };
-  return loaded
-      .emplace(std::move(key), mqtt::BrokerLayers::Load({.listeners = {listener}}, read).value())
-      .first->second;
+const TlsContext& ServerContext(const CertificateSpec& certificate, bool require_certificate) {
+  static auto& made = *new std::map<std::tuple<CertificateSpec, bool>, TlsContext>;
+  std::tuple key(certificate, require_certificate);
+  if (const auto known = made.find(key); known != made.end()) return known->second;
+  TlsContext context =
+      TlsContext::ForServer(TestCredentials(certificate), require_certificate).value();
+  AllowReadableTls(context);
+  return made.emplace(std::move(key), std::move(context)).first->second;
 }
 
 const TlsContext& ClientContext() {
@@ -49,7 +37,11 @@ void WrapAccepted(Connection& connection, Node& node, const mqtt::ListenerSettin
                   const CertificateSpec& certificate, Layer* lowest) {
   if (TransportOf(listener) == MqttTransport::kTcp) return;
   if (lowest != nullptr) connection.PushLayer(*lowest);
-  LayersFor(listener, certificate).Stack(connection, listener);
+  if (listener.uses_tls()) {
+    StackReadableTls(connection, ServerContext(certificate, listener.require_certificate),
+                     node.host());
+  }
+  if (UsesWebSocket(TransportOf(listener))) StackWebSocketServer(connection);
   StackTap(connection, node);
 }
 

@@ -1,9 +1,9 @@
 #include "dejanet/scenarios/swarm/draw_parts.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
-#include <algorithm>
 #include "dejanet/core/mqtt/topic.h"
 
 namespace dejanet::swarm {

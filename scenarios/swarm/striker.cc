@@ -1,8 +1,8 @@
 #include "dejanet/scenarios/swarm/striker.h"
 
 #include <algorithm>
-
 #include <optional>
+
 #include "dejanet/hw_models/node/board_faults.h"
 #include "dejanet/sim/disk.h"
 #include "dejanet/sim/machine.h"

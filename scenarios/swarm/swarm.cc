@@ -181,8 +181,12 @@ class Director {
   void DrawAndPerform(decltype(DrawStep) draw) {
     uint64_t number = 0;
     if (!sim_->choices().BeginStep("step", kSwarm, number)) return;
-    const std::optional<Step> step = draw(sim_->choices(), config_, number);
-    if (step) Perform(*step, number);
+    std::optional<Step> step = draw(sim_->choices(), config_, number);
+    if (!step) return;
+    if (auto* publish = std::get_if<Publish>(&step->action)) {
+      publish->message.size = std::min(publish->message.size, options_.abilities.max_payload_size);
+    }
+    Perform(*step, number);
   }
 
   void Perform(const Step& step, uint64_t number) {

@@ -66,7 +66,8 @@ void* dejanet_malloc(size_t size);
 void* dejanet_calloc(size_t count, size_t size);
 void* dejanet_realloc(void* memory, size_t size);
 void dejanet_free(void* memory);
-// From now on an allocation gives NULL if the task would hold more bytes than this.
+// From now on an allocation gives NULL if the task would hold more bytes than this. A
+// block that is resized always moves, and so counts twice for a moment.
 void dejanet_limit_heap(size_t size);
 size_t dejanet_heap_used(void);
 

@@ -294,7 +294,14 @@ Address Host::PeerAddress(Socket socket) {
 
 void Host::TraceTap(Socket socket, TraceEvent::Kind kind, std::string_view bytes) const {
   DEJANET_CHECK(At(socket).kind == Kind::kStream);
-  static_cast<const StreamEnd&>(At(socket)).Trace(kind, 0, bytes);
+  auto& end = static_cast<StreamEnd&>(At(socket));
+  end.set_tapped();
+  end.Trace(kind, 0, bytes);
+}
+
+bool Host::PeerHasTap(Socket socket) const {
+  DEJANET_CHECK(At(socket).kind == Kind::kStream);
+  return static_cast<const StreamEnd&>(At(socket)).far().tapped();
 }
 
 void Host::TraceEnd(Socket socket) const {

@@ -119,6 +119,7 @@ class Host final : public Port {
   // Reports one of a plaintext tap's events for an open stream socket, from whatever sees inside
   // its wrapping: a layer on our loop, or a hook in a program's TLS library.
   void TraceTap(Socket socket, TraceEvent::Kind kind, std::string_view bytes = {}) const;
+  bool PeerHasTap(Socket socket) const;
 
   // Reports that its program knows of the end or failure of a stream, as a read would.
   void TraceEnd(Socket socket) const;

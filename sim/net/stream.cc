@@ -45,7 +45,7 @@ void StreamEnd::Renew(StreamEnd& far, uint32_t stream, Host* owner, const LinkOp
   link_free_at_ = {};
   failure_ = Error::kNone;
   progress_ = {};
-  finished_ = sent_fin_ = severed_ = forgotten_ = false;
+  finished_ = sent_fin_ = severed_ = forgotten_ = tapped_ = false;
 }
 
 void StreamEnd::Connect(StreamEnd& far, uint32_t stream, Host& from, Host* target,

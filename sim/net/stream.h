@@ -60,6 +60,8 @@ class StreamEnd final : public Schedulable, public Endpoint {
   bool is_local() const { return peer_ == node_; }
   bool finished() const { return finished_; }
   Error failure() const { return failure_; }
+  bool tapped() const { return tapped_; }
+  void set_tapped() { tapped_ = true; }
   std::string_view unread() const { return bytes_.view().substr(0, arrived_); }
   size_t room() const;
   size_t unacknowledged() const;
@@ -131,6 +133,7 @@ class StreamEnd final : public Schedulable, public Endpoint {
   bool severed_ = false;
   bool forgotten_ = false;  // The peer lost power, and said nothing.
   bool held_ = false;
+  bool tapped_ = false;
   bool visible_ = false;  // Its node's code has a socket for it.
 };
 

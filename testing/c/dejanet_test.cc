@@ -80,6 +80,7 @@ void dejanet_search_client(void (*main)(), uint32_t limits) {
   if ((limits & DEJANET_ONLY_MQTT_5) != 0) options.abilities.only_version = Version::k5;
   if ((limits & DEJANET_NO_QOS_2) != 0) options.abilities.max_qos = Qos::kAtLeastOnce;
   if ((limits & DEJANET_ONLY_QOS_0) != 0) options.abilities.max_qos = Qos::kAtMostOnce;
+  if ((limits & DEJANET_SMALL_PAYLOADS) != 0) options.abilities.max_payload_size = 128;
   swarm::Run(*TheRun().sim, std::move(options));
 }
 

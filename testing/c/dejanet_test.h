@@ -40,7 +40,8 @@ extern "C" {
 #define DEJANET_ONLY_MQTT_5 2U
 #define DEJANET_NO_QOS_2 4U
 #define DEJANET_ONLY_QOS_0 8U
-#define DEJANET_NO_RESENDS 16U  // Its application resends, if anything does.
+#define DEJANET_NO_RESENDS 16U      // Its application resends, if anything does.
+#define DEJANET_SMALL_PAYLOADS 32U  // Of 128 bytes at most.
 
 // NOLINTBEGIN(modernize-redundant-void-arg): this is C.
 

@@ -37,7 +37,8 @@ void Send(std::string_view text) {
   for (const char byte : text) SendToModem(byte);
 }
 
-void SendNumber(uint32_t number) {
+// 64 bits, because a core with no divider has that routine for its clock already.
+void SendNumber(uint64_t number) {
   if (number >= 10) SendNumber(number / 10);
   SendToModem(static_cast<char>('0' + number % 10));
 }

@@ -27,7 +27,8 @@ class Text {
     size_ += text.size();
     return *this;
   }
-  Text& operator<<(uint32_t number) {
+  // 64 bits, as in the modem's driver: a Cortex-M0 then links one routine for division, not two.
+  Text& operator<<(uint64_t number) {
     if (number >= 10) *this << number / 10;
     return *this << std::string_view(&"0123456789"[number % 10], 1);
   }

@@ -1,8 +1,8 @@
 #include "dejanet/model/monitors/mqtt/application.h"
 
 #include <algorithm>
-
 #include <chrono>
+
 #include "dejanet/core/mqtt/topic.h"
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/rules.h"

@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-
 #include <utility>
+
 #include "dejanet/core/base/state_encoder.h"
 #include "dejanet/core/mqtt/packet.h"
 #include "dejanet/model/monitors/mqtt/containers.h"

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <utility>
-
 #include <string>
+#include <utility>
 #include <variant>
+
 #include "dejanet/model/monitors/mqtt/rules.h"
 #include "dejanet/model/monitors/mqtt/world.h"
 
@@ -64,6 +64,7 @@ void ProgressCheck::PacketRead(const Link& client, const mqtt::Decoded& decoded)
     if (client.session.receiver.Holds(publish->packet_id)) latest_.trait = "repeated";
   } else if (const auto* pubrel = std::get_if<mqtt::Pubrel>(&decoded.packet)) {
     latest_.id = pubrel->packet_id;
+    if (!client.session.receiver.Holds(pubrel->packet_id)) latest_.trait = "repeated";
   }
   if (decoded.size >= kLargePacket) latest_.trait = "large";
 }
@@ -113,7 +114,9 @@ void ProgressCheck::JudgeSettled(const Context& client) const {
   for (const uint32_t index : client.party.sockets) {
     const Socket& socket = client.world.sockets[index];
     if (socket.connection.broken()) continue;
-    if (socket.connection.connected() && !socket.receiver.owes_answer()) return;
+    const bool stays =
+        !socket.receiver.owes_answer() || client.Overdue(connected_at_, kLeastPatience);
+    if (socket.connection.connected() && stays) return;
     present = true;
   }
   if (hang_ups_ == kShortestLoop) {

@@ -15,6 +15,8 @@
 namespace dejanet::shim {
 namespace {
 
+using std::literals::operator""sv;
+
 constexpr uint32_t kPortId = 1;
 
 struct Interface {
@@ -66,8 +68,8 @@ class RoutingSocket final : public Socket {
                             request.nlmsg_seq, kPortId};
       answers_.push_back(std::string(BytesOf(header)) + body);
     };
-    for (const Interface& interface : {Interface{1, {"lo", 3}, INADDR_LOOPBACK, true},
-                                       Interface{2, {"eth0", 5}, Header().address, false}}) {
+    for (const Interface& interface : {Interface{1, "lo\0"sv, INADDR_LOOPBACK, true},
+                                       Interface{2, "eth0\0"sv, Header().address, false}}) {
       if (request.nlmsg_type == RTM_GETLINK) add(RTM_NEWLINK, LinkOf(interface));
       if (request.nlmsg_type == RTM_GETADDR) add(RTM_NEWADDR, AddressOf(interface));
     }

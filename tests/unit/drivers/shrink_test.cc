@@ -88,11 +88,24 @@ TEST(Shrink, AFailureThatNeedsManyStepsTakesFewerAttemptsThanThat) {
   EXPECT_LT(shrunk.owners.size(), kNeeded * 21 / 20);
 }
 
-TEST(Shrink, CanKeepTheWorkload) {
-  const Shrunk shrunk =
-      ShrinkSeed(Workload([](Sim& sim) { sim.Fail("rule", ""); }), {.keep_workload = true});
-  EXPECT_GT(shrunk.owners.size(), 100);
-  EXPECT_EQ(std::count(shrunk.answers.begin(), shrunk.answers.end(), 0), shrunk.answers.size() - 1);
+TEST(Shrink, CutsTheWorkloadOfAUsersCheckOnlyIfThatIsSound) {
+  const auto steps_left = [](const Scenario& scenario) {
+    return ShrinkSeed(scenario, {.keep_workload = true}).owners.size();
+  };
+  EXPECT_EQ(steps_left(Workload([](Sim& sim) { sim.Fail("rule", ""); })), 2);
+  // A large value loses a put, and the check then counts them.
+  const auto counted = [](bool (*wrong)(int kept)) {
+    return [wrong](Sim& sim) {
+      const Node& node = sim.AddNode("a", [](Node&) {});
+      int kept = 0;
+      for (int i = 0; i < 100; ++i) {
+        if (sim.BeginStep(node, "put")) kept += sim.choices().Uniform("value", node.id(), 99) < 90;
+      }
+      if (wrong(kept)) sim.Fail("rule", "");
+    };
+  };
+  EXPECT_EQ(steps_left(counted([](int kept) { return kept != 100; })), 100);
+  EXPECT_EQ(steps_left(counted([](int kept) { return kept % 100 != 0; })), 100);
 }
 
 }  // namespace

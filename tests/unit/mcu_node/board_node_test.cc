@@ -1,6 +1,7 @@
 #include "dejanet/hw_models/node/board_node.h"
 
 #include "dejanet/scenarios/board_files.h"
+#include "dejanet/sim/console/input.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -38,6 +39,16 @@ TEST(BoardNode, CostsNothingAsleep) {
   puppet.sim.RunFor(1000h);
   EXPECT_EQ(puppet.sim.engine().events(), events);
   EXPECT_THAT(puppet.lines, ElementsAre("boot 1, flash ffffffff"));
+}
+
+TEST(BoardNode, TakesCommandsAndMakesReportsOnItsConsole) {
+  for (const auto& [name, detail] : {std::pair("commanded", "commanded says: a b"), {"idle", ""}}) {
+    Puppet puppet(name);
+    Input input(puppet.board.node(), [] {});
+    input.Send(dejanet::Line("told").Add("detail", "a b"));
+    EXPECT_EQ(puppet.RunToFailure().detail, detail);
+    EXPECT_EQ(input.used(), *detail != '\0');
+  }
 }
 
 TEST(BoardNode, NamesAFailureWithItsPlaceAndRegisters) {

@@ -4,7 +4,7 @@
 
 #define REGISTER(address) (*(volatile uint32_t*)(uintptr_t)(address))
 
-enum { kModem = 0x40005000, kWatchdog = 0x40008000, kFlash = 0x60000000 };
+enum { kConsole = 0x40004000, kModem = 0x40005000, kWatchdog = 0x40008000, kFlash = 0x60000000 };
 
 static uint32_t boots __attribute__((section(".noinit")));
 
@@ -35,6 +35,19 @@ static void ClearWord(uint32_t address) {
   REGISTER(address) = 0xFF;
 }
 
+// Reports each command as a failure of its own.
+static void EchoCommands(void) {
+  REGISTER(kConsole + 8) = 3;
+  for (char c = '\n';;) {
+    const int begins_line = c == '\n';
+    while ((REGISTER(kConsole + 4) & 2) == 0) {
+    }
+    c = REGISTER(kConsole);
+    if (begins_line) Print("dejanet: fail rule=");
+    PutChar(c);
+  }
+}
+
 void NMI_Handler(void) {}
 
 int main(void) {
@@ -50,6 +63,7 @@ int main(void) {
   const char task = Receive();
   if (task == 'u') REGISTER(0x30000000) = 1;
   if (task == 's') Recurse(1);
+  if (task == 'c') EchoCommands();
   if (task == 'e') return 7;
   if (task == 'f') ClearWord(kFlash);
   if (task == 'r' && boots < 3) ResetBoard();

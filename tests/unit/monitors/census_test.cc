@@ -124,9 +124,11 @@ TEST_F(Census, OnlyWarnsOfADeviceThatPublishesAndIsSentNoCommand) {
   EXPECT_EQ(GapOf("device").excuse, Gap::Excuse::kWorkload);
 }
 
-TEST_F(Census, AsksOnlyForTheBrokerOfAGeneralSearch) {
+TEST_F(Census, AsksOnlyForTheSubjectsOfAGeneralSearch) {
+  census_.Add(2, "drawn", Role::kDrivenClient);
   census_.set_clients_drawn();
-  EXPECT_EQ(Report().gaps.size(), 1);
+  EXPECT_EQ(Report().gaps.size(), 2);
+  EXPECT_EQ(GapOf("device").excuse, Gap::Excuse::kNone);
   EXPECT_EQ(GapOf("hub").excuse, Gap::Excuse::kLuck);
 }
 

@@ -51,6 +51,7 @@ class EncodingTest : public Conformance {
   }
 
   void CheckParty();
+  void CheckApplication(ApplicationCheck& application);
   void CheckSocket();
   void CheckSession();
   void CheckExchanges();
@@ -89,26 +90,44 @@ void EncodingTest::CheckParty() {
   // The indices are not canonical, each socket names its party, and `name` and `version` are for
   // findings.
   auto& [broker, session, process, promise, name, sockets, backoff, disconnect, progress, callbacks,
-         version] = world().parties[1];
+         orders, application, version] = world().parties[1];
   auto& [stopped, disturbed, impaired, calm_since, awake_by] = process;
   ENCODED(stopped, disturbed, impaired, calm_since, awake_by);
-  auto& [told, accepted] = callbacks;
-  ENCODED(told, accepted);
+  auto& [told, accepted, reports_ends, may_be_replaced, lost_track] = callbacks;
+  auto& [order, owes_goodbye] = orders;
+  ENCODED(told, accepted, reports_ends, may_be_replaced, lost_track, order, owes_goodbye);
+  CheckApplication(application.Mutable());
   auto& [closed_at_once] = disconnect;
   ENCODED(closed_at_once);
-  // `unanswered` is for findings.
-  auto& [connected_at, away_since, absence, unanswered, hang_ups, expected_back, past] = progress;
-  ENCODED(connected_at, away_since, absence, hang_ups, expected_back, past);
+  // `latest` and `fatal` are for findings.
+  auto& [connected_at, away_since, absence, latest, fatal, hang_ups, late_hang_ups, healed,
+         expected_back, past] = progress;
+  ENCODED(connected_at, away_since, absence, hang_ups, late_hang_ups, healed, expected_back, past);
   ENCODED_AFTER(backoff, backoff.AttemptEnded(now_, {}));
 
-  auto& [conduct, promises, durability, window, curve, ping, connect, reports, by_hand, slack] =
-      promise;
-  ENCODED(conduct, durability, ping, connect, reports, by_hand, slack);
+  auto& [conduct, promises, durability, window, curve, ping, connect, reports, by_hand, slack,
+         resends] = promise;
+  ENCODED(conduct, durability, ping, connect, reports, by_hand, slack, resends);
   ENCODED_AFTER(promises, promises.Add(Promise::kBackoff));
   auto& [inflight, inflight_bytes, queued, queued_bytes] = window;
   ENCODED(inflight, inflight_bytes, queued, queued_bytes);
-  auto& [base, max, quadratic, below, above, blur] = curve;
-  ENCODED(base, max, quadratic, below, above, blur);
+  auto& [base, max, quadratic, below, above, blur, doubling] = curve;
+  ENCODED(base, max, quadratic, below, above, blur, doubling);
+}
+
+void EncodingTest::CheckApplication(ApplicationCheck& application) {
+  auto& [filters, early, publishes, accepted, delivered, sending_moved, delivery_moved, completes] =
+      application;
+  ENCODED(sending_moved, delivery_moved, completes);
+  ENCODED_AFTER(accepted, accepted[1] = true);
+  ENCODED_AFTER(delivered, delivered[1] = true);
+  auto& [text, request] = filters.PushBlank();
+  // The excerpts are for findings.
+  auto& [key, unexplained, topic, payload] = early.PushBlank();
+  auto& [open, spare_ends, early_completions, early_failures, was_accepted, excerpt] = publishes[1];
+  ENCODED(text, request, key, unexplained, spare_ends, early_completions, early_failures,
+          was_accepted);
+  ENCODED_AFTER(open, open.Push(1));
 }
 
 void EncodingTest::CheckSocket() {
@@ -124,9 +143,9 @@ void EncodingTest::CheckSocket() {
     ENCODED(unfinished, garbled, mqtt31, aliases[1]);
   }
   // `violation` is for findings.
-  auto& [handshake, goodbye, duty, heard_goodbye, dismissed, method, duty_since, violation] =
-      protocol;
-  ENCODED(handshake, goodbye, duty, heard_goodbye, dismissed, method, duty_since);
+  auto& [handshake, goodbye, duty, heard_goodbye, dismissed, wronged, method, duty_since,
+         violation] = protocol;
+  ENCODED(handshake, goodbye, duty, heard_goodbye, dismissed, wronged, method, duty_since);
   auto& [interval, active, heard, pinged, unanswered, untimed, timed_out] = keepalive;
   ENCODED(interval, active, heard, pinged, unanswered, untimed, timed_out);
   auto& [own, peer, binds_from, wishes] = capabilities;
@@ -140,13 +159,13 @@ void EncodingTest::CheckSocket() {
   // `flights`, `uncertain` and `bytes` are sums over the flights.
   auto& [peer_window, used, flights, uncertain, bytes, idle, held, own_window, most, known] = quota;
   ENCODED(peer_window, used, idle, held, own_window, most, known);
-  auto& [early_acks, unreleased, refused_id, may_repeat] = sender;
-  ENCODED(refused_id, may_repeat);
+  auto& [early_acks, unreleased, refused_id, may_repeat, read_pubrec] = sender;
+  ENCODED(refused_id, may_repeat, read_pubrec);
   ENCODED_AFTER(early_acks, early_acks.Mutable().Push(1));
   ENCODED_AFTER(unreleased, unreleased.Mutable().Push(1));
-  // `fresh_qos0` lasts for one read, `question` is for findings, and the model checker cuts no
-  // run off, which alone asks for `waiting_since`.
-  auto& [waiting_since, question, qos0_read, qos0_held, answers_due, ids_reused, old_session_ended,
+  // `fresh_qos0` lasts for one read, and the model checker cuts no run off, which alone asks for
+  // `waiting_since`.
+  auto& [waiting_since, qos0_read, qos0_held, answers_due, ids_reused, old_session_ended,
          fresh_qos0] = receiver;
   ENCODED(qos0_read, qos0_held, answers_due, ids_reused, old_session_ended);
   auto& [shortest, longest, last_read, clean, began, first_seen, expired, ends] = attachment;
@@ -192,11 +211,11 @@ void EncodingTest::CheckSession() {
 }
 
 void EncodingTest::CheckExchanges() {
-  auto& [flights, completions, had_early_acks] = SessionOn(kSubscriber).sender;
+  auto& [flights, completions, has_unlisted_acks] = SessionOn(kSubscriber).sender;
   auto& [key, expires, stream, size, packet_size, id, qos, stage, retain, on_wire, binding,
          uncertain, acknowledged, ordered, overtaken, prompted, misanswered, passed_over, skips] =
       flights[0];
-  ENCODED(had_early_acks, key, stream, size, id, qos, stage, on_wire, binding, uncertain,
+  ENCODED(has_unlisted_acks, key, stream, size, id, qos, stage, on_wire, binding, uncertain,
           acknowledged, ordered, overtaken, prompted, expires, packet_size, retain, misanswered,
           passed_over, skips);
   auto& [completed, may_resend] = completions.PushBlank();

@@ -100,7 +100,8 @@ TEST_F(Progress, HangingUpOnOnePacketIsALoopUntilItIsAnswered) {
   Return();
   HangUpOnPubrel(1);
   EXPECT_EQ(FoundOnSettling(), "reconnect-loop");
-  EXPECT_EQ(detail_, "client closes one connection after another with PUBREL 4 unanswered");
+  EXPECT_EQ(detail_,
+            "client closes one connection after another with the repeated PUBREL 4 unanswered");
   Return();
   Read(0, Pubrel{4});
   Write(0, Pubcomp{4});

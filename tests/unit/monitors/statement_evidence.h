@@ -1,4 +1,4 @@
-// For each statement that the table calls judged, a broker that breaks it and is caught.
+// For each statement that the table calls judged, a party that breaks it and is caught.
 
 #ifndef DEJANET_TESTS_UNIT_MONITORS_STATEMENT_EVIDENCE_H_
 #define DEJANET_TESTS_UNIT_MONITORS_STATEMENT_EVIDENCE_H_
@@ -20,9 +20,14 @@ class Evidence : public Conformance {
  protected:
   using Key = std::pair<mqtt::Version, std::string>;
 
-  Evidence();
+  explicit Evidence(Judgement MqttStatement::* role = &MqttStatement::broker);
 
-  // Plays the script in each version that has statements, after Start(). The broker makes no
+  // Sets up the party for a script.
+  virtual void Begin() { Start(); }
+  void ExpectAllShown();
+  void ExpectNineteenInTwentyJudged();
+
+  // Plays the script in each version that has statements, after Begin(). The party makes no
   // promise, and must break the rule that the table has for them, and no other but `and_then`.
   void Shows(std::string_view in_5, std::string_view in_311, const std::function<void()>& script,
              const std::string& and_then = "");

@@ -9,8 +9,8 @@ namespace dejanet::mqtt_fixture {
 using enum Judgement::Extent;
 using mqtt::Version;
 
-Evidence::Evidence() {
-  for (const MqttStatement& each : MqttStatements()) table_[{each.version, each.id}] = each.broker;
+Evidence::Evidence(Judgement MqttStatement::* role) {
+  for (const MqttStatement& each : MqttStatements()) table_[{each.version, each.id}] = each.*role;
 }
 
 void Evidence::Shows(std::string_view in_5, std::string_view in_311,
@@ -19,7 +19,7 @@ void Evidence::Shows(std::string_view in_5, std::string_view in_311,
     const std::vector<std::string> ids = StatementsIn(version == Version::k5 ? in_5 : in_311);
     if (ids.empty()) continue;
     version_ = version;
-    Start();
+    Begin();
     Wait();
     script();
     Wait();
@@ -32,6 +32,21 @@ void Evidence::Shows(std::string_view in_5, std::string_view in_311,
                                  << detail_;
       shown_.insert({version, id});
     }
+  }
+}
+
+void Evidence::ExpectAllShown() {
+  for (const auto& [key, judgement] : table_) {
+    EXPECT_TRUE(judgement.extent != kJudged || shown_.contains(key))
+        << key.second << (key.first == Version::k5 ? " of MQTT 5" : " of MQTT 3.1.1");
+  }
+}
+
+void Evidence::ExpectNineteenInTwentyJudged() {
+  for (const Version version : {Version::k5, Version::k311}) {
+    std::map<Judgement::Extent, int> counts;
+    for (const auto& [key, judgement] : table_) counts[judgement.extent] += key.first == version;
+    EXPECT_GE(counts[kJudged], 19 * (counts[kPartly] + counts[kMissing]));
   }
 }
 
@@ -51,19 +66,10 @@ TEST_F(Evidence, ABrokerThatBreaksAJudgedStatementIsCaught) {
   ShowReceiving();
   ShowForwarding();
   ShowRetaining();
-  for (const auto& [key, judgement] : table_) {
-    EXPECT_TRUE(judgement.extent != kJudged || shown_.contains(key))
-        << key.second << (key.first == Version::k5 ? " of MQTT 5" : " of MQTT 3.1.1");
-  }
+  ExpectAllShown();
 }
 
-TEST_F(Evidence, NineteenInTwentyOfWhatCanBeSeenAreJudged) {
-  for (const Version version : {Version::k5, Version::k311}) {
-    std::map<Judgement::Extent, int> counts;
-    for (const auto& [key, judgement] : table_) counts[judgement.extent] += key.first == version;
-    EXPECT_GE(counts[kJudged], 19 * (counts[kPartly] + counts[kMissing]));
-  }
-}
+TEST_F(Evidence, NineteenInTwentyOfWhatCanBeSeenAreJudged) { ExpectNineteenInTwentyJudged(); }
 
 // The last statement of each section, by the conformance appendix of each standard.
 constexpr char kLastIn5[] =

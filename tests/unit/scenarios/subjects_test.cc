@@ -60,13 +60,6 @@ TEST(SwarmOfSubjects, HoldsATaskBrokerToItsPromise) {
   EXPECT_EQ(FirstFinding({.broker = boastful}, 300).value_or(Violation()).rule, "session-lost");
 }
 
-TEST(SwarmOfSubjects, RefusesAClientThatTakesNoCommands) {
-  const Violation finding =
-      FirstFinding({.client = TaskClient(BootGreeter)}, 1).value_or(Violation());
-  EXPECT_EQ(finding.rule, "misuse");
-  EXPECT_EQ(finding.detail, "the swarm cannot command a task");
-}
-
 TEST_F(SubjectsTest, ATaskBrokerServesAFleetAndStaysStoppedAcrossAReboot) {
   const FleetBroker broker = fleet_.AddBroker("broker", {}, TaskBroker(BrokerWith({})));
   const FleetClient client = fleet_.AddClient("client");

@@ -1,8 +1,8 @@
-// A broker as an ordinary process, with a folder and a loopback port that last through its
-// restarts. However this process ends, the broker is then killed and the folder removed.
+// A broker or a client as an ordinary process, with a folder and a loopback port that last through
+// its restarts. However this process ends, that one is then killed and the folder removed.
 
-#ifndef DEJANET_SCENARIOS_CONFIRM_BROKER_PROCESS_H_
-#define DEJANET_SCENARIOS_CONFIRM_BROKER_PROCESS_H_
+#ifndef DEJANET_SCENARIOS_CONFIRM_PROCESS_H_
+#define DEJANET_SCENARIOS_CONFIRM_PROCESS_H_
 
 #include <sys/types.h>
 
@@ -11,6 +11,8 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -21,20 +23,27 @@
 
 namespace dejanet::confirm {
 
-class BrokerProcess {
+class Process {
  public:
-  BrokerProcess() = default;
-  BrokerProcess(const BrokerProcess&) = delete;
-  BrokerProcess& operator=(const BrokerProcess&) = delete;
-  ~BrokerProcess();
+  // `role` is "broker" or "client".
+  explicit Process(std::string role) : role_(std::move(role)) {}
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
 
   // Once, first.
   absl::Status Prepare(const std::function<guest::Program(uint16_t port)>& program);
-  // Only this user can enter it. The broker works in a folder inside it, named "broker".
+  // Only this user can enter it. The program works in a folder inside it, named for its role.
   const std::filesystem::path& folder() const { return folder_.path(); }
 
-  // Returns once it listens.
+  const std::string& role() const { return role_; }
+  uint16_t port() const { return address_.ToAddress().port; }
+
   absl::Status Start();
+  // For a broker, once it has started.
+  absl::Status AwaitListener();
+  // For a client, before it starts: the port is listened on here.
+  absl::Status Listen();
   bool running() const { return pid_ != 0; }
   void Signal(int signal) const;
   void Kill();
@@ -43,6 +52,11 @@ class BrokerProcess {
 
   // A blocking socket, which is not valid if the broker refuses.
   Descriptor Connect() const;
+  // A blocking socket, which is not valid if the client has made no new connection.
+  Descriptor Accept() const;
+  // Writes as much as fits to its standard input, and returns how much that was.
+  size_t Type(std::string_view text) const;
+  bool HasUnreadInput() const;
   // Whether none of its threads is running, waiting for a core or waiting for the disk.
   bool AtRest() const;
   // The lines of its standard output and error since the last call.
@@ -51,12 +65,14 @@ class BrokerProcess {
  private:
   absl::Status ReservePort();
   absl::Status WriteFiles() const;
-  absl::Status Spawn();
 
+  std::string role_;
   guest::Program program_;
   TempFolder folder_{"dejanet-confirm"};
   Descriptor reservation_;
   SocketAddress address_;
+  Descriptor input_;  // The two ends of a pipe. The program has a copy of this one.
+  Descriptor typed_input_;
   Descriptor output_;
   off_t output_read_ = 0;
   std::string unfinished_line_;
@@ -68,4 +84,4 @@ std::string DescribeEnd(int wait_status);
 
 }  // namespace dejanet::confirm
 
-#endif  // DEJANET_SCENARIOS_CONFIRM_BROKER_PROCESS_H_
+#endif  // DEJANET_SCENARIOS_CONFIRM_PROCESS_H_

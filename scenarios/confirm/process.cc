@@ -1,7 +1,8 @@
-#include "dejanet/scenarios/confirm/broker_process.h"
+#include "dejanet/scenarios/confirm/process.h"
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -30,7 +31,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr char kWorkingFolder[] = "broker";
 constexpr std::chrono::seconds kLongestStart(30);
 constexpr std::chrono::milliseconds kRetryGap(5);
 
@@ -52,15 +52,16 @@ bool IsBusy(const fs::path& thread) {
 
 }  // namespace
 
-BrokerProcess::~BrokerProcess() { Kill(); }
+Process::~Process() { Kill(); }
 
-absl::Status BrokerProcess::Prepare(const std::function<guest::Program(uint16_t port)>& program) {
+absl::Status Process::Prepare(const std::function<guest::Program(uint16_t port)>& program) {
   if (!folder_.status().ok()) return absl::FailedPreconditionError(folder_.status().message());
   if (absl::Status status = ReservePort(); !status.ok()) return status;
   output_ = Descriptor(memfd_create("output", MFD_CLOEXEC));
-  if (!output_.valid()) return Failure("keep the broker's output");
-  program_ = program(address_.ToAddress().port);
-  if (program_.command.empty()) return absl::InvalidArgumentError("the broker has no command");
+  if (!output_.valid()) return Failure("keep the " + role_ + "'s output");
+  program_ = program(port());
+  if (program_.command.empty())
+    return absl::InvalidArgumentError("the " + role_ + " has no command");
   std::string& file = program_.command.front();
   const absl::StatusOr<std::string> found =
       file.find('/') == std::string::npos ? guest::FindExecutable(file) : file;
@@ -69,18 +70,18 @@ absl::Status BrokerProcess::Prepare(const std::function<guest::Program(uint16_t 
   return WriteFiles();
 }
 
-absl::Status BrokerProcess::ReservePort() {
+absl::Status Process::ReservePort() {
   reservation_ = ReserveLoopbackPort(address_);
   return reservation_.valid() ? absl::OkStatus() : Failure("find a free port");
 }
 
-// Whichever user the broker becomes can use all of its folder, and no other process can reach it.
-absl::Status BrokerProcess::WriteFiles() const {
-  const fs::path home = folder() / kWorkingFolder;
+// Whichever user the program becomes can use all of its folder, and no other process can reach it.
+absl::Status Process::WriteFiles() const {
+  const fs::path home = folder() / role_;
   std::error_code error;
   if (!fs::create_directory(home, error)) return Failure("make " + home.string(), error.value());
   if (const absl::Status status = guest::WriteFiles(program_, home); !status.ok()) {
-    return absl::Status(status.code(), absl::StrCat("the broker ", status.message()));
+    return absl::Status(status.code(), absl::StrCat("the ", role_, " ", status.message()));
   }
   fs::permissions(home, fs::perms::all);
   for (const fs::path& path : fs::recursive_directory_iterator(home)) {
@@ -89,7 +90,12 @@ absl::Status BrokerProcess::WriteFiles() const {
   return absl::OkStatus();
 }
 
-absl::Status BrokerProcess::Spawn() {
+absl::Status Process::Start() {
+  std::array<int, 2> pipe{};
+  if (pipe2(pipe.data(), O_CLOEXEC) != 0) return Failure("make a pipe");
+  input_ = Descriptor(pipe[0]);
+  typed_input_ = Descriptor(pipe[1]);
+  fcntl(pipe[1], F_SETFL, O_NONBLOCK);
   std::vector<std::string> environment;
   environment.reserve(program_.environment.size());
   for (const auto& [name, value] : program_.environment) {
@@ -97,8 +103,8 @@ absl::Status BrokerProcess::Spawn() {
   }
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, (folder() / kWorkingFolder).c_str());
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addchdir_np(&actions, (folder() / role_).c_str());
+  posix_spawn_file_actions_adddup2(&actions, input_.get(), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output_.get(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output_.get(), STDERR_FILENO);
   posix_spawnattr_t attributes;
@@ -126,24 +132,41 @@ absl::Status BrokerProcess::Spawn() {
   return absl::OkStatus();
 }
 
-absl::Status BrokerProcess::Start() {
-  if (absl::Status status = Spawn(); !status.ok()) return status;
+absl::Status Process::Listen() {
+  const bool listens = fcntl(reservation_.get(), F_SETFL, O_NONBLOCK) == 0 &&
+                       listen(reservation_.get(), SOMAXCONN) == 0;
+  return listens ? absl::OkStatus() : Failure("listen for the client");
+}
+
+Descriptor Process::Accept() const {
+  return Descriptor(accept4(reservation_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+}
+
+size_t Process::Type(std::string_view text) const {
+  return std::max<ssize_t>(write(typed_input_.get(), text.data(), text.size()), 0);
+}
+
+bool Process::HasUnreadInput() const {
+  int unread = 0;
+  return ioctl(input_.get(), FIONREAD, &unread) == 0 && unread > 0;
+}
+
+absl::Status Process::AwaitListener() {
   const auto deadline = std::chrono::steady_clock::now() + kLongestStart;
   while (!Connect().valid()) {
     const std::optional<int> end = Reap();
     if (end || std::chrono::steady_clock::now() > deadline) {
       std::vector<std::string> lines = TakeOutput();
-      lines.insert(
-          lines.begin(),
-          end ? "the broker ended with " + DescribeEnd(*end) + " before it listened"
-              : absl::StrCat("the broker did not listen on 127.0.0.1:", address_.ToAddress().port,
-                             " within ", kLongestStart.count(), " s"));
+      lines.insert(lines.begin(),
+                   end ? "the broker ended with " + DescribeEnd(*end) + " before it listened"
+                       : absl::StrCat("the broker did not listen on 127.0.0.1:", port(), " within ",
+                                      kLongestStart.count(), " s"));
       return absl::FailedPreconditionError(absl::StrJoin(lines, "\n  "));
     }
     std::this_thread::sleep_for(kRetryGap);
   }
   // It lets anybody in, and may be one with known bugs.
-  if (ListensBeyondLoopback(address_.ToAddress().port)) {
+  if (ListensBeyondLoopback(port())) {
     Kill();
     return absl::FailedPreconditionError(
         "the broker listened on every address, and was ended; have its command bind to 127.0.0.1");
@@ -151,30 +174,30 @@ absl::Status BrokerProcess::Start() {
   return absl::OkStatus();
 }
 
-void BrokerProcess::Signal(int signal) const {
+void Process::Signal(int signal) const {
   if (running()) kill(pid_, signal);
 }
 
-void BrokerProcess::Kill() {
+void Process::Kill() {
   Signal(SIGKILL);
   if (running()) Await(std::exchange(pid_, 0));
 }
 
-std::optional<int> BrokerProcess::Reap() {
+std::optional<int> Process::Reap() {
   int status = 0;
   if (!running() || waitpid(pid_, &status, WNOHANG) != pid_) return std::nullopt;
   pid_ = 0;
   return status;
 }
 
-Descriptor BrokerProcess::Connect() const {
+Descriptor Process::Connect() const {
   Descriptor stream(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (connect(stream.get(), address_.data(), address_.size()) != 0) return {};
   return stream;
 }
 
 // If it used no CPU time meanwhile, no thread has woken one that was already looked at.
-bool BrokerProcess::AtRest() const {
+bool Process::AtRest() const {
   if (!running()) return true;
   const absl::Duration used = guest::CpuTimeOf(pid_);
   std::error_code error;
@@ -185,7 +208,7 @@ bool BrokerProcess::AtRest() const {
   return guest::CpuTimeOf(pid_) == used;
 }
 
-std::vector<std::string> BrokerProcess::TakeOutput() {
+std::vector<std::string> Process::TakeOutput() {
   std::array<char, 4096> bytes{};
   ssize_t count = 0;
   while ((count = pread(output_.get(), bytes.data(), bytes.size(), output_read_)) > 0) {

@@ -1,0 +1,88 @@
+// A node whose reads and writes are those of a real process, and so are judged as its own. It hands
+// over one packet at a time, and then waits until the process is at rest and has been heard out.
+// That leaves no doubt about the order in which it read.
+
+#ifndef DEJANET_SCENARIOS_CONFIRM_RELAY_H_
+#define DEJANET_SCENARIOS_CONFIRM_RELAY_H_
+
+#include <chrono>
+#include <cstdint>
+#include <list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "dejanet/core/posix/descriptor.h"
+#include "dejanet/scenarios/confirm/process.h"
+#include "dejanet/scenarios/confirm/stage.h"
+#include "dejanet/scenarios/mqtt_framer.h"
+
+namespace dejanet::confirm {
+
+// The relay takes all that the process writes, or it could not tell when that was written.
+inline constexpr uint32_t kRelayBuffer = Buffer::kMaxSize;
+// The least that a real process may be late by.
+inline constexpr Duration kLeastSlack = std::chrono::seconds(1);
+
+class Relay : private RealPart {
+ public:
+  Relay(const Relay&) = delete;
+  Relay& operator=(const Relay&) = delete;
+
+ protected:
+  Relay(Sim& sim, Stage& stage, Process& process);
+  ~Relay() { stage_->Remove(*this); }
+
+  // Whether the process is meant to be at work, so that time counts.
+  virtual bool serving() const = 0;
+  // Each time that the node may act, before any packet is handed over.
+  virtual void TakeTurn() = 0;
+  // The process is at rest. These two come before and after what it wrote is passed on.
+  virtual void OnRest() = 0;
+  virtual void OnHeardOut() {}
+
+  void OnBoot(Node& node);
+  void OnCrash();
+  absl::Status StartProcess();
+  // Pairs a socket of the node with a real one. The node's is not `open` while it connects.
+  void Join(Socket socket, Descriptor real, bool open);
+  void HearOut();
+
+  bool over() const { return sim_->violation().has_value(); }
+  Sim& sim() const { return *sim_; }
+  Stage& stage() const { return *stage_; }
+  Process& process() const { return *process_; }
+  Node& own_node() const { return *node_; }
+
+ private:
+  struct Link {
+    Socket socket;    // The node's.
+    Descriptor real;  // To the process.
+    bool open = false;
+    MqttFramer framer;
+    bool peer_ended = false;
+    std::string heard;  // From the process, and not yet passed on.
+    MqttFramer heard_framer;
+    bool process_ended = false;
+  };
+
+  void Pump() final;
+  bool HandOver(Link& link);
+  void Send(const Link& link, std::string_view bytes);
+  bool AwaitSilence();
+  void PassOn(Link& link);
+  void KeepTime();
+
+  Sim* sim_;
+  Stage* stage_;
+  Process* process_;
+  Node* node_ = nullptr;
+  std::list<Link> links_;
+  bool paused_ = false;
+  Duration lateness_{};            // What has been added to the node's clock.
+  std::optional<Time> last_look_;  // On the real clock.
+};
+
+}  // namespace dejanet::confirm
+
+#endif  // DEJANET_SCENARIOS_CONFIRM_RELAY_H_

@@ -1,0 +1,4 @@
+int Count(void) {
+  static int count = 10;
+  return ++count;
+}
