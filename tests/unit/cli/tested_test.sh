@@ -169,4 +169,4 @@ expect 0 "$dejanet" list statements
 says '^  MQTT-3.1.2-8 +judged +will-missing$'
 says '^  MQTT-4.7.3-3 +unobservable +The format'
 expect 0 "$dejanet" list statements --json
-same "$(field version) $(field id) $(field broker) $(field client)" '5.0 MQTT-1.5.4-1 judged partly'
+same "$(field version) $(field id) $(field broker) $(field client)" '5.0 MQTT-1.5.4-1 judged judged'

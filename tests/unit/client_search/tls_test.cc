@@ -19,12 +19,18 @@ namespace {
 class Untapped final : public mqtt::ClientListener {
  public:
   Untapped(Node& node, MqttTransport transport, bool loses)
-      : transport_(transport), client_(node.loop(), {.host = "broker", .client_id = "c"}, *this) {
+      : node_(&node),
+        transport_(transport),
+        loses_(loses),
+        client_(node.loop(), {.host = "broker", .client_id = "c"}, *this) {
     EXPECT_EQ(client_.Start(), Error::kNone);
+  }
+
+  void OnConnected(const mqtt::Connack& /*connack*/) override {
     for (const size_t size : {1, 40'000}) {  // The second takes several records.
       const std::string payload(size, 'x');
-      Report(node, Line("accepted").Add("topic", "t").Add("qos", 2).Add("payload", payload));
-      if (loses && size > 1) return;
+      Report(*node_, Line("accepted").Add("topic", "t").Add("qos", 2).Add("payload", payload));
+      if (loses_ && size > 1) return;
       EXPECT_EQ(client_.Publish("t", payload, {.qos = Qos::kExactlyOnce}), Error::kNone);
     }
   }
@@ -37,7 +43,9 @@ class Untapped final : public mqtt::ClientListener {
   }
 
  private:
+  Node* node_;
   MqttTransport transport_;
+  bool loses_;
   mqtt::Client client_;
 };
 

@@ -2,7 +2,10 @@
 
 #include "dejanet/scenarios/fleet.h"
 
+#include <openssl/ssl.h>
+
 #include <cstdlib>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -186,14 +189,18 @@ TEST(WssDeathTest, HasTheSameTraceInAnotherProcess) {
   // NOLINTEND(concurrency-mt-unsafe)
 }
 
+// The judge cannot have its keys in time.
+std::optional<TlsContext> OnlyTls13() {
+  const TlsContext context = TlsContext::ForClient({.authorities = TestAuthority()}).value();
+  SSL_CTX_set_min_proto_version(context.get(), TLS1_3_VERSION);
+  return context;
+}
+
 struct UntappedDevice final : mqtt::ClientListener {
   UntappedDevice(Node& node, MqttTransport transport)
       : client(node.loop(), {.host = "broker", .client_id = "device"}, *this),
-        layers(mqtt::ClientLayers::Load({.host = "broker",
-                                         .tls = UsesTls(transport),
-                                         .cafile = UsesTls(transport) ? "ca" : "",
-                                         .websocket = UsesWebSocket(transport)},
-                                        [](const std::string&) { return TestAuthority().text; })
+        layers(mqtt::ClientLayers::Make({.host = "broker", .websocket = UsesWebSocket(transport)},
+                                        UsesTls(transport) ? OnlyTls13() : std::nullopt)
                    .value()) {
     EXPECT_EQ(client.Start(), Error::kNone);
     EXPECT_EQ(client.Publish("t", "hello", {.qos = Qos::kAtLeastOnce}), Error::kNone);
@@ -204,7 +211,7 @@ struct UntappedDevice final : mqtt::ClientListener {
   mqtt::ClientLayers layers;
 };
 
-TEST(Tap, TlsWithoutOneIsReportedAsNotJudged) {
+TEST(Tap, Tls13WithoutOneIsReportedAsNotJudged) {
   for (const MqttTransport transport : {kTls, kWss, kWs}) {
     Timeline timeline;
     SweepResult result;

@@ -40,10 +40,12 @@ class Tap : public testing::Test, private WebSocketTap::Sink {
   WebSocketTap tap_;
   std::map<Kind, std::string> passed_;
   std::string fault_;
+  bool gave_up_ = false;
 
  private:
   void Pass(const TraceEvent& event) override { passed_[event.kind] += event.bytes; }
   void PassFault(const TraceEvent& /*event*/, const char* cause) override { fault_ = cause; }
+  void GiveUp(const TraceEvent& /*event*/) override { gave_up_ = true; }
 };
 
 TEST_F(Tap, JoinsFragmentsAroundAPingAndUnmasksThem) {
@@ -88,6 +90,23 @@ TEST_F(Tap, LeavesCompressedFramesUnread) {
   Feed(Kind::kRead, "\xC2");
   EXPECT_EQ(passed_[Kind::kRead], std::string(kRequest) + "\xC2");
   EXPECT_FALSE(passed_.contains(Kind::kTapped));
+}
+
+TEST_F(Tap, ReadsTheFramesThatATapShowsInsideTls) {
+  Feed(Kind::kRead, "\x16\x03");
+  Feed(Kind::kPlainRead, kRequest);
+  Feed(Kind::kPlainWrite, std::string(kStatus).append(kChoice).append("\r\n\x82\2hi"));
+  EXPECT_EQ(passed_[Kind::kRead], "\x16\x03");
+  EXPECT_EQ(passed_[Kind::kPlainWrite], "hi");
+  EXPECT_FALSE(gave_up_);
+}
+
+TEST_F(Tap, GivesUpOnCompressedFramesInsideTls) {
+  Feed(Kind::kRead, "\x16\x03");
+  Feed(Kind::kPlainRead, kRequest);
+  Feed(Kind::kPlainWrite, std::string(kStatus) + "Sec-WebSocket-Extensions: x\r\n\r\n\xC2");
+  EXPECT_TRUE(gave_up_);
+  EXPECT_FALSE(passed_.contains(Kind::kPlainWrite));
 }
 
 TEST_F(Tap, LeavesPlainMqttAlone) {
