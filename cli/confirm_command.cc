@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <deque>
 #include <iostream>
 #include <utility>
@@ -29,6 +30,7 @@ namespace {
 
 constexpr size_t kMostAtOnce = 16;
 constexpr int kTriesWhenBusy = 3;
+constexpr Duration kLongestOvertime = std::chrono::seconds(30);
 
 enum class Verdict : uint8_t { kConfirmed, kAnotherRule, kNothingBroke, kCannotConfirm };
 constexpr std::array kVerdictNames = {"confirmed", "another-rule", "nothing-broke",
@@ -172,6 +174,10 @@ Report Confirm(const LoadedReplay& replay, const TimelineView& view) {
   Rehearsal rehearsal = Rehearse(spec, *spec.swarm, recorded);
   if (const auto& error = rehearsal.run.violation; error && error->is_error()) {
     return {.detail = "cannot be confirmed: " + error->detail};
+  }
+  // A client could otherwise be waited for through minutes of real time.
+  if (!of_broker && rehearsal.run.violation) {
+    rehearsal.options.time_limit = rehearsal.run.summary.virtual_time + kLongestOvertime;
   }
   for (int tries = 1;; ++tries) {
     Timeline timeline;

@@ -19,6 +19,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr uint64_t kLongStory = 20;  // Steps.
+
 std::string DigestOf(std::string_view bytes) {
   return HashText(XXH3_64bits(bytes.data(), bytes.size()));
 }
@@ -207,9 +209,39 @@ class Searcher {
       activity_ = "Shrinking a run that broke " + Printable(violation.rule);
       const Duration share = (plan_->time_limit - Elapsed()) / waiting--;
       const Duration end = Elapsed() + std::min<Duration>(share, kLongestShrink);
-      ShrinkFinding(
-          *scenario_, (*investigation_)(violation), [&] { return HasTime(end); }, finding);
+      const Investigation investigation = (*investigation_)(violation);
+      const auto proceed = [&] { return HasTime(end); };
+      ShrinkFinding(*scenario_, investigation, proceed, finding);
+      if (investigation.shrink && outcome_.unit == "seed" && !plan_->sweep.keep_going &&
+          finding.steps() > kLongStory) {
+        TryLaterSeeds(investigation, proceed, finding);
+      }
     }
+  }
+
+  // A failure may rest on so many accidents of timing that little can be left out, while another
+  // seed comes to it sooner.
+  void TryLaterSeeds(const Investigation& investigation, const std::function<bool()>& proceed,
+                     Finding& finding) {
+    constexpr uint64_t kFailuresWanted = 20;
+    const SeedRange& all = plan_->sweep.seeds;
+    const uint64_t done = outcome_.runs.seeds;
+    if (done >= all.count || !proceed()) return;
+    const SweepResult later =
+        Sweep(*scenario_,
+              {.seeds = {all[done], std::min(all.count - done, kFailuresWanted * done), all.stride},
+               .jobs = plan_->sweep.jobs,
+               .keep_going = true,
+               .hang_limit = plan_->sweep.hang_limit,
+               .proceed = [&](const SweepResult& /*so_far*/) { return proceed(); }});
+    const auto same = std::ranges::find(later.failures, finding.failure.violation.finding(),
+                                        [](const auto& each) { return each.violation.finding(); });
+    if (same == later.failures.end() || 2 * same->faults >= finding.failure.faults) return;
+    Finding other = SaveSeed(*same);
+    other.failure.count = finding.failure.count;
+    ShrinkFinding(*scenario_, investigation, proceed, other);
+    if (!other.replay_file.empty() && other.steps() < finding.steps()) std::swap(finding, other);
+    if (other.file_is_new) std::remove(other.replay_file.c_str());
   }
 
   // Keeps up to a quarter of the time back, or a search that goes on would leave none to shrink in.

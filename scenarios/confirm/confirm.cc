@@ -145,10 +145,14 @@ absl::StatusOr<Outcome> Perform(Stage& stage, const Process& process, Duration s
                                 const PlayOptions& options) {
   const auto play = [&](Sim& sim) {
     stage.Open(sim);
+    if (options.time_limit != kForever) {
+      sim.InBackground(options.time_limit, [&] { stage.GiveUp(absl::DeadlineExceededError("")); });
+    }
     for (const std::string& rule : options.waived) sim.Waive(rule);
     scenario(sim);
   };
   const RunResult result = RunOnce(play, choices, options.observer);
+  if (absl::IsDeadlineExceeded(stage.status())) return Outcome();
   if (!stage.status().ok()) return stage.status();
   if (result.violation && stage.longest_blind_spell() > slack / 2) {
     return absl::UnavailableError(

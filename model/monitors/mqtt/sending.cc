@@ -196,6 +196,8 @@ void SenderCheck::PubrelWritten(const Link& link, const mqtt::Pubrel& pubrel) {
   if (TakeEarlyAck(link.socket, flight.id) || out_of_step) MakeUncertain(link, flight);
   JudgeRelease(link, flight);
   JudgeReleaseOrder(link, flight);
+  // The client has kept it, and the broker holds its id in the new session.
+  flight.binding |= std::exchange(flight.pipelined, false) && flight.on_wire && !flight.uncertain;
   flight.stage = Flight::kPubrelWritten;
   if (!flight.on_wire) TakeSlot(link.socket, flight);
 }
@@ -303,14 +305,14 @@ bool SenderCheck::Abandon(uint64_t key) {
   bool found = false;
   flights_.ForEach([&](Flight& flight) {
     if (flight.key != key) return;
-    flight.binding = false;
+    flight.binding = flight.pipelined = false;
     found = true;
   });
   return found;
 }
 
 void SenderCheck::Waive() {
-  flights_.ForEach([](Flight& flight) { flight.binding = false; });
+  flights_.ForEach([](Flight& flight) { flight.binding = flight.pipelined = false; });
 }
 
 void SenderCheck::WaiveExcluded(const CapabilityCheck& capabilities) {
@@ -331,6 +333,7 @@ void SenderCheck::Requeue(const Link& client) {
         flight.BindsAt(kNever) && !flight.acknowledged && client.party.reports_everything());
   });
   flights_.EraseIf([](const Flight& flight) { return !flight.on_wire; });
+  flights_.ForEach([](Flight& flight) { flight.pipelined = flight.key != 0; });
 }
 
 void SenderCheck::Clear() {

@@ -108,6 +108,7 @@ class SenderCheck {
     bool prompted = false;      // The peer has asked for another PUBREL.
     bool misanswered = false;   // An answer that belongs to the other QoS has been read.
     bool passed_over = false;   // A client has begun a new exchange here, and not resent it.
+    bool pipelined = false;     // Written ahead of a CONNACK that began a session.
     uint8_t skips = 0;          // Connections in a row that ended so. Stops at kMostSkips.
 
     bool BindsAt(Time horizon) const { return binding && (expires == kNever || expires > horizon); }
@@ -115,7 +116,7 @@ class SenderCheck {
     void Encode(StateEncoder& out) const {
       out.Add(key, std::max(expires, out.now()), stream, size, packet_size, id, qos, stage, retain,
               on_wire, binding, uncertain, acknowledged, ordered, overtaken, prompted, misanswered,
-              passed_over, skips);
+              passed_over, pipelined, skips);
     }
   };
 

@@ -213,11 +213,11 @@ void EncodingTest::CheckSession() {
 void EncodingTest::CheckExchanges() {
   auto& [flights, completions, has_unlisted_acks] = SessionOn(kSubscriber).sender;
   auto& [key, expires, stream, size, packet_size, id, qos, stage, retain, on_wire, binding,
-         uncertain, acknowledged, ordered, overtaken, prompted, misanswered, passed_over, skips] =
-      flights[0];
+         uncertain, acknowledged, ordered, overtaken, prompted, misanswered, passed_over, pipelined,
+         skips] = flights[0];
   ENCODED(has_unlisted_acks, key, stream, size, id, qos, stage, on_wire, binding, uncertain,
           acknowledged, ordered, overtaken, prompted, expires, packet_size, retain, misanswered,
-          passed_over, skips);
+          passed_over, pipelined, skips);
   auto& [completed, may_resend] = completions.PushBlank();
   ENCODED(completed, may_resend);
 

@@ -35,6 +35,20 @@ TEST_F(Exchanges, OnlyPubrelIsResentOnceItHasBeenSent) {
   }
 }
 
+TEST_F(Exchanges, APublishAheadOfItsConnackBindsOnceItIsReleased) {
+  for (const bool released : {false, true}) {
+    StartClient();
+    Dial();
+    Write(0, Message(2, 1, "a"));
+    Read(0, Connack{});  // The client may now discard all that it holds.
+    Read(0, Pubrec{1});
+    if (released) Write(0, Pubrel{1});
+    Return();
+    Write(0, Message(2, 1, "a"));
+    EXPECT_EQ(Found(), released ? "publish-after-pubrel" : "");
+  }
+}
+
 TEST_F(Exchanges, DupNeedsAnEarlierChanceToSend) {
   Write(0, Dup(Message(1, 1, "a")));
   EXPECT_EQ(Found(), "dup-on-first-send");
