@@ -249,6 +249,7 @@ void MqttMonitor::AttemptStarted(const Moment& at) {
   client->party.callbacks.AttemptStarted();
   if (!KeepsToBackoff(*client)) return;
   const ClientPromise& promise = client->party.promise;
+  if (client->party.orders.changing()) client->party.backoff.StartUncounted();
   client->party.backoff.AttemptStarted(*client, promise.backoff, promise.slack);
   client->party.backoff.ExpectPatience(at.clock, promise.connect_timeout);
 }
@@ -259,6 +260,8 @@ void MqttMonitor::LookupFailed(const Moment& at) {
   client->party.callbacks.AttemptStarted();
   client->party.progress.AttemptStarted(*client);
   client->party.progress.AttemptEnded(*client);
+  if (KeepsToBackoff(*client))
+    client->party.backoff.LookupFailed(at.clock, client->party.promise.backoff);
 }
 
 void MqttMonitor::AttemptAbandoned(const Moment& at) {
@@ -460,6 +463,7 @@ void MqttMonitor::ToldToConnect(const Moment& at) {
 void MqttMonitor::ToldToDisconnect(const Moment& at) {
   const auto client = ClientContextOf(*world_, at);
   if (!client) return;
+  client->party.callbacks.ToldToDisconnect(client->party.orders.changing());
   client->party.orders.ToldToDisconnect();
   client->party.process.Stop();
 }

@@ -168,6 +168,7 @@ absl::StatusOr<Outcome> Play(const swarm::Script& script, swarm::Options search,
   if (absl::Status status = CheckPlayableByClient(script); !status.ok()) return status;
   Process process("client");
   if (absl::Status status = process.Prepare(client.program); !status.ok()) return status;
+  if (absl::Status status = process.UnbufferOutput(); !status.ok()) return status;
   if (absl::Status status = process.Listen(); !status.ok()) return status;
 
   Stage stage;

@@ -132,6 +132,16 @@ absl::Status Process::Start() {
   return absl::OkStatus();
 }
 
+absl::Status Process::UnbufferOutput() {
+  const absl::StatusOr<std::string> stdbuf = guest::FindExecutable("stdbuf");
+  if (!stdbuf.ok()) return stdbuf.status();
+  program_.command.insert(program_.command.begin(), {*stdbuf, "-oL"});
+  program_.environment.emplace("PYTHONUNBUFFERED", "1");
+  // AddressSanitizer would refuse to come after the library that stdbuf preloads.
+  program_.environment["ASAN_OPTIONS"].insert(0, "verify_asan_link_order=0:");
+  return absl::OkStatus();
+}
+
 absl::Status Process::Listen() {
   const bool listens = fcntl(reservation_.get(), F_SETFL, O_NONBLOCK) == 0 &&
                        listen(reservation_.get(), SOMAXCONN) == 0;

@@ -40,6 +40,8 @@ class Process {
   uint16_t port() const { return address_.ToAddress().port; }
 
   absl::Status Start();
+  // For a client, before it starts: C and Python then print each line at once, as a guest does.
+  absl::Status UnbufferOutput();
   // For a broker, once it has started.
   absl::Status AwaitListener();
   // For a client, before it starts: the port is listened on here.

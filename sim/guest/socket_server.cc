@@ -113,6 +113,7 @@ std::optional<int64_t> SocketServer::ServeStream(const Request& request, std::st
     case Op::kTryWrite:
       return AnswerOf(host_->Write(socket, bytes));
     case Op::kUnacknowledged:
+      host_->SendIsAdvancing(socket);  // So that the trace shows what the guest learns.
       return host_->Inspect(socket).unacknowledged;
     case Op::kFinishWriting:
       NoteEnding(request.socket);

@@ -75,6 +75,14 @@ void BackoffCheck::AttemptEnded(Time now, const BackoffPromise& promise) {
   if (wait < CapOf(promise)) ++failures_;
 }
 
+void BackoffCheck::LookupFailed(Time now, const BackoffPromise& promise) {
+  const bool within_attempt = patient_until_ != Time::min();
+  if (within_attempt) return;
+  StartUncounted();
+  AttemptEnded(now, promise);
+  earliest_ = Duration::zero();
+}
+
 void BackoffCheck::ClockStepped() {
   patient_until_ = Time::min();
   earliest_ = Duration::zero();

@@ -21,6 +21,10 @@ class BackoffCheck {
   void ConnackRead(bool accepted);
   // Whether the client counted the connection as a success cannot be told.
   void LoseCount() { counted_ = false; }
+  void StartUncounted() { waiting_ = counted_ = false; }
+  // Between attempts, as by a program that looks names up itself. It may take several lookups for
+  // one attempt.
+  void LookupFailed(Time now, const BackoffPromise& promise);
   void AttemptEnded(Time now, const BackoffPromise& promise);
 
   void Stalled() { latest_ = kForever; }

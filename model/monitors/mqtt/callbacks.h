@@ -15,8 +15,10 @@ class CallbackCheck {
  public:
   void AttemptStarted() {
     if (told_ == Told::kEnded) told_ = Told::kNothing;
-    lost_track_ = false;
+    lost_track_ = may_end_unbegun_ = false;
   }
+  // If it is not connected, or is a new one, it may report the end of an attempt that never showed.
+  void ToldToDisconnect(bool may_be_new) { may_end_unbegun_ = may_be_new || told_ != Told::kBegun; }
   // It has read a successful CONNACK.
   void Accepted() { accepted_ = true; }
 
@@ -42,7 +44,7 @@ class CallbackCheck {
   // A failed attempt may be reported in the same way as the end of a connection.
   void EndReported(const Report& client, bool reports_everything) {
     reports_ends_ = !reports_everything;
-    if (told_ == Told::kEnded) {
+    if (told_ == Told::kEnded && !may_end_unbegun_) {
       client.Broken(kCallbackOutOfTurn.Because("ended-twice"),
                     "reported the end of one connection twice");
     }
@@ -50,7 +52,7 @@ class CallbackCheck {
   }
 
   void Encode(StateEncoder& out) const {
-    out.Add(told_, accepted_, reports_ends_, may_be_replaced_, lost_track_);
+    out.Add(told_, accepted_, reports_ends_, may_be_replaced_, lost_track_, may_end_unbegun_);
   }
 
  private:
@@ -64,6 +66,7 @@ class CallbackCheck {
   bool reports_ends_ = false;  // Though it has not promised to.
   bool may_be_replaced_ = false;
   bool lost_track_ = false;
+  bool may_end_unbegun_ = false;
 };
 
 }  // namespace dejanet::shadow

@@ -15,6 +15,8 @@ namespace dejanet::shadow {
 class Orders {
  public:
   bool commanded() const { return order_ != Order::kNone; }
+  // An attempt may be the first of a new client.
+  bool changing() const { return commanded() && !to_stay(); }
   bool to_stay() const { return order_ == Order::kStay; }
 
   void ToldToDisconnect() {

@@ -11,6 +11,10 @@ search() { expect 1 "$dejanet" run "$1" --seeds "$2" --keep-going --no-shrink --
 
 search "$examples/libmosquitto.toml" 400
 says '"finding": "duplicate-or-invented/delivered-twice"'
+# Only its reports show this, and C holds its output back unless it is told otherwise.
+expect 1 "$dejanet" run "$examples/libmosquitto.toml" --seed 1250 --json
+expect 1 "$dejanet" confirm "$(field replay_file)"
+says 'confirmed: the real client broke duplicate-or-invented too'
 search "$examples/paho-c.toml" 40
 says '"rule": "ping-late"'
 search "$examples/mqttjs.toml" 30

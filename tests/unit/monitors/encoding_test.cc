@@ -93,9 +93,10 @@ void EncodingTest::CheckParty() {
          orders, application, version] = world().parties[1];
   auto& [stopped, disturbed, impaired, calm_since, awake_by] = process;
   ENCODED(stopped, disturbed, impaired, calm_since, awake_by);
-  auto& [told, accepted, reports_ends, may_be_replaced, lost_track] = callbacks;
+  auto& [told, accepted, reports_ends, may_be_replaced, lost_track, may_end_unbegun] = callbacks;
   auto& [order, owes_goodbye] = orders;
-  ENCODED(told, accepted, reports_ends, may_be_replaced, lost_track, order, owes_goodbye);
+  ENCODED(told, accepted, reports_ends, may_be_replaced, lost_track, may_end_unbegun, order,
+          owes_goodbye);
   CheckApplication(application.Mutable());
   auto& [closed_at_once] = disconnect;
   ENCODED(closed_at_once);

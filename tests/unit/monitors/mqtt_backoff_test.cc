@@ -26,6 +26,48 @@ TEST_F(Backoff, FollowsTheCurveToTheCap) {
   EXPECT_EQ(RetryAfter(29s), "backoff-too-short");
 }
 
+TEST_F(Backoff, AFailedLookupBetweenAttemptsMayHaveBeenOne) {
+  for (const auto& [wait, finding] : {std::pair(12s, ""), {31s, "backoff-too-long"}}) {
+    monitor_ = {};
+    Start({.base = 3s, .max = 30s, .quadratic = true});
+    monitor_.AttemptFailed(At());
+    now_ += 3s;
+    monitor_.LookupFailed(At());
+    now_ += wait;
+    monitor_.AttemptStarted(At());
+    EXPECT_EQ(Found(), finding);
+  }
+}
+
+TEST_F(Backoff, AClientThatIsToldToConnectAgainNeedNotWait) {
+  Start({.base = 3s, .max = 30s});
+  monitor_.ToldToConnect(At());
+  Connect(0, "client");
+  monitor_.ToldToDisconnect(At());
+  monitor_.ToldToConnect(At());
+  Close(0);
+  EXPECT_EQ(RetryAfter(0s), "");
+  Connect(0, "client");
+  Close(0);
+  EXPECT_EQ(RetryAfter(0s), "backoff-too-short");
+}
+
+TEST_F(Backoff, AStopMayEndAnAttemptThatNeverShowed) {
+  for (const bool connected : {false, true}) {
+    monitor_ = {};
+    Start({});
+    monitor_.ToldToConnect(At());
+    Connect(0, "client");
+    monitor_.ReportedConnected(At());
+    if (connected) monitor_.ToldToDisconnect(At());
+    Close(0);
+    monitor_.ReportedDisconnected(At());
+    if (!connected) monitor_.ToldToDisconnect(At());
+    monitor_.ReportedDisconnected(At());
+    EXPECT_EQ(Found(), connected ? "callback-out-of-turn" : "");
+  }
+}
+
 TEST_F(Backoff, NeitherOverflowsNorStopsWithoutACap) {
   Start({.base = std::chrono::seconds(1 << 30), .max = 0s, .quadratic = true});
   EXPECT_EQ(RetryAfter(std::chrono::seconds(1 << 30)), "");
