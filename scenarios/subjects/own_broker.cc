@@ -165,6 +165,10 @@ void BrokerNode::ApplySettings() {
   DeclarePromises();
   DeclareLimits();
   const absl::Status status = process_->broker->Update(ForSimulation(settings_));
+  if (absl::IsDataLoss(status)) {
+    // The real broker exits here. A run damages no journal beyond what a power loss may.
+    return node_->Blame(kCrashRule, "refuses its own journal: " + std::string(status.message()));
+  }
   if (!status.ok()) testbed_->Misuse(*node_, std::string(status.message()));
 }
 
