@@ -3,6 +3,7 @@
 #include <chrono>
 #include <filesystem>
 #include <fstream>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -281,6 +282,25 @@ constexpr const char* kOutage = R"(
   [clients.dev]
   backoff = { base = "4s", max = "4s" }
 )";
+
+TEST(Backoff, DoublesWithEachFormOfJitter) {
+  const auto with = [](const std::string& jitter) {
+    return Load(R"(
+      duration = "60s"
+      step = { at = "0s", do = "stop", on = "hub" }
+      broker.hub = {}
+      clients.dev.backoff = { base = "1s", max = "20s", curve = "doubling", jitter = )" +
+                jitter + " }");
+  };
+  std::set<uint64_t> hashes;
+  for (const char* jitter : {"false", "'equal'", "'full'", "'20%'"}) {
+    EXPECT_EQ(Verdict(with(jitter)), "") << jitter;
+    hashes.insert(HashOf(with(jitter)));
+  }
+  EXPECT_EQ(hashes.size(), 4);
+  EXPECT_EQ(HashOf(with("true")), HashOf(with("'equal'")));
+  EXPECT_THAT(ErrorOf(with("'101%'")), HasSubstr("how far either way"));
+}
 
 TEST(Expectations, ConnectedBy) {
   ExpectBoundary("[broker.hub]\n[clients.dev]\nlink.latency = '1s'\nexpect.connected_by = '@'",
