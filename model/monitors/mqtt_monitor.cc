@@ -469,7 +469,11 @@ void MqttMonitor::ToldToDisconnect(const Moment& at) {
 }
 
 void MqttMonitor::ShownBadCertificate(const Moment& at) {
-  if (const auto client = ClientContextOf(*world_, at)) client->party.progress.Excuse();
+  const auto client = ClientContextOf(*world_, at);
+  if (!client) return;
+  // As after a refusal, it may give up for good.
+  client->party.progress.Excuse();
+  client->party.backoff.ConnackRead(/*accepted=*/false);
 }
 
 ClientStatus MqttMonitor::StatusOf(uint32_t client) const {

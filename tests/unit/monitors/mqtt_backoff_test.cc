@@ -68,6 +68,17 @@ TEST_F(Backoff, AStopMayEndAnAttemptThatNeverShowed) {
   }
 }
 
+TEST_F(Backoff, AClientMayGiveUpOverABadCertificate) {
+  for (const bool bad : {false, true}) {
+    monitor_ = {};
+    Start({});
+    if (bad) monitor_.ShownBadCertificate(At());
+    monitor_.AttemptFailed(At());
+    now_ += 1min;
+    EXPECT_EQ(FoundOnSettling(), bad ? "" : "backoff-too-long");
+  }
+}
+
 TEST_F(Backoff, NeitherOverflowsNorStopsWithoutACap) {
   Start({.base = std::chrono::seconds(1 << 30), .max = 0s, .quadratic = true});
   EXPECT_EQ(RetryAfter(std::chrono::seconds(1 << 30)), "");
