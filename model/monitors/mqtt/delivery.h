@@ -69,6 +69,7 @@ class DeliveryCheck {
   void FilterSubscribed(const Context& broker);
   // A new subscription may get this many QoS 0 messages that were read before it.
   void AllowEarlyQos0(uint64_t count);
+  bool allows_early_qos0() const { return early_qos0_ > 0; }
   void SessionRestarted();
 
   // Reports what is owed and will not have expired by `horizon`, under a rule for each kind of

@@ -382,6 +382,7 @@ void ReceiverCheck::Detach(const Link& link) {
       if (MayRefuse(link)) message.stream = 0;
     }
     if (receipt.qos == Qos::kAtLeastOnce && link.promises(Promise::kOrderlyTakeover)) {
+      if (link.party.is_broker()) link.broker().router.Unanswered(link, receipt.message);
       Conclude(link, receipt);
     }
   });

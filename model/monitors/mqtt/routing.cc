@@ -43,15 +43,24 @@ void Router::ExchangeEnded(const Context& broker, Message& message) {
 // Two messages now share a receipt, so no answer will tell when a paused broker has routed each.
 // Any later subscription may get them.
 void Router::IdReused(const Link& broker, std::string_view topic, uint64_t key, uint32_t earlier) {
+  MayRouteOnResuming(broker, key, Excerpt(topic));
+  Unanswered(broker, earlier);
+}
+
+// The other CONNECT may be refused, and a paused broker then comes to the message after all.
+void Router::Unanswered(const Link& broker, uint32_t message) {
+  if (message == kNone) return;
+  const Message& held = broker.world.messages[message];
+  MayRouteOnResuming(broker, held.key, held.topic);
+}
+
+void Router::MayRouteOnResuming(const Link& broker, uint64_t key, const Excerpt& topic) {
   if (!broker.promises(Promise::kActsOnReceipt) || !broker.Hindered(broker.socket_index)) return;
   if (recent_.size() >= kManyMessages) {
     routing_until_ = kNever;
-    return;
+  } else {
+    recent_.Push({key, kNever, topic});
   }
-  recent_.Push({key, kNever, Excerpt(topic)});
-  if (earlier == kNone) return;
-  const Message& message = broker.world.messages[earlier];
-  recent_.Push({message.key, kNever, message.topic});
 }
 
 void Router::WillPublished(const Context& broker, const Arrival& arrival) {

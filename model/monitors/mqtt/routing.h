@@ -40,6 +40,8 @@ class Router {
 
   void PublishRead(const Link& broker, const mqtt::Publish& publish, uint32_t message);
   void Qos0Read() { ++qos0_read_; }
+  // Its exchange ends with no answer, as another CONNECT names its session or its socket closes.
+  void Unanswered(const Link& broker, uint32_t message);
   void Qos0Held(uint32_t count) { qos0_held_ += count; }
   // The exchange that brought a QoS 1 or 2 message is over.
   void ExchangeEnded(const Context& broker, Message& message);
@@ -70,6 +72,7 @@ class Router {
   static void AddMatch(Copies& copies, const Subscription& subscription, const Arrival& arrival,
                        bool owed);
   void Route(const Context& broker, const Arrival& arrival);
+  void MayRouteOnResuming(const Link& broker, uint64_t key, const Excerpt& topic);
   void MayRouteLate(const Context& broker, const Message& message);
 
   Queue<Recent> recent_;

@@ -248,9 +248,10 @@ bool WillCheck::AccountsFor(const Link& broker, const mqtt::Publish& publish, ui
     return false;
   Ledger& outbox = broker.session.outbox;
   const uint32_t entry = outbox.Find(key);
-  // It may be an old copy: resent, retained, or for a session whose past is not known.
+  // It may be an old copy: resent, retained, held back, or for a session whose past is not known.
   const bool may_be_old =
-      publish.dup || publish.retain || outbox.has_allowance() || !broker.current();
+      publish.dup || publish.retain || outbox.has_allowance() || !broker.current() ||
+      (publish.qos == mqtt::Qos::kAtMostOnce && broker.session.delivery.allows_early_qos0());
   if (!group->unrestricted && entry == kNone && !may_be_old) {
     if (group->live.empty()) {
       broker.Broken(kWillUnwarranted, "sent a will on ", QuoteBytes(publish.topic),
