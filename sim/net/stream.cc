@@ -144,7 +144,9 @@ bool StreamEnd::FinishWriting() {
 }
 
 bool StreamEnd::SendIsAdvancing() {
-  const bool advancing = progress_.HasAdvanced(unacknowledged()) && established();
+  // A guest is given the count, and cannot tell why it has fallen.
+  const bool advancing =
+      progress_.HasAdvanced(unacknowledged()) && (established() || host->emulates_linux());
   if (advancing) Trace(EventKind::kSendAdvanced);
   return advancing;
 }

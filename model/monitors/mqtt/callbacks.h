@@ -15,7 +15,9 @@ class CallbackCheck {
  public:
   void AttemptStarted() {
     if (told_ == Told::kEnded) told_ = Told::kNothing;
-    lost_track_ = may_end_unbegun_ = false;
+    lost_track_ = false;
+    // The end of the last connection is yet to be reported, and this attempt may fail too.
+    may_end_unbegun_ = told_ == Told::kBegun;
   }
   // If it is not connected, or is a new one, it may report the end of an attempt that never showed.
   void ToldToDisconnect(bool may_be_new) { may_end_unbegun_ = may_be_new || told_ != Told::kBegun; }
@@ -30,7 +32,7 @@ class CallbackCheck {
   // A client that has not promised both reports may make only this one.
   void BeginningReported(const Report& client, bool reports_everything) {
     const bool owed_end = (reports_everything || reports_ends_) && !may_be_replaced_;
-    may_be_replaced_ = false;
+    may_be_replaced_ = may_end_unbegun_ = false;
     if (told_ == Told::kBegun && owed_end && !lost_track_) {
       client.Broken(kCallbackOutOfTurn.Because("end-missing"),
                     "reported a connection, but never the end of the last one");

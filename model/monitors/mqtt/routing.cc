@@ -25,6 +25,7 @@ void Router::PublishRead(const Link& broker, const mqtt::Publish& publish, uint3
   own.wills.PublishRead(broker.world.messages[message].key);
   if (publish.qos != Qos::kAtMostOnce) {
     ++awaited_;
+    if (!broker.current()) Unanswered(broker, message);
   } else if (!broker.promises(Promise::kActsOnReceipt)) {
     MayRouteLate(broker, broker.world.messages[message]);
   } else {

@@ -79,6 +79,21 @@ TEST_F(Backoff, AClientMayGiveUpOverABadCertificate) {
   }
 }
 
+TEST_F(Backoff, TheEndsOfTwoAttemptsMayBeReportedTogether) {
+  for (const bool tried_again : {false, true}) {
+    monitor_ = {};
+    Start({});
+    Connect(0, "client");
+    monitor_.ReportedConnected(At());
+    Close(0);
+    now_ += 1s;
+    if (tried_again) monitor_.AttemptStarted(At());
+    monitor_.ReportedDisconnected(At());
+    monitor_.ReportedDisconnected(At());
+    EXPECT_EQ(Found(), tried_again ? "" : "callback-out-of-turn");
+  }
+}
+
 TEST_F(Backoff, NeitherOverflowsNorStopsWithoutACap) {
   Start({.base = std::chrono::seconds(1 << 30), .max = 0s, .quadratic = true});
   EXPECT_EQ(RetryAfter(std::chrono::seconds(1 << 30)), "");
