@@ -48,7 +48,7 @@ rc::Seq<Draws> Smaller(const Draws& draws) {
 Draws Generate() {
   return *rc::Gen<Draws>([](rc::Random random, int /*size*/) {
     return rc::shrinkable::shrinkRecur(
-        Draws{random.next(), std::make_shared<std::vector<uint64_t>>()}, Smaller);
+        Draws{random.next(), std::make_shared<std::vector<uint64_t>>()}, &Smaller);
   });
 }
 

@@ -20,7 +20,7 @@ enum ToyBug {
   kNeverReconnects,
 };
 
-void SetToyBug(enum ToyBug bug);
+void SetToyBug(enum ToyBug chosen);
 void ToyMain(void);
 
 #ifdef __cplusplus
