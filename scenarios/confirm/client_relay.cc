@@ -63,7 +63,9 @@ void ClientRelay::Launch() {
 void ClientRelay::TakeTurn() {
   if (start_at_ && sim().now() >= *start_at_) Launch();
   TypeCommands();
-  for (Descriptor real; !over() && (real = process().Accept()).valid();) {
+  while (!over()) {
+    Descriptor real = process().Accept();
+    if (!real.valid()) return;
     Join(*node().host().Connect(Transport::kStream, host_, port_, /*token=*/0), std::move(real),
          /*open=*/false);
   }

@@ -191,7 +191,7 @@ TEST(WssDeathTest, HasTheSameTraceInAnotherProcess) {
 
 // The judge cannot have its keys in time.
 std::optional<TlsContext> OnlyTls13() {
-  const TlsContext context = TlsContext::ForClient({.authorities = TestAuthority()}).value();
+  TlsContext context = TlsContext::ForClient({.authorities = TestAuthority()}).value();
   SSL_CTX_set_min_proto_version(context.get(), TLS1_3_VERSION);
   return context;
 }
