@@ -253,8 +253,13 @@ void Shutdown() {
   const int on = 1;
   for (const Slot& each : slots)
     setsockopt(each.descriptor, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof(on));
-  pollfd failure{slot->descriptor, 0, 0};
-  for (int unacknowledged = 1; unacknowledged > 0 && poll(&failure, 1, 0) == 0;) {
+  // Not by POLLHUP, which a socket that is shut both ways has before that ACK.
+  const auto connected = [&] {
+    sockaddr_storage peer{};
+    socklen_t size = sizeof(peer);
+    return getpeername(slot->descriptor, reinterpret_cast<sockaddr*>(&peer), &size) == 0;
+  };
+  for (int unacknowledged = 1; unacknowledged > 0 && connected();) {
     ioctl(slot->descriptor, TIOCOUTQ, &unacknowledged);
     if (unacknowledged > 0) usleep(1000);
   }
