@@ -21,6 +21,7 @@
 #include "dejanet/os/text.h"
 #include "dejanet/scenarios/scenario_file.h"
 #include "dejanet/sim/drivers/bytes_source.h"
+#include "dejanet/sim/guest/shared_cpu.h"
 
 namespace dejanet::cli {
 namespace {
@@ -167,6 +168,7 @@ Exit PrintOutcome(const SearchOutcome& outcome, double seconds, const RunOptions
 Exit SearchAndReport(const LoadedScenario& loaded, const SearchPlan& plan,
                      const RunOptions& options) {
   const InterruptCatcher catcher;
+  guest::SharedCpu::ShareCycleCounterTrap();
   const Clock::time_point start = Clock::now();
   Investigation investigation{{.scenario = loaded.name, .files = loaded.files}, options.out};
   if (!options.no_shrink) investigation.shrink.emplace();

@@ -16,6 +16,7 @@
 #include "dejanet/scenarios/mqtt_framer.h"
 #include "dejanet/sim/coverage.h"
 #include "dejanet/sim/name.h"
+#include "dejanet/sim/prefetch.h"
 #include "dejanet/sim/trace.h"
 
 namespace dejanet {
@@ -36,11 +37,9 @@ class MqttCensus {
 
   // For each kConnect and kAccept. `judged` says that this end is a judged node's, on its port.
   void OnOpening(const TraceEvent& event, bool judged);
-  // OnEvent() is coming. In a large fleet the stream's record is not in the cache.
-  void Expect(const TraceEvent& event) const {
-    if (!event.initiator || event.stream >= streams_.size()) return;
-    __builtin_prefetch(&streams_[event.stream].client);
-    __builtin_prefetch(&streams_[event.stream].client.stage);
+  void Prefetch(uint32_t stream, bool initiator) const {
+    if (stream >= streams_.size()) return;
+    PrefetchObject(initiator ? streams_[stream].client : streams_[stream].broker);
   }
   // For every event but an opening.
   void OnEvent(const TraceEvent& event) {

@@ -29,6 +29,7 @@ MqttJudge::MqttJudge(Sim& sim)
       judge_(*this),
       tls_(sim.trace(), [this](const TraceEvent& event) { judge_.GiveUpOn(event, "TLS"); }) {
   sim.trace().Watch(*this);
+  sim.network().set_prefetcher(this);
   sim.OnSettled([this] { JudgeSettled(); });
   sim.engine().OnCoverage([this](Coverage& coverage) {
     census_.Report(coverage, /*had_faults=*/sim_->engine().struck() != FaultCounts{});
@@ -78,7 +79,6 @@ void MqttJudge::JudgeTrust(const TraceEvent& event) {
 }
 
 void MqttJudge::Pass(const TraceEvent& event) {
-  census_.Expect(event);
   judge_.OnEvent(event);
   if (event.kind == TraceEvent::Kind::kConnect || event.kind == TraceEvent::Kind::kAccept) {
     const bool judged = judge_.JudgesEnd(event);
@@ -87,6 +87,11 @@ void MqttJudge::Pass(const TraceEvent& event) {
   } else {
     census_.OnEvent(event);
   }
+}
+
+void MqttJudge::Prefetch(uint32_t node, uint32_t stream, bool initiator, int hops) const {
+  if (hops == 0) census_.Prefetch(stream, initiator);
+  judge_.Prefetch(node, 2 * stream + (initiator ? 1 : 0), hops);
 }
 
 Time MqttJudge::ClockOf(NodeIndex node) { return sim_->node(node).Now(); }

@@ -21,12 +21,14 @@
 #include "dejanet/scenarios/mqtt_trace_judge.h"
 #include "dejanet/scenarios/tls_tap.h"
 #include "dejanet/scenarios/websocket_tap.h"
+#include "dejanet/sim/prefetch.h"
 #include "dejanet/sim/sim.h"
 
 namespace dejanet {
 
 // Make it with sim.Make<MqttJudge>(sim). A broken rule fails the run.
 class MqttJudge final : private TraceObserver,
+                        private StreamPrefetcher,
                         private MqttTraceJudge::Environment,
                         private WebSocketTap::Sink {
  public:
@@ -74,6 +76,7 @@ class MqttJudge final : private TraceObserver,
     judge_.OnFaultyFrame(event, cause);
   }
   void GiveUp(const TraceEvent& event) override { judge_.GiveUpOn(event, "WebSocket"); }
+  void Prefetch(uint32_t node, uint32_t stream, bool initiator, int hops) const override;
   void JudgeTrust(const TraceEvent& event);
   Time ClockOf(NodeIndex node) override;
   Time ClockAfter(NodeIndex node, Duration ahead) override;

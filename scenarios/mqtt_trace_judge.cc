@@ -8,6 +8,7 @@
 #include "dejanet/hw_models/node/board_faults.h"
 #include "dejanet/scenarios/client_reports.h"
 #include "dejanet/sim/fault.h"
+#include "dejanet/sim/prefetch.h"
 
 namespace dejanet {
 namespace {
@@ -51,6 +52,11 @@ void MqttTraceJudge::AddParty(NodeIndex node, Role role, const std::vector<uint1
   for (const uint16_t port : ports) {
     if (!Speaks(node, role, port)) party.ports.push_back(port);
   }
+}
+
+void MqttTraceJudge::Prefetch(NodeIndex node, uint32_t socket, int hops) const {
+  if (hops == 0 && socket < ends_.size()) PrefetchObject(ends_[socket]);
+  monitor_.PrefetchSocket(node, socket, hops);
 }
 
 void MqttTraceJudge::Settled(NodeIndex node) {

@@ -73,6 +73,8 @@ class MqttTraceJudge {
   }
 
  private:
+  friend class MqttJudge;  // Prefetches.
+
   enum class Role : uint8_t { kNone, kBroker, kClient };
   struct Party {
     Role role = Role::kNone;
@@ -104,6 +106,7 @@ class MqttTraceJudge {
     bool carries_bytes() const { return stage == Stage::kOpen || stage == Stage::kBroken; }
   };
 
+  void Prefetch(NodeIndex node, uint32_t socket, int hops) const;
   void AddParty(NodeIndex node, Role role, const std::vector<uint16_t>& ports);
   bool Judges(NodeIndex node) const;
   bool IsClient(NodeIndex node) const {

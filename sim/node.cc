@@ -108,7 +108,8 @@ uint64_t Node::CountStep(const Name& kind) const {
 
 void Node::Prefetch(int hops) const {
   if (hops == 0) return PrefetchBetween(this, nearby_bytes_);
-  if (hops == 1) host_.PrefetchLatestStream();
+  host_.PrefetchLatestStream(hops - 1);
+  if (hops == 1) PrefetchBytes(owner_, 128);
   if (hops == 2) nearby_.Prefetch();
 }
 

@@ -112,6 +112,7 @@ class Node final : private Schedulable {
  private:
   friend class Sim;
   friend class PeriodicAction;
+  friend class ClientMember;  // Sets `owner_`.
 
   // Its timers' next deadline, or the end of its stall.
   class WakeUp final : public Schedulable {
@@ -156,6 +157,7 @@ class Node final : private Schedulable {
   WakeUp wake_up_{*this};
   Sim* sim_;
   Input* input_ = nullptr;
+  const void* owner_ = nullptr;  // Outlives its crashes, and is prefetched with it.
   BootFunction boot_;
   std::function<std::vector<Gauge>()> gauges_;
   std::shared_ptr<LoopObserver> loop_observer_;

@@ -30,7 +30,7 @@ void PeriodicAction::OnDue() {
 
 void PeriodicAction::Prefetch(int hops) const {
   node_->Prefetch(hops);
-  if (hops == 0) PrefetchBytes(user_, 96);
+  if (hops == 0) PrefetchBytes(user_, 1);
 }
 
 }  // namespace dejanet

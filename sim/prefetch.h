@@ -9,31 +9,23 @@
 #define DEJANET_SIM_PREFETCH_H_
 
 #include <cstddef>
+#include <cstdint>
+
+#include "dejanet/core/base/prefetch.h"
 
 namespace dejanet {
 
 // With fewer nodes than this, the cache holds them all.
 inline constexpr size_t kCrowd = 512;
 
-// `start` may be null, or stale.
-inline void PrefetchBytes(const void* start, size_t size) {
-  constexpr size_t kCacheLine = 64;
-  if (start == nullptr || size == 0) return;
-  const auto* bytes = static_cast<const char*>(start);
-  // Left as a loop: unrolled, it was measured to bring in fewer of the lines.
-  for (size_t i = 0; i < size; i += kCacheLine) __builtin_prefetch(bytes + i);
-  __builtin_prefetch(bytes + size - 1);
-  asm volatile("");  // Or g++ takes its callers to do nothing, and drops them.
-}
+// Whoever keeps state of its own for each end of a stream, as a judge does.
+class StreamPrefetcher {
+ public:
+  virtual void Prefetch(uint32_t node, uint32_t stream, bool initiator, int hops) const = 0;
 
-inline void PrefetchBetween(const void* start, const void* end) {
-  PrefetchBytes(start, static_cast<const char*>(end) - static_cast<const char*>(start));
-}
-
-template <class T>
-void PrefetchObject(const T& object) {
-  PrefetchBytes(&object, sizeof(T));
-}
+ protected:
+  ~StreamPrefetcher() = default;
+};
 
 }  // namespace dejanet
 

@@ -23,6 +23,7 @@ class Deadlines {
 
   // kNever takes the owner's deadline away.
   void Set(auto owner, Time deadline) { SetSlot(SlotFor(owner), deadline); }
+  void Prefetch(PeerId peer) const { deadlines_.Prefetch(SlotFor(peer)); }
 
  private:
   // The kinds of owner take turns at the queue's slots.

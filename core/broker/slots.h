@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "dejanet/core/base/prefetch.h"
+
 namespace dejanet::mqtt {
 
 template <class Id, class Value>
@@ -17,6 +19,7 @@ class Slots {
  public:
   Value& operator[](Id id) { return *values_[static_cast<size_t>(id)]; }
   const Value& operator[](Id id) const { return *values_[static_cast<size_t>(id)]; }
+  void Prefetch(Id id) const { PrefetchObject(values_[static_cast<size_t>(id)]); }
   size_t size() const { return values_.size() - free_.size(); }
   bool Contains(Id id) const {
     return static_cast<size_t>(id) < values_.size() && values_[static_cast<size_t>(id)];

@@ -97,6 +97,10 @@ class Layer {
 
  private:
   friend class Connection;
+  friend class Loop;
+
+  // A READ is two connections away, and then one. Only a loop with thousands of them calls this.
+  virtual void Prefetch(int /*hops*/) const {}
 
   Connection* connection_ = nullptr;
   Layer* below_ = nullptr;

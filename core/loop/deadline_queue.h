@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/prefetch.h"
 #include "dejanet/core/base/time.h"
 #include "dejanet/core/base/vector.h"
 
@@ -56,10 +57,14 @@ class DeadlineQueue {
     const size_t leaf = slots() + slot;
     const uint64_t ticket = tree_[leaf >> (std::bit_width(leaf) - kLookaheadDepth)].ticket;
     if (ticket == kVacant.ticket) return std::nullopt;
-    for (size_t node = slots() + SlotOf(ticket); node >= kSlotsInCache; node /= 2) {
-      __builtin_prefetch(&tree_[node]);
-    }
+    Prefetch(SlotOf(ticket));
     return SlotOf(ticket);
+  }
+  void Prefetch(uint32_t slot) const {
+    if (slot >= slots()) return;
+    for (size_t node = slots() + slot; node >= kSlotsInCache; node /= 2) {
+      PrefetchBytes(&tree_[node], 1);
+    }
   }
 
  private:

@@ -100,6 +100,7 @@ class Loop {
 
   void DeliverWakeups();
   void DeliverPolls();
+  void LookAhead(std::span<const Readiness> coming) const;
   void HandleReadiness(Connection& connection, const Readiness& ready);
   void AdvanceConnect(Connection& connection, const Readiness& ready);
   void AcceptOne(Connection& listener);

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "dejanet/core/base/prefetch.h"
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/packets.h"
 #include "dejanet/model/monitors/mqtt/rules.h"
@@ -45,22 +46,6 @@ std::optional<Context> ContextOf(World& world, const Moment& at) {
   Party& party = world.parties[at.party];
   if (party.promise.conduct == Conduct::kUnjudged) return std::nullopt;
   return Context{{party.name, at.clock, at.verdicts, party.version}, world, party, at.party};
-}
-
-template <class T>
-[[gnu::always_inline]] inline void Prefetch(const T& object) {
-  constexpr size_t kCacheLine = 64;
-  const auto* bytes = reinterpret_cast<const char*>(&object);
-  for (size_t i = 0; i < sizeof(T); i += kCacheLine) __builtin_prefetch(bytes + i);
-}
-
-// A large fleet outgrows the cache, and misses cost less together than one family after another.
-[[gnu::always_inline]] inline void PrefetchForBytes(const World& world, uint32_t socket) {
-  constexpr size_t kSocketsInCache = 1024;
-  if (world.sockets.size() < kSocketsInCache || socket >= world.sockets.size()) return;
-  const shadow::Socket& open = world.sockets[socket];
-  Prefetch(open);
-  if (open.connection.has_session()) Prefetch(world.sessions[open.connection.session()]);
 }
 
 // Also empty if the socket is not open.
@@ -294,12 +279,10 @@ void MqttMonitor::Opened(const Moment& at, uint32_t socket, uint32_t listener) {
 }
 
 void MqttMonitor::Read(const Moment& at, uint32_t socket, std::string_view bytes) {
-  PrefetchForBytes(*world_, socket);
   if (const auto context = ContextOf(*world_, at, socket)) BytesRead(*context, socket, bytes);
 }
 
 void MqttMonitor::Wrote(const Moment& at, uint32_t socket, std::string_view bytes) {
-  PrefetchForBytes(*world_, socket);
   if (const auto context = ContextOf(*world_, at, socket)) BytesWritten(*context, socket, bytes);
 }
 
@@ -590,6 +573,19 @@ void MqttMonitor::InputLost(const Moment& at) {
 void MqttMonitor::Settled(const Moment& at) const { JudgeEndOfRun(*world_, at, /*cut_off=*/false); }
 
 void MqttMonitor::CutOff(const Moment& at) const { JudgeEndOfRun(*world_, at, /*cut_off=*/true); }
+
+void MqttMonitor::PrefetchSocket(uint32_t party, uint32_t socket, int hops) const {
+  if (party >= world_->parties.size() || socket >= world_->sockets.size()) return;
+  const Socket& open = world_->sockets[socket];
+  if (hops == 0) {
+    PrefetchBetween(&world_->parties[party], &world_->parties[party].backoff);
+    world_->messages.PrefetchScope(party * 2);
+    PrefetchBetween(&open, &open.will);
+  } else if (hops == 1 && open.connection.has_session()) {
+    const shadow::Session& session = world_->sessions[open.connection.session()];
+    PrefetchBetween(&session, &session.subscriptions);
+  }
+}
 
 void MqttMonitor::Encode(StateEncoder& out) const { world_->Encode(out); }
 

@@ -176,7 +176,11 @@ class MqttMonitor {
   void Encode(StateEncoder& out) const;
 
  private:
+  friend class MqttTraceJudge;
   friend class shadow::EncodingTest;
+
+  // For a fleet too large for the processor's cache: see sim/prefetch.h.
+  void PrefetchSocket(uint32_t party, uint32_t socket, int hops) const;
 
   std::unique_ptr<shadow::World> world_;
 };

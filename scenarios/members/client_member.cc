@@ -22,7 +22,7 @@ constexpr std::array kPublishFailures = {"the broker rejected it", "it expired",
 class ClientMember::Series final : public PeriodicAction {
  public:
   Series(ClientMember& owner, Publishing series)
-      : PeriodicAction(*owner.node_, series.delay, series.every, series.count, &owner),
+      : PeriodicAction(*owner.node_, series.delay, series.every, series.count, series.qos.data()),
         owner_(&owner),
         series_(std::move(series)) {}
 
@@ -45,7 +45,8 @@ ClientMember::ClientMember(Testbed& testbed, std::string name, ClientSettings se
   if (starts_by_step) Start();
 }
 
-void ClientMember::OnBoot(Node& /*node*/, ClientCommands& commands) {
+void ClientMember::OnBoot(Node& node, ClientCommands& commands) {
+  node.owner_ = this;
   commands_ = &commands;
   longest_wait_.Reset();
   for (const auto& [filter, qos] : subscriptions_) {

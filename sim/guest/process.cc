@@ -41,7 +41,8 @@ constexpr rlim_t kStackSize = 8 << 20;
 // The child of vfork() shares its parent's memory, so this only makes system calls.
 int Become(const Launch& launch, char** arguments, char** environment) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  setsid();  // Out of reach of the terminal's Ctrl-C.
+  prctl(PR_SET_TSC, PR_TSC_ENABLE);  // See SharedCpu.
+  setsid();                          // Out of reach of the terminal's Ctrl-C.
   // So that a program which orders things by address is repeatable. A container may refuse.
   personality(ADDR_NO_RANDOMIZE);
   const rlimit no_core_files{0, 0};
@@ -73,6 +74,13 @@ int Become(const Launch& launch, char** arguments, char** environment) {
     fexecve(kShimDescriptor, arguments, environment);
   }
   return errno;
+}
+
+// It does not read the cycle counter: see SharedCpu.
+absl::Duration CoarseClock() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return absl::DurationFromTimespec(now);
 }
 
 // Not if it only waits for a CPU or the disk, or for a debugger.
@@ -130,7 +138,7 @@ void Ring(Bell& bell) {
   syscall(SYS_futex, &bell, FUTEX_WAKE, 1);
 }
 
-Process::Process(pid_t id) : id_(id), parent_(getpid()) {}
+Process::Process(pid_t id) : id_(id), parent_(getpid()), memory_checked_(CoarseClock()) {}
 
 Process::~Process() {
   if (getpid() != parent_) return;
@@ -156,8 +164,8 @@ int64_t Process::MemoryInUse() const {
 
 // Not by a limit of the kernel's: an allocation would fail, and the guest be blamed for crashing.
 absl::Status Process::CheckMemory(pid_t running) {
-  const auto now = std::chrono::steady_clock::now();
-  if (now - memory_checked_ < std::chrono::milliseconds(kCheckGapMs)) return absl::OkStatus();
+  const absl::Duration now = CoarseClock();
+  if (now - memory_checked_ < absl::Milliseconds(kCheckGapMs)) return absl::OkStatus();
   memory_checked_ = now;
   int64_t mapped_pages = 0;
   int64_t resident_pages = 0;

@@ -6,11 +6,11 @@
 #include <sys/types.h>
 
 #include <array>
-#include <chrono>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "dejanet/sim/guest/mailbox.h"
 
 namespace dejanet::guest {
@@ -52,7 +52,7 @@ class Process {
   pid_t parent_;
   std::vector<pid_t> others_;
   std::vector<pid_t> ended_;  // And not yet reaped.
-  std::chrono::steady_clock::time_point memory_checked_ = std::chrono::steady_clock::now();
+  absl::Duration memory_checked_;
 };
 
 // Such as "fork()", or else the number.

@@ -242,15 +242,18 @@ void Host::LookAhead(const Endpoint& current) const {
     PrefetchBytes(ready_.begin() + place, 128);
     PrefetchBytes(ready_[place], sizeof(Endpoint));
   }
-  const size_t place = size_t{current.ready_position} + 4;
-  const Endpoint* next = place < ready_.size() ? ready_[place] : nullptr;
-  if (next != nullptr && next->kind == Kind::kStream) {
-    static_cast<const StreamEnd*>(next)->PrefetchForUse();
+  constexpr int kHops = 4;
+  for (int hops = 0; hops < kHops; ++hops) {
+    const size_t place = size_t{current.ready_position} + kHops - hops;
+    const Endpoint* next = place < ready_.size() ? ready_[place] : nullptr;
+    if (next != nullptr && next->kind == Kind::kStream) {
+      static_cast<const StreamEnd*>(next)->PrefetchForUse(*network_, hops);
+    }
   }
 }
 
-void Host::PrefetchLatestStream() const {
-  if (latest_stream_ != nullptr) latest_stream_->PrefetchForUse();
+void Host::PrefetchLatestStream(int hops) const {
+  if (latest_stream_ != nullptr) latest_stream_->PrefetchForUse(*network_, hops);
 }
 
 void Host::PrefetchForNotify(int hops) const {

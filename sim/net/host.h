@@ -125,7 +125,7 @@ class Host final : public Port {
   void TraceEnd(Socket socket) const;
 
   // See sim/prefetch.h.
-  void PrefetchLatestStream() const;
+  void PrefetchLatestStream(int hops) const;
   void PrefetchForNotify(int hops) const;
 
   // For the sockets themselves.

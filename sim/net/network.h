@@ -16,6 +16,7 @@
 
 namespace dejanet {
 
+class StreamPrefetcher;
 class Datagram;
 class StreamEnd;
 
@@ -65,6 +66,8 @@ class Network {
   void Recycle(uint32_t stream) { idle_streams_.push_back(stream); }
   Datagram& TakeDatagram();
   void Recycle(Datagram& datagram) { idle_datagrams_.push_back(&datagram); }
+  const StreamPrefetcher* prefetcher() const { return prefetcher_; }
+  void set_prefetcher(const StreamPrefetcher* prefetcher) { prefetcher_ = prefetcher; }
   // Shared, since only one node polls at a time.
   std::vector<Readiness>& readiness_report() { return readiness_report_; }
 
@@ -87,6 +90,7 @@ class Network {
   size_t stream_count_ = 0;
   std::vector<uint32_t> idle_streams_;
   std::vector<Datagram*> idle_datagrams_;
+  const StreamPrefetcher* prefetcher_ = nullptr;
 };
 
 }  // namespace dejanet

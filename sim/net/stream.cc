@@ -326,7 +326,12 @@ void StreamEnd::Prefetch(int hops) const {
   host->PrefetchForNotify(hops - 1);
 }
 
-void StreamEnd::PrefetchForUse() const {
+void StreamEnd::PrefetchForUse(const Network& network, int hops) const {
+  if (hops > 0) {
+    const StreamPrefetcher* judge = network.prefetcher();
+    if (judge != nullptr) judge->Prefetch(node_, stream_, initiator_, hops - 1);
+    return;
+  }
   // Enough to span the Stream, whichever end this is.
   constexpr size_t kBefore = sizeof(NearbyMemory) + sizeof(StreamEnd);
   PrefetchBytes(reinterpret_cast<const char*>(this) - kBefore, sizeof(Stream) + sizeof(StreamEnd));

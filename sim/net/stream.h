@@ -71,8 +71,8 @@ class StreamEnd final : public Schedulable, public Endpoint {
   void Trace(TraceEvent::Kind event_kind, int64_t value = 0, std::string_view bytes = {}) const;
   void OnDue() override;
   void Prefetch(int hops) const override;
-  // For a read or a write. It needs nothing in the cache.
-  void PrefetchForUse() const;
+  // For a read or a write.
+  void PrefetchForUse(const Network& network, int hops) const;
 
  private:
   enum class Stage : uint8_t { kIdle, kConnecting, kOpen };

@@ -30,8 +30,23 @@ def _prefixed(srcs, hdrs):
         "strip_include_prefix": "/",
     }
 
-def dejanet_library(name, srcs = [], hdrs = [], copts = [], **kwargs):
+def _unity(name, srcs):
+    native.genrule(
+        name = name + "_unity",
+        srcs = srcs,
+        outs = [name + "_unity.cc"],
+        cmd = """for file in $(SRCS); do echo "#line 1 \\"$$file\\""; cat $$file; done >$@""",
+    )
+    return [name + "_unity"]
+
+def dejanet_library(name, srcs = [], hdrs = [], copts = [], unity = False, **kwargs):
+    """With `unity`, its sources compile as one: sooner, and with calls between them inlined."""
     kwargs.update(_prefixed(srcs, hdrs))
+    if unity:
+        kwargs["srcs"] = _unity(name, kwargs["srcs"])
+
+        # g++ takes what follows a #line for a header, and then minds its anonymous namespaces.
+        copts = copts + ["-Wno-subobject-linkage"]
     native.cc_library(name = name, copts = _COPTS + copts, linkstatic = True, **kwargs)
 
 def dejanet_freestanding_library(name, copts = [], **kwargs):

@@ -8,9 +8,6 @@
 namespace dejanet::shadow {
 namespace {
 
-// A port's clock may tick in milliseconds.
-constexpr Duration kTick = std::chrono::milliseconds(1);
-
 Duration Scaled(Duration duration, uint64_t numerator, uint64_t denominator = 1) {
   const __int128 scaled = __int128{duration.count()} * numerator / denominator;
   return Duration(static_cast<int64_t>(std::min<__int128>(scaled, kForever.count())));

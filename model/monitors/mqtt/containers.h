@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "dejanet/core/base/check.h"
+#include "dejanet/core/base/prefetch.h"
 #include "dejanet/core/base/state_encoder.h"
 
 namespace dejanet::shadow {
@@ -180,6 +181,7 @@ class Pool {
     if (free_.empty()) return Add(T());
     const uint32_t index = free_.back();
     free_.pop_back();
+    if (!free_.empty()) PrefetchObject(items_[free_.back()]);
     return index;
   }
 

@@ -8,6 +8,7 @@ namespace {
 // Odd, with about as many ones as zeros, and unlike any text.
 constexpr uint64_t kLeftMask = 0xA0F1'5C3B'96E4'D287;
 constexpr uint64_t kRightMask = 0xE58B'37C1'4DA9'F063;
+constexpr uint64_t kSaltStep = 0x9E37'79B9'7F4A'7C15;
 
 template <class Word>
 uint64_t Load(const char* bytes) {
@@ -33,10 +34,11 @@ uint64_t Fingerprint(std::string_view bytes, uint64_t seed) {
   // The last two words. They may overlap each other or those before, so the size counts too.
   uint64_t left = 0;
   uint64_t right = 0;
-  seed = FoldedProduct(size, seed);
+  // A sum, so that no product waits for another. The salt tells their places apart.
+  uint64_t sum = 0;
   if (size > 16) {
-    for (; end - next > 16; next += 16) {
-      seed = FoldedProduct(Load<uint64_t>(next), Load<uint64_t>(next + 8) ^ seed);
+    for (uint64_t salt = kSaltStep; end - next > 16; next += 16, salt += kSaltStep) {
+      sum += FoldedProduct(Load<uint64_t>(next) ^ salt, Load<uint64_t>(next + 8) + salt);
     }
     left = Load<uint64_t>(end - 16);
     right = Load<uint64_t>(end - 8);
@@ -48,7 +50,7 @@ uint64_t Fingerprint(std::string_view bytes, uint64_t seed) {
   } else if (size > 0) {
     left = Load<uint8_t>(next) << 16 | Load<uint8_t>(next + size / 2) << 8 | Load<uint8_t>(end - 1);
   }
-  const uint64_t mixed = FoldedProduct(FoldedProduct(left, right ^ seed), 0);
+  const uint64_t mixed = FoldedProduct(sum + FoldedProduct(left, right), seed + size * kSaltStep);
   return mixed == 0 ? 1 : mixed;
 }
 

@@ -10,8 +10,6 @@
 namespace dejanet::shadow {
 namespace {
 
-// A port's clock may tick in milliseconds.
-constexpr Duration kTick = std::chrono::milliseconds(1);
 constexpr Duration kLongSilence = std::chrono::minutes(1);
 
 }  // namespace

@@ -104,6 +104,10 @@ class MessageTable {
   const Message& operator[](uint32_t index) const { return messages_[index]; }
   const std::vector<Message>& places() const { return messages_.places(); }
 
+  void PrefetchScope(uint32_t scope) const {
+    if (scope < scopes_.size()) __builtin_prefetch(&scopes_[scope]);
+  }
+
   // The clock by which the messages of `scope` expire has jumped.
   void ForgetExpiry(uint32_t scope);
   // The broker may never have acted on the QoS 0 messages that it read from this socket.

@@ -16,6 +16,9 @@
 
 namespace dejanet::shadow {
 
+// A port's clock may tick in milliseconds.
+inline constexpr Duration kTick = std::chrono::milliseconds(1);
+
 // For an encoding: a deadline that has passed is the same however long ago that was.
 inline Time Clamped(Time deadline, const StateEncoder& out) {
   return std::max(deadline, out.now() - Duration(1));

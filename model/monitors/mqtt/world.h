@@ -126,15 +126,15 @@ struct alignas(64) Party {
   // A broker's is kept in this shape too. Its `promises` include those that its conduct stands for.
   ClientPromise promise{.conduct = Conduct::kUnjudged};
   std::string name;
-  std::vector<uint32_t> sockets;  // The open ones.
+  mqtt::Version version = mqtt::Version::k5;  // Of its latest CONNECT, for findings.
+  std::vector<uint32_t> sockets;              // The open ones.
   // At a client.
   BackoffCheck backoff;
   DisconnectCheck disconnect;
   ProgressCheck progress;
   CallbackCheck callbacks;
   Orders orders;
-  Lazy<ApplicationCheck> application;         // Unless it reports everything.
-  mqtt::Version version = mqtt::Version::k5;  // Of its latest CONNECT, for findings.
+  Lazy<ApplicationCheck> application;  // Unless it reports everything.
 
   bool is_broker() const { return broker != kNone; }
   // Whether all that goes into its ledgers and all that comes out is seen as it happens.

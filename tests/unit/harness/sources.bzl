@@ -5,10 +5,13 @@ _SourcesInfo = provider(fields = ["files"])
 def _collect(_target, ctx):
     attr = ctx.rule.attr
     own = [file for file in getattr(ctx.rule.files, "srcs", []) if file.is_source and file.extension in ("c", "cc")]
-    below = [dep[_SourcesInfo].files for dep in getattr(attr, "deps", []) if _SourcesInfo in dep]
+
+    # A source may be a rule that joins others into one.
+    inputs = getattr(attr, "deps", []) + getattr(attr, "srcs", [])
+    below = [dep[_SourcesInfo].files for dep in inputs if _SourcesInfo in dep]
     return [_SourcesInfo(files = depset(own, transitive = below))]
 
-_sources = aspect(implementation = _collect, attr_aspects = ["deps"])
+_sources = aspect(implementation = _collect, attr_aspects = ["deps", "srcs"])
 
 def _source_list(ctx):
     files = depset(transitive = [dep[_SourcesInfo].files for dep in ctx.attr.deps])

@@ -89,8 +89,8 @@ class EncodingTest : public Conformance {
 void EncodingTest::CheckParty() {
   // The indices are not canonical, each socket names its party, and `name` and `version` are for
   // findings.
-  auto& [broker, session, process, promise, name, sockets, backoff, disconnect, progress, callbacks,
-         orders, application, version] = world().parties[1];
+  auto& [broker, session, process, promise, name, version, sockets, backoff, disconnect, progress,
+         callbacks, orders, application] = world().parties[1];
   auto& [stopped, disturbed, impaired, calm_since, awake_by] = process;
   ENCODED(stopped, disturbed, impaired, calm_since, awake_by);
   auto& [told, accepted, reports_ends, may_be_replaced, lost_track, may_end_unbegun] = callbacks;
