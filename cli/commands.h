@@ -19,6 +19,12 @@ struct ReportPaths {
   std::string pcap;
 };
 
+// How a scenario or a replay file is to be read.
+struct SubjectOptions {
+  bool remote = false;
+  std::vector<std::string> programs;  // Each is PATH or NAME=PATH.
+};
+
 struct RunOptions {
   std::string scenario;
   std::optional<uint64_t> seeds;
@@ -35,6 +41,7 @@ struct RunOptions {
   bool json = false;
   ReportPaths reports;
   std::string junit;
+  SubjectOptions subjects;
   std::string program;                 // How the user would start this program again.
   std::vector<std::string> arguments;  // All, from the program's name on.
 };
@@ -47,6 +54,7 @@ struct ReplayOptions {
   std::optional<uint64_t> break_at;
   std::optional<uint16_t> gdb_port;
   ReportPaths reports;
+  SubjectOptions subjects;
   bool trust = false;
   bool json = false;
 };
@@ -55,8 +63,10 @@ Exit RunCommand(const RunOptions& options);
 Exit ReplayCommand(const ReplayOptions& options);
 // With no file, it listens on loopback only.
 Exit BrokerCommand(const std::string& conf_file);
-// `name` is a file's, or "client" for a client search with its adapter.
-Exit InitCommand(const std::string& name, const std::string& program);
+// `name` is a file's, "client" for a client search with its adapter, or "broker" for a search of
+// the broker that `command` starts or whose address it is.
+Exit InitCommand(const std::string& name, const std::vector<std::string>& command,
+                 const std::string& program);
 Exit ListCommand();
 Exit ListStatementsCommand(bool json);
 

@@ -7,6 +7,8 @@
 #include <chrono>
 #include <deque>
 #include <iostream>
+#include <map>
+#include <memory>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -20,6 +22,7 @@
 #include "dejanet/os/terminal.h"
 #include "dejanet/os/text.h"
 #include "dejanet/scenarios/confirm/confirm.h"
+#include "dejanet/scenarios/file/run_spec.h"
 #include "dejanet/scenarios/file/spec.h"
 #include "dejanet/scenarios/guests/fields.h"
 #include "dejanet/sim/drivers/isolated.h"
@@ -41,6 +44,7 @@ struct Report {
   std::string real_rule;
   std::string detail;
   std::string story;  // Ready to print.
+  std::string role;   // Of what was real: "broker" or "client".
 };
 
 struct Rehearsal {
@@ -82,9 +86,19 @@ class CommandWatch final : public TraceObserver {
   Rehearsal* rehearsal_;
 };
 
-Rehearsal Rehearse(const scenario::Spec& spec, swarm::Options swarm, ChoiceSource& recorded) {
-  Rehearsal rehearsal{
-      .options = {.waived = spec.waived, .recorded = &recorded, .grace = swarm.grace}};
+absl::Status Obstacle(std::string_view cause) {
+  return absl::FailedPreconditionError(absl::StrCat("cannot be confirmed: ", std::string(cause)));
+}
+
+Rehearsal Rehearse(const LoadedScenario& loaded, ChoiceSource& recorded) {
+  const scenario::Spec& spec = *loaded.spec;
+  Rehearsal rehearsal{.options = {.waived = spec.waived, .recorded = &recorded}};
+  if (!spec.swarm) {
+    rehearsal.run = RunOnce(loaded.run, recorded);
+    return rehearsal;
+  }
+  swarm::Options swarm = *spec.swarm;
+  rehearsal.options.grace = swarm.grace;
   swarm.script = &rehearsal.script;
   NumberingSource source(rehearsal);
   const auto scenario = [&](Sim& sim) {
@@ -115,85 +129,139 @@ std::string DifferencesText(const Rehearsal& rehearsal, const std::string& rule)
   return text;
 }
 
-confirm::RealBroker RealBrokerOf(const guests::BrokerSpec& spec, const swarm::Setup& setup) {
-  mqtt::BrokerSettings settings;
-  DEJANET_CHECK(Apply(setup.broker_settings, settings).ok());  // It has been, in the simulator.
-  const auto program = [&spec, settings](uint16_t port) {
+absl::StatusOr<confirm::RealBroker> RealBrokerOf(const scenario::BrokerSpec& broker,
+                                                 const mqtt::BrokerSettings& settings) {
+  const guests::BrokerSpec& guest = broker.guest.value();
+  const mqtt::ListenerSettings listener = mqtt::ListenersOf(settings).front();
+  if (TransportOf(listener) != MqttTransport::kTcp) return Obstacle("it uses TLS or WebSocket");
+  const auto program = [&guest, &name = broker.name, settings](uint16_t port) {
     mqtt::BrokerSettings local = settings;
     local.listeners = {{.port = port, .host = mqtt::kLoopback}};
-    return guests::ProgramFor(spec, local);
+    return guests::Fill(guests::ProgramFor(guest, local, name), {{"{address}", mqtt::kLoopback}});
   };
-  return {program, guests::PromiseFor(spec, settings)};
+  static const bool isolated = confirm::IsolateNetwork();
+  if (!isolated && program(swarm::kFirstPort) == program(swarm::kSecondPort)) {
+    return Obstacle(
+        "the broker cannot be told its port; put {port} or {mosquitto.conf} in its command");
+  }
+  return confirm::RealBroker{program, guests::PromiseFor(guest, settings), broker.name,
+                             listener.port};
 }
 
-absl::StatusOr<confirm::Outcome> PlayBroker(const scenario::Spec& spec,
-                                            const Rehearsal& rehearsal) {
-  const confirm::RealBroker broker = RealBrokerOf(*spec.swarm_broker, rehearsal.script.setup);
-  if (broker.program(swarm::kFirstPort) == broker.program(swarm::kSecondPort)) {
-    return absl::FailedPreconditionError(
-        "cannot be confirmed: the broker cannot be told its port; put {port} or {mosquitto.conf} "
+absl::StatusOr<confirm::RealClient> RealClientOf(const guests::ClientSpec& client,
+                                                 std::map<std::string, std::string> fields,
+                                                 bool takes_commands) {
+  const auto mentions = [&](const char* field) { return guests::Mentions(client.program, field); };
+  // It would connect to whichever real host it has in mind.
+  if (!takes_commands && !((mentions("{host}") || mentions("{address}")) && mentions("{port}"))) {
+    return Obstacle(
+        "the client takes no commands, and cannot be told where to connect; put {host} and {port} "
         "in its command");
   }
-  return PlayOnLinux(rehearsal.script, broker, rehearsal.options);
-}
-
-absl::StatusOr<confirm::Outcome> PlayClient(const scenario::Spec& spec,
-                                            const Rehearsal& rehearsal) {
-  const guests::ClientSpec& client = *spec.swarm_client;
-  // It would connect to whichever real host it has in mind.
-  if (!rehearsal.took_commands &&
-      !(guests::Mentions(client.program, "{host}") && guests::Mentions(client.program, "{port}"))) {
-    return absl::FailedPreconditionError(
-        "cannot be confirmed: the client takes no commands, and cannot be told where to connect; "
-        "put {host} and {port} in its command");
-  }
-  const auto program = [&](uint16_t port) {
-    return guests::Fill(client.program, {{"{name}", spec.swarm->client_name},
-                                         {"{host}", mqtt::kLoopback},
-                                         {"{port}", std::to_string(port)}});
+  fields["{host}"] = fields["{address}"] = mqtt::kLoopback;
+  const auto program = [&client, fields](uint16_t port) {
+    return guests::Fill(guests::Fill(client.program, fields), {{"{port}", std::to_string(port)}});
   };
-  return PlayOnLinux(rehearsal.script, *spec.swarm, {program, client.promise, client.restart_after},
-                     rehearsal.options);
+  return confirm::RealClient{program, client.promise, client.restart_after};
 }
 
-// Which of the two is played for real.
-std::string RoleOf(const LoadedReplay& replay) {
-  return replay.scenario.spec->swarm_client ? "client" : "broker";
+absl::StatusOr<confirm::Outcome> PlaySearch(const scenario::Spec& spec,
+                                            const Rehearsal& rehearsal) {
+  const swarm::Options& search = spec.swarm.value();
+  if (spec.swarm_client) {
+    const auto client =
+        RealClientOf(*spec.swarm_client, {{"{name}", search.client_name}}, rehearsal.took_commands);
+    if (!client.ok()) return client.status();
+    return PlayOnLinux(rehearsal.script, search, *client, rehearsal.options);
+  }
+  if (spec.brokers.size() != 1 || !spec.brokers.front().guest ||
+      !search.client.capabilities.takes_commands) {
+    return Obstacle("its search has no single guest broker or client");
+  }
+  mqtt::BrokerSettings settings;
+  DEJANET_CHECK(Apply(rehearsal.script.setup.broker_settings, settings).ok());  // It has been.
+  const auto broker = RealBrokerOf(spec.brokers.front(), settings);
+  if (!broker.ok()) return broker.status();
+  return PlayOnLinux(rehearsal.script, *broker, rehearsal.options);
+}
+
+// The guest that is to blame is real, or else the first. All else stays simulated.
+absl::StatusOr<confirm::Outcome> PlayScenario(const scenario::Spec& spec,
+                                              const Rehearsal& rehearsal, std::string& role) {
+  const auto roomy = std::make_shared<scenario::Spec>(spec);
+  roomy->link.buffer = Buffer::kMaxSize;
+  for (auto& broker : roomy->brokers) {
+    if (broker.link) broker.link->buffer = Buffer::kMaxSize;
+  }
+  for (auto& group : roomy->groups) {
+    if (group.link) group.link->buffer = Buffer::kMaxSize;
+  }
+  const std::string blamed = rehearsal.run.violation ? rehearsal.run.violation->subject : "";
+  for (const bool any : {false, true}) {
+    for (const scenario::BrokerSpec& each : spec.brokers) {
+      if (!each.guest || !(any || each.name == blamed)) continue;
+      const auto broker = RealBrokerOf(each, each.settings);
+      if (!broker.ok()) return broker.status();
+      const auto around = [&](Sim& sim, const BrokerAdapter& real) {
+        RunSpec(roomy, sim, {each.name, &real});
+      };
+      return PlayOnLinux(around, *broker, rehearsal.options);
+    }
+    for (const scenario::GroupSpec& group : spec.groups) {
+      for (uint32_t number = 1; group.guest && number <= group.nodes.count; ++number) {
+        const std::string name = NodeName(group, number);
+        if (!any && name != blamed) continue;
+        role = "client";
+        if (group.settings.transport.value_or(MqttTransport::kTcp) != MqttTransport::kTcp)
+          return Obstacle("it uses TLS or WebSocket");
+        const auto client = RealClientOf(
+            *group.guest,
+            {{"{name}", name},
+             {"{number}", std::to_string(number)},
+             {"{username}", Expand(group.settings.username.value_or(""), group, number)},
+             {"{password}", Expand(group.settings.password.value_or(""), group, number)}},
+            /*takes_commands=*/false);
+        if (!client.ok()) return client.status();
+        const auto around = [&](Sim& sim, const ClientAdapter& real) {
+          RunSpec(roomy, sim, {.name = name, .client = &real});
+        };
+        return PlayOnLinux(name, around, *client, rehearsal.options);
+      }
+    }
+  }
+  return Obstacle("its scenario has no guest");
 }
 
 Report Confirm(const LoadedReplay& replay, const TimelineView& view) {
   const scenario::Spec& spec = *replay.scenario.spec;
-  const bool of_broker =
-      spec.swarm && spec.swarm_broker && spec.swarm->client.capabilities.takes_commands;
-  if (!of_broker && !spec.swarm_client) {
-    return {
-        .detail =
-            "cannot be confirmed: its scenario is not a swarm against a guest broker or client"};
-  }
+  if (LiveBrokerOf(spec) != nullptr)
+    return {.detail = "cannot be confirmed: it was found for real; `replay` plays it again"};
   ReplaySource recorded(replay.file.record);
-  Rehearsal rehearsal = Rehearse(spec, *spec.swarm, recorded);
+  Rehearsal rehearsal = Rehearse(replay.scenario, recorded);
   if (const auto& error = rehearsal.run.violation; error && error->is_error()) {
     return {.detail = "cannot be confirmed: " + error->detail};
   }
-  // A client could otherwise be waited for through minutes of real time.
-  if (!of_broker && rehearsal.run.violation) {
+  // The end could otherwise be waited for through minutes of real time.
+  if ((spec.swarm_client || !spec.swarm) && rehearsal.run.violation) {
     rehearsal.options.time_limit = rehearsal.run.summary.virtual_time + kLongestOvertime;
   }
+  std::string role = spec.swarm_client ? "client" : "broker";
   for (int tries = 1;; ++tries) {
     Timeline timeline;
     rehearsal.options.observer = &timeline;
     const absl::StatusOr<confirm::Outcome> outcome =
-        of_broker ? PlayBroker(spec, rehearsal) : PlayClient(spec, rehearsal);
+        spec.swarm ? PlaySearch(spec, rehearsal) : PlayScenario(spec, rehearsal, role);
     if (absl::IsUnavailable(outcome.status()) && tries < kTriesWhenBusy) continue;
     if (!outcome.ok()) return {.detail = std::string(outcome.status().message())};
     const std::optional<Violation>& violation = outcome->violation;
     const std::string story = TimelineText(timeline, violation, view);
     const std::string differences = DifferencesText(rehearsal, replay.file.rule);
-    if (!violation) return {Verdict::kNothingBroke, "", "", story + differences};
+    if (!violation) return {Verdict::kNothingBroke, "", "", story + differences, role};
     const bool same = violation->rule == replay.file.rule;
     return {same ? Verdict::kConfirmed : Verdict::kAnotherRule, violation->rule, violation->detail,
             absl::StrCat(story, "It broke ", ViolationText(*violation, view.palette),
-                         same ? "" : differences)};
+                         same ? "" : differences),
+            role};
   }
 }
 
@@ -210,9 +278,10 @@ std::vector<Report> ConfirmSideBySide(const std::vector<LoadedReplay>& replays,
     if (next < replays.size() && children.size() < kMostAtOnce) {
       const auto play = [&](process::Outbox& outbox) {
         const Report report = Confirm(replays[next], view);
-        outbox.Send(process::MessageWriter()
-                        .Put(report.verdict, report.real_rule, report.detail, report.story)
-                        .bytes());
+        outbox.Send(
+            process::MessageWriter()
+                .Put(report.verdict, report.real_rule, report.detail, report.story, report.role)
+                .bytes());
       };
       children.emplace_back(play, process::Child::Output::kShown);
       continue;
@@ -221,7 +290,8 @@ std::vector<Report> ConfirmSideBySide(const std::vector<LoadedReplay>& replays,
     while (const std::optional<std::string_view> message = children.front().Receive()) {
       process::MessageReader reader(*message);
       report = {reader.Take<Verdict>(), std::string(reader.TakeText()),
-                std::string(reader.TakeText()), std::string(reader.TakeText())};
+                std::string(reader.TakeText()), std::string(reader.TakeText()),
+                std::string(reader.TakeText())};
     }
     if (const Violation end = CauseOfDeath(children.front()); end.is_error())
       report = {.detail = "cannot be confirmed: " + end.detail};
@@ -231,8 +301,8 @@ std::vector<Report> ConfirmSideBySide(const std::vector<LoadedReplay>& replays,
   return reports;
 }
 
-std::string VerdictText(const Report& report, const std::string& role, const std::string& rule) {
-  const std::string subject = "the real " + role;
+std::string VerdictText(const Report& report, const std::string& rule) {
+  const std::string subject = "the real " + report.role;
   switch (report.verdict) {
     case Verdict::kConfirmed:
       return "confirmed: " + subject + " broke " + rule + " too";
@@ -260,8 +330,7 @@ void Print(const ConfirmOptions& options, const std::vector<LoadedReplay>& repla
                     {"real_rule", report.real_rule.empty() ? Json() : Json(report.real_rule)},
                     {"detail", report.detail}});
     const std::string name = Printable(options.files[i]);
-    verdicts +=
-        name + ": " + PrintableLines(VerdictText(report, RoleOf(replays[i]), Printable(rule)), "");
+    verdicts += name + ": " + PrintableLines(VerdictText(report, Printable(rule)), "");
     if (options.json || report.story.empty()) continue;
     std::cout << name << ", played for real:\n" << report.story << "\n";
   }
@@ -279,7 +348,7 @@ Exit ConfirmCommand(const ConfirmOptions& options) {
       return BadInput(absl::InvalidArgumentError(
           path + ": this is a scenario; `run` it, and confirm the replay files that it leaves"));
     }
-    absl::StatusOr<LoadedReplay> replay = LoadReplay(path, options.trust);
+    absl::StatusOr<LoadedReplay> replay = LoadReplay(path, options.trust, options.subjects);
     if (!replay.ok()) {
       // Go on, so that the user sees the commands of every file before trusting them all.
       BadInput(replay.status());

@@ -12,6 +12,7 @@ namespace dejanet::cli {
 
 struct ConfirmOptions {
   std::vector<std::string> files;
+  SubjectOptions subjects;
   bool trust = false;
   bool all = false;
   bool json = false;

@@ -32,22 +32,31 @@ GuestCommand CommandOf(const scenario::BrokerSpec& broker) {
   return command;
 }
 
+// It starts nothing, but a file must not choose whom this machine talks to, or with what secrets.
+GuestCommand CommandOf(const scenario::LiveSpec& live) {
+  GuestCommand command{{{"connect-to", live.address.host, std::to_string(live.address.port)}}};
+  for (const std::string& name : live.variables) {
+    if (name != "DEJANET_PASSWORD") command.fields.push_back("the login has $" + name);
+  }
+  return command;
+}
+
 }  // namespace
 
 std::vector<GuestCommand> GuestCommandsOf(const LoadedScenario& scenario) {
   const scenario::Spec& spec = *scenario.spec;
   std::vector<GuestCommand> commands;
-  // The swarm draws the settings itself. Only the scenario's text still has the broker's name.
-  if (spec.swarm_broker) {
-    commands.push_back(
-        CommandOf(spec.swarm_broker->program, "as in " + scenario.files.at(scenario.name)));
-  }
   if (spec.swarm_client) {
     commands.push_back(
         CommandOf(spec.swarm_client->program, spec.swarm->client_name, spec.swarm->broker_name));
   }
   for (const scenario::BrokerSpec& broker : spec.brokers) {
-    if (broker.guest) commands.push_back(CommandOf(broker));
+    if (broker.live) commands.push_back(CommandOf(*broker.live));
+    if (!broker.guest) continue;
+    // The swarm draws the settings itself.
+    commands.push_back(
+        spec.swarm ? CommandOf(broker.guest->program, "as in " + scenario.files.at(scenario.name))
+                   : CommandOf(broker));
   }
   for (const scenario::GroupSpec& group : spec.groups) {
     if (group.guest)

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "dejanet/cli/commands.h"
 #include "dejanet/scenarios/scenario_file.h"
 #include "dejanet/sim/drivers/replay_file.h"
 
@@ -18,10 +19,12 @@ struct LoadedReplay {
 };
 
 // Errors begin with `path`. Without `trust`, a command that the user has never run is an error.
-absl::StatusOr<LoadedReplay> LoadReplay(const std::string& path, bool trust);
+absl::StatusOr<LoadedReplay> LoadReplay(const std::string& path, bool trust,
+                                        const SubjectOptions& options);
 
 // As LoadScenario(), and from then on replay files may run the same commands.
-absl::StatusOr<LoadedScenario> LoadOwnScenario(const std::string& path);
+absl::StatusOr<LoadedScenario> LoadOwnScenario(const std::string& path,
+                                               const SubjectOptions& options);
 
 }  // namespace dejanet::cli
 

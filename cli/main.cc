@@ -9,6 +9,7 @@
 #include <string>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "CLI/App.hpp"
 #include "CLI/Config.hpp"
@@ -71,6 +72,15 @@ void AddTrustOption(CLI::App& command, bool& trust) {
   command.add_flag("--trust", trust, "Run a replay file's commands, even if they are new to you");
 }
 
+void AddSubjectOptions(CLI::App& command, SubjectOptions& options) {
+  command
+      .add_option("--program", options.programs,
+                  "Run this build in place of a guest's program (repeatable)")
+      ->type_name("[NAME=]PATH")
+      ->allow_extra_args(false);
+  command.add_flag("--remote", options.remote, "Allow a live broker on another machine");
+}
+
 CLI::App* AddRun(CLI::App& app, RunOptions& options) {
   CLI::App* run = app.add_subcommand("run", "Run a scenario for many seeds");
   run->footer("Example:\n  dejanet run examples/fleet.toml --seeds 10000");
@@ -104,7 +114,8 @@ CLI::App* AddRun(CLI::App& app, RunOptions& options) {
       ->type_name("FILE")
       ->excludes(seeds, seed, shard, enumerate);
   run->add_flag("--no-shrink", options.no_shrink, "Save a failure as it was found");
-  run->add_option("--jobs", options.jobs, "Processes to use (one for each core by default)")
+  run->add_option("--jobs", options.jobs,
+                  "Processes to use (one for each core by default, and more for a live broker)")
       ->type_name("N")
       ->transform(WholeNumber(1, 1000));
   run->add_flag("--keep-going", options.keep_going,
@@ -112,6 +123,7 @@ CLI::App* AddRun(CLI::App& app, RunOptions& options) {
   run->add_option("--out", options.out, "Where replay files go (dejanet-out by default)")
       ->type_name("DIR");
   AddReportOptions(*run, options.reports, "the first failure, or else the first seed,");
+  AddSubjectOptions(*run, options.subjects);
   run->add_option("--junit", options.junit, "Save the result for a CI system")->type_name("FILE");
   run->add_flag("--json", options.json, "Print the result as one JSON object");
   return run;
@@ -142,6 +154,7 @@ CLI::App* AddReplay(CLI::App& app, ReplayOptions& options) {
       ->type_name("PORT")
       ->transform(WholeNumber(0, UINT16_MAX));
   replay->add_flag("--all", options.all, "Show every event, however many");
+  AddSubjectOptions(*replay, options.subjects);
   AddTrustOption(*replay, options.trust);
   AddReportOptions(*replay, options.reports, "the run");
   replay->add_flag("--json", options.json, "Print the result as one JSON object");
@@ -150,12 +163,12 @@ CLI::App* AddReplay(CLI::App& app, ReplayOptions& options) {
 
 CLI::App* AddConfirm(CLI::App& app, ConfirmOptions& options) {
   CLI::App* confirm =
-      app.add_subcommand("confirm", "Play findings against the real broker, in real time");
+      app.add_subcommand("confirm", "Play findings against the real program, in real time");
   confirm->footer(
       "Exit status: 1 every file's rule broke again, 0 nothing broke, 2 anything else.\n\n"
       "Example:\n  dejanet confirm dejanet-out/*.replay");
-  confirm->add_option("FILE", options.files, "Replay files of the swarm against a guest broker")
-      ->required();
+  confirm->add_option("FILE", options.files, "Replay files of scenarios with a guest")->required();
+  AddSubjectOptions(*confirm, options.subjects);
   AddTrustOption(*confirm, options.trust);
   confirm->add_flag("--all", options.all, "Show every event, however many");
   confirm->add_flag("--json", options.json, "Print the result as one JSON object");
@@ -258,10 +271,14 @@ Exit Dispatch(int argc, char** argv) {
   statements->add_flag("--json", as_json, "Print them as JSON");
   std::string new_file = "scenario.toml";
   CLI::App* init = app.add_subcommand("init", "Write a commented scenario to start from");
-  init->footer("Example:\n  dejanet init fleet.toml\n  dejanet init client");
+  init->footer(
+      "Example:\n  dejanet init fleet.toml\n  dejanet init client\n  dejanet init broker -- "
+      "mosquitto -p {port}\n  dejanet init broker 127.0.0.1:1883");
   init->add_option(
       "FILE", new_file,
-      "Its name (scenario.toml by default), or \"client\" for a search of a client library");
+      "Its name (scenario.toml by default), or \"client\" or \"broker\" for a search of one");
+  std::vector<std::string> new_command;
+  init->add_option("COMMAND", new_command, "After \"broker\": what starts it, or its address");
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request_for_help) {
@@ -277,7 +294,7 @@ Exit Dispatch(int argc, char** argv) {
   if (replay->parsed()) return ReplayCommand(replay_options);
   if (confirm->parsed()) return ConfirmCommand(confirm_options);
   if (mcu->parsed()) return static_cast<Exit>(McuCommand(mcu_options));
-  if (init->parsed()) return InitCommand(new_file, run_options.program);
+  if (init->parsed()) return InitCommand(new_file, new_command, run_options.program);
   if (check->parsed()) return CheckCommand(check_options);
   if (statements->parsed()) return ListStatementsCommand(as_json);
   if (list->parsed()) return ListCommand();

@@ -51,7 +51,7 @@ absl::StatusOr<Replayed> PlayAsAsked(const LoadedScenario& loaded, uint64_t seed
 }
 
 absl::StatusOr<Replayed> ReplaySeed(const ReplayOptions& options, uint64_t seed) {
-  const absl::StatusOr<LoadedScenario> loaded = LoadOwnScenario(options.file);
+  const absl::StatusOr<LoadedScenario> loaded = LoadOwnScenario(options.file, options.subjects);
   if (!loaded.ok()) return loaded.status();
   SeededSource source(seed);
   return PlayAsAsked(*loaded, seed, source, options);
@@ -61,7 +61,7 @@ absl::StatusOr<Replayed> ReplayFromFile(const ReplayOptions& options) {
   const std::string& path = options.file;
   if (path.ends_with(".toml"))
     return absl::InvalidArgumentError(path + ": to replay a scenario, add --seed");
-  const absl::StatusOr<LoadedReplay> replay = LoadReplay(path, options.trust);
+  const absl::StatusOr<LoadedReplay> replay = LoadReplay(path, options.trust, options.subjects);
   if (!replay.ok()) return replay.status();
   ReplaySource source(replay->file.record);
   absl::StatusOr<Replayed> replayed =

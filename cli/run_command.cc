@@ -19,6 +19,7 @@
 #include "dejanet/os/files.h"
 #include "dejanet/os/terminal.h"
 #include "dejanet/os/text.h"
+#include "dejanet/scenarios/file/spec.h"
 #include "dejanet/scenarios/scenario_file.h"
 #include "dejanet/sim/drivers/bytes_source.h"
 #include "dejanet/sim/guest/shared_cpu.h"
@@ -29,6 +30,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr uint64_t kDefaultSeeds = 100;
+// Against a live broker.
+constexpr size_t kSeedsAtOnce = 128;
+constexpr size_t kRemoteSeedsAtOnce = 8;
 constexpr uint64_t kEndless = uint64_t{1} << 62;
 
 // With no number of seeds, the time limit is the plan and no shortfall.
@@ -85,7 +89,7 @@ absl::StatusOr<SearchPlan> PlanOf(const RunOptions& options) {
 }
 
 absl::StatusOr<LoadedScenario> LoadAndCheckOutputs(const RunOptions& options) {
-  absl::StatusOr<LoadedScenario> loaded = LoadOwnScenario(options.scenario);
+  absl::StatusOr<LoadedScenario> loaded = LoadOwnScenario(options.scenario, options.subjects);
   if (!loaded.ok()) return loaded;
   std::vector<std::string> inputs = InputsOf(*loaded);
   inputs.push_back(options.fuzz_input);
@@ -201,7 +205,7 @@ Exit RunCommand(const RunOptions& options) {
   const absl::Status junit =
       SaveErrorAsJunit(options.junit, absl::AbortedError("dejanet did not finish"));
   if (!junit.ok()) return BadInput(junit);
-  const absl::StatusOr<SearchPlan> plan = PlanOf(options);
+  absl::StatusOr<SearchPlan> plan = PlanOf(options);
   const absl::StatusOr<LoadedScenario> loaded =
       plan.ok() ? LoadAndCheckOutputs(options) : plan.status();
   if (!loaded.ok()) {
@@ -209,6 +213,12 @@ Exit RunCommand(const RunOptions& options) {
     return BadInput(loaded.status());
   }
   for (const std::string& warning : loaded->warnings) Warn(warning);
+  for (const std::string& remark : loaded->remarks)
+    (options.json ? std::cerr : std::cout) << Printable(remark) << std::endl;
+  if (const scenario::LiveSpec* live = LiveBrokerOf(*loaded->spec)) {
+    const size_t usual = live->address.is_loopback() ? kSeedsAtOnce : kRemoteSeedsAtOnce;
+    plan->side_by_side = options.jobs > 0 ? options.jobs : usual;
+  }
   return SearchAndReport(*loaded, *plan, options);
 }
 

@@ -54,6 +54,8 @@ struct SearchPlan {
   Duration time_limit = kForever;  // Real time, shrinking included.
   bool open_ended = false;         // The time limit is the plan, and not the number of seeds.
   Extent extent = Extent::kWhole;
+  // For a scenario that runs in real time: how many of its seeds go on at once.
+  size_t side_by_side = 0;
 };
 
 struct SearchOutcome {

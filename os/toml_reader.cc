@@ -8,6 +8,7 @@
 #include <iterator>
 #include <numeric>
 #include <optional>
+#include <sstream>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -18,6 +19,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "absl/time/time.h"
 #include "dejanet/os/text.h"
 
 namespace dejanet::config {
@@ -117,6 +119,18 @@ std::string Value::AsString() const { return Is(Type::kString, "a string") ? tex
 
 std::string Value::AsText() const {
   return type_ < Type::kDate || Is(Type::kString, "a string or a number") ? text_ : "";
+}
+
+WallTime Value::AsDate() const {
+  absl::Time time;
+  const auto fits = [&](const char* format) {
+    return absl::ParseTime(format, absl::StrReplaceAll(text_, {{" ", "T"}}), &time, nullptr);
+  };
+  const bool read = fits(absl::RFC3339_full) || fits("%Y-%m-%dT%H:%M:%E*S") || fits("%Y-%m-%d");
+  const absl::civil_year_t year = absl::ToCivilYear(time, absl::UTCTimeZone()).year();
+  if (read && year >= 1970 && year <= 2150) return WallTime(Duration(absl::ToUnixNanos(time)));
+  Fail("expected a date from 1970 to 2150, such as 2038-01-19T03:14:00Z");
+  return {};
 }
 
 uint64_t Value::AsNumber(uint64_t least, uint64_t most) const {
@@ -248,6 +262,7 @@ void Document::Import(const Node& node, Value& value, int depth) {
     value.text_ = boolean->get() ? "true" : "false";
   } else {
     value.type_ = Type::kDate;
+    node.visit([&](const auto& date) { value.text_ = (std::ostringstream() << date).str(); });
   }
 }
 

@@ -45,6 +45,8 @@ class Value {
   uint64_t AsNumber(uint64_t least, uint64_t most) const;
   // Has a sign only if `least` is negative.
   Duration AsDuration(Duration least = {}, Duration most = kForever) const;
+  // 2038-01-19 or 2038-01-19T03:14:00Z, in quotes or not. With no zone it is UTC.
+  WallTime AsDate() const;
   // 512 or "5KB", in powers of 1024. As text it may end with `suffix`.
   uint64_t AsSize(uint64_t least, uint64_t most, const std::string& suffix = "") const;
   // "0.5%", in parts per million.

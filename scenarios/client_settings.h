@@ -83,6 +83,7 @@ struct Publishing {
   Duration every{};
   uint32_t size = 0;  // Stamps are padded to this many bytes, and never cut.
   bool retain = false;
+  Duration expiry = kForever;  // Each is given up if it has not been passed on by then.
 };
 
 // These survive the node's crashes.

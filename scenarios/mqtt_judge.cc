@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "dejanet/scenarios/mqtt_protocol.h"
+#include "dejanet/scenarios/mqtt_topology.h"
 #include "dejanet/sim/console/reports.h"
 
 namespace dejanet {
@@ -36,10 +37,41 @@ MqttJudge::MqttJudge(Sim& sim)
   });
 }
 
+MqttJudge::~MqttJudge() = default;
+
+MqttTopology& MqttJudge::Topology() {
+  if (topology_ == nullptr) {
+    topology_ = std::make_unique<MqttTopology>(*sim_, static_cast<Environment&>(*this), judge_);
+  }
+  return *topology_;
+}
+
+void MqttJudge::JoinBrokers(std::vector<std::string> names) { Topology().Join(std::move(names)); }
+
+void MqttJudge::Started(Node& node) {
+  monitor().Started(At(node));
+  if (topology_ != nullptr) topology_->SetRunning(node.index(), true);
+}
+
+void MqttJudge::Stopped(Node& node) {
+  monitor().Stopped(At(node));
+  if (topology_ != nullptr) topology_->SetRunning(node.index(), false);
+}
+
+void MqttJudge::Exited(Node& node) {
+  monitor().Crashed(At(node));
+  if (topology_ != nullptr) topology_->SetRunning(node.index(), false);
+}
+
 void MqttJudge::AddBroker(Node& node, const BrokerPromise& promise,
                           const std::vector<uint16_t>& ports) {
   node_limit_ = std::max(node_limit_, node.index() + 1);
-  judge_.AddBroker(node.index(), node.name(), promise, ports);
+  const bool joined = topology_ != nullptr && topology_->AddBroker(node, promise, ports);
+  if (joined) census_.AddBystander(node.index());
+  // dejanet's broker takes messages from no other node, so it can be judged by itself as well.
+  const bool alone = !joined || promise.conduct == Conduct::kDejanet;
+  judge_.AddBroker(node.index(), node.name(),
+                   alone ? promise : BrokerPromise{.conduct = Conduct::kUnjudged}, ports);
   if (promise.conduct != Conduct::kUnjudged) census_.Add(node.index(), node.id(), Role::kBroker);
 }
 
@@ -80,6 +112,10 @@ void MqttJudge::JudgeTrust(const TraceEvent& event) {
 
 void MqttJudge::Pass(const TraceEvent& event) {
   judge_.OnEvent(event);
+  if (topology_ != nullptr ||
+      (event.kind == TraceEvent::Kind::kConnect && judge_.IsBroker(event.node))) {
+    Topology().OnEvent(event);
+  }
   if (event.kind == TraceEvent::Kind::kConnect || event.kind == TraceEvent::Kind::kAccept) {
     const bool judged = judge_.JudgesEnd(event);
     census_.OnOpening(event, judged);
@@ -87,6 +123,11 @@ void MqttJudge::Pass(const TraceEvent& event) {
   } else {
     census_.OnEvent(event);
   }
+}
+
+void MqttJudge::PassFault(const TraceEvent& event, const char* cause) {
+  judge_.OnFaultyFrame(event, cause);
+  if (topology_ != nullptr) topology_->OnFaultyFrame(event, cause);
 }
 
 void MqttJudge::Prefetch(uint32_t node, uint32_t stream, bool initiator, int hops) const {
@@ -122,7 +163,13 @@ void MqttJudge::Advise(const Rule& rule, std::string_view party, std::string_vie
   sim_->Advise(ViolationOf(rule, party, deed));
 }
 
+void MqttJudge::Doubt(std::string_view party, std::string_view what) {
+  const Host* host = sim_->network().Find(party);
+  sim_->trace().CountNotJudged(host != nullptr ? host->index() : kNoNode, what);
+}
+
 void MqttJudge::JudgeSettled() {
+  if (topology_ != nullptr) topology_->JudgeEnd(/*cut_off=*/sim_->engine().has_work());
   const auto judge = sim_->engine().has_work() ? &MqttTraceJudge::CutOff : &MqttTraceJudge::Settled;
   for (NodeIndex node = 0; node < node_limit_ && !sim_->violation(); ++node) (judge_.*judge)(node);
 }

@@ -11,6 +11,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -26,6 +27,8 @@
 
 namespace dejanet {
 
+class MqttTopology;
+
 // Make it with sim.Make<MqttJudge>(sim). A broken rule fails the run.
 class MqttJudge final : private TraceObserver,
                         private StreamPrefetcher,
@@ -33,12 +36,22 @@ class MqttJudge final : private TraceObserver,
                         private WebSocketTap::Sink {
  public:
   explicit MqttJudge(Sim& sim);
+  ~MqttJudge();
 
   // Call these before the node's first MQTT connection opens, and again to change its promise.
   // Connections on other ports are not judged.
   void AddBroker(Node& node, const BrokerPromise& promise,
                  const std::vector<uint16_t>& ports = {kMqttPort});
   void AddClient(Node& node, const ClientPromise& promise, uint16_t port = kMqttPort);
+
+  // The brokers of these names are judged as one: the nodes of a cluster, or a proxy and what is
+  // behind it. Call it before adding them. Any other connection from one broker to another's MQTT
+  // port is a bridge, and is judged as a client's.
+  void JoinBrokers(std::vector<std::string> names);
+  // For a process on a node that stays up: it has begun, has been asked to stop, or has ended.
+  void Started(Node& node);
+  void Stopped(Node& node);
+  void Exited(Node& node);
 
   // The node is judged like any other, but need never connect nor be sent anything.
   void AddBystander(const Node& node) { census_.AddBystander(node.index()); }
@@ -72,9 +85,7 @@ class MqttJudge final : private TraceObserver,
 
   void OnTrace(Time now, const TraceEvent& event) override;
   void Pass(const TraceEvent& event) override;
-  void PassFault(const TraceEvent& event, const char* cause) override {
-    judge_.OnFaultyFrame(event, cause);
-  }
+  void PassFault(const TraceEvent& event, const char* cause) override;
   void GiveUp(const TraceEvent& event) override { judge_.GiveUpOn(event, "WebSocket"); }
   void Prefetch(uint32_t node, uint32_t stream, bool initiator, int hops) const override;
   void JudgeTrust(const TraceEvent& event);
@@ -85,6 +96,8 @@ class MqttJudge final : private TraceObserver,
   void RejectReport(NodeIndex node, const Line& report, std::string_view cause) override;
   void Broken(const Rule& rule, std::string detail) override;
   void Advise(const Rule& rule, std::string_view party, std::string_view deed) override;
+  void Doubt(std::string_view party, std::string_view what) override;
+  MqttTopology& Topology();
   void JudgeSettled();
 
   Sim* sim_;
@@ -92,6 +105,7 @@ class MqttJudge final : private TraceObserver,
   MqttCensus census_;
   WebSocketTap websockets_;
   TlsTap tls_;
+  std::unique_ptr<MqttTopology> topology_;  // Null in most runs.
   std::map<NodeIndex, std::string> certificate_flaws_;
   std::map<uint32_t, Untrustworthy> untrustworthy_;  // By stream.
   NodeIndex node_limit_ = 0;                         // Every judged node has a lower index.

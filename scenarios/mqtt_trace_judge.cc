@@ -59,6 +59,15 @@ void MqttTraceJudge::Prefetch(NodeIndex node, uint32_t socket, int hops) const {
   monitor_.PrefetchSocket(node, socket, hops);
 }
 
+void MqttTraceJudge::RemoveClient(NodeIndex node) {
+  monitor_.RemoveClient(At(node));
+  parties_[node] = {};
+}
+
+void MqttTraceJudge::LoseSight(const TraceEvent& event) {
+  monitor_.LostSight(At(event.node), SocketOf(event));
+}
+
 void MqttTraceJudge::Settled(NodeIndex node) {
   if (Judges(node)) monitor_.Settled(At(node));
 }

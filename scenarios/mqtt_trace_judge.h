@@ -6,7 +6,9 @@
 #define DEJANET_SCENARIOS_MQTT_TRACE_JUDGE_H_
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "dejanet/model/monitors/mqtt_monitor.h"
@@ -37,6 +39,40 @@ class MqttTraceJudge {
     ~Environment() = default;
   };
 
+  // For a judge whose parties are not the nodes themselves. It passes all on to `outer`.
+  class Renumbering : public Environment {
+   public:
+    explicit Renumbering(Environment& outer) : outer_(&outer) {}
+
+    Time ClockOf(NodeIndex party) override { return outer_->ClockOf(NodeOf(party)); }
+    Time ClockAfter(NodeIndex party, Duration ahead) override {
+      return outer_->ClockAfter(NodeOf(party), ahead);
+    }
+    bool IsUp(NodeIndex party) override { return outer_->IsUp(NodeOf(party)); }
+    void NotJudged(NodeIndex party, std::string_view note) override {
+      outer_->NotJudged(NodeOf(party), note);
+    }
+    void Broken(const Rule& rule, std::string detail) override {
+      outer_->Broken(rule, std::move(detail));
+    }
+    void Blame(const Rule& rule, std::string_view party, std::string_view deed) override {
+      outer_->Blame(rule, party, deed);
+    }
+    void Advise(const Rule& rule, std::string_view party, std::string_view deed) override {
+      outer_->Advise(rule, party, deed);
+    }
+    void Doubt(std::string_view party, std::string_view what) override {
+      outer_->Doubt(party, what);
+    }
+
+   protected:
+    ~Renumbering() = default;
+    virtual NodeIndex NodeOf(NodeIndex party) const = 0;
+
+   private:
+    Environment* outer_;
+  };
+
   // `environment` must outlive the judge.
   explicit MqttTraceJudge(Environment& environment) : environment_(&environment) {}
 
@@ -52,6 +88,10 @@ class MqttTraceJudge {
   void OnFaultyFrame(const TraceEvent& event, const char* cause);
   // Whether these are the first bytes that a judged client writes, at an end with no tap.
   bool OpensUntappedClient(const TraceEvent& event) const;
+  // Bytes of the event's end have gone unseen, so nothing but its close is judged from now on.
+  void LoseSight(const TraceEvent& event);
+  // The client has no connection, and its number may go to another.
+  void RemoveClient(NodeIndex node);
   // The end's bytes cannot be read.
   void GiveUpOn(const TraceEvent& event, std::string_view transport);
   // Every fault has healed and the work has ended. Judges what the node should have done by now.
@@ -66,6 +106,10 @@ class MqttTraceJudge {
   }
   // The number by which the monitor knows the listeners on `port`.
   uint32_t ListenerOf(NodeIndex broker, uint16_t port) const;
+  bool IsBrokerOn(NodeIndex node, uint16_t port) const { return Speaks(node, Role::kBroker, port); }
+  bool IsBroker(NodeIndex node) const {
+    return Judges(node) && parties_[node].role == Role::kBroker;
+  }
   // Whether the end that a kConnect or a kAccept opens is judged.
   bool JudgesEnd(const TraceEvent& opening) const {
     return Speaks(opening.node, opening.initiator ? Role::kClient : Role::kBroker,

@@ -29,20 +29,32 @@ struct LoadedScenario {
   // All that it was read from, as UTF-8 text: the scenario under `name`, and each mosquitto.conf
   // under the path that the scenario spells, with its includes folded in. So too each board's
   // description and, for a firmware image, its hash and where it is; and a guest's
-  // files and where its program is.
+  // files and where its program is; and what the probe found. A live broker's password is left out.
   std::map<std::string, std::string> files;
   std::vector<std::string> paths;  // Of the files whose text that holds, if it came from disk.
   std::vector<std::string> warnings;
+  std::vector<std::string> remarks;            // What its brokers can do, and which act as one.
   std::shared_ptr<const scenario::Spec> spec;  // What `run` runs.
 };
 
-// From disk. Errors read "path:line: cause".
+struct LoadOptions {
+  bool allow_remote = false;  // A live broker may be on another machine.
+  // Paths of programs to run in place of those that commands begin with. The empty name stands for
+  // the only one.
+  std::map<std::string, std::string> programs;
+};
+
+// From disk. Errors read "path:line: cause". If it has other people's brokers, it runs them once,
+// for the probe.
 absl::StatusOr<LoadedScenario> LoadScenario(const std::string& path);
+absl::StatusOr<LoadedScenario> LoadScenarioWith(const LoadOptions& options,
+                                                const std::string& path);
 
 // The same scenario again from its `name` and `files`, with no disk but for firmware images and
 // guests' programs.
 absl::StatusOr<LoadedScenario> LoadScenario(const std::string& name,
-                                            const std::map<std::string, std::string>& files);
+                                            const std::map<std::string, std::string>& files,
+                                            const LoadOptions& options = {});
 
 }  // namespace dejanet
 

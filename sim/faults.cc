@@ -360,7 +360,7 @@ void Faults::StepClock(Node& node, Duration by) {
 }
 
 void Faults::StepWallClock(Node& node, Duration by) {
-  const WallTime true_date(NodeClock::kWallEpoch + sim_->now().time_since_epoch());
+  const WallTime true_date = sim_->date() + sim_->now().time_since_epoch();
   by = Bounded(by, node.host().WallNow() - true_date);
   sim_->engine().Struck(Fault::kWallClockStep, node.index(), kNoNode, "by " + DurationText(by));
   node.StepWallClock(by);

@@ -19,6 +19,8 @@ struct LinkOptions {
   uint32_t buffer = 256 << 10;
   // A stream sees loss as the delay of a retransmission.
   Chance loss;
+  // A NAT or a load balancer forgets a stream that is silent for longer, and tells neither end.
+  Duration idle_timeout = kForever;
 };
 
 }  // namespace dejanet

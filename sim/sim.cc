@@ -36,6 +36,7 @@ Sim::~Sim() {
 Node& Sim::AddNode(std::string name, Node::BootFunction boot) {
   Node& node = nodes_.Add(*this, std::move(name), std::move(boot));
   engine_.scheduler().set_crowded(nodes_.size() >= kCrowd);
+  node.host().clock().StepWall(date_.time_since_epoch() - NodeClock::kWallEpoch);
   faults_.Boot(node);
   return node;
 }

@@ -46,6 +46,10 @@ class Sim {
   Node& node(NodeIndex index) { return nodes_[index]; }
   size_t node_count() const { return nodes_.size(); }
 
+  // What the wall clocks of the nodes that are added from now on read at time zero.
+  WallTime date() const { return date_; }
+  void set_date(WallTime date) { date_ = date; }
+
   // True time, from zero.
   Time now() const { return engine_.now(); }
   Choices& choices() { return engine_.choices(); }
@@ -130,6 +134,7 @@ class Sim {
   std::vector<Violation> advice_;
   Network network_;
   Faults faults_;
+  WallTime date_{NodeClock::kWallEpoch};
   Duration settle_limit_ = std::chrono::hours(1);
   std::vector<BacklogSource> backlogs_;
   std::vector<std::function<void()>> on_settling_;

@@ -9,6 +9,7 @@ Descriptor ReserveLoopbackPort(SocketAddress& address) {
   const int yes = 1;
   if (!fd.valid() || bind(fd.get(), address.data(), size) != 0 ||
       setsockopt(fd.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) != 0 ||
+      setsockopt(fd.get(), SOL_SOCKET, SO_REUSEPORT, &yes, sizeof(yes)) != 0 ||
       getsockname(fd.get(), address.data(), &size) != 0) {
     return {};
   }

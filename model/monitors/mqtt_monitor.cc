@@ -498,6 +498,51 @@ void MqttMonitor::LimitsUpdated(const Moment& at, uint32_t listener, const Limit
   context->broker().limiter.Update(at.clock, listener, limits);
 }
 
+void MqttMonitor::ExpectOtherSources(const Moment& at) {
+  const auto context = BrokerContextOf(*world_, at);
+  if (!context) return;
+  context->broker().others.Expect();
+  context->broker().shared.MayHaveUnseenMembers();
+}
+
+void MqttMonitor::ArrivedOtherwise(const Moment& at, const MessageView& message) {
+  const auto context = BrokerContextOf(*world_, at);
+  if (context) context->broker().others.MayHaveArrived(KeyOf(message));
+}
+
+void MqttMonitor::LostSight(const Moment& at, uint32_t socket) {
+  const auto context = ContextOf(*world_, at, socket);
+  if (context) shadow::LoseSight(*context, socket);
+}
+
+void MqttMonitor::Divided(const Moment& at) {
+  const auto context = BrokerContextOf(*world_, at);
+  if (!context) return;
+  Broker& broker = context->broker();
+  context->party.process.Disturb();
+  broker.wills.LoseTrack(*context, /*only_delayed=*/false);
+  broker.retained.Doubt(*context);
+  broker.shared.ForgetExpected(*context);
+  broker.sessions.Divided(*context);
+}
+
+void MqttMonitor::PartCrashed(const Moment& at) {
+  const auto broker = BrokerContextOf(*world_, at);
+  if (!broker) return;
+  LoseMemory(*broker, /*cleanly=*/false);
+  ForgetExpiries(*broker);
+  Divided(at);
+}
+
+void MqttMonitor::RemoveClient(const Moment& at) {
+  const auto client = ClientContextOf(*world_, at);
+  if (!client) return;
+  DEJANET_CHECK(client->party.sockets.empty());
+  client->own_session().Clear(*client);
+  world_->sessions.Free(client->party.session);
+  client->party = Party();
+}
+
 void MqttMonitor::Started(const Moment& at) {
   const auto context = ContextOf(*world_, at);
   if (!context) return;

@@ -145,6 +145,22 @@ class MqttMonitor {
   // For each listener at every start, and for each that an update bears on.
   void LimitsUpdated(const Moment& at, uint32_t listener, const LimitsPromise& limits);
 
+  // What cannot be seen.
+
+  // Messages may reach the broker, and clients join it, on other ways than its sockets here.
+  void ExpectOtherSources(const Moment& at);
+  // This one has, even if a socket brought it too.
+  void ArrivedOtherwise(const Moment& at, const MessageView& message);
+  // Nothing more is known of what passes the socket. Report only its close.
+  void LostSight(const Moment& at, uint32_t socket);
+  // For a broker of several nodes. They may be cut off from each other just now, so it may be
+  // late, and lose what its durability does not cover. Report it around each event meanwhile.
+  void Divided(const Moment& at);
+  // One of them has lost its memory. The sockets of the others stay open.
+  void PartCrashed(const Moment& at);
+  // Frees the number of a client that has no socket, for another.
+  void RemoveClient(const Moment& at);
+
   // Life and time. A party counts as started from the moment it is added.
 
   // A client's reconnect loop starts afresh, or a broker is serving again.

@@ -74,6 +74,7 @@ struct WindowPromise {
   uint64_t max_inflight_bytes = 0;
   uint32_t max_queued_messages = 0;  // Any broker may drop messages from a backlog this long.
   uint64_t max_queued_bytes = 0;
+  bool drops_beyond_receive_maximum = false;  // It queues no more than a client takes at once.
 
   bool operator==(const WindowPromise&) const = default;
 };

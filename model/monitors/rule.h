@@ -30,6 +30,8 @@ class Verdicts {
   // The same for what is only recommended, or disputed. It fails nothing.
   virtual void Advise(const Rule& /*rule*/, std::string_view /*party*/, std::string_view /*deed*/) {
   }
+  // One thing that the party did cannot be judged. `what` names it: "a message that ...".
+  virtual void Doubt(std::string_view /*party*/, std::string_view /*what*/) {}
 
  protected:
   ~Verdicts() = default;

@@ -6,22 +6,24 @@
 #include <string>
 #include <utility>
 
+#include "dejanet/scenarios/subjects/promises.h"
+
 namespace dejanet::confirm {
 namespace {
 
 using Kind = TraceEvent::Kind;
 
-bool IsPing(std::string_view bytes) {
-  return bytes == std::string_view("\xC0\0", 2) || bytes == std::string_view("\xD0\0", 2);
-}
-
 }  // namespace
 
-BrokerRelay::BrokerRelay(Sim& sim, Stage& stage, MqttJudge& judge, Process& process,
-                         const BrokerPromise& promise)
-    : Relay(sim, stage, process), judge_(&judge), promise_(promise) {
-  sim.AddNode(std::string(kBrokerName.text()), [this](Node& node) { Boot(node); });
-  sim.trace().Observe(*this);
+BrokerRelay::BrokerRelay(const BrokerAdapter::Arguments& arguments, Stage& stage, Process& process)
+    : Relay(arguments.testbed.sim(), stage, process),
+      judge_(&arguments.testbed.judge()),
+      process_(&process),
+      promise_(arguments.promise),
+      port_(PortsOf(arguments.settings).front()) {
+  sim().AddNode(arguments.name, [this](Node& node) { Boot(node); });
+  sim().OnSettling([this] { Start(); });
+  sim().trace().Observe(*this);
 }
 
 void BrokerRelay::Stop() {
@@ -38,10 +40,7 @@ uint64_t BrokerRelay::Backlog() const {
 }
 
 void BrokerRelay::OnTrace(Time now, const TraceEvent& event) {
-  if (event.kind == Kind::kHeal || event.kind == Kind::kClose ||
-      (event.kind == Kind::kWrite && !IsPing(event.bytes))) {
-    busy_until_ = After(now, promise_.slack);
-  }
+  if (MayCallForWork(event)) busy_until_ = After(now, promise_.slack);
   if (event.kind != Kind::kCrash || event.node != node().index()) return;
   OnCrash();
   listener_.reset();
@@ -50,26 +49,27 @@ void BrokerRelay::OnTrace(Time now, const TraceEvent& event) {
 
 void BrokerRelay::Boot(Node& node) {
   OnBoot(node);
-  judge_->AddBroker(node, promise_, {swarm::kFirstPort});
+  judge_->AddBroker(node, promise_, {port_});
   if (wanted_) {
     Launch();
   } else {
-    judge_->monitor().Stopped(judge_->At(node));
+    judge_->Stopped(node);
   }
 }
 
 void BrokerRelay::Launch() {
-  absl::Status status = StartProcess();
+  OnStarting();
+  absl::Status status = process().Start();
   if (status.ok()) status = process().AwaitListener();
   if (!status.ok()) return stage().GiveUp(status);
-  listener_ = *node().host().Listen(Transport::kStream, "", swarm::kFirstPort);
+  listener_ = *node().host().Listen(Transport::kStream, "", port_);
   HearOut();
-  judge_->monitor().Started(judge_->At(node()));
+  judge_->Started(node());
 }
 
 void BrokerRelay::BeginStopping() {
   stopping_ = true;
-  judge_->monitor().Stopped(judge_->At(node()));
+  judge_->Stopped(node());
   process().Signal(SIGTERM);
   HearOut();
 }
@@ -90,7 +90,7 @@ void BrokerRelay::OnRest() {
   for (const std::string& line : process().TakeOutput()) node().Note(line);
   if (end && (serving() || (WIFSIGNALED(*end) && WTERMSIG(*end) != SIGTERM))) {
     return sim().Fail(WIFSIGNALED(*end) ? kCrashRule : kGuestExitRule,
-                      "broker ended with " + DescribeEnd(*end));
+                      std::string(node().name()) + " ended with " + DescribeEnd(*end));
   }
   if (end) StopListening();
 }

@@ -6,23 +6,22 @@
 #include <cstdint>
 #include <optional>
 
+#include "dejanet/scenarios/confirm/process.h"
 #include "dejanet/scenarios/confirm/relay.h"
 #include "dejanet/scenarios/subjects/subject.h"
-#include "dejanet/scenarios/swarm/steps.h"
 
 namespace dejanet::confirm {
 
-inline constexpr Name kBrokerName = "broker";
-
 class BrokerRelay final : public BrokerSubject, private Relay, private TraceObserver {
  public:
-  BrokerRelay(Sim& sim, Stage& stage, MqttJudge& judge, Process& process,
-              const BrokerPromise& promise);
+  // Only its first listener is relayed.
+  BrokerRelay(const BrokerAdapter::Arguments& arguments, Stage& stage, Process& process);
 
   Node& node() const override { return own_node(); }
   bool started() const override { return wanted_; }
   void Stop() override;
   void Start() override { wanted_ = true; }
+  void Signal(int signal) override { process_->Signal(signal); }
   void Update(const mqtt::BrokerSettings& settings) override;
   // There is work until the broker serves, and all but pings have been quiet for its slack.
   uint64_t Backlog() const override;
@@ -33,6 +32,7 @@ class BrokerRelay final : public BrokerSubject, private Relay, private TraceObse
   void OnRest() override;
   void OnTrace(Time now, const TraceEvent& event) override;
 
+  Process& process() const { return *process_; }
   void Boot(Node& node);
   void Launch();
   void BeginStopping();
@@ -40,7 +40,9 @@ class BrokerRelay final : public BrokerSubject, private Relay, private TraceObse
   void AcceptAll();
 
   MqttJudge* judge_;
+  Process* process_;
   BrokerPromise promise_;
+  uint16_t port_;
   std::optional<Socket> listener_;  // For as long as the broker's own may be open.
   bool wanted_ = true;
   bool stop_due_ = false;

@@ -30,12 +30,14 @@ ClientRelay::ClientRelay(const ClientAdapter::Arguments& arguments, Stage& stage
                          std::optional<Duration> restart_after)
     : Relay(arguments.testbed.sim(), stage, process),
       judge_(&arguments.testbed.judge()),
+      process_(&process),
       host_(arguments.settings.host),
       port_(arguments.settings.port),
-      restart_after_(restart_after) {
+      restart_after_(restart_after),
+      started_(arguments.settings.start) {
   sim().AddNode(arguments.name, [this](Node& node) {
     OnBoot(node);
-    start_at_ = sim().now();
+    if (started_) start_at_ = sim().now();
   });
   judge_->AddClient(node(), arguments.promise, port_);
   LinkOptions link = sim().network().LinkBetween(node().host(), nullptr);
@@ -51,10 +53,15 @@ void ClientRelay::OnTrace(Time /*now*/, const TraceEvent& event) {
   }
 }
 
+void ClientRelay::Start() {
+  if (!std::exchange(started_, true)) start_at_ = sim().now();
+}
+
 void ClientRelay::Launch() {
   start_at_.reset();
   untyped_.reset();
-  if (const absl::Status status = StartProcess(); !status.ok()) return stage().GiveUp(status);
+  OnStarting();
+  if (const absl::Status status = process().Start(); !status.ok()) return stage().GiveUp(status);
   judge_->monitor().Started(judge_->At(node()));
   if (Input* input = node().input()) input->OnStart();
   HearOut();

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "dejanet/scenarios/confirm/process.h"
 #include "dejanet/scenarios/confirm/relay.h"
 #include "dejanet/scenarios/subjects/subject.h"
 
@@ -20,8 +21,10 @@ class ClientRelay final : public ClientSubject, private Relay, private TraceObse
               std::optional<Duration> restart_after);
 
   Node& node() const override { return own_node(); }
-  bool started() const override { return true; }
-  void Start() override {}
+  bool started() const override { return started_; }
+  void Start() override;
+  void Stop() override { stage().GiveUp(absl::FailedPreconditionError("a step stops the client")); }
+  void Signal(int signal) override { process_->Signal(signal); }
 
  private:
   bool serving() const override { return process().running(); }
@@ -30,13 +33,16 @@ class ClientRelay final : public ClientSubject, private Relay, private TraceObse
   void OnHeardOut() override;
   void OnTrace(Time now, const TraceEvent& event) override;
 
+  Process& process() const { return *process_; }
   void Launch();
   void TypeCommands();
 
   MqttJudge* judge_;
+  Process* process_;
   std::string host_;
   uint16_t port_;
   std::optional<Duration> restart_after_;
+  bool started_;
   std::optional<Time> start_at_;
   std::optional<std::string> untyped_;  // What is left of a command that it has yet to take.
 };

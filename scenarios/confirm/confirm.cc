@@ -97,15 +97,18 @@ absl::Status CheckPlayable(const swarm::Script& script) {
   return absl::OkStatus();
 }
 
-// Answers the draws of the relay's link, and of strikes.
+// Answers as in the recorded run, if there is one, except that the process's writes are already
+// made.
 class RelayChoices final : public ChoiceSource {
  public:
-  explicit RelayChoices(const PlayOptions& options)
-      : recorded_(options.recorded), numbers_(&options.step_numbers) {}
+  // A script has only the steps that were taken, and `step_numbers` says which those were.
+  RelayChoices(ChoiceSource* recorded, const Name& process,
+               const std::vector<uint64_t>* step_numbers = nullptr)
+      : recorded_(recorded), process_(process.hash()), numbers_(step_numbers) {}
 
   uint64_t Answer(const Question& question) override {
     if (question.purpose.hash() == InfoOf(Fault::kShortWrite).name.hash()) {
-      if (question.owner.hash() == kBrokerName.hash()) return 0;  // Its writes are already made.
+      if (question.owner.hash() == process_) return 0;
       // With no noise, a strike is waiting for a packet to be half written.
       if (recorded_ == nullptr) return (question.max + 1) / 2;
     }
@@ -113,31 +116,38 @@ class RelayChoices final : public ChoiceSource {
   }
 
   bool Takes(const Step& step) override {
+    if (numbers_ == nullptr) return recorded_ == nullptr || recorded_->Takes(step);
     return numbers_->empty() || step.ordinal > numbers_->back() ||
            std::ranges::binary_search(*numbers_, step.ordinal);
   }
 
  private:
   ChoiceSource* recorded_;
+  uint64_t process_;
   const std::vector<uint64_t>* numbers_;
 };
 
-// Answers as in the recorded run, except that the client's writes are already made.
-class ClientChoices final : public ChoiceSource {
+// Ends the play at a fault that the process would not feel.
+class FaultWatch final : private TraceObserver {
  public:
-  ClientChoices(ChoiceSource& recorded, const Name& client)
-      : recorded_(&recorded), client_(client.hash()) {}
-
-  uint64_t Answer(const Question& question) override {
-    const bool cuts_its_write = question.purpose.hash() == InfoOf(Fault::kShortWrite).name.hash() &&
-                                question.owner.hash() == client_;
-    return cuts_its_write ? 0 : recorded_->Answer(question);
+  FaultWatch(Sim& sim, Stage& stage, std::string name)
+      : sim_(&sim), stage_(&stage), name_(std::move(name)) {
+    sim.trace().Watch(*this);
   }
-  bool Takes(const Step& step) override { return recorded_->Takes(step); }
 
  private:
-  ChoiceSource* recorded_;
-  uint64_t client_;
+  void OnTrace(Time /*now*/, const TraceEvent& event) override {
+    using enum Fault;
+    if (event.kind != TraceEvent::Kind::kFault || sim_->node(event.node).name() != name_) return;
+    const auto fault = static_cast<Fault>(event.value);
+    if (fault != kClockStep && fault != kWallClockStep && fault != kDrift && fault != kDiskFull)
+      return;
+    stage_->GiveUp(Refusal(name_, "suffers a " + std::string(InfoOf(fault).name.text())));
+  }
+
+  Sim* sim_;
+  Stage* stage_;
+  std::string name_;
 };
 
 absl::StatusOr<Outcome> Perform(Stage& stage, const Process& process, Duration slack,
@@ -163,26 +173,55 @@ absl::StatusOr<Outcome> Perform(Stage& stage, const Process& process, Duration s
   return Outcome{result.violation};
 }
 
-absl::StatusOr<Outcome> Play(const swarm::Script& script, swarm::Options search,
+absl::StatusOr<Outcome> Play(const std::string& name, const ScenarioAround<ClientAdapter>& scenario,
                              const RealClient& client, const PlayOptions& options) {
-  if (absl::Status status = CheckPlayableByClient(script); !status.ok()) return status;
   Process process("client");
   if (absl::Status status = process.Prepare(client.program); !status.ok()) return status;
   if (absl::Status status = process.UnbufferOutput(); !status.ok()) return status;
   if (absl::Status status = process.Listen(); !status.ok()) return status;
 
   Stage stage;
-  search.client = {.kind = "a real process",
-                   .promise = client.promise,
-                   .make = [&](const ClientAdapter::Arguments& arguments) -> ClientSubject& {
-                     return arguments.testbed.sim().Make<ClientRelay>(arguments, stage, process,
-                                                                      client.restart_after);
-                   }};
-  search.client.promise.reports_application_events = false;
-  const Duration slack = search.client.promise.slack = std::max(client.promise.slack, kLeastSlack);
-  ClientChoices choices(*options.recorded, Name(search.client_name));
-  return Perform(
-      stage, process, slack, [&](Sim& sim) { swarm::Run(sim, search); }, choices, options);
+  ClientAdapter relayed = {
+      .kind = "a real process",
+      .promise = client.promise,
+      .make = [&](const ClientAdapter::Arguments& arguments) -> ClientSubject& {
+        return arguments.testbed.sim().Make<ClientRelay>(arguments, stage, process,
+                                                         client.restart_after);
+      }};
+  relayed.promise.reports_application_events = false;
+  const Duration slack = relayed.promise.slack = std::max(client.promise.slack, kLeastSlack);
+  RelayChoices choices(options.recorded, Name(name));
+  const auto play = [&](Sim& sim) {
+    sim.Make<FaultWatch>(sim, stage, name);
+    scenario(sim, relayed);
+  };
+  return Perform(stage, process, slack, play, choices, options);
+}
+
+BrokerAdapter Relayed(const RealBroker& broker, Stage& stage, Process& process) {
+  BrokerPromise promise = broker.promise;
+  promise.slack = std::max(promise.slack, kLeastSlack);
+  return {.kind = "a real process",
+          .capabilities = {.stops = true, .takes_signals = true, .takes_settings = true},
+          .promise = promise,
+          .make = [&](const BrokerAdapter::Arguments& arguments) -> BrokerSubject& {
+            return arguments.testbed.sim().Make<BrokerRelay>(arguments, stage, process);
+          }};
+}
+
+absl::StatusOr<Outcome> Play(const std::string& name, const ScenarioAround<BrokerAdapter>& scenario,
+                             const RealBroker& broker, const PlayOptions& options) {
+  Process process("broker");
+  if (absl::Status status = process.Prepare(broker.program, broker.usual_port); !status.ok())
+    return status;
+  Stage stage;
+  const BrokerAdapter relayed = Relayed(broker, stage, process);
+  RelayChoices choices(options.recorded, Name(name));
+  const auto play = [&](Sim& sim) {
+    sim.Make<FaultWatch>(sim, stage, name);
+    scenario(sim, relayed);
+  };
+  return Perform(stage, process, relayed.promise.slack, play, choices, options);
 }
 
 absl::StatusOr<Outcome> Explained(absl::StatusOr<Outcome> outcome) {
@@ -195,33 +234,23 @@ absl::StatusOr<Outcome> Play(swarm::Script script, const RealBroker& broker,
                              const PlayOptions& options) {
   if (absl::Status status = CheckPlayable(script); !status.ok()) return status;
   script.setup.link.buffer = kRelayBuffer;
-  BrokerPromise promise = broker.promise;
-  promise.slack = std::max(promise.slack, kLeastSlack);
   Process process("broker");
-  if (absl::Status status = process.Prepare(broker.program); !status.ok()) return status;
+  if (absl::Status status = process.Prepare(broker.program, broker.usual_port); !status.ok())
+    return status;
 
   Stage stage;
-  const Node* broker_node = nullptr;
-  const BrokerAdapter relayed{
-      .kind = "a real process",
-      .capabilities = {.stops = true, .takes_settings = true},
-      .promise = promise,
-      .make = [&](const BrokerAdapter::Arguments& arguments) -> BrokerSubject& {
-        Sim& sim = arguments.testbed.sim();
-        auto& relay = sim.Make<BrokerRelay>(sim, stage, arguments.testbed.judge(), process,
-                                            arguments.promise);
-        broker_node = &relay.node();
-        return relay;
-      }};
+  const swarm::Options search{.broker = Relayed(broker, stage, process),
+                              .broker_name = broker.name,
+                              .grace = options.grace};
   const auto make_client = [&](Node& node, const swarm::ClientSetup& setup) {
-    return MakeLinuxClient(stage, node, *broker_node, setup, process.folder());
+    return MakeLinuxClient(stage, node, node.sim().node(0), setup, process.folder());
   };
   const auto play = [&](Sim& sim) {
     sim.set_settle_limit(options.settle_limit);
-    swarm::Play(sim, script, {.broker = relayed, .grace = options.grace}, make_client);
+    swarm::Play(sim, script, search, make_client);
   };
-  RelayChoices choices(options);
-  return Perform(stage, process, promise.slack, play, choices, options);
+  RelayChoices choices(options.recorded, Name(broker.name), &options.step_numbers);
+  return Perform(stage, process, search.broker.promise.slack, play, choices, options);
 }
 
 }  // namespace
@@ -233,7 +262,23 @@ absl::StatusOr<Outcome> PlayOnLinux(const swarm::Script& script, const RealBroke
 
 absl::StatusOr<Outcome> PlayOnLinux(const swarm::Script& script, swarm::Options search,
                                     const RealClient& client, const PlayOptions& options) {
-  return Explained(Play(script, std::move(search), client, options));
+  if (absl::Status status = CheckPlayableByClient(script); !status.ok()) return Explained(status);
+  const auto scenario = [&](Sim& sim, const ClientAdapter& real) {
+    search.client = real;
+    swarm::Run(sim, search);
+  };
+  return PlayOnLinux(search.client_name, scenario, client, options);
+}
+
+absl::StatusOr<Outcome> PlayOnLinux(const std::string& name,
+                                    const ScenarioAround<ClientAdapter>& scenario,
+                                    const RealClient& client, const PlayOptions& options) {
+  return Explained(Play(name, scenario, client, options));
+}
+
+absl::StatusOr<Outcome> PlayOnLinux(const ScenarioAround<BrokerAdapter>& scenario,
+                                    const RealBroker& broker, const PlayOptions& options) {
+  return Explained(Play(broker.name, scenario, broker, options));
 }
 
 }  // namespace dejanet::confirm

@@ -28,9 +28,12 @@
 namespace dejanet::confirm {
 
 struct RealBroker {
-  // Given the free port on 127.0.0.1 where it must listen, with SO_REUSEADDR.
+  // Given the free port on 127.0.0.1 where it must listen, with SO_REUSEADDR or SO_REUSEPORT.
   std::function<guest::Program(uint16_t port)> program;
   BrokerPromise promise;  // Its slack counts as a second at least.
+  std::string name = "broker";
+  // Where it listens after IsolateNetwork(), whether or not it can be told a port.
+  uint16_t usual_port = kMqttPort;
 };
 
 struct RealClient {
@@ -65,6 +68,20 @@ absl::StatusOr<Outcome> PlayOnLinux(const swarm::Script& script, const RealBroke
 // broker and the other clients stay simulated.
 absl::StatusOr<Outcome> PlayOnLinux(const swarm::Script& script, swarm::Options search,
                                     const RealClient& client, const PlayOptions& options);
+
+// Any other scenario. It is given the adapter of the real process, and all else stays simulated.
+// Its links need the largest `buffer`, or it cannot be told when the process wrote.
+template <class Adapter>
+using ScenarioAround = std::function<void(Sim&, const Adapter&)>;
+absl::StatusOr<Outcome> PlayOnLinux(const ScenarioAround<BrokerAdapter>& scenario,
+                                    const RealBroker& broker, const PlayOptions& options);
+absl::StatusOr<Outcome> PlayOnLinux(const std::string& name,
+                                    const ScenarioAround<ClientAdapter>& scenario,
+                                    const RealClient& client, const PlayOptions& options);
+
+// Gives this process, and all that it starts, a network of their own that has only loopback. A
+// broker then needs no free port, and cannot be reached from elsewhere. False if Linux refuses.
+bool IsolateNetwork();
 
 }  // namespace dejanet::confirm
 

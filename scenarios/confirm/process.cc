@@ -1,6 +1,8 @@
 #include "dejanet/scenarios/confirm/process.h"
 
 #include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -22,6 +24,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "dejanet/core/posix/reserved_port.h"
+#include "dejanet/scenarios/confirm/confirm.h"
 #include "dejanet/scenarios/confirm/exposure.h"
 #include "dejanet/sim/guest/executable.h"
 #include "dejanet/sim/guest/real_process.h"
@@ -31,7 +34,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::chrono::seconds kLongestStart(30);
+constexpr std::chrono::seconds kLongestStart(120);
 constexpr std::chrono::milliseconds kRetryGap(5);
 
 absl::Status Failure(const std::string& what, int code = errno) {
@@ -50,16 +53,50 @@ bool IsBusy(const fs::path& thread) {
   return name_end != std::string::npos && (line[name_end + 2] == 'R' || line[name_end + 2] == 'D');
 }
 
+// A script may have started the program, which may have helpers.
+std::vector<pid_t> FamilyOf(pid_t first) {
+  std::vector<pid_t> family = {first};
+  for (size_t i = 0; i < family.size(); ++i) {
+    std::error_code error;
+    for (fs::directory_iterator thread(absl::StrCat("/proc/", family[i], "/task"), error), end;
+         thread != end; thread.increment(error)) {
+      std::ifstream children(thread->path() / "children");
+      for (pid_t child = 0; children >> child;) family.push_back(child);
+    }
+  }
+  return family;
+}
+
+constinit bool network_is_isolated = false;
+
 }  // namespace
+
+bool IsolateNetwork() {
+  const std::string user = absl::StrCat(geteuid(), " ", geteuid(), " 1");
+  const std::string group = absl::StrCat(getegid(), " ", getegid(), " 1");
+  // Any user but root needs a user namespace for it.
+  if (unshare(CLONE_NEWNET | (geteuid() == 0 ? 0 : CLONE_NEWUSER)) != 0) return false;
+  if (geteuid() != 0) {
+    std::ofstream("/proc/self/setgroups") << "deny";
+    std::ofstream("/proc/self/uid_map") << user;
+    std::ofstream("/proc/self/gid_map") << group;
+  }
+  ifreq loopback{};
+  std::strcpy(loopback.ifr_name, "lo");  // NOLINT(*-strcpy)
+  loopback.ifr_flags = IFF_UP;
+  const Descriptor any(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  return network_is_isolated = ioctl(any.get(), SIOCSIFFLAGS, &loopback) == 0;
+}
 
 Process::~Process() { Kill(); }
 
-absl::Status Process::Prepare(const std::function<guest::Program(uint16_t port)>& program) {
+absl::Status Process::Prepare(const std::function<guest::Program(uint16_t port)>& program,
+                              uint16_t usual_port) {
   if (!folder_.status().ok()) return absl::FailedPreconditionError(folder_.status().message());
-  if (absl::Status status = ReservePort(); !status.ok()) return status;
+  if (absl::Status status = ReservePort(usual_port); !status.ok()) return status;
   output_ = Descriptor(memfd_create("output", MFD_CLOEXEC));
   if (!output_.valid()) return Failure("keep the " + role_ + "'s output");
-  program_ = program(port());
+  program_ = guest::MovedTo(program(port()), folder() / role_);
   if (program_.command.empty())
     return absl::InvalidArgumentError("the " + role_ + " has no command");
   std::string& file = program_.command.front();
@@ -70,7 +107,12 @@ absl::Status Process::Prepare(const std::function<guest::Program(uint16_t port)>
   return WriteFiles();
 }
 
-absl::Status Process::ReservePort() {
+absl::Status Process::ReservePort(uint16_t usual_port) {
+  if (network_is_isolated && usual_port != 0) {
+    address_ = ParseHost("127.0.0.1").front();
+    address_.set_port(usual_port);
+    return absl::OkStatus();
+  }
   reservation_ = ReserveLoopbackPort(address_);
   return reservation_.valid() ? absl::OkStatus() : Failure("find a free port");
 }
@@ -136,7 +178,6 @@ absl::Status Process::UnbufferOutput() {
   const absl::StatusOr<std::string> stdbuf = guest::FindExecutable("stdbuf");
   if (!stdbuf.ok()) return stdbuf.status();
   program_.command.insert(program_.command.begin(), {*stdbuf, "-oL"});
-  program_.environment.emplace("PYTHONUNBUFFERED", "1");
   // AddressSanitizer would refuse to come after the library that stdbuf preloads.
   program_.environment["ASAN_OPTIONS"].insert(0, "verify_asan_link_order=0:");
   return absl::OkStatus();
@@ -176,7 +217,7 @@ absl::Status Process::AwaitListener() {
     std::this_thread::sleep_for(kRetryGap);
   }
   // It lets anybody in, and may be one with known bugs.
-  if (ListensBeyondLoopback(port())) {
+  if (!network_is_isolated && ListensBeyondLoopback(port())) {
     Kill();
     return absl::FailedPreconditionError(
         "the broker listened on every address, and was ended; have its command bind to 127.0.0.1");
@@ -185,7 +226,10 @@ absl::Status Process::AwaitListener() {
 }
 
 void Process::Signal(int signal) const {
-  if (running()) kill(pid_, signal);
+  if (!running()) return;
+  // As for a guest, a request to stop goes to its first process alone.
+  for (const pid_t each : signal == SIGTERM ? std::vector{pid_} : FamilyOf(pid_))
+    kill(each, signal);
 }
 
 void Process::Kill() {
@@ -207,15 +251,23 @@ Descriptor Process::Connect() const {
 }
 
 // If it used no CPU time meanwhile, no thread has woken one that was already looked at.
-bool Process::AtRest() const {
+bool Process::AtRest(Duration /*silence*/) const {
   if (!running()) return true;
-  const absl::Duration used = guest::CpuTimeOf(pid_);
-  std::error_code error;
-  for (fs::directory_iterator thread(absl::StrCat("/proc/", pid_, "/task"), error), end;
-       thread != end; thread.increment(error)) {
-    if (IsBusy(*thread)) return false;
+  const std::vector<pid_t> family = FamilyOf(pid_);
+  const auto time_used = [&] {
+    absl::Duration total;
+    for (const pid_t each : family) total += guest::CpuTimeOf(each);
+    return total;
+  };
+  const absl::Duration used = time_used();
+  for (const pid_t each : family) {
+    std::error_code error;
+    for (fs::directory_iterator thread(absl::StrCat("/proc/", each, "/task"), error), end;
+         thread != end; thread.increment(error)) {
+      if (IsBusy(*thread)) return false;
+    }
   }
-  return guest::CpuTimeOf(pid_) == used;
+  return time_used() == used;
 }
 
 std::vector<std::string> Process::TakeOutput() {

@@ -19,11 +19,12 @@
 #include "dejanet/core/posix/descriptor.h"
 #include "dejanet/core/posix/socket_address.h"
 #include "dejanet/os/temp_folder.h"
+#include "dejanet/scenarios/confirm/relay.h"
 #include "dejanet/sim/guest/program.h"
 
 namespace dejanet::confirm {
 
-class Process {
+class Process final : public Counterpart {
  public:
   // `role` is "broker" or "client".
   explicit Process(std::string role) : role_(std::move(role)) {}
@@ -31,12 +32,13 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
-  // Once, first.
-  absl::Status Prepare(const std::function<guest::Program(uint16_t port)>& program);
+  // Once, first. A broker keeps its `usual_port` on an isolated network.
+  absl::Status Prepare(const std::function<guest::Program(uint16_t port)>& program,
+                       uint16_t usual_port = 0);
   // Only this user can enter it. The program works in a folder inside it, named for its role.
   const std::filesystem::path& folder() const { return folder_.path(); }
 
-  const std::string& role() const { return role_; }
+  const std::string& role() const override { return role_; }
   uint16_t port() const { return address_.ToAddress().port; }
 
   absl::Status Start();
@@ -47,8 +49,8 @@ class Process {
   // For a client, before it starts: the port is listened on here.
   absl::Status Listen();
   bool running() const { return pid_ != 0; }
-  void Signal(int signal) const;
-  void Kill();
+  void Signal(int signal) const override;
+  void Kill() override;
   // If it has just ended: how, as waitpid() gives it.
   std::optional<int> Reap();
 
@@ -59,13 +61,13 @@ class Process {
   // Writes as much as fits to its standard input, and returns how much that was.
   size_t Type(std::string_view text) const;
   bool HasUnreadInput() const;
-  // Whether none of its threads is running, waiting for a core or waiting for the disk.
-  bool AtRest() const;
+  // Whether none of its threads, or its children's, is running or waiting for a core or the disk.
+  bool AtRest(Duration silence) const override;
   // The lines of its standard output and error since the last call.
   std::vector<std::string> TakeOutput();
 
  private:
-  absl::Status ReservePort();
+  absl::Status ReservePort(uint16_t usual_port);
   absl::Status WriteFiles() const;
 
   std::string role_;

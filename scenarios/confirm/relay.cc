@@ -49,7 +49,14 @@ bool Receive(const Descriptor& socket, std::string& bytes) {
 
 }  // namespace
 
-Relay::Relay(Sim& sim, Stage& stage, Process& process)
+bool MayCallForWork(const TraceEvent& event) {
+  using std::literals::operator""sv;
+  const bool is_ping = event.bytes == "\xC0\0"sv || event.bytes == "\xD0\0"sv;
+  return event.kind == Kind::kHeal || event.kind == Kind::kClose ||
+         (event.kind == Kind::kWrite && !is_ping);
+}
+
+Relay::Relay(Sim& sim, Stage& stage, Counterpart& process)
     : sim_(&sim), stage_(&stage), process_(&process) {
   stage.Add(*this);
 }
@@ -63,11 +70,6 @@ void Relay::OnCrash() {
   process_->Kill();
   links_.clear();  // The node closes its own sockets.
   paused_ = false;
-}
-
-absl::Status Relay::StartProcess() {
-  last_look_.reset();
-  return process_->Start();
 }
 
 void Relay::Pump() {
@@ -121,6 +123,7 @@ bool Relay::HandOver(Link& link) {
     host.Close(link.socket);
     links_.remove_if([gone = &link](const Link& each) { return &each == gone; });
   }
+  last_traffic_ = BootTime();
   HearOut();
   return true;
 }
@@ -167,7 +170,7 @@ bool Relay::AwaitSilence() {
   for (const Time deadline = BootTime() + kPatience; BootTime() < deadline;) {
     const bool delivered = std::ranges::none_of(
         links_, [](const Link& link) { return !link.process_ended && HasUnsent(link.real); });
-    const bool at_rest = delivered && process_->AtRest();
+    const bool at_rest = delivered && process_->AtRest(BootTime() - last_traffic_);
     bool news = false;
     for (Link& link : links_) {
       const size_t before = link.heard.size();
@@ -176,6 +179,7 @@ bool Relay::AwaitSilence() {
       news = news || link.process_ended || link.heard.size() > before;
     }
     if (at_rest && !news) return true;
+    if (news) last_traffic_ = BootTime();
     if (!news) std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
   return false;

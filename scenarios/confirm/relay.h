@@ -13,7 +13,6 @@
 #include <string_view>
 
 #include "dejanet/core/posix/descriptor.h"
-#include "dejanet/scenarios/confirm/process.h"
 #include "dejanet/scenarios/confirm/stage.h"
 #include "dejanet/scenarios/mqtt_framer.h"
 
@@ -24,13 +23,30 @@ inline constexpr uint32_t kRelayBuffer = Buffer::kMaxSize;
 // The least that a real process may be late by.
 inline constexpr Duration kLeastSlack = std::chrono::seconds(1);
 
+// Whether a broker may have more to do after it. Pings go on for ever, and do not count.
+bool MayCallForWork(const TraceEvent& event);
+
+// What a relay's real sockets lead to.
+class Counterpart {
+ public:
+  // "broker" or "client".
+  virtual const std::string& role() const = 0;
+  // Whether it has done all that it will about what it was sent. No byte has passed for `silence`.
+  virtual bool AtRest(Duration silence) const = 0;
+  virtual void Signal(int /*signal*/) const {}
+  virtual void Kill() {}
+
+ protected:
+  ~Counterpart() = default;
+};
+
 class Relay : private RealPart {
  public:
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
 
  protected:
-  Relay(Sim& sim, Stage& stage, Process& process);
+  Relay(Sim& sim, Stage& stage, Counterpart& process);
   ~Relay() { stage_->Remove(*this); }
 
   // Whether the process is meant to be at work, so that time counts.
@@ -43,7 +59,8 @@ class Relay : private RealPart {
 
   void OnBoot(Node& node);
   void OnCrash();
-  absl::Status StartProcess();
+  // It may take any time to start.
+  void OnStarting() { last_look_.reset(); }
   // Pairs a socket of the node with a real one. The node's is not `open` while it connects.
   void Join(Socket socket, Descriptor real, bool open);
   void HearOut();
@@ -51,7 +68,6 @@ class Relay : private RealPart {
   bool over() const { return sim_->violation().has_value(); }
   Sim& sim() const { return *sim_; }
   Stage& stage() const { return *stage_; }
-  Process& process() const { return *process_; }
   Node& own_node() const { return *node_; }
 
  private:
@@ -75,12 +91,13 @@ class Relay : private RealPart {
 
   Sim* sim_;
   Stage* stage_;
-  Process* process_;
+  Counterpart* process_;
   Node* node_ = nullptr;
   std::list<Link> links_;
   bool paused_ = false;
   Duration lateness_{};            // What has been added to the node's clock.
-  std::optional<Time> last_look_;  // On the real clock.
+  std::optional<Time> last_look_;  // These two are on the real clock.
+  Time last_traffic_;
 };
 
 }  // namespace dejanet::confirm

@@ -38,7 +38,7 @@ Duration Stage::Lateness() {
 void Stage::GiveUp(const absl::Status& status) {
   if (sim_->violation()) return;
   status_ = status;
-  sim_->Fail("no-verdict", std::string(status.message()));
+  sim_->GiveUp("no-verdict", std::string(status.message()));
 }
 
 void Stage::OnDue() {

@@ -21,7 +21,7 @@ class RealPart {
   ~RealPart() = default;
 };
 
-// It must outlive the Sim.
+// It must outlive the nodes of the Sim, and the relays.
 class Stage final : private Schedulable, private TraceObserver {
  public:
   void Open(Sim& sim);

@@ -26,7 +26,27 @@ TextOrError PathOf(const std::string& place) {
   return file.ok() ? std::filesystem::absolute(*file).lexically_normal().string() : file;
 }
 
+std::string KeyOfSubstitute(const std::string& name) { return "in place of " + name; }
+
+auto SubstitutesIn(const LoadedScenario& loaded) {
+  return [&loaded](const std::string& name) -> std::optional<std::string> {
+    for (const std::string& key : {KeyOfSubstitute(name), KeyOfSubstitute("")}) {
+      if (const auto file = loaded.files.find(key); file != loaded.files.end()) return file->second;
+    }
+    return std::nullopt;
+  };
+}
+
 }  // namespace
+
+void RecordSubstitutes(const LoadOptions& options, LoadedScenario& loaded) {
+  if (options.programs.empty()) return;
+  std::erase_if(loaded.files,
+                [](const auto& file) { return file.first.starts_with(KeyOfSubstitute("")); });
+  for (const auto& [name, path] : options.programs) {
+    loaded.files[KeyOfSubstitute(name)] = std::filesystem::absolute(path).lexically_normal();
+  }
+}
 
 GuestLoader RecordGuests(const std::string& scenario_path, LoadedScenario& loaded) {
   return {[&](const std::string& name) {
@@ -36,7 +56,8 @@ GuestLoader RecordGuests(const std::string& scenario_path, LoadedScenario& loade
             TextOrError text = ReadTextFile(PathBeside(scenario_path, name));
             if (text.ok()) loaded.files[KeyOfFile(name)] = *text;
             return text;
-          }};
+          },
+          SubstitutesIn(loaded)};
 }
 
 GuestLoader RecordedGuests(const LoadedScenario& loaded) {
@@ -44,7 +65,8 @@ GuestLoader RecordedGuests(const LoadedScenario& loaded) {
             const TextOrError place = Recorded(loaded, KeyOfProgram(name));
             return place.ok() ? PathOf(*place) : place;
           },
-          [&](const std::string& name) { return Recorded(loaded, KeyOfFile(name)); }};
+          [&](const std::string& name) { return Recorded(loaded, KeyOfFile(name)); },
+          SubstitutesIn(loaded)};
 }
 
 }  // namespace dejanet::scenario

@@ -11,6 +11,7 @@
 
 namespace dejanet::scenario {
 
+void RecordSubstitutes(const LoadOptions& options, LoadedScenario& loaded);
 // Both results refer to their arguments.
 GuestLoader RecordGuests(const std::string& scenario_path, LoadedScenario& loaded);
 GuestLoader RecordedGuests(const LoadedScenario& loaded);

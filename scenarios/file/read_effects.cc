@@ -61,9 +61,13 @@ void CheckFaultsTakeEffect(const Value& faults, const Spec& spec) {
 void CheckGroupTakesEffect(const Value& table, const GroupSpec& group) {
   if (!group.numbered && group.spread != Duration::zero())
     Refuse(table, "spread", R"(there is only one client; add a "count")");
-  if (std::ranges::count(group.versions, Version::k5) == 0)
+  if (std::ranges::count(group.versions, Version::k5) == 0) {
     Refuse(table, "session_expiry", "MQTT 3.1.1 has no such thing");
-  if (group.expect.min_received.value_or(0) > 0 && group.subscriptions.empty()) {
+    if (const Value* will = Table(table).Get("will"))
+      Refuse(*will, "delay", "MQTT 3.1.1 has no such thing");
+  }
+  const bool own = !group.guest && !group.firmware;
+  if (own && group.expect.min_received.value_or(0) > 0 && group.subscriptions.empty()) {
     Table(table).Get("expect")->Fail(
         R"("min_received" cannot be met: the client subscribes to nothing)");
   }

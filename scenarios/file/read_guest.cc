@@ -27,9 +27,10 @@ std::vector<std::string> ReadCommand(const Value& value, const GuestLoader& load
     value.Fail(R"(expected a list of words, such as ["mosquitto", "-p", "{port}"])");
     return words;
   }
-  absl::StatusOr<std::string> path = words.front();
+  const std::optional<std::string> substitute = load.substitute(words.front());
+  absl::StatusOr<std::string> path = substitute.value_or(words.front());
   const bool on_path = path->find('/') == std::string::npos;
-  if (!on_path) path = load.locate(*path);
+  if (!on_path && !substitute) path = load.locate(*path);
   if (path.ok()) path = guest::FindExecutable(*path);
   if (!path.ok()) value.Fail(std::string(path.status().message()));
   if (path.ok() && !on_path) words.front() = *path;
@@ -92,9 +93,12 @@ void ReadNamedPromises(Table& table, std::span<const NamedPromise> of_its_role,
   for (const Value* v : table.GetList("named")) promises.Add(known[v->AsOneOf(names)].promise);
 }
 
+void ReadMemoryLimit(Table& table, std::optional<int64_t>& limit) {
+  if (const Value* v = table.Get("max_memory")) limit = v->AsSize(1, INT64_MAX);
+}
+
 template <class PartyPromise>
-void ReadSharedPromises(Table& table, PartyPromise& promise, std::optional<int64_t>& memory_limit) {
-  if (const Value* v = table.Get("max_memory")) memory_limit = v->AsSize(1, INT64_MAX);
+void ReadSharedPromises(Table& table, PartyPromise& promise) {
   if (const Value* v = table.Get("durability")) {
     promise.durability =
         static_cast<Durability>(v->AsOneOf({"none", "clean-stop", "before-acknowledging"}));
@@ -112,6 +116,23 @@ Denial ReadDenial(const Value& value) {
   if (const Value* v = table.Get("user")) denial.user = v->AsString();
   table.Finish();
   return denial;
+}
+
+void ReadBrokerPromises(Table& promises, BrokerPromise& promise) {
+  ReadSharedPromises(promises, promise);
+  ReadNamedPromises(promises, kOfABroker, promise.promises);
+  if (const Value* v = promises.Get("max_queued_messages"))
+    promise.window.max_queued_messages = v->AsNumber(0, UINT32_MAX);
+  if (const Value* v = promises.Get("max_queued_bytes"))
+    promise.window.max_queued_bytes = v->AsSize(0, INT64_MAX);
+  if (const Value* v = promises.Get("max_payload_size"))
+    promise.max_payload_size = v->AsSize(0, UINT32_MAX);
+  if (const Value* v = promises.Get("max_session_expiry"))
+    promise.max_session_expiry = v->AsDuration();
+  if (const Value* v = promises.Get("max_keepalive")) promise.max_keepalive = v->AsDuration();
+  for (const Value* v : promises.GetList("denied")) promise.denied.push_back(ReadDenial(*v));
+  if (const Value* v = promises.Get("drops_beyond_receive_maximum"))
+    promise.window.drops_beyond_receive_maximum = v->AsBool();
 }
 
 // The keys and their values are those of a listener in dejanet's own broker.
@@ -136,25 +157,22 @@ guests::BrokerSpec ReadGuestBroker(const Value& command, Table& table, const Gue
   const Value* value = table.Get("promise");
   if (value == nullptr) return broker;
   Table promises(*value);
-  BrokerPromise& promise = broker.promise;
-  ReadSharedPromises(promises, promise, broker.memory_limit);
-  ReadNamedPromises(promises, kOfABroker, promise.promises);
-  if (const Value* v = promises.Get("max_queued_messages"))
-    promise.window.max_queued_messages = v->AsNumber(0, UINT32_MAX);
-  if (const Value* v = promises.Get("max_queued_bytes"))
-    promise.window.max_queued_bytes = v->AsSize(0, INT64_MAX);
-  if (const Value* v = promises.Get("max_payload_size"))
-    promise.max_payload_size = v->AsSize(0, UINT32_MAX);
-  if (const Value* v = promises.Get("max_session_expiry"))
-    promise.max_session_expiry = v->AsDuration();
-  if (const Value* v = promises.Get("max_keepalive")) promise.max_keepalive = v->AsDuration();
-  for (const Value* v : promises.GetList("denied")) promise.denied.push_back(ReadDenial(*v));
+  ReadBrokerPromises(promises, broker.promise);
+  ReadMemoryLimit(promises, broker.memory_limit);
   if (const Value* v = promises.Get("rate_limits")) {
     broker.limits = ReadRateLimits(*v);
-    promise.promises.Add(Promise::kRateLimits);
+    broker.promise.promises.Add(Promise::kRateLimits);
   }
   promises.Finish();
   return broker;
+}
+
+BrokerPromise ReadWirePromise(const Value& value) {
+  Table promises(value);
+  BrokerPromise promise;
+  ReadBrokerPromises(promises, promise);
+  promises.Finish();
+  return promise;
 }
 
 guests::ClientSpec ReadGuestClient(const Value& command, Table& table, const GuestLoader& load) {
@@ -165,7 +183,8 @@ guests::ClientSpec ReadGuestClient(const Value& command, Table& table, const Gue
     client.settle = v->AsDuration(std::chrono::seconds(1), kDay);
   if (const Value* value = table.Get("promise")) {
     Table promises(*value);
-    ReadSharedPromises(promises, client.promise, client.memory_limit);
+    ReadSharedPromises(promises, client.promise);
+    ReadMemoryLimit(promises, client.memory_limit);
     ReadNamedPromises(promises, kOfAClient, client.promise.promises);
     if (const Value* v = promises.Get("ping_timeout")) {
       client.promise.ping_timeout = v->AsDuration({}, kDay);
@@ -178,13 +197,12 @@ guests::ClientSpec ReadGuestClient(const Value& command, Table& table, const Gue
     }
     promises.Finish();
   }
-  if (const Value* value = table.Get("expect")) {
-    Table expectations(*value);
-    if (const Value* v = expectations.Get("prints_after_healing"))
-      client.prints_after_healing = v->AsString();
-    expectations.Finish();
-  }
   return client;
+}
+
+void ReadGuestExpectations(Table& expect, guests::ClientSpec& client) {
+  if (const Value* v = expect.Get("prints_after_healing"))
+    client.prints_after_healing = v->AsString();
 }
 
 }  // namespace dejanet::scenario

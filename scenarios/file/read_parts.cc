@@ -98,9 +98,9 @@ std::string ReadTopic(const Value& value, const GroupSpec& group, TopicUse use) 
   return topic;
 }
 
-AppMessage ReadWill(const Value& value, const GroupSpec& group) {
+void ReadWill(const Value& value, GroupSpec& group) {
   Table table(value);
-  AppMessage will;
+  AppMessage& will = group.settings.will.emplace();
   if (const Value* v = table.Require("topic")) will.topic = ReadTopic(*v, group, TopicUse::kName);
   if (const Value* v = table.Get("payload")) {
     will.payload = v->AsString();
@@ -110,8 +110,9 @@ AppMessage ReadWill(const Value& value, const GroupSpec& group) {
   }
   if (const Value* v = table.Get("qos")) will.qos = ReadQos(*v);
   if (const Value* v = table.Get("retain")) will.retain = v->AsBool();
+  if (const Value* v = table.Get("delay"))
+    group.settings.will_delay = ReadSeconds(*v, {}, seconds(UINT32_MAX));
   table.Finish();
-  return will;
 }
 
 void ReadCount(Table& table, const std::string& key, std::optional<uint64_t>& count) {
@@ -122,6 +123,13 @@ void ReadCount(Table& table, const std::string& key, std::optional<uint64_t>& co
 
 Version ReadVersion(const Value& value) {
   return value.AsOneOf({"5", "5.0", "3.1.1"}) == 2 ? Version::k311 : Version::k5;
+}
+
+std::optional<Version> ReadOnlyVersion(const Value& value) {
+  const std::vector<Version> versions = ReadMix(value, ReadVersion);
+  const bool alike =
+      !versions.empty() && std::ranges::count(versions, versions[0]) == std::ssize(versions);
+  return alike ? std::optional(versions[0]) : std::nullopt;
 }
 
 MqttTransport ReadTransport(const Value& value) {
@@ -158,6 +166,7 @@ LinkOptions ReadLink(const Value& value, LinkOptions link) {
   if (const Value* v = table.Get("bandwidth")) link.bandwidth = ReadBandwidth(*v);
   if (const Value* v = table.Get("buffer")) link.buffer = v->AsSize(1, kLargestBuffer);
   if (const Value* v = table.Get("loss")) link.loss = {v->AsPercentage(), 1'000'000};
+  if (const Value* v = table.Get("idle_timeout")) link.idle_timeout = v->AsDuration(seconds(1));
   table.Finish();
   return link;
 }
@@ -220,7 +229,16 @@ void ReadClientSettings(Table& table, GroupSpec& group) {
     settings.connect_timeout = v->AsDuration(milliseconds(1), hours(1));
   }
   if (const Value* v = table.Get("backoff")) settings.backoff = ReadBackoff(*v);
-  if (const Value* v = table.Get("will")) settings.will = ReadWill(*v, group);
+  if (const Value* v = table.Get("will")) ReadWill(*v, group);
+  if (const Value* v = table.Get("ping_timeout"))
+    settings.ping_timeout = v->AsDuration(milliseconds(1), kDay);
+  if (const Value* v = table.Get("client_id")) {
+    settings.client_id = v->AsText();
+    settings.empty_client_id = settings.client_id.empty();
+    if (Expand(settings.client_id, group, group.nodes.count).size() > mqtt::kMaxStringSize) {
+      v->Fail("MQTT limits it to 65535 bytes");
+    }
+  }
 }
 
 SubscriptionSpec ReadSubscription(const Value& value, const GroupSpec& group) {
@@ -240,6 +258,8 @@ Publishing ReadMessage(Table& table, const GroupSpec& group) {
   if (const Value* v = table.Get("qos")) series.qos = ReadMix(*v, ReadQos);
   if (const Value* v = table.Get("size")) series.size = v->AsSize(0, kLargestPayload);
   if (const Value* v = table.Get("retain")) series.retain = v->AsBool();
+  if (const Value* v = table.Get("expiry"))
+    series.expiry = ReadSeconds(*v, seconds(1), seconds(UINT32_MAX));
   if (const Value* v = table.Get("count")) series.count = v->AsNumber(1, kMostActions);
   return series;
 }
@@ -257,16 +277,11 @@ Publishing ReadSeries(const Value& value, const GroupSpec& group) {
   return series;
 }
 
-ClientExpectations ReadClientExpectations(const Value& value, Duration duration) {
-  Table table(value);
-  ClientExpectations expect;
+void ReadClientExpectations(Table& table, Duration duration, ClientExpectations& expect) {
   if (const Value* v = table.Get("connected_by")) expect.connected_by = ReadMoment(*v, duration);
   if (const Value* v = table.Get("reconnected_within")) expect.reconnected_within = v->AsDuration();
   ReadCount(table, "max_attempts", expect.max_attempts);
-  ReadCount(table, "max_dropped", expect.max_dropped);
   ReadCount(table, "min_received", expect.min_received);
-  table.Finish();
-  return expect;
 }
 
 Duration ReadMoment(const Value& value, Duration duration) {

@@ -31,13 +31,16 @@ BrokerExpectations ReadBrokerExpectations(const Value& value);
 
 MqttTransport ReadTransport(const Value& value);
 Version ReadVersion(const Value& value);
+// Of a list of versions. Empty if it has both.
+std::optional<Version> ReadOnlyVersion(const Value& value);
 mqtt::BackoffOptions ReadBackoff(const Value& value);
 void ReadClientSettings(Table& table, GroupSpec& group);
 SubscriptionSpec ReadSubscription(const Value& value, const GroupSpec& group);
 // The keys of a series that do not space it out in time.
 Publishing ReadMessage(Table& table, const GroupSpec& group);
 Publishing ReadSeries(const Value& value, const GroupSpec& group);
-ClientExpectations ReadClientExpectations(const Value& value, Duration duration);
+// Those that hold for any kind of client, but for the ones that name another.
+void ReadClientExpectations(Table& table, Duration duration, ClientExpectations& expect);
 
 // All but `crash`.
 FaultOptions ReadFaultOptions(Table& table);

@@ -1,9 +1,9 @@
 #include "dejanet/scenarios/file/read_search.h"
 
 #include <chrono>
-#include <set>
 
 #include "dejanet/harness/registry.h"
+#include "dejanet/scenarios/file/read_broker.h"
 #include "dejanet/scenarios/file/read_firmware.h"
 #include "dejanet/scenarios/file/read_guest.h"
 #include "dejanet/sim/violation.h"
@@ -21,13 +21,9 @@ bool CanBeWaived(std::string_view rule) {
          rule != kNondeterminismRule;
 }
 
-Abilities ReadAbilities(Table& table, const Spec& spec) {
+Abilities ReadClientAbilities(Table& table, const Spec& spec) {
   Abilities abilities;
-  if (const Value* v = table.Get("version")) {
-    std::set<Version> versions;
-    for (const Value* each : v->AsList()) versions.insert(ReadVersion(*each));
-    if (versions.size() == 1) abilities.only_version = *versions.begin();
-  }
+  if (const Value* v = table.Get("version")) abilities.only_version = ReadOnlyVersion(*v);
   if (const Value* v = table.Get("max_qos"))
     abilities.max_qos = static_cast<Qos>(v->AsNumber(0, 2));
   if (const Value* v = table.Get("max_payload_size")) {
@@ -38,7 +34,8 @@ Abilities ReadAbilities(Table& table, const Spec& spec) {
   abilities.transport = of_broker;
   if (const Value* v = table.Get("transport")) {
     abilities.transport = ReadTransport(*v);
-    if (spec.swarm_broker && abilities.transport != of_broker) v->Fail("the broker has another");
+    if (!spec.brokers.empty() && abilities.transport != of_broker)
+      v->Fail("the broker has another");
   }
   return abilities;
 }
@@ -50,6 +47,8 @@ swarm::Options ReadSwarm(const Value& value) {
   swarm::Options options;
   if (const Value* v = table.Get("clients")) options.most_clients = v->AsNumber(1, kMostClients);
   if (const Value* v = table.Get("steps")) options.most_steps = v->AsNumber(1, kMostSteps);
+  if (const Value* v = table.Get("seed_limit"))
+    options.real_time_limit = v->AsDuration(std::chrono::milliseconds(1));
   Words features;
   for (const swarm::FeatureInfo& each : swarm::kFeatures) features.emplace_back(each.name.text());
   for (const Value* v : table.GetList("without")) {
@@ -66,12 +65,14 @@ void ReadSwarmClient(const Value& value, const Loaders& load, Spec& spec) {
   options.client_name = value.key();
   Table table(value);
   if (const Value* v = table.Get("host")) {
-    if (spec.swarm_broker) v->Fail("the broker has a name already");
+    if (!spec.brokers.empty()) v->Fail("the broker has a name already");
     options.broker_name = v->AsString();
     if (options.broker_name.empty()) v->Fail("expected the name that the client connects to");
   }
   if (options.broker_name == options.client_name) value.Fail("the broker has this name");
-  options.abilities = ReadAbilities(table, spec);
+  if (LiveBrokerOf(spec) != nullptr) value.Fail("a live broker cannot face a client of your own");
+  options.abilities = ReadClientAbilities(table, spec);
+  options.client_login = ReadLogin(table);
   if (const Value* firmware = table.Get("firmware")) {
     GroupSpec group{.settings = {.host = options.broker_name, .port = swarm::kFirstPort}};
     const bool has_settle = Table(value).Get("settle") != nullptr;
@@ -82,6 +83,11 @@ void ReadSwarmClient(const Value& value, const Loaders& load, Spec& spec) {
   } else if (const Value* command = table.Get("command")) {
     spec.swarm_client = ReadGuestClient(*command, table, load.guest);
     if (Table(value).Get("settle") == nullptr) spec.swarm_client->settle = std::chrono::seconds(1);
+    if (const Value* v = table.Get("expect")) {
+      Table expect(*v);
+      ReadGuestExpectations(expect, *spec.swarm_client);
+      expect.Finish();
+    }
     options.client = guests::Client(*spec.swarm_client);
   } else {
     value.Fail(R"(the client of a search needs a "command" or a "firmware")");

@@ -12,6 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "dejanet/os/text.h"
+#include "dejanet/scenarios/file/read_broker.h"
 #include "dejanet/scenarios/file/read_effects.h"
 #include "dejanet/scenarios/file/read_parts.h"
 #include "dejanet/scenarios/file/read_search.h"
@@ -54,15 +55,17 @@ void ReadTransports(const Value& value, std::vector<mqtt::ListenerSettings>& lis
 
 class SpecReader {
  public:
-  SpecReader(const Document& document, const Loaders& load) : document_(&document), load_(&load) {}
+  SpecReader(const Document& document, const Loaders& load)
+      : document_(&document), load_(&load), probe_(load.probe, "the probe") {}
 
   Spec Read() && {
     Table root(document_->root());
     spec_.waived = ReadWaivers(root.GetList("waive"));
     if (const Value* v = root.Get("swarm")) {
       spec_.swarm = ReadSwarm(*v);
-      for (const Value* broker : NamedTables(root.Get("broker")))
-        ReadSwarmBroker(*broker, *spec_.swarm);
+      for (const Value* broker : NamedTables(root.Get("broker"))) ReadSwarmBroker(*broker);
+      JoinBrokers();
+      GiveBrokersToSwarm();
       for (const Value* client : NamedTables(root.Get("clients"))) {
         AddNodes(*client, 1, /*numbered=*/false);
         ReadSwarmClient(*client, *load_, spec_);
@@ -73,10 +76,11 @@ class SpecReader {
     if (spec_.swarm || spec_.event_loop) {
       for (const Value* v : root.unread())
         v->Fail(
-            R"(a general search draws its own world: only "waive", and for [swarm] a broker and a client of your own, may stand beside it)");
+            R"(a general search draws its own world: only "waive", and for [swarm] brokers and a client of your own, may stand beside it)");
       return std::move(spec_);
     }
     if (const Value* v = root.Get("duration")) spec_.duration = v->AsDuration();
+    if (const Value* v = root.Get("date")) spec_.date = v->AsDate();
     if (const Value* v = root.Get("link")) spec_.link = ReadLink(*v, {});
     const Value* brokers = root.Get("broker");
     const Value* groups = root.Get("clients");
@@ -90,6 +94,7 @@ class SpecReader {
     root.Finish();
 
     for (const Value* broker : NamedTables(brokers)) ReadBroker(*broker);
+    JoinBrokers();
     const bool needs_broker = others.empty() || groups != nullptr;
     if (needs_broker && spec_.brokers.empty())
       document_->root().Fail("a scenario needs a [broker.NAME] table");
@@ -112,6 +117,13 @@ class SpecReader {
     NodeRange nodes;
     bool numbered = false;
     const Value* table = nullptr;
+  };
+
+  // Null where a group lacks the key.
+  struct Receivers {
+    size_t group;
+    const Value* in_order;
+    const Value* exactly_once;
   };
 
   bool ok() const { return document_->status().ok(); }
@@ -201,24 +213,84 @@ class SpecReader {
     if (v != nullptr && v->AsBool()) spec_.bystanders.push_back(nodes);
   }
 
-  void ReadSwarmBroker(const Value& value, swarm::Options& options) {
-    if (spec_.swarm_broker) value.Fail("the swarm has only one broker");
-    AddNodes(value, 1, /*numbered=*/false);
+  void ReadSwarmBroker(const Value& value) {
+    constexpr Duration kUsualSeedLimit = std::chrono::minutes(2);
+    swarm::Options& options = spec_.swarm.value();
+    if (options.real_time_limit == kForever) options.real_time_limit = kUsualSeedLimit;
     if (value.key().starts_with("client-")) value.Fail("the swarm's clients have such names");
     Table table(value);
-    if (const Value* command = table.Require("command")) {
-      spec_.swarm_broker = ReadGuestBroker(*command, table, load_->guest);
-      options.broker = guests::Broker(*spec_.swarm_broker);
-      options.broker_name = value.key();
+    BrokerSpec& broker = AddBroker(value, table);
+    AddNodes(value, 1, /*numbered=*/false);
+    if (spec_.brokers.size() == 1) {
+      if (const Value* found = Table(probe_.root()).Get("abilities")) {
+        Table probed(*found);
+        ReadAbilities(probed, broker.abilities);
+      }
+      ReadAbilities(table, broker.abilities);
     }
-    if (const Value* v = table.Get("transport")) options.websocket = v->AsOneOf({"tcp", "ws"}) == 1;
+    const Value* command = table.Get("command");
+    if (const Value* address = command == nullptr ? table.Get("address") : nullptr) {
+      ReadLiveBroker(*address, table, load_->allow_remote, broker);
+      const Value* rough = table.Get("rough");
+      if (!(rough != nullptr ? rough->AsBool() : broker.live.value().address.is_loopback())) {
+        options.without.Add(swarm::kRough);
+      }
+    } else if (table.Require("command") != nullptr) {
+      broker.guest = ReadGuestBroker(*command, table, load_->guest);
+      broker.abilities.login = ReadLogin(table);
+      if (const Value* v = table.Get("transport"))
+        options.websocket = v->AsOneOf({"tcp", "ws"}) == 1;
+      if (options.websocket) broker.settings.listeners = {Over(MqttTransport::kWs)};
+    }
+    if (spec_.brokers.size() > 1 && (broker.live || spec_.brokers.front().live)) {
+      value.Fail("a live broker must be the only one");
+    }
     table.Finish();
+  }
+
+  void GiveBrokersToSwarm() {
+    swarm::Options& options = spec_.swarm.value();
+    if (spec_.brokers.empty()) return;
+    const BrokerSpec& first = spec_.brokers.front();
+    options.broker = AdapterOf(first);
+    options.broker_name = first.name;
+    options.broker_abilities = first.abilities;
+    options.joined_brokers = spec_.joined_brokers;
+    for (size_t i = 1; i < spec_.brokers.size(); ++i) {
+      options.other_brokers.emplace_back(spec_.brokers[i].name, AdapterOf(spec_.brokers[i]));
+    }
+  }
+
+  BrokerSpec& AddBroker(const Value& value, Table& table) {
+    part_of_[value.key()] = table.Get("part_of");
+    return spec_.brokers.emplace_back(BrokerSpec{value.key()});
+  }
+
+  // A broker that has the key is joined as it says, and not as the probe found.
+  void JoinBrokers() {
+    Words names;
+    for (const BrokerSpec& broker : spec_.brokers) names.push_back(broker.name);
+    std::vector<std::pair<std::string, std::string>> pairs;
+    for (const Value* pair : Table(probe_.root()).GetList("joined")) {
+      const std::vector<const Value*> both = pair->AsList();
+      if (both.size() != 2 || names.empty()) continue;
+      const std::string& one = names[both[0]->AsOneOf(names)];
+      const std::string& other = names[both[1]->AsOneOf(names)];
+      if (part_of_[one] == nullptr && part_of_[other] == nullptr) pairs.emplace_back(one, other);
+    }
+    for (const auto& [name, value] : part_of_) {
+      if (value == nullptr || value->AsText() == "false") continue;
+      pairs.emplace_back(name, names[value->AsOneOf(names)]);
+    }
+    spec_.joined_brokers = JoinedBrokers(spec_.brokers, pairs);
   }
 
   void ReadBroker(const Value& value) {
     Table table(value);
-    BrokerSpec& broker = spec_.brokers.emplace_back();
-    broker.name = value.key();
+    BrokerSpec& broker = AddBroker(value, table);
+    broker.abilities.login = ReadLogin(table);
+    if (const Value* v = Table(value).Get("address"))
+      v->Fail("a live broker needs [swarm] beside it");
     ReadBystander(table, AddNodes(value, 1, /*numbered=*/false));
     if (const Value* v = table.Get("config")) {
       const absl::StatusOr<mqtt::BrokerSettings> settings = load_->config(v->AsString());
@@ -243,6 +315,10 @@ class SpecReader {
     const Value* name = table.Get("broker");
     const BrokerSpec& broker = spec_.brokers[name == nullptr ? 0 : name->AsOneOf(choices)];
     settings.host = broker.name;
+    swarm::Login login = ReadLogin(table);
+    if (!login.username) login = broker.abilities.login;
+    settings.username = login.username;
+    settings.password = login.password;
     if (const Value* port = table.Get("port")) {
       settings.port = port->AsNumber(1, UINT16_MAX);
       const auto& listeners = broker.settings.listeners;
@@ -304,6 +380,8 @@ class SpecReader {
       value.Fail(absl::StrCat(guests_, " guests are over the limit of ", kMostGuests));
     }
     if (own) ReadWorkload(table, group);
+    if (const Value* v = firmware == nullptr ? table.Get("expect") : nullptr)
+      ReadExpectations(*v, group);
     ReadBystander(table, group.nodes);
     table.Finish();
     if (checks_effects()) CheckGroupTakesEffect(value, group);
@@ -317,9 +395,28 @@ class SpecReader {
       group.publishing.push_back(ReadSeries(*v, group));
       CountMessages(*v, group.publishing.back(), group.start, group.nodes.count);
     }
-    if (const Value* v = table.Get("expect")) {
-      group.expect = ReadClientExpectations(*v, spec_.duration);
+  }
+
+  void ReadExpectations(const Value& value, GroupSpec& group) {
+    Table table(value);
+    ReadClientExpectations(table, spec_.duration, group.expect);
+    expected_receivers_.push_back(
+        {spec_.groups.size() - 1, table.Get("in_order_at"), table.Get("exactly_once_at")});
+    if (group.guest) {
+      ReadGuestExpectations(table, *group.guest);
+    } else if (const Value* v = table.Get("max_dropped")) {
+      group.expect.max_dropped = v->AsNumber(0, INT64_MAX);
     }
+    table.Finish();
+  }
+
+  std::optional<uint32_t> ReadReceiver(const Value* value) const {
+    if (value == nullptr) return std::nullopt;
+    const NodeRange nodes = ReadNodes(*value);
+    if (nodes.count != 1 || nodes.first < spec_.brokers.size() || IsRegistered(nodes.first)) {
+      value->Fail("expected one client");
+    }
+    return nodes.first;
   }
 
   bool IsBoard(uint32_t node) const {
@@ -336,6 +433,10 @@ class SpecReader {
   }
 
   void FindReceivers() {
+    for (const auto& [group, in_order, exactly_once] : expected_receivers_) {
+      spec_.groups[group].expect.in_order_at = ReadReceiver(in_order);
+      spec_.groups[group].expect.exactly_once_at = ReadReceiver(exactly_once);
+    }
     for (size_t i = 0; i < receivers_.size(); ++i) {
       std::optional<FirmwareSpec>& firmware = spec_.groups[i].firmware;
       if (receivers_[i] == nullptr || !firmware) continue;
@@ -365,6 +466,7 @@ class SpecReader {
   void ReadFaults(const Value& value) {
     Table table(value);
     spec_.faults = ReadFaultOptions(table);
+    if (const Value* v = table.Get("start")) spec_.faults_start = ReadMoment(*v, spec_.duration);
     for (const Value* v : table.GetList("crash")) spec_.crash.push_back(ReadNodes(*v));
     table.Finish();
     CountActions(value, spec_.duration / spec_.faults.every, 1);
@@ -447,6 +549,9 @@ class SpecReader {
 
   const Document* document_;
   const Loaders* load_;
+  Document probe_;
+  std::map<std::string, const Value*> part_of_;  // By broker. Null if it lacks the key.
+  std::vector<Receivers> expected_receivers_;
   std::vector<const Value*> receivers_;  // By group: its expect.exactly_once_at, or null.
   Spec spec_;
   std::map<std::string, Named> names_;

@@ -22,6 +22,8 @@ struct Loaders {
   GuestLoader guest;
   // The text is a replay file's copy, which must run as it ran: settings to spare are no mistake.
   bool recorded = false;
+  bool allow_remote = false;
+  std::string probe;  // What the probe found, as RunProbe() gives it.
 };
 
 // Errors read "name:line: cause".

@@ -13,11 +13,13 @@ namespace {
 
 class Runner {
  public:
-  Runner(Sim& sim, std::shared_ptr<const Spec> spec)
-      : sim_(&sim), spec_(std::move(spec)), fleet_(sim) {}
+  Runner(Sim& sim, std::shared_ptr<const Spec> spec, StandIn stand_in)
+      : sim_(&sim), spec_(std::move(spec)), stand_in_(std::move(stand_in)), fleet_(sim) {}
 
   void Run() {
     sim_->network().SetDefaultLink(spec_->link);
+    if (spec_->date) sim_->set_date(*spec_->date);
+    for (const auto& names : spec_->joined_brokers) fleet_.judge().JoinBrokers(names);
     // The wrap strikes as a node boots, and the other faults need the nodes to exist.
     sim_->faults().Enable({.tick_wrap = spec_->faults.tick_wrap});
     for (const BrokerSpec& broker : spec_->brokers) AddBroker(broker);
@@ -39,7 +41,13 @@ class Runner {
       for (uint32_t i = 0; i < nodes.count; ++i)
         fleet_.judge().AddBystander(NodeAt(nodes.first + i));
     }
-    EnableFaults();
+    ExpectDeliveries();
+    if (spec_->faults_start == Duration::zero()) {
+      EnableFaults();
+    } else {
+      sim_->faults().Enable({});
+      sim_->After(spec_->faults_start, [this] { EnableFaults(); });
+    }
     for (const StepSpec& step : spec_->steps) {
       sim_->After(step.at, [this, &step] {
         for (uint32_t i = 0; i < step.on.count; ++i) Take(step, step.on.first + i);
@@ -66,20 +74,27 @@ class Runner {
   }
 
   void AddBroker(const BrokerSpec& spec) {
-    const FleetBroker broker = fleet_.AddBroker(spec.name, spec.settings, AdapterOf(spec));
+    const FleetBroker broker =
+        fleet_.AddBroker(spec.name, spec.settings,
+                         spec.name == stand_in_.name ? *stand_in_.broker : AdapterOf(spec));
     brokers_.push_back(broker);
     Expect(spec.expect, broker);
     if (spec.link) sim_->network().SetLink(broker.node().host(), *spec.link);
   }
 
   void AddClient(const GroupSpec& group, uint32_t number) {
-    const ClientAdapter adapter = AdapterOf(group, number);
+    const ClientAdapter adapter =
+        NodeName(group, number) == stand_in_.name ? *stand_in_.client : AdapterOf(group, number);
     const bool commanded = adapter.capabilities.takes_commands;
     const Duration start = StartOf(group, number);
     ClientSettings settings = group.settings;
     settings.version = group.versions[(number - 1) % group.versions.size()];
     settings.start = !commanded && start == Duration::zero();
     settings.keep_received = false;
+    settings.client_id = Expand(settings.client_id, group, number);
+    for (std::optional<std::string>* text : {&settings.username, &settings.password}) {
+      if (*text) *text = Expand(**text, group, number);
+    }
     if (std::optional<AppMessage>& will = settings.will) {
       will->topic = Expand(will->topic, group, number);
       will->payload = Expand(will->payload, group, number);
@@ -89,7 +104,24 @@ class Runner {
     clients_.emplace_back(client);
     if (group.firmware) ExpectOfBoard(*group.firmware, FleetFirmware(client));
     if (commanded) return AddWorkload(group, number, client);
+    if (group.expect != ClientExpectations())
+      ExpectOnTheWire(group.expect, WireOf(client.node().index()), fleet_);
     if (start != Duration::zero()) sim_->After(start, [client] { client.subject().Start(); });
+  }
+
+  WireClient& WireOf(uint32_t index) {
+    return wires_.try_emplace(index, ClientAt(index)).first->second;
+  }
+
+  void ExpectDeliveries() {
+    for (const GroupSpec& group : spec_->groups) {
+      for (uint32_t i = group.nodes.first; i < group.nodes.first + group.nodes.count; ++i) {
+        if (const auto& to = group.expect.in_order_at)
+          ExpectDelivery(WireOf(i), WireOf(*to), Delivery::kInOrder, fleet_);
+        if (const auto& to = group.expect.exactly_once_at)
+          ExpectDelivery(WireOf(i), WireOf(*to), Delivery::kExactlyOnce, fleet_);
+      }
+    }
   }
 
   void ExpectOfBoard(const FirmwareSpec& spec, FleetFirmware board) {
@@ -183,7 +215,9 @@ class Runner {
 
   Sim* sim_;
   std::shared_ptr<const Spec> spec_;
+  StandIn stand_in_;
   Fleet fleet_;
+  std::map<uint32_t, WireClient> wires_;  // By node, where an expectation needs one.
   LateSubscriptions late_subscriptions_{sim_->trace()};
   std::vector<FleetBroker> brokers_;
   std::vector<std::optional<FleetClient>> clients_;  // Empty for a node of a registered kind.
@@ -192,11 +226,11 @@ class Runner {
 
 }  // namespace
 
-void RunSpec(std::shared_ptr<const Spec> spec, Sim& sim) {
+void RunSpec(std::shared_ptr<const Spec> spec, Sim& sim, const StandIn& stand_in) {
   for (const std::string& rule : spec->waived) sim.Waive(rule);
   if (spec->swarm) return swarm::Run(sim, *spec->swarm);
   if (spec->event_loop) return event_loop::Run(sim, *spec->event_loop);
-  sim.Make<Runner>(sim, std::move(spec)).Run();
+  sim.Make<Runner>(sim, std::move(spec), stand_in).Run();
 }
 
 }  // namespace dejanet::scenario

@@ -8,7 +8,12 @@
 
 namespace dejanet::scenario {
 
+const LiveSpec* LiveBrokerOf(const Spec& spec) {
+  return spec.brokers.empty() || !spec.brokers.front().live ? nullptr : &*spec.brokers.front().live;
+}
+
 BrokerAdapter AdapterOf(const BrokerSpec& broker) {
+  if (broker.live) return LiveBroker(broker.live->address, broker.live->promise);
   return broker.guest ? guests::Broker(*broker.guest) : OwnBroker();
 }
 

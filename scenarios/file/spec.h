@@ -14,6 +14,7 @@
 #include "dejanet/core/broker/settings.h"
 #include "dejanet/harness/registry.h"
 #include "dejanet/scenarios/client_settings.h"
+#include "dejanet/scenarios/confirm/live_broker.h"
 #include "dejanet/scenarios/event_loop/event_loop.h"
 #include "dejanet/scenarios/firmware.h"
 #include "dejanet/scenarios/guests/broker.h"
@@ -35,12 +36,21 @@ struct BrokerExpectations {
   std::optional<uint64_t> max_dropped;
 };
 
+struct LiveSpec {
+  LiveAddress address;
+  BrokerPromise promise;
+  std::vector<std::string> variables;  // Of the environment, from which its login comes.
+  bool has_written_password = false;
+};
+
 struct BrokerSpec {
   std::string name;
   mqtt::BrokerSettings settings;
   std::optional<LinkOptions> link;
   BrokerExpectations expect;
   std::optional<guests::BrokerSpec> guest;  // If set, it is somebody else's program.
+  std::optional<LiveSpec> live;             // If set, it is running already.
+  swarm::BrokerAbilities abilities;         // Outside a search, only the login counts.
 };
 
 // For each client of a group.
@@ -50,6 +60,9 @@ struct ClientExpectations {
   std::optional<uint64_t> max_attempts;
   std::optional<uint64_t> max_dropped;
   std::optional<uint64_t> min_received;
+  // The numbers among the nodes of clients that must get what it publishes.
+  std::optional<uint32_t> in_order_at;
+  std::optional<uint32_t> exactly_once_at;
 
   bool operator==(const ClientExpectations&) const = default;
 };
@@ -124,21 +137,26 @@ struct StepSpec {
 
 struct Spec {
   std::vector<std::string> waived;
-  // A general search takes the place of all below.
+  std::vector<BrokerSpec> brokers;
+  std::vector<std::vector<std::string>> joined_brokers;  // See MqttJudge::JoinBrokers().
+  // A general search takes the place of all below. The two above are already a part of it.
   std::optional<swarm::Options> swarm;
-  std::optional<guests::BrokerSpec> swarm_broker;  // Already a part of `swarm`.
   std::optional<guests::ClientSpec> swarm_client;  // The same, if that is a guest.
   std::optional<event_loop::Options> event_loop;
 
   Duration duration = std::chrono::minutes(1);
+  std::optional<WallTime> date;
   LinkOptions link;
-  std::vector<BrokerSpec> brokers;
   std::vector<GroupSpec> groups;
   FaultOptions faults;  // Without `crash`, whose nodes do not exist yet.
+  Duration faults_start{};
   std::vector<NodeRange> crash;
   std::vector<NodeRange> bystanders;
   std::vector<StepSpec> steps;  // In order of time.
 };
+
+// Null if it has none.
+const LiveSpec* LiveBrokerOf(const Spec& spec);
 
 BrokerAdapter AdapterOf(const BrokerSpec& broker);
 // For a group of MQTT clients. `number` counts from 1 within it.

@@ -48,9 +48,12 @@ void AddConf(mqtt::BrokerSettings settings, const std::string& name, guest::Prog
 class GuestBroker final : public GuestSubject<BrokerSubject>, private TraceObserver {
  public:
   GuestBroker(const BrokerAdapter::Arguments& arguments, const BrokerSpec& spec)
-      : GuestSubject(arguments.testbed, arguments.name,
-                     ProgramFor(spec, arguments.settings, arguments.name),
-                     {.may_finish = false, .memory_limit = spec.memory_limit}),
+      : GuestSubject(
+            arguments.testbed, arguments.name,
+            Fill(ProgramFor(spec, arguments.settings, arguments.name),
+                 {{"{address}",
+                   AddressText(static_cast<NodeIndex>(arguments.testbed.sim().node_count()))}}),
+            {.may_finish = false, .memory_limit = spec.memory_limit}),
         judge_(&arguments.testbed.judge()),
         ports_(PortsOf(arguments.settings)),
         limits_(spec.limits) {
@@ -93,10 +96,9 @@ class GuestBroker final : public GuestSubject<BrokerSubject>, private TraceObser
         ++refusals_ < kMostRefusals) {
       return;
     }
-    node().sim().GiveUp(
-        kGuestError,
-        std::string(node().name()) +
-            " refuses every client as not authorized: let anybody connect, from any address");
+    node().sim().GiveUp(kGuestError, std::string(node().name()) +
+                                         " refuses every client as not authorized: give it a "
+                                         "username and a password, or let anybody connect");
   }
 
   MqttJudge* judge_;
@@ -124,6 +126,7 @@ BrokerPromise PromiseFor(const BrokerSpec& spec, const mqtt::BrokerSettings& set
   BrokerPromise promise = spec.promise;
   if (!TakesSettings(spec)) return promise;
   promise.window = specs::WindowOf(settings);
+  promise.window.drops_beyond_receive_maximum = spec.promise.window.drops_beyond_receive_maximum;
   const BrokerPromise own = specs::PromiseOf(settings);
   promise.max_payload_size = own.max_payload_size;
   promise.max_keepalive = own.max_keepalive;

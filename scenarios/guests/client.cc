@@ -11,10 +11,15 @@ namespace dejanet::guests {
 namespace {
 
 guest::Program ProgramFor(const ClientSpec& spec, const ClientAdapter::Arguments& arguments) {
-  guest::Program program = Fill(spec.program, {{"{name}", arguments.name},
-                                               {"{host}", arguments.settings.host},
-                                               {"{port}", std::to_string(arguments.settings.port)},
-                                               {"{ca}", "ca.crt"}});
+  const Host* broker = arguments.testbed.sim().network().Find(arguments.settings.host);
+  guest::Program program =
+      Fill(spec.program, {{"{name}", arguments.name},
+                          {"{address}", broker != nullptr ? AddressText(broker->index()) : ""},
+                          {"{username}", arguments.settings.username.value_or("")},
+                          {"{password}", arguments.settings.password.value_or("")},
+                          {"{host}", arguments.settings.host},
+                          {"{port}", std::to_string(arguments.settings.port)},
+                          {"{ca}", "ca.crt"}});
   if (Mentions(spec.program, "{ca}") ||
       UsesTls(arguments.settings.transport.value_or(MqttTransport::kTcp)))
     program.files["ca.crt"] = TestAuthority().text;

@@ -17,8 +17,8 @@
 namespace dejanet::guests {
 
 struct ClientSpec {
-  // {name}, {host} and {port} are filled in. {ca} stands for a file that holds the authority of
-  // the simulated brokers' certificates.
+  // {name}, {host}, {address}, {port}, {username} and {password} are filled in. {ca} stands for a
+  // file that holds the authority of the simulated brokers' certificates.
   guest::Program program;
   ClientPromise promise;
   std::optional<Duration> restart_after;

@@ -4,9 +4,12 @@
 #include <array>
 #include <filesystem>
 #include <string_view>
+#include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "dejanet/sim/net/network.h"
 
 namespace dejanet::guests {
 namespace {
@@ -39,6 +42,11 @@ guest::Program Fill(guest::Program program, const std::map<std::string, std::str
     if (!IsCode(name, text)) absl::StrReplaceAll(replacements, &text);
   }
   return program;
+}
+
+std::string AddressText(NodeIndex node) {
+  const Address address = Network::AddressOf(node, 0);
+  return absl::StrJoin(std::vector<int>(address.ip.end() - 4, address.ip.end()), ".");
 }
 
 bool Mentions(const guest::Program& program, const std::string& field) {

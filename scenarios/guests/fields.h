@@ -7,11 +7,15 @@
 #include <string>
 
 #include "dejanet/sim/guest/program.h"
+#include "dejanet/sim/trace.h"
 
 namespace dejanet::guests {
 
 // Leaves alone braces around anything else or after a $, and files that are source code or binary.
 guest::Program Fill(guest::Program program, const std::map<std::string, std::string>& fields);
+
+// For {address}: the node's, as in "10.0.0.1".
+std::string AddressText(NodeIndex node);
 
 bool Mentions(const guest::Program& program, const std::string& field);
 

@@ -37,7 +37,7 @@ class GuestSubject : public Interface {
         guest_(testbed.sim(), name, program, Watched(std::move(options))) {}
 
   bool running() const { return guest_.running(); }
-  void ReportStopped() { judge_->monitor().Stopped(judge_->At(node())); }
+  void ReportStopped() { judge_->Stopped(node()); }
   // Not called for a start during construction.
   virtual void OnStart() {}
   // It ended by itself, or by a signal.
@@ -46,12 +46,12 @@ class GuestSubject : public Interface {
  private:
   GuestOptions Watched(GuestOptions options) {
     options.on_start = [this] {
-      judge_->monitor().Started(judge_->At(node()));
+      judge_->Started(node());
       OnStart();
     };
     options.on_stop = [this] { ReportStopped(); };
     options.on_exit = [this] {
-      judge_->monitor().Crashed(judge_->At(node()));
+      judge_->Exited(node());
       OnExit();
     };
     return options;

@@ -131,13 +131,14 @@ void ClientMember::PublishStamped(const Publishing& series, uint64_t index) {
     std::string& payload = testbed_->scratch();
     payload.assign(node_->name()).append(digits.data(), end - digits.data());
     if (payload.size() < series.size) payload.resize(series.size, '.');
-    Send({series.topic, payload, static_cast<uint8_t>(qos)}, series.retain);
+    Send({series.topic, payload, static_cast<uint8_t>(qos), series.expiry}, series.retain);
   });
 }
 
 void ClientMember::Send(const MessageView& message, bool retain) {
-  const Error error = commands_->Publish(message.topic, message.payload,
-                                         {.qos = static_cast<Qos>(message.qos), .retain = retain});
+  const Error error = commands_->Publish(
+      message.topic, message.payload,
+      {.qos = static_cast<Qos>(message.qos), .retain = retain, .expiry = message.expiry});
   if (error == Error::kNone) return;
   if (error == Error::kInvalidArgument) {
     return testbed_->Misuse(*node_, "cannot publish " + Mention(message));

@@ -119,7 +119,7 @@ void BrokerNode::Boot(Node& node) {
     return gauges;
   });
   DeclarePromises();
-  if (!wanted_) testbed_->monitor().Stopped(testbed_->judge().At(node));
+  if (!wanted_) testbed_->judge().Stopped(node);
   ServeIfWanted();
 }
 
@@ -140,7 +140,7 @@ void BrokerNode::Start() {
 
 void BrokerNode::StopServing() {
   if (!std::exchange(process_->serving, false)) return;
-  testbed_->monitor().Stopped(testbed_->judge().At(*node_));
+  testbed_->judge().Stopped(*node_);
   process_->broker->Stop();
 }
 
@@ -150,7 +150,7 @@ void BrokerNode::ServeIfWanted() {
     DEJANET_CHECK(node_->loop().AddTimer(kDrainCheckGap, {}, [this] { ServeIfWanted(); }).ok());
     return;
   }
-  testbed_->monitor().Started(testbed_->judge().At(*node_));
+  testbed_->judge().Started(*node_);
   process_->broker.emplace(node_->loop(), settings_, static_cast<mqtt::BrokerListener*>(this));
   process_->refusals_counted = 0;
   process_->serving = true;

@@ -30,9 +30,10 @@ namespace dejanet {
 
 // What can be done to a subject. Any subject's node can crash, lose power or be cut off.
 struct Capabilities {
-  bool stops = false;           // It stops cleanly, and starts again.
-  bool takes_signals = false;   // It is a process.
-  bool hardware = false;        // It has a board's faults, and no stalls or clock steps.
+  bool stops = false;          // It stops cleanly, and starts again.
+  bool takes_signals = false;  // It is a process.
+  bool hardware = false;       // It has a board's faults, and no stalls or clock steps.
+  bool live = false;  // A broker runs in real time, serves others too, and suffers no faults.
   bool takes_settings = false;  // A broker starts with the limits of mosquitto.conf it is given.
   bool takes_updates = false;   // A broker has all of BrokerSettings, and changes them as it runs.
   bool takes_commands = false;  // A client does as it is told, and reports to its observer.
@@ -58,6 +59,9 @@ class BrokerSubject : public Subject {
   // Applies to the running broker, and to every later boot.
   virtual void Update(const mqtt::BrokerSettings& /*settings*/) {}
   virtual void SetCertificate(const CertificateSpec& /*certificate*/) {}
+
+  // If it is live: what this run's topics and client ids must begin with.
+  virtual std::string prefix() const { return {}; }
 
   // Work that it has left and that no socket shows, if that can be known.
   virtual uint64_t Backlog() const { return 0; }

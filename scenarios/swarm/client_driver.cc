@@ -29,6 +29,8 @@ ClientSettings SettingsOf(const ClientSetup& client, std::string host, MqttTrans
                           .queue_qos0_messages = from.queue_qos0_messages,
                           .acknowledge_by_hand = from.acknowledge_by_hand};
   if (client.foreign) settings.max_inflight_messages = from.limits.receive_maximum.value_or(0);
+  settings.username = from.login.username;
+  settings.password = from.login.password;
   if (from.credentials) settings.username = settings.password = kUser;
   if (const std::optional<Message>& will = from.will) {
     settings.will = AppMessage{will->topic, PayloadOf(*will), will->qos, will->retain};

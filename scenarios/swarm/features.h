@@ -157,6 +157,13 @@ inline constexpr Features kForOwnBrokerOnly = {
     Feature::kScriptedBroker, Feature::kRestrictions, Feature::kLimiters,  Feature::kListeners,
     Feature::kUpdates,        Feature::kDiskFaults,   Feature::kWebSocket, Feature::kTls};
 
+// What takes too long in real time, or needs a hold on the broker's side of a connection.
+inline constexpr Features kForSimulatedBrokersOnly = {Feature::kLongWaits, Feature::kDelayedWills,
+                                                      Feature::kBackoff, Feature::kNetworkNoise,
+                                                      Feature::kClockFaults};
+// What a broker on another machine is spared, unless it is asked for.
+inline constexpr Features kRough = {Feature::kIllegal, Feature::kBursts, Feature::kHugePayloads};
+
 // What only dejanet's client can be told to do, or what would say little about another.
 inline constexpr Features kForOwnClientOnly = {
     Feature::kRealClients, Feature::kBackoff, Feature::kListeners,    Feature::kAccess,

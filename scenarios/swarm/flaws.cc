@@ -94,25 +94,27 @@ constexpr Flaw kFlaws[] = {
 // Every length here fits in one byte.
 std::string Sized(const std::string& bytes) { return static_cast<char>(bytes.size()) + bytes; }
 
-std::string TakeText(std::string_view& pattern) {
+std::string TakeText(std::string_view& pattern, std::string_view prefix) {
   const size_t end = pattern.find('\'');
   std::string text;
   DEJANET_CHECK(absl::CUnescape(std::string(pattern.substr(0, end)), &text));
   pattern.remove_prefix(end + 1);
+  if (!prefix.empty() && text.starts_with('a')) text.insert(0, std::string(prefix) + '/');
+  if (text == "stray") text.insert(0, prefix);
   return '\0' + Sized(text);
 }
 
 // Takes all up to the bracket that closes the present group.
-std::string TakeGroup(std::string_view& pattern, Version version) {
+std::string TakeGroup(std::string_view& pattern, Version version, std::string_view prefix) {
   std::string bytes;
   while (!pattern.empty()) {
     const char symbol = pattern[0];
     pattern.remove_prefix(1);
     if (symbol == ')' || symbol == ']') break;
     if (symbol == '\'') {
-      bytes += TakeText(pattern);
+      bytes += TakeText(pattern, prefix);
     } else if (symbol == '(' || symbol == '[') {
-      const std::string group = TakeGroup(pattern, version);
+      const std::string group = TakeGroup(pattern, version, prefix);
       if (symbol == '(' || version == Version::k5) bytes += Sized(group);
     } else if (symbol == 'V') {
       bytes += version == Version::k5 ? '\5' : '\4';
@@ -128,13 +130,13 @@ std::string TakeGroup(std::string_view& pattern, Version version) {
 
 std::span<const Flaw> Flaws() { return kFlaws; }
 
-std::string BytesOf(const Flaw& flaw, Version version) {
+std::string BytesOf(const Flaw& flaw, Version version, std::string_view prefix) {
   if ((version == Version::k5 ? flaw.in_5 : flaw.in_311).empty()) {
     if (!flaw.opens_connection) return "";
     version = version == Version::k5 ? Version::k311 : Version::k5;
   }
   std::string_view pattern = flaw.pattern;
-  return TakeGroup(pattern, version);
+  return TakeGroup(pattern, version, prefix);
 }
 
 }  // namespace dejanet::swarm

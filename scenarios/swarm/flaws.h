@@ -28,7 +28,8 @@ struct Flaw {
 std::span<const Flaw> Flaws();
 
 // A CONNECT falls back to the version in which it is flawed. Any other packet is then left out.
-std::string BytesOf(const Flaw& flaw, mqtt::Version version);
+// `prefix` goes before its client id, and as a level of its own before its topics.
+std::string BytesOf(const Flaw& flaw, mqtt::Version version, std::string_view prefix = {});
 
 }  // namespace dejanet::swarm
 

@@ -108,6 +108,8 @@ std::string BytesOf(const ConnectOptions& options) {
                         .keepalive = options.keepalive,
                         .client_id = options.client_id,
                         .properties = list.properties()};
+  connect.username = options.login.username;
+  connect.password = options.login.password;
   if (options.credentials) connect.username = connect.password = kUser;
   PropertyList will_list;
   std::string payload;
@@ -150,7 +152,7 @@ std::string BytesOf(const Disconnect& disconnect, Version version) {
 }
 
 std::string BytesOf(const Misbehave& misbehave, Version version) {
-  if (misbehave.flaw) return BytesOf(Flaws()[*misbehave.flaw], version);
+  if (misbehave.flaw) return BytesOf(Flaws()[*misbehave.flaw], version, misbehave.prefix);
   constexpr size_t kHeader = 2;  // Every sample is under 128 bytes.
   std::string bytes = misbehave.authenticates && version == Version::k5
                           ? AuthenticatingConnect()

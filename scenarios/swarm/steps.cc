@@ -213,6 +213,7 @@ std::string Text(const Strike& strike) {
 
 std::string IdOf(const ClientSetup& client) {
   constexpr size_t kLongestPlainId = 23;
+  if (!client.id.empty()) return client.id;
   std::string id = client.name;
   if (!client.plain_id) return id;
   std::erase(id, '-');

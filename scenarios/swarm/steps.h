@@ -56,6 +56,13 @@ struct Limits {
   uint16_t topic_alias_maximum = 0;
 };
 
+struct Login {
+  std::optional<std::string> username;
+  std::optional<std::string> password;
+
+  bool operator==(const Login&) const = default;
+};
+
 struct ConnectOptions {
   std::string client_id;
   uint16_t port = kFirstPort;
@@ -66,7 +73,7 @@ struct ConnectOptions {
   Limits limits;
   std::optional<Message> will;
   uint32_t will_delay = 0;
-  bool credentials = false;
+  bool credentials = false;    // Those of kUser, in place of `login`.
   bool terse = false;          // Request Problem Information is 0.
   bool authenticates = false;  // Somebody else's client is asked to name an Authentication Method.
 
@@ -78,6 +85,8 @@ struct ConnectOptions {
   bool acknowledge_by_hand = false;
   mqtt::BackoffOptions backoff;
   std::chrono::seconds timeout = 20s;  // For CONNACK and PINGRESP.
+
+  Login login;
 };
 
 inline uint16_t WindowOf(const ConnectOptions& options) {
@@ -174,6 +183,7 @@ struct Misbehave {
   bool opens_connection = false;  // It takes the place of the next CONNECT or CONNACK.
   bool authenticates = false;     // A CONNECT names an Authentication Method that no broker has.
   std::optional<uint32_t> flaw;   // A place in Flaws(), to be sent instead.
+  std::string prefix;             // For the topics and ids of a flaw.
 };
 
 struct Wait {
@@ -241,9 +251,11 @@ struct ClientSetup {
   int32_t drift_ppm = 0;
   bool plain_id = false;  // See IdOf().
   Framing framing = Framing::kWhole;
+  std::string id;
 };
 
-// Its name, or else the longest id that every broker has to take: 23 letters and digits.
+// Its `id` if it has one. Otherwise its name, or else the longest id that every broker has to take:
+// 23 letters and digits.
 std::string IdOf(const ClientSetup& client);
 
 struct Setup {

@@ -1,12 +1,14 @@
 #include "dejanet/scenarios/swarm/swarm.h"
 
 #include <algorithm>
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "dejanet/os/text.h"
 #include "dejanet/scenarios/subjects/testbed.h"
 #include "dejanet/scenarios/swarm/actor.h"
 #include "dejanet/scenarios/swarm/conf_folder.h"
@@ -55,6 +57,27 @@ class Marks final : public Witness, public BrokerObserver {
   bool foreign_client_;
 };
 
+// It costs no event, so the run is the same with it as without.
+class RealTimeLimit final : private TraceObserver {
+ public:
+  RealTimeLimit(Sim& sim, Duration limit) : sim_(&sim), limit_(limit) { sim.trace().Watch(*this); }
+
+ private:
+  void OnTrace(Time /*now*/, const TraceEvent& /*event*/) override {
+    constexpr uint32_t kEventsBetweenLooks = 1024;
+    if (++events_ % kEventsBetweenLooks != 0 || Clock::now() - start_ < limit_) return;
+    sim_->GiveUp("too-slow", "the seed had not ended after " + DurationText(limit_) +
+                                 " of real time; raise seed_limit, or lower steps, in [swarm]");
+  }
+
+  using Clock = std::chrono::steady_clock;
+
+  Sim* sim_;
+  Duration limit_;
+  Clock::time_point start_ = Clock::now();
+  uint32_t events_ = 0;
+};
+
 class Director {
  public:
   Director(Sim& sim, Options options, RunConfig config, ClientMaker make_client = {})
@@ -69,8 +92,8 @@ class Director {
 
   void Run() {
     Begin();
-    for (uint32_t i = 0; i < config_.steps && !sim_->violation(); ++i) DrawAndPerform(DrawStep);
-    if (config_.long_timers && !sim_->violation()) DrawAndPerform(DrawLull);
+    for (uint32_t i = 0; i < config_.steps && HasTime(); ++i) DrawAndPerform(DrawStep);
+    if (config_.long_timers && HasTime()) DrawAndPerform(DrawLull);
     if (!sim_->violation()) End();
   }
 
@@ -89,12 +112,27 @@ class Director {
   bool foreign_client() const {
     return !config_.setup.clients.empty() && config_.setup.clients.front().foreign;
   }
+  bool live() const { return options_.broker.capabilities.live; }
+  bool HasTime() const {
+    constexpr Time kLastLiveStep(12s);
+    return !sim_->violation() && (!live() || sim_->now() < kLastLiveStep);
+  }
   Node& broker_node() { return subject_ ? subject_->node() : scripted_broker_->node(); }
+  Node& BrokerOf(uint32_t client) {
+    return brokers_.empty() ? broker_node() : brokers_[client % brokers_.size()]->node();
+  }
+  // Null if it is scripted. A lone broker takes no draw.
+  BrokerSubject* DrawBroker() const {
+    if (brokers_.size() < 2) return subject_;
+    return Dice(sim_->choices(), kSwarm).AnyOf("broker", brokers_);
+  }
 
   void Begin() {
     marks_.Declare();
     testbed_.judge().set_clients_drawn();
-    if (options_.script != nullptr) *options_.script = {config_.setup};
+    if (options_.real_time_limit != kForever) {
+      sim_->Make<RealTimeLimit>(*sim_, options_.real_time_limit);
+    }
     const bool noise = Has(Feature::kNetworkNoise);
     const bool bad_disk = Has(Feature::kPersistence) && Has(Feature::kDiskFaults);
     sim_->network().SetDefaultLink(config_.setup.link);
@@ -107,9 +145,19 @@ class Director {
                            .slow_disk = bad_disk,
                            .disk_errors = bad_disk});
     AddBroker();
+    FitClients();
+    if (options_.script != nullptr) *options_.script = {config_.setup};
     if (options_.bystanders) options_.bystanders(*sim_, testbed_.judge(), broker_node());
     sim_->AddBacklog([this] { return Backlog(); });
     if (foreign_client()) StartForeignClient();
+  }
+
+  void FitClients() {
+    fitter_.emplace(options_.broker_abilities, subject_ ? subject_->prefix() : "");
+    for (ClientSetup& client : config_.setup.clients) {
+      if (client.foreign) client.options.login = options_.client_login;
+      fitter_->Fit(client);
+    }
   }
 
   // Many libraries take nothing before their first connection, and a board needs seconds for it.
@@ -147,7 +195,12 @@ class Director {
     if (keeps_secret || (Has(Feature::kRestrictions) && dice.Flip("from-files", {1, 3}))) {
       folder_.emplace(dice, keeps_secret);
     }
+    for (const auto& names : options_.joined_brokers) testbed_.judge().JoinBrokers(names);
     subject_ = &options_.broker.Add(testbed_, options_.broker_name, Loaded(), marks_);
+    brokers_ = {subject_};
+    for (const auto& [name, adapter] : options_.other_brokers) {
+      brokers_.push_back(&adapter.Add(testbed_, name, Loaded(), marks_));
+    }
     if (UsesTls(setup.transport) && dice.Flip("bad-certificate", {1, 3})) SpoilCertificate(dice);
     if (folder_) broker_node().Note("reads its settings from files");
     if (options_.broker.capabilities.takes_settings && !setup.broker_settings.options.empty())
@@ -183,6 +236,11 @@ class Director {
     if (!sim_->choices().BeginStep("step", kSwarm, number)) return;
     std::optional<Step> step = draw(sim_->choices(), config_, number);
     if (!step) return;
+    auto* connect = std::get_if<Connect>(&step->action);
+    if (connect != nullptr && connect->options && config_.setup.clients[step->who].foreign) {
+      connect->options->login = options_.client_login;
+    }
+    if (!fitter_->Fit(*step)) return;
     if (auto* publish = std::get_if<Publish>(&step->action)) {
       publish->message.size = std::min(publish->message.size, options_.abilities.max_payload_size);
     }
@@ -193,9 +251,12 @@ class Director {
     if (options_.script != nullptr) options_.script->steps.push_back(step);
     if (scripted_broker_) Introduce(0, nullptr);
     const bool done = step.who != kBroker && Introduce(step.who, &step.action);
-    Node& node = step.who == kBroker ? broker_node() : clients_[step.who]->node();
+    BrokerSubject* broker = step.who == kBroker ? DrawBroker() : nullptr;
+    Node& node = step.who != kBroker ? clients_[step.who]->node()
+                 : broker != nullptr ? broker->node()
+                                     : broker_node();
     Announce(node, step.action, number);
-    if (!done) Take(step, node);
+    if (!done) Take(step, node, broker);
     const auto* wait = std::get_if<Wait>(&step.action);
     sim_->RunFor(wait != nullptr ? wait->length : step.pause);
   }
@@ -206,7 +267,7 @@ class Director {
     ClientSetup client = config_.setup.clients[who];
     const auto* connect = std::get_if<Connect>(first_action);
     if (connect != nullptr && connect->options) client.options = *connect->options;
-    clients_[who] = std::make_unique<Actor>(testbed_, marks_, std::move(client), broker_node(),
+    clients_[who] = std::make_unique<Actor>(testbed_, marks_, std::move(client), BrokerOf(who),
                                             config_.setup.transport, options_.client, make_client_);
     return connect != nullptr;
   }
@@ -219,15 +280,27 @@ class Director {
     AddStepLine(node, KindOf(action), number, Describe(action));
   }
 
-  void Take(const Step& step, Node& node) {
+  // A partition may part one broker from the others, while its clients still reach it.
+  bool SplitsBrokers(const Strike& strike, Node& node) {
+    if (brokers_.size() < 2 || strike.fault != Fault::kPartition ||
+        !Dice(sim_->choices(), kSwarm).Flip("splits-brokers", {3, 4})) {
+      return false;
+    }
+    for (const BrokerSubject* other : brokers_) {
+      if (&other->node() != &node) sim_->faults().Partition(node, other->node(), strike.length);
+    }
+    return true;
+  }
+
+  void Take(const Step& step, Node& node, BrokerSubject* broker) {
     if (const auto* strike = std::get_if<Strike>(&step.action)) {
-      striker_.Take(*strike, node);
+      if (broker == nullptr || !SplitsBrokers(*strike, node)) striker_.Take(*strike, node);
     } else if (const auto* update = std::get_if<Update>(&step.action)) {
       ChangeSettings(*update);
       subject_->Update(Loaded());
     } else if (const auto* restart = std::get_if<Restart>(&step.action)) {
-      subject_->Stop();
-      sim_->InBackground(restart->down_for, [this] { subject_->Start(); });
+      broker->Stop();
+      sim_->InBackground(restart->down_for, [broker] { broker->Start(); });
     } else if (!std::holds_alternative<Wait>(step.action)) {
       (step.who == kBroker ? scripted_broker_ : clients_[step.who])->Take(step.action);
     }
@@ -238,7 +311,7 @@ class Director {
     striker_.Disarm();
     if (subject_) {
       LiftRestrictions();
-      subject_->Start();
+      for (BrokerSubject* broker : brokers_) broker->Start();
     } else {
       scripted_broker_->Cooperate();
     }
@@ -302,6 +375,8 @@ class Director {
   std::optional<ConfFolder> folder_;
   BrokerSubject* subject_ = nullptr;  // One of these two is the broker.
   std::unique_ptr<Actor> scripted_broker_;
+  std::vector<BrokerSubject*> brokers_;  // `subject_` first.
+  std::optional<Fitter> fitter_;
   std::vector<std::unique_ptr<Actor>> clients_;  // Null until its first step.
 };
 
@@ -336,6 +411,7 @@ void Run(Sim& sim, Options options) {
   }
   if (!options.broker.capabilities.takes_updates) options.without.Add(kForOwnBrokerOnly);
   if (!options.broker.capabilities.stops) options.without.Add(Feature::kRestarts);
+  if (options.broker.capabilities.live) options.without.Add(kForSimulatedBrokersOnly);
   if (options.websocket) options.without.Add({Feature::kScriptedBroker, Feature::kTls});
   // dejanet's own broker has its power cut among the other faults of its disk.
   if (options.broker.capabilities.takes_updates ||
@@ -347,6 +423,8 @@ void Run(Sim& sim, Options options) {
   if (options.without.Has(Feature::kWills)) options.without.Add(Feature::kDelayedWills);
   RunConfig config = DrawRunConfig(sim.choices(), options.without, options.most_clients,
                                    options.most_steps, foreign);
+  // Its node takes all that it writes, or it would not be known when that was written.
+  if (options.broker.capabilities.live) config.setup.link.buffer = Buffer::kMaxSize;
   if (foreign) config.setup.transport = options.abilities.transport;
   if (options.websocket) config.setup.transport = MqttTransport::kWs;
   DrawFramings(sim.choices(), config);

@@ -9,11 +9,14 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "dejanet/scenarios/mqtt_judge.h"
 #include "dejanet/scenarios/subjects/commanded.h"
 #include "dejanet/scenarios/subjects/own.h"
 #include "dejanet/scenarios/subjects/task.h"
+#include "dejanet/scenarios/swarm/broker_abilities.h"
 #include "dejanet/scenarios/swarm/features.h"
 #include "dejanet/scenarios/swarm/steps.h"
 #include "dejanet/sim/sim.h"
@@ -40,6 +43,14 @@ struct Options {
   // Of a client other than dejanet's.
   std::string client_name = "client";
   Abilities abilities;
+  Login client_login;
+
+  BrokerAbilities broker_abilities;  // Probe() finds them out.
+  // The clients are dealt to all the brokers in turn, and a broker's faults strike any of them.
+  std::vector<std::pair<std::string, BrokerAdapter>> other_brokers;
+  std::vector<std::vector<std::string>> joined_brokers;  // See MqttJudge::JoinBrokers().
+  // A run that takes longer in real time is an error.
+  Duration real_time_limit = kForever;
 };
 
 // One whole run, which ends by healing and settling.

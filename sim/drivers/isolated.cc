@@ -74,10 +74,12 @@ class Relay final : public ChoiceSource, private RunObserver {
   process::MessageWriter writer_;
 };
 
-// In the parent. Returns the result, or nothing if the child ended first; `now` follows its clock.
+// In the parent. Returns the result, or nothing if the child ended first or `timeout` passed in
+// silence. `now` follows its clock.
 std::optional<RunResult> Follow(Child& child, ChoiceSource& source, RunObserver* observer,
-                                Time& now) {
-  while (const std::optional<std::string_view> message = child.Receive()) {
+                                Time& now, Duration timeout = kForever) {
+  while (const std::optional<std::string_view> message =
+             timeout == kForever ? child.Receive() : child.Receive(timeout)) {
     process::MessageReader reader(*message);
     switch (reader.Take<Topic>()) {
       case Topic::kQuestion: {
@@ -205,18 +207,28 @@ Coverage TakeCoverage(process::MessageReader& in) {
 
 }  // namespace
 
+IsolatedRun::IsolatedRun(const Scenario& scenario, ChoiceSource& source, RunObserver* observer,
+                         Duration hang_limit)
+    : source_(&source),
+      observer_(observer),
+      child_(
+          [&](Outbox& outbox) {
+            Relay(source, outbox).Run(scenario, observer != nullptr, hang_limit);
+          },
+          Child::Output::kCaptured) {}
+
+std::optional<RunResult> IsolatedRun::Await(Duration timeout) {
+  std::optional<RunResult> result = Follow(child_, *source_, observer_, now_, timeout);
+  if (result || !child_.ended()) return result;
+  Violation death = CauseOfDeath(child_);
+  death.time = now_;
+  return RunResult{.summary = {.virtual_time = now_.time_since_epoch()},
+                   .violation = std::move(death)};
+}
+
 RunResult RunIsolated(const Scenario& scenario, ChoiceSource& source, RunObserver* observer,
                       Duration hang_limit) {
-  Child child(
-      [&](Outbox& outbox) { Relay(source, outbox).Run(scenario, observer != nullptr, hang_limit); },
-      Child::Output::kCaptured);
-  Time now;
-  if (std::optional<RunResult> result = Follow(child, source, observer, now))
-    return *std::move(result);
-  RunResult result{.summary = {.virtual_time = now.time_since_epoch()},
-                   .violation = CauseOfDeath(child)};
-  result.violation->time = now;
-  return result;
+  return IsolatedRun(scenario, source, observer, hang_limit).Await(kForever).value();
 }
 
 std::optional<RunResult> RunFresh(const std::vector<std::string>& arguments, uint64_t seed,

@@ -26,6 +26,22 @@ inline constexpr Duration kHangLimit = std::chrono::seconds(4);
 RunResult RunIsolated(const Scenario& scenario, ChoiceSource& source,
                       RunObserver* observer = nullptr, Duration hang_limit = kHangLimit);
 
+// RunIsolated() in two halves, so that many can go on at once. Its arguments must outlive it.
+class IsolatedRun {
+ public:
+  IsolatedRun(const Scenario& scenario, ChoiceSource& source, RunObserver* observer = nullptr,
+              Duration hang_limit = kHangLimit);
+
+  // Nothing if the run goes on. Do not call it again once there is a result.
+  std::optional<RunResult> Await(Duration timeout);
+
+ private:
+  ChoiceSource* source_;
+  RunObserver* observer_;
+  process::Child child_;
+  Time now_;
+};
+
 // Runs a seed in a new start of this program, where addresses and hash seeds differ. With
 // `arguments` the program must come to ServeFreshRun(); the result is empty if it does not.
 std::optional<RunResult> RunFresh(const std::vector<std::string>& arguments, uint64_t seed,

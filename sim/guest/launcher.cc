@@ -81,18 +81,8 @@ class LauncherPool {
 constinit SharedCpu shared_cpu;
 
 std::vector<std::string> EnvironmentOf(const Program& program) {
-  std::map<std::string, std::string> variables = program.environment;
-  // None of them replaces the program's own. With these, the host's settings do not count.
-  variables.insert(
-      {{"HOME", kFolderPath},
-       {"TMPDIR", kFolderPath},
-       {"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
-       {"TZ", "UTC0"},
-       {"OPENSSL_CONF", "/dev/null"},
-       // A deployed program has long had these files, but here a power loss could tear them.
-       {"PYTHONDONTWRITEBYTECODE", "1"},
-       // So that each line shows when it is printed, as the preloaded library has C's do.
-       {"PYTHONUNBUFFERED", "1"}});
+  std::map<std::string, std::string> variables =
+      MovedTo({.environment = program.environment}, kFolderPath).environment;
   std::string& preloaded = variables["LD_PRELOAD"];
   preloaded = kPreloadPath + (preloaded.empty() ? "" : " " + preloaded);
   // AddressSanitizer would refuse to come after that library.

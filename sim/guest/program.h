@@ -33,6 +33,10 @@ struct Program {
   bool operator==(const Program&) const = default;
 };
 
+// With the environment that every guest has. `folder` takes the place of /guest in it, in the
+// command and in the files.
+Program MovedTo(Program program, const std::string& folder);
+
 bool IsWithinFolder(const std::filesystem::path& path);
 // An error continues a sentence that begins with the program's name.
 absl::Status WriteFiles(const Program& program, const std::filesystem::path& folder);

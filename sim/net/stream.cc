@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "dejanet/core/base/check.h"
+#include "dejanet/os/text.h"
 #include "dejanet/sim/net/host.h"
 #include "dejanet/sim/net/network.h"
 #include "dejanet/sim/prefetch.h"
@@ -43,6 +44,7 @@ void StreamEnd::Renew(StreamEnd& far, uint32_t stream, Host* owner, const LinkOp
   tuning_.reset();
   capacity_ = link.buffer;
   link_free_at_ = {};
+  active_at_ = world_->now();
   failure_ = Error::kNone;
   progress_ = {};
   finished_ = sent_fin_ = severed_ = forgotten_ = tapped_ = false;
@@ -191,6 +193,7 @@ void StreamEnd::Probe() {
     tuning_->probes_unanswered = 0;
     return ScheduleProbe(due);
   }
+  PassMiddlebox();
   const Network& network = host->network();
   if (severed_ || !network.CanReach(*host, *far_->host) || !network.CanReach(*far_->host, *host)) {
     if (tuning_->probes_unanswered++ >= options.keepalive_count) return Break(Error::kTimedOut);
@@ -273,7 +276,17 @@ size_t StreamEnd::LoseUnsent() {
   return written - kept;
 }
 
+void StreamEnd::PassMiddlebox() {
+  if (link_->idle_timeout == kForever || severed_) return;
+  const Duration silence = world_->now() - std::exchange(active_at_, world_->now());
+  far_->active_at_ = active_at_;
+  if (silence <= link_->idle_timeout || stage_ != Stage::kOpen) return;
+  world_->Struck(Fault::kHalfOpen, node_, peer_, "as it was idle for " + DurationText(silence));
+  Sever();
+}
+
 void StreamEnd::Transmit(Signal signal, uint32_t size, Duration extra_delay) {
+  PassMiddlebox();
   const Duration travel = link_->latency + DrawDelay();
   do {
     Time sent = world_->now();

@@ -91,6 +91,7 @@ class StreamEnd final : public Schedulable, public Endpoint {
   };
 
   const TcpOptions& options() const;
+  void PassMiddlebox();
   void ScheduleProbe(Time time);
   void Probe();
   Time NextRetransmission() const;
@@ -118,6 +119,7 @@ class StreamEnd final : public Schedulable, public Endpoint {
   std::shared_ptr<Tuning> tuning_;  // Null until it is configured.
   Time link_free_at_;
   Time held_since_;
+  Time active_at_;         // When either end last sent anything. Kept only under an idle timeout.
   uint32_t capacity_ = 0;  // For what it writes.
   uint32_t arrived_ = 0;
   uint32_t stream_ = 0;

@@ -83,6 +83,7 @@ void SessionCheck::BeginHandshake(const Link& broker, const mqtt::Connect& conne
   session.subscriptions.ConnectRead();
   broker.socket.capabilities.ConnectRead(broker, connect);
   AccessCheck::ConnectRead(broker, connect);
+  broker.socket.quota.PeerWindowRead(broker, connect.properties);
   session.delivery.ConnectRead(broker);
 
   const Duration expiry = ExpiryOf(connect);
@@ -96,7 +97,6 @@ void SessionCheck::BeginHandshake(const Link& broker, const mqtt::Connect& conne
       !first_seen && open_sockets_ == 1 && broker.Overdue(ends_by_, Duration::zero());
   longest_expiry_ = std::max(longest_expiry_, expiry);
   if (connect.will) own.wills.Arm(broker, *connect.will);
-  broker.socket.quota.PeerWindowRead(broker, connect.properties);
 }
 
 void SessionCheck::JudgeSessionPresent(const Link& broker, bool present) const {
@@ -270,6 +270,20 @@ void SessionTable::MemoryLost(const Context& broker) {
   ForEach([&](uint32_t index) {
     Session& session = broker.world.sessions[index];
     session.state.Doubt(broker, session);
+  });
+}
+
+void SessionTable::Divided(const Context& broker) const {
+  const bool durable = broker.party.promise.durability == Durability::kBeforeAcknowledging;
+  ForEach([&](uint32_t index) {
+    Session& session = broker.world.sessions[index];
+    const uint32_t socket = session.state.socket();
+    // Another node may keep a session of its own under that id.
+    if (socket != kNone && broker.world.sockets[socket].connection.connecting()) {
+      session.state.Doubt(broker, session);
+    }
+    if (durable) return session.outbox.ReleaseFleeting();
+    session.outbox.Waive();
   });
 }
 

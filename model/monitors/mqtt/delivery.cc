@@ -60,6 +60,7 @@ bool Originates(const Link& link, const mqtt::Publish& publish, uint64_t key) {
   if (publish.topic.starts_with('$')) JudgeDollarTopic(link, publish.topic);
   if (broker.access.LeavesToBroker(publish.topic)) return true;
   if (broker.unseen.MayPublish(publish.topic, publish.payload)) return true;
+  if (broker.others.exist() && broker.others.AccountsFor(link, publish, key)) return true;
   const Session& session = link.session;
   if (publish.qos == Qos::kAtMostOnce && session.qos0.may_repeat() &&
       session.qos0.IsRepeatable(key) && !IsOwedAtQos0(session.outbox, key)) {
@@ -115,8 +116,12 @@ uint64_t DeliveryCheck::LongestBacklog(const Context& broker, const Session& ses
 
 bool DeliveryCheck::QueueMayBeFull(const Context& broker, const Session& session) const {
   const WindowPromise& window = broker.party.promise.window;
-  if (window.max_queued_messages == 0 && window.max_queued_bytes == 0) return false;
+  if (window.max_queued_messages == 0 && window.max_queued_bytes == 0 &&
+      !window.drops_beyond_receive_maximum) {
+    return false;
+  }
   const uint64_t backlog = LongestBacklog(broker, session);
+  if (window.drops_beyond_receive_maximum && backlog >= receive_maximum_) return true;
   if (window.max_queued_messages != 0 && backlog >= window.max_queued_messages) return true;
   const uint64_t each = uint64_t{broker.broker().router.largest_message()} + kQueueOverhead;
   return window.max_queued_bytes != 0 && backlog >= window.max_queued_bytes / each;
@@ -291,6 +296,9 @@ void DeliveryCheck::WaiveExcluded(const Link& link) {
 void DeliveryCheck::ConnectRead(const Link& broker) {
   max_packet_size_ = broker.socket.capabilities.peer_max_packet_size();
   WaiveExcluded(broker);
+  if (!broker.party.promise.window.drops_beyond_receive_maximum) return;
+  receive_maximum_ = static_cast<uint16_t>(broker.socket.quota.SendingWindow(broker.party));
+  if (LongestBacklog(broker, broker.session) > receive_maximum_) broker.session.WaiveMessages();
 }
 
 void DeliveryCheck::FilterSubscribed(const Context& broker) {

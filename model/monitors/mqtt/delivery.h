@@ -78,7 +78,7 @@ class DeliveryCheck {
   void JudgeSettled(const Link& link) const;
 
   void Encode(StateEncoder& out) const {
-    out.Add(max_packet_size_, subscribes_, early_qos0_, had_expiring_);
+    out.Add(max_packet_size_, subscribes_, early_qos0_, receive_maximum_, had_expiring_);
   }
 
  private:
@@ -89,6 +89,7 @@ class DeliveryCheck {
   uint32_t max_packet_size_ = mqtt::kMaxPacketSize;  // Of the client's latest connection.
   uint32_t subscribes_ = 0;  // Each may queue retained messages. Stops at the queue limit.
   uint32_t early_qos0_ = 0;  // Stops at kManyMessages, which stands for any number.
+  uint16_t receive_maximum_ = UINT16_MAX;  // The latest, if the broker drops what exceeds it.
   bool had_expiring_ = false;
 };
 

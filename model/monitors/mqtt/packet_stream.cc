@@ -19,17 +19,24 @@ std::string_view BodyOfConnect(std::string_view packet) {
   return length_end < packet.size() && packet[0] == 0x10 ? packet.substr(length_end + 1) : "";
 }
 
+constexpr std::string_view kProtocolName = "\0\4MQTT"sv;
+constexpr int kBridgeBit = 0x80;
+
+bool HasLevel(std::string_view body) {
+  return body.starts_with(kProtocolName) && body.size() > kProtocolName.size();
+}
+
 bool NamesUnknownLevel(std::string_view body) {
-  constexpr std::string_view kName = "\0\4MQTT"sv;
-  if (!body.starts_with(kName) || body.size() == kName.size()) return false;
-  const int level = body[kName.size()] & 0x7F;  // Bridges set the high bit.
+  if (!HasLevel(body)) return false;
+  const int level = body[kProtocolName.size()] & (kBridgeBit - 1);
   return level < 3 || level > 5;
 }
 
 }  // namespace
 
 void PacketStream::Encode(StateEncoder& out) const {
-  out.Add(extras_->garbled, extras_->mqtt31, extras_->unfinished, extras_->aliases.size());
+  out.Add(extras_->garbled, extras_->mqtt31, extras_->unfinished, extras_->bridge_connect,
+          extras_->aliases.size());
   for (const auto& [alias, topic] : extras_->aliases) out.Add(alias, topic);
 }
 
@@ -51,6 +58,14 @@ void PacketStream::TryOlderVersions(std::string_view bytes, mqtt::Sender sender,
   if (NamesUnknownLevel(body)) {
     decoded.fault = {mqtt::Reason::kProtocolError, "no version of MQTT has the protocol level"};
   }
+}
+
+void PacketStream::TryAsBridge(std::string_view bytes, mqtt::Decoded& decoded) {
+  const std::string_view body = BodyOfConnect(bytes);
+  if (!HasLevel(body) || (body[kProtocolName.size()] & kBridgeBit) == 0) return;
+  std::string& connect = extras_.Mutable().bridge_connect = bytes.substr(0, decoded.size);
+  connect[bytes.size() - body.size() + kProtocolName.size()] &= kBridgeBit - 1;
+  decoded = mqtt::Decode(connect, mqtt::Version::k5, mqtt::Sender::kClient);
 }
 
 void PacketStream::ResolveAlias(mqtt::Decoded& decoded) {

@@ -216,6 +216,17 @@ void FaultyWrappingRead(const Context& context, uint32_t socket, const char* cau
   FaultRead(context, open, {.fault = {mqtt::Reason::kProtocolError, cause}});
 }
 
+void LoseSight(const Context& context, uint32_t socket) {
+  Socket& open = context.world.sockets[socket];
+  open.in.Abandon();
+  open.out.Abandon();
+  open.keepalive.ClockStepped();  // So none of its deadlines counts.
+  open.closing.Excuse();
+  if (context.party.is_broker())
+    context.broker().wills.Discard(context, open.will, /*unsure=*/true);
+  DoubtSession(context, open.connection.session());
+}
+
 void BytesRead(const Context& context, uint32_t socket, std::string_view bytes) {
   if (bytes.empty()) return;
   BeforeBytes(context, socket);
@@ -255,7 +266,7 @@ void BytesRead(const Context& context, uint32_t socket, std::string_view bytes) 
     if (broker && lenient) context.broker().unseen.Read(context, socket, unread);
   };
   open.in.Feed(bytes, open.connection, broker ? Sender::kClient : Sender::kServer,
-               /*whole_packets=*/lenient, std::cref(handle), skip);
+               {.whole_packets = lenient, .bridges = lenient}, std::cref(handle), skip);
   AfterBytes(context, socket);
 }
 
@@ -279,7 +290,8 @@ void BytesWritten(const Context& context, uint32_t socket, std::string_view byte
     }
   };
   open.out.Feed(bytes, open.connection, broker ? Sender::kServer : Sender::kClient,
-                /*whole_packets=*/false, std::cref(handle), [](std::string_view /*unread*/) {});
+                {.bridges = !context.promises(Promise::kStrictParsing)}, std::cref(handle),
+                [](std::string_view /*unread*/) {});
   open.quota.EndIdleness();
   AfterBytes(context, socket);
 }

@@ -10,6 +10,8 @@
 
 namespace dejanet::shadow {
 
+// Whatever passes the socket from now on goes unseen.
+void LoseSight(const Context& context, uint32_t socket);
 void BytesRead(const Context& context, uint32_t socket, std::string_view bytes);
 // `cause` is a literal.
 void FaultyWrappingRead(const Context& context, uint32_t socket, const char* cause);

@@ -129,6 +129,15 @@ void RetainedCheck::ProcessEnded(const Context& broker) {
   }
 }
 
+void RetainedCheck::MayBeReplaced(const Context& broker, std::string_view name) {
+  const auto known = by_name_.find(name);
+  if (known == by_name_.end() || topics_[known->second].unpredictable) return;
+  Topic& topic = topics_[known->second];
+  ReopenOffers(broker, name, topic);
+  Forget(broker, topic);
+  topic.unpredictable = true;
+}
+
 void RetainedCheck::Doubt(const Context& broker) {
   for (Topic& topic : topics_) {
     Forget(broker, topic);

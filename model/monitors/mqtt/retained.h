@@ -50,6 +50,8 @@ class RetainedCheck {
   void ProcessEnded(const Context& broker);
   // The broker may come back with nothing, or with whatever it saved some time ago.
   void Doubt(const Context& broker);
+  // From now on, messages that are never seen may take the topic's place.
+  void MayBeReplaced(const Context& broker, std::string_view name);
 
   // `wanted`: the subscription may be sent what matches. `sure`: it must be, if it is granted.
   void Offer(const Link& broker, const Subscription& subscription, std::string_view filter,

@@ -22,6 +22,7 @@ void Router::PublishRead(const Link& broker, const mqtt::Publish& publish, uint3
   NoteSize(broker.world.messages[message].size);
   if (publish.retain)
     own.retained.PublishRead(broker, arrival, /*deletes=*/publish.payload.empty());
+  own.others.PublishRead(broker.world.messages[message].key);
   own.wills.PublishRead(broker.world.messages[message].key);
   if (publish.qos != Qos::kAtMostOnce) {
     ++awaited_;

@@ -143,6 +143,8 @@ class SessionTable {
 
   // The broker's process ended, and its durability does not cover that.
   void MemoryLost(const Context& broker);
+  // Its nodes may be cut off from each other.
+  void Divided(const Context& broker) const;
   void ClockStepped(const Context& broker) const;
   void Started(const Context& broker) const;
 

@@ -208,7 +208,11 @@ void SubscriptionCheck::SubscribeRead(const Link& broker, const mqtt::Subscribe&
   const uint32_t identifier =
       subscribe.properties.Number(mqtt::PropertyId::kSubscriptionIdentifier).value_or(0);
   uint32_t position = 0;
-  for (const mqtt::Subscription& item : subscribe.subscriptions) {
+  for (mqtt::Subscription item : subscribe.subscriptions) {
+    // A broker that takes a bridge's protocol level gives it these two, to keep messages from
+    // looping.
+    if (broker.socket.in.is_bridge())
+      item.options.no_local = item.options.retain_as_published = true;
     broker.session.delivery.FilterSubscribed(broker);
     Await(broker, Subscribe(broker, item, identifier), ticket, position++);
   }

@@ -26,7 +26,8 @@ void EncodeSession(const World& world, const Session& session, StateEncoder& out
 
 void EncodeBroker(const World& world, const Party& party, StateEncoder& out) {
   const Broker& broker = world.brokers[party.broker];
-  out.Add(broker.sessions, broker.wills, broker.limiter, broker.unseen, broker.access);
+  out.Add(broker.sessions, broker.wills, broker.limiter, broker.unseen, broker.access,
+          broker.others);
   broker.retained.Encode(out, world.messages);
   broker.shared.Encode(out, world.messages);
   broker.router.Encode(out, party, !broker.wills.empty() || broker.retained.topic_count() > 0);

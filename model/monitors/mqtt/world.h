@@ -32,6 +32,7 @@
 #include "dejanet/model/monitors/mqtt/ledger.h"
 #include "dejanet/model/monitors/mqtt/limiter.h"
 #include "dejanet/model/monitors/mqtt/orders.h"
+#include "dejanet/model/monitors/mqtt/other_sources.h"
 #include "dejanet/model/monitors/mqtt/packet_stream.h"
 #include "dejanet/model/monitors/mqtt/process.h"
 #include "dejanet/model/monitors/mqtt/progress.h"
@@ -117,6 +118,7 @@ struct Broker {
   LimiterCheck limiter;
   UnseenInput unseen;
   AccessCheck access;
+  OtherSources others;
 };
 
 struct alignas(64) Party {

@@ -140,8 +140,8 @@ void EncodingTest::CheckSocket() {
   ENCODED_AFTER(session, session = kNone);
   for (PacketStream* stream : {&in, &out}) {
     auto& [extras] = *stream;
-    auto& [unfinished, aliases, garbled, mqtt31] = extras.Mutable();
-    ENCODED(unfinished, garbled, mqtt31, aliases[1]);
+    auto& [unfinished, aliases, bridge_connect, garbled, mqtt31] = extras.Mutable();
+    ENCODED(unfinished, bridge_connect, garbled, mqtt31, aliases[1]);
   }
   // `violation` is for findings.
   auto& [handshake, goodbye, duty, heard_goodbye, dismissed, wronged, method, duty_since,
@@ -187,8 +187,8 @@ void EncodingTest::CheckSession() {
   auto& [key, assigned_key, socket, open_sockets, phase, anonymous, may_expire, ends_by, longest,
          user, client_id] = state;
   ENCODED(key, assigned_key, socket, phase, anonymous, may_expire, ends_by, longest, user);
-  auto& [max_size, subscribes, early_qos0, had_expiring] = delivery;
-  ENCODED(max_size, subscribes, early_qos0, had_expiring);
+  auto& [max_size, subscribes, early_qos0, receive_maximum, had_expiring] = delivery;
+  ENCODED(max_size, subscribes, early_qos0, receive_maximum, had_expiring);
   // `has_owed` only saves a search.
   auto& [reachable_since, repeatable, has_owed] = qos0;
   ENCODED(reachable_since);
@@ -255,8 +255,13 @@ void EncodingTest::CheckLedger() {
 
 void EncodingTest::CheckBroker() {
   // The subscriptions are encoded with their sessions.
-  auto& [sessions, subscriptions, router, retained, wills, shared, limiter, unseen, access] =
-      broker();
+  auto& [sessions, subscriptions, router, retained, wills, shared, limiter, unseen, access,
+         others] = broker();
+  auto& [exist, messages, foreign_topics] = others;
+  ENCODED(exist);
+  exist = true;
+  ENCODED_AFTER(messages, messages.Add(1));
+  ENCODED_AFTER(foreign_topics, foreign_topics.Add(1));
   auto& [denied, max_keepalive, barred] = access;
   auto& [filter, user] = denied.emplace_back();
   ENCODED(filter, user, max_keepalive, barred[1]);
