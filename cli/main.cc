@@ -18,6 +18,7 @@
 #include "dejanet/cli/check_command.h"
 #include "dejanet/cli/commands.h"
 #include "dejanet/cli/confirm_command.h"
+#include "dejanet/cli/judge_command.h"
 #include "dejanet/cli/mcu_command.h"
 #include "dejanet/cli/output.h"
 #include "dejanet/cli/output_paths.h"
@@ -175,6 +176,26 @@ CLI::App* AddConfirm(CLI::App& app, ConfirmOptions& options) {
   return confirm;
 }
 
+CLI::App* AddJudge(CLI::App& app, JudgeOptions& options) {
+  CLI::App* judge = app.add_subcommand("judge", "Judge the MQTT in a packet capture");
+  judge->footer("Example:\n  dejanet judge site.pcapng --keylog keys.txt");
+  judge->add_option("CAPTURE", options.file, "A pcap or pcapng file")->required();
+  judge->add_option("--port", options.ports, "A broker's port, besides 1883 and 8883 (repeatable)")
+      ->type_name("N")
+      ->transform(WholeNumber(1, UINT16_MAX))
+      ->allow_extra_args(false);
+  judge->add_option("--keylog", options.key_log, "TLS secrets, as SSLKEYLOGFILE has them")
+      ->type_name("FILE");
+  judge
+      ->add_option("--promise", options.promise,
+                   "The keys of the broker's promise; loss and lateness then fail too")
+      ->type_name("FILE");
+  judge->add_flag("--broker-only", options.broker_only, "Do not judge the clients");
+  judge->add_option("--html", options.html, "Save the traffic as a page")->type_name("FILE");
+  judge->add_flag("--json", options.json, "Print the result as one JSON object");
+  return judge;
+}
+
 CLI::App* AddBroker(CLI::App& app, std::string& conf_file) {
   CLI::App* broker = app.add_subcommand("broker", "Serve MQTT on real sockets");
   broker->footer(
@@ -257,6 +278,8 @@ Exit Dispatch(int argc, char** argv) {
   const CLI::App* replay = AddReplay(app, replay_options);
   ConfirmOptions confirm_options;
   const CLI::App* confirm = AddConfirm(app, confirm_options);
+  JudgeOptions judge_options;
+  const CLI::App* judge = AddJudge(app, judge_options);
   std::string conf_file;
   const CLI::App* broker = AddBroker(app, conf_file);
   McuOptions mcu_options;
@@ -293,6 +316,7 @@ Exit Dispatch(int argc, char** argv) {
   if (run->parsed()) return RunCommand(run_options);
   if (replay->parsed()) return ReplayCommand(replay_options);
   if (confirm->parsed()) return ConfirmCommand(confirm_options);
+  if (judge->parsed()) return JudgeCommand(judge_options);
   if (mcu->parsed()) return static_cast<Exit>(McuCommand(mcu_options));
   if (init->parsed()) return InitCommand(new_file, new_command, run_options.program);
   if (check->parsed()) return CheckCommand(check_options);

@@ -68,7 +68,7 @@ absl::Status ErrorOf(const SweepFailure& failure) {
 }
 
 void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failures,
-               const Shortfall& shortfall) {
+               const Shortfall& shortfall, const std::vector<FailureRow>& more_advice) {
   Json json = {{"seeds", result.seeds},
                {"virtual_seconds", result.virtual_time.count()},
                {"trace_hash", HashText(result.trace_hash)},
@@ -83,14 +83,18 @@ void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failure
   for (const auto& [image, peak] : result.peaks) {
     json["firmware"][image] = {{"flash", peak.flash}, {"stack", peak.stack}, {"heap", peak.heap}};
   }
-  for (const auto& [failure, steps, replay_file] : failures) {
+  for (const auto& [failure, steps, replay_file, frames] : failures) {
     Json& row = json["failures"].emplace_back(JsonOf(failure, LevelOf(failure.violation)));
     row["steps"] = steps;
     row["replay_file"] = NullIfEmpty(replay_file);
+    if (!frames.empty()) row["frames"] = frames;
   }
   json["advice"] = Json::array();
   for (const SweepFailure& advice : result.advice)
     json["advice"].push_back(JsonOf(advice, "advice"));
+  for (const FailureRow& advice : more_advice) {
+    json["advice"].emplace_back(JsonOf(advice.failure, "advice"))["frames"] = advice.frames;
+  }
   AddCoverage(result, shortfall, json);
   std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << "\n";
 }

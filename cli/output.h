@@ -24,12 +24,13 @@ absl::Status ErrorOf(const SweepFailure& failure);
 struct FailureRow {
   SweepFailure failure;
   uint64_t steps = 0;
-  std::string replay_file;  // Empty if there is none.
+  std::string replay_file;       // Empty if there is none.
+  std::vector<uint64_t> frames;  // Of a capture.
 };
 
-// The one object that --json prints for `run` and `replay`.
+// The one object that --json prints for `run`, `replay` and `judge`.
 void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failures,
-               const Shortfall& shortfall);
+               const Shortfall& shortfall, const std::vector<FailureRow>& more_advice = {});
 
 }  // namespace dejanet::cli
 

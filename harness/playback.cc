@@ -87,26 +87,25 @@ struct Recorder final : RunObserver {
   Plots plots;
 };
 
-Page PageOf(Recorder& recorder, const std::optional<Violation>& violation,
+}  // namespace
+
+Page PageOf(const Timeline& timeline, Plots plots, const std::optional<Violation>& violation,
             const std::string& subject) {
-  const Timeline& timeline = recorder.timeline;
-  AddPlotsOf(timeline, recorder.plots);
-  for (auto& [title, plot] : recorder.plots)
+  AddPlotsOf(timeline, plots);
+  for (auto& [title, plot] : plots)
     std::erase_if(plot, [](const auto& series) { return series.second.points.empty(); });
   // A few lanes fit side by side, and then nothing need be hidden.
   constexpr size_t kFewNodes = 4;
   std::set<NodeIndex> focus;
   if (violation && timeline.node_names().size() > kFewNodes)
     focus = NodesBehind(timeline, *violation);
-  return {subject + ", " + Counted(timeline.steps(), "step"),
+  return {subject,
           violation,
           timeline.node_names(),
           {focus.begin(), focus.end()},
           {timeline.entries().begin(), timeline.entries().end()},
-          std::move(recorder.plots)};
+          std::move(plots)};
 }
-
-}  // namespace
 
 Playback Play(const Scenario& scenario, ChoiceSource& source) {
   Playback playback;
@@ -137,8 +136,12 @@ absl::Status SaveRun(const Scenario& scenario, ChoiceSource& source, const std::
   };
   const RunResult run = RunIsolated(sampled, source, &recorder);
   if (!files.pcap.empty()) status.Update(WriteWholeFile(files.pcap, recorder.capture.Bytes()));
-  if (!files.html.empty())
-    status.Update(WriteWholeFile(files.html, PageHtml(PageOf(recorder, run.violation, subject))));
+  if (!files.html.empty()) {
+    const std::string title = subject + ", " + Counted(recorder.timeline.steps(), "step");
+    status.Update(WriteWholeFile(
+        files.html,
+        PageHtml(PageOf(recorder.timeline, std::move(recorder.plots), run.violation, title))));
+  }
   return status;
 }
 

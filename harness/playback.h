@@ -5,9 +5,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
+#include "dejanet/harness/report/page.h"
 #include "dejanet/harness/report/timeline.h"
 #include "dejanet/sim/drivers/record.h"
 #include "dejanet/sim/drivers/run.h"
@@ -25,6 +27,10 @@ Playback Play(const Scenario& scenario, ChoiceSource& source);
 // In this process, where a debugger can follow. Unless it is 0, the event of number `break_at`
 // raises SIGTRAP, with the code that caused it on the stack.
 Playback PlayHere(const Scenario& scenario, ChoiceSource& source, uint64_t break_at);
+
+// It adds the plots that the timeline itself gives.
+Page PageOf(const Timeline& timeline, Plots plots, const std::optional<Violation>& violation,
+            const std::string& subject);
 
 // An empty path is not written.
 struct RunFiles {

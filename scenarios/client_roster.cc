@@ -76,6 +76,12 @@ void ClientRoster::LoseSight(const TraceEvent& event) {
   judge_.LoseSight({.initiator = true, .node = stream->client, .stream = event.stream});
 }
 
+void ClientRoster::MissedStart(const TraceEvent& event) {
+  const Stream* stream = StreamOf(event);
+  if (stream == nullptr || stream->client == kNoNode) return;
+  judge_.MissedStart({.initiator = true, .node = stream->client, .stream = event.stream});
+}
+
 void ClientRoster::Enrol(Stream& stream, std::string_view first_bytes) {
   const std::optional<Greeting> greeting = GreetingIn(first_bytes);
   Client client{.node = stream.connect.node, .broker = stream.connect.peer, .connected = true};

@@ -33,6 +33,7 @@ class ClientRoster final : private MqttTraceJudge::Renumbering {
   void OnEvent(const TraceEvent& event);
   void OnFaultyFrame(const TraceEvent& event, const char* cause);
   void LoseSight(const TraceEvent& event);
+  void MissedStart(const TraceEvent& event);
   // The node's process has begun anew.
   void Restarted(NodeIndex node);
   // Judges what the clients that are connected should have done by now.

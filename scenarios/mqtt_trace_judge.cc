@@ -64,6 +64,10 @@ void MqttTraceJudge::RemoveClient(NodeIndex node) {
   parties_[node] = {};
 }
 
+void MqttTraceJudge::MissedStart(const TraceEvent& event) {
+  monitor_.MissedStart(At(event.node), SocketOf(event));
+}
+
 void MqttTraceJudge::LoseSight(const TraceEvent& event) {
   monitor_.LostSight(At(event.node), SocketOf(event));
 }

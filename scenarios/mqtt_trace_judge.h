@@ -90,6 +90,8 @@ class MqttTraceJudge {
   bool OpensUntappedClient(const TraceEvent& event) const;
   // Bytes of the event's end have gone unseen, so nothing but its close is judged from now on.
   void LoseSight(const TraceEvent& event);
+  // The end's greetings were made up, and it may have had exchanges under way.
+  void MissedStart(const TraceEvent& event);
   // The client has no connection, and its number may go to another.
   void RemoveClient(NodeIndex node);
   // The end's bytes cannot be read.

@@ -84,14 +84,28 @@ void Capture::OnTrace(Time now, const TraceEvent& event) {
   End& near = event.initiator ? stream.client : stream.server;
   End& far = event.initiator ? stream.server : stream.client;
   if (event.kind == Kind::kConnected || event.kind == Kind::kAccept) Establish(stream);
-  if (event.kind == Kind::kClose && stream.established) Segment(near, far, TH_FIN | TH_ACK);
+  if ((event.kind == Kind::kClose || event.kind == Kind::kFinishWriting) && stream.established &&
+      !std::exchange(near.finished, true)) {
+    Segment(near, far, TH_FIN | TH_ACK);
+  }
   const auto error = static_cast<Error>(event.value);
+  if (event.kind == Kind::kRead) {
+    far.acknowledged += static_cast<uint32_t>(event.bytes.size());
+    if (stream.established) Segment(near, far, TH_ACK);
+  }
+  if (event.kind == Kind::kBroken && error == Error::kEndOfStream && stream.established &&
+      far.finished && far.acknowledged + 1 == far.next_sequence) {
+    ++far.acknowledged;
+    Segment(near, far, TH_ACK);
+  }
   if ((event.kind == Kind::kConnectFailed && error == Error::kRefused) ||
       (event.kind == Kind::kBroken && error == Error::kReset)) {
-    Segment(far, near, TH_RST | TH_ACK);
+    if (event.kind == Kind::kConnectFailed) near.acknowledged = near.next_sequence;
+    if (event.kind == Kind::kConnectFailed || stream.established)
+      Segment(far, near, TH_RST | TH_ACK);
     stream.established = false;
   }
-  if (event.kind != Kind::kWrite) return;
+  if (event.kind != Kind::kWrite || !stream.established) return;
   for (size_t offset = 0; offset < event.bytes.size(); offset += kLargestSegment) {
     Segment(near, far, TH_PUSH | TH_ACK, event.bytes.substr(offset, kLargestSegment));
   }
@@ -99,14 +113,16 @@ void Capture::OnTrace(Time now, const TraceEvent& event) {
 
 void Capture::Establish(Stream& stream) {
   if (std::exchange(stream.established, true)) return;
+  stream.client.acknowledged = stream.client.next_sequence;
   Segment(stream.server, stream.client, TH_SYN | TH_ACK);
+  stream.server.acknowledged = stream.server.next_sequence;
   Segment(stream.client, stream.server, TH_ACK);
 }
 
 void Capture::Segment(End& from, const End& to, uint8_t flags, std::string_view payload) {
   constexpr char kHeaderWords = 5 << 4;
   const std::string header = Big16(from.port) + Big16(to.port) + Big32(from.next_sequence) +
-                             Big32(to.next_sequence) + kHeaderWords + static_cast<char>(flags) +
+                             Big32(to.acknowledged) + kHeaderWords + static_cast<char>(flags) +
                              Big16(UINT16_MAX) + Big32(0);
   from.next_sequence +=
       static_cast<uint32_t>(payload.size()) + ((flags & (TH_SYN | TH_FIN)) != 0 ? 1 : 0);

@@ -1,5 +1,5 @@
 // A run's traffic as a packet capture with virtual timestamps. Each write is one TCP segment at the
-// time of writing; TCP's own acknowledgements and retransmissions are not simulated.
+// time of writing; it is acknowledged when the other end's code reads it, and never retransmitted.
 
 #ifndef DEJANET_HARNESS_REPORT_CAPTURE_H_
 #define DEJANET_HARNESS_REPORT_CAPTURE_H_
@@ -34,6 +34,8 @@ class Capture final : public RunObserver {
     NodeIndex node = kNoNode;
     uint16_t port = 0;
     uint32_t next_sequence = 0;
+    uint32_t acknowledged = 0;  // By the other end.
+    bool finished = false;
   };
   struct Stream {
     End client;

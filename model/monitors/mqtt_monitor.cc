@@ -515,6 +515,16 @@ void MqttMonitor::LostSight(const Moment& at, uint32_t socket) {
   if (context) shadow::LoseSight(*context, socket);
 }
 
+void MqttMonitor::MissedStart(const Moment& at, uint32_t socket) {
+  const auto context = ContextOf(*world_, at, socket);
+  if (!context || !world_->sockets[socket].connection.has_session()) return;
+  const Link link = LinkOf(*context, socket);
+  link.session.state.Doubt(link, link.session);
+  link.socket.quota.ForgetWindow();
+  link.socket.closing.Excuse();
+  link.socket.connection.MissStart();
+}
+
 void MqttMonitor::Divided(const Moment& at) {
   const auto context = BrokerContextOf(*world_, at);
   if (!context) return;

@@ -153,6 +153,8 @@ class MqttMonitor {
   void ArrivedOtherwise(const Moment& at, const MessageView& message);
   // Nothing more is known of what passes the socket. Report only its close.
   void LostSight(const Moment& at, uint32_t socket);
+  // The socket's greetings were made up, since it was in use before it was first seen.
+  void MissedStart(const Moment& at, uint32_t socket);
   // For a broker of several nodes. They may be cut off from each other just now, so it may be
   // late, and lose what its durability does not cover. Report it around each event meanwhile.
   void Divided(const Moment& at);

@@ -20,6 +20,8 @@ constexpr std::pair<const char*, bool BrokerAbilities::*> kSwitches[] = {
     {"wildcards", &BrokerAbilities::wildcards},
     {"shared_subscriptions", &BrokerAbilities::shared_subscriptions},
     {"subscription_ids", &BrokerAbilities::subscription_ids},
+    {"any_topic", &BrokerAbilities::any_topic},
+    {"dollar_topics", &BrokerAbilities::dollar_topics},
     {"any_client_id", &BrokerAbilities::any_client_id},
     {"empty_client_id", &BrokerAbilities::empty_client_id},
     {"any_user", &BrokerAbilities::any_user}};

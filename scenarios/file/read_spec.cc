@@ -228,14 +228,13 @@ class SpecReader {
       }
       ReadAbilities(table, broker.abilities);
     }
-    const Value* command = table.Get("command");
-    if (const Value* address = command == nullptr ? table.Get("address") : nullptr) {
+    if (const Value* address = table.Get("address")) {
       ReadLiveBroker(*address, table, load_->allow_remote, broker);
       const Value* rough = table.Get("rough");
       if (!(rough != nullptr ? rough->AsBool() : broker.live.value().address.is_loopback())) {
         options.without.Add(swarm::kRough);
       }
-    } else if (table.Require("command") != nullptr) {
+    } else if (const Value* command = table.Require("command")) {
       broker.guest = ReadGuestBroker(*command, table, load_->guest);
       broker.abilities.login = ReadLogin(table);
       if (const Value* v = table.Get("transport"))

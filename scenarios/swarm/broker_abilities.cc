@@ -34,6 +34,8 @@ std::string Describe(const BrokerAbilities& abilities) {
   say(abilities.wildcards, "wildcards");
   say(abilities.shared_subscriptions, "shared subscriptions");
   if (abilities.only_version != Version::k311) say(abilities.subscription_ids, "subscription ids");
+  if (!abilities.any_topic) parts.emplace_back("topics of letters and digits");
+  if (!abilities.dollar_topics) parts.emplace_back("no topics that begin with $");
   parts.emplace_back(abilities.any_client_id ? "any client id" : "ids of letters and digits");
   if (!abilities.empty_client_id) parts.emplace_back("no empty id");
   const auto limit = [&](const char* name, uint32_t value) {
@@ -51,6 +53,13 @@ std::string Fitter::FitId(std::string id) const {
   return id.starts_with(prefix_) ? id : (prefix_ + id).substr(0, kLongestPlainId);
 }
 
+std::string Fitter::FitTopic(std::string topic) const {
+  if (!abilities_->dollar_topics && topic.starts_with('$')) topic.erase(0, 1);
+  const auto is_unusual = [](char c) { return c == ' ' || !absl::ascii_isascii(c); };
+  if (!abilities_->any_topic) std::ranges::replace_if(topic, is_unusual, 'u');
+  return shared() ? absl::StrCat(prefix_, "/", topic) : topic;
+}
+
 void Fitter::FitFilters(std::vector<std::string>& filters) const {
   for (std::string& filter : filters) {
     const auto split = mqtt::SplitSharedFilter(filter);
@@ -58,7 +67,7 @@ void Fitter::FitFilters(std::vector<std::string>& filters) const {
     std::string share = filter.substr(0, filter.size() - plain.size());
     if (!abilities_->shared_subscriptions) share.clear();
     if (!abilities_->wildcards) absl::StrReplaceAll({{"+", "a"}, {"#", "a"}}, &plain);
-    filter = absl::StrCat(share, prefix_, shared() ? "/" : "", plain);
+    filter = share + FitTopic(std::move(plain));
   }
 }
 
@@ -69,8 +78,8 @@ void Fitter::Fit(Message& message) const {
   if (const uint32_t most = abilities_->max_packet_size; most != 0) {
     message.size = std::min(message.size, most - std::min(most, kMostOverhead));
   }
+  message.topic = FitTopic(std::move(message.topic));
   if (!shared()) return;
-  message.topic = absl::StrCat(prefix_, "/", message.topic);
   // Sizes are drawn to put a packet close to a limit.
   message.size -= std::min(message.size, static_cast<uint32_t>(prefix_.size() + 1));
 }
@@ -80,7 +89,7 @@ void Fitter::Fit(Subscribe& subscribe) const {
   if (!abilities_->subscription_ids) subscribe.identifier = 0;
 }
 
-void Fitter::Fit(ConnectOptions& options) const {
+void Fitter::Fit(ConnectOptions& options, const ClientSetup& client) const {
   if (abilities_->only_version && options.version != *abilities_->only_version) {
     options.version = *abilities_->only_version;
     options.session_expiry = options.clean_start ? 0 : kNeverExpires;
@@ -94,7 +103,7 @@ void Fitter::Fit(ConnectOptions& options) const {
   const bool lasts = !options.clean_start || options.session_expiry != 0;
   const bool needs_id = !abilities_->empty_client_id || (shared() && lasts) ||
                         (abilities_->only_version == Version::k311 && !options.clean_start);
-  if (options.client_id.empty() && needs_id) options.client_id = FitId("nameless");
+  if (options.client_id.empty() && needs_id) options.client_id = client.id;
 }
 
 bool Fitter::Fit(Misbehave& stray) const {
@@ -108,14 +117,11 @@ bool Fitter::Fit(Misbehave& stray) const {
 
 void Fitter::Fit(ClientSetup& client) const {
   client.id = FitId(IdOf(client));
-  if (client.options.client_id.empty() && !abilities_->empty_client_id) {
-    client.options.client_id = client.id;
-  }
-  Fit(client.options);
+  Fit(client.options, client);
   if (client.subscription) Fit(*client.subscription);
 }
 
-bool Fitter::Fit(Step& step) const {
+bool Fitter::Fit(Step& step, const std::vector<ClientSetup>& clients) const {
   if (auto* publish = std::get_if<Publish>(&step.action)) Fit(publish->message);
   if (auto* subscribe = std::get_if<Subscribe>(&step.action)) Fit(*subscribe);
   if (auto* unsubscribe = std::get_if<Unsubscribe>(&step.action)) FitFilters(unsubscribe->filters);
@@ -123,7 +129,7 @@ bool Fitter::Fit(Step& step) const {
     return false;
   }
   if (auto* connect = std::get_if<Connect>(&step.action); connect != nullptr && connect->options) {
-    Fit(*connect->options);
+    Fit(*connect->options, clients[step.who]);
   }
   if (!shared()) return true;
   Shorten(step.pause);

@@ -20,6 +20,8 @@ struct BrokerAbilities {
   bool wildcards = true;
   bool shared_subscriptions = true;
   bool subscription_ids = true;
+  bool any_topic = true;      // If not, its topics have only letters, digits and slashes.
+  bool dollar_topics = true;  // A client may publish on a topic that begins with $.
   bool any_client_id = true;  // If not, it takes only letters and digits.
   bool empty_client_id = true;
   bool any_user = true;          // It lets in a user that it was never told of.
@@ -44,15 +46,16 @@ class Fitter {
 
   void Fit(ClientSetup& client) const;
   // False if the step has to be left out.
-  bool Fit(Step& step) const;
+  bool Fit(Step& step, const std::vector<ClientSetup>& clients) const;
 
  private:
   bool shared() const { return !prefix_.empty(); }
   std::string FitId(std::string id) const;
+  std::string FitTopic(std::string topic) const;
   void FitFilters(std::vector<std::string>& filters) const;
   void Fit(Message& message) const;
   void Fit(Subscribe& subscribe) const;
-  void Fit(ConnectOptions& options) const;
+  void Fit(ConnectOptions& options, const ClientSetup& client) const;
   bool Fit(Misbehave& stray) const;
 
   const BrokerAbilities* abilities_;

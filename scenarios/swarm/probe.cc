@@ -94,6 +94,8 @@ class Interview {
       found_.any_user = Accepts(Connect({.version = version_, .credentials = true}));
     }
     if (const auto connack = Connect({.version = version_})) ReadLimits(connack->properties);
+    found_.any_topic = TakesTopic(topic_ + " \u00E9\uFEFF");
+    if (prefix_.empty()) found_.dollar_topics = TakesTopic("$x/probe");
     TrySubscriptions();
     caller_->Disconnect();
     return found_;
@@ -140,6 +142,15 @@ class Interview {
     const auto suback = caller_->Await<mqtt::Suback>();
     if (!suback || suback->reasons.empty() || IsFailure(suback->reason(0))) return std::nullopt;
     return static_cast<Qos>(suback->reason(0));
+  }
+
+  // A broker may close the connection instead, and a client would then resend it for ever.
+  bool TakesTopic(std::string_view topic) {
+    if (!Accepts(Connect({.version = version_}))) return true;
+    caller_->Send(BytesOf(mqtt::Publish{.topic = topic}, version_));
+    sim_->RunFor(50ms);
+    caller_->Send(BytesOf(mqtt::Pingreq{}, version_));
+    return caller_->Await<mqtt::Pingresp>().has_value();
   }
 
   void Post(std::string_view payload, bool retain) {

@@ -240,7 +240,7 @@ class Director {
     if (connect != nullptr && connect->options && config_.setup.clients[step->who].foreign) {
       connect->options->login = options_.client_login;
     }
-    if (!fitter_->Fit(*step)) return;
+    if (!fitter_->Fit(*step, config_.setup.clients)) return;
     if (auto* publish = std::get_if<Publish>(&step->action)) {
       publish->message.size = std::min(publish->message.size, options_.abilities.max_payload_size);
     }

@@ -39,6 +39,8 @@ class Connection {
   bool was_blocked() const { return was_blocked_; }
   // The party has met the stream's end or an error, and has yet to close.
   bool broken() const { return broken_; }
+  // It may answer requests that were never seen.
+  bool missed_start() const { return missed_start_; }
 
   void Open(uint32_t party, uint32_t listener) {
     Apply(Event::kOpen);
@@ -56,11 +58,12 @@ class Connection {
   void Detach() { Apply(Event::kDetach); }
   void Block() { blocked_ = was_blocked_ = true; }
   void Unblock() { blocked_ = false; }
+  void MissStart() { missed_start_ = true; }
   void Break() { broken_ = true; }
 
   // The session's index is not canonical, so the caller adds its key.
   void Encode(StateEncoder& out) const {
-    out.Add(party_, listener_, phase_, version_, blocked_, was_blocked_, broken_);
+    out.Add(party_, listener_, phase_, version_, blocked_, was_blocked_, broken_, missed_start_);
   }
 
  private:
@@ -98,6 +101,7 @@ class Connection {
   bool blocked_ = false;
   bool was_blocked_ = false;
   bool broken_ = false;
+  bool missed_start_ = false;
 };
 
 }  // namespace dejanet::shadow

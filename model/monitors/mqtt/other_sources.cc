@@ -1,7 +1,9 @@
 #include "dejanet/model/monitors/mqtt/other_sources.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <utility>
+#include <vector>
 
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
 #include "dejanet/model/monitors/mqtt/world.h"
@@ -36,7 +38,18 @@ void OtherSources::MayHaveArrived(uint64_t key) { messages_.Remove(key); }
 bool OtherSources::AccountsFor(const Link& broker, const mqtt::Publish& publish, uint64_t key) {
   if (!exist_ || broker.broker().wills.Knows(key)) return false;
   const uint64_t topic = Fingerprint(publish.topic);
-  if (!topics_.Has(topic) && (broker.session.outbox.Lists(key) || messages_.Has(key))) return false;
+  const uint64_t copy = Combine(key, broker.session.state.key());
+  const bool is_first_copy = !copies_.Has(copy);
+  copies_.Add(copy);
+  if (!topics_.Has(topic) && broker.session.outbox.Lists(key)) return false;
+  if (!topics_.Has(topic) && messages_.Has(key)) {
+    // TCP may have taken it long before the broker did, and so ahead of the subscription.
+    const std::vector<uint32_t>& matches = broker.broker().subscriptions.Match(publish.topic);
+    return is_first_copy && !publish.retain && std::ranges::any_of(matches, [&](uint32_t index) {
+             return broker.broker().subscriptions[index].session ==
+                    broker.socket.connection.session();
+           });
+  }
   topics_.Add(topic);
   broker.broker().retained.MayBeReplaced(broker, publish.topic);
   // Where it is listed too, its entry must not stay behind.
@@ -47,7 +60,7 @@ bool OtherSources::AccountsFor(const Link& broker, const mqtt::Publish& publish,
 
 void OtherSources::Encode(StateEncoder& out) const {
   out.Add(exist_);
-  if (exist_) out.Add(messages_, topics_);
+  if (exist_) out.Add(messages_, topics_, copies_);
 }
 
 }  // namespace dejanet::shadow

@@ -45,6 +45,7 @@ class OtherSources {
   bool exist_ = false;
   RecentKeys messages_;  // That it was seen to read.
   RecentKeys topics_;    // On which it has sent others.
+  RecentKeys copies_;    // Each message with each session that was sent it.
 };
 
 }  // namespace dejanet::shadow

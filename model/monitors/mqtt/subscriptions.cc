@@ -54,7 +54,7 @@ uint32_t RequestCheck::Answer(const Link& broker, uint16_t id, bool unsubscribes
     return request.id == id && request.unsubscribes == unsubscribes;
   });
   if (index == kNone) {
-    if (broker.may_have_unseen_input()) return kNone;
+    if (broker.may_have_unseen_input() || broker.socket.connection.missed_start()) return kNone;
     broker.Broken(kSubackMismatch, "sent ", unsubscribes ? "UNSUBACK " : "SUBACK ", id,
                   broker.Peer("to"), " with nothing to answer");
     return kNone;

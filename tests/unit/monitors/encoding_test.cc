@@ -135,8 +135,9 @@ void EncodingTest::CheckSocket() {
   // `place` is not canonical.
   auto& [connection, in, out, protocol, keepalive, capabilities, quota, sender, receiver,
          attachment, requests, will, takeover, closing, access, place] = world().sockets[kOther];
-  auto& [party, listener, session, phase, version, blocked, was_blocked, broken] = connection;
-  ENCODED(party, listener, phase, version, blocked, was_blocked, broken);
+  auto& [party, listener, session, phase, version, blocked, was_blocked, broken, missed_start] =
+      connection;
+  ENCODED(party, listener, phase, version, blocked, was_blocked, broken, missed_start);
   ENCODED_AFTER(session, session = kNone);
   for (PacketStream* stream : {&in, &out}) {
     auto& [extras] = *stream;
@@ -257,11 +258,12 @@ void EncodingTest::CheckBroker() {
   // The subscriptions are encoded with their sessions.
   auto& [sessions, subscriptions, router, retained, wills, shared, limiter, unseen, access,
          others] = broker();
-  auto& [exist, messages, foreign_topics] = others;
+  auto& [exist, messages, foreign_topics, copies] = others;
   ENCODED(exist);
   exist = true;
   ENCODED_AFTER(messages, messages.Add(1));
   ENCODED_AFTER(foreign_topics, foreign_topics.Add(1));
+  ENCODED_AFTER(copies, copies.Add(1));
   auto& [denied, max_keepalive, barred] = access;
   auto& [filter, user] = denied.emplace_back();
   ENCODED(filter, user, max_keepalive, barred[1]);
