@@ -5,6 +5,7 @@
 #include <bit>
 #include <utility>
 
+#include "dejanet/hw_models/cpu/bind.h"
 #include "dejanet/hw_models/cpu/core.h"
 #include "dejanet/hw_models/cpu/op.h"
 
@@ -83,11 +84,12 @@ bool CheckStack(Core& core, const Op& op) { return core.MoveStack(core.r[op.b], 
 
 }  // namespace
 
-Handler AluHandler(Alu alu, Operand operand, bool set_flags) {
+Handler HandlerOf(AluOp code) {
+  const auto [alu, operand, set_flags] = code;
   return kAluHandlers[static_cast<size_t>(alu)][2 * static_cast<size_t>(operand) + set_flags];
 }
 
-Handler SpecialHandler(Special special) {
+Handler HandlerOf(Special code) {
   static constexpr Handler kHandlers[] = {SetCarry,
                                           Extract<uint32_t>,
                                           Extract<int32_t>,
@@ -97,7 +99,7 @@ Handler SpecialHandler(Special special) {
                                           LongMultiply<int32_t>,
                                           GrowStack,
                                           SlowPath<CheckStack>};
-  return kHandlers[static_cast<size_t>(special)];
+  return kHandlers[static_cast<size_t>(code)];
 }
 
 }  // namespace dejanet::hw

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "dejanet/hw_models/cpu/arm/arm_cpu.h"
+#include "dejanet/hw_models/cpu/bind.h"
 #include "dejanet/hw_models/cpu/riscv/riscv_cpu.h"
 #include "dejanet/hw_models/cpu/translator.h"
 #include "dejanet/hw_models/cpu/trap_text.h"
@@ -89,11 +90,8 @@ Cycle Cpu::NextWork() const {
     table = shared_traces_->table();
     // No trace covers this code, so nothing would notice one instruction rewriting the next.
     if (entry == nullptr) most = 1;
-    Translator translator(options_.isa, bus.memory, scratch_);
-    if (translator.Translate({pc, kBytesInATrace}, it, std::min<uint64_t>(most, kLongestTrace)) >
-        0) {
-      ops = scratch_.data();
-    }
+    Range code = {pc, kBytesInATrace};
+    if (Translate(code, it, std::min<uint64_t>(most, kLongestTrace)) > 0) ops = scratch_.data();
   }
   if (ops != nullptr) {
     horizon = bus.now + fuel;
@@ -129,6 +127,14 @@ Stop Cpu::Run(Cycle until, uint64_t last_instruction, bool stop_asleep) {
   }
 }
 
+int Cpu::Translate(Range& code, uint8_t it_state, int most) {
+  Translator translator(options_.isa, bus.memory, decoded_);
+  const int count = translator.Translate(code, it_state, most);
+  code.size = translator.pc() - code.base;
+  Bind(decoded_, scratch_);
+  return count;
+}
+
 const Entry* Cpu::FindOrTranslate() {
   Memory& memory = bus.memory;
   if (memory.code_changed()) [[unlikely]] {
@@ -139,8 +145,8 @@ const Entry* Cpu::FindOrTranslate() {
   if (const Entry* entry = shared_traces_->Find(pc)) return entry;
   const Range* code = memory.contents().CodeAt(pc);
   if (code == nullptr) return FindOwnTrace();
-  const int count = Translator(options_.isa, memory, scratch_)
-                        .Translate({pc, static_cast<uint32_t>(code->end() - pc)}, 0, kLongestTrace);
+  Range rest = {pc, static_cast<uint32_t>(code->end() - pc)};
+  const int count = Translate(rest, 0, kLongestTrace);
   return count == 0 ? nullptr : shared_traces_->Add(pc, count, scratch_);
 }
 
@@ -151,10 +157,10 @@ const Entry* Cpu::FindOwnTrace() {
   }
   table = own_traces_->table();
   if (const Entry* entry = own_traces_->Find(pc)) return entry;
-  Translator translator(options_.isa, bus.memory, scratch_);
-  const int count = translator.Translate({pc, kBytesInATrace}, 0, kLongestTrace);
+  Range code = {pc, kBytesInATrace};
+  const int count = Translate(code, 0, kLongestTrace);
   if (count == 0) return nullptr;
-  bus.memory.WatchCode({pc, translator.pc() - pc});
+  bus.memory.WatchCode(code);
   return own_traces_->Add(pc, count, scratch_);
 }
 

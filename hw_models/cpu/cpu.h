@@ -82,6 +82,8 @@ class Cpu : protected Core {
  private:
   Stop Attend();
   void Execute(uint64_t most);
+  // Into scratch_, as Translator::Translate(). `code` shrinks to what was translated.
+  int Translate(Range& code, uint8_t it_state, int most);
   const Entry* FindTrace();
   const Entry* FindOrTranslate();
   const Entry* FindOwnTrace();
@@ -90,6 +92,7 @@ class Cpu : protected Core {
   CpuOptions options_;
   TraceCache* shared_traces_;
   std::unique_ptr<TraceCache> own_traces_;
+  std::vector<DecodedOp> decoded_;
   std::vector<Op> scratch_;
   Cycle idle_cycles_ = 0;
   Cycle interrupt_latency_ = 0;

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "dejanet/hw_models/cpu/bind.h"
 #include "dejanet/hw_models/cpu/core.h"
 #include "dejanet/hw_models/cpu/op.h"
 
@@ -48,20 +49,14 @@ void Guard(Core& core, const Op* op, int64_t fuel) {
   DEJANET_NEXT_OP(core, op, fuel);
 }
 
-struct Conditional {
-  Handler branch;
-  Handler compare_branch;
-  Handler subtract_branch[2];  // By Operand.
-  Handler guard;
-};
+// In the order of Test.
+using Conditional = std::array<Handler, 5>;
 
 // NOLINTBEGIN(google-readability-casting): it sees casts in enum template arguments.
 template <Condition kCondition>
-constexpr Conditional kConditional = {
-    Branch<kCondition>,
-    CompareBranch<kCondition>,
-    {SubtractBranch<kCondition, false>, SubtractBranch<kCondition, true>},
-    Guard<kCondition>};
+constexpr Conditional kConditional = {Branch<kCondition>, CompareBranch<kCondition>,
+                                      SubtractBranch<kCondition, false>,
+                                      SubtractBranch<kCondition, true>, Guard<kCondition>};
 // NOLINTEND(google-readability-casting)
 
 const Conditional& For(Condition condition) {
@@ -80,20 +75,12 @@ void Resume(Core& core, const Op* op, int64_t fuel) {
   FinishInstruction(core, op, fuel);
 }
 
-Handler BranchHandler(Condition condition) { return For(condition).branch; }
+Handler HandlerOf(BranchOp code) { return For(code.condition)[static_cast<size_t>(code.test)]; }
 
-Handler CompareBranchHandler(Condition condition) { return For(condition).compare_branch; }
-
-Handler SubtractBranchHandler(Condition condition, Operand operand) {
-  return For(condition).subtract_branch[static_cast<size_t>(operand)];
-}
-
-Handler GuardHandler(Condition condition) { return For(condition).guard; }
-
-Handler FlowHandler(Flow flow) {
+Handler HandlerOf(Flow code) {
   static constexpr Handler kHandlers[] = {Goto,  Call, Jump<false>,         Jump<true>,
                                           Pause, Spin, SlowPath<RaiseTrap>, SlowPath<System>};
-  return kHandlers[static_cast<size_t>(flow)];
+  return kHandlers[static_cast<size_t>(code)];
 }
 
 }  // namespace dejanet::hw

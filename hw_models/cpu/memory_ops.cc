@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "dejanet/hw_models/cpu/bind.h"
 #include "dejanet/hw_models/cpu/core.h"
 #include "dejanet/hw_models/cpu/op.h"
 
@@ -82,21 +83,18 @@ bool Core::MoveStack(uint32_t from, uint32_t to) {
   return to >= stack_limit || Raise(Trap::kStackOverflow, to);
 }
 
-Handler LoadHandler(Width width, Addressing addressing) {
-  static constexpr std::array kHandlers = {kLoads<uint8_t>, kLoads<uint16_t>, kLoads<uint32_t>,
+Handler HandlerOf(AccessOp code) {
+  static constexpr std::array kAllLoads = {kLoads<uint8_t>, kLoads<uint16_t>, kLoads<uint32_t>,
                                            kLoads<int8_t>, kLoads<int16_t>};
-  return kHandlers[static_cast<size_t>(width)][static_cast<size_t>(addressing)];
+  static constexpr std::array kAllStores = {kStores<uint8_t>, kStores<uint16_t>, kStores<uint32_t>};
+  const auto width = static_cast<size_t>(code.width);
+  return (code.loads ? kAllLoads[width] : kAllStores[width])[static_cast<size_t>(code.addressing)];
 }
 
-Handler StoreHandler(Width width, Addressing addressing) {
-  static constexpr std::array kHandlers = {kStores<uint8_t>, kStores<uint16_t>, kStores<uint32_t>};
-  return kHandlers[static_cast<size_t>(width)][static_cast<size_t>(addressing)];
-}
-
-Handler TransferHandler(Transfer transfer, int count) {
+Handler HandlerOf(Transfer code, int words) {
   static constexpr std::array kHandlers = {
       kTransfers<Transfer::kLoad>, kTransfers<Transfer::kStore>, kTransfers<Transfer::kPush>};
-  return kHandlers[static_cast<size_t>(transfer)][count - 1];
+  return kHandlers[static_cast<size_t>(code)][words - 1];
 }
 
 }  // namespace dejanet::hw

@@ -1,11 +1,13 @@
 // Both instruction sets decode to one set of micro-operations. A trace is a straight run of them
 // that is entered at its start and left by any taken branch. Each op's handler does its work and
-// tail-calls the next one's, and only a taken branch counts instructions.
+// tail-calls the next one's, and only a taken branch counts instructions. Decoders give plain data,
+// an Opcode and its operands, and bind.h picks the handlers afterwards.
 
 #ifndef DEJANET_HW_MODELS_CPU_OP_H_
 #define DEJANET_HW_MODELS_CPU_OP_H_
 
 #include <cstdint>
+#include <variant>
 
 namespace dejanet::hw {
 
@@ -87,7 +89,11 @@ enum class Alu : uint8_t {
   kCount,
 };
 enum class Operand : uint8_t { kRegister, kImmediate, kShiftedLeft };  // r[c], imm, r[c] << imm.
-Handler AluHandler(Alu alu, Operand operand, bool set_flags);
+struct AluOp {
+  Alu alu;
+  Operand operand;
+  bool set_flags;
+};
 
 enum class Special : uint8_t {
   kSetCarry,  // To imm.
@@ -100,7 +106,6 @@ enum class Special : uint8_t {
   kGrowStack,   // r[a] = r[b] + imm, where r[b] is the stack pointer.
   kCheckStack,  // The stack pointer has moved from r[b] to r[a].
 };
-Handler SpecialHandler(Special special);
 
 enum class Width : uint8_t { kByte, kHalf, kWord, kSignedByte, kSignedHalf };
 enum class Addressing : uint8_t {
@@ -109,12 +114,14 @@ enum class Addressing : uint8_t {
   kPreIndexed,   // r[b] += imm, before the access.
   kPostIndexed,  // Or after it.
 };
-Handler LoadHandler(Width width, Addressing addressing);
-Handler StoreHandler(Width width, Addressing addressing);
+struct AccessOp {
+  bool loads;
+  Width width;
+  Addressing addressing;
+};
 
-// `count` words of `list` at r[b] + imm, and r[a] = r[b] + extra.
+// c words of `list` at r[b] + imm, and r[a] = r[b] + extra.
 enum class Transfer : uint8_t { kLoad, kStore, kPush };
-Handler TransferHandler(Transfer transfer, int count);
 
 // In Arm's encoding.
 enum class Condition : uint8_t {
@@ -133,12 +140,18 @@ enum class Condition : uint8_t {
   kGt,
   kLe
 };
-// These go to pc + extra: on the flags; on comparing r[b] with r[c]; on the flags of a subtraction.
-Handler BranchHandler(Condition condition);
-Handler CompareBranchHandler(Condition condition);
-Handler SubtractBranchHandler(Condition condition, Operand operand);
-// Passes over the next `imm` ops unless the condition holds.
-Handler GuardHandler(Condition condition);
+enum class Test : uint8_t {
+  // These go to pc + extra if the condition holds.
+  kFlags,
+  kCompare,           // Of r[b] with r[c].
+  kSubtractRegister,  // Of the flags that a subtraction sets, as an AluOp would.
+  kSubtractImmediate,
+  kGuard,  // Passes over the next `imm` ops unless the condition holds.
+};
+struct BranchOp {
+  Test test;
+  Condition condition;
+};
 
 enum class Flow : uint8_t {
   kGoto,      // To imm.
@@ -150,10 +163,13 @@ enum class Flow : uint8_t {
   kTrap,      // Raises the Trap `extra`, with imm as its value.
   kSystem,    // Core::ExecuteSystem().
 };
-Handler FlowHandler(Flow flow);
 
-// One handler that runs an op and the next with no dispatch between them, or else `first`.
-Handler PairHandler(Handler first, Handler second);
+using Opcode = std::variant<AluOp, Special, AccessOp, Transfer, BranchOp, Flow>;
+
+struct DecodedOp {
+  Opcode code;
+  Op op;  // With no handler.
+};
 
 }  // namespace dejanet::hw
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "dejanet/hw_models/cpu/alu_ops.h"
+#include "dejanet/hw_models/cpu/bind.h"
 #include "dejanet/hw_models/cpu/flow_ops.h"
 #include "dejanet/hw_models/cpu/memory_ops.h"
 

@@ -27,21 +27,9 @@ int Translator::Translate(Range code, uint8_t it, int most) {
     TranslateInstruction();
     next = next_pc();
   }
-  if (!ended_) Emit(FlowHandler(next_it_ == 0 ? Flow::kGoto : Flow::kPause), 0, 0, next_it_, next);
-  // Marks the end of the last instruction's ops.
-  ops_->emplace_back();
-  PairOps();
+  if (!ended_) Emit(next_it_ == 0 ? Flow::kGoto : Flow::kPause, 0, 0, next_it_, next);
   pc_ = next;
   return count_;
-}
-
-void Translator::PairOps() {
-  std::vector<Op>& ops = *ops_;
-  for (size_t i = 0; i + 1 < ops.size(); ++i) {
-    // An instruction's later ops may be copied out and run without the op that follows them.
-    if (i == 0 || ops[i - 1].count != ops[i].count)
-      ops[i].run = PairHandler(ops[i].run, ops[i + 1].run);
-  }
 }
 
 std::optional<uint32_t> Translator::Fetch(uint32_t address, int size) const {
@@ -70,17 +58,16 @@ void Translator::TranslateInstruction() {
   const bool is_breakpoint = size_ == 2 && encoding_ >> 8 == 0xBE;  // It ignores its condition.
   const bool is_guarded = it_ != 0 && it_ >> 4 < kAlways && !is_breakpoint;
   const size_t guard = ops_->size();
-  if (is_guarded) Emit(GuardHandler(static_cast<Condition>(it_ >> 4)));
+  if (is_guarded) Emit(BranchOp{Test::kGuard, static_cast<Condition>(it_ >> 4)});
   (size_ == 4 ? DecodeThumb32 : DecodeThumb16)(*this, encoding_);
   if (is_guarded) {
-    (*ops_)[guard].imm = ops_->size() - guard - 1;
+    (*ops_)[guard].op.imm = ops_->size() - guard - 1;
     ended_ = false;
   }
 }
 
-Op& Translator::Emit(Handler run, uint32_t a, uint32_t b, uint32_t c, uint32_t imm) {
-  Op& op = ops_->emplace_back();
-  op.run = run;
+Op& Translator::Emit(Opcode code, uint32_t a, uint32_t b, uint32_t c, uint32_t imm) {
+  Op& op = ops_->emplace_back(DecodedOp{.code = code}).op;
   op.imm = imm;
   op.a = a;
   op.b = b;
@@ -93,50 +80,52 @@ Op& Translator::Emit(Handler run, uint32_t a, uint32_t b, uint32_t c, uint32_t i
 }
 
 void Translator::Registers(Alu alu, uint32_t a, uint32_t b, uint32_t c, bool set_flags) {
-  Emit(AluHandler(alu, Operand::kRegister, set_flags), a, b, c);
+  Emit(AluOp{alu, Operand::kRegister, set_flags}, a, b, c);
 }
 
 void Translator::Immediate(Alu alu, uint32_t a, uint32_t b, uint32_t imm, bool set_flags) {
-  Emit(AluHandler(alu, Operand::kImmediate, set_flags), a, b, 0, imm);
+  Emit(AluOp{alu, Operand::kImmediate, set_flags}, a, b, 0, imm);
 }
 
 void Translator::MoveStack(uint32_t sp, uint32_t amount) {
   if (!Bit(amount, 31)) return Immediate(Alu::kAdd, sp, sp, amount);
-  Emit(SpecialHandler(Special::kGrowStack), sp, sp, 0, amount);
+  Emit(Special::kGrowStack, sp, sp, 0, amount);
 }
 
 void Translator::MoveStack(uint32_t sp, Alu alu, uint32_t c) {
   Registers(Alu::kMove, kOldSp, kZero, sp);
   Registers(alu, sp, sp, c);
-  Emit(SpecialHandler(Special::kCheckStack), sp, kOldSp);
+  Emit(Special::kCheckStack, sp, kOldSp);
 }
 
 void Translator::BranchOnFlags(Condition condition, int32_t offset) {
   if (offset != static_cast<int16_t>(offset)) {
-    Emit(GuardHandler(condition), 0, 0, 0, 1);
-    Emit(FlowHandler(Flow::kGoto), 0, 0, 0, pc_ + offset);
+    Emit(BranchOp{Test::kGuard, condition}, 0, 0, 0, 1);
+    Emit(Flow::kGoto, 0, 0, 0, pc_ + offset);
     return;
   }
   // A comparison just before the branch becomes one op with it.
-  for (const Operand operand : {Operand::kRegister, Operand::kImmediate}) {
-    if (ops_->empty() || ops_->back().it != 0) break;
-    const Op last = ops_->back();
-    if (last.run != AluHandler(Alu::kSub, operand, true)) continue;
+  const AluOp* alu = ops_->empty() ? nullptr : std::get_if<AluOp>(&ops_->back().code);
+  if (alu != nullptr && alu->alu == Alu::kSub && alu->set_flags &&
+      alu->operand != Operand::kShiftedLeft && ops_->back().op.it == 0) {
+    const Test test =
+        alu->operand == Operand::kRegister ? Test::kSubtractRegister : Test::kSubtractImmediate;
+    const Op last = ops_->back().op;
     ops_->pop_back();
-    Emit(SubtractBranchHandler(condition, operand), last.a, last.b, last.c, last.imm).extra =
+    Emit(BranchOp{test, condition}, last.a, last.b, last.c, last.imm).extra =
         static_cast<int16_t>(offset);
     return;
   }
-  Emit(BranchHandler(condition)).extra = static_cast<int16_t>(offset);
+  Emit(BranchOp{Test::kFlags, condition}).extra = static_cast<int16_t>(offset);
 }
 
 void Translator::BranchOnCompare(Condition condition, uint32_t b, uint32_t c, int32_t offset) {
-  Emit(CompareBranchHandler(condition), 0, b, c).extra = static_cast<int16_t>(offset);
+  Emit(BranchOp{Test::kCompare, condition}, 0, b, c).extra = static_cast<int16_t>(offset);
 }
 
 Op& Translator::End(Flow flow, uint32_t a, uint32_t b, uint32_t imm) {
   ended_ = true;
-  return Emit(FlowHandler(flow), a, b, 0, imm);
+  return Emit(flow, a, b, 0, imm);
 }
 
 void Translator::Goto(uint32_t target) {

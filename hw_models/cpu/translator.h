@@ -1,4 +1,4 @@
-// Turns instructions into a trace. The decoders of each instruction set write through it.
+// Turns instructions into a trace's ops. The decoders of each instruction set write through it.
 
 #ifndef DEJANET_HW_MODELS_CPU_TRANSLATOR_H_
 #define DEJANET_HW_MODELS_CPU_TRANSLATOR_H_
@@ -25,7 +25,7 @@ constexpr uint32_t SignExtend(uint32_t value, int bits) {
 class Translator {
  public:
   // Replaces what `ops` holds.
-  Translator(Isa isa, const Memory& memory, std::vector<Op>& ops)
+  Translator(Isa isa, const Memory& memory, std::vector<DecodedOp>& ops)
       : isa_(isa), memory_(&memory), ops_(&ops) {}
 
   // Translates up to `most` instructions that lie within `code`, from its start. Returns how many,
@@ -38,7 +38,7 @@ class Translator {
   bool in_it_block() const { return it_ != 0; }
   std::optional<uint32_t> Fetch(uint32_t address, int size) const;
 
-  Op& Emit(Handler run, uint32_t a = 0, uint32_t b = 0, uint32_t c = 0, uint32_t imm = 0);
+  Op& Emit(Opcode code, uint32_t a = 0, uint32_t b = 0, uint32_t c = 0, uint32_t imm = 0);
   void Registers(Alu alu, uint32_t a, uint32_t b, uint32_t c, bool set_flags = false);
   void Immediate(Alu alu, uint32_t a, uint32_t b, uint32_t imm, bool set_flags = false);
   void Constant(uint32_t a, uint32_t value) { Immediate(Alu::kMove, a, kZero, value); }
@@ -48,7 +48,7 @@ class Translator {
   void StartItBlock(uint8_t it) { next_it_ = it; }
   template <class Kind>
   Op& System(Kind kind, uint32_t a = 0, uint32_t b = 0, uint32_t c = 0, uint32_t imm = 0) {
-    Op& op = Emit(FlowHandler(Flow::kSystem), a, b, c, imm);
+    Op& op = Emit(Flow::kSystem, a, b, c, imm);
     op.extra = static_cast<int16_t>(kind);
     return op;
   }
@@ -68,12 +68,11 @@ class Translator {
  private:
   bool FetchInstruction(Range code);
   void TranslateInstruction();
-  void PairOps();
   Op& End(Flow flow, uint32_t a, uint32_t b, uint32_t imm);
 
   Isa isa_;
   const Memory* memory_;
-  std::vector<Op>* ops_;
+  std::vector<DecodedOp>* ops_;
   uint32_t pc_ = 0;
   uint32_t encoding_ = 0;
   uint8_t size_ = 0;

@@ -22,7 +22,7 @@ void ShiftByRegister(Translator& out, uint32_t type, uint32_t a, uint32_t b, uin
 
 void Extend(Translator& out, uint32_t a, uint32_t b, int bits, bool is_signed) {
   if (!is_signed) return out.Immediate(Alu::kAnd, a, b, (1U << bits) - 1);
-  out.Emit(SpecialHandler(Special::kExtractSigned), a, b, 32 - bits, 32 - bits);
+  out.Emit(Special::kExtractSigned, a, b, 32 - bits, 32 - bits);
 }
 
 void Reverse(Translator& out, uint32_t type, uint32_t a, uint32_t c) {
@@ -40,8 +40,8 @@ void Hint(Translator& out, uint32_t hint) {
 void TransferList(Translator& out, bool load, uint64_t list, int count, uint32_t base,
                   int32_t offset, int32_t step) {
   const Transfer store = base == kSp && step < 0 ? Transfer::kPush : Transfer::kStore;
-  Op& op = out.Emit(TransferHandler(load ? Transfer::kLoad : store, count),
-                    step == 0 ? uint32_t{kDiscard} : base, base, count, offset);
+  Op& op = out.Emit(load ? Transfer::kLoad : store, step == 0 ? uint32_t{kDiscard} : base, base,
+                    count, offset);
   op.list = list;
   op.extra = static_cast<int16_t>(step);
 }

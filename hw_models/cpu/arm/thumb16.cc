@@ -72,12 +72,12 @@ void AccessByRegister(Translator& out, uint32_t h) {
   static constexpr Width kWidths[] = {kWord, kHalf, kByte, kSignedByte,
                                       kWord, kHalf, kByte, kSignedHalf};
   const uint32_t kind = Bits(h, 11, 9);
-  out.Emit((kind < 3 ? StoreHandler : LoadHandler)(kWidths[kind], Addressing::kIndexed),
-           Bits(h, 2, 0), Bits(h, 5, 3), Bits(h, 8, 6));
+  out.Emit(AccessOp{kind >= 3, kWidths[kind], Addressing::kIndexed}, Bits(h, 2, 0), Bits(h, 5, 3),
+           Bits(h, 8, 6));
 }
 
 void Access(Translator& out, uint32_t h, Width width, uint32_t t, uint32_t n, uint32_t index) {
-  out.Emit((Bit(h, 11) ? LoadHandler : StoreHandler)(width, Addressing::kOffset), t, n, 0,
+  out.Emit(AccessOp{Bit(h, 11), width, Addressing::kOffset}, t, n, 0,
            index << static_cast<int>(width));
 }
 

@@ -65,7 +65,7 @@ void ShiftedRegister(Translator& out, uint32_t w) {
     return ShiftByImmediate(out, type, amount, op->d, Rm(w), op->set_flags);
   uint32_t m = Rm(w);
   if (type == 0 && amount != 0 && !op->takes_shifter_carry() && !op->moves_stack()) {
-    out.Emit(AluHandler(op->alu, Operand::kShiftedLeft, op->set_flags), op->d, op->n, m, amount);
+    out.Emit(AluOp{op->alu, Operand::kShiftedLeft, op->set_flags}, op->d, op->n, m, amount);
     return;
   }
   if (type != 0 || amount != 0) {
@@ -83,15 +83,14 @@ void ModifiedImmediate(Translator& out, uint32_t w) {
   const uint32_t imm = Imm12(w);
   if (imm >> 10 == 0) return WithImmediate(out, *op, Bits(imm, 7, 0) * kPatterns[imm >> 8]);
   const uint32_t value = std::rotr(0x80 | Bits(imm, 6, 0), static_cast<int>(imm >> 7));
-  if (op->takes_shifter_carry()) out.Emit(SpecialHandler(Special::kSetCarry), 0, 0, 0, value >> 31);
+  if (op->takes_shifter_carry()) out.Emit(Special::kSetCarry, 0, 0, 0, value >> 31);
   WithImmediate(out, *op, value);
 }
 
 void Saturate(Translator& out, uint32_t w) {
   if (Bit(w, 21) && Imm5(w) == 0) return out.Undefined();  // The DSP extension's SSAT16.
   ShiftByImmediate(out, Bit(w, 21) ? 2 : 0, Imm5(w), kTemp, Rn(w), false);
-  out.Emit(SpecialHandler(Special::kSaturate), Rd(w), kTemp, !Bit(w, 23),
-           (1U << Bits(w, 4, 0)) - 1);
+  out.Emit(Special::kSaturate, Rd(w), kTemp, !Bit(w, 23), (1U << Bits(w, 4, 0)) - 1);
 }
 
 void BitField(Translator& out, uint32_t w) {
@@ -99,12 +98,12 @@ void BitField(Translator& out, uint32_t w) {
   const uint32_t last = Bits(w, 4, 0);
   if (Bit(w, 21)) {
     if (last < lowest) return out.Undefined();
-    out.Emit(SpecialHandler(Special::kInsert), Rd(w), Rn(w) == kPc ? uint32_t{kZero} : Rn(w),
-             lowest, UINT32_MAX >> (31 - last + lowest) << lowest);
+    out.Emit(Special::kInsert, Rd(w), Rn(w) == kPc ? uint32_t{kZero} : Rn(w), lowest,
+             UINT32_MAX >> (31 - last + lowest) << lowest);
     return;
   }
   if (lowest + last > 31) return out.Undefined();
-  out.Emit(SpecialHandler(Bit(w, 23) ? Special::kExtract : Special::kExtractSigned), Rd(w), Rn(w),
+  out.Emit(Bit(w, 23) ? Special::kExtract : Special::kExtractSigned, Rd(w), Rn(w),
            31 - lowest - last, 31 - last);
 }
 
@@ -188,8 +187,8 @@ void Dual(Translator& out, uint32_t w) {
 
 void TableBranch(Translator& out, uint32_t w) {
   if (Rn(w) == kPc) out.Constant(kPc, out.pc() + 4);
-  out.Emit(LoadHandler(Bit(w, 4) ? Width::kHalf : Width::kByte, Addressing::kIndexed), kTemp, Rn(w),
-           Rm(w), Bits(w, 4, 4));
+  out.Emit(AccessOp{true, Bit(w, 4) ? Width::kHalf : Width::kByte, Addressing::kIndexed}, kTemp,
+           Rn(w), Rm(w), Bits(w, 4, 4));
   out.Registers(Alu::kAdd, kTemp, kTemp, kTemp);
   out.Jump(kTemp, out.pc() + 4);
 }
@@ -237,9 +236,8 @@ void Single(Translator& out, uint32_t w) {
   const auto width = static_cast<Width>(is_signed ? size + 3 : size);
   const bool moves_stack = at->base == kSp && at->addressing == Addressing::kPreIndexed && !load;
   if (moves_stack) out.Registers(Alu::kMove, kOldSp, kZero, kSp);
-  out.Emit((load ? LoadHandler : StoreHandler)(width, at->addressing), Rt(w), at->base, Rm(w),
-           at->imm);
-  if (moves_stack) out.Emit(SpecialHandler(Special::kCheckStack), kSp, kOldSp);
+  out.Emit(AccessOp{load, width, at->addressing}, Rt(w), at->base, Rm(w), at->imm);
+  if (moves_stack) out.Emit(Special::kCheckStack, kSp, kOldSp);
   if (load && Rt(w) == kPc) out.Exchange(kPc);
 }
 
@@ -274,7 +272,7 @@ void LongMultiplyOrDivide(Translator& out, uint32_t w) {
     out.System(System::kDivide, Rd(w), Rn(w), Rm(w), is_signed);
   } else if (!Bit(w, 20) && Bits(w, 7, 4) == 0) {
     const Special kind = is_signed ? Special::kLongMultiplySigned : Special::kLongMultiply;
-    out.Emit(SpecialHandler(kind), Rt(w), Rn(w), Rm(w), Rd(w)).extra = Bit(w, 22);
+    out.Emit(kind, Rt(w), Rn(w), Rm(w), Rd(w)).extra = Bit(w, 22);
   } else {
     out.Undefined();
   }

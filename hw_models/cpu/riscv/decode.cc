@@ -54,12 +54,12 @@ void Load(Translator& out, uint32_t w) {
   using enum Width;
   static constexpr Width kWidths[] = {kSignedByte, kSignedHalf, kWord, kWord, kByte, kHalf};
   if (Funct3(w) == 3 || Funct3(w) > 5) return out.Undefined();
-  out.Emit(LoadHandler(kWidths[Funct3(w)], Addressing::kOffset), Rd(w), Rs1(w), 0, ImmI(w));
+  out.Emit(AccessOp{true, kWidths[Funct3(w)], Addressing::kOffset}, Rd(w), Rs1(w), 0, ImmI(w));
 }
 
 void Store(Translator& out, uint32_t w) {
   if (Funct3(w) > 2) return out.Undefined();
-  out.Emit(StoreHandler(static_cast<Width>(Funct3(w)), Addressing::kOffset), Rs2(w), Rs1(w), 0,
+  out.Emit(AccessOp{false, static_cast<Width>(Funct3(w)), Addressing::kOffset}, Rs2(w), Rs1(w), 0,
            SignExtend(Bits(w, 31, 25) << 5 | Bits(w, 11, 7), 12));
 }
 
