@@ -51,7 +51,8 @@ int Report(const hw::Board& board, hw::Stop stop) {
   if (stop == hw::Stop::kFailed) {
     std::cerr << board.failure()->rule() << " after " << Elapsed(board) << "\n"
               << PrintableLines(board.DescribeFailure(), "  ") << "\n";
-    return static_cast<int>(Exit::kRuleBroken);
+    const bool is_ours = board.failure()->kind == hw::FailureKind::kNotModelled;
+    return static_cast<int>(is_ours ? Exit::kBadInput : Exit::kRuleBroken);
   }
   std::cerr << "Stopped after " << Elapsed(board) << " in " << Place(board) << ": "
             << (stop == hw::Stop::kTime ? "the time is up" : "nothing can wake the CPU") << ".\n";

@@ -15,7 +15,8 @@ Board::Board(std::shared_ptr<const Image> image, const BoardOptions& options)
                       .start = IsArm(spec.isa) ? spec.vector_table : image_->elf().entry(),
                       .clock_hz = spec.clock_hz,
                       .stack = image_->stack(),
-                      .handle_faults = options.handle_faults},
+                      .handle_faults = options.handle_faults,
+                      .arm = spec.arm},
                      image_->contents_, image_->traces_);
   for (const PeripheralSpec& part : spec.peripherals) {
     std::unique_ptr<Peripheral> peripheral = part.kind->create(part);
@@ -92,6 +93,7 @@ std::string Board::DescribeFailure() const {
   }
   int number = 0;
   for (const std::string_view name : RegisterNames()) {
+    if (name == "s0") break;  // The FPU's would double the text.
     absl::StrAppendFormat(&text, "%s%9s %08x", number % 4 == 0 ? "\n" : " ", std::string(name),
                           ReadRegister(number));
     ++number;

@@ -25,7 +25,11 @@ constexpr size_t kMostMemories = 32;
 constexpr uint32_t kLargestRange = 1U << 31;
 constexpr Range kArmSystemSpace = {0xE0000000, 0x100000};
 
-Words CpuNames() { return {kCpuNames.begin(), kCpuNames.end()}; }
+Words CpuNames() {
+  Words names;
+  for (const CpuModel& model : kCpuModels) names.emplace_back(model.name);
+  return names;
+}
 
 class BoardReader {
  public:
@@ -46,7 +50,7 @@ class BoardReader {
     if (const Value* value = table.Get("vector_table")) {
       spec_->vector_table = value->AsNumber(0, UINT32_MAX);
     }
-    if (IsArm(spec_->isa)) taken_.push_back(kArmSystemSpace);
+    if (IsArm(spec_->isa)) ReadArmOptions(table);
     if (const Value* list = table.Require("memory")) {
       for (const Value* value : AtMost(*list, kMostMemories)) ReadMemory(*value);
     }
@@ -62,6 +66,19 @@ class BoardReader {
     if (values.size() <= most) return values;
     list.Fail(absl::StrCat("there are more than the limit of ", most));
     return {};
+  }
+
+  void ReadArmOptions(Table& table) {
+    taken_.push_back(kArmSystemSpace);
+    ArmOptions& arm = spec_->arm;
+    if (const Value* value = table.Get("priority_bits")) {
+      arm.priority_bits = static_cast<int>(value->AsNumber(2, 8));
+    }
+    if (const Value* value = table.Get("mpu_regions")) {
+      arm.mpu_regions = value->AsNumber(0, 16);
+      if (arm.mpu_regions % 4 != 0) value->Fail("an MPU has 0, 4, 8, 12 or 16 regions");
+    }
+    if (const Value* value = table.Get("secure")) arm.secure = value->AsBool();
   }
 
   void ReadMemory(const Value& entry) {
@@ -143,12 +160,12 @@ class BoardReader {
 }  // namespace
 
 absl::Status BoardSpec::SetCpu(const std::string& cpu) {
-  const auto found = std::ranges::find(kCpuNames, cpu);
-  if (found == kCpuNames.end()) {
+  const auto found = std::ranges::find(kCpuModels, cpu, &CpuModel::name);
+  if (found == std::end(kCpuModels)) {
     return absl::InvalidArgumentError("unknown CPU " + Quote(cpu) +
                                       config::Suggest(cpu, CpuNames()));
   }
-  const auto wanted = static_cast<Isa>(found - kCpuNames.begin());
+  const auto wanted = static_cast<Isa>(found - kCpuModels);
   if (IsArm(wanted) != IsArm(isa)) {
     return absl::InvalidArgumentError(absl::StrCat(name, " is ", IsArm(isa) ? "an Arm" : "a RISC-V",
                                                    " board, and cannot have a ", cpu));

@@ -14,7 +14,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "dejanet/hw_models/cpu/isa.h"
+#include "dejanet/hw_models/cpu/cpu.h"
 #include "dejanet/hw_models/cpu/memory.h"
 #include "dejanet/hw_models/peripherals/kind.h"
 
@@ -29,6 +29,7 @@ struct BoardSpec {
   Isa isa = Isa::kArmV7M;
   uint32_t clock_hz = 0;
   uint32_t vector_table = 0;
+  ArmOptions arm;
   std::vector<Region> regions;  // With the flash.
   std::vector<PeripheralSpec> peripherals;
 };

@@ -85,9 +85,7 @@ std::string ElfFile::ReadHeader() {
     return "built for " + MachineName(header) + ", and not for 32-bit Arm or RISC-V";
   }
   if (header.e_type != ET_EXEC) return "an object file or library, and not a linked image";
-  if ((header.e_flags & (is_arm_ ? EF_ARM_ABI_FLOAT_HARD : EF_RISCV_FLOAT_ABI)) != 0) {
-    return "built for a floating-point unit, which no emulated CPU has; use soft floating point";
-  }
+  needs_fpu_ = (header.e_flags & (is_arm_ ? EF_ARM_ABI_FLOAT_HARD : EF_RISCV_FLOAT_ABI)) != 0;
   if (header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize > size) {
     return Damaged("it is cut short");
   }

@@ -40,6 +40,7 @@ class ElfFile {
   ~ElfFile();
 
   bool is_arm() const { return is_arm_; }
+  bool needs_fpu() const { return needs_fpu_; }
   uint32_t entry() const { return entry_; }
   const std::vector<Segment>& segments() const { return segments_; }
   // Where instructions are, once they run.
@@ -61,6 +62,7 @@ class ElfFile {
 
   Elf* elf_ = nullptr;
   bool is_arm_ = false;
+  bool needs_fpu_ = false;
   uint32_t entry_ = 0;
   std::vector<Segment> segments_;
   std::vector<Range> code_;

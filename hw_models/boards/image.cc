@@ -44,6 +44,10 @@ std::string Image::Place() {
     return absl::StrCat("built for ", elf_->is_arm() ? "Arm" : "RISC-V", ", but the CPU of ",
                         board_.name, " is ", std::string(CpuName(board_.isa)));
   }
+  if (elf_->needs_fpu() && ModelOf(board_.isa).fpu == Fpu::kNone) {
+    return absl::StrCat("built for a floating-point unit, which ", std::string(CpuName(board_.isa)),
+                        " lacks");
+  }
   contents_.regions = board_.regions;
   for (const ElfFile::Segment& segment : elf_->segments()) {
     const Range range = {segment.load_address, static_cast<uint32_t>(segment.bytes.size())};

@@ -73,14 +73,25 @@ bool GrowStackSlowly(Core& core, const Op& op) {
 
 void GrowStack(Core& core, const Op* op, int64_t fuel) {
   const uint32_t from = core.r[op->b];
-  if (core.PassesStackMark(from, from + op->imm)) [[unlikely]] {
+  if (core.WatchesStackAt(from, from + op->imm)) [[unlikely]] {
     DEJANET_TAIL_CALL SlowPath<GrowStackSlowly>(core, op, fuel);
   }
   core.r[op->a] = from + op->imm;
   DEJANET_NEXT_OP(core, op, fuel);
 }
 
-bool CheckStack(Core& core, const Op& op) { return core.MoveStack(core.r[op.b], core.r[op.a]); }
+bool CheckStack(Core& core, const Op& op) {
+  if (core.MoveStack(core.r[op.b], core.r[op.a])) return true;
+  core.r[op.a] = core.r[op.b];
+  return false;
+}
+
+void UseFloat(Core& core, const Op* op, int64_t fuel) {
+  if (!core.float_ready) [[unlikely]] {
+    DEJANET_TAIL_CALL HandlerOf(Flow::kSystem)(core, op, fuel);
+  }
+  DEJANET_NEXT_OP(core, op, fuel);
+}
 
 }  // namespace
 
@@ -98,7 +109,8 @@ Handler HandlerOf(Special code) {
                                           LongMultiply<uint32_t>,
                                           LongMultiply<int32_t>,
                                           GrowStack,
-                                          SlowPath<CheckStack>};
+                                          SlowPath<CheckStack>,
+                                          UseFloat};
   return kHandlers[static_cast<size_t>(code)];
 }
 

@@ -20,6 +20,8 @@ Handler HandlerOf(AccessOp code);
 Handler HandlerOf(Transfer code, int words);
 Handler HandlerOf(BranchOp code);
 Handler HandlerOf(Flow code);
+Handler HandlerOf(Dsp code);
+Handler HandlerOf(FloatOp code);
 
 // One handler that runs an op and the next with no dispatch between them, or else `first`.
 Handler PairHandler(Handler first, Handler second);

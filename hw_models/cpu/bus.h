@@ -7,8 +7,12 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
+#include "dejanet/hw_models/cpu/failure.h"
 #include "dejanet/hw_models/cpu/memory.h"
 #include "dejanet/hw_models/cpu/peripheral.h"
 
@@ -56,6 +60,14 @@ class Bus {
     exit_status = status;
     RequestStop(Stop::kExited);
   }
+  void Fail(Failure cause) {
+    failure = std::move(cause);
+    RequestStop(Stop::kFailed);
+  }
+  // Ends the run, since the firmware relies on `feature` and the model lacks it.
+  void Lack(const std::string& feature) {
+    Fail({FailureKind::kNotModelled, "it uses " + feature + ", which dejanet does not model"});
+  }
 
   Cycle now = 0;
   Cycle busy_until = 0;  // The CPU looks at the alarms by then, unasked.
@@ -63,6 +75,7 @@ class Bus {
   bool attention = false;
   Stop stop = Stop::kNone;
   int exit_status = 0;
+  std::optional<Failure> failure;
   Memory memory;
   InterruptInputs* controller;
   SerialDevice* console = nullptr;

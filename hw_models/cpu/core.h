@@ -3,6 +3,7 @@
 #ifndef DEJANET_HW_MODELS_CPU_CORE_H_
 #define DEJANET_HW_MODELS_CPU_CORE_H_
 
+#include <algorithm>
 #include <cstdint>
 
 #include "dejanet/hw_models/cpu/bus.h"
@@ -38,6 +39,17 @@ enum class Trap : uint8_t {
   kVectorError,
   kBreakpoint,
   kSystemCall,
+  kFloatIsOff,
+  // The MPU forbids it.
+  kForbiddenFetch,
+  kForbiddenLoad,
+  kForbiddenStore,
+  kForbiddenStacking,
+  kForbiddenUnstacking,
+  kForbiddenFloatStacking,
+  kFloatStackingError,
+  kStackLimit,  // In ARMv8-M's register. The value is the new stack pointer.
+  // No handler ever sees the rest, since no chip would notice them.
   kStackOverflow,  // The value is the new stack pointer.
 };
 
@@ -77,10 +89,22 @@ struct Core : InterruptInputs {
   bool PassesStackMark(uint32_t from, uint32_t to) const {
     return to < stack_mark && from >= stack_mark;
   }
+  // Whether MoveStack() has anything to do.
+  bool WatchesStackAt(uint32_t from, uint32_t to) const {
+    return to < stack_watch && (to < stack_floor || PassesStackMark(from, to));
+  }
+  // Call it when the mark or the floor has changed.
+  void WatchStack() { stack_watch = std::max(stack_mark, stack_floor); }
 
   bool negative() const { return result < 0; }
   bool zero() const { return static_cast<uint32_t>(result) == 0; }
   void SetResult(uint32_t value) { result = static_cast<int32_t>(value); }
+  // From the top four bits.
+  void SetConditionFlags(uint32_t value) {
+    result = (value >> 31 != 0 ? INT64_MIN : 0) | (~value >> 30 & 1);
+    carry = (value >> 29 & 1) != 0;
+    overflow = (value >> 28 & 1) != 0;
+  }
 
   uint32_t Subtract(uint32_t x, uint32_t y) {
     int32_t difference = 0;
@@ -96,9 +120,13 @@ struct Core : InterruptInputs {
   bool carry = false;
   bool overflow = false;
   bool saturated = false;
+  uint8_t lanes_ge = 0;      // Arm's GE flags.
+  bool float_ready = false;  // A floating-point instruction needs nothing done before it.
   bool traps_unaligned = false;
   uint32_t stack_mark = 0;  // The lowest that the main stack has been.
   uint32_t stack_limit = 0;
+  uint32_t stack_floor = 0;  // The limit register of the stack in use.
+  uint32_t stack_watch = 0;
 
   // While traces run, the time at the start of the current one is horizon - fuel.
   Cycle horizon = 0;
@@ -119,6 +147,8 @@ inline bool Core::Load(uint32_t address, int size, uint32_t& value, bool must_al
   if ((must_align || traps_unaligned) && (address & (size - 1)) != 0) {
     return Raise(Trap::kUnalignedLoad, address);
   }
+  if (!bus.memory.Permits(address, size, Access::kRead))
+    return Raise(Trap::kForbiddenLoad, address);
   return bus.Read(address, size, value) || Raise(Trap::kLoadError, address);
 }
 
@@ -126,6 +156,8 @@ inline bool Core::Store(uint32_t address, int size, uint32_t value, bool must_al
   if ((must_align || traps_unaligned) && (address & (size - 1)) != 0) {
     return Raise(Trap::kUnalignedStore, address);
   }
+  if (!bus.memory.Permits(address, size, Access::kWrite))
+    return Raise(Trap::kForbiddenStore, address);
   return bus.Write(address, size, value) || Raise(Trap::kStoreError, address);
 }
 

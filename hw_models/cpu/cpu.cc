@@ -38,8 +38,10 @@ void Cpu::Reset() {
   sleep = Sleep::kAwake;
   trap = Trap::kNone;
   stack_mark = std::max(stack_mark, stack_limit);
+  stack_floor = 0;
+  WatchStack();
   stalled_until_ = 0;
-  failure_.reset();
+  bus.failure.reset();
   bus.stop = Stop::kNone;
   bus.attention = true;
   ResetState();
@@ -51,7 +53,7 @@ void Cpu::Reset() {
     if (bus.stop >= Stop::kExited) return bus.stop;  // Until a reset.
     if (bus.stop > Stop::kRequested) return std::exchange(bus.stop, Stop::kNone);
     bus.attention = false;
-    if (trap == Trap::kStackOverflow) {
+    if (trap >= Trap::kStackOverflow) {
       Fail(trap, trap_value);
     } else if (trap != Trap::kNone) {
       TakeTrap(std::exchange(trap, Trap::kNone), trap_value);
@@ -76,33 +78,58 @@ Cycle Cpu::NextWork() const {
   return FindOrTranslate();
 }
 
-[[gnu::always_inline]] inline void Cpu::Execute(uint64_t most) {
-  const Entry* entry = it == 0 ? FindTrace() : nullptr;
-  const Op* ops = nullptr;
-  int64_t fuel = 0;
-  if (entry != nullptr && entry->instructions <= most) [[likely]] {
-    ops = entry->ops;
-    // The shared traces' links may lead into code that this device has changed.
-    if (most > kLongestTrace && !bus.memory.patched()) {
-      fuel = static_cast<int64_t>(std::min(most - kLongestTrace, kMostFuel));
-    }
-  } else {
-    table = shared_traces_->table();
-    // No trace covers this code, so nothing would notice one instruction rewriting the next.
-    if (entry == nullptr) most = 1;
-    Range code = {pc, kBytesInATrace};
-    if (Translate(code, it, std::min<uint64_t>(most, kLongestTrace)) > 0) ops = scratch_.data();
-  }
-  if (ops != nullptr) {
-    horizon = bus.now + fuel;
-    bus.busy_until = horizon + kLongestTrace;
-    ops->run(*this, ops, fuel);
-  } else {
-    ++bus.now;
-    Raise(Trap::kFetchError, pc);
-  }
+[[gnu::always_inline]] inline int64_t Cpu::FuelFor(uint64_t most) const {
+  // The shared traces' links may lead into code that this device has changed.
+  if (most <= kLongestTrace || bus.memory.patched()) return 0;
+  return static_cast<int64_t>(std::min(most - kLongestTrace, kMostFuel));
+}
+
+[[gnu::always_inline]] inline void Cpu::RunOps(const Op* ops, int64_t fuel) {
+  horizon = bus.now + fuel;
+  bus.busy_until = horizon + kLongestTrace;
+  ops->run(*this, ops, fuel);
   if (std::exchange(exchanged, false)) FinishExchange();
   bus.attention |= trap != Trap::kNone;
+}
+
+[[gnu::always_inline]] inline void Cpu::Execute(uint64_t most) {
+  if (bus.memory.guard() != nullptr) [[unlikely]]
+    return ExecuteGuarded(most);
+  const Entry* entry = it == 0 ? FindTrace() : nullptr;
+  if (entry == nullptr || entry->instructions > most) [[unlikely]] {
+    // If no trace covers this code, nothing would notice one instruction rewriting the next.
+    return ExecuteOnce(kBytesInATrace, entry == nullptr ? 1 : most);
+  }
+  RunOps(entry->ops, FuelFor(most));
+}
+
+void Cpu::ExecuteGuarded(uint64_t most) {
+  const Memory& memory = bus.memory;
+  if (!may_run_all_code_) {
+    may_run_all_code_ = std::ranges::all_of(memory.contents().code, [&](Range code) {
+      return memory.Permits(code.base, code.size, Access::kExecute);
+    });
+  }
+  const uint32_t bytes = memory.guard()->Permitted({pc, kBytesInATrace}, Access::kExecute);
+  const Entry* entry = it == 0 && bytes > 0 ? FindTrace() : nullptr;
+  if (entry == nullptr || entry->instructions > std::min<uint64_t>(most, bytes / 4)) {
+    return ExecuteOnce(bytes, entry == nullptr ? 1 : most);
+  }
+  // Traces go on into one another unchecked, so they may only if none can be forbidden.
+  const bool is_shared = table.entries == shared_traces_->table().entries;
+  RunOps(entry->ops, is_shared && *may_run_all_code_ ? FuelFor(most) : 0);
+}
+
+// Runs instructions that lie within `bytes`, and keeps no trace of them.
+void Cpu::ExecuteOnce(uint32_t bytes, uint64_t most) {
+  table = shared_traces_->table();
+  Range code = {pc, bytes};
+  if (Translate(code, it, std::min<uint64_t>(most, kLongestTrace)) > 0) {
+    return RunOps(scratch_.data(), 0);
+  }
+  ++bus.now;
+  Raise(bytes < 4 ? Trap::kForbiddenFetch : Trap::kFetchError, pc);
+  bus.attention = true;
 }
 
 Stop Cpu::Run(Cycle until, uint64_t last_instruction, bool stop_asleep) {
@@ -174,19 +201,22 @@ bool Cpu::StopsAtBreakpoint() {
   return std::ranges::count(breakpoints_, pc) != 0 && std::exchange(paused_at_, here) != here;
 }
 
+void Cpu::SetGuard(const Guard* guard) {
+  bus.memory.SetGuard(guard);
+  may_run_all_code_.reset();
+  bus.attention = true;
+}
+
 void Cpu::SetPc(uint32_t address) {
   if ((address & ~1U) != pc) sleep = Sleep::kAwake;
   pc = address & ~1U;
 }
 
-void Cpu::Fail(Trap kind, uint32_t value) {
-  failure_ = DescribeTrap(kind, value, options_);
-  bus.RequestStop(Stop::kFailed);
-}
+void Cpu::Fail(Trap kind, uint32_t value) { bus.Fail(DescribeTrap(kind, value, options_)); }
 
 void Cpu::LockUp(Trap kind, uint32_t value) {
-  Fail(kind, value);
-  failure_ = {FailureKind::kLockUp, failure_->cause + ", and the CPU can take no further fault"};
+  bus.Fail({FailureKind::kLockUp,
+            DescribeTrap(kind, value, options_).cause + ", and the CPU can take no further fault"});
 }
 
 }  // namespace dejanet::hw

@@ -19,6 +19,14 @@
 
 namespace dejanet::hw {
 
+// What a chip's maker chooses about a Cortex-M. A Cortex-M0 has two priority bits and no MPU.
+struct ArmOptions {
+  int priority_bits = 8;
+  uint32_t mpu_regions = 8;
+  // A Cortex-M33 that has TrustZone, and stays in its secure state.
+  bool secure = false;
+};
+
 struct CpuOptions {
   Isa isa = Isa::kArmV7M;
   uint32_t start = 0;  // Arm's vector table, or RISC-V's first instruction.
@@ -26,6 +34,7 @@ struct CpuOptions {
   Range stack;  // Empty if it is not known.
   // Faults go to the firmware's handlers, as on hardware, and are not failures.
   bool handle_faults = false;
+  ArmOptions arm;
 };
 
 class Cpu : protected Core {
@@ -58,7 +67,7 @@ class Cpu : protected Core {
   uint64_t instructions() const { return bus.now - idle_cycles_; }
   uint32_t peak_stack() const { return options_.stack.end() - stack_mark; }
   bool asleep() const { return sleep != Sleep::kAwake; }
-  const std::optional<Failure>& failure() const { return failure_; }
+  const std::optional<Failure>& failure() const { return bus.failure; }
 
   using Core::bus;
   using Core::pc;
@@ -72,6 +81,8 @@ class Cpu : protected Core {
   virtual void TakeTrap(Trap kind, uint32_t value) = 0;
   virtual void FinishExchange() {}
 
+  // As Memory::SetGuard(), for instructions too.
+  void SetGuard(const Guard* guard);
   void DelayInterrupt() { stalled_until_ = bus.now + interrupt_latency_; }
   void SetPc(uint32_t address);
   // Both end the run. A lock-up names the trap that the CPU could not take.
@@ -82,6 +93,10 @@ class Cpu : protected Core {
  private:
   Stop Attend();
   void Execute(uint64_t most);
+  void ExecuteGuarded(uint64_t most);
+  void ExecuteOnce(uint32_t bytes, uint64_t most);
+  int64_t FuelFor(uint64_t most) const;
+  void RunOps(const Op* ops, int64_t fuel);
   // Into scratch_, as Translator::Translate(). `code` shrinks to what was translated.
   int Translate(Range& code, uint8_t it_state, int most);
   const Entry* FindTrace();
@@ -95,12 +110,12 @@ class Cpu : protected Core {
   std::vector<DecodedOp> decoded_;
   std::vector<Op> scratch_;
   Cycle idle_cycles_ = 0;
+  std::optional<bool> may_run_all_code_;  // Under the guard, once that is known.
   Cycle interrupt_latency_ = 0;
   Cycle stalled_until_ = 0;
   std::vector<uint32_t> breakpoints_;
   // Of the last stop at a breakpoint, from which the next run goes on.
   std::pair<uint64_t, uint32_t> paused_at_{UINT64_MAX, 0};
-  std::optional<Failure> failure_;
 };
 
 }  // namespace dejanet::hw

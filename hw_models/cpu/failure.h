@@ -16,6 +16,7 @@ enum class FailureKind : uint8_t {
   kUnmappedAccess,
   kLockUp,
   kUnsupportedInstruction,
+  kNotModelled,  // No fault of the firmware's, and so no rule.
 };
 
 struct FailureRule {
@@ -33,7 +34,10 @@ inline constexpr std::array<FailureRule, 5> kFailureRules = {{
 }};
 
 struct Failure {
-  std::string_view rule() const { return kFailureRules[static_cast<size_t>(kind)].name; }
+  std::string_view rule() const {
+    if (kind == FailureKind::kNotModelled) return "not-modelled";
+    return kFailureRules[static_cast<size_t>(kind)].name;
+  }
 
   FailureKind kind = FailureKind::kHardFault;
   std::string cause;  // Such as "read from 0x30000000, where nothing answers".

@@ -82,13 +82,21 @@ Page& Memory::OwnPage(uint32_t address, const Region& region) {
 }
 
 void Memory::Map(uint32_t address, const Page& page, bool writable) {
-  tlb_[Slot(address)] = {.readable = PageOf(address),
-                         .writable = writable ? PageOf(address) : kNoPage,
+  const auto tag = [&](Access access) {
+    return PageOf(address) + (Permits(PageOf(address), kPageSize, access) ? 0 : kGuarded);
+  };
+  tlb_[Slot(address)] = {.readable = tag(Access::kRead),
+                         .writable = writable ? tag(Access::kWrite) : kNoPage,
                          .offset = reinterpret_cast<uintptr_t>(page.data()) - PageOf(address)};
 }
 
+void Memory::SetGuard(const Guard* guard) {
+  guard_ = guard;
+  tlb_.fill({});
+}
+
 bool Memory::Read(uint32_t address, int size, uint32_t& value) {
-  if (!CanRead(address, 1)) {
+  if ((tlb_[Slot(address)].readable & ~kGuarded) != PageOf(address)) {
     const Region* region = contents_->RegionAt(address);
     if (region == nullptr || std::ranges::count(hidden_, region) != 0) return false;
     Map(address, PageAt(address, *region), false);
@@ -99,7 +107,7 @@ bool Memory::Read(uint32_t address, int size, uint32_t& value) {
 }
 
 bool Memory::Write(uint32_t address, int size, uint32_t value) {
-  if (!CanWrite(address, 1)) {
+  if ((tlb_[Slot(address)].writable & ~kGuarded) != PageOf(address)) {
     const Region* region = contents_->RegionAt(address);
     if (region == nullptr || region->kind != MemoryKind::kRam) return false;
     Map(address, OwnPage(address, *region), !HoldsCode(PageOf(address)));

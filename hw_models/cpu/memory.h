@@ -49,6 +49,18 @@ struct Contents {
   std::vector<Range> code;  // Where instructions are decoded once for all devices.
 };
 
+enum class Access : uint8_t { kRead, kWrite, kExecute };
+
+// Stands between the CPU and all that it addresses, as an MPU does.
+class Guard {
+ public:
+  // How many bytes, from the start of `range`.
+  virtual uint32_t Permitted(Range range, Access access) const = 0;
+
+ protected:
+  ~Guard() = default;
+};
+
 class Memory {
  public:
   explicit Memory(const Contents& contents) : contents_(&contents) {}
@@ -62,6 +74,14 @@ class Memory {
   }
   void* Host(uint32_t address) const {
     return reinterpret_cast<void*>(tlb_[Slot(address)].offset + address);
+  }
+
+  // The fast path then takes only pages that the guard permits whole, and the CPU must ask
+  // Permits() before any other access. Call it again whenever the guard's answers change.
+  void SetGuard(const Guard* guard);
+  const Guard* guard() const { return guard_; }
+  bool Permits(uint32_t address, uint32_t size, Access access) const {
+    return guard_ == nullptr || guard_->Permitted({address, size}, access) == size;
   }
 
   // As the CPU sees it, within one page. False if no plain memory answers there.
@@ -95,6 +115,8 @@ class Memory {
  private:
   static constexpr uint32_t kSlots = 256;
   static constexpr uint32_t kNoPage = UINT32_MAX;
+  // Added to a page in the TLB, this keeps the fast path from it.
+  static constexpr uint32_t kGuarded = kPageSize / 2;
 
   struct TlbEntry {
     uint32_t readable = kNoPage;
@@ -117,6 +139,7 @@ class Memory {
 
   std::array<TlbEntry, kSlots> tlb_;
   const Contents* contents_;
+  const Guard* guard_ = nullptr;
   std::map<uint32_t, std::unique_ptr<Page>> pages_;
   std::vector<const Region*> hidden_;
   std::vector<uint32_t> patched_pages_;

@@ -37,8 +37,19 @@ struct Op {
   uint32_t pc = 0;
 };
 
-// Registers beyond the architecture's.
-enum Spare : uint8_t { kTemp = 32, kOldSp, kZero, kDiscard, kRegisterCount };
+// Registers beyond the general ones. A double lies in two that are next to each other, such as
+// kTemp and kOldSp.
+enum Spare : uint8_t {
+  kTemp = 32,
+  kOldSp,
+  kZero,
+  kDiscard,
+  kFirstFloat,  // Arm's s0.
+  kFpscr = kFirstFloat + 32,
+  kRegisterCount,
+};
+
+inline constexpr uint32_t kFpscrBits = 0xF7C0009F;  // Those that exist.
 
 // Thumb's ITSTATE after one more instruction.
 constexpr uint8_t AdvanceIt(uint8_t it) {
@@ -105,6 +116,7 @@ enum class Special : uint8_t {
   kLongMultiplySigned,
   kGrowStack,   // r[a] = r[b] + imm, where r[b] is the stack pointer.
   kCheckStack,  // The stack pointer has moved from r[b] to r[a].
+  kUseFloat,    // As Flow::kSystem, unless Core::float_ready.
 };
 
 enum class Width : uint8_t { kByte, kHalf, kWord, kSignedByte, kSignedHalf };
@@ -120,8 +132,9 @@ struct AccessOp {
   Addressing addressing;
 };
 
-// c words of `list` at r[b] + imm, and r[a] = r[b] + extra.
-enum class Transfer : uint8_t { kLoad, kStore, kPush };
+// c words of `list` at r[b] + imm, and r[a] = r[b] + extra. A run's registers follow one another
+// from r[list].
+enum class Transfer : uint8_t { kLoad, kStore, kPush, kLoadRun, kStoreRun, kPushRun };
 
 // In Arm's encoding.
 enum class Condition : uint8_t {
@@ -164,7 +177,55 @@ enum class Flow : uint8_t {
   kSystem,    // Core::ExecuteSystem().
 };
 
-using Opcode = std::variant<AluOp, Special, AccessOp, Transfer, BranchOp, Flow>;
+// Arm's DSP extension: r[a] comes from r[b] and r[c]. Where a variant is named, it is `extra`, in
+// the instruction's own bits.
+enum class Dsp : uint8_t {
+  kParallel,       // In lanes. The variant is op1, a zero, U and op2.
+  kSaturatingAdd,  // Of r[b] to r[c]. The variant says to subtract, and to double r[b] first.
+  kSelect,
+  kAddHalves,       // Of the low bytes of r[c]'s halves, which are signed if `extra`.
+  kSaturateHalves,  // As Special::kSaturate.
+  // These add r[imm].
+  kMultiplyHalves,  // The variant is a HalfProduct.
+  kMultiplyWordByHalf,
+  kMultiplyHigh,  // The variant says to subtract, and to round.
+  kSumDifferences,
+  // These change r[imm]:r[a].
+  kLongMultiplyHalves,  // The variant is a HalfProduct.
+  kLongMultiplyAddTwice,
+};
+// The product of the low halves, unless these say otherwise.
+enum HalfProduct : uint8_t { kSwapSecond = 1, kSwapFirst = 2, kPlusHigh = 4, kMinusHigh = 8 };
+
+// Floating point: r[a] comes from r[b] and r[c], or from r[c] alone.
+enum class Float : uint8_t {
+  kAdd,
+  kSub,
+  kMultiply,
+  kMultiplyAdd,  // Adds to r[a]. Bit 0 of imm negates r[b] first, and bit 1 r[a].
+  kDivide,
+  kSquareRoot,
+  kGreater,
+  kLesser,
+  kSelect,   // r[b] if the Condition `extra` holds.
+  kCompare,  // r[b] with r[c]. Any NaN is invalid if imm.
+  kRound,    // By the Rounding `extra`. It may be inexact if imm.
+  kToOtherWidth,
+  kToHalf,  // The half is imm bits up in its register.
+  kFromHalf,
+  // By the Rounding `extra`. The integer has b bits, of which imm are a fraction.
+  kToUnsigned,
+  kToSigned,
+  kFromUnsigned,
+  kFromSigned,
+  kCopyFlags,  // From FPSCR to the CPU's own.
+};
+struct FloatOp {
+  Float kind;
+  bool is_double;
+};
+
+using Opcode = std::variant<AluOp, Special, AccessOp, Transfer, BranchOp, Flow, Dsp, FloatOp>;
 
 struct DecodedOp {
   Opcode code;

@@ -53,12 +53,14 @@ void Translator::TranslateInstruction() {
   ++count_;
   it_ = next_it_;
   next_it_ = AdvanceIt(it_);
+  first_op_ = ops_->size();
   if (!IsArm(isa_)) return DecodeRiscv(*this, size_ == 4 ? encoding_ : ExpandCompressed(encoding_));
 
   const bool is_breakpoint = size_ == 2 && encoding_ >> 8 == 0xBE;  // It ignores its condition.
   const bool is_guarded = it_ != 0 && it_ >> 4 < kAlways && !is_breakpoint;
   const size_t guard = ops_->size();
   if (is_guarded) Emit(BranchOp{Test::kGuard, static_cast<Condition>(it_ >> 4)});
+  first_op_ = ops_->size();
   (size_ == 4 ? DecodeThumb32 : DecodeThumb16)(*this, encoding_);
   if (is_guarded) {
     (*ops_)[guard].op.imm = ops_->size() - guard - 1;
@@ -134,6 +136,11 @@ void Translator::Goto(uint32_t target) {
 
 void Translator::Call(uint32_t target, uint32_t link_register) {
   End(Flow::kCall, link_register, 0, target).c = IsArm(isa_);
+}
+
+void Translator::Undefined() {
+  ops_->resize(first_op_);
+  Raise(Trap::kUndefined, encoding_);
 }
 
 void Translator::Raise(Trap trap, uint32_t value) {

@@ -33,12 +33,14 @@ class Translator {
   int Translate(Range code, uint8_t it, int most);
 
   Isa isa() const { return isa_; }
+  const CpuModel& model() const { return ModelOf(isa_); }
   uint32_t pc() const { return pc_; }
   uint32_t next_pc() const { return pc_ + size_; }
   bool in_it_block() const { return it_ != 0; }
   std::optional<uint32_t> Fetch(uint32_t address, int size) const;
 
   Op& Emit(Opcode code, uint32_t a = 0, uint32_t b = 0, uint32_t c = 0, uint32_t imm = 0);
+  Op& last_op() { return ops_->back().op; }
   void Registers(Alu alu, uint32_t a, uint32_t b, uint32_t c, bool set_flags = false);
   void Immediate(Alu alu, uint32_t a, uint32_t b, uint32_t imm, bool set_flags = false);
   void Constant(uint32_t a, uint32_t value) { Immediate(Alu::kMove, a, kZero, value); }
@@ -62,8 +64,9 @@ class Translator {
   void Call(uint32_t target, uint32_t link_register);
   void Jump(uint32_t b, uint32_t offset = 0) { End(Flow::kJump, 0, b, offset); }
   void Exchange(uint32_t b) { End(Flow::kExchange, 0, b, 0); }
+  // In place of what has been emitted for the instruction.
+  void Undefined();
   void Raise(Trap trap, uint32_t value);
-  void Undefined() { Raise(Trap::kUndefined, encoding_); }
 
  private:
   bool FetchInstruction(Range code);
@@ -75,6 +78,7 @@ class Translator {
   std::vector<DecodedOp>* ops_;
   uint32_t pc_ = 0;
   uint32_t encoding_ = 0;
+  size_t first_op_ = 0;  // Of the instruction, after any guard.
   uint8_t size_ = 0;
   uint8_t it_ = 0;
   uint8_t next_it_ = 0;

@@ -11,6 +11,7 @@ Failure DescribeTrap(Trap kind, uint32_t value, const CpuOptions& options) {
   const std::string hex = absl::StrCat("0x", absl::Hex(value, absl::kZeroPad8));
   const std::string cpu(CpuName(options.isa));
   const std::string nowhere = hex + ", where nothing answers";
+  const std::string forbidden = hex + ", which the MPU forbids";
   switch (kind) {
     case Trap::kUndefined:
       return {kUnsupportedInstruction,
@@ -25,6 +26,7 @@ Failure DescribeTrap(Trap kind, uint32_t value, const CpuOptions& options) {
     case Trap::kStoreError:
       return {kUnmappedAccess, "write to " + hex + ", where nothing takes it"};
     case Trap::kStackingError:
+    case Trap::kFloatStackingError:
       return {kUnmappedAccess, "exception frame pushed to " + nowhere};
     case Trap::kUnstackingError:
       return {kUnmappedAccess, "exception frame popped from " + nowhere};
@@ -45,6 +47,21 @@ Failure DescribeTrap(Trap kind, uint32_t value, const CpuOptions& options) {
       return {kHardFault, "trap instruction, as from a failed check or abort()"};
     case Trap::kSystemCall:
       return {kHardFault, "system call that no handler can take"};
+    case Trap::kFloatIsOff:
+      return {kHardFault, "floating-point instruction while CPACR has the FPU switched off"};
+    case Trap::kForbiddenFetch:
+      return {kHardFault, "instruction at " + forbidden};
+    case Trap::kForbiddenLoad:
+      return {kHardFault, "read from " + forbidden};
+    case Trap::kForbiddenStore:
+      return {kHardFault, "write to " + forbidden};
+    case Trap::kForbiddenStacking:
+    case Trap::kForbiddenFloatStacking:
+      return {kHardFault, "exception frame pushed to " + forbidden};
+    case Trap::kForbiddenUnstacking:
+      return {kHardFault, "exception frame popped from " + forbidden};
+    case Trap::kStackLimit:
+      return {kStackOverflow, "the stack grew to " + hex + ", past its limit register"};
     case Trap::kStackOverflow:
       return {kStackOverflow, absl::StrCat("the stack needs ", options.stack.end() - value,
                                            " bytes, and has ", options.stack.size)};

@@ -154,6 +154,10 @@ void BoardNode::OnStop(Stop stop) {
     case Stop::kFailed:
       EndLine();
       halted_ = true;
+      if (board_.failure().value().kind == FailureKind::kNotModelled) {
+        return sim_->GiveUp(board_.failure().value().rule(),
+                            std::string(node_->name()) + ": " + board_.DescribeFailure());
+      }
       return sim_->Fail({.rule = std::string(board_.failure().value().rule()),
                          .detail = std::string(node_->name()) + ": " + board_.DescribeFailure(),
                          .subject = std::string(node_->name())});

@@ -37,6 +37,15 @@ std::optional<Range> ParseRange(absl::string_view text) {
   return absl::SimpleHexAtoi(parts.second, &range.size) ? std::optional(range) : std::nullopt;
 }
 
+// gdb derives the singles from the doubles, whose bytes are the same.
+std::string FloatDescription() {
+  std::string xml = R"(</feature><feature name="org.gnu.gdb.arm.vfp">)";
+  for (int i = 0; i < 16; ++i) {
+    absl::StrAppend(&xml, R"(<reg name="d)", i, R"(" bitsize="64" type="ieee_double"/>)");
+  }
+  return xml + R"(<reg name="fpscr" bitsize="32" type="int" group="float"/>)";
+}
+
 std::string TargetDescription(const Board& board) {
   const bool arm = IsArm(board.image().board().isa);
   std::string xml =
@@ -48,6 +57,7 @@ std::string TargetDescription(const Board& board) {
       absl::StrAppend(&xml, R"(</feature><feature name=")",
                       arm ? "org.gnu.gdb.arm.m-system" : "org.gnu.gdb.riscv.csr", "\">");
     }
+    if (arm && name == "s0") return xml + FloatDescription() + "</feature></target>";
     const char* type = name == "pc" ? "code_ptr" : name == "sp" ? "data_ptr" : "int";
     absl::StrAppend(&xml, R"(<reg name=")", std::string(name), R"(" bitsize="32" type=")", type,
                     "\"/>");

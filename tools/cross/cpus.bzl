@@ -2,10 +2,10 @@
 
 _NEWLIB = "/usr/include/newlib"
 
-def _cortex_m(cpu):
+def _cortex_m(cpu, fpu = None):
     return struct(
         prefix = "arm-none-eabi-",
-        flags = ["-mcpu=" + cpu, "-mthumb"],
+        flags = ["-mcpu=" + cpu, "-mthumb"] + (["-mfpu=" + fpu, "-mfloat-abi=hard"] if fpu else []),
         include_roots = [_NEWLIB, "/usr/lib/arm-none-eabi/include", "/usr/lib/gcc/arm-none-eabi"],
     )
 
@@ -15,6 +15,9 @@ def _cortex_m(cpu):
 CPUS = {
     "cortex-m0": _cortex_m("cortex-m0"),
     "cortex-m3": _cortex_m("cortex-m3"),
+    "cortex-m4": _cortex_m("cortex-m4", "fpv4-sp-d16"),
+    "cortex-m7": _cortex_m("cortex-m7", "fpv5-d16"),
+    "cortex-m33": _cortex_m("cortex-m33", "fpv5-sp-d16"),
     "rv32imac": struct(
         prefix = "riscv64-unknown-elf-",
         flags = [

@@ -17,11 +17,17 @@ using thumb::kSp;
 using Frame = std::array<uint32_t, 8>;
 constexpr uint32_t kFrameWasPadded = 1 << 9;
 
-constexpr uint32_t kReturnToHandler = 0xFFFFFFF1;
-constexpr uint32_t kReturnToMainStack = 0xFFFFFFF9;
-constexpr uint32_t kReturnToProcessStack = 0xFFFFFFFD;
+// s0 to s15, FPSCR and a spare word, above the Frame.
+constexpr uint32_t kFloatFrameSize = 18 * 4;
 
-constexpr uint32_t kBfarIsValid = 1 << 15;      // In CFSR.
+// In EXC_RETURN.
+constexpr uint32_t kToProcessStack = 1 << 2;
+constexpr uint32_t kToThread = 1 << 3;
+constexpr uint32_t kWithoutFloats = 1 << 4;
+constexpr uint32_t kSecurityBits = 0x41;
+
+constexpr uint32_t kMmfarIsValid = 1 << 7;  // In CFSR.
+constexpr uint32_t kBfarIsValid = 1 << 15;
 constexpr uint32_t kVectorTableFault = 1 << 1;  // In HFSR.
 constexpr uint32_t kForced = 1 << 30;
 
@@ -40,10 +46,18 @@ Syndrome SyndromeOf(Trap kind, uint32_t address) {
     case Trap::kLoadError: case Trap::kStoreError: return {kBusFault, 1 << 9 | kBfarIsValid};
     case Trap::kUnstackingError: return {kBusFault, 1 << 11};
     case Trap::kStackingError: return {kBusFault, 1 << 12};
+    case Trap::kFloatStackingError: return {kBusFault, 1 << 13};
+    case Trap::kForbiddenFetch: return {kMemManage, 1 << 0};
+    case Trap::kForbiddenLoad: case Trap::kForbiddenStore:
+      return {kMemManage, 1 << 1 | kMmfarIsValid};
+    case Trap::kForbiddenUnstacking: return {kMemManage, 1 << 3};
+    case Trap::kForbiddenStacking: return {kMemManage, 1 << 4};
+    case Trap::kForbiddenFloatStacking: return {kMemManage, 1 << 5};
     case Trap::kUndefined: case Trap::kDeliberate: return {kUsageFault, 1 << 16};
     case Trap::kNotThumb: return {kUsageFault, 1 << 17};
     case Trap::kBadReturn: return {kUsageFault, 1 << 18};
-    case Trap::kCoprocessor: return {kUsageFault, 1 << 19};
+    case Trap::kCoprocessor: case Trap::kFloatIsOff: return {kUsageFault, 1 << 19};
+    case Trap::kStackLimit: return {kUsageFault, 1 << 20};
     case Trap::kUnalignedLoad: case Trap::kUnalignedStore: return {kUsageFault, 1 << 24};
     case Trap::kDivideByZero: return {kUsageFault, 1 << 25};
     case Trap::kSystemCall: return {kSvCall};
@@ -107,27 +121,47 @@ void ArmCpu::TakeTrap(Trap kind, uint32_t value) {
   }
   scb_.cfsr |= syndrome.cfsr;
   if ((syndrome.cfsr & kBfarIsValid) != 0) scb_.bfar = value;
+  if ((syndrome.cfsr & kMmfarIsValid) != 0) scb_.mmfar = value;
   if (escalates) scb_.hfsr |= kForced;
   if (kind == Trap::kVectorError) scb_.hfsr |= kVectorTableFault;
   Pend(escalates ? kHardFault : syndrome.exception);
 }
 
+[[gnu::always_inline]] inline bool ArmCpu::PushFrame() {
+  const bool pads = (mode_.uses_float || (scb_.ccr & Scb::kAlignStack) != 0) && Bit(r[kSp], 2);
+  const uint32_t address = r[kSp] - sizeof(Frame) - (pads ? 4 : 0);
+  const uint32_t xpsr = Xpsr() | (pads ? kFrameWasPadded : 0);
+  if (mode_.uses_float || WatchesStackAt(r[kSp], address) || !bus.memory.CanWrite(address, 4) ||
+      !FitsItsPage(address)) [[unlikely]] {
+    return PushFrameSlowly(address, xpsr);
+  }
+  r[kSp] = address;
+  const Frame frame = {r[0], r[1], r[2], r[3], r[12], r[kLr], pc, xpsr};
+  // Word by word, since a wide copy would stall on the narrow stores that built the frame.
+  auto* words = static_cast<volatile uint32_t*>(bus.memory.Host(address));
+#pragma GCC unroll 8
+  for (size_t i = 0; i < frame.size(); ++i) words[i] = frame[i];
+  return true;
+}
+
 void ArmCpu::Enter(int exception) {
   sleep = Sleep::kAwake;
-  // A hard fault goes on without its frame, since nothing more urgent could report that.
-  if (!PushFrame()) {
-    if (trap == Trap::kStackOverflow || !options().handle_faults) return;
-    if (exception == kHardFault) trap = Trap::kNone;
+  if (!PushFrame()) [[unlikely]] {
+    exception = DeriveFault(exception);
+    if (exception == kNoException) return;
   }
-  const uint32_t to_thread = mode_.on_process_stack ? kReturnToProcessStack : kReturnToMainStack;
-  r[kLr] = mode_.exception == kNoException ? to_thread : kReturnToHandler;
-  SelectStack(false);
+  r[kLr] = return_base_ | (mode_.uses_float ? 0 : kWithoutFloats) |
+           (mode_.exception == kNoException ? kToThread : 0) |
+           (mode_.on_process_stack ? kToProcessStack : 0);
+  mode_.uses_float = float_ready = false;
+  if (mode_.on_process_stack) SelectStack(false);
   it = 0;
   mode_.exception = exception;
   mode_.exclusive.reset();
   mode_.event = true;
   nvic_.pending.Set(exception, false);
   nvic_.active.Set(exception, true);
+  UpdateGuard();
 
   const uint32_t vector = scb_.vtor + 4 * exception;
   uint32_t handler = 0;
@@ -140,22 +174,43 @@ void ArmCpu::Enter(int exception) {
   BranchTo(handler);
 }
 
-bool ArmCpu::PushFrame() {
-  const bool pads = (scb_.ccr & Scb::kAlignStack) != 0 && Bit(r[kSp], 2);
-  const uint32_t address = r[kSp] - sizeof(Frame) - (pads ? 4 : 0);
-  if (PassesStackMark(r[kSp], address) && !MoveStack(r[kSp], address)) return false;
-  r[kSp] = address;
-  const Frame frame = {r[0],  r[1],   r[2], r[3],
-                       r[12], r[kLr], pc,   Xpsr() | (pads ? kFrameWasPadded : 0)};
-  if (bus.memory.CanWrite(address, 4) && FitsItsPage(address)) {
-    // Word by word, since a wide copy would stall on the narrow stores that built the frame.
-    auto* words = static_cast<volatile uint32_t*>(bus.memory.Host(address));
-#pragma GCC unroll 8
-    for (size_t i = 0; i < frame.size(); ++i) words[i] = frame[i];
-    return true;
+// The frame is lost, and of the exception and the fault the more urgent goes on without it.
+// Returns that one, or none if the run ends here.
+int ArmCpu::DeriveFault(int exception) {
+  if (trap >= Trap::kStackOverflow || !options().handle_faults) return kNoException;
+  TakeTrap(std::exchange(trap, Trap::kNone), trap_value);
+  if (bus.failure) return kNoException;
+  return exception == kNmi ? exception : nvic_.MostUrgentPending();
+}
+
+bool ArmCpu::PushFrameSlowly(uint32_t address, uint32_t xpsr) {
+  if (mode_.uses_float) address -= kFloatFrameSize;
+  const bool fits = MoveStack(r[kSp], address);
+  if (trap >= Trap::kStackOverflow) return false;
+  r[kSp] = std::max(address, stack_floor);
+  const Frame frame = {r[0], r[1], r[2], r[3], r[12], r[kLr], pc, xpsr};
+  const bool pushed =
+      fits && PushWords(address, frame, Trap::kForbiddenStacking, Trap::kStackingError);
+  return (!mode_.uses_float || PushFloats(address + sizeof(Frame), !fits)) && pushed;
+}
+
+bool ArmCpu::PushWords(uint32_t address, std::span<const uint32_t> words, Trap forbidden,
+                       Trap error) {
+  for (const uint32_t word : words) {
+    if (!bus.memory.Permits(address, 4, Access::kWrite)) return Raise(forbidden, address);
+    if (!bus.Write(address, 4, word)) return Raise(error, address);
+    address += 4;
   }
-  for (size_t i = 0; i < frame.size(); ++i) {
-    if (!bus.Write(address + 4 * i, 4, frame[i])) return Raise(Trap::kStackingError, address);
+  return true;
+}
+
+bool ArmCpu::PopWords(uint32_t address, std::span<uint32_t> words) {
+  for (uint32_t& word : words) {
+    if (!bus.memory.Permits(address, 4, Access::kRead)) {
+      return Raise(Trap::kForbiddenUnstacking, address);
+    }
+    if (!bus.Read(address, 4, word)) return Raise(Trap::kUnstackingError, address);
+    address += 4;
   }
   return true;
 }
@@ -171,6 +226,33 @@ void ArmCpu::BranchTo(uint32_t target) {
   if (!mode_.thumb) Raise(Trap::kNotThumb, target);
 }
 
+[[gnu::always_inline]] inline bool ArmCpu::PopFrame(uint32_t code) {
+  const bool from_process_stack = (code & kToProcessStack) != 0;
+  const bool has_floats = (code & kWithoutFloats) == 0;
+  const uint32_t address = from_process_stack ? mode_.other_sp : r[kSp];
+  if (mpu_.enabled()) [[unlikely]]
+    GuardAs((code & kToThread) == 0 || !mode_.unprivileged);
+  Frame frame;
+  if (bus.memory.CanRead(address, 4) && FitsItsPage(address)) {
+    std::memcpy(frame.data(), bus.memory.Host(address), sizeof(frame));
+  } else if (!PopWords(address, frame)) {
+    return false;
+  }
+  if (has_floats || mode_.uses_float) [[unlikely]] {
+    if (!ReturnFloats(has_floats, address + sizeof(Frame))) return false;
+  }
+  float_ready = false;
+  if (from_process_stack) SelectStack(true);
+  std::copy_n(frame.begin(), 4, r);
+  r[12] = frame[4];
+  r[kLr] = frame[5];
+  r[kSp] += sizeof(Frame) + (has_floats ? kFloatFrameSize : 0) +
+            ((frame[7] & kFrameWasPadded) != 0 ? 4 : 0);
+  SetXpsr(frame[7]);
+  BranchTo((frame[6] & ~1U) | Bits(frame[7], 24, 24));
+  return true;
+}
+
 void ArmCpu::Return(uint32_t code) {
   const int exception = mode_.exception;
   const bool was_active = nvic_.active.Has(exception);
@@ -181,36 +263,34 @@ void ArmCpu::Return(uint32_t code) {
   mode_.event = true;
   bus.attention |= !nvic_.pending.empty();
 
-  const bool to_thread = code == kReturnToMainStack || code == kReturnToProcessStack;
+  const bool to_thread = (code & kToThread) != 0;
   const bool fits = to_thread ? nvic_.active.empty() || (scb_.ccr & Scb::kNestedThread) != 0
-                              : code == kReturnToHandler && !nvic_.active.empty();
-  if (!was_active || !fits) {
-    pc &= ~1U;
+                              : (code & kToProcessStack) == 0 && !nvic_.active.empty();
+  const bool is_usual = (code & ~(kToThread | kToProcessStack)) == (return_base_ | kWithoutFloats);
+  if (!was_active || !fits || (!is_usual && !IsReturnCode(code))) [[unlikely]] {
+    FailReturn(code);
     Raise(Trap::kBadReturn, code);
-  } else if (PopFrame(code == kReturnToProcessStack)) {
+  } else if (PopFrame(code)) {
     if (to_thread != (mode_.exception == kNoException)) Raise(Trap::kBadReturn, code);
     if (to_thread && (scb_.scr & Scb::kSleepOnExit) != 0) sleep = Sleep::kUntilInterrupt;
+  } else {
+    FailReturn(code);
   }
 }
 
-bool ArmCpu::PopFrame(bool from_process_stack) {
-  const uint32_t address = from_process_stack ? mode_.other_sp : r[kSp];
-  Frame frame;
-  if (bus.memory.CanRead(address, 4) && FitsItsPage(address)) {
-    std::memcpy(frame.data(), bus.memory.Host(address), sizeof(frame));
-  } else {
-    for (size_t i = 0; i < frame.size(); ++i) {
-      if (!bus.Read(address + 4 * i, 4, frame[i])) return Raise(Trap::kUnstackingError, address);
-    }
+void ArmCpu::FailReturn(uint32_t code) {
+  pc = code & ~1U;
+  UpdateGuard();
+}
+
+bool ArmCpu::IsReturnCode(uint32_t code) {
+  if (is_v8() && options().arm.secure && (code & kSecurityBits) != kSecurityBits &&
+      code >> 7 == UINT32_MAX >> 7) {
+    bus.Lack("TrustZone's non-secure state");
   }
-  SelectStack(from_process_stack);
-  std::copy_n(frame.begin(), 4, r);
-  r[12] = frame[4];
-  r[kLr] = frame[5];
-  r[kSp] += sizeof(Frame) + ((frame[7] & kFrameWasPadded) != 0 ? 4 : 0);
-  SetXpsr(frame[7]);
-  BranchTo((frame[6] & ~1U) | Bits(frame[7], 24, 24));
-  return true;
+  const uint32_t free = kToThread | kToProcessStack | (is_v8() ? kSecurityBits : 0);
+  const uint32_t fixed = (code | (has_fpu() ? kWithoutFloats : 0)) & ~free;
+  return fixed == ((return_base_ | kWithoutFloats) & ~free);
 }
 
 }  // namespace dejanet::hw

@@ -21,7 +21,7 @@ class ArmCpu::SysTick final : public Peripheral {
   }
 
   uint32_t Read(uint32_t offset, int /*size*/) override {
-    if (!cpu_->privileged()) bus().Refuse();
+    if (!cpu_->accesses_privileged()) bus().Refuse();
     counted_ |= counter_.Advance(now());
     if (offset == kControl) return control_ | std::exchange(counted_, false) << 16;
     if (offset == kReload) return counter_.reload;
@@ -29,7 +29,7 @@ class ArmCpu::SysTick final : public Peripheral {
   }
 
   void Write(uint32_t offset, uint32_t value, int /*size*/) override {
-    if (!cpu_->privileged()) return bus().Refuse();
+    if (!cpu_->accesses_privileged()) return bus().Refuse();
     counted_ |= counter_.Advance(now());
     if (offset == kControl) {
       control_ = Bits(value, 2, 0);
@@ -60,7 +60,6 @@ class ArmCpu::SysTick final : public Peripheral {
   bool counted_ = false;
 };
 
-// Whatever it does not model, such as the MPU and the debug units, reads as zero.
 class ArmCpu::SystemControl final : public Peripheral {
  public:
   explicit SystemControl(ArmCpu& cpu) : cpu_(&cpu), nvic_(&cpu.nvic_), scb_(&cpu.scb_) {}
@@ -68,7 +67,8 @@ class ArmCpu::SystemControl final : public Peripheral {
   void Reset() override {}
 
   uint32_t Read(uint32_t offset, int size) override {
-    if (!cpu_->privileged()) bus().Refuse();
+    if (!cpu_->accesses_privileged()) bus().Refuse();
+    offset += range().base % 0x10000;
     if (PriorityAt(offset) == kNoException && PriorityAt(offset | 3) == kNoException &&
         PriorityAt(offset & ~3U) == kNoException) {
       return ReadWord(offset & ~3U) >> 8 * (offset % 4);
@@ -79,13 +79,13 @@ class ArmCpu::SystemControl final : public Peripheral {
   }
 
   void Write(uint32_t offset, uint32_t value, int size) override {
+    offset += range().base % 0x10000;
     const bool user_may = offset == kStir && (scb_->ccr & Scb::kUserMayPend) != 0;
-    if (!cpu_->privileged() && !user_may) return bus().Refuse();
+    if (!cpu_->accesses_privileged() && !user_may) return bus().Refuse();
     for (int i = 0; i < size; ++i) {
       const int exception = PriorityAt(offset + i);
       if (exception == kNoException) continue;
-      nvic_->priority[exception] =
-          static_cast<int16_t>(value >> 8 * i & (cpu_->is_v7() ? 0xFF : 0xC0));
+      nvic_->priority[exception] = static_cast<int16_t>(value >> 8 * i & cpu_->priority_mask());
     }
     WriteWord(offset & ~3U, value << 8 * (offset % 4));
     bus().attention = true;
@@ -197,7 +197,7 @@ class ArmCpu::SystemControl final : public Peripheral {
     // clang-format off
     switch (offset) {
       case kIctr: return (kExternalLines - 1) / 32;
-      case kCpuid: return cpu_->is_v7() ? 0x410FC231 : 0x410CC200;
+      case kCpuid: return cpu_->model_.cpuid;
       case kIcsr: return ReadIcsr();
       case kVtor: return scb_->vtor;
       case kAircr: return 0xFA050000 | nvic_->priority_group << 8;
@@ -213,6 +213,15 @@ class ArmCpu::SystemControl final : public Peripheral {
     // clang-format on
   }
 
+  void WriteCcr(uint32_t value) {
+    constexpr uint32_t kIgnoreFaults = 1 << 8 | 1 << 10;
+    constexpr uint32_t kCaches = 3 << 16;
+    const bool is_m7 = cpu_->options().isa == Isa::kCortexM7;
+    scb_->ccr = value & (0x31B | (is_m7 ? kCaches : 0) | (cpu_->is_v8() ? kIgnoreFaults : 0));
+    if (is_m7 || cpu_->is_v8()) scb_->ccr |= Scb::kAlignStack;
+    if (cpu_->is_v8()) scb_->ccr |= Scb::kNestedThread;
+  }
+
   void WriteWord(uint32_t offset, uint32_t value) {
     if (offset >= kIser && offset < kIabr) return WriteBank(offset, value);
     const bool has_key = offset == kAircr && value >> 16 == 0x05FA;
@@ -222,7 +231,7 @@ class ArmCpu::SystemControl final : public Peripheral {
     if (has_key && Bit(value, 2)) bus().RequestStop(Stop::kSoftwareReset);
     if (!cpu_->is_v7()) return;
     if (has_key) nvic_->priority_group = static_cast<int>(Bits(value, 10, 8));
-    if (offset == kCcr) scb_->ccr = value & 0x31B;
+    if (offset == kCcr) WriteCcr(value);
     cpu_->traps_unaligned = (scb_->ccr & Scb::kTrapUnaligned) != 0;
     if (offset == kCfsr) scb_->cfsr &= ~value;
     if (offset == kHfsr) scb_->hfsr &= ~value;
@@ -242,7 +251,8 @@ class ArmCpu::SystemControl final : public Peripheral {
 
 void ArmCpu::AddSystemPeripherals() {
   bus.Add(std::make_unique<SysTick>(*this), {0xE000E010, 0x10}, {});
-  bus.Add(std::make_unique<SystemControl>(*this), {0xE0000000, 0x100000}, {});
+  bus.Add(std::make_unique<SystemControl>(*this), {0xE000E000, 0xD40}, {});
+  bus.Add(std::make_unique<SystemControl>(*this), {0xE000EF00, 4}, {});
 }
 
 }  // namespace dejanet::hw

@@ -25,6 +25,11 @@ void Extend(Translator& out, uint32_t a, uint32_t b, int bits, bool is_signed) {
   out.Emit(Special::kExtractSigned, a, b, 32 - bits, 32 - bits);
 }
 
+void SetStack(Translator& out, uint32_t b) {
+  if (out.model().arm_version < 8) return out.Immediate(Alu::kAnd, kSp, b, ~3U);
+  out.System(System::kSetStack, 0, b);
+}
+
 void Reverse(Translator& out, uint32_t type, uint32_t a, uint32_t c) {
   static constexpr Alu kKinds[] = {Alu::kReverseBytes, Alu::kSwapInHalves, Alu::kReverseBits,
                                    Alu::kSwapSignedHalf};

@@ -54,7 +54,7 @@ void HighRegisters(Translator& out, uint32_t h) {
     case 1:
       return out.Registers(Alu::kSub, kDiscard, d, m, true);
     case 2:
-      if (d == kSp) return out.Immediate(Alu::kAnd, kSp, m, ~3U);
+      if (d == kSp) return SetStack(out, m);
       out.Registers(Alu::kMove, d, kZero, m);
       break;
     default:

@@ -1,4 +1,4 @@
-// Decodes the 32-bit Thumb instructions of ARMv7-M, of which ARMv6-M has a handful.
+// Decodes the 32-bit Thumb instructions of ARMv7-M and ARMv8-M, of which ARMv6-M has a handful.
 
 #include <bit>
 #include <optional>
@@ -10,12 +10,6 @@ namespace dejanet::hw {
 namespace thumb {
 namespace {
 
-// The fields that most encodings share.
-uint32_t Rn(uint32_t w) { return Bits(w, 19, 16); }
-uint32_t Rt(uint32_t w) { return Bits(w, 15, 12); }
-uint32_t Rd(uint32_t w) { return Bits(w, 11, 8); }
-uint32_t Rm(uint32_t w) { return Bits(w, 3, 0); }
-uint32_t Imm5(uint32_t w) { return Bits(w, 14, 12) << 2 | Bits(w, 7, 6); }
 uint32_t Imm12(uint32_t w) { return Bits(w, 26, 26) << 11 | Bits(w, 14, 12) << 8 | Bits(w, 7, 0); }
 
 struct Operation {
@@ -58,7 +52,7 @@ void WithImmediate(Translator& out, const Operation& op, uint32_t value) {
 
 void ShiftedRegister(Translator& out, uint32_t w) {
   const std::optional<Operation> op = OperationOf(w);
-  if (!op || Bit(w, 15)) return out.Undefined();
+  if (!op || Bit(w, 15)) return DecodeDsp(out, w);
   const uint32_t type = Bits(w, 5, 4);
   const uint32_t amount = Imm5(w);
   if (op->alu == Alu::kMove)
@@ -88,7 +82,7 @@ void ModifiedImmediate(Translator& out, uint32_t w) {
 }
 
 void Saturate(Translator& out, uint32_t w) {
-  if (Bit(w, 21) && Imm5(w) == 0) return out.Undefined();  // The DSP extension's SSAT16.
+  if (Bit(w, 21) && Imm5(w) == 0) return DecodeDsp(out, w);
   ShiftByImmediate(out, Bit(w, 21) ? 2 : 0, Imm5(w), kTemp, Rn(w), false);
   out.Emit(Special::kSaturate, Rd(w), kTemp, !Bit(w, 23), (1U << Bits(w, 4, 0)) - 1);
 }
@@ -135,13 +129,21 @@ void PlainImmediate(Translator& out, uint32_t w) {
   }
 }
 
+// Code for a later CPU must not seem to have set a register that this one lacks. ARMv6-M reads
+// ARMv7-M's masks as zero.
+bool HasSpecialRegister(const Translator& out, uint32_t number) {
+  if (number == kMspLimit || number == kPspLimit) return out.model().arm_version >= 8;
+  return number <= kPsp || (number >= kPrimask && number <= kControl);
+}
+
 void Control(Translator& out, uint32_t w) {
-  const bool is_v7 = out.isa() == Isa::kArmV7M;
+  const bool is_v7 = out.model().arm_version >= 7;
   const uint32_t barrier = Bits(w, 7, 4);
   const uint32_t kind = Bits(w, 26, 20);
-  if (kind == 0x38) {
-    out.System(System::kWriteSpecial, 0, Rn(w), 0, Bits(w, 7, 0));
-  } else if (kind == 0x3E) {
+  const bool exists = HasSpecialRegister(out, Bits(w, 7, 0));
+  if (kind == 0x38 && exists && (out.model().has_dsp || !Bit(w, 10))) {
+    out.System(System::kWriteSpecial, 0, Rn(w), Bits(w, 11, 10), Bits(w, 7, 0));
+  } else if (kind == 0x3E && exists) {
     out.System(System::kReadSpecial, Rd(w), 0, 0, Bits(w, 7, 0));
   } else if (kind == 0x3A && is_v7 && Bits(w, 10, 8) == 0) {
     Hint(out, Bits(w, 7, 0));
@@ -156,7 +158,7 @@ void BranchOrControl(Translator& out, uint32_t w) {
   const uint32_t sign = Bits(w, 26, 26);
   const uint32_t j1 = Bits(w, 13, 13);
   const uint32_t j2 = Bits(w, 11, 11);
-  const bool is_v7 = out.isa() == Isa::kArmV7M;
+  const bool is_v7 = out.model().arm_version >= 7;
   if (Bit(w, 12)) {
     const uint32_t offset = sign << 24 | (j1 ^ sign ^ 1) << 23 | (j2 ^ sign ^ 1) << 22 |
                             Bits(w, 25, 16) << 12 | Bits(w, 10, 0) << 1;
@@ -179,6 +181,7 @@ void Multiple(Translator& out, uint32_t w) {
 }
 
 void Dual(Translator& out, uint32_t w) {
+  if (Rn(w) == kPc && Bit(w, 21)) return out.Undefined();  // TrustZone's SG is among these.
   const int32_t offset = static_cast<int32_t>(Bits(w, 7, 0)) * (Bit(w, 23) ? 4 : -4);
   if (Rn(w) == kPc) out.Constant(kPc, AlignedPc(out));
   TransferList(out, Bit(w, 20), Rd(w) << 4 | Rt(w), 2, Rn(w), Bit(w, 24) ? offset : 0,
@@ -193,10 +196,30 @@ void TableBranch(Translator& out, uint32_t w) {
   out.Jump(kTemp, out.pc() + 4);
 }
 
+// With one CPU and no cache, their ordering costs nothing.
+void AcquireOrRelease(Translator& out, uint32_t w) {
+  if (out.model().arm_version < 8 || Bits(w, 5, 4) == 3) return out.Undefined();
+  const uint32_t size = 1 << Bits(w, 5, 4);
+  if (!Bit(w, 6)) {
+    out.System(Bit(w, 20) ? System::kLoadAligned : System::kStoreAligned, Rt(w), Rn(w), size);
+  } else if (Bit(w, 20)) {
+    out.System(System::kLoadExclusive, Rt(w), Rn(w), size);
+  } else {
+    out.System(System::kStoreExclusive, Rm(w), Rn(w), size, Rt(w));
+  }
+}
+
+void TestTarget(Translator& out, uint32_t w) {
+  if (out.model().arm_version < 8 || Bit(w, 7)) return out.Undefined();
+  out.System(System::kTestTarget, Rd(w), Rn(w), 0, Bit(w, 6));
+}
+
 void ExclusiveOrTable(Translator& out, uint32_t w) {
   const bool is_word = !Bit(w, 23);
   const uint32_t kind = Bits(w, 7, 5);
+  if (is_word && !Bit(w, 20) && Rt(w) == kPc) return TestTarget(out, w);
   if (!is_word && Bit(w, 20) && kind == 0) return TableBranch(out, w);
+  if (!is_word && Bit(w, 7)) return AcquireOrRelease(out, w);
   if (!is_word && kind != 2) return out.Undefined();
   const uint32_t size = is_word ? 4 : 1 + Bits(w, 4, 4);
   out.Immediate(Alu::kAdd, kTemp, Rn(w), is_word ? 4 * Bits(w, 7, 0) : 0);
@@ -233,11 +256,17 @@ void Single(Translator& out, uint32_t w) {
     return out.Undefined();
   }
   if (load && Rt(w) == kPc && size != 2) return;  // A preload hint.
+  if (Rn(w) != kPc && !Bit(w, 23) && Rd(w) == 0xE) {
+    out.System(load ? System::kLoadUnprivileged : System::kStoreUnprivileged, Rt(w), Rn(w),
+               1 << size, at->imm);
+    if (is_signed) Extend(out, Rt(w), Rt(w), 8 << size, true);
+    return;
+  }
   const auto width = static_cast<Width>(is_signed ? size + 3 : size);
-  const bool moves_stack = at->base == kSp && at->addressing == Addressing::kPreIndexed && !load;
-  if (moves_stack) out.Registers(Alu::kMove, kOldSp, kZero, kSp);
+  if (at->base == kSp && at->addressing >= Addressing::kPreIndexed && Bit(at->imm, 31)) {
+    out.Emit(Special::kGrowStack, kDiscard, kSp, 0, at->imm);
+  }
   out.Emit(AccessOp{load, width, at->addressing}, Rt(w), at->base, Rm(w), at->imm);
-  if (moves_stack) out.Emit(Special::kCheckStack, kSp, kOldSp);
   if (load && Rt(w) == kPc) out.Exchange(kPc);
 }
 
@@ -256,11 +285,11 @@ void RegisterOperation(Translator& out, uint32_t w) {
   }
   if (kind == 9 && form >> 2 == 2) return Reverse(out, form & 3, Rd(w), Rm(w));
   if (kind == 11 && form == 8) return out.Registers(Alu::kLeadingZeros, Rd(w), kZero, Rm(w));
-  out.Undefined();
+  DecodeDsp(out, w);
 }
 
 void Multiply(Translator& out, uint32_t w) {
-  if (Bits(w, 22, 20) != 0 || Bits(w, 7, 5) != 0) return out.Undefined();
+  if (Bits(w, 22, 20) != 0 || Bits(w, 7, 5) != 0) return DecodeDsp(out, w);
   if (Rt(w) == kPc) return out.Registers(Alu::kMultiply, Rd(w), Rn(w), Rm(w));
   out.Registers(Alu::kMultiply, kTemp, Rn(w), Rm(w));
   out.Registers(Bit(w, 4) ? Alu::kSub : Alu::kAdd, Rd(w), Rt(w), kTemp);
@@ -274,8 +303,16 @@ void LongMultiplyOrDivide(Translator& out, uint32_t w) {
     const Special kind = is_signed ? Special::kLongMultiplySigned : Special::kLongMultiply;
     out.Emit(kind, Rt(w), Rn(w), Rm(w), Rd(w)).extra = Bit(w, 22);
   } else {
-    out.Undefined();
+    DecodeDsp(out, w);
   }
+}
+
+// Any arithmetic that sets the stack pointer from another register answers to its limit.
+void Arithmetic(Translator& out, uint32_t w, void (*decode)(Translator&, uint32_t)) {
+  decode(out, w);
+  if (out.model().arm_version < 8 || Rd(w) != kSp || Rn(w) == kSp) return;
+  out.last_op().a = kTemp;
+  SetStack(out, kTemp);
 }
 
 void Decode(Translator& out, uint32_t w) {
@@ -287,20 +324,20 @@ void Decode(Translator& out, uint32_t w) {
       if (!Bit(w, 22)) return Multiple(out, w);
       return Bit(w, 24) || Bit(w, 21) ? Dual(out, w) : ExclusiveOrTable(out, w);
     case 5:
-      return ShiftedRegister(out, w);
+      return Arithmetic(out, w, ShiftedRegister);
     case 8:
     case 10:
-      return ModifiedImmediate(out, w);
+      return Arithmetic(out, w, ModifiedImmediate);
     case 9:
     case 11:
-      return PlainImmediate(out, w);
+      return Arithmetic(out, w, PlainImmediate);
     case 12:
       return Single(out, w);
     case 13:
       if (!Bit(w, 24)) return RegisterOperation(out, w);
       return Bit(w, 23) ? LongMultiplyOrDivide(out, w) : Multiply(out, w);
     default:
-      return out.Raise(Trap::kCoprocessor, w);
+      return DecodeCoprocessor(out, w);
   }
 }
 

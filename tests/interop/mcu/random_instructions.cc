@@ -12,8 +12,8 @@ namespace {
 using Patterns = std::span<const std::string_view>;
 
 // A dot is any bit. Four of a letter are a register from r0 to r12; those of one encoding differ
-// if the letter is a capital. Left out are CBZ on ARMv6-M, signed stores and the DSP multiplies,
-// which the CPUs lack but Unicorn runs.
+// if the letter is a capital. Left out are CBZ on ARMv6-M, signed stores and a Cortex-M3's DSP
+// multiplies, which the CPUs lack but Unicorn runs.
 constexpr std::string_view kNarrow[] = {
     "000.............", "001.............", "010000..........", "0100010.0.......",
     "010001100.......", "01001...........", "0101............", "011.............",
@@ -59,6 +59,44 @@ constexpr std::string_view kWideBranches[] = {
     "111010001101rrrr11110000000.rrrr",
     "111110001101rrrr1111............",
 };
+constexpr std::string_view kDsp[] = {
+    "111110101...rrrr1111rrrr0...rrrr", "111110101...rrrr1111rrrr0...rrrr",
+    "111110101000rrrr1111rrrr10..rrrr", "111110101010rrrr1111rrrr1000rrrr",
+    "111110100...rrrr1111rrrr10..rrrr", "11111010001.11111111rrrr10..rrrr",
+    "111010101100rrrr0...rrrr...0rrrr", "11110011.010rrrr0000rrrr0000....",
+    "111110110...rrrrrrrrrrrr00..rrrr", "11111011001.rrrr1111rrrr000.rrrr",
+    "111110110001rrrr1111rrrr00..rrrr", "11111011010.rrrr1111rrrr000.rrrr",
+    "111110110111rrrr1111rrrr0000rrrr", "11111011110.rrrrRRRRRRRR1...rrrr",
+    "111110111110rrrrRRRRRRRR0110rrrr",
+};
+// A "d" is the bit that chooses double precision, and an "x" one that only singles may set.
+constexpr std::string_view kFloat[] = {
+    "111011100x..........101dx.x0....", "111011101x00........101dx0x0....",
+    "111011101x01........101dx.x0....", "111011101x10........101dx.x0....",
+    "111011101x11........101d0000....", "111011101x11000.....101d.1x0....",
+    "111011101x11001.....101d.1x0....", "111011101x110100....101d.1x0....",
+    "111011101x110101....101d.1000000", "111011101x111000....101d.1.0....",
+    "111011101.11110.....101d.1x0....", "111011101x11111.....101d11.0....",
+    "111011101x11111.....101d01.00...", "11101110000.....rrrr1010.0010000",
+    "1110111000......rrrr101100010000", "11101110111.0001rrrr101000010000",
+    "11101110111100011111101000010000", "11101100010.RRRRRRRR101100010...",
+    "11101100010.RRRRRRRR101000.10...", "11101101..0.rrrr....101000......",
+    "11101101.00.rrrr....101100......", "11101101..011111....1010........",
+    "111011001...rrrr0...101000000..1", "111011010.1.rrrr0...101000000..1",
+    "1110110010..rrrr0...10110000.100", "11101101001.11010...10110000.100",
+};
+constexpr std::string_view kFromFixed[] = {"111011101x11101.....101d11.0....",
+                                           "111011101x11101.....101d01.00..."};
+constexpr std::string_view kFloat5[] = {
+    "111111100x..........101dx0x0....", "111111101x00........101dx.x0....",
+    "111111101x1110......101d01x0....", "111111101.1111......101d.1x0....",
+    "111011101x110110....101d.1x0....", "111011101x110111....101d01x0....",
+};
+constexpr std::string_view kChangeWidth[] = {"111011101.110111....10111100....",
+                                             "1110111010110111....101011.0...."};
+constexpr std::string_view kAcquireOrRelease[] = {
+    "111010001101rrrrrrrr11111.0.1111", "111010001101rrrrrrrr11111.101111",
+    "111010001100rrrrrrrr1111100.1111", "111010001100rrrrrrrr111110101111"};
 constexpr std::string_view kCall[] = {"11110...........11.1............"};
 constexpr std::string_view kRiscv[] = {
     "..............01",
@@ -79,12 +117,15 @@ constexpr std::string_view kRiscv[] = {
     "00010..00000.....010.....0101111",
 };
 
-uint32_t Fill(std::string_view pattern, std::mt19937& random) {
+uint32_t Fill(std::string_view pattern, Isa isa, std::mt19937& random) {
+  const bool is_double = ModelOf(isa).fpu == Fpu::kV5Double && random() % 2 == 0;
   uint32_t encoding = 0;
   uint32_t taken = 0;
   for (size_t i = 0; i < pattern.size(); ++i) {
     if (pattern[i] != 'r' && pattern[i] != 'R') {
-      encoding = encoding << 1 | (pattern[i] == '.' ? random() % 2 : pattern[i] - '0');
+      const bool is_free = pattern[i] == '.' || (pattern[i] == 'x' && !is_double);
+      const bool is_set = pattern[i] == '1' || (pattern[i] == 'd' && is_double);
+      encoding = encoding << 1 | (is_free ? random() % 2 : is_set);
       continue;
     }
     uint32_t reg = random() % 13;
@@ -117,9 +158,18 @@ void Append(Case& test, Isa isa, uint32_t encoding, size_t bits) {
 void AppendOneOf(Case& test, Isa isa, Patterns patterns, std::mt19937& random) {
   while (true) {
     const std::string_view pattern = patterns[random() % patterns.size()];
-    const uint32_t encoding = Fill(pattern, random);
+    const uint32_t encoding = Fill(pattern, isa, random);
     if (!IsOpen(isa, encoding, pattern.size())) return Append(test, isa, encoding, pattern.size());
   }
+}
+
+Patterns SomeExtension(Isa isa, std::mt19937& random) {
+  const CpuModel& model = ModelOf(isa);
+  const uint32_t kind = random() % 32;
+  if (kind < 10) return kDsp;
+  if (kind < 16 && model.fpu >= Fpu::kV5Single) return kFloat5;
+  if (kind == 16 && model.fpu == Fpu::kV5Double) return kChangeWidth;
+  return kind == 17 && model.arm_version >= 8 ? Patterns(kAcquireOrRelease) : kFloat;
 }
 
 }  // namespace
@@ -129,6 +179,9 @@ Case RandomCase(Isa isa, std::mt19937& random) {
   const uint32_t kind = random() % 16;
   if (!IsArm(isa)) {
     AppendOneOf(test, isa, kRiscv, random);
+  } else if (ModelOf(isa).has_dsp && random() % 3 != 0) {
+    test.needs_nearest = random() % 20 == 0;
+    AppendOneOf(test, isa, test.needs_nearest ? kFromFixed : SomeExtension(isa, random), random);
   } else if (kind < 2) {
     AppendOneOf(test, isa, kNarrowBranches, random);
   } else if (kind == 2) {
@@ -142,7 +195,8 @@ Case RandomCase(Isa isa, std::mt19937& random) {
     const uint32_t mask = 1 + random() % 15;
     Append(test, isa, 0xBF00 | condition << 4 | mask, 16);
     for (int i = std::countr_zero(mask); i < 4; ++i) {
-      AppendOneOf(test, isa, random() % 2 == 0 ? Patterns(kNarrow) : kWide, random);
+      const Patterns choices[] = {kNarrow, kWide, kDsp, kFloat};
+      AppendOneOf(test, isa, choices[random() % (ModelOf(isa).has_dsp ? 4 : 2)], random);
     }
   }
   return test;

@@ -17,6 +17,8 @@ namespace dejanet::hw {
 struct Case {
   std::vector<uint8_t> code;
   int instructions = 0;
+  // Fixed point always converts to the nearest, but Unicorn heeds FPSCR's rounding mode.
+  bool needs_nearest = false;
   std::string text;
 };
 

@@ -22,10 +22,17 @@ constexpr Range kCode = {0x200000, 16 * kPageSize};
 constexpr int kXpsr = 16;
 constexpr uint32_t kItBits = 0x0600FC00;
 
+constexpr int kFloatRegisters = 33;
+constexpr uint32_t kRoundingMode = 3 << 22;
+constexpr uint32_t kCpacr = 0xE000ED88;
+constexpr uint32_t kFpccr = 0xE000EF34;
+
+bool HasFpu(Isa isa) { return ModelOf(isa).fpu != Fpu::kNone; }
+
 using Data = std::array<uint8_t, kData.size>;
 
 struct State {
-  std::vector<uint32_t> registers;
+  std::vector<uint32_t> registers;  // With any FPU's last.
   Data data{};
 };
 
@@ -42,14 +49,21 @@ class Ours {
     memory.Poke(kData.base, state.data);
     memory.Poke(pc, test.code);
     const int count = static_cast<int>(state.registers.size());
-    for (int i = 0; i < count; ++i) cpu_->WriteRegister(i, state.registers[i]);
+    cpu_->bus.Write(kCpacr, 4, 0xF << 20);
+    cpu_->bus.Write(kFpccr, 4, 0);  // Or the first instruction would start a context afresh.
+    for (int i = 0; i < count; ++i) cpu_->WriteRegister(Number(i, count), state.registers[i]);
     cpu_->Run(kNoCycle, cpu_->instructions() + test.instructions, true);
-    for (int i = 0; i < count; ++i) state.registers[i] = cpu_->ReadRegister(i);
+    for (int i = 0; i < count; ++i) state.registers[i] = cpu_->ReadRegister(Number(i, count));
     memory.Peek(kData.base, state.data);
     return cpu_->failure();
   }
 
  private:
+  int Number(int index, int count) const {
+    const auto all = static_cast<int>(cpu_->RegisterNames().size());
+    return count > kFloatRegisters && index > kXpsr ? all - count + index : index;
+  }
+
   Contents contents_ = {.regions = {{kData}, {kCode, MemoryKind::kRom}}};
   TraceCache traces_{2};
   std::unique_ptr<Cpu> cpu_;
@@ -60,8 +74,10 @@ class Theirs {
   explicit Theirs(Isa isa) : is_arm_(IsArm(isa)) {
     if (is_arm_) {
       EXPECT_EQ(uc_open(UC_ARCH_ARM, UC_MODE_THUMB, &engine_), UC_ERR_OK);
-      uc_ctl_set_cpu_model(engine_,
-                           isa == Isa::kArmV6M ? UC_CPU_ARM_CORTEX_M0 : UC_CPU_ARM_CORTEX_M3);
+      static constexpr int kModels[] = {UC_CPU_ARM_CORTEX_M0, UC_CPU_ARM_CORTEX_M3,
+                                        UC_CPU_ARM_CORTEX_M4, UC_CPU_ARM_CORTEX_M7,
+                                        UC_CPU_ARM_CORTEX_M33};
+      uc_ctl_set_cpu_model(engine_, kModels[static_cast<size_t>(isa)]);
       // A random address may fall on the private peripheral bus, nearly all of which reads zero.
       uc_mmio_map(
           engine_, 0xE0000000, 0x100000,
@@ -69,6 +85,7 @@ class Theirs {
           [](uc_engine*, uint64_t, unsigned, uint64_t, void*) {}, nullptr);
       for (int i = 0; i <= 12; ++i) ids_.push_back(UC_ARM_REG_R0 + i);
       ids_.insert(ids_.end(), {UC_ARM_REG_SP, UC_ARM_REG_LR, UC_ARM_REG_PC, UC_ARM_REG_XPSR});
+      if (HasFpu(isa)) AddFpu();
     } else {
       EXPECT_EQ(uc_open(UC_ARCH_RISCV, UC_MODE_RISCV32, &engine_), UC_ERR_OK);
       uc_ctl_set_cpu_model(engine_, UC_CPU_RISCV32_SIFIVE_E31);
@@ -89,6 +106,9 @@ class Theirs {
     data_ = state.data;
     for (size_t i = is_arm_ ? 0 : 1; i < ids_.size(); ++i)
       uc_reg_write(engine_, ids_[i], &state.registers[i]);
+    if (ids_.back() == UC_ARM_REG_FPSCR) {
+      uc_reg_write(engine_, UC_ARM_REG_XPSR_NZCVQG, &state.registers[kXpsr]);
+    }
     uc_ctl_remove_cache(engine_, uint64_t{pc}, uint64_t{pc} + test.code.size());
     const uc_err error = uc_emu_start(engine_, pc | is_arm_, end, 0, test.instructions);
     for (size_t i = 0; i < ids_.size(); ++i) uc_reg_read(engine_, ids_[i], &state.registers[i]);
@@ -97,6 +117,18 @@ class Theirs {
   }
 
  private:
+  void AddFpu() {
+    for (int i = 0; i < 32; ++i) ids_.push_back(UC_ARM_REG_S0 + i);
+    ids_.push_back(UC_ARM_REG_FPSCR);
+    // A first instruction starts the floating-point context, which resets FPSCR.
+    constexpr uint32_t kSpare = 0x10000000;
+    const uint8_t vmov[] = {0xB0, 0xEE, 0x40, 0x0A};
+    uc_mem_map(engine_, kSpare, kPageSize, UC_PROT_ALL);
+    uc_mem_write(engine_, kSpare, vmov, sizeof(vmov));
+    EXPECT_EQ(uc_emu_start(engine_, kSpare | 1, kSpare + sizeof(vmov), 0, 1), UC_ERR_OK);
+    uc_mem_unmap(engine_, kSpare, kPageSize);
+  }
+
   bool is_arm_;
   uc_engine* engine_ = nullptr;
   std::vector<int> ids_;
@@ -106,12 +138,42 @@ class Theirs {
 class Unicorn : public testing::TestWithParam<Isa> {
  protected:
   uint32_t RandomValue() {
-    static constexpr uint32_t kEdges[] = {0,    1,      31,         32,         33,
-                                          0xFF, 0x8000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF};
+    static constexpr uint32_t kEdges[] = {
+        0, 1, 31, 32, 33, 0xFF, 0x8000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF, 0x80008000, 0x7FFF7FFF};
     const uint32_t kind = random_() % 8;
     if (kind == 0) return kEdges[random_() % std::size(kEdges)];
     if (kind < 4) return random_();
     return random_() % kPageSize & (kind == 4 ? ~0U : ~3U);
+  }
+
+  // Mostly near the ends of a format's range, near one or near an integer's limits, with runs of
+  // equal bits, since that is where rounding and cancelling go wrong.
+  uint64_t RandomFloat(int exponent_bits, int fraction_bits) {
+    const uint64_t bias = (1 << (exponent_bits - 1)) - 1;
+    const uint64_t centres[] = {0,         bias,     bias,       bias + 15,  bias + 31, bias - 15,
+                                bias - 24, bias / 2, bias + 127, bias - 127, random_()};
+    const uint64_t centre = centres[random_() % std::size(centres)];
+    const uint64_t exponent = (centre + random_() % 4 - 2) & (2 * bias + 1);
+    const uint64_t high = random_();
+    const uint64_t bits = high << 32 | random_();
+    const uint64_t run = (uint64_t{1} << random_() % (fraction_bits + 1)) - 1;
+    const uint64_t fractions[] = {0, bits, bits & ~run, bits | run, run, ~run, run + 1};
+    const uint64_t fraction =
+        fractions[random_() % std::size(fractions)] & ((uint64_t{1} << fraction_bits) - 1);
+    return (random_() % 2 << exponent_bits | exponent) << fraction_bits | fraction;
+  }
+
+  void RandomiseFpu(State& state) {
+    state.registers[kXpsr] |= random_() & 0x000F0000;
+    for (int i = 0; i < 16; ++i) {
+      const uint32_t kind = random_() % 8;
+      uint64_t pair = kind == 0 ? RandomValue() : RandomFloat(8, 23);
+      pair |= RandomFloat(8, 23) << 32;
+      if (kind >= 4 && ModelOf(GetParam()).fpu == Fpu::kV5Double) pair = RandomFloat(11, 52);
+      state.registers.insert(state.registers.end(),
+                             {static_cast<uint32_t>(pair), static_cast<uint32_t>(pair >> 32)});
+    }
+    state.registers.push_back(random_() & (random_() % 2 == 0 ? 0xF7C00000 : 0xF0C00000));
   }
 
   void Randomise(State& state, uint32_t pc) {
@@ -126,6 +188,7 @@ class Unicorn : public testing::TestWithParam<Isa> {
     state.registers[13] = kPageSize + random_() % 256 * 4;
     state.registers[kXpsr] =
         (random_() & (GetParam() == Isa::kArmV6M ? 0xF0000000 : 0xF8000000)) | 1 << 24;
+    if (HasFpu(GetParam())) RandomiseFpu(state);
   }
 
   std::mt19937 random_{1};
@@ -149,6 +212,7 @@ TEST_P(Unicorn, AgreesOnRandomInstructions) {
     const uint32_t pc = kCode.base + offset + random_() % 2 * 2;
     const Case test = RandomCase(GetParam(), random_);
     Randomise(before, pc);
+    if (test.needs_nearest) before.registers.back() &= ~kRoundingMode;
     State mine = before;
     State other = before;
     const std::optional<Failure> failure = ours->Run(test, pc, mine);
@@ -169,6 +233,7 @@ TEST_P(Unicorn, AgreesOnRandomInstructions) {
     }
     ++disagreements;
     testing::Message differences;
+    if (HasFpu(GetParam())) differences << "; FPSCR was " << std::hex << before.registers.back();
     for (size_t i = 0; i < mine.registers.size(); ++i) {
       if (mine.registers[i] == other.registers[i]) continue;
       differences << "; register " << std::to_string(i) << std::hex << " was "
@@ -181,7 +246,8 @@ TEST_P(Unicorn, AgreesOnRandomInstructions) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Cpus, Unicorn,
-                         testing::Values(Isa::kArmV6M, Isa::kArmV7M, Isa::kRv32Imac));
+                         testing::Values(Isa::kArmV6M, Isa::kArmV7M, Isa::kCortexM4, Isa::kCortexM7,
+                                         Isa::kCortexM33, Isa::kRv32Imac));
 
 }  // namespace
 }  // namespace dejanet::hw
