@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <optional>
+#include <utility>
 
 #include "dejanet/cli/output.h"
 #include "dejanet/cli/standard_streams.h"
@@ -25,9 +26,7 @@ class Console final : public hw::SerialDevice {
 
 std::string Elapsed(const hw::Board& board) { return DurationText(board.now().time_since_epoch()); }
 
-std::string Place(const hw::Board& board) {
-  return Printable(board.image().elf().Locate(board.pc()));
-}
+std::string Place(const hw::Board& board) { return Printable(board.image().Locate(board.pc())); }
 
 void PrintMemoryUse(const hw::Board& board) {
   const auto print = [](const char* name, uint32_t used, hw::Range room) {
@@ -56,7 +55,29 @@ int Report(const hw::Board& board, hw::Stop stop) {
   }
   std::cerr << "Stopped after " << Elapsed(board) << " in " << Place(board) << ": "
             << (stop == hw::Stop::kTime ? "the time is up" : "nothing can wake the CPU") << ".\n";
+  if (const std::string polling = board.DescribePolling(); !polling.empty()) Warn(polling);
   return static_cast<int>(Exit::kIncomplete);
+}
+
+// A run may have no end, so it warns of a wait on a stub that outlasts a whole stretch.
+hw::Stop RunToEnd(hw::Board& board, Time until) {
+  constexpr uint64_t kStretch = 50'000'000;  // In instructions.
+  std::string polling;
+  std::string warned;
+  while (true) {
+    const hw::Stop stop = board.Run({.until = until, .instructions = kStretch});
+    std::cout.flush();
+    if (stop == hw::Stop::kWatchdogReset) {
+      Warn("the watchdog reset the board after " + Elapsed(board));
+    } else if (stop == hw::Stop::kInstructions && until == kNever) {
+      const std::string before = std::exchange(polling, board.DescribePolling());
+      if (polling.empty() || polling != before || polling == warned) continue;
+      warned = polling;
+      Warn("in " + Place(board) + ", " + polling);
+    } else if (stop != hw::Stop::kSoftwareReset && stop != hw::Stop::kInstructions) {
+      return stop;
+    }
+  }
 }
 
 }  // namespace
@@ -68,21 +89,14 @@ int McuCommand(const McuOptions& options) {
     return static_cast<int>(BadInput(absl::InvalidArgumentError(
         "--for: \"" + options.time_limit + "\" is not a duration, such as 500ms or 10m")));
   }
-  const auto image = LoadFirmware(options.firmware, options.board, options.cpu);
+  const auto image = LoadFirmware(options.firmware, options.board, options.cpu, options.beside);
   if (!image.ok()) return static_cast<int>(BadInput(image.status()));
 
   hw::Board board(*image, {.handle_faults = options.handle_faults});
   Console console;
   if (!board.uarts().empty()) board.uart(0).Attach(&console);
   board.AttachSemihostingConsole(&console);
-  hw::Stop stop = hw::Stop::kNone;
-  do {
-    stop = board.Run({.until = After(Time(), *limit)});
-    std::cout.flush();
-    if (stop == hw::Stop::kWatchdogReset)
-      Warn("the watchdog reset the board after " + Elapsed(board));
-  } while (stop == hw::Stop::kSoftwareReset || stop == hw::Stop::kWatchdogReset);
-  const int status = Report(board, stop);
+  const int status = Report(board, RunToEnd(board, After(Time(), *limit)));
   if (options.stats) PrintMemoryUse(board);
   return status;
 }

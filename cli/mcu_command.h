@@ -4,11 +4,13 @@
 #define DEJANET_CLI_MCU_COMMAND_H_
 
 #include <string>
+#include <vector>
 
 namespace dejanet::cli {
 
 struct McuOptions {
   std::string firmware;
+  std::vector<std::string> beside;
   std::string board;
   std::string cpu;
   std::string time_limit;

@@ -12,7 +12,7 @@ Board::Board(std::shared_ptr<const Image> image, const BoardOptions& options)
     : image_(std::move(image)), crystal_(image_->board().clock_hz, options.start) {
   const BoardSpec& spec = image_->board();
   cpu_ = Cpu::Create({.isa = spec.isa,
-                      .start = IsArm(spec.isa) ? spec.vector_table : image_->elf().entry(),
+                      .start = IsArm(spec.isa) ? spec.vector_table : image_->entry(),
                       .clock_hz = spec.clock_hz,
                       .stack = image_->stack(),
                       .handle_faults = options.handle_faults,
@@ -24,6 +24,9 @@ Board::Board(std::shared_ptr<const Image> image, const BoardOptions& options)
     if (auto* flash = dynamic_cast<NorFlash*>(peripheral.get())) flashes_.push_back(flash);
     cpu_->bus.Add(std::move(peripheral), part.range, part.lines);
   }
+  auto stubs = std::make_unique<Stubs>(spec.stubs);
+  stubs_ = stubs.get();
+  cpu_->bus.Add(std::move(stubs), Stubs::kEverywhere, {});
   cpu_->Reset();
 }
 
@@ -85,11 +88,10 @@ bool Board::WriteMemory(uint32_t address, std::span<const uint8_t> bytes) {
 
 std::string Board::DescribeFailure() const {
   if (!failure()) return "";
-  const ElfFile& elf = image_->elf();
-  std::string text = failure()->cause + "\nin " + elf.Locate(pc());
+  std::string text = failure()->cause + "\nin " + image_->Locate(pc());
   // After a wild jump, only the return address tells where it came from.
   if (image_->contents_.CodeAt(cpu_->ReturnAddress() - 1) != nullptr) {
-    text += "\nlast call from " + elf.Locate(cpu_->ReturnAddress() - 1);
+    text += "\nlast call from " + image_->Locate(cpu_->ReturnAddress() - 1);
   }
   int number = 0;
   for (const std::string_view name : RegisterNames()) {

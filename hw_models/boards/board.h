@@ -108,17 +108,23 @@ class Board {
   const std::optional<Failure>& failure() const { return cpu_->failure(); }
   // Several lines: the cause, the function and source line, and the registers.
   std::string DescribeFailure() const;
+  // If the firmware is in a loop that waits on a stub register: which, and what line of the board's
+  // description would end the wait. Otherwise nothing. It tries that out on copies of the board.
+  std::string DescribePolling() const;
   MemoryUse memory_use() const;
   const Image& image() const { return *image_; }
 
  private:
   void InterruptFlash(uint64_t tear);
+  // Its CPU's registers, memory and stubs. The other peripherals are as after a reset.
+  std::unique_ptr<Board> Copy() const;
 
   std::shared_ptr<const Image> image_;
   Crystal crystal_;
   std::unique_ptr<Cpu> cpu_;
   std::vector<Uart*> uarts_;
   std::vector<NorFlash*> flashes_;
+  Stubs* stubs_ = nullptr;
   uint32_t peak_heap_ = 0;  // Before the last loss of power.
 };
 

@@ -4,11 +4,15 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "dejanet/hw_models/boards/svd.h"
 #include "dejanet/os/toml_reader.h"
 
 namespace dejanet::embedded {
 
 extern const char kMps2An385[];
+extern const char kMps2An386[];
+extern const char kMps2An500[];
+extern const char kMps2An505[];
 extern const char kRiscv32Virt[];
 
 }  // namespace dejanet::embedded
@@ -20,8 +24,9 @@ using config::Table;
 using config::Value;
 using config::Words;
 
-constexpr size_t kMostPeripherals = 60;  // The bus keeps some slots for the CPU.
+constexpr size_t kMostPeripherals = 60;
 constexpr size_t kMostMemories = 32;
+constexpr size_t kMostMirrors = 8;
 constexpr uint32_t kLargestRange = 1U << 31;
 constexpr Range kArmSystemSpace = {0xE0000000, 0x100000};
 
@@ -38,7 +43,7 @@ class BoardReader {
     kinds_.insert(kinds_.end(), std::begin(kBuiltInKinds), std::end(kBuiltInKinds));
   }
 
-  void Read(const Value& root) {
+  void Read(const Value& root, const FileReader& read_file) {
     Table table(root);
     if (const Value* value = table.Get("summary")) spec_->summary = value->AsString();
     if (const Value* value = table.Require("cpu")) {
@@ -57,6 +62,8 @@ class BoardReader {
     if (const Value* list = table.Get("peripherals")) {
       for (const Value* value : AtMost(*list, kMostPeripherals)) ReadPeripheral(*value);
     }
+    if (const Value* value = table.Get("svd")) ReadSvd(*value, read_file);
+    for (const Value* value : table.GetList("registers")) ReadRegister(*value);
     table.Finish();
   }
 
@@ -88,9 +95,53 @@ class BoardReader {
       region.kind = static_cast<MemoryKind>(value->AsOneOf({"ram", "rom"}));
     }
     region.range = ReadRange(table, table.Require("size"), kPageSize);
+    const Value* mirrors = table.Get("mirrors");
     table.Finish();
     Claim(entry, region.range, kPageSize);
     spec_->regions.push_back(region);
+    if (mirrors == nullptr) return;
+    region.mirror_of = region.range.base;
+    for (const Value* base : AtMost(*mirrors, kMostMirrors)) {
+      region.range.base = base->AsNumber(0, UINT32_MAX);
+      Claim(*base, region.range, kPageSize);
+      spec_->regions.push_back(region);
+    }
+  }
+
+  void ReadSvd(const Value& value, const FileReader& read_file) {
+    if (read_file == nullptr) return value.Fail("this description cannot name other files");
+    const absl::StatusOr<std::string> text = read_file(value.AsString());
+    if (!text.ok()) return value.Fail(std::string(text.status().message()));
+    auto registers = ParseSvd(*text, value.AsString());
+    if (!registers.ok()) return value.Fail(std::string(registers.status().message()));
+    spec_->stubs.registers = *std::move(registers);
+  }
+
+  // It changes what an SVD file says of the same address.
+  void ReadRegister(const Value& entry) {
+    Table table(entry);
+    const auto word = [](const Value* value) -> uint32_t { return value->AsNumber(0, UINT32_MAX); };
+    const Value* address = table.Require("address");
+    const Range range = {address == nullptr ? 0 : word(address), 4};
+    StubRegister& stub = spec_->stubs.registers[range.base];
+    stub.ones = stub.zeros = 0;
+    if (const Value* value = table.Get("name")) stub.name = value->AsString();
+    if (const Value* value = table.Get("reset")) stub.reset = word(value);
+    if (const Value* value = table.Get("ones")) stub.ones = word(value);
+    if (const Value* value = table.Get("zeros")) stub.zeros = word(value);
+    if ((stub.ones & stub.zeros) != 0) entry.Fail("a bit is in both ones and zeros");
+    if (const Value* value = table.Get("value")) {
+      if ((stub.ones | stub.zeros) != 0) value->Fail("a fixed value takes no ones or zeros");
+      stub.ones = word(value);
+      stub.zeros = ~stub.ones;
+    }
+    if (const Value* value = table.Get("console")) stub.is_console = value->AsBool();
+    table.Finish();
+    // It may lie in a range that reads as zero.
+    std::erase_if(taken_, [&](Range taken) {
+      return std::ranges::count(spec_->stubs.zero_ranges, taken) != 0;
+    });
+    Claim(entry, range, 4);
   }
 
   void ReadPeripheral(const Value& entry) {
@@ -113,6 +164,7 @@ class BoardReader {
     table.Finish();
     Claim(entry, spec.range, kind.is_flash ? kPageSize : 4);
     CheckLoops(entry, spec);
+    if (&kind == &kReadsZero) return spec_->stubs.zero_ranges.push_back(spec.range);
     if (kind.is_flash) spec_->regions.push_back({spec.range, MemoryKind::kFlash});
     spec_->peripherals.push_back(std::move(spec));
   }
@@ -175,16 +227,20 @@ absl::Status BoardSpec::SetCpu(const std::string& cpu) {
 }
 
 absl::StatusOr<BoardSpec> ParseBoard(const std::string& text, const std::string& name,
-                                     std::span<const PeripheralKind* const> more_kinds) {
+                                     std::span<const PeripheralKind* const> more_kinds,
+                                     const FileReader& read_file) {
   config::Document document(text, name);
   BoardSpec spec = {.name = name};
-  BoardReader(spec, more_kinds).Read(document.root());
+  BoardReader(spec, more_kinds).Read(document.root(), read_file);
   if (!document.status().ok()) return document.status();
   return spec;
 }
 
 std::span<const BoardText> BuiltInBoards() {
   static const BoardText kBoards[] = {{"mps2-an385", embedded::kMps2An385},
+                                      {"mps2-an386", embedded::kMps2An386},
+                                      {"mps2-an500", embedded::kMps2An500},
+                                      {"mps2-an505", embedded::kMps2An505},
                                       {"riscv32-virt", embedded::kRiscv32Virt}};
   return kBoards;
 }

@@ -7,6 +7,7 @@
 #define DEJANET_HW_MODELS_BOARDS_BOARD_SPEC_H_
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@
 #include "dejanet/hw_models/cpu/cpu.h"
 #include "dejanet/hw_models/cpu/memory.h"
 #include "dejanet/hw_models/peripherals/kind.h"
+#include "dejanet/hw_models/peripherals/stubs.h"
 
 namespace dejanet::hw {
 
@@ -32,11 +34,16 @@ struct BoardSpec {
   ArmOptions arm;
   std::vector<Region> regions;  // With the flash.
   std::vector<PeripheralSpec> peripherals;
+  StubSpec stubs;
 };
+
+// Gives the text of a file that a description names.
+using FileReader = std::function<absl::StatusOr<std::string>(const std::string& path)>;
 
 // Errors read "name:line: cause". `more_kinds` must outlive the result.
 absl::StatusOr<BoardSpec> ParseBoard(const std::string& text, const std::string& name,
-                                     std::span<const PeripheralKind* const> more_kinds = {});
+                                     std::span<const PeripheralKind* const> more_kinds = {},
+                                     const FileReader& read_file = nullptr);
 
 absl::StatusOr<BoardSpec> BuiltInBoard(const std::string& name);
 

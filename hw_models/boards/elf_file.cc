@@ -57,7 +57,7 @@ absl::StatusOr<std::unique_ptr<ElfFile>> ElfFile::Open(const std::string& path) 
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return absl::NotFoundError(path + ": " + std::strerror(errno));
 
-  std::unique_ptr<ElfFile> file(new ElfFile());
+  auto file = std::make_unique<ElfFile>();
   elf_version(EV_CURRENT);
   file->elf_ = elf_begin(descriptor, ELF_C_READ, nullptr);
   elf_cntl(file->elf_, ELF_C_FDREAD);  // Reads it all, so that a rebuild cannot change it under us.
@@ -76,7 +76,7 @@ std::string ElfFile::ReadHeader() {
   const char* bytes = elf_rawfile(elf_, &size);
   GElf_Ehdr header;
   if (elf_ != nullptr && (size < SELFMAG || std::memcmp(bytes, ELFMAG, SELFMAG) != 0)) {
-    return "not an ELF file; give the linker's output, and not a .bin or .hex made from it";
+    return "not an ELF file, and its name does not end in .hex or .bin";
   }
   if (gelf_getehdr(elf_, &header) == nullptr) return Damaged("its header is cut short or wrong");
   is_arm_ = header.e_machine == EM_ARM;
@@ -148,11 +148,16 @@ std::optional<Range> ElfFile::Find(std::string_view name) const {
   return found == symbols_.end() ? std::nullopt : std::optional(found->range);
 }
 
-std::string ElfFile::Locate(uint32_t address) const {
+const ElfFile::Symbol* ElfFile::FunctionAt(uint32_t address) const {
   const auto function = std::ranges::find_if(symbols_, [&](const Symbol& symbol) {
     return symbol.is_function && symbol.range.Contains(address);
   });
-  if (function == symbols_.end()) return absl::StrCat("0x", absl::Hex(address, absl::kZeroPad8));
+  return function == symbols_.end() ? nullptr : &*function;
+}
+
+std::string ElfFile::Locate(uint32_t address) const {
+  const Symbol* function = FunctionAt(address);
+  if (function == nullptr) return absl::StrCat("0x", absl::Hex(address, absl::kZeroPad8));
   const std::string line = SourceLine(elf_, function->range.base, address);
   return Demangle(function->name) + (line.empty() ? "" : " at " + line);
 }

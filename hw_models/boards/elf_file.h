@@ -35,6 +35,8 @@ class ElfFile {
 
   // Errors read "path: cause".
   static absl::StatusOr<std::unique_ptr<ElfFile>> Open(const std::string& path);
+  // With nothing in it.
+  ElfFile() = default;
   ElfFile(const ElfFile&) = delete;
   ElfFile& operator=(const ElfFile&) = delete;
   ~ElfFile();
@@ -48,12 +50,11 @@ class ElfFile {
 
   // By the name that the linker knows. A Thumb function's address lacks its low bit.
   std::optional<Range> Find(std::string_view name) const;
+  const Symbol* FunctionAt(uint32_t address) const;
   // Such as "Publish(int) at sensor.cc:41", with as much of that as the file tells.
   std::string Locate(uint32_t address) const;
 
  private:
-  ElfFile() = default;
-
   // Each returns what is wrong, or nothing.
   std::string ReadHeader();
   std::string ReadSegments();

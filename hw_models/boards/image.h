@@ -5,12 +5,15 @@
 #define DEJANET_HW_MODELS_BOARDS_IMAGE_H_
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "dejanet/hw_models/boards/board_spec.h"
 #include "dejanet/hw_models/boards/elf_file.h"
+#include "dejanet/hw_models/boards/raw_file.h"
 #include "dejanet/hw_models/cpu/memory.h"
 #include "dejanet/hw_models/cpu/trace_cache.h"
 
@@ -18,13 +21,20 @@ namespace dejanet::hw {
 
 class Image {
  public:
-  // Errors read "path: cause".
-  static absl::StatusOr<std::shared_ptr<const Image>> Load(const std::string& path,
-                                                           BoardSpec board);
+  // Each path is an ELF file, a .hex or a .bin (see FileName). Those `beside` it, such as a
+  // bootloader, are loaded too. Errors read "path: cause".
+  static absl::StatusOr<std::shared_ptr<const Image>> Load(
+      const std::string& path, BoardSpec board, const std::vector<std::string>& beside = {});
 
   const std::string& path() const { return path_; }
   const BoardSpec& board() const { return board_; }
-  const ElfFile& elf() const { return *elf_; }
+  // Of the first file, and empty unless that is an ELF.
+  const ElfFile& elf() const { return *elves_.front(); }
+  // As ElfFile::Locate(), in any of its files.
+  std::string Locate(uint32_t address) const;
+  const std::vector<ElfFile::Segment>& segments() const { return segments_; }
+  // The lowest of its files' entry points, where RISC-V starts.
+  uint32_t entry() const { return entry_; }
   // As the linker's symbols give them, or empty.
   Range stack() const { return stack_; }
   Range heap() const { return heap_; }
@@ -36,15 +46,24 @@ class Image {
 
   static constexpr uint32_t kTableSize = 1 << 13;
 
-  // Both return what is wrong, or nothing.
-  std::string Place();
+  absl::Status Add(const std::string& name);
+  // These return what is wrong, or nothing.
+  std::string AddElf(const ElfFile& elf);
+  std::string AddRaw(const RawFile& file);
+  std::string Place(const ElfFile::Segment& segment);
   std::string CheckStart() const;
   void FindStackAndHeap();
-  uint32_t Vector(int index) const;
+  Range HomeOf(Range range) const;
+  bool Holds(uint32_t address) const;
+  uint32_t WordAt(uint32_t address) const;
 
   std::string path_;
   BoardSpec board_;
-  std::unique_ptr<ElfFile> elf_;
+  std::vector<std::unique_ptr<ElfFile>> elves_;  // One for each file.
+  std::deque<RawFile> raw_files_;
+  std::vector<ElfFile::Segment> segments_;
+  uint32_t entry_ = UINT32_MAX;
+  uint32_t vector_table_ = 0;  // The first file's own.
   Contents contents_;
   mutable TraceCache traces_{kTableSize};
   Range stack_;

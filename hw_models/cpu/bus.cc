@@ -80,7 +80,7 @@ bool Bus::Write(uint32_t address, int size, uint32_t value) {
     if (slot == nullptr) return false;
     // Eight bytes cover both halves of a 64-bit register.
     const Range near = {address & ~7U, 8};
-    const bool is_within = slot->range.Contains(near.base) && slot->range.Contains(near.base + 7);
+    const bool is_within = SlotAt(address ^ 4) == slot;
     last_written_range_ = is_within ? near : Range{};
     last_written_ = slot->peripheral.get();
   }

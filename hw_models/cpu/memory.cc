@@ -30,6 +30,17 @@ bool ForEachPage(uint32_t base, size_t size, Visit visit) {
   return true;
 }
 
+// Calls `visit` with each address that shows the same byte, this one included.
+template <class Visit>
+void ForEachMirror(const Contents& contents, uint32_t address, Visit visit) {
+  const Region* region = contents.RegionAt(address);
+  if (region == nullptr) return;
+  for (const Region& other : contents.regions) {
+    if (other.Home(other.range.base) != region->Home(region->range.base)) continue;
+    visit(other.range.base + (address - region->range.base));
+  }
+}
+
 bool AnyOverlaps(const std::vector<Range>& ranges, Range range) {
   return std::ranges::any_of(ranges, [&](Range other) { return other.Overlaps(range); });
 }
@@ -51,7 +62,7 @@ const Range* Contents::CodeAt(uint32_t address) const {
 }
 
 const Page& Contents::PageAt(uint32_t address, const Region& region) const {
-  const auto found = pages.find(PageOf(address));
+  const auto found = pages.find(PageOf(region.Home(address)));
   if (found != pages.end()) return found->second;
   return region.kind == MemoryKind::kFlash ? kErasedPage : kZeroPage;
 }
@@ -61,19 +72,20 @@ bool Contents::Place(uint32_t address, std::span<const uint8_t> bytes) {
   return ForEachPage(address, bytes.size(), [&](Range part, size_t offset) {
     const Region* region = RegionAt(part.base);
     if (region == nullptr) return false;
-    Page& page = pages.try_emplace(PageOf(part.base), PageAt(part.base, *region)).first->second;
+    Page& page = pages.try_emplace(PageOf(region->Home(part.base)), PageAt(part.base, *region))
+                     .first->second;
     std::memcpy(&page[part.base % kPageSize], &bytes[offset], part.size);
     return true;
   });
 }
 
 const Page& Memory::PageAt(uint32_t address, const Region& region) const {
-  const auto found = pages_.find(PageOf(address));
+  const auto found = pages_.find(PageOf(region.Home(address)));
   return found == pages_.end() ? contents_->PageAt(address, region) : *found->second;
 }
 
 Page& Memory::OwnPage(uint32_t address, const Region& region) {
-  std::unique_ptr<Page>& page = pages_[PageOf(address)];
+  std::unique_ptr<Page>& page = pages_[PageOf(region.Home(address))];
   if (page == nullptr) {
     page = std::make_unique<Page>(contents_->PageAt(address, region));
     Unmap(address);
@@ -88,6 +100,10 @@ void Memory::Map(uint32_t address, const Page& page, bool writable) {
   tlb_[Slot(address)] = {.readable = tag(Access::kRead),
                          .writable = writable ? tag(Access::kWrite) : kNoPage,
                          .offset = reinterpret_cast<uintptr_t>(page.data()) - PageOf(address)};
+}
+
+void Memory::Unmap(uint32_t address) {
+  ForEachMirror(*contents_, address, [&](uint32_t mirror) { tlb_[Slot(mirror)] = {}; });
 }
 
 void Memory::SetGuard(const Guard* guard) {
@@ -204,19 +220,33 @@ void Memory::ForgetCode() {
 }
 
 bool Memory::HoldsCode(uint32_t page) const {
-  return watched_.contains(page) || AnyOverlaps(contents_->code, {page, kPageSize});
+  bool holds = false;
+  ForEachMirror(*contents_, page, [&](uint32_t mirror) {
+    holds |= watched_.contains(mirror) || AnyOverlaps(contents_->code, {mirror, kPageSize});
+  });
+  return holds;
 }
 
 void Memory::NoteChange(Range range) {
-  const auto watched = watched_.find(PageOf(range.base));
-  if (watched != watched_.end() && watched->second.Overlaps(range)) code_changed_ = true;
-  if (AnyOverlaps(contents_->code, range) && !IsPatched(range)) {
-    patched_pages_.push_back(PageOf(range.base));
-    code_changed_ = true;
-  }
+  ForEachMirror(*contents_, range.base, [&](uint32_t mirror) {
+    const Range changed = {mirror, range.size};
+    const auto watched = watched_.find(PageOf(mirror));
+    if (watched != watched_.end() && watched->second.Overlaps(changed)) code_changed_ = true;
+    if (AnyOverlaps(contents_->code, changed) && !IsPatched(changed)) {
+      patched_pages_.push_back(PageOf(mirror));
+      code_changed_ = true;
+    }
+  });
+}
+
+void Memory::CopyFrom(const Memory& other) {
+  for (const auto& [address, page] : other.pages_) Poke(address, *page);
 }
 
 uint32_t Memory::UsedPartOf(Range range) const {
+  const Region* region = contents_->RegionAt(range.base);
+  if (region == nullptr) return 0;
+  range.base = region->Home(range.base);
   for (auto page = pages_.rbegin(); page != pages_.rend(); ++page) {
     if (!range.Overlaps({page->first, kPageSize})) continue;
     for (uint32_t i = kPageSize; i-- > 0;) {

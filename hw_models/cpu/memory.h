@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct Range {
   uint32_t base = 0;
   uint32_t size = 0;
 
+  bool operator==(const Range&) const = default;
   uint64_t end() const { return uint64_t{base} + size; }
   bool Contains(uint32_t address) const { return address - base < size; }
   bool Overlaps(Range other) const { return base < other.end() && other.base < end(); }
@@ -33,6 +35,12 @@ enum class MemoryKind : uint8_t { kRam, kRom, kFlash };
 struct Region {
   Range range;
   MemoryKind kind = MemoryKind::kRam;
+  std::optional<uint32_t> mirror_of;  // The base of the region whose bytes it shows.
+
+  // Where the byte at one of its addresses is kept.
+  uint32_t Home(uint32_t address) const {
+    return mirror_of ? *mirror_of + (address - range.base) : address;
+  }
 };
 
 // What memory holds before the first instruction.
@@ -44,7 +52,7 @@ struct Contents {
   bool Place(uint32_t address, std::span<const uint8_t> bytes);
 
   std::vector<Region> regions;
-  std::map<uint32_t, Page> pages;
+  std::map<uint32_t, Page> pages;  // By their home, as a device's own are too.
   std::vector<Range> loaded;
   std::vector<Range> code;  // Where instructions are decoded once for all devices.
 };
@@ -107,6 +115,9 @@ class Memory {
   void ForgetCode();
   bool code_changed() const { return code_changed_; }
 
+  // Takes on what another device of the same firmware holds.
+  void CopyFrom(const Memory& other);
+
   // The distance from the start of `range` to the end of its last written byte that is not zero.
   uint32_t UsedPartOf(Range range) const;
   size_t written_bytes() const { return pages_.size() * kPageSize; }
@@ -133,7 +144,8 @@ class Memory {
   const Page& PageAt(uint32_t address, const Region& region) const;
   Page& OwnPage(uint32_t address, const Region& region);
   void Map(uint32_t address, const Page& page, bool writable);
-  void Unmap(uint32_t address) { tlb_[Slot(address)] = {}; }
+  // These three act on every mirror of the address.
+  void Unmap(uint32_t address);
   bool HoldsCode(uint32_t page) const;
   void NoteChange(Range range);
 

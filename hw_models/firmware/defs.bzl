@@ -11,8 +11,14 @@ load("//tools/cross:defs.bzl", "cross_compiled")
 BOARDS = {
     "cortex-m0": "mps2-an385",
     "cortex-m3": "mps2-an385",
+    "cortex-m4": "mps2-an386",
+    "cortex-m7": "mps2-an500",
+    "cortex-m33": "mps2-an505",
     "rv32imac": "riscv32-virt",
 }
+
+# Boards that share another's script.
+_SCRIPTS = {"mps2-an386": "mps2-an385", "mps2-an500": "mps2-an385"}
 
 def firmware_image(
         name,
@@ -49,7 +55,7 @@ def firmware_image(
         fail("cpu is %r, and must be one of: %s" % (cpu, ", ".join(BOARDS)))
     scripts = [linker_script] if linker_script else [
         str(Label("//hw_models/firmware:runtime/%s.ld" % script))
-        for script in [BOARDS[cpu], "sections"]
+        for script in [_SCRIPTS.get(BOARDS[cpu], BOARDS[cpu]), "sections"]
     ]
     sizes = {"flash": flash_size, "ram": ram_size, "stack": stack_size}
     native.cc_binary(

@@ -62,16 +62,18 @@ extern const PeripheralKind kCmsdkDualTimer;
 extern const PeripheralKind kCmsdkTimer;
 extern const PeripheralKind kCmsdkUart;
 extern const PeripheralKind kCmsdkWatchdog;
+extern const PeripheralKind kMirror;
 extern const PeripheralKind kMps2Counters;
 extern const PeripheralKind kNorFlash;
 extern const PeripheralKind kNs16550;
 extern const PeripheralKind kPlic;
-extern const PeripheralKind kReadsZero;
+extern const PeripheralKind kReadsZero;  // The board's Stubs answer for it.
 extern const PeripheralKind kTestFinisher;
 
 inline constexpr const PeripheralKind* kBuiltInKinds[] = {
-    &kBitBand,      &kClint,    &kCmsdkDualTimer, &kCmsdkTimer, &kCmsdkUart, &kCmsdkWatchdog,
-    &kMps2Counters, &kNorFlash, &kNs16550,        &kPlic,       &kReadsZero, &kTestFinisher};
+    &kBitBand,       &kClint,     &kCmsdkDualTimer, &kCmsdkTimer, &kCmsdkUart,
+    &kCmsdkWatchdog, &kMirror,    &kMps2Counters,   &kNorFlash,   &kNs16550,
+    &kPlic,          &kReadsZero, &kTestFinisher};
 
 }  // namespace dejanet::hw
 

@@ -1,12 +1,13 @@
 // Peripherals that have no state.
 
+#include <utility>
+
 #include "dejanet/hw_models/cpu/bus.h"
 #include "dejanet/hw_models/peripherals/kind.h"
 
 namespace dejanet::hw {
 namespace {
 
-// Stands in for hardware that firmware sets up and then does not depend on.
 class ReadsZero : public Peripheral {
  public:
   void Reset() override {}
@@ -54,9 +55,40 @@ class BitBand final : public ReadsZero {
   static uint32_t BitOf(uint32_t offset, int size) { return offset / 4 % (8 * size); }
 };
 
+// Shows other peripherals at a second address.
+class Mirror final : public ReadsZero {
+ public:
+  explicit Mirror(const PeripheralSpec& spec) : of_(spec.settings.at("of")) {}
+
+  uint32_t Read(uint32_t offset, int size) override {
+    uint32_t value = 0;
+    Forward([&] { return bus().Read(of_ + offset, size, value); });
+    return value;
+  }
+
+  void Write(uint32_t offset, uint32_t value, int size) override {
+    Forward([&] { return bus().Write(of_ + offset, size, value); });
+  }
+
+ private:
+  // Nothing answers where mirrors lead back to themselves.
+  template <class Access>
+  void Forward(Access access) {
+    if (std::exchange(forwarding_, true)) return bus().Refuse();
+    if (!access()) bus().Refuse();
+    forwarding_ = false;
+  }
+
+  uint32_t of_;
+  bool forwarding_ = false;
+};
+
+constexpr Setting kMirrorSettings[] = {{"of"}};
+
 }  // namespace
 
-const PeripheralKind kReadsZero = {.name = "reads-zero", .create = Create<ReadsZero>};
+const PeripheralKind kMirror = {
+    .name = "mirror", .settings = kMirrorSettings, .create = Create<Mirror>};
 const PeripheralKind kTestFinisher = {.name = "test-finisher", .create = Create<TestFinisher>};
 const PeripheralKind kBitBand = {.name = "bit-band", .size = 32 << 20, .create = Create<BitBand>};
 

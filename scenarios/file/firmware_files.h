@@ -6,6 +6,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "dejanet/hw_models/boards/image.h"
@@ -18,6 +19,7 @@ struct FirmwareNames {
   std::string firmware;  // A path, or the label of a firmware_image().
   std::string board;
   std::string cpu;  // May be empty.
+  std::vector<std::string> beside;
 };
 
 using ImageOrError = absl::StatusOr<std::shared_ptr<const hw::Image>>;

@@ -44,9 +44,11 @@ const Value* ReadFirmware(const Value& firmware, Table& table, const FirmwareLoa
       .label = firmware.AsString(), .host = group.settings.host, .port = group.settings.port};
   const Value* board = table.Require("board");
   const Value* cpu = table.Get("cpu");
+  std::vector<std::string> beside;
+  for (const Value* file : table.GetList("beside")) beside.push_back(file->AsString());
   if (board != nullptr) {
     const ImageOrError image =
-        load({settings.label, board->AsString(), cpu != nullptr ? cpu->AsString() : ""});
+        load({settings.label, board->AsString(), cpu != nullptr ? cpu->AsString() : "", beside});
     if (image.ok()) spec.image = *image;
     if (!image.ok()) firmware.Fail(std::string(image.status().message()));
   }

@@ -4,7 +4,13 @@
 
 namespace {
 
+#if __ARM_ARCH >= 8  // The AN505.
+constexpr uint32_t kClockHz = 20'000'000;
+constexpr uintptr_t kUartData = 0x40200000;
+#else
+constexpr uint32_t kClockHz = 25'000'000;
 constexpr uintptr_t kUartData = 0x40004000;
+#endif
 constexpr uintptr_t kUartState = kUartData + 4;
 constexpr uintptr_t kUartControl = kUartData + 8;
 constexpr uintptr_t kUartDivider = kUartData + 16;
@@ -14,7 +20,7 @@ constexpr uintptr_t kAircr = 0xE000ED0C;
 
 void PutChar(char c) {
   if ((Register(kUartControl) & 1) == 0) {
-    Register(kUartDivider) = 25'000'000 / 115'200;
+    Register(kUartDivider) = kClockHz / 115'200;
     Register(kUartControl) = Register(kUartControl) | 1;
   }
   while ((Register(kUartState) & 1) != 0) {

@@ -33,6 +33,15 @@
   .endm
 
   function Reset_Handler
+#ifdef __ARM_FP
+  /* CPACR: the FPU is off after a reset. */
+  movw r0, #0xED88
+  movt r0, #0xE000
+  mov r1, #0xF << 20
+  str r1, [r0]
+  dsb
+  isb
+#endif
   bl StartProgram
   .size Reset_Handler, . - Reset_Handler
 

@@ -6,14 +6,19 @@ set -euo pipefail
 failed=0
 for image in "$@"; do
   IFS=_ read -r _ cpu _ <<<"${image##*/}"
-  # QEMU's MPS2 always has a Cortex-M3, which runs Cortex-M0 code too.
-  board=mps2-an385
-  qemu=(qemu-system-arm -M mps2-an385)
+  case $cpu in
+    cortex-m4) board=mps2-an386 ;;
+    cortex-m7) board=mps2-an500 ;;
+    cortex-m33) board=mps2-an505 ;;
+    # QEMU's AN385 always has a Cortex-M3, which runs Cortex-M0 code too.
+    *) board=mps2-an385 ;;
+  esac
+  qemu=(qemu-system-arm -M "$board")
   if [[ $cpu == rv32imac ]]; then
     board=riscv32-virt
     qemu=(qemu-system-riscv32 -M virt -bios none)
   fi
-  ours=$(./dejanet mcu "$image" --board $board --cpu "$cpu" --handle-faults --for 10s; echo "exit $?")
+  ours=$(./dejanet mcu "$image" --board "$board" --cpu "$cpu" --handle-faults --for 10s; echo "exit $?")
   theirs=$(timeout 10 "${qemu[@]}" -nic none -icount shift=0,sleep=off -display none -monitor none \
     -chardev stdio,id=console,mux=on -serial chardev:console \
     -semihosting-config enable=on,chardev=console -kernel "$image" </dev/null 2>/dev/null; echo "exit $?")

@@ -210,7 +210,8 @@ TEST_P(BoardTest, ADeviceIsSmall) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Cpus, BoardTest,
-                         testing::Values(Isa::kArmV6M, Isa::kArmV7M, Isa::kRv32Imac));
+                         testing::Values(Isa::kArmV6M, Isa::kArmV7M, Isa::kCortexM4,
+                                         Isa::kRv32Imac));
 
 class PlicTest : public testing::Test, InterruptInputs {
  protected:

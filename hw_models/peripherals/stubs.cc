@@ -1,0 +1,47 @@
+#include "dejanet/hw_models/peripherals/stubs.h"
+
+#include <algorithm>
+
+#include "dejanet/hw_models/cpu/bus.h"
+#include "dejanet/hw_models/peripherals/kind.h"
+
+namespace dejanet::hw {
+
+const PeripheralKind kReadsZero = {.name = "reads-zero"};
+
+const StubRegister* StubSpec::Find(uint32_t address) const {
+  static const StubRegister kZero = {.zeros = UINT32_MAX};
+  if (const auto found = registers.find(address & ~3U); found != registers.end()) {
+    return &found->second;
+  }
+  const auto covers = [&](Range range) { return range.Contains(address); };
+  return std::ranges::any_of(zero_ranges, covers) ? &kZero : nullptr;
+}
+
+uint32_t Stubs::ValueAt(uint32_t address) const {
+  if (forced_ && forced_->first == address) return forced_->second;
+  const StubRegister& stub = *spec_->Find(address);
+  const auto written = written_.find(address);
+  return ((written == written_.end() ? stub.reset : written->second) & ~stub.zeros) | stub.ones;
+}
+
+uint32_t Stubs::Read(uint32_t address, int /*size*/) {
+  if (spec_->Find(address) == nullptr) {
+    bus().Refuse();
+    return 0;
+  }
+  last_read_ = address & ~3U;
+  return ValueAt(address & ~3U) >> 8 * (address % 4);
+}
+
+void Stubs::Write(uint32_t address, uint32_t value, int size) {
+  const StubRegister* stub = spec_->Find(address);
+  if (stub == nullptr) return bus().Refuse();
+  if (stub->is_console && bus().console != nullptr) bus().console->OnByte(value);
+  if ((stub->ones | stub->zeros) == UINT32_MAX) return;
+  const uint32_t shift = 8 * (address % 4);
+  const uint32_t kept = ValueAt(address & ~3U) & ~(UINT32_MAX >> (32 - 8 * size) << shift);
+  written_[address & ~3U] = kept | value << shift;
+}
+
+}  // namespace dejanet::hw
