@@ -210,8 +210,11 @@ CLI::App* AddBroker(CLI::App& app, std::string& conf_file) {
 CLI::App* AddMcu(CLI::App& app, McuOptions& options) {
   CLI::App* mcu = app.add_subcommand("mcu", "Run a firmware image, and exit with its status");
   mcu->footer("Example:\n  dejanet mcu blink.elf --board mps2-an385 --cpu cortex-m0");
-  mcu->add_option("FIRMWARE", options.firmware, "An ELF file")->required();
-  mcu->add_option("--board", options.board, "mps2-an385, riscv32-virt, or a TOML description")
+  mcu->add_option("FIRMWARE", options.firmware, "An ELF, .hex or .bin[@ADDRESS] file")->required();
+  mcu->add_option("--beside", options.beside, "Load this too, such as a bootloader (repeatable)")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  mcu->add_option("--board", options.board, "One that `dejanet list` shows, or a TOML file")
       ->type_name("BOARD")
       ->required();
   mcu->add_option("--cpu", options.cpu, "In place of the board's own, such as cortex-m0")
