@@ -24,6 +24,28 @@ says 'read from 0x40004008, where nothing answers'
 echo 'peripherals = [{kind = "cmsdk-uart", base = 0x40004000}]' >>my.toml
 expect 42 "$dejanet" mcu "$m3" --board my.toml
 
+images=$root/tests/interop/mcu
+expect 1 "$dejanet" mcu "$images/protection_cortex-m3_O2.elf" --board mps2-an385
+says 'which the MPU forbids'
+
+arm-none-eabi-objcopy -O ihex "$m3" m3.hex
+arm-none-eabi-objcopy -O binary "$m3" m3.bin
+for file in m3.hex m3.bin m3.bin@0x400000; do
+  expect 42 "$dejanet" mcu $file --board mps2-an385
+  says '^fibonacci '
+done
+# A bootloader that takes its stack and its next address from the vectors at address 0.
+printf '\x00\x10\x00\x20\x09\x00\x00\x01\x00\x20\x06\xc8\x8d\x46\x10\x47' >boot.bin
+printf '%s\n' 'cpu = "cortex-m3"' 'clock_hz = 8_000_000' 'vector_table = 0x1000000' \
+  'memory = [{kind = "rom", base = 0, size = "17MB"}, {kind = "ram", base = 0x20000000, size = "64KB"}]' \
+  'registers = [{address = 0x40004000, console = true}, {address = 0x40004008}, {address = 0x40004010},' \
+  '{address = 0x40004004, name = "STATE", reset = 1}]' >stubs.toml
+expect 3 "$dejanet" mcu "$m3" --beside boot.bin --board stubs.toml --for 1s
+says 'polls 0x40004004 .STATE.*reset = 0x1, zeros = 0x1 '
+sed -i 's/reset = 1/zeros = 1/' stubs.toml
+expect 42 "$dejanet" mcu "$m3" --beside boot.bin --board stubs.toml
+says '^fibonacci '
+
 refuses() {
   expect 2 "$dejanet" mcu "${@:2}"
   says "$1"
@@ -36,6 +58,9 @@ refuses 'not an ELF file' empty.elf --board mps2-an385
 refuses 'No such file' none.elf --board mps2-an385
 refuses 'not for 32-bit Arm or RISC-V' "$dejanet" --board mps2-an385
 refuses 'built for Arm, but the CPU of riscv32-virt' "$m3" --board riscv32-virt
+refuses 'overlaps another file' "$m3" --beside boot.bin@0x400000 --board mps2-an385
+refuses 'give its address as in' m3.bin@12 --board mps2-an385
+refuses 'floating-point unit, which cortex-m3 lacks' "$images/float_cortex-m4_O2.elf" --board mps2-an385
 refuses 'did you mean "mps2-an385"' "$m3" --board mps2
 refuses 'cannot have a rv32imac' "$m3" --board mps2-an385 --cpu rv32imac
 
