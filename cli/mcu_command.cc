@@ -93,6 +93,7 @@ int McuCommand(const McuOptions& options) {
   if (!image.ok()) return static_cast<int>(BadInput(image.status()));
 
   hw::Board board(*image, {.handle_faults = options.handle_faults});
+  board.PowerCycle(0, {}, /*garbage=*/1);
   Console console;
   if (!board.uarts().empty()) board.uart(0).Attach(&console);
   board.AttachSemihostingConsole(&console);

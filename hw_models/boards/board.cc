@@ -15,6 +15,7 @@ Board::Board(std::shared_ptr<const Image> image, const BoardOptions& options)
                       .start = IsArm(spec.isa) ? spec.vector_table : image_->entry(),
                       .clock_hz = spec.clock_hz,
                       .stack = image_->stack(),
+                      .heap = image_->heap(),
                       .handle_faults = options.handle_faults,
                       .arm = spec.arm},
                      image_->contents_, image_->traces_);
@@ -60,10 +61,10 @@ void Board::Reset(uint64_t tear) {
   cpu_->Reset();
 }
 
-void Board::PowerCycle(uint64_t tear, Time power_returns) {
+void Board::PowerCycle(uint64_t tear, Time power_returns, uint32_t garbage) {
   InterruptFlash(tear);
   peak_heap_ = memory_use().peak_heap;
-  cpu_->bus.memory.LosePower();
+  cpu_->bus.memory.LosePower(garbage);
   cpu_->IdleUntil(crystal_.CycleAt(power_returns));
   cpu_->Reset();
 }

@@ -50,7 +50,7 @@ struct RunLimits {
 // In bytes. Each is zero if the image's symbols do not tell where to look.
 struct MemoryUse {
   uint32_t peak_stack = 0;
-  uint32_t peak_heap = 0;  // Up to the highest byte that is not zero.
+  uint32_t peak_heap = 0;  // Up to the highest byte that has changed since power-up.
   uint32_t flash = 0;
   size_t written = 0;  // The pages of RAM and flash that this device has to itself.
 };
@@ -89,9 +89,10 @@ class Board {
   void WrapCountersAfter(Duration delay);
 
   // Flash keeps its contents through both. `tear` is as in NorFlash::Interrupt(). Reset() keeps
-  // RAM too; PowerCycle() clears it, and starts the board again at `power_returns`, or now.
+  // RAM too; PowerCycle() fills it as Memory::LosePower() does, and starts the board again at
+  // `power_returns`, or now.
   void Reset(uint64_t tear = 0);
-  void PowerCycle(uint64_t tear = 0, Time power_returns = {});
+  void PowerCycle(uint64_t tear = 0, Time power_returns = {}, uint32_t garbage = 0);
 
   // In gdb's order, followed by the special registers.
   std::span<const std::string_view> RegisterNames() const { return cpu_->RegisterNames(); }

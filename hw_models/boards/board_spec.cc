@@ -62,6 +62,7 @@ class BoardReader {
     if (const Value* list = table.Get("peripherals")) {
       for (const Value* value : AtMost(*list, kMostPeripherals)) ReadPeripheral(*value);
     }
+    if (const Value* value = table.Get("modem")) ReadModem(*value);
     if (const Value* value = table.Get("svd")) ReadSvd(*value, read_file);
     for (const Value* value : table.GetList("registers")) ReadRegister(*value);
     table.Finish();
@@ -106,6 +107,13 @@ class BoardReader {
       Claim(*base, region.range, kPageSize);
       spec_->regions.push_back(region);
     }
+  }
+
+  void ReadModem(const Value& entry) {
+    Table table(entry);
+    if (const Value* value = table.Get("baud")) spec_->modem.baud = value->AsNumber(80, 5'000'000);
+    if (const Value* value = table.Get("flow_control")) spec_->modem.flow_control = value->AsBool();
+    table.Finish();
   }
 
   void ReadSvd(const Value& value, const FileReader& read_file) {

@@ -19,6 +19,7 @@
 #include "dejanet/hw_models/cpu/memory.h"
 #include "dejanet/hw_models/peripherals/kind.h"
 #include "dejanet/hw_models/peripherals/stubs.h"
+#include "dejanet/hw_models/peripherals/uart.h"
 
 namespace dejanet::hw {
 
@@ -35,6 +36,7 @@ struct BoardSpec {
   std::vector<Region> regions;  // With the flash.
   std::vector<PeripheralSpec> peripherals;
   StubSpec stubs;
+  Uart::Peer modem;  // After its reset.
 };
 
 // Gives the text of a file that a description names.

@@ -112,10 +112,17 @@ std::string ElfFile::ReadSegments() {
 }
 
 std::string ElfFile::ReadSections() {
+  size_t names = 0;
+  elf_getshdrstrndx(elf_, &names);
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section)) != nullptr;) {
     GElf_Shdr header;
     if (gelf_getshdr(section, &header) == nullptr) return Damaged(elf_errmsg(-1));
     if (header.sh_type == SHT_SYMTAB) ReadSymbols(elf_ndxscn(section));
+    const char* name = elf_strptr(elf_, names, header.sh_name);
+    if (header.sh_type == SHT_NOBITS && name != nullptr && std::strstr(name, "bss") != nullptr) {
+      bss_.push_back(
+          {static_cast<uint32_t>(header.sh_addr), static_cast<uint32_t>(header.sh_size)});
+    }
     if ((header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR | SHF_WRITE)) ==
         (SHF_ALLOC | SHF_EXECINSTR)) {
       code_.push_back(

@@ -47,6 +47,7 @@ class ElfFile {
   const std::vector<Segment>& segments() const { return segments_; }
   // Where instructions are, once they run.
   const std::vector<Range>& code() const { return code_; }
+  const std::vector<Range>& bss() const { return bss_; }
 
   // By the name that the linker knows. A Thumb function's address lacks its low bit.
   std::optional<Range> Find(std::string_view name) const;
@@ -67,6 +68,7 @@ class ElfFile {
   uint32_t entry_ = 0;
   std::vector<Segment> segments_;
   std::vector<Range> code_;
+  std::vector<Range> bss_;
   std::vector<Symbol> symbols_;
 };
 

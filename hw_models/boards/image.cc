@@ -92,6 +92,10 @@ std::string Image::AddElf(const ElfFile& elf) {
       if (range.Contains(code.base) && code.end() <= range.end()) contents_.code.push_back(code);
     }
   }
+  // Only a loader can put code in RAM, and it clears .bss too.
+  const Region* start = contents_.RegionAt(elf.segments().front().load_address);
+  if (start->kind != MemoryKind::kRam) return "";
+  for (const Range range : elf.bss()) contents_.Clear(range);
   return "";
 }
 

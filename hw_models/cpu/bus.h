@@ -37,7 +37,9 @@ class Bus {
   static constexpr size_t kMostPeripherals = 64;
 
   Bus(const Contents& contents, InterruptInputs& cpu)
-      : memory(contents), controller(&cpu), cpu_(&cpu) {}
+      : memory(contents), controller(&cpu), cpu_(&cpu) {
+    slots_.reserve(kUsualPeripherals);
+  }
 
   // Of two peripherals at one address, the first added answers.
   void Add(std::unique_ptr<Peripheral> peripheral, Range range, std::vector<uint16_t> lines);
@@ -70,6 +72,7 @@ class Bus {
   }
 
   Cycle now = 0;
+  uint32_t clock_hz = 0;
   Cycle busy_until = 0;  // The CPU looks at the alarms by then, unasked.
   // The CPU must look at interrupts, alarms and `stop` before its next instruction.
   bool attention = false;
@@ -82,6 +85,8 @@ class Bus {
 
  private:
   friend class Peripheral;
+
+  static constexpr size_t kUsualPeripherals = 20;
 
   struct Slot {
     Range range;

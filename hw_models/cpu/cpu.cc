@@ -27,7 +27,11 @@ std::unique_ptr<Cpu> Cpu::Create(const CpuOptions& options, const Contents& cont
 }
 
 Cpu::Cpu(const CpuOptions& options, const Contents& contents, TraceCache& shared_traces)
-    : Core(contents), options_(options), shared_traces_(&shared_traces) {
+    : Core(contents),
+      options_(options),
+      shared_traces_(&shared_traces),
+      semihosting_(bus, options.stack, options.heap) {
+  bus.clock_hz = options.clock_hz;
   stack_limit = options.stack.base;
   stack_mark = options.stack.end();
 }

@@ -15,6 +15,7 @@
 #include "dejanet/hw_models/cpu/core.h"
 #include "dejanet/hw_models/cpu/failure.h"
 #include "dejanet/hw_models/cpu/isa.h"
+#include "dejanet/hw_models/cpu/semihosting.h"
 #include "dejanet/hw_models/cpu/trace_cache.h"
 
 namespace dejanet::hw {
@@ -31,7 +32,8 @@ struct CpuOptions {
   Isa isa = Isa::kArmV7M;
   uint32_t start = 0;  // Arm's vector table, or RISC-V's first instruction.
   uint32_t clock_hz = 0;
-  Range stack;  // Empty if it is not known.
+  Range stack;  // Both are empty if they are not known.
+  Range heap;
   // Faults go to the firmware's handlers, as on hardware, and are not failures.
   bool handle_faults = false;
   ArmOptions arm;
@@ -83,6 +85,9 @@ class Cpu : protected Core {
 
   // As Memory::SetGuard(), for instructions too.
   void SetGuard(const Guard* guard);
+  uint32_t Semihost(uint32_t operation, uint32_t argument) {
+    return semihosting_.Call(operation, argument);
+  }
   void DelayInterrupt() { stalled_until_ = bus.now + interrupt_latency_; }
   void SetPc(uint32_t address);
   // Both end the run. A lock-up names the trap that the CPU could not take.
@@ -106,6 +111,7 @@ class Cpu : protected Core {
 
   CpuOptions options_;
   TraceCache* shared_traces_;
+  Semihosting semihosting_;
   std::unique_ptr<TraceCache> own_traces_;
   std::vector<DecodedOp> decoded_;
   std::vector<Op> scratch_;

@@ -18,6 +18,21 @@ constexpr Page Filled(uint8_t byte) {
 constexpr Page kZeroPage = Filled(0);
 constexpr Page kErasedPage = Filled(0xFF);
 
+const std::array<Page, 16>& NoisePages() {
+  static const auto kPages = [] {
+    std::array<Page, 16> pages;
+    uint32_t state = 1;
+    for (Page& page : pages) {
+      for (uint8_t& byte : page) {
+        state = state * 1664525 + 1013904223;
+        byte = state >> 24;
+      }
+    }
+    return pages;
+  }();
+  return kPages;
+}
+
 // Calls `visit(part, offset of the part)` for the part of `range` on each page, while it agrees.
 template <class Visit>
 bool ForEachPage(uint32_t base, size_t size, Visit visit) {
@@ -67,30 +82,55 @@ const Page& Contents::PageAt(uint32_t address, const Region& region) const {
   return region.kind == MemoryKind::kFlash ? kErasedPage : kZeroPage;
 }
 
+Page* Contents::PageFor(Range part) {
+  const Region* region = RegionAt(part.base);
+  if (region == nullptr) return nullptr;
+  const uint32_t home = PageOf(region->Home(part.base));
+  const auto [page, is_new] = pages.try_emplace(home, PageAt(part.base, *region));
+  if (part.size == kPageSize) {
+    partial_pages.erase(home);
+  } else if (is_new) {
+    partial_pages.insert(home);
+  }
+  return &page->second;
+}
+
 bool Contents::Place(uint32_t address, std::span<const uint8_t> bytes) {
   loaded.push_back({address, static_cast<uint32_t>(bytes.size())});
   return ForEachPage(address, bytes.size(), [&](Range part, size_t offset) {
-    const Region* region = RegionAt(part.base);
-    if (region == nullptr) return false;
-    Page& page = pages.try_emplace(PageOf(region->Home(part.base)), PageAt(part.base, *region))
-                     .first->second;
-    std::memcpy(&page[part.base % kPageSize], &bytes[offset], part.size);
-    return true;
+    Page* page = PageFor(part);
+    if (page != nullptr) std::memcpy(&(*page)[part.base % kPageSize], &bytes[offset], part.size);
+    return page != nullptr;
   });
+}
+
+void Contents::Clear(Range range) {
+  const Region* region = RegionAt(range.base);
+  if (region == nullptr || region->kind != MemoryKind::kRam || range.end() > region->range.end()) {
+    return;
+  }
+  cleared.push_back(range);
+  ForEachPage(range.base, range.size, [&](Range part, size_t) { return PageFor(part) != nullptr; });
 }
 
 const Page& Memory::PageAt(uint32_t address, const Region& region) const {
   const auto found = pages_.find(PageOf(region.Home(address)));
-  return found == pages_.end() ? contents_->PageAt(address, region) : *found->second;
+  if (found != pages_.end()) return *found->second;
+  const Page& page = contents_->PageAt(address, region);
+  const bool is_blank = &page == &kZeroPage && region.kind == MemoryKind::kRam;
+  return is_blank ? BlankPage(region.Home(address)) : page;
+}
+
+const Page& Memory::BlankPage(uint32_t home) const {
+  if (garbage_ == 0) return kZeroPage;
+  return NoisePages()[(home / kPageSize + garbage_) % NoisePages().size()];
 }
 
 Page& Memory::OwnPage(uint32_t address, const Region& region) {
-  std::unique_ptr<Page>& page = pages_[PageOf(region.Home(address))];
-  if (page == nullptr) {
-    page = std::make_unique<Page>(contents_->PageAt(address, region));
-    Unmap(address);
-  }
-  return *page;
+  const uint32_t home = PageOf(region.Home(address));
+  if (const auto found = pages_.find(home); found != pages_.end()) return *found->second;
+  Unmap(address);
+  return *pages_.emplace(home, std::make_unique<Page>(PageAt(address, region))).first->second;
 }
 
 void Memory::Map(uint32_t address, const Page& page, bool writable) {
@@ -178,7 +218,7 @@ void Memory::Hide(uint32_t address, bool hidden) {
   }
 }
 
-void Memory::LosePower() {
+void Memory::LosePower(uint32_t garbage) {
   const auto is_ram = [&](uint32_t page) {
     return contents_->RegionAt(page)->kind == MemoryKind::kRam;
   };
@@ -186,6 +226,24 @@ void Memory::LosePower() {
   std::erase_if(patched_pages_, is_ram);
   tlb_.fill({});
   code_changed_ = true;
+  garbage_ = garbage;
+  if (garbage == 0) return;
+  // The image may fill only part of a page.
+  for (const uint32_t home : contents_->partial_pages) {
+    if (is_ram(home)) pages_[home] = std::make_unique<Page>(BlankPage(home));
+  }
+  for (const auto* ranges : {&contents_->cleared, &contents_->loaded}) {
+    for (const Range range : *ranges) {
+      ForEachPage(range.base, range.size, [&](Range part, size_t) {
+        const Region& region = *contents_->RegionAt(part.base);
+        if (region.kind != MemoryKind::kRam || part.size == kPageSize) return true;
+        const uint32_t start = part.base % kPageSize;
+        std::memcpy(&OwnPage(part.base, region)[start],
+                    &contents_->PageAt(part.base, region)[start], part.size);
+        return true;
+      });
+    }
+  }
 }
 
 void Memory::ReloadImage() {
@@ -240,6 +298,8 @@ void Memory::NoteChange(Range range) {
 }
 
 void Memory::CopyFrom(const Memory& other) {
+  garbage_ = other.garbage_;
+  tlb_.fill({});
   for (const auto& [address, page] : other.pages_) Poke(address, *page);
 }
 
@@ -251,7 +311,8 @@ uint32_t Memory::UsedPartOf(Range range) const {
     if (!range.Overlaps({page->first, kPageSize})) continue;
     for (uint32_t i = kPageSize; i-- > 0;) {
       const uint32_t address = page->first + i;
-      if ((*page->second)[i] != 0 && range.Contains(address)) return address - range.base + 1;
+      if ((*page->second)[i] != BlankPage(page->first)[i] && range.Contains(address))
+        return address - range.base + 1;
     }
   }
   return 0;

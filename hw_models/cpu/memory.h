@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -50,11 +51,17 @@ struct Contents {
   const Page& PageAt(uint32_t address, const Region& region) const;
   // False if a byte falls outside every region.
   bool Place(uint32_t address, std::span<const uint8_t> bytes);
+  // Keeps garbage out of a range of RAM.
+  void Clear(Range range);
+  // The page that `part` lies within, or null if no region has it.
+  Page* PageFor(Range part);
 
   std::vector<Region> regions;
-  std::map<uint32_t, Page> pages;  // By their home, as a device's own are too.
+  std::map<uint32_t, Page> pages;    // By their home, as a device's own are too.
+  std::set<uint32_t> partial_pages;  // Those of which the image gives only some bytes.
   std::vector<Range> loaded;
-  std::vector<Range> code;  // Where instructions are decoded once for all devices.
+  std::vector<Range> cleared;  // By a loader, at power-up.
+  std::vector<Range> code;     // Where instructions are decoded once for all devices.
 };
 
 enum class Access : uint8_t { kRead, kWrite, kExecute };
@@ -103,8 +110,9 @@ class Memory {
   // While a flash region is hidden, reads go to its controller.
   void Hide(uint32_t address, bool hidden);
 
-  // Both put the image back into RAM. Losing power also clears the rest of it.
-  void LosePower();
+  // Both put the image back into RAM. Losing power also fills the rest of it, with zeros or with
+  // the noise that `garbage` picks.
+  void LosePower(uint32_t garbage = 0);
   void ReloadImage();
 
   // Whether this device has changed any of Contents::code, or any on the pages of `range`.
@@ -118,7 +126,7 @@ class Memory {
   // Takes on what another device of the same firmware holds.
   void CopyFrom(const Memory& other);
 
-  // The distance from the start of `range` to the end of its last written byte that is not zero.
+  // The distance from the start of `range` to the end of its last byte that is not as at power-up.
   uint32_t UsedPartOf(Range range) const;
   size_t written_bytes() const { return pages_.size() * kPageSize; }
   const Contents& contents() const { return *contents_; }
@@ -142,6 +150,8 @@ class Memory {
   }
 
   const Page& PageAt(uint32_t address, const Region& region) const;
+  // What a page of RAM holds where nothing is loaded.
+  const Page& BlankPage(uint32_t home) const;
   Page& OwnPage(uint32_t address, const Region& region);
   void Map(uint32_t address, const Page& page, bool writable);
   // These three act on every mirror of the address.
@@ -157,6 +167,7 @@ class Memory {
   std::vector<uint32_t> patched_pages_;
   std::map<uint32_t, Range> watched_;  // By page.
   bool code_changed_ = false;
+  uint32_t garbage_ = 0;
 };
 
 }  // namespace dejanet::hw

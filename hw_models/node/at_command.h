@@ -13,17 +13,21 @@
 namespace dejanet::hw {
 
 struct AtCommand {
-  // Nothing if the line does not start with AT, or leaves a quote open.
+  // Nothing if the line does not start with AT, or its quotes are out of place.
   static std::optional<AtCommand> Parse(std::string_view line);
 
-  // Both give nothing if the argument is missing or not of that kind.
+  // Both give nothing if the argument is missing or not of that kind: only text has quotes.
   std::optional<uint32_t> Number(size_t index, uint32_t least, uint32_t most) const;
-  std::string_view Text(size_t index) const;
+  std::optional<std::string_view> Text(size_t index) const;
 
   // With its "=" or "?", such as "+CIPMUX=" for AT+CIPMUX=1. The suffixes _CUR and _DEF, by which
   // older modems tell whether to save a setting, are left out.
   std::string name;
-  std::vector<std::string> arguments;  // Without their quotes and escapes.
+  struct Argument {
+    std::string text;  // Without its quotes and escapes.
+    bool is_quoted = false;
+  };
+  std::vector<Argument> arguments;
 };
 
 }  // namespace dejanet::hw

@@ -19,6 +19,7 @@ constexpr Duration kSlice = milliseconds(1);
 constexpr Duration kTickPeriod = milliseconds(int64_t{1} << 32);
 constexpr size_t kLongestLine = 500;
 constexpr uint64_t kMostLatencyMicroseconds = 200;
+constexpr uint64_t kKindsOfGarbage = 16;
 constexpr uint64_t kMostBytesLost = 8;
 constexpr uint64_t kMostInstructionsToWait = 100'000;
 constexpr uint64_t kMostOperationsToWait = 48;
@@ -71,7 +72,9 @@ void BoardNode::SetUp(Node& node, std::string default_host) {
   node.set_machine(this);
   board_.AttachSemihostingConsole(this);
   if (!board_.uarts().empty()) board_.uart(0).Attach(this);
-  if (board_.uarts().size() > 1) modem_.emplace(node, board_.uart(1), std::move(default_host));
+  if (board_.uarts().size() > 1) {
+    modem_.emplace(node, board_.uart(1), std::move(default_host), board_.image().board().modem);
+  }
   if (board_.flash() == nullptr) return;
   board_.flash()->OnOperation([this](const NorFlash::Operation&) {
     if (pending_cut_.flash_operations > 0 && --pending_cut_.flash_operations == 0)
@@ -80,7 +83,10 @@ void BoardNode::SetUp(Node& node, std::string default_host) {
 }
 
 void BoardNode::Boot() {
-  if (!std::exchange(keeps_ram_, false)) board_.PowerCycle(0, sim_->now());
+  if (!std::exchange(keeps_ram_, false)) {
+    const uint64_t garbage = sim_->choices().Uniform("garbage", node_->id(), kKindsOfGarbage);
+    board_.PowerCycle(0, sim_->now(), garbage);
+  }
   booted_at_ = node_->Now();
   if (const Duration uptime = booted_at_.time_since_epoch(); uptime > Duration::zero()) {
     board_.WrapCountersAfter(kTickPeriod - uptime % kTickPeriod);
@@ -168,9 +174,12 @@ void BoardNode::OnStop(Stop stop) {
 
 void BoardNode::Halt() {
   CatchUp();
-  // Half a report would name another message.
-  if (line_.starts_with(kReportPrefix)) line_.clear();
-  EndLine();
+  // A board that has reset itself is already printing the lines of its next boot.
+  if (!restarted_) {
+    // Half a report would name another message.
+    if (line_.starts_with(kReportPrefix)) line_.clear();
+    EndLine();
+  }
   TearFlash();
   halted_ = true;
   restarted_ = false;
@@ -238,15 +247,21 @@ void BoardNode::ResetByWatchdog() {
 void BoardNode::DelayInterrupts(Duration latency, Duration duration) {
   CatchUp();
   Struck(kInterruptLatency, "of " + DurationText(latency) + " for " + DurationText(duration));
-  board_.SetInterruptLatency(latency);
+  SetLatency(latency);
   latency_until_ = After(sim_->now(), duration);
   node_->host().Wake();
   sim_->InBackground(duration, [this] {
     if (sim_->now() != latency_until_) return;
     CatchUp();
-    board_.SetInterruptLatency({});
+    SetLatency({});
     node_->host().Wake();
   });
+}
+
+// Lost bytes are a fault of their own, which a scenario may not have asked for.
+void BoardNode::SetLatency(Duration latency) {
+  board_.SetInterruptLatency(latency);
+  if (modem_) modem_->set_patient(latency > Duration::zero());
 }
 
 void BoardNode::LoseNetwork(Duration duration) {
@@ -259,7 +274,7 @@ void BoardNode::Heal() {
   CatchUp();
   // A power loss that has already stopped the board goes ahead, and is brief.
   pending_cut_ = {};
-  board_.SetInterruptLatency({});
+  SetLatency({});
   if (modem_) modem_->LoseNetworkUntil({});
   node_->host().Wake();
 }

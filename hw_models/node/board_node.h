@@ -93,6 +93,7 @@ class BoardNode final : public Hardware, private SerialDevice {
   void CatchUp();
   void OnStop(Stop stop);
   void AimPowerLoss(Duration down_for, bool at_flash);
+  void SetLatency(Duration latency);
   void TearFlash();
   void RollOverrun();
   void EndLine();

@@ -22,21 +22,24 @@ constexpr size_t kMostUnheard = 16 << 10;
 
 }  // namespace
 
-Modem::Modem(Node& node, Uart& uart, std::string default_host)
-    : node_(&node), uart_(&uart), default_host_(std::move(default_host)) {
+Modem::Modem(Node& node, Uart& uart, std::string default_host, Uart::Peer wiring)
+    : node_(&node), uart_(&uart), default_host_(std::move(default_host)), wiring_(wiring) {
   uart.Attach(this);
 }
 
 void Modem::PowerOn() {
   links_ = {};
   heard_.clear();
+  noted_garbling_ = false;
   Restart();
+  TendUart();
 }
 
 void Modem::Restart() {
   CloseAll();
   line_.clear();
   settings_ = {};
+  next_wiring_ = wiring_;
   joined_ = false;
   last_traffic_ = node_->sim().now();
   Begin(Phase::kBooting, kBootTime);
@@ -58,6 +61,7 @@ Time Modem::Poll() {
   const Time now = node_->sim().now();
   for (const Readiness& ready : node_->host().Wait({})) Handle(ready);
   if (phase_ == Phase::kSending) ContinueSending();
+  TendUart();
   Hear(heard_);
   heard_.clear();
   if (now >= deadline_) TimeOut();
@@ -66,6 +70,23 @@ Time Modem::Poll() {
     if (links_[id].open) Serve(id);
   }
   return outage_until_ > now ? std::min(deadline_, outage_until_) : deadline_;
+}
+
+void Modem::TendUart() {
+  if (std::exchange(garbled_, uart_->garbled()) != uart_->garbled() &&
+      !std::exchange(noted_garbling_, true)) {
+    node_->Note(absl::StrCat("bytes are garbled: its UART runs at ", uart_->baud(),
+                             " baud, and the modem at ", present_wiring_.baud));
+  }
+  if (!next_wiring_ || uart_->waiting() != 0) return;
+  present_wiring_ = *next_wiring_;
+  next_wiring_.reset();
+  set_patient(patient_);
+}
+
+void Modem::set_patient(bool on) {
+  patient_ = on;
+  uart_->set_peer({present_wiring_.baud, present_wiring_.flow_control || on});
 }
 
 void Modem::TimeOut() {
@@ -84,10 +105,13 @@ void Modem::Hear(std::string_view bytes) {
       Say(absl::StrCat("\r\nRecv ", data_size_, " bytes\r\n"));
       Begin(Phase::kSending, kSendLimit);
       ContinueSending();
-    } else if (byte == '\n') {
+    } else if (byte == '\n' && line_.ends_with('\r')) {
+      line_.pop_back();
       HearLine();
       line_.clear();
-    } else if (byte != '\r' && line_.size() <= kLongestLine) {
+    } else {
+      // A line that is too long is still known as that, and by its last byte.
+      if (line_.size() > kLongestLine + 1) line_.pop_back();
       line_ += byte;
     }
   }
@@ -162,7 +186,7 @@ void Modem::Serve(uint32_t id) {
       link.announced = true;
       Say(absl::StrCat("\r\n+IPD,", Prefix(id), unread, "\r\n"));
     } else if (const std::string bytes = Receive(id, kLargestPush); !bytes.empty()) {
-      Say(absl::StrCat("\r\n+IPD,", Prefix(id), bytes.size(), ":", bytes, "\r\n"));
+      Say(absl::StrCat("\r\n+IPD,", Prefix(id), bytes.size(), Sender(id), ":", bytes, "\r\n"));
     }
   }
   if (!link.open) return;

@@ -20,7 +20,7 @@ namespace dejanet::hw {
 class Modem final : public SerialDevice {
  public:
   // A name that is no node's leads to `default_host`, unless that is empty.
-  Modem(Node& node, Uart& uart, std::string default_host);
+  Modem(Node& node, Uart& uart, std::string default_host, Uart::Peer wiring = {});
 
   // The node has booted, and has no sockets.
   void PowerOn();
@@ -29,6 +29,8 @@ class Modem final : public SerialDevice {
   Time Poll();
   // Its connections die without a word to their peers. A time that has passed ends an outage.
   void LoseNetworkUntil(Time time);
+  // While this is on, it has flow control whatever its settings are.
+  void set_patient(bool on);
 
   bool connected() const;
   // When bytes or connections last came or went.
@@ -53,6 +55,7 @@ class Modem final : public SerialDevice {
     bool echo = true;
     bool multiplexed = false;
     bool passive = false;
+    bool names_sender = false;
     bool wants_network = true;
   };
 
@@ -62,6 +65,7 @@ class Modem final : public SerialDevice {
   void TimeOut();
   void Hear(std::string_view bytes);
   void HearLine();
+  void TendUart();
   void UpdateNetwork();
   void Handle(const Readiness& ready);
   void FinishConnecting(bool connected);
@@ -84,6 +88,9 @@ class Modem final : public SerialDevice {
   Host* Find(std::string_view name) const;
   std::optional<uint32_t> LinkIn(const AtCommand& command) const;
   Outcome Join();
+  Outcome SetUart(const AtCommand& command);
+  // The peer's address and port after a comma, if the firmware has asked for them.
+  std::string Sender(uint32_t id) const;
   Outcome LookUp(const AtCommand& command);
   Outcome Start(const AtCommand& command);
   Outcome Send(const AtCommand& command);
@@ -93,6 +100,12 @@ class Modem final : public SerialDevice {
   Node* node_;
   Uart* uart_;
   std::string default_host_;
+  Uart::Peer wiring_;
+  std::optional<Uart::Peer> next_wiring_;  // Once all that it has said is out.
+  Uart::Peer present_wiring_;
+  bool patient_ = false;
+  uint64_t garbled_ = 0;
+  bool noted_garbling_ = false;
   std::string heard_;  // Since the last poll.
   std::string line_;
   std::string data_;  // Of AT+CIPSEND, and not yet written.

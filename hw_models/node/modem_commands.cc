@@ -14,6 +14,7 @@ namespace {
 constexpr Duration kConnectLimit = std::chrono::seconds(10);
 constexpr uint32_t kLargestSend = 2048;
 constexpr uint32_t kLargestReceive = 5744;  // The real one's buffer.
+constexpr char kRouter[] = "10.255.255.254";
 
 std::string IpText(const Address& address) {
   const auto& ip = address.ip;
@@ -36,7 +37,9 @@ Modem::Outcome Modem::Execute(const AtCommand& command) {
   if (name == "+CIPSTART=") return Start(command);
   if (name == "+CIPCLOSE" || name == "+CIPCLOSE=") return CloseLink(command);
   if (name == "+CIPDOMAIN=") return LookUp(command);
-  if (name == "+CWJAP=" || name == "+CWJAP") return Join();
+  if (name == "+CWJAP=") return command.Text(0) && command.Text(1) ? Join() : Outcome::kError;
+  if (name == "+CWJAP") return Join();
+  if (name == "+UART=") return SetUart(command);
   if (name == "+RST" || name == "+RESTORE") {
     Restart();
     return Outcome::kOk;
@@ -60,7 +63,8 @@ std::optional<Modem::Outcome> Modem::Configure(const AtCommand& command) {
   if (name == "+CWMODE=") return set(settings_.wifi_mode, 0, 3);
   if (name == "+CIPRECVMODE=") return set(settings_.passive, 0, 1);
   if (name == "+CIPMUX=") return connected() ? Outcome::kError : set(settings_.multiplexed, 0, 1);
-  if (name == "+CIPMODE=" || name == "+CIPDINFO=") {
+  if (name == "+CIPDINFO=") return set(settings_.names_sender, 0, 1);
+  if (name == "+CIPMODE=") {
     if (command.Number(0, 0, 0)) return Outcome::kOk;
     node_->Note("the modem takes only AT" + name + "0");
     return Outcome::kError;
@@ -69,8 +73,8 @@ std::optional<Modem::Outcome> Modem::Configure(const AtCommand& command) {
     settings_.echo = name == "E1";
   } else if (name == "+CWQAP") {
     settings_.wants_network = false;
-  } else if (!name.empty() && name != "+CWDHCP=" && name != "+CWAUTOCONN=" && name != "+UART=" &&
-             name != "+SYSSTORE=") {
+  } else if (!name.empty() && name != "+CWDHCP=" && name != "+CWAUTOCONN=" &&
+             name != "+CWLAPOPT=" && name != "+SYSSTORE=") {
     return std::nullopt;
   }
   return Outcome::kOk;
@@ -88,6 +92,14 @@ std::optional<std::string> Modem::Answer(std::string_view query) const {
   if (query == "+CIPSTATUS") return Status();
   if (query == "+CWJAP?")
     return joined_ ? R"(+CWJAP:"dejanet","02:01:00:00:00:00",1,-50)" : "No AP";
+  if (query == "+CIPDNS?") return absl::StrCat("+CIPDNS:0,\"", kRouter, "\"");
+  if (query == "+CIPSTA?") {
+    const auto line = [&](const char* name, const std::string& address) {
+      return absl::StrCat("+CIPSTA:", name, ":\"", joined_ ? address : "0.0.0.0", "\"");
+    };
+    return line("ip", IpText(self)) + "\r\n" + line("gateway", kRouter) + "\r\n" +
+           line("netmask", "255.0.0.0");
+  }
   if (query == "+CIFSR") {
     return absl::StrCat("+CIFSR:STAIP,\"", joined_ ? IpText(self) : "0.0.0.0",
                         "\"\r\n+CIFSR:STAMAC,\"", MacText(self), "\"");
@@ -132,8 +144,27 @@ Modem::Outcome Modem::Join() {
   return joined_ ? Outcome::kOk : Outcome::kError;
 }
 
+Modem::Outcome Modem::SetUart(const AtCommand& command) {
+  const std::optional<uint32_t> baud = command.Number(0, 80, 5'000'000);
+  const std::optional<uint32_t> flow_control = command.Number(4, 0, 3);
+  if (!baud || !flow_control) return Outcome::kError;
+  if (!command.Number(1, 8, 8) || !command.Number(2, 1, 1) || !command.Number(3, 0, 0)) {
+    node_->Note("the modem takes only 8 data bits, 1 stop bit and no parity");
+    return Outcome::kError;
+  }
+  // Its CTS input is what lets the firmware's UART hold it back.
+  next_wiring_ = {.baud = *baud, .flow_control = (*flow_control & 2) != 0};
+  return Outcome::kOk;
+}
+
+std::string Modem::Sender(uint32_t id) const {
+  if (!settings_.names_sender) return "";
+  const Address peer = node_->host().PeerAddress(links_[id].socket.value());
+  return absl::StrCat(",\"", IpText(peer), "\",", peer.port);
+}
+
 Modem::Outcome Modem::LookUp(const AtCommand& command) {
-  const Host* host = Find(command.Text(0));
+  const Host* host = command.Text(0) ? Find(*command.Text(0)) : nullptr;
   if (host == nullptr || !joined_ || node_->sim().network().LookupFails(node_->host())) {
     return Outcome::kError;
   }
@@ -145,7 +176,7 @@ Modem::Outcome Modem::Start(const AtCommand& command) {
   const size_t first = settings_.multiplexed ? 1 : 0;
   const std::optional<uint32_t> id = LinkIn(command);
   const std::optional<uint32_t> port = command.Number(first + 2, 1, UINT16_MAX);
-  if (!id || !port) return Outcome::kError;
+  if (!id || !port || !command.Text(first) || !command.Text(first + 1)) return Outcome::kError;
   if (command.Text(first) != "TCP") {
     node_->Note("the modem opens only TCP connections");
     return Outcome::kError;
@@ -154,7 +185,7 @@ Modem::Outcome Modem::Start(const AtCommand& command) {
     Say("ALREADY CONNECTED\r\n");
     return Outcome::kError;
   }
-  const std::string_view name = command.Text(first + 1);
+  const std::string_view name = *command.Text(first + 1);
   const Host* host = Find(name);
   links_[*id].socket = *node_->host().Connect(
       Transport::kStream, host != nullptr ? host->id().text() : name, *port, *id);
@@ -183,7 +214,7 @@ Modem::Outcome Modem::ReceiveData(const AtCommand& command) {
   if (!id || !size || !settings_.passive || !links_[*id].open) return Outcome::kError;
   const std::string bytes = Receive(*id, std::min(*size, kLargestReceive));
   if (bytes.empty()) return Outcome::kError;
-  Say(absl::StrCat("+CIPRECVDATA:", bytes.size(), ",", bytes));
+  Say(absl::StrCat("+CIPRECVDATA:", bytes.size(), Sender(*id), ",", bytes));
   return Outcome::kOk;
 }
 

@@ -1,4 +1,4 @@
-// The registers of Arm's CMSDK UART and of the 16550. Both send a byte in no time.
+// The registers of Arm's CMSDK UART and of the 16550.
 
 #include <algorithm>
 #include <string>
@@ -10,8 +10,6 @@
 namespace dejanet::hw {
 namespace {
 
-constexpr Cycle kBitsPerByte = 10;
-
 // Its outputs are receive, transmit and overrun.
 class CmsdkUart final : public Uart {
  public:
@@ -21,18 +19,15 @@ class CmsdkUart final : public Uart {
       StartNextByte();
       return s_.data;
     }
-    if (offset == kState) return s_.state;
+    if (offset == kState) return s_.state | (transmitter_is_free() ? 0 : kTx);
     if (offset == kControl) return s_.control;
     if (offset == kInterrupts) return s_.interrupts | OverrunInterrupt();
     return offset == kDivider ? s_.divider : 0;
   }
 
   void Write(uint32_t offset, uint32_t value, int /*size*/) override {
-    if (offset == kData && (s_.control & kTx) != 0) {
-      Transmit(value);
-      s_.interrupts |= s_.control >> kInterruptEnables & kTx;
-    }
-    if (offset == kState || offset == kInterrupts) s_.state &= ~(value & kRxOverrun);
+    if (offset == kData && (s_.control & kTx) != 0 && !Transmit(value, 1)) s_.state |= kTxOverrun;
+    if (offset == kState || offset == kInterrupts) s_.state &= ~(value & (kTxOverrun | kRxOverrun));
     if (offset == kInterrupts) s_.interrupts &= ~value;
     if (offset == kControl) s_.control = value & 0x7F;
     if (offset == kDivider) s_.divider = value & 0xFFFFF;
@@ -45,6 +40,7 @@ class CmsdkUart final : public Uart {
   // The state, control and interrupt registers have their bits in the same order.
   static constexpr uint32_t kTx = 1;
   static constexpr uint32_t kRx = 2;
+  static constexpr uint32_t kTxOverrun = 4;
   static constexpr uint32_t kRxOverrun = 8;
   static constexpr int kInterruptEnables = 2;
 
@@ -65,8 +61,13 @@ class CmsdkUart final : public Uart {
     Update();
   }
 
+  void OnTransmitterFree() override {
+    s_.interrupts |= s_.control >> kInterruptEnables & kTx;
+    Update();
+  }
+
   uint32_t OverrunInterrupt() const {
-    return s_.state & s_.control >> kInterruptEnables & kRxOverrun;
+    return s_.state & s_.control >> kInterruptEnables & (kTxOverrun | kRxOverrun);
   }
 
   void Update() {
@@ -101,7 +102,8 @@ class Ns16550 final : public Uart {
       value = Cause() | (s_.has_fifo ? 0xC0 : 0);
       if (Cause() == kTxEmpty) s_.tx_empty = false;
     } else if (offset == kLineStatus) {
-      value = kTxIdle | std::exchange(s_.overrun, false) << 1 | !s_.received.empty();
+      value = transmitter_is_idle() << 6 | transmitter_is_free() << 5 |
+              std::exchange(s_.overrun, false) << 1 | !s_.received.empty();
     } else if (offset != kData) {
       value = offset == kModemStatus ? kModemIsReady : s_.plain[offset % 8];
     }
@@ -113,13 +115,15 @@ class Ns16550 final : public Uart {
     if (offset <= kEnables && ShowsDivisor()) {
       s_.divisor[offset] = value;
     } else if (offset == kData) {
-      Transmit(value);
-      s_.tx_empty = true;
+      s_.tx_empty = false;
+      Transmit(value, s_.has_fifo ? 16 : 1);
     } else if (offset == kCause) {
       s_.has_fifo = (value & 1) != 0;
       if ((value & 2) != 0) s_.received.clear();
     } else {
-      if (offset == kEnables && (value & ~s_.plain[kEnables] & 2) != 0) s_.tx_empty = true;
+      if (offset == kEnables && (value & ~s_.plain[kEnables] & 2) != 0) {
+        s_.tx_empty = transmitter_is_free();
+      }
       s_.plain[offset % 8] = offset == kEnables ? value & 0x0F : value;
     }
     Update();
@@ -135,7 +139,6 @@ class Ns16550 final : public Uart {
     kModemStatus = 6,
   };
   enum Causes : uint8_t { kNothing = 1, kTxEmpty = 2, kRxData = 4, kRxError = 6 };
-  static constexpr uint32_t kTxIdle = 0x60;
   static constexpr uint32_t kModemIsReady = 0xB0;
 
   void ResetRegisters() override { s_ = {}; }
@@ -152,6 +155,11 @@ class Ns16550 final : public Uart {
 
   void NoteOverrun() override {
     s_.overrun = true;
+    Update();
+  }
+
+  void OnTransmitterFree() override {
+    s_.tx_empty = true;
     Update();
   }
 

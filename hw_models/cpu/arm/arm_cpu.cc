@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "dejanet/hw_models/cpu/arm/thumb.h"
-#include "dejanet/hw_models/cpu/semihosting.h"
 
 namespace dejanet::hw {
 namespace {
@@ -101,7 +100,7 @@ bool ArmCpu::ExecuteSystem(const Op& op) {
     case System::kDivide:
       return Divide(op);
     case System::kSemihost:
-      r[0] = Semihost(bus, r[0], r[1]);
+      r[0] = Semihost(r[0], r[1]);
       break;
     case System::kLoadUnprivileged:
       return AccessUnprivileged(op, /*loads=*/true);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "dejanet/hw_models/cpu/semihosting.h"
 #include "dejanet/hw_models/cpu/translator.h"
 
 namespace dejanet::hw {
@@ -130,7 +129,7 @@ bool RiscvCpu::ExecuteSystem(const Op& op) {
       bus.attention = true;
       break;
     case RiscvSystem::kSemihost:
-      r[kA0] = Semihost(bus, r[kA0], r[kA0 + 1]);
+      r[kA0] = Semihost(r[kA0], r[kA0 + 1]);
       break;
   }
   return true;

@@ -30,7 +30,7 @@ struct Device : Board, SerialDevice {
   Stop Do(const std::string& letters) {
     output.clear();
     uart(0).Send(letters);
-    return Run({.until = now() + milliseconds(5)});
+    return Run({.until = now() + milliseconds(20)});
   }
   std::string Ask(const std::string& letters) {
     EXPECT_EQ(Do(letters), Stop::kTime) << DescribeFailure();
@@ -120,7 +120,7 @@ TEST_P(BoardTest, AFastCrystalTicksEarlyAndLatencyMakesItLate) {
 }
 
 TEST_P(BoardTest, CountersWrapWhenAsked) {
-  device_.WrapCountersAfter(milliseconds(4));
+  device_.WrapCountersAfter(milliseconds(19));
   EXPECT_THAT(device_.Ask("c"), testing::StartsWith("fff"));
   EXPECT_THAT(device_.Ask("c"), testing::StartsWith("0000"));
 }
@@ -130,6 +130,32 @@ TEST_P(BoardTest, AnOverrunLosesBytesAndTellsTheFirmware) {
   EXPECT_EQ(device_.Ask("123"), "!23");
   device_.uart(0).set_flow_control(false);
   EXPECT_THAT(device_.Ask("e123"), HasSubstr("!"));
+}
+
+TEST_P(BoardTest, ARealPeerHearsEachByteAtItsEndAndAtItsOwnRate) {
+  device_.Ask("1");
+  const uint32_t baud = device_.uart(0).baud();
+  device_.uart(0).set_peer({.baud = baud});
+  device_.output.clear();
+  device_.uart(0).Send("f");
+  const Duration byte_time = Duration(std::chrono::seconds(10)) / baud;
+  device_.Run({.until = device_.now() + 9 * byte_time / 2});
+  EXPECT_EQ(device_.output, "fff");
+  EXPECT_EQ(device_.Ask("1"), "fffff1");
+  EXPECT_EQ(device_.uart(0).garbled(), 0);
+  device_.uart(0).set_peer({.baud = baud * 5 / 4});
+  device_.Do("1");
+  EXPECT_GT(device_.uart(0).garbled(), 0);
+}
+
+TEST_P(BoardTest, PowerLeavesGarbageWhereNothingIsLoaded) {
+  std::set<std::string> counts;
+  for (uint32_t garbage = 0; garbage < 4; ++garbage) {
+    device_.PowerCycle(0, {}, garbage);
+    counts.insert(device_.Ask("hb"));
+    EXPECT_EQ(device_.memory_use().peak_heap, 1000);
+  }
+  EXPECT_EQ(counts.size(), 4);
 }
 
 TEST_P(BoardTest, FlashOutlivesPowerAndRamOutlivesOnlyAReset) {

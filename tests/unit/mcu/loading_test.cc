@@ -138,6 +138,32 @@ TEST(Hex, MistakesNameTheirLine) {
   EXPECT_THAT(error(":00000001FF"), HasSubstr("nothing to load"));
 }
 
+TEST(Semihosting, TellsACLibraryItsFeaturesAndItsMemory) {
+  const Contents contents = {.regions = {{{0, kPageSize}}}};
+  TraceCache traces(2);
+  const std::unique_ptr<Cpu> cpu = Cpu::Create({}, contents, traces);
+  Memory& memory = cpu->bus.memory;
+  Semihosting host(cpu->bus, {0x800, 0x400}, {});
+  const auto call = [&](uint32_t operation, std::vector<uint32_t> block) {
+    memory.Poke(0, {reinterpret_cast<const uint8_t*>(block.data()), 4 * block.size()});
+    return host.Call(operation, 0);
+  };
+  const auto words = [&](size_t count) {
+    std::vector<uint32_t> read(count);
+    memory.Peek(0x200, {reinterpret_cast<uint8_t*>(read.data()), 4 * count});
+    return read;
+  };
+  const uint8_t name[] = ":semihosting-features";
+  memory.Poke(0x100, name);
+  EXPECT_EQ(call(0x01, {0x101, 0, 20}), UINT32_MAX);
+  const uint32_t file = call(0x01, {0x100, 0, 21});
+  EXPECT_EQ(call(0x0C, {file}), 5);
+  EXPECT_EQ(call(0x06, {file, 0x200, 8}), 3);
+  EXPECT_THAT(words(2), testing::ElementsAre(0x42464853, 3));
+  EXPECT_EQ(call(0x16, {0x200}), 0);
+  EXPECT_THAT(words(4), testing::ElementsAre(0x800, 0xC00, 0xC00, 0x800));
+}
+
 TEST(Cortex, PrioritiesHaveTheBoardsBits) {
   // basepri = 0xFF; r1 = basepri; the same through the first interrupt's priority, into r2.
   Board board = BoardWith({0x20FF, 0xF380, 0x8811, 0xF3EF, 0x8111, 0xF24E, 0x4300, 0xF2CE, 0x0300,

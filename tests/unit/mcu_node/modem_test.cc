@@ -16,9 +16,14 @@ using testing::HasSubstr;
 class Terminal final : public Uart {
  public:
   std::string Take() {
-    while (waiting() > 0) OnAlarm();
+    while (waiting() > 0) {
+      bus().now = bus().next_alarm();
+      bus().RingAlarms();
+    }
     return std::exchange(heard_, {});
   }
+
+  uint32_t own_baud = 115'200;
 
  private:
   uint32_t Read(uint32_t, int) override { return 0; }
@@ -26,9 +31,10 @@ class Terminal final : public Uart {
   void ResetRegisters() override {}
   bool IsListening() const override { return true; }
   bool HasRoom() const override { return true; }
-  Cycle CyclesPerByte() const override { return 1; }
+  Cycle CyclesPerByte() const override { return kBitsPerByte * bus().clock_hz / own_baud; }
   void Receive(uint8_t byte) override { heard_ += static_cast<char>(byte); }
   void NoteOverrun() override {}
+  void OnTransmitterFree() override {}
 
   std::string heard_;
 };
@@ -49,6 +55,7 @@ class ModemTest : public testing::Test, Hardware, InterruptInputs, TraceObserver
   ModemTest() {
     auto terminal = std::make_unique<Terminal>();
     terminal_ = terminal.get();
+    bus_.clock_hz = 25'000'000;
     bus_.Add(std::move(terminal), {0x40000000, 4}, {});
     sim_.trace().Observe(*this);
     sim_.AddNode("server", [](Node& node) { (void)node.loop().Listen("", 7, node.Make<Echo>()); });
@@ -150,12 +157,31 @@ TEST_F(ModemTest, AnOutageEndsConnectionsUnknownToThePeer) {
   Connect();
 }
 
+TEST_F(ModemTest, TellsItsAddressesAndTheSenders) {
+  EXPECT_EQ(Type("AT+CWLAPOPT=0,23\r\nAT+CIPDINFO=1\r\n"), "\r\nOK\r\n\r\nOK\r\n");
+  EXPECT_THAT(Type("AT+CIPSTA?\r\n"), HasSubstr("+CIPSTA:ip:\"10.0.0.2\"\r\n+CIPSTA:gateway:"));
+  EXPECT_THAT(Type("AT+CIPDNS?\r\n"), HasSubstr("+CIPDNS:0,\""));
+  Connect();
+  EXPECT_THAT(Type("AT+CIPSEND=1\r\nx"), HasSubstr("+IPD,1,\"10.0.0.1\",7:x"));
+  Type("AT+CIPRECVMODE=1\r\nAT+CIPSEND=1\r\ny");
+  EXPECT_THAT(Type("AT+CIPRECVDATA=9\r\n"), HasSubstr("+CIPRECVDATA:1,\"10.0.0.1\",7,y"));
+}
+
+TEST_F(ModemTest, ChangesItsBaudRateAfterItsAnswer) {
+  EXPECT_EQ(Type("AT+UART_CUR=230400,8,1,0,0\r\n"), "\r\nOK\r\n");
+  EXPECT_THAT(Type("AT\r\n"), testing::Not(HasSubstr("OK")));
+  terminal_->own_baud = 235'000;
+  EXPECT_EQ(Type("AT\r\n"), "\r\nOK\r\n");
+}
+
 TEST_F(ModemTest, RefusesBadCommands) {
   Connect();
   for (const std::string& line : std::vector<std::string>{
            "hello", "AT+NOTHING", "AT+CIPSEND=", "AT+CIPSEND=0", "AT+CIPSEND=2049", "AT+CIPSEND=-1",
            "AT+CIPRECVDATA=1", "AT+CIPSTART=\"TCP", "AT+CIPSTART=\"UDP\",\"server\",7",
-           "AT+CIPMODE=1", "AT+CWJAP=" + std::string(1000, 'x')}) {
+           "AT+CIPMODE=1", "AT+CIPSEND=\"4\"", "AT+CWJAP=net,word", "AT+CIPDOMAIN=server",
+           "AT+CIPDOMAIN=\"ser\"ver", "AT+CIPMUX?1", "AT\nAT", "AT+UART_CUR=9600,7,1,0,0",
+           "AT+CWJAP=" + std::string(1000, 'x')}) {
     EXPECT_EQ(Type(line + "\r\n"), "\r\nERROR\r\n") << line;
   }
   EXPECT_EQ(Type("AT+CWHOSTNAME?\r\n"), "+CWHOSTNAME:device\r\n\r\nOK\r\n");

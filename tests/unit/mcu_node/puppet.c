@@ -6,10 +6,14 @@
 
 enum { kConsole = 0x40004000, kModem = 0x40005000, kWatchdog = 0x40008000, kFlash = 0x60000000 };
 
+// Garbage after a loss of power, unless the second is the complement of the first.
 static uint32_t boots __attribute__((section(".noinit")));
+static uint32_t check __attribute__((section(".noinit")));
 
 static void Send(const char* text) {
-  while (*text != '\0') REGISTER(kModem) = (uint8_t)*text++;
+  while (*text != '\0') {
+    if ((REGISTER(kModem + 4) & 1) == 0) REGISTER(kModem) = (uint8_t)*text++;
+  }
 }
 
 static char Receive(void) {
@@ -51,11 +55,14 @@ static void EchoCommands(void) {
 void NMI_Handler(void) {}
 
 int main(void) {
+  boots = check == ~boots ? boots + 1 : 1;
+  check = ~boots;
   Print("boot ");
-  PrintNumber(++boots);
+  PrintNumber(boots);
   Print(", flash ");
   PrintHex(REGISTER(kFlash));
   Print("\n");
+  REGISTER(kModem + 16) = 25000000 / 115200;
   REGISTER(kModem + 8) = 3;
   SkipPast('y');  // Of "ready".
   Send("AT+CWHOSTNAME?\r\n");

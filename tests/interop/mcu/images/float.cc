@@ -72,7 +72,7 @@ void TryStacking(uint32_t fpccr, bool in_handler) {
 
 void Task(uint32_t number) {
   __builtin_arm_set_fpscr(number << 22);
-  results[number] = Filter<float>(number) ^ Filter<double>(number);
+  results[number] = 31 * Filter<float>(number) + Filter<double>(number);
   while (number != 0 || results[1] == 0 || results[2] == 0) {
   }
   for (const uint32_t result : results) Show("task", result);
