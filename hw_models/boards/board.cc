@@ -19,6 +19,9 @@ Board::Board(std::shared_ptr<const Image> image, const BoardOptions& options)
                       .handle_faults = options.handle_faults,
                       .arm = spec.arm},
                      image_->contents_, image_->traces_);
+  rtos_ = std::make_unique<Rtos>(image_->rtos(), cpu_->bus, options.handle_faults);
+  if (image_->rtos().current_task || !image_->contents_.marks.empty())
+    cpu_->set_supervisor(rtos_.get());
   for (const PeripheralSpec& part : spec.peripherals) {
     std::unique_ptr<Peripheral> peripheral = part.kind->create(part);
     if (auto* uart = dynamic_cast<Uart*>(peripheral.get())) uarts_.push_back(uart);
@@ -58,6 +61,7 @@ void Board::InterruptFlash(uint64_t tear) {
 void Board::Reset(uint64_t tear) {
   InterruptFlash(tear);
   cpu_->bus.memory.ReloadImage();
+  rtos_->Reset();
   cpu_->Reset();
 }
 
@@ -65,6 +69,7 @@ void Board::PowerCycle(uint64_t tear, Time power_returns, uint32_t garbage) {
   InterruptFlash(tear);
   peak_heap_ = memory_use().peak_heap;
   cpu_->bus.memory.LosePower(garbage);
+  rtos_->Reset();
   cpu_->IdleUntil(crystal_.CycleAt(power_returns));
   cpu_->Reset();
 }
@@ -90,6 +95,8 @@ bool Board::WriteMemory(uint32_t address, std::span<const uint8_t> bytes) {
 std::string Board::DescribeFailure() const {
   if (!failure()) return "";
   std::string text = failure()->cause + "\nin " + image_->Locate(pc());
+  if (const std::string task = rtos_->CurrentTask(); !task.empty())
+    text += "\nlast running " + task;
   // After a wild jump, only the return address tells where it came from.
   if (image_->contents_.CodeAt(cpu_->ReturnAddress() - 1) != nullptr) {
     text += "\nlast call from " + image_->Locate(cpu_->ReturnAddress() - 1);

@@ -43,7 +43,8 @@ struct RunLimits {
   Time until = kNever;
   uint64_t instructions = UINT64_MAX;  // At most this many more.
   // Returns as soon as the CPU sleeps, so at once if it already does.
-  // Without it, Stop::kAsleep comes only when there is no time limit and nothing to wake the CPU.
+  // Without it, Stop::kAsleep comes only when there is no time limit and nothing to wake the CPU,
+  // or to end the loop that it spins in.
   bool stop_asleep = false;
 };
 
@@ -87,6 +88,8 @@ class Board {
   // Free-running counters (mtime, mcycle, the MPS2's) wrap their low 32 bits after this long. Call
   // it after a reset, before running.
   void WrapCountersAfter(Duration delay);
+  // The same for the tick of FreeRTOS or Zephyr, counting from when the RTOS starts.
+  void WrapRtosTickAfter(Duration delay) { rtos_->WrapTickAfter(delay); }
 
   // Flash keeps its contents through both. `tear` is as in NorFlash::Interrupt(). Reset() keeps
   // RAM too; PowerCycle() fills it as Memory::LosePower() does, and starts the board again at
@@ -112,6 +115,8 @@ class Board {
   // If the firmware is in a loop that waits on a stub register: which, and what line of the board's
   // description would end the wait. Otherwise nothing. It tries that out on copies of the board.
   std::string DescribePolling() const;
+  // The same, or else that it has spun with interrupts off for a second.
+  std::string DescribeHang() const;
   MemoryUse memory_use() const;
   const Image& image() const { return *image_; }
 
@@ -123,6 +128,7 @@ class Board {
   std::shared_ptr<const Image> image_;
   Crystal crystal_;
   std::unique_ptr<Cpu> cpu_;
+  std::unique_ptr<Rtos> rtos_;
   std::vector<Uart*> uarts_;
   std::vector<NorFlash*> flashes_;
   Stubs* stubs_ = nullptr;

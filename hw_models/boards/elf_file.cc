@@ -13,6 +13,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "dejanet/hw_models/boards/source_lines.h"
+#include "dejanet/hw_models/boards/struct_layout.h"
 
 namespace dejanet::hw {
 namespace {
@@ -153,6 +154,10 @@ void ElfFile::ReadSymbols(size_t section) {
 std::optional<Range> ElfFile::Find(std::string_view name) const {
   const auto found = std::ranges::find(symbols_, name, &Symbol::name);
   return found == symbols_.end() ? std::nullopt : std::optional(found->range);
+}
+
+std::optional<Range> ElfFile::FindMember(std::string_view type, std::string_view member) const {
+  return MemberOf(elf_, type, member);
 }
 
 const ElfFile::Symbol* ElfFile::FunctionAt(uint32_t address) const {

@@ -51,6 +51,8 @@ class ElfFile {
 
   // By the name that the linker knows. A Thumb function's address lacks its low bit.
   std::optional<Range> Find(std::string_view name) const;
+  // A member's offset and size, if the file has debug information.
+  std::optional<Range> FindMember(std::string_view type, std::string_view member) const;
   const Symbol* FunctionAt(uint32_t address) const;
   // Such as "Publish(int) at sensor.cc:41", with as much of that as the file tells.
   std::string Locate(uint32_t address) const;

@@ -44,6 +44,7 @@ absl::StatusOr<std::shared_ptr<const Image>> Image::Load(const std::string& path
   const std::string problem = image->CheckStart();
   if (!problem.empty()) return absl::InvalidArgumentError(path + ": " + problem);
   image->FindStackAndHeap();
+  image->FindRtos();
   return std::shared_ptr<const Image>(image);
 }
 
@@ -157,6 +158,12 @@ std::string Image::Locate(uint32_t address) const {
     if (file->FunctionAt(address) != nullptr) return file->Locate(address);
   }
   return Hex(address);
+}
+
+void Image::FindRtos() {
+  rtos_ = RtosSymbols(elf());
+  contents_.marks = rtos_.tick_setters;
+  for (const auto& [address, name] : rtos_.assert_handlers) contents_.marks.insert(address);
 }
 
 void Image::FindStackAndHeap() {

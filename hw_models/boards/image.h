@@ -14,6 +14,7 @@
 #include "dejanet/hw_models/boards/board_spec.h"
 #include "dejanet/hw_models/boards/elf_file.h"
 #include "dejanet/hw_models/boards/raw_file.h"
+#include "dejanet/hw_models/boards/rtos.h"
 #include "dejanet/hw_models/cpu/memory.h"
 #include "dejanet/hw_models/cpu/trace_cache.h"
 
@@ -38,6 +39,7 @@ class Image {
   // As the linker's symbols give them, or empty.
   Range stack() const { return stack_; }
   Range heap() const { return heap_; }
+  const RtosSymbols& rtos() const { return rtos_; }
   // What a programmer would write to the chip.
   uint32_t flash_bytes() const { return flash_bytes_; }
 
@@ -53,6 +55,7 @@ class Image {
   std::string Place(const ElfFile::Segment& segment);
   std::string CheckStart() const;
   void FindStackAndHeap();
+  void FindRtos();
   Range HomeOf(Range range) const;
   bool Holds(uint32_t address) const;
   uint32_t WordAt(uint32_t address) const;
@@ -65,6 +68,7 @@ class Image {
   uint32_t entry_ = UINT32_MAX;
   uint32_t vector_table_ = 0;  // The first file's own.
   Contents contents_;
+  RtosSymbols rtos_;
   mutable TraceCache traces_{kTableSize};
   Range stack_;
   Range heap_;

@@ -1,4 +1,4 @@
-// Finds the stub register that a loop waits on, and the value that it waits for.
+// Finds out why firmware is stuck, such as which value of a stub register it waits for.
 
 #include <set>
 #include <vector>
@@ -11,6 +11,7 @@ namespace {
 
 // Enough for several rounds of a loop that calls functions.
 constexpr int kSteps = 500;
+constexpr uint64_t kStepsToFindASpin = 100'000;
 
 // Fewest bits first.
 std::vector<uint32_t> ChangesToTry(uint32_t value) {
@@ -75,6 +76,15 @@ std::string Board::DescribePolling() const {
            LineFor(*address, stub, value, change);
   }
   return text;
+}
+
+std::string Board::DescribeHang() const {
+  const auto place = [&] { return "in " + image_->Locate(pc()) + ", "; };
+  if (const std::string polling = DescribePolling(); !polling.empty()) return place() + polling;
+  if (!cpu_->IsDeafFor(image_->board().clock_hz) || (asleep() && !cpu_->spins_alone())) return "";
+  const std::unique_ptr<Board> copy = Copy();
+  const bool spins = copy->Run({.instructions = kStepsToFindASpin}) == Stop::kAsleep;
+  return spins && copy->cpu_->spins_alone() ? place() + "it spins with interrupts off" : "";
 }
 
 }  // namespace dejanet::hw

@@ -8,6 +8,8 @@
 namespace dejanet::hw {
 namespace {
 
+constexpr uint64_t kRepeatsOfAPoll = 2;
+
 uint32_t LowBytes(uint32_t value, int size) { return value & (UINT32_MAX >> (32 - 8 * size)); }
 
 }  // namespace
@@ -64,8 +66,23 @@ bool Bus::Read(uint32_t address, int size, uint32_t& value) {
   if (memory.Read(address, size, value)) return true;
   const Slot* slot = SlotAt(address);
   if (slot == nullptr) return false;
+  if (slot->peripheral->IsSteady(address - slot->range.base)) {
+    NoteSteadyRead(address);
+  } else {
+    contact = Contact::kOther;
+  }
   value = LowBytes(slot->peripheral->Read(address - slot->range.base, size), size);
   return !std::exchange(refused_, false);
+}
+
+// A wait for a UART is too short for the CPU to find by its usual looks.
+void Bus::NoteSteadyRead(uint32_t address) {
+  contact = std::max(contact, Contact::kSteadyRead);
+  const std::pair wait(address, next_alarm_);
+  repeats_ = std::exchange(last_wait_, wait) == wait ? repeats_ + 1 : 0;
+  if (repeats_ != kRepeatsOfAPoll) return;
+  next_probe = 0;
+  attention = true;
 }
 
 bool Bus::Write(uint32_t address, int size, uint32_t value) {
@@ -84,6 +101,7 @@ bool Bus::Write(uint32_t address, int size, uint32_t value) {
     last_written_range_ = is_within ? near : Range{};
     last_written_ = slot->peripheral.get();
   }
+  contact = Contact::kOther;
   last_written_->Write(address - last_written_->range_.base, LowBytes(value, size), size);
   return !std::exchange(refused_, false);
 }

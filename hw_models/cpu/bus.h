@@ -32,6 +32,9 @@ enum class Stop : uint8_t {
   kFailed,
 };
 
+// What the CPU has had to do with anything but its registers and memory, from least to most.
+enum class Contact : uint8_t { kNone, kSteadyRead, kOther };
+
 class Bus {
  public:
   static constexpr size_t kMostPeripherals = 64;
@@ -77,6 +80,8 @@ class Bus {
   // The CPU must look at interrupts, alarms and `stop` before its next instruction.
   bool attention = false;
   Stop stop = Stop::kNone;
+  Contact contact = Contact::kOther;  // Since the CPU last cleared it.
+  uint64_t next_probe = 0;  // When the CPU next looks for a spin, by its count of instructions.
   int exit_status = 0;
   std::optional<Failure> failure;
   Memory memory;
@@ -94,6 +99,7 @@ class Bus {
     std::unique_ptr<Peripheral> peripheral;
   };
 
+  void NoteSteadyRead(uint32_t address);
   bool WriteBytes(uint32_t address, int size, uint32_t value);
   Slot* SlotAt(uint32_t address);
   void SetAlarm(int slot, Cycle cycle);
@@ -105,6 +111,8 @@ class Bus {
   Cycle next_alarm_ = kNoCycle;
   int next_slot_ = 0;
   bool refused_ = false;
+  std::pair<uint32_t, Cycle> last_wait_;  // A steady register, and the alarm that was next.
+  uint64_t repeats_ = 0;
   Peripheral* last_written_ = nullptr;
   Range last_written_range_;
   std::array<uint8_t, kLineCount> drivers_{};  // Outputs may share a line.

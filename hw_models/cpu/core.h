@@ -51,6 +51,7 @@ enum class Trap : uint8_t {
   kStackLimit,  // In ARMv8-M's register. The value is the new stack pointer.
   // No handler ever sees the rest, since no chip would notice them.
   kStackOverflow,  // The value is the new stack pointer.
+  kSupervised,     // The Supervisor has ended the run.
 };
 
 enum class Sleep : uint8_t { kAwake, kUntilInterrupt, kUntilEvent, kSpinning };
@@ -68,6 +69,20 @@ struct EntryTable {
 
   Entry* entries = nullptr;
   uint32_t mask = 0;
+};
+
+// Knows the firmware's own software, as no chip does. It ends a run through Bus::Fail().
+class Supervisor {
+ public:
+  // Before the instruction at one of Contents::marks.
+  virtual void OnMark(uint32_t address) = 0;
+  // Returns the lowest address of the current task's stack, or zero.
+  virtual uint32_t OnTaskResumed() = 0;
+  // The stack pointer is about to pass below that address.
+  virtual void OnTaskFloor(uint32_t from, uint32_t to) = 0;
+
+ protected:
+  ~Supervisor() = default;
 };
 
 struct Core : InterruptInputs {
@@ -91,10 +106,10 @@ struct Core : InterruptInputs {
   }
   // Whether MoveStack() has anything to do.
   bool WatchesStackAt(uint32_t from, uint32_t to) const {
-    return to < stack_watch && (to < stack_floor || PassesStackMark(from, to));
+    return to < stack_watch && (to < stack_floor || to < task_floor || PassesStackMark(from, to));
   }
-  // Call it when the mark or the floor has changed.
-  void WatchStack() { stack_watch = std::max(stack_mark, stack_floor); }
+  // Call it when the mark or a floor has changed.
+  void WatchStack() { stack_watch = std::max({stack_mark, stack_floor, task_floor}); }
 
   bool negative() const { return result < 0; }
   bool zero() const { return static_cast<uint32_t>(result) == 0; }
@@ -127,6 +142,8 @@ struct Core : InterruptInputs {
   uint32_t stack_limit = 0;
   uint32_t stack_floor = 0;  // The limit register of the stack in use.
   uint32_t stack_watch = 0;
+  uint32_t task_floor = 0;
+  Supervisor* supervisor = nullptr;
 
   // While traces run, the time at the start of the current one is horizon - fuel.
   Cycle horizon = 0;

@@ -1,6 +1,8 @@
 #include "dejanet/hw_models/cpu/cpu.h"
 
 #include <algorithm>
+#include <array>
+#include <tuple>
 #include <utility>
 
 #include "dejanet/hw_models/cpu/arm/arm_cpu.h"
@@ -17,6 +19,10 @@ constexpr uint32_t kOwnTableSize = 128;
 constexpr size_t kMostOwnTraceBytes = 24 << 10;
 // Also bounds the host's stack, should a compiler ever not turn a tail call into a jump.
 constexpr uint64_t kMostFuel = 1 << 14;
+// Between looks for a spin, in instructions. The gap doubles while they find none.
+constexpr uint64_t kLeastProbeGap = 64;
+constexpr uint64_t kMostProbeGap = 1 << 19;
+constexpr int kMostTracesInASpin = 24;
 
 }  // namespace
 
@@ -42,9 +48,11 @@ void Cpu::Reset() {
   sleep = Sleep::kAwake;
   trap = Trap::kNone;
   stack_mark = std::max(stack_mark, stack_limit);
-  stack_floor = 0;
+  stack_floor = task_floor = 0;
   WatchStack();
-  stalled_until_ = 0;
+  stalled_until_ = bus.now;
+  probe_gap_ = most_fuel_ = kMostFuel;
+  bus.next_probe = breakpoints_.empty() ? instructions() + probe_gap_ : 0;
   bus.failure.reset();
   bus.stop = Stop::kNone;
   bus.attention = true;
@@ -85,7 +93,7 @@ Cycle Cpu::NextWork() const {
 [[gnu::always_inline]] inline int64_t Cpu::FuelFor(uint64_t most) const {
   // The shared traces' links may lead into code that this device has changed.
   if (most <= kLongestTrace || bus.memory.patched()) return 0;
-  return static_cast<int64_t>(std::min(most - kLongestTrace, kMostFuel));
+  return static_cast<int64_t>(std::min(most - kLongestTrace, most_fuel_));
 }
 
 [[gnu::always_inline]] inline void Cpu::RunOps(const Op* ops, int64_t fuel) {
@@ -149,13 +157,57 @@ Stop Cpu::Run(Cycle until, uint64_t last_instruction, bool stop_asleep) {
 
     if (asleep() || bus.now < stalled_until_) {
       IdleUntil(asleep() ? limit : std::min(limit, stalled_until_));
-    } else if (breakpoints_.empty()) {
+    } else if (instructions() < bus.next_probe) [[likely]] {
       Execute(std::min(limit - bus.now, last_instruction - instructions()));
-    } else {
+    } else if (!breakpoints_.empty()) {
       if (StopsAtBreakpoint()) return Stop::kBreakpoint;
       Execute(1);
+    } else if (SkipSpin(limit, last_instruction - instructions())) {
+      return Stop::kAsleep;
     }
   }
+}
+
+// False if that could not be part of a spin.
+bool Cpu::RunOneTrace(Cycle end) {
+  if (bus.now + kLongestTrace > end) return false;
+  Execute(kLongestTrace);
+  return !bus.attention && !asleep() && bus.contact != Contact::kOther;
+}
+
+// Runs trace by trace, and says whether the registers come back to what they are.
+bool Cpu::GoRound(Cycle end) {
+  const auto state = [&] {
+    return std::tuple(std::to_array(r), result, carry, overflow, saturated, lanes_ge, it, Masks());
+  };
+  const uint32_t start_pc = pc;
+  const auto start = state();
+  for (int i = 0; i < kMostTracesInASpin && RunOneTrace(end); ++i) {
+    if (pc == start_pc && state() == start) return true;
+  }
+  return false;
+}
+
+// A loop that leaves registers and memory as they were goes round the same way until something
+// comes from outside. Counting its rounds in place of running them changes nothing.
+[[gnu::noinline]] bool Cpu::SkipSpin(Cycle limit, uint64_t most) {
+  const Cycle end = bus.now + std::min(limit - bus.now, most);
+  bus.contact = Contact::kNone;
+  // A run may resume anywhere, but a round starts where a branch leads. The first is the cheap
+  // one, without a journal.
+  bool spins = RunOneTrace(end) && GoRound(end);
+  const Cycle began = bus.now;
+  if (spins) {
+    bus.memory.BeginJournal();
+    spins = GoRound(end);
+    spins &= bus.memory.EndJournal();
+  }
+  if (spins && limit == kNoCycle) return true;
+  if (spins) bus.now = end - (end - bus.now) % (bus.now - began);
+  probe_gap_ = spins ? kLeastProbeGap : std::min(2 * probe_gap_, kMostProbeGap);
+  most_fuel_ = std::min(probe_gap_, kMostFuel);
+  bus.next_probe = instructions() + probe_gap_;
+  return false;
 }
 
 int Cpu::Translate(Range& code, uint8_t it_state, int most) {
@@ -198,6 +250,7 @@ const Entry* Cpu::FindOwnTrace() {
 void Cpu::SetBreakpoint(uint32_t address, bool on) {
   std::erase(breakpoints_, address);
   if (on) breakpoints_.push_back(address);
+  bus.next_probe = 0;  // The run loop looks at breakpoints when a probe is due.
 }
 
 bool Cpu::StopsAtBreakpoint() {

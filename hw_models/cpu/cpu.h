@@ -63,12 +63,20 @@ class Cpu : protected Core {
   virtual uint32_t ReturnAddress() const = 0;
   virtual void WrapCountersAt(Cycle cycle) { bus.WrapCountersAt(cycle); }
 
+  // It must outlive the CPU's runs.
+  void set_supervisor(Supervisor* watcher) { supervisor = watcher; }
   void SetBreakpoint(uint32_t address, bool on);
   void set_interrupt_latency(Cycle cycles) { interrupt_latency_ = cycles; }
 
   uint64_t instructions() const { return bus.now - idle_cycles_; }
   uint32_t peak_stack() const { return options_.stack.end() - stack_mark; }
   bool asleep() const { return sleep != Sleep::kAwake; }
+  // Whether it holds interrupts off, and has taken none for this long.
+  bool IsDeafFor(Cycle cycles) const { return Masks() != 0 && bus.now >= stalled_until_ + cycles; }
+  // After Stop::kAsleep: whether it is in a loop that no peripheral could end.
+  bool spins_alone() const {
+    return asleep() ? sleep == Sleep::kSpinning : bus.contact == Contact::kNone;
+  }
   const std::optional<Failure>& failure() const { return bus.failure; }
 
   using Core::bus;
@@ -82,6 +90,8 @@ class Cpu : protected Core {
   virtual void CheckInterrupts() = 0;
   virtual void TakeTrap(Trap kind, uint32_t value) = 0;
   virtual void FinishExchange() {}
+  // All that holds interrupts off, in one number, which is zero if nothing does.
+  virtual uint32_t Masks() const = 0;
 
   // As Memory::SetGuard(), for instructions too.
   void SetGuard(const Guard* guard);
@@ -98,6 +108,10 @@ class Cpu : protected Core {
  private:
   Stop Attend();
   void Execute(uint64_t most);
+  // Returns true if nothing could ever end the loop.
+  bool SkipSpin(Cycle limit, uint64_t most);
+  bool RunOneTrace(Cycle end);
+  bool GoRound(Cycle end);
   void ExecuteGuarded(uint64_t most);
   void ExecuteOnce(uint32_t bytes, uint64_t most);
   int64_t FuelFor(uint64_t most) const;
@@ -116,6 +130,8 @@ class Cpu : protected Core {
   std::vector<DecodedOp> decoded_;
   std::vector<Op> scratch_;
   Cycle idle_cycles_ = 0;
+  uint64_t probe_gap_ = 0;
+  uint64_t most_fuel_ = 0;
   std::optional<bool> may_run_all_code_;  // Under the guard, once that is known.
   Cycle interrupt_latency_ = 0;
   Cycle stalled_until_ = 0;

@@ -16,6 +16,7 @@ enum class FailureKind : uint8_t {
   kUnmappedAccess,
   kLockUp,
   kUnsupportedInstruction,
+  kAssertion,
   kNotModelled,  // No fault of the firmware's, and so no rule.
 };
 
@@ -25,12 +26,13 @@ struct FailureRule {
 };
 
 // In the order of FailureKind.
-inline constexpr std::array<FailureRule, 5> kFailureRules = {{
+inline constexpr std::array<FailureRule, 6> kFailureRules = {{
     {"hard-fault", "Firmware does nothing that its CPU answers with a fault."},
-    {"stack-overflow", "Firmware's main stack stays within the memory set aside for it."},
+    {"stack-overflow", "Firmware's stacks stay within the memory set aside for them."},
     {"unmapped-access", "Firmware touches only addresses at which its board answers."},
     {"lock-up", "Firmware does not fault where its CPU can take no further fault."},
     {"unsupported-instruction", "Firmware runs only instructions that its CPU has."},
+    {"firmware-assert", "Firmware never reaches its handler for failed assertions."},
 }};
 
 struct Failure {

@@ -42,6 +42,11 @@ bool RaiseTrap(Core& core, const Op& op) { return core.Raise(static_cast<Trap>(o
 
 bool System(Core& core, const Op& op) { return core.ExecuteSystem(op); }
 
+bool Mark(Core& core, const Op& op) {
+  if (core.supervisor != nullptr) core.supervisor->OnMark(op.pc);
+  return !core.bus.failure || core.Raise(Trap::kSupervised);
+}
+
 template <Condition kCondition>
 void Guard(Core& core, const Op* op, int64_t fuel) {
   if (Holds(core, kCondition)) DEJANET_NEXT_OP(core, op, fuel);
@@ -78,8 +83,10 @@ void Resume(Core& core, const Op* op, int64_t fuel) {
 Handler HandlerOf(BranchOp code) { return For(code.condition)[static_cast<size_t>(code.test)]; }
 
 Handler HandlerOf(Flow code) {
-  static constexpr Handler kHandlers[] = {Goto,  Call, Jump<false>,         Jump<true>,
-                                          Pause, Spin, SlowPath<RaiseTrap>, SlowPath<System>};
+  static constexpr Handler kHandlers[] = {
+      Goto,          Call, Jump<false>,         Jump<true>,
+      Pause,         Spin, SlowPath<RaiseTrap>, SlowPath<System>,
+      SlowPath<Mark>};
   return kHandlers[static_cast<size_t>(code)];
 }
 

@@ -133,12 +133,33 @@ Page& Memory::OwnPage(uint32_t address, const Region& region) {
   return *pages_.emplace(home, std::make_unique<Page>(PageAt(address, region))).first->second;
 }
 
+uint32_t Memory::TagFor(uint32_t page, Access access) const {
+  const bool is_direct =
+      Permits(page, kPageSize, access) && !(journals_ && access == Access::kWrite);
+  return is_direct ? page : page + kGuarded;
+}
+
+void Memory::BeginJournal() {
+  journals_ = true;
+  journal_.clear();
+  for (TlbEntry& entry : tlb_) entry.writable |= kGuarded;
+}
+
+bool Memory::EndJournal() {
+  journals_ = false;
+  for (TlbEntry& entry : tlb_) {
+    if (entry.writable != kNoPage) entry.writable = TagFor(PageOf(entry.writable), Access::kWrite);
+  }
+  // Only the first entry for a byte holds what it was at the start.
+  return std::ranges::all_of(journal_, [&](const auto& entry) {
+    const auto first = std::ranges::find(journal_, entry.first, [](auto& e) { return e.first; });
+    return *first->first == first->second;
+  });
+}
+
 void Memory::Map(uint32_t address, const Page& page, bool writable) {
-  const auto tag = [&](Access access) {
-    return PageOf(address) + (Permits(PageOf(address), kPageSize, access) ? 0 : kGuarded);
-  };
-  tlb_[Slot(address)] = {.readable = tag(Access::kRead),
-                         .writable = writable ? tag(Access::kWrite) : kNoPage,
+  tlb_[Slot(address)] = {.readable = TagFor(PageOf(address), Access::kRead),
+                         .writable = writable ? TagFor(PageOf(address), Access::kWrite) : kNoPage,
                          .offset = reinterpret_cast<uintptr_t>(page.data()) - PageOf(address)};
 }
 
@@ -170,6 +191,10 @@ bool Memory::Write(uint32_t address, int size, uint32_t value) {
     if (std::memcmp(Host(address), &value, size) != 0) {
       NoteChange({address, static_cast<uint32_t>(size)});
     }
+  }
+  const auto* old = static_cast<const uint8_t*>(Host(address));
+  for (int i = 0; journals_ && i < size; ++i) {
+    if (old[i] != static_cast<uint8_t>(value >> 8 * i)) journal_.emplace_back(old + i, old[i]);
   }
   std::memcpy(Host(address), &value, size);
   return true;

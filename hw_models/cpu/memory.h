@@ -11,6 +11,7 @@
 #include <optional>
 #include <set>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace dejanet::hw {
@@ -62,6 +63,7 @@ struct Contents {
   std::vector<Range> loaded;
   std::vector<Range> cleared;  // By a loader, at power-up.
   std::vector<Range> code;     // Where instructions are decoded once for all devices.
+  std::set<uint32_t> marks;    // Instructions that a Supervisor hears of.
 };
 
 enum class Access : uint8_t { kRead, kWrite, kExecute };
@@ -123,6 +125,10 @@ class Memory {
   void ForgetCode();
   bool code_changed() const { return code_changed_; }
 
+  // The second says whether the CPU's writes since the first have left memory as it was.
+  void BeginJournal();
+  bool EndJournal();
+
   // Takes on what another device of the same firmware holds.
   void CopyFrom(const Memory& other);
 
@@ -153,6 +159,7 @@ class Memory {
   // What a page of RAM holds where nothing is loaded.
   const Page& BlankPage(uint32_t home) const;
   Page& OwnPage(uint32_t address, const Region& region);
+  uint32_t TagFor(uint32_t page, Access access) const;
   void Map(uint32_t address, const Page& page, bool writable);
   // These three act on every mirror of the address.
   void Unmap(uint32_t address);
@@ -168,6 +175,8 @@ class Memory {
   std::map<uint32_t, Range> watched_;  // By page.
   bool code_changed_ = false;
   uint32_t garbage_ = 0;
+  bool journals_ = false;
+  std::vector<std::pair<const uint8_t*, uint8_t>> journal_;  // What each write found there.
 };
 
 }  // namespace dejanet::hw

@@ -105,6 +105,10 @@ constexpr auto kTransfers = []<size_t... kIndex>(std::index_sequence<kIndex...>)
 
 bool Core::MoveStack(uint32_t from, uint32_t to) {
   if (to < stack_floor) return Raise(Trap::kStackLimit, to);
+  if (to < task_floor && from >= task_floor) {
+    supervisor->OnTaskFloor(from, to);
+    if (bus.failure) return Raise(Trap::kSupervised);
+  }
   if (!PassesStackMark(from, to)) return true;
   stack_mark = to;
   WatchStack();

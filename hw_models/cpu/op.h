@@ -175,6 +175,7 @@ enum class Flow : uint8_t {
   kSpin,      // The instruction branches to itself.
   kTrap,      // Raises the Trap `extra`, with imm as its value.
   kSystem,    // Core::ExecuteSystem().
+  kMark,      // Supervisor::OnMark().
 };
 
 // Arm's DSP extension: r[a] comes from r[b] and r[c]. Where a variant is named, it is `extra`, in

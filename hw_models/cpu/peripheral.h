@@ -61,6 +61,9 @@ class Peripheral {
   virtual uint32_t Read(uint32_t offset, int size) = 0;
   virtual void Write(uint32_t offset, uint32_t value, int size) = 0;
   virtual void OnAlarm() {}
+  // Whether a read there changes nothing, and gives the same until an alarm, a write or input from
+  // outside. The CPU skips over a loop that only polls such registers.
+  virtual bool IsSteady(uint32_t /*offset*/) const { return false; }
   // Sets any free-running counter so that its low 32 bits wrap at that cycle.
   virtual void WrapAt(Cycle /*cycle*/) {}
 

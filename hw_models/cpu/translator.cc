@@ -53,6 +53,7 @@ void Translator::TranslateInstruction() {
   ++count_;
   it_ = next_it_;
   next_it_ = AdvanceIt(it_);
+  if (memory_->contents().marks.contains(pc_)) Emit(Flow::kMark);
   first_op_ = ops_->size();
   if (!IsArm(isa_)) return DecodeRiscv(*this, size_ == 4 ? encoding_ : ExpandCompressed(encoding_));
 

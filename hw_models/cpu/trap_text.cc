@@ -66,6 +66,7 @@ Failure DescribeTrap(Trap kind, uint32_t value, const CpuOptions& options) {
       return {kStackOverflow, absl::StrCat("the stack needs ", options.stack.end() - value,
                                            " bytes, and has ", options.stack.size)};
     case Trap::kNone:
+    case Trap::kSupervised:
       break;
   }
   return {};

@@ -39,10 +39,11 @@ bool RegisterBoards() {
                  &FaultOptions::interrupt_latency});
   RegisterFault(kModemOutage, {"modem-outage", "a board's modem loses its network for a while",
                                &FaultOptions::modem_outages});
-  Register(
-      {.name = "boards",
-       .order = 50,
-       .rules = {{kFirmwareExitRule, "", "Firmware does not exit with a status other than 0."}}});
+  Register({.name = "boards",
+            .order = 50,
+            .rules = {{kFirmwareExitRule, "", "Firmware does not exit with a status other than 0."},
+                      {kFirmwareDeadRule, "",
+                       "Firmware does not hang or keep rebooting once the faults have healed."}}});
   Registry cpus{.name = "cpus", .order = 70};
   for (const FailureRule& rule : kFailureRules) cpus.rules.push_back({rule.name, "", rule.summary});
   return Register(std::move(cpus));
@@ -89,7 +90,12 @@ void BoardNode::Boot() {
   }
   booted_at_ = node_->Now();
   if (const Duration uptime = booted_at_.time_since_epoch(); uptime > Duration::zero()) {
-    board_.WrapCountersAfter(kTickPeriod - uptime % kTickPeriod);
+    const Duration to_wrap = kTickPeriod - uptime % kTickPeriod;
+    board_.WrapCountersAfter(to_wrap);
+    if (!board_.image().rtos().tick_setters.empty() &&
+        sim_->choices().Maybe("rtos-tick", node_->id(), {7, 8}) != 0) {
+      board_.WrapRtosTickAfter(to_wrap);
+    }
   }
   ++boots_;
   halted_ = power_due_ = typing_ = false;
@@ -104,6 +110,7 @@ Time BoardNode::Poll() {
     return kNever;
   }
   if (restarted_) {
+    ++futile_resets_;
     // The modem shares the reset line.
     node_->CutPower();
     keeps_ram_ = true;
@@ -114,6 +121,7 @@ Time BoardNode::Poll() {
   Time next = kNever;
   if (modem_) {
     next = modem_->Poll();
+    if (modem_->connected()) futile_resets_ = 0;
     RollOverrun();
   }
   return std::min(next, After(board_.NextWork(), kSlice));

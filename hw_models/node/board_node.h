@@ -29,6 +29,7 @@
 namespace dejanet::hw {
 
 inline constexpr std::string_view kFirmwareExitRule = "firmware-exit";
+inline constexpr std::string_view kFirmwareDeadRule = "firmware-dead";
 
 struct BoardNodeOptions {
   std::string label = "firmware";  // Of the image, in the summary.
@@ -56,6 +57,8 @@ class BoardNode final : public Hardware, private SerialDevice {
   // Null if the board has only one UART.
   const Modem* modem() const { return modem_ ? &*modem_ : nullptr; }
   uint64_t boots() const { return boots_; }
+  // How often it has reset itself since it last had a connection.
+  uint64_t futile_resets() const { return futile_resets_; }
   // By the node's own clock.
   Time booted_at() const { return booted_at_; }
 
@@ -111,6 +114,7 @@ class BoardNode final : public Hardware, private SerialDevice {
   Time latency_until_;
   Time booted_at_;
   uint64_t boots_ = 0;
+  uint64_t futile_resets_ = 0;
   bool halted_ = true;      // Until the next boot.
   bool power_due_ = false;  // The pending cut has stopped the board, and its node is still up.
   bool restarted_ = false;  // The board has reset itself, and its node is still up.

@@ -42,6 +42,7 @@ class Stubs final : public Peripheral {
   void Reset() override { written_.clear(); }
   uint32_t Read(uint32_t address, int size) override;
   void Write(uint32_t address, uint32_t value, int size) override;
+  bool IsSteady(uint32_t /*address*/) const override { return true; }
 
   // For finding out what a loop waits for.
   void CopyFrom(const Stubs& other) { written_ = other.written_; }

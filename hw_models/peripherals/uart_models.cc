@@ -35,6 +35,8 @@ class CmsdkUart final : public Uart {
     StartNextByte();
   }
 
+  bool IsSteady(uint32_t offset) const override { return offset != kData; }
+
  private:
   enum Register : uint8_t { kData = 0, kState = 4, kControl = 8, kInterrupts = 12, kDivider = 16 };
   // The state, control and interrupt registers have their bits in the same order.
@@ -128,6 +130,8 @@ class Ns16550 final : public Uart {
     }
     Update();
   }
+
+  bool IsSteady(uint32_t offset) const override { return offset == kLineStatus && !s_.overrun; }
 
  private:
   enum Register : uint8_t {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "absl/strings/str_cat.h"
 #include "dejanet/scenarios/subjects/promises.h"
 
 namespace dejanet {
@@ -12,6 +13,7 @@ constexpr Duration kCheckGap = std::chrono::milliseconds(250);
 // Far longer than bytes spend between the firmware and its modem.
 constexpr Duration kQuiet = std::chrono::seconds(1);
 constexpr Duration kModemLag = std::chrono::milliseconds(100);
+constexpr uint64_t kMostFutileResets = 3;
 
 ClientPromise PromiseOf(const FirmwareSettings& settings) {
   ClientPromise promise = settings.promise
@@ -46,7 +48,10 @@ BoardSubject::BoardSubject(const ClientAdapter::Arguments& arguments,
       board_(testbed_->sim(), arguments.name, std::move(image),
              {settings.label, arguments.settings.host, settings.handle_faults}) {
   testbed_->judge().AddClient(board_.node(), arguments.promise, arguments.settings.port);
-  testbed_->sim().OnSettling([this] { WindDown(testbed_->sim().now()); });
+  testbed_->sim().OnSettling([this] {
+    boots_when_healed_ = board_.boots();
+    WindDown(testbed_->sim().now());
+  });
   if (!started_) board_.node().CutPower();
 }
 
@@ -61,10 +66,14 @@ void BoardSubject::WindDown(Time healed) {
   const hw::Modem* modem = board_.modem();
   const bool quiet =
       modem == nullptr || sim.now() - std::max(healed, modem->last_traffic()) >= kQuiet;
-  const bool done = quiet && (modem == nullptr || modem->connected()) && OwesNothing();
+  const bool is_up = modem != nullptr ? modem->connected() : board_.futile_resets() == 0;
+  const bool done = quiet && is_up && OwesNothing() && SignOfDeath().empty();
   if (!done && sim.now() - healed < settle_) {
     return sim.After(kCheckGap, [this, healed] { WindDown(healed); });
   }
+  if (const std::string sign = SignOfDeath(); !sign.empty())
+    node().Blame(hw::kFirmwareDeadRule, sign);
+  if (sim.violation()) return;
   if (quiet) testbed_->monitor().Settled(testbed_->judge().At(board_.node()));
   if (sim.violation()) return;
   if (!quiet)
@@ -72,6 +81,15 @@ void BoardSubject::WindDown(Time healed) {
   board_.node().Note(quiet ? "is switched off"
                            : "is switched off; it was never quiet, so what it owes is not judged");
   board_.node().Crash();
+}
+
+std::string BoardSubject::SignOfDeath() const {
+  const uint64_t resets = std::min(board_.futile_resets(), board_.boots() - boots_when_healed_);
+  if (resets > kMostFutileResets) {
+    return absl::StrCat("keeps rebooting: it reset itself ", resets, " times and never connected");
+  }
+  const std::string hang = node().up() ? board_.board().DescribeHang() : "";
+  return hang.empty() ? "" : "hangs: " + hang;
 }
 
 bool BoardSubject::OwesNothing() const {

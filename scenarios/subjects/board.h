@@ -50,10 +50,13 @@ class BoardSubject final : public ClientSubject {
  private:
   void WindDown(Time healed);
   bool OwesNothing() const;
+  // What is wrong with a board that hangs or keeps rebooting, or nothing.
+  std::string SignOfDeath() const;
 
   Testbed* testbed_;
   Duration settle_;
   bool started_;
+  uint64_t boots_when_healed_ = 0;
   hw::BoardNode board_;
   std::vector<std::function<bool()>> conditions_;
 };

@@ -25,6 +25,13 @@ constexpr thumb::SpecialRegister kAfterXpsr[] = {kMsp,       kPsp,     kPrimask,
                                                  kFaultmask, kControl, kMspLimit, kPspLimit};
 constexpr uint32_t kGeBits = 0x000F0000;
 
+bool ChangesOnlyRegistersAndMasks(const Op& op) {
+  using enum thumb::System;
+  const auto kind = static_cast<thumb::System>(op.extra);
+  if (kind == kWriteSpecial) return op.imm >= kPrimask && op.imm <= kFaultmask;
+  return kind == kReadSpecial || kind == kChangeMasks || kind == kDivide;
+}
+
 // How many come before the floating-point ones.
 int PlainRegisters(const CpuModel& model) {
   return static_cast<int>(std::size(kNames)) - (model.arm_version >= 8 ? 0 : 2);
@@ -62,6 +69,7 @@ void ArmCpu::ResetState() {
 
 bool ArmCpu::ExecuteSystem(const Op& op) {
   using thumb::System;
+  if (!ChangesOnlyRegistersAndMasks(op)) bus.contact = Contact::kOther;
   switch (static_cast<System>(op.extra)) {
     case System::kReadSpecial:
       r[op.a] = privileged() || op.imm < kMsp || op.imm == kControl ? ReadSpecial(op.imm) : 0;
@@ -264,6 +272,7 @@ void ArmCpu::SelectStack(bool process) {
   if (std::exchange(mode_.on_process_stack, process) == process) return;
   std::swap(r[kSp], mode_.other_sp);
   std::swap(stack_floor, mode_.other_floor);
+  task_floor = process && supervisor != nullptr ? supervisor->OnTaskResumed() : 0;
   WatchStack();
 }
 

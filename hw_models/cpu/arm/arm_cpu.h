@@ -104,6 +104,7 @@ class ArmCpu final : public Cpu {
   void CheckInterrupts() override;
   void TakeTrap(Trap kind, uint32_t value) override;
   void FinishExchange() override;
+  uint32_t Masks() const override;
   void Pend(int exception);
   int PriorityWithoutPrimask() const;
   int ExecutionPriority() const;

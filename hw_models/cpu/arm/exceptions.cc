@@ -96,6 +96,10 @@ int ArmCpu::ExecutionPriority() const {
   return std::min(PriorityWithoutPrimask(), mode_.primask ? 0 : Nvic::kThreadPriority);
 }
 
+uint32_t ArmCpu::Masks() const {
+  return mode_.exception << 16 | mode_.basepri << 8 | mode_.faultmask << 1 | mode_.primask;
+}
+
 void ArmCpu::CheckInterrupts() {
   const int exception = nvic_.MostUrgentPending();
   if (exception == kNoException) return;

@@ -117,11 +117,17 @@ bool RiscvCpu::ExecuteSystem(const Op& op) {
     case RiscvSystem::kCsr:
       return AccessCsr(op);
     case RiscvSystem::kAtomic:
+      bus.contact = Contact::kOther;
       return Atomic(op);
     case RiscvSystem::kReturn:
       state_.enabled = std::exchange(state_.was_enabled, true);
       state_.reservation.reset();
       r[op.a] = state_.mepc;
+      bus.contact = Contact::kOther;
+      if (supervisor != nullptr) {
+        task_floor = supervisor->OnTaskResumed();
+        WatchStack();
+      }
       bus.attention |= (state_.mip & state_.mie) != 0;
       break;
     case RiscvSystem::kWaitForInterrupt:
@@ -129,6 +135,7 @@ bool RiscvCpu::ExecuteSystem(const Op& op) {
       bus.attention = true;
       break;
     case RiscvSystem::kSemihost:
+      bus.contact = Contact::kOther;
       r[kA0] = Semihost(r[kA0], r[kA0 + 1]);
       break;
   }
@@ -163,6 +170,8 @@ bool RiscvCpu::AccessCsr(const Op& op) {
   const uint32_t operand = Bit(op.imm, 14) ? source : r[op.b];
   const bool writes = kind == 1 || source != 0;
   const std::optional<uint32_t> old = ReadCsr(number);
+  // A spin may hold critical sections, which change only the interrupt enable.
+  if (number != kMstatus || kind == 1 || (operand & ~8U) != 0) bus.contact = Contact::kOther;
   if (!old || (writes && number >> 10 == 3)) return Raise(Trap::kUndefined, op.imm);
   if (kind == 1) WriteCsr(number, operand);
   if (kind != 1 && writes) WriteCsr(number, kind == 2 ? *old | operand : *old & ~operand);

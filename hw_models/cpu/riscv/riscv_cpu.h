@@ -52,6 +52,7 @@ class RiscvCpu final : public Cpu {
   void SetLine(int line, bool level) override;
   void CheckInterrupts() override;
   void TakeTrap(Trap kind, uint32_t value) override;
+  uint32_t Masks() const override { return state_.enabled ? 0 : 1; }
 
   void Enter(uint32_t cause, uint32_t value);
   bool Atomic(const Op& op);

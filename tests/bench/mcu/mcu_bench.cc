@@ -1,6 +1,6 @@
-// Usage: mcu_bench dejanet|qemu busy-arm|busy-rv32|idle-arm|idle-rv32|boot-arm
+// Usage: mcu_bench dejanet|qemu busy-arm|busy-rv32|idle-arm|idle-rv32|spin-arm|boot-arm
 // Runs the row's image from reset to exit, again and again for a CPU second, and prints the rate
-// of its instructions, virtual seconds or boots.
+// of its instructions, virtual seconds (milliseconds for spin-arm) or boots.
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -42,7 +42,8 @@ double RunBoard(const std::shared_ptr<const Image>& image, const std::string& ro
   DEJANET_CHECK(board.Run() == Stop::kExited && board.exit_status() == 0);
   if (row.starts_with("busy")) return static_cast<double>(board.instructions());
   if (row.starts_with("boot")) return 1;
-  return std::chrono::duration<double>(board.now().time_since_epoch()).count();
+  const double seconds = std::chrono::duration<double>(board.now().time_since_epoch()).count();
+  return row.starts_with("spin") ? 1000 * seconds : seconds;
 }
 
 void RunQemu(const std::string& elf, bool is_arm) {

@@ -89,13 +89,27 @@ TEST(Stubs, TheSuggestedLineEndsTheWait) {
             "{ address = 0x40000000, value = 0xc }", 12U},
        }) {
     Board stuck = BoardWith(code, stub);
-    stuck.Run({.instructions = 1000});
+    EXPECT_EQ(stuck.Run({.instructions = 1000}), Stop::kAsleep);
+    const uint64_t instructions = stuck.instructions();
     EXPECT_THAT(stuck.DescribePolling(), testing::EndsWith(line));
-    EXPECT_EQ(stuck.instructions(), 1000);
+    EXPECT_EQ(stuck.instructions(), instructions);
     Board freed = BoardWith(code, std::string(stub) + "\nregisters = [" + line + "]");
     EXPECT_EQ(freed.Run({.instructions = 1000}), Stop::kAsleep);
     EXPECT_EQ(freed.ReadRegister(1), value);
     EXPECT_EQ(freed.DescribePolling(), "");
+  }
+}
+
+TEST(Spin, OnlyALoopThatChangesNothingIsSkipped) {
+  // Both keep r1 the same from round to round: [r0] += step, where r0 = 0x1000.
+  for (const uint16_t step : {0, 1}) {
+    Board board = BoardWith(
+        {0xF44F, 0x5080, 0x6801, static_cast<uint16_t>(0x3100 | step), 0x6001, 0x2100, 0xE7FA}, "");
+    EXPECT_EQ(board.Run({.instructions = 500'001}),
+              step == 0 ? Stop::kAsleep : Stop::kInstructions);
+    uint32_t rounds = 0;
+    board.ReadMemory(0x1000, {reinterpret_cast<uint8_t*>(&rounds), 4});
+    EXPECT_EQ(rounds, step * 100'000);
   }
 }
 

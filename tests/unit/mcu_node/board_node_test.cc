@@ -1,6 +1,7 @@
 #include "dejanet/hw_models/node/board_node.h"
 
 #include "dejanet/scenarios/board_files.h"
+#include "dejanet/scenarios/firmware.h"
 #include "dejanet/sim/console/input.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -77,6 +78,27 @@ TEST(BoardNode, ItsOwnResetsRebootTheNode) {
     puppet.sim.RunFor(1s);
     EXPECT_EQ(puppet.board.boots(), boots);
     EXPECT_EQ(puppet.lines.size(), boots);
+  }
+}
+
+TEST(BoardNode, OneThatHangsOrKeepsRebootingIsDead) {
+  for (const auto& [name, sign] : {std::pair("deaf", "it spins with interrupts off"),
+                                   {"looping", "keeps rebooting"},
+                                   {"polling", "{ address = 0x40010000, value = 0x4 }"},
+                                   {"masked-but-listening", ""},
+                                   {"reset", ""},
+                                   {"idle", ""}}) {
+    SeededSource source(1);
+    Sim sim(source);
+    Fleet fleet(sim);
+    fleet.AddBroker("hub");
+    fleet.AddFirmware(name, *LoadFirmware("tests/unit/mcu_node/puppet.elf", "mps2-an385"),
+                      {.settle = 3s});
+    sim.RunFor(1s);
+    sim.HealAndSettle();
+    const Violation violation = sim.violation().value_or(Violation());
+    EXPECT_EQ(violation.rule, *sign == '\0' ? "" : "firmware-dead") << name;
+    EXPECT_THAT(violation.detail, HasSubstr(sign));
   }
 }
 

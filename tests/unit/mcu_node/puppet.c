@@ -74,6 +74,17 @@ int main(void) {
   if (task == 'e') return 7;
   if (task == 'f') ClearWord(kFlash);
   if (task == 'r' && boots < 3) ResetBoard();
+  if (task == 'l') ResetBoard();
+  if (task == 'd') {
+    DisableInterrupts();
+    while (boots != 0) __asm__ volatile("nop");
+  }
+  while (task == 'p' && (REGISTER(0x40010000) & 4) == 0) {
+  }
+  if (task == 'm') {
+    DisableInterrupts();
+    SkipPast(0);
+  }
   if (task == 'w' && boots < 2) {
     REGISTER(kWatchdog) = 25000;
     REGISTER(kWatchdog + 8) = 3;
