@@ -113,6 +113,7 @@ class BoardReader {
     Table table(entry);
     if (const Value* value = table.Get("baud")) spec_->modem.baud = value->AsNumber(80, 5'000'000);
     if (const Value* value = table.Get("flow_control")) spec_->modem.flow_control = value->AsBool();
+    if (const Value* value = table.Get("shares_reset")) spec_->modem_shares_reset = value->AsBool();
     table.Finish();
   }
 

@@ -37,6 +37,7 @@ struct BoardSpec {
   std::vector<PeripheralSpec> peripherals;
   StubSpec stubs;
   Uart::Peer modem;  // After its reset.
+  bool modem_shares_reset = true;
 };
 
 // Gives the text of a file that a description names.

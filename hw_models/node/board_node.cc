@@ -84,7 +84,8 @@ void BoardNode::SetUp(Node& node, std::string default_host) {
 }
 
 void BoardNode::Boot() {
-  if (!std::exchange(keeps_ram_, false)) {
+  const bool had_power = std::exchange(keeps_ram_, false);
+  if (!had_power) {
     const uint64_t garbage = sim_->choices().Uniform("garbage", node_->id(), kKindsOfGarbage);
     board_.PowerCycle(0, sim_->now(), garbage);
   }
@@ -99,7 +100,11 @@ void BoardNode::Boot() {
   }
   ++boots_;
   halted_ = power_due_ = typing_ = false;
-  if (modem_) modem_->PowerOn();
+  if (modem_ && had_power && !board_.image().board().modem_shares_reset) {
+    modem_->OutliveReset();
+  } else if (modem_) {
+    modem_->PowerOn();
+  }
   node_->host().Wake();
 }
 
@@ -111,7 +116,7 @@ Time BoardNode::Poll() {
   }
   if (restarted_) {
     ++futile_resets_;
-    // The modem shares the reset line.
+    // To its peers and the monitors, a reset is a brief loss of power.
     node_->CutPower();
     keeps_ram_ = true;
     sim_->After({}, [this] { node_->Boot(); });

@@ -35,6 +35,11 @@ void Modem::PowerOn() {
   TendUart();
 }
 
+void Modem::OutliveReset() {
+  for (Link& link : links_) link = {.open = link.open};
+  if (phase_ == Phase::kConnecting || phase_ == Phase::kSending) Begin(Phase::kIdle, kForever);
+}
+
 void Modem::Restart() {
   CloseAll();
   line_.clear();
@@ -55,7 +60,11 @@ void Modem::LoseNetworkUntil(Time time) {
   node_->host().Wake();
 }
 
-bool Modem::connected() const { return std::ranges::any_of(links_, &Link::open); }
+bool Modem::connected() const {
+  return std::ranges::any_of(links_, [](const Link& link) { return link.open && link.socket; });
+}
+
+bool Modem::has_open_link() const { return std::ranges::any_of(links_, &Link::open); }
 
 Time Modem::Poll() {
   const Time now = node_->sim().now();
@@ -67,7 +76,7 @@ Time Modem::Poll() {
   if (now >= deadline_) TimeOut();
   UpdateNetwork();
   for (uint32_t id = 0; id < kLinks; ++id) {
-    if (links_[id].open) Serve(id);
+    if (links_[id].open && links_[id].socket) Serve(id);
   }
   return outage_until_ > now ? std::min(deadline_, outage_until_) : deadline_;
 }
@@ -212,7 +221,7 @@ std::string Modem::Receive(uint32_t id, size_t most) {
 }
 
 void Modem::Close(uint32_t id) {
-  if (links_[id].socket) Say(Prefix(id) + "CLOSED\r\n");
+  if (links_[id].socket || links_[id].open) Say(Prefix(id) + "CLOSED\r\n");
   CloseSilently(id);
 }
 

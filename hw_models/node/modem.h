@@ -24,6 +24,9 @@ class Modem final : public SerialDevice {
 
   // The node has booted, and has no sockets.
   void PowerOn();
+  // The same, but only the MCU was reset. The modem keeps its settings, and takes its links for
+  // open until it tries them.
+  void OutliveReset();
   void OnByte(uint8_t byte) override { heard_.push_back(static_cast<char>(byte)); }
   // Acts on the firmware's bytes and on its sockets. Returns the time of its next own deadline.
   Time Poll();
@@ -32,6 +35,7 @@ class Modem final : public SerialDevice {
   // While this is on, it has flow control whatever its settings are.
   void set_patient(bool on);
 
+  // On a link of this boot.
   bool connected() const;
   // When bytes or connections last came or went.
   Time last_traffic() const { return last_traffic_; }
@@ -66,6 +70,7 @@ class Modem final : public SerialDevice {
   void Hear(std::string_view bytes);
   void HearLine();
   void TendUart();
+  bool has_open_link() const;
   void UpdateNetwork();
   void Handle(const Readiness& ready);
   void FinishConnecting(bool connected);

@@ -62,7 +62,8 @@ std::optional<Modem::Outcome> Modem::Configure(const AtCommand& command) {
   };
   if (name == "+CWMODE=") return set(settings_.wifi_mode, 0, 3);
   if (name == "+CIPRECVMODE=") return set(settings_.passive, 0, 1);
-  if (name == "+CIPMUX=") return connected() ? Outcome::kError : set(settings_.multiplexed, 0, 1);
+  if (name == "+CIPMUX=")
+    return has_open_link() ? Outcome::kError : set(settings_.multiplexed, 0, 1);
   if (name == "+CIPDINFO=") return set(settings_.names_sender, 0, 1);
   if (name == "+CIPMODE=") {
     if (command.Number(0, 0, 0)) return Outcome::kOk;
@@ -114,7 +115,7 @@ std::optional<std::string> Modem::Answer(std::string_view query) const {
 }
 
 std::string Modem::Status() const {
-  std::string text = !joined_ ? "STATUS:5" : connected() ? "STATUS:3" : "STATUS:2";
+  std::string text = !joined_ ? "STATUS:5" : has_open_link() ? "STATUS:3" : "STATUS:2";
   for (uint32_t id = 0; id < kLinks; ++id) {
     const std::optional<Socket> socket = links_[id].socket;
     if (!socket) continue;
@@ -138,7 +139,7 @@ std::optional<uint32_t> Modem::LinkIn(const AtCommand& command) const {
 Modem::Outcome Modem::Join() {
   if ((settings_.wifi_mode & 1) == 0) return Outcome::kError;  // Its station is off.
   settings_.wants_network = true;
-  joined_ &= connected();  // So that it reports joining, as firmware expects.
+  joined_ &= has_open_link();  // So that it reports joining, as firmware expects.
   UpdateNetwork();
   if (!joined_) Say("+CWJAP:3\r\n");  // The access point cannot be found.
   return joined_ ? Outcome::kOk : Outcome::kError;
@@ -181,7 +182,7 @@ Modem::Outcome Modem::Start(const AtCommand& command) {
     node_->Note("the modem opens only TCP connections");
     return Outcome::kError;
   }
-  if (links_[*id].socket) {
+  if (links_[*id].socket || links_[*id].open) {
     Say("ALREADY CONNECTED\r\n");
     return Outcome::kError;
   }
@@ -211,7 +212,7 @@ Modem::Outcome Modem::Send(const AtCommand& command) {
 Modem::Outcome Modem::ReceiveData(const AtCommand& command) {
   const std::optional<uint32_t> id = LinkIn(command);
   const std::optional<uint32_t> size = command.Number(settings_.multiplexed, 1, INT32_MAX);
-  if (!id || !size || !settings_.passive || !links_[*id].open) return Outcome::kError;
+  if (!id || !size || !settings_.passive || !links_[*id].socket) return Outcome::kError;
   const std::string bytes = Receive(*id, std::min(*size, kLargestReceive));
   if (bytes.empty()) return Outcome::kError;
   Say(absl::StrCat("+CIPRECVDATA:", bytes.size(), Sender(*id), ",", bytes));

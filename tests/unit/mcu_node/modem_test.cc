@@ -61,6 +61,7 @@ class ModemTest : public testing::Test, Hardware, InterruptInputs, TraceObserver
     sim_.AddNode("server", [](Node& node) { (void)node.loop().Listen("", 7, node.Make<Echo>()); });
     node_ = &sim_.AddNode("device", [this](Node& node) {
       node.set_machine(this);
+      if (modem_) return modem_->OutliveReset();
       modem_.emplace(node, *terminal_, "server").PowerOn();
     });
     EXPECT_EQ(Type(""), "\r\nready\r\nWIFI CONNECTED\r\nWIFI GOT IP\r\n");
@@ -172,6 +173,17 @@ TEST_F(ModemTest, ChangesItsBaudRateAfterItsAnswer) {
   EXPECT_THAT(Type("AT\r\n"), testing::Not(HasSubstr("OK")));
   terminal_->own_baud = 235'000;
   EXPECT_EQ(Type("AT\r\n"), "\r\nOK\r\n");
+}
+
+TEST_F(ModemTest, KeepsItsSettingsAndItsDeadLinkThroughTheMcusReset) {
+  Connect();
+  node_->CutPower();
+  node_->Boot();
+  EXPECT_EQ(Type(""), "");
+  EXPECT_FALSE(modem_->connected());
+  EXPECT_EQ(Type("AT+CIPSTART=\"TCP\",\"server\",7\r\n"), "ALREADY CONNECTED\r\n\r\nERROR\r\n");
+  EXPECT_THAT(Type("AT+CIPSEND=1\r\nx"), testing::EndsWith("CLOSED\r\n\r\nSEND FAIL\r\n"));
+  Connect();
 }
 
 TEST_F(ModemTest, RefusesBadCommands) {
