@@ -22,10 +22,14 @@ Board::Board(std::shared_ptr<const Image> image, const BoardOptions& options)
   rtos_ = std::make_unique<Rtos>(image_->rtos(), cpu_->bus, options.handle_faults);
   if (image_->rtos().current_task || !image_->contents_.marks.empty())
     cpu_->set_supervisor(rtos_.get());
+  uarts_.reserve(spec.peripherals.size());
   for (const PeripheralSpec& part : spec.peripherals) {
     std::unique_ptr<Peripheral> peripheral = part.kind->create(part);
-    if (auto* uart = dynamic_cast<Uart*>(peripheral.get())) uarts_.push_back(uart);
-    if (auto* flash = dynamic_cast<NorFlash*>(peripheral.get())) flashes_.push_back(flash);
+    if (!part.kind->is_flash) {
+      if (auto* uart = dynamic_cast<Uart*>(peripheral.get())) uarts_.push_back(uart);
+    } else if (auto* flash = dynamic_cast<NorFlash*>(peripheral.get())) {
+      flashes_.push_back(flash);
+    }
     cpu_->bus.Add(std::move(peripheral), part.range, part.lines);
   }
   auto stubs = std::make_unique<Stubs>(spec.stubs);

@@ -18,16 +18,18 @@ uint32_t LowBytes(uint32_t value, int size) { return value & (UINT32_MAX >> (32 
 
 void Peripheral::Toggle(size_t output) {
   levels_ ^= 1U << output;
-  if (output < lines_.size()) bus_->Drive(lines_[output], (levels_ >> output & 1) != 0);
+  if (output < line_count_) bus_->Drive(lines_[output], (levels_ >> output & 1) != 0);
 }
 
-void Bus::Add(std::unique_ptr<Peripheral> peripheral, Range range, std::vector<uint16_t> lines) {
+void Bus::Add(std::unique_ptr<Peripheral> peripheral, Range range,
+              const std::vector<uint16_t>& lines) {
   DEJANET_CHECK(slots_.size() < kMostPeripherals);
   peripheral->bus_ = this;
   peripheral->now_ = &now;
   peripheral->range_ = range;
   peripheral->slot_ = static_cast<int>(slots_.size());
-  peripheral->lines_ = std::move(lines);
+  peripheral->line_count_ = std::min(lines.size(), peripheral->lines_.size());
+  std::copy_n(lines.begin(), peripheral->line_count_, peripheral->lines_.begin());
   slots_.push_back({.range = range, .peripheral = std::move(peripheral)});
 }
 

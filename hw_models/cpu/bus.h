@@ -45,7 +45,7 @@ class Bus {
   }
 
   // Of two peripherals at one address, the first added answers.
-  void Add(std::unique_ptr<Peripheral> peripheral, Range range, std::vector<uint16_t> lines);
+  void Add(std::unique_ptr<Peripheral> peripheral, Range range, const std::vector<uint16_t>& lines);
   void ResetPeripherals();
   void WrapCountersAt(Cycle cycle);
 

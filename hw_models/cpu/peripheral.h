@@ -11,8 +11,8 @@
 #ifndef DEJANET_HW_MODELS_CPU_PERIPHERAL_H_
 #define DEJANET_HW_MODELS_CPU_PERIPHERAL_H_
 
+#include <array>
 #include <cstdint>
-#include <vector>
 
 #include "dejanet/hw_models/cpu/memory.h"
 
@@ -88,7 +88,8 @@ class Peripheral {
   Range range_;
   int slot_ = 0;
   uint32_t levels_ = 0;
-  std::vector<uint16_t> lines_;
+  std::array<uint16_t, 32> lines_{};
+  size_t line_count_ = 0;
 };
 
 }  // namespace dejanet::hw
