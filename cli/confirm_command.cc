@@ -7,8 +7,10 @@
 #include <chrono>
 #include <deque>
 #include <iostream>
+#include <iterator>
 #include <map>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -232,12 +234,15 @@ absl::StatusOr<confirm::Outcome> PlayScenario(const scenario::Spec& spec,
   return Obstacle("its scenario has no guest");
 }
 
-Report Confirm(const LoadedReplay& replay, const TimelineView& view) {
+Report Play(const LoadedReplay& replay, const TimelineView& view, bool together,
+            const std::vector<std::string>& passed_over) {
   const scenario::Spec& spec = *replay.scenario.spec;
   if (LiveBrokerOf(spec) != nullptr)
     return {.detail = "cannot be confirmed: it was found for real; `replay` plays it again"};
   ReplaySource recorded(replay.file.record);
   Rehearsal rehearsal = Rehearse(replay.scenario, recorded);
+  rehearsal.options.together = together;
+  std::ranges::copy(passed_over, std::back_inserter(rehearsal.options.waived));
   if (const auto& error = rehearsal.run.violation; error && error->is_error()) {
     return {.detail = "cannot be confirmed: " + error->detail};
   }
@@ -263,6 +268,30 @@ Report Confirm(const LoadedReplay& replay, const TimelineView& view) {
                          same ? "" : differences),
             role};
   }
+}
+
+// Packets that a guest read together may have to come together for real too. And where another bug
+// of the program shows first, the play has to go on past it.
+Report Confirm(const LoadedReplay& replay, const TimelineView& view) {
+  constexpr size_t kMostPassedOver = 2;
+  std::optional<Report> first;
+  for (const bool together : {true, false}) {
+    for (std::vector<std::string> passed_over; passed_over.size() <= kMostPassedOver;) {
+      Report report = Play(replay, view, together, passed_over);
+      if (report.verdict == Verdict::kConfirmed) {
+        if (passed_over.empty()) return report;
+        report.story += "Before that it broke " + absl::StrJoin(passed_over, " and ") + ".\n";
+        return report;
+      }
+      if (!first) first = report;
+      if (report.verdict == Verdict::kCannotConfirm) return *first;
+      if (report.verdict == Verdict::kNothingBroke ||
+          std::ranges::count(passed_over, report.real_rule) > 0)
+        break;
+      passed_over.push_back(report.real_rule);
+    }
+  }
+  return *first;
 }
 
 // In processes and not threads: a fork would hold on to the sockets of other plays.

@@ -13,6 +13,7 @@
 #include "dejanet/cli/output_paths.h"
 #include "dejanet/harness/loop_judge.h"
 #include "dejanet/harness/playback.h"
+#include "dejanet/harness/real_time_search.h"
 #include "dejanet/harness/report/junit.h"
 #include "dejanet/harness/report/text.h"
 #include "dejanet/harness/search.h"
@@ -169,6 +170,17 @@ Exit PrintOutcome(const SearchOutcome& outcome, double seconds, const RunOptions
   return exit;
 }
 
+SearchOutcome SearchAsSuits(const LoadedScenario& loaded, const SearchPlan& plan,
+                            const Investigation& investigation) {
+  const Scenario run = WithLoopsJudged(loaded.run);
+  const scenario::LiveSpec* live = LiveBrokerOf(*loaded.spec);
+  if (live == nullptr || plan.enumerate || plan.fuzz_input) {
+    return Search(run, plan, [&](const Violation&) { return investigation; });
+  }
+  const size_t usual = live->address.is_loopback() ? kSeedsAtOnce : kRemoteSeedsAtOnce;
+  return SearchInRealTime(run, plan, plan.sweep.jobs > 0 ? plan.sweep.jobs : usual, investigation);
+}
+
 Exit SearchAndReport(const LoadedScenario& loaded, const SearchPlan& plan,
                      const RunOptions& options) {
   const InterruptCatcher catcher;
@@ -176,8 +188,7 @@ Exit SearchAndReport(const LoadedScenario& loaded, const SearchPlan& plan,
   const Clock::time_point start = Clock::now();
   Investigation investigation{{.scenario = loaded.name, .files = loaded.files}, options.out};
   if (!options.no_shrink) investigation.shrink.emplace();
-  const SearchOutcome outcome =
-      Search(WithLoopsJudged(loaded.run), plan, [&](const Violation&) { return investigation; });
+  const SearchOutcome outcome = SearchAsSuits(loaded, plan, investigation);
   const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
 
   const SweepFailure* no_verdict = outcome.runs.Error();
@@ -205,7 +216,7 @@ Exit RunCommand(const RunOptions& options) {
   const absl::Status junit =
       SaveErrorAsJunit(options.junit, absl::AbortedError("dejanet did not finish"));
   if (!junit.ok()) return BadInput(junit);
-  absl::StatusOr<SearchPlan> plan = PlanOf(options);
+  const absl::StatusOr<SearchPlan> plan = PlanOf(options);
   const absl::StatusOr<LoadedScenario> loaded =
       plan.ok() ? LoadAndCheckOutputs(options) : plan.status();
   if (!loaded.ok()) {
@@ -215,10 +226,6 @@ Exit RunCommand(const RunOptions& options) {
   for (const std::string& warning : loaded->warnings) Warn(warning);
   for (const std::string& remark : loaded->remarks)
     (options.json ? std::cerr : std::cout) << Printable(remark) << std::endl;
-  if (const scenario::LiveSpec* live = LiveBrokerOf(*loaded->spec)) {
-    const size_t usual = live->address.is_loopback() ? kSeedsAtOnce : kRemoteSeedsAtOnce;
-    plan->side_by_side = options.jobs > 0 ? options.jobs : usual;
-  }
   return SearchAndReport(*loaded, *plan, options);
 }
 

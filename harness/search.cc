@@ -7,7 +7,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "dejanet/harness/real_time.h"
 #include "dejanet/harness/report/text.h"
 #include "dejanet/os/files.h"
 #include "dejanet/os/terminal.h"
@@ -20,7 +19,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::minutes kLongestRealTimeShrink(1);
 constexpr uint64_t kLongStory = 20;  // Steps.
 
 std::string DigestOf(std::string_view bytes) {
@@ -59,14 +57,6 @@ absl::Status Write(const Finding& finding, ReplayFile replay) {
   return WriteWholeFile(finding.replay_file, WriteReplayFile(replay));
 }
 
-void WriteNew(const Investigation& investigation, const std::string& run, Finding& finding) {
-  ChooseFile(investigation, run, finding);
-  finding.saved = Write(finding, investigation.subject);
-  if (finding.saved.ok()) return;
-  if (finding.file_is_new) std::remove(finding.replay_file.c_str());
-  finding.replay_file.clear();
-}
-
 bool Breaks(const Playback& playback, const Violation& violation) {
   return playback.result.violation && playback.result.violation->finding() == violation.finding();
 }
@@ -93,7 +83,7 @@ Finding SaveFinding(const Scenario& scenario, const SweepFailure& failure, Choic
   finding.steps_before = playback.timeline.steps();
   finding.record = playback.record;
   finding.playback = std::move(playback);
-  WriteNew(investigation, run, finding);
+  SaveAsNew(investigation, run, finding);
   return finding;
 }
 
@@ -111,7 +101,7 @@ void ShrinkFinding(const Scenario& scenario, const Investigation& investigation,
   violation = *shorter.result.violation;
   finding.record = std::move(shrunk);
   finding.playback = std::move(shorter);
-  if (!finding.replay_file.empty()) finding.saved = Write(finding, investigation.subject);
+  SaveAgain(investigation, finding);
 }
 
 class Searcher {
@@ -125,14 +115,12 @@ class Searcher {
       RunInput(*plan_->fuzz_input);
     } else if (plan_->enumerate) {
       RunEnumeration(*plan_->enumerate);
-    } else if (plan_->side_by_side > 0) {
-      RunInRealTime();
     } else {
       RunSweep(plan_->sweep);
     }
     outcome_.shortfall =
         ShortfallOf(outcome_.runs, plan_->fuzz_input ? Extent::kPart : plan_->extent);
-    if (plan_->side_by_side == 0) ShrinkAll();
+    ShrinkAll();
     return std::move(outcome_);
   }
 
@@ -168,56 +156,15 @@ class Searcher {
       SaveNewFailures(so_far);
       return Proceed(so_far);
     };
-    TakeSweep(Sweep(*scenario_, options));
+    outcome_.runs = Sweep(*scenario_, options);
     const SweepResult& runs = outcome_.runs;
+    outcome_.complete = IsComplete(runs, *plan_);
     SaveNewFailures(runs);
     for (size_t i = 0; i < runs.failures.size(); ++i) {
       Finding& finding = outcome_.findings[i];
       PreferSimplest(runs.failures[i], finding);
       finding.failure.count = runs.failures[i].count;
     }
-  }
-
-  void RunInRealTime() {
-    const SweepOptions& options = plan_->sweep;
-    const auto may_search = [this](const SweepResult& so_far) {
-      runs_ = so_far.seeds;
-      const Duration kept_back = std::min<Duration>(kLongestRealTimeShrink, plan_->time_limit / 3);
-      return HasTime(plan_->time_limit - (so_far.failures.empty() ? Duration() : kept_back));
-    };
-    RealTimeSweep sweep = SweepInRealTime(*scenario_, options.seeds, options.keep_going,
-                                          {plan_->side_by_side, may_search});
-    TakeSweep(std::move(sweep.runs));
-    std::vector<Playback*> to_shrink;
-    outcome_.findings.reserve(sweep.playbacks.size());
-    for (size_t i = 0; i < sweep.playbacks.size(); ++i) {
-      Finding& finding = outcome_.findings.emplace_back(Finding{outcome_.runs.failures[i]});
-      if (finding.failure.violation.is_error()) continue;
-      const Investigation investigation = (*investigation_)(finding.failure.violation);
-      Playback& playback = finding.playback.emplace(std::move(sweep.playbacks[i]));
-      finding.steps_before = playback.timeline.steps();
-      finding.record = playback.record;
-      WriteNew(investigation, absl::StrCat("seed", finding.failure.seed), finding);
-      if (investigation.shrink && outcome_.runs.Error() == nullptr) to_shrink.push_back(&playback);
-    }
-    activity_ = "Shrinking " + Counted(to_shrink.size(), "finding");
-    const Duration end = std::min<Duration>(plan_->time_limit, Elapsed() + kLongestRealTimeShrink);
-    ShrinkInRealTime(*scenario_, to_shrink, {plan_->side_by_side, [&](const SweepResult& /*none*/) {
-                                               return HasTime(end);
-                                             }});
-    for (Finding& finding : outcome_.findings) {
-      if (!finding.playback || finding.playback->record == finding.record) continue;
-      Violation& violation = finding.failure.violation = finding.playback->result.violation.value();
-      finding.record = finding.playback->record;
-      if (!finding.replay_file.empty())
-        finding.saved = Write(finding, (*investigation_)(violation).subject);
-    }
-  }
-
-  void TakeSweep(SweepResult runs) {
-    outcome_.complete = runs.seeds > 0 && (runs.seeds == plan_->sweep.seeds.count ||
-                                           (plan_->open_ended && !Interrupted()));
-    outcome_.runs = std::move(runs);
   }
 
   void SaveNewFailures(const SweepResult& so_far) {
@@ -326,6 +273,23 @@ class Searcher {
 };
 
 }  // namespace
+
+void SaveAsNew(const Investigation& investigation, const std::string& run, Finding& finding) {
+  ChooseFile(investigation, run, finding);
+  finding.saved = Write(finding, investigation.subject);
+  if (finding.saved.ok()) return;
+  if (finding.file_is_new) std::remove(finding.replay_file.c_str());
+  finding.replay_file.clear();
+}
+
+void SaveAgain(const Investigation& investigation, Finding& finding) {
+  if (!finding.replay_file.empty()) finding.saved = Write(finding, investigation.subject);
+}
+
+bool IsComplete(const SweepResult& runs, const SearchPlan& plan) {
+  return runs.seeds > 0 &&
+         (runs.seeds == plan.sweep.seeds.count || (plan.open_ended && !Interrupted()));
+}
 
 std::string FindingText(const Finding& finding, std::string_view what, const Palette& palette) {
   constexpr size_t kMostLines = 48;

@@ -43,6 +43,10 @@ struct Finding {
   uint64_t steps() const { return playback ? playback->timeline.steps() : 0; }
 };
 
+// Both write its record as a replay file. `run` goes into the name of a new one: "seed7".
+void SaveAsNew(const Investigation& investigation, const std::string& run, Finding& finding);
+void SaveAgain(const Investigation& investigation, Finding& finding);
+
 // The rule and the short timeline. `what` opens the sentence: "Seed 7".
 std::string FindingText(const Finding& finding, std::string_view what, const Palette& palette);
 
@@ -54,9 +58,9 @@ struct SearchPlan {
   Duration time_limit = kForever;  // Real time, shrinking included.
   bool open_ended = false;         // The time limit is the plan, and not the number of seeds.
   Extent extent = Extent::kWhole;
-  // For a scenario that runs in real time: how many of its seeds go on at once.
-  size_t side_by_side = 0;
 };
+
+bool IsComplete(const SweepResult& runs, const SearchPlan& plan);
 
 struct SearchOutcome {
   SweepResult runs;

@@ -54,8 +54,10 @@ void Findings::Doubt(std::string_view party, std::string_view what) {
 }
 
 void Findings::Blame(const Rule& rule, std::string_view party, std::string_view deed) {
-  Add(knows_promise_ || !NeedsPromise(rule) ? report_->findings : report_->advice, rule, party,
-      deed);
+  const bool may_be_innocent =
+      (!knows_promise_ && NeedsPromise(rule)) ||
+      (rule.name == shadow::kDuplicateOrInvented.name && siblings_.contains(party));
+  Add(may_be_innocent ? report_->advice : report_->findings, rule, party, deed);
 }
 
 void Findings::Advise(const Rule& rule, std::string_view party, std::string_view deed) {

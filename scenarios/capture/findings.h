@@ -5,9 +5,11 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "dejanet/scenarios/capture/judge.h"
@@ -25,6 +27,8 @@ class Findings final : public MqttTraceJudge::Environment {
     now_ = time;
     frame_ = frame;
   }
+  // It may be one of several listeners of one broker, which pass messages to each other.
+  void NoteSibling(std::string broker) { siblings_.insert(std::move(broker)); }
   Time now() const { return now_; }
 
   Time ClockOf(NodeIndex /*node*/) override { return now_; }
@@ -43,6 +47,7 @@ class Findings final : public MqttTraceJudge::Environment {
   Report* report_;
   const std::vector<std::string>* names_;
   bool knows_promise_;
+  std::set<std::string, std::less<>> siblings_;
   Time now_;
   uint64_t frame_ = 0;
   std::map<std::tuple<const void*, std::string, std::string>, size_t> places_;

@@ -91,6 +91,10 @@ class Referee final : private WebSocketTap::Sink {
     if (!is_new) return found->second;
     const NodeIndex node = found->second = AddNode(endpoint.Text());
     brokers_.AddBroker(node, names_[node], promise_, {endpoint.port});
+    for (const auto& [other, other_node] : broker_nodes_) {
+      if (other.ip != endpoint.ip || other_node == node) continue;
+      for (const NodeIndex each : {node, other_node}) findings_.NoteSibling(names_[each]);
+    }
     // It may have other listeners, and sessions from before the capture.
     brokers_.monitor().ExpectOtherSources(brokers_.At(node, findings_.now()));
     brokers_.monitor().Crashed(brokers_.At(node, findings_.now()));

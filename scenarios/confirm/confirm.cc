@@ -32,8 +32,8 @@ std::string_view ObstacleIn(const swarm::ConnectOptions& options) {
   return options.port != swarm::kFirstPort ? "needs a second listener" : "";
 }
 
-// `real` is the party that is a process.
-std::string_view ObstacleIn(const swarm::Step& step, uint32_t real) {
+// `is_real` if it is for a client that is a process.
+std::string_view ObstacleIn(const swarm::Step& step, bool is_real) {
   if (std::holds_alternative<swarm::Update>(step.action)) {
     return "changes the settings of a running broker";
   }
@@ -47,11 +47,9 @@ std::string_view ObstacleIn(const swarm::Step& step, uint32_t real) {
   if (strike->fault == Fault::kDiskFull || strike->moment == Strike::Moment::kInsideDiskWrite) {
     return "needs a disk that fails";
   }
-  if (strike->moment == Strike::Moment::kInsideWrite && step.who == real) {
-    return real == swarm::kBroker ? "strikes inside one of the broker's writes"
-                                  : "strikes inside one of the client's writes";
-  }
-  return "";
+  return strike->moment == Strike::Moment::kInsideWrite && is_real
+             ? "strikes inside one of the client's writes"
+             : "";
 }
 
 absl::Status Refusal(std::string subject, std::string_view obstacle) {
@@ -63,7 +61,7 @@ absl::Status CheckPlayableByClient(const swarm::Script& script) {
   if (script.setup.transport != MqttTransport::kTcp) return Refusal("it", "uses TLS or WebSocket");
   for (size_t i = 0; i < script.steps.size(); ++i) {
     if (script.steps[i].who != kClient) continue;
-    const std::string_view obstacle = ObstacleIn(script.steps[i], kClient);
+    const std::string_view obstacle = ObstacleIn(script.steps[i], /*is_real=*/true);
     if (!obstacle.empty()) return Refusal(absl::StrCat("step ", i + 1), obstacle);
   }
   return absl::OkStatus();
@@ -78,7 +76,7 @@ absl::Status CheckPlayable(const swarm::Script& script) {
   for (size_t i = 0; i < script.steps.size(); ++i) {
     const swarm::Step& step = script.steps[i];
     const std::string name = absl::StrCat("step ", i + 1);
-    if (const std::string_view obstacle = ObstacleIn(step, swarm::kBroker); !obstacle.empty()) {
+    if (const std::string_view obstacle = ObstacleIn(step, /*is_real=*/false); !obstacle.empty()) {
       return Refusal(name, obstacle);
     }
     if (step.who == swarm::kBroker) {
@@ -180,7 +178,7 @@ absl::StatusOr<Outcome> Play(const std::string& name, const ScenarioAround<Clien
   if (absl::Status status = process.UnbufferOutput(); !status.ok()) return status;
   if (absl::Status status = process.Listen(); !status.ok()) return status;
 
-  Stage stage;
+  Stage stage(options.together);
   ClientAdapter relayed = {
       .kind = "a real process",
       .promise = client.promise,
@@ -214,7 +212,7 @@ absl::StatusOr<Outcome> Play(const std::string& name, const ScenarioAround<Broke
   Process process("broker");
   if (absl::Status status = process.Prepare(broker.program, broker.usual_port); !status.ok())
     return status;
-  Stage stage;
+  Stage stage(options.together);
   const BrokerAdapter relayed = Relayed(broker, stage, process);
   RelayChoices choices(options.recorded, Name(name));
   const auto play = [&](Sim& sim) {
@@ -234,11 +232,18 @@ absl::StatusOr<Outcome> Play(swarm::Script script, const RealBroker& broker,
                              const PlayOptions& options) {
   if (absl::Status status = CheckPlayable(script); !status.ok()) return status;
   script.setup.link.buffer = kRelayBuffer;
+  // The relay sees the broker's write only once it is whole.
+  for (swarm::Step& step : script.steps) {
+    auto* strike = std::get_if<Strike>(&step.action);
+    if (strike == nullptr || step.who != swarm::kBroker) continue;
+    if (strike->moment == Strike::Moment::kInsideWrite)
+      strike->moment = Strike::Moment::kAfterWriting;
+  }
   Process process("broker");
   if (absl::Status status = process.Prepare(broker.program, broker.usual_port); !status.ok())
     return status;
 
-  Stage stage;
+  Stage stage(options.together);
   const swarm::Options search{.broker = Relayed(broker, stage, process),
                               .broker_name = broker.name,
                               .grace = options.grace};

@@ -53,6 +53,8 @@ struct PlayOptions {
   Duration grace = std::chrono::seconds(2);  // As in swarm::Options.
   // After the last step, work that makes no progress for this long breaks "never-idle".
   Duration settle_limit = std::chrono::minutes(2);
+  // Hands the process all that arrives in an instant at once, and not a packet at a time.
+  bool together = false;
   Duration time_limit = kForever;  // A play that has broken no rule by then has broken none.
 };
 

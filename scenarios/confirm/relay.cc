@@ -86,6 +86,21 @@ void Relay::Pump() {
     links_.splice(links_.end(), links_, links_.begin());
     idle = HandOver(links_.back()) ? 0 : idle + 1;
   }
+  if (!held_) return;
+  Release();
+  HearOut();
+}
+
+void Relay::Hold() {
+  if (std::exchange(held_, true)) return;
+  process_->Signal(SIGSTOP);
+  const Time deadline = BootTime() + kPatience;
+  while (!process_->AtRest(kForever) && BootTime() < deadline) std::this_thread::yield();
+}
+
+void Relay::Release() {
+  if (held_) process_->Signal(SIGCONT);
+  held_ = false;
 }
 
 void Relay::Join(Socket socket, Descriptor real, bool open) {
@@ -113,6 +128,7 @@ bool Relay::HandOver(Link& link) {
   } while (link.framer.unfinished() != 0 && host.Unread(link.socket) > 0);
 
   if (error == Error::kWouldBlock) return false;
+  if (stage_->together()) Hold();
   if (error == Error::kNone) {
     Send(link, packet);
   } else if (error == Error::kEndOfStream) {
@@ -124,14 +140,19 @@ bool Relay::HandOver(Link& link) {
     links_.remove_if([gone = &link](const Link& each) { return &each == gone; });
   }
   last_traffic_ = BootTime();
-  HearOut();
+  if (!held_) HearOut();
   return true;
 }
 
 // If the process has closed the connection, HearOut() finds that.
 void Relay::Send(const Link& link, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = send(link.real.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    const int flags = MSG_NOSIGNAL | (held_ ? MSG_DONTWAIT : 0);
+    const ssize_t count = send(link.real.get(), bytes.data(), bytes.size(), flags);
+    if (count < 0 && errno == EAGAIN && held_) {
+      Release();  // Only it can make room.
+      continue;
+    }
     if (count < 0 && errno == EAGAIN) {
       return stage_->GiveUp(
           absl::FailedPreconditionError("the " + process_->role() + " has stopped reading"));

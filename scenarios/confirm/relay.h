@@ -1,6 +1,7 @@
 // A node whose reads and writes are those of a real process, and so are judged as its own. It hands
 // over one packet at a time, and then waits until the process is at rest and has been heard out.
-// That leaves no doubt about the order in which it read.
+// That leaves no doubt about the order in which it read. A bug that needs packets to be read
+// together shows on a stage that says so: the process is then held while they are handed over.
 
 #ifndef DEJANET_SCENARIOS_CONFIRM_RELAY_H_
 #define DEJANET_SCENARIOS_CONFIRM_RELAY_H_
@@ -85,6 +86,8 @@ class Relay : private RealPart {
   void Pump() final;
   bool HandOver(Link& link);
   void Send(const Link& link, std::string_view bytes);
+  void Hold();
+  void Release();
   bool AwaitSilence();
   void PassOn(Link& link);
   void KeepTime();
@@ -95,6 +98,7 @@ class Relay : private RealPart {
   Node* node_ = nullptr;
   std::list<Link> links_;
   bool paused_ = false;
+  bool held_ = false;
   Duration lateness_{};            // What has been added to the node's clock.
   std::optional<Time> last_look_;  // These two are on the real clock.
   Time last_traffic_;

@@ -24,7 +24,11 @@ class RealPart {
 // It must outlive the nodes of the Sim, and the relays.
 class Stage final : private Schedulable, private TraceObserver {
  public:
+  explicit Stage(bool together = false) : together_(together) {}
+
   void Open(Sim& sim);
+  // As in PlayOptions.
+  bool together() const { return together_; }
   // Neither may be called from Pump().
   void Add(RealPart& part) { parts_.push_back(&part); }
   void Remove(RealPart& part) { std::erase(parts_, &part); }
@@ -46,6 +50,7 @@ class Stage final : private Schedulable, private TraceObserver {
   // Negative if the schedule is early.
   Duration Lag() const;
 
+  bool together_;
   Sim* sim_ = nullptr;
   std::vector<RealPart*> parts_;
   Time opened_;  // On the real clock.

@@ -77,6 +77,7 @@ void ReadAbilities(Table& table, BrokerAbilities& abilities) {
   }
   if (const Value* v = table.Get("max_packet_size"))
     abilities.max_packet_size = v->AsSize(0, UINT32_MAX);
+  if (const Value* v = table.Get("starts_in")) abilities.starts_in = v->AsDuration({}, kDay);
   if (const Value* v = table.Get("receive_maximum"))
     abilities.receive_maximum = v->AsNumber(0, UINT16_MAX);
   if (const Value* v = table.Get("topic_aliases"))
@@ -92,8 +93,9 @@ std::string WriteAbilities(const BrokerAbilities& abilities) {
     absl::StrAppend(&text, key, " = ", abilities.*member ? "true" : "false", "\n");
   }
   return absl::StrCat(text, "max_qos = ", static_cast<int>(abilities.max_qos),
-                      "\nmax_packet_size = ", abilities.max_packet_size,
-                      "\nreceive_maximum = ", abilities.receive_maximum,
+                      "\nmax_packet_size = ", abilities.max_packet_size, "\nstarts_in = \"",
+                      abilities.starts_in / std::chrono::milliseconds(1),
+                      "ms\"\nreceive_maximum = ", abilities.receive_maximum,
                       "\ntopic_aliases = ", abilities.topic_aliases, "\n");
 }
 

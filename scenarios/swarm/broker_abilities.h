@@ -29,7 +29,8 @@ struct BrokerAbilities {
   // Clients learn these from each CONNACK, so they are only shown.
   uint16_t receive_maximum = 0;
   uint16_t topic_aliases = 0;
-  Login login;  // That every client needs.
+  Duration starts_in{};  // From its boot until it lets a client in.
+  Login login;           // That every client needs.
 };
 
 // "MQTT 3.1.1; QoS 0 to 1; no shared subscriptions".

@@ -44,7 +44,6 @@ class Peer {
   // What it still waits for, once it cooperates.
   virtual uint64_t Backlog() const = 0;
 
- protected:
   // Its backlog while it has no connection. So connecting counts as progress, however much the
   // broker then turns out to hold for the session.
   static constexpr uint64_t kUnconnected = uint64_t{1} << 52;

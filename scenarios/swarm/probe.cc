@@ -64,19 +64,22 @@ class Interview {
     const bool live = broker_->adapter.capabilities.live;
     const Time end = sim_->now() + (live ? 2s : 3min);
     std::optional<Reason> refusal;
+    bool reached = false;
     for (Duration gap = 10ms; sim_->now() < end && !sim_->violation(); gap += gap / 2) {
       for (const Version version : {Version::k5, Version::k311}) {
         if (broker_->abilities.only_version.value_or(version) != version) continue;
         const std::optional<mqtt::Connack> connack = Connect({.version = version_ = version});
         if (Accepts(connack)) return true;
+        reached |= caller_->reached();
         if (connack && (!refusal || connack->reason != Reason::kUnsupportedProtocolVersion)) {
           refusal = connack->reason;
         }
       }
       sim_->RunFor(gap);
+      if (!live) found_.starts_in = sim_->now().time_since_epoch();
     }
     if (refusal) return Refusal(*refusal);
-    if (!live || sim_->violation()) return false;
+    if (!reached || sim_->violation()) return false;
     return absl::UnavailableError(broker_->name + " takes connections, but sent no CONNACK");
   }
 

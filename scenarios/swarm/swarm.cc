@@ -148,7 +148,9 @@ class Director {
     FitClients();
     if (options_.script != nullptr) *options_.script = {config_.setup};
     if (options_.bystanders) options_.bystanders(*sim_, testbed_.judge(), broker_node());
-    sim_->AddBacklog([this] { return Backlog(); });
+    sim_->AddBacklog([this] { return Backlog(); }, [this] { return ExplainBacklog(); });
+    const Duration start = options_.broker_abilities.starts_in;
+    if (start > Duration::zero()) sim_->RunFor(start);
     if (foreign_client()) StartForeignClient();
   }
 
@@ -362,6 +364,16 @@ class Director {
       if (client) total += client->Backlog();
     }
     return total > 0 && subject_ ? total + subject_->UnreadBacklog() : total;
+  }
+
+  std::string ExplainBacklog() const {
+    for (const std::unique_ptr<Actor>& client : clients_) {
+      if (!client || client->Backlog() == 0) continue;
+      return std::string(client->node().name()) + (client->Backlog() >= Peer::kUnconnected
+                                                       ? " cannot stay connected"
+                                                       : " waits for an answer from its broker");
+    }
+    return {};
   }
 
   Sim* sim_;

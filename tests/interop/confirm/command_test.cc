@@ -76,7 +76,7 @@ TEST(ConfirmCommand, NamesWhatIsWrongWithItsInput) {
   const Folder folder;
   const std::string own = folder.Write(
       "own.replay", WriteReplayFile({.scenario = "s.toml", .files = {{"s.toml", "[swarm]\n"}}}));
-  EXPECT_THAT(Confirm({own}), testing::Pair(2, HasSubstr("not a swarm against a guest broker")));
+  EXPECT_THAT(Confirm({own}), testing::Pair(2, HasSubstr("has no single guest broker or client")));
   EXPECT_THAT(Confirm({folder.Path("s.toml")}), testing::Pair(2, HasSubstr("is a scenario")));
   EXPECT_THAT(Confirm({folder.Path("gone.replay")}), testing::Pair(2, HasSubstr("gone.replay")));
 }

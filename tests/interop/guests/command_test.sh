@@ -84,7 +84,7 @@ says 'b does not listen on port 1883'
 printf '%s\n' '[swarm]' '[broker.b]' 'command = ["mosquitto", "-c", "m.conf"]' \
   'files = { "m.conf" = "listener {port}" }' >guest.toml
 expect 2 "$dejanet" run guest.toml
-says 'b refuses every client as not authorized'
+says 'b refuses every client, with the reason: not authorized; give it a username'
 leaves_nothing
 
 # A guest is judged inside WebSocket, and is held to the access rules and rates that it promises.

@@ -110,8 +110,8 @@ void EncodingTest::CheckParty() {
          resends] = promise;
   ENCODED(conduct, durability, ping, connect, reports, by_hand, slack, resends);
   ENCODED_AFTER(promises, promises.Add(Promise::kBackoff));
-  auto& [inflight, inflight_bytes, queued, queued_bytes] = window;
-  ENCODED(inflight, inflight_bytes, queued, queued_bytes);
+  auto& [inflight, inflight_bytes, queued, queued_bytes, drops] = window;
+  ENCODED(inflight, inflight_bytes, queued, queued_bytes, drops);
   auto& [base, max, quadratic, below, above, blur, doubling] = curve;
   ENCODED(base, max, quadratic, below, above, blur, doubling);
 }

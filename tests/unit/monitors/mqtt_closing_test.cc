@@ -115,6 +115,7 @@ TEST_F(Closing, ABridgeHasAKnownProtocolLevel) {
     std::string connect("\x10\x0D\0\4MQTT?\2\0\0\0\1c"sv);
     connect[connect.find('?')] = level;
     monitor_.Read(At(), kOther, connect);
+    if (level == '\x84') monitor_.Wrote(At(), kOther, "\x20\2\0\0"sv);
     now_ += 3s;
     EXPECT_EQ(FoundOnSettling(), level == '\x84' ? "" : "violation-tolerated");
   }
