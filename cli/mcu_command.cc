@@ -2,12 +2,14 @@
 
 #include <cstdlib>
 #include <iostream>
+#include <memory>
 #include <optional>
 #include <utility>
 
 #include "dejanet/cli/output.h"
 #include "dejanet/cli/standard_streams.h"
 #include "dejanet/hw_models/boards/board.h"
+#include "dejanet/hw_models/node/gdb_server.h"
 #include "dejanet/os/text.h"
 #include "dejanet/scenarios/board_files.h"
 
@@ -60,12 +62,13 @@ int Report(const hw::Board& board, hw::Stop stop) {
 }
 
 // A run may have no end, so it warns of a wait on a stub that outlasts a whole stretch.
-hw::Stop RunToEnd(hw::Board& board, Time until) {
+hw::Stop RunToEnd(hw::Board& board, Time until, hw::Debugger* debugger) {
   constexpr uint64_t kStretch = 50'000'000;  // In instructions.
   std::string polling;
   std::string warned;
   while (true) {
-    const hw::Stop stop = board.Run({.until = until, .instructions = kStretch});
+    const hw::RunLimits limits = {.until = until, .instructions = kStretch};
+    const hw::Stop stop = debugger != nullptr ? debugger->Run(board, limits) : board.Run(limits);
     std::cout.flush();
     if (stop == hw::Stop::kWatchdogReset) {
       Warn("the watchdog reset the board after " + Elapsed(board));
@@ -97,7 +100,16 @@ int McuCommand(const McuOptions& options) {
   Console console;
   if (!board.uarts().empty()) board.uart(0).Attach(&console);
   board.AttachSemihostingConsole(&console);
-  const int status = Report(board, RunToEnd(board, After(Time(), *limit)));
+  std::unique_ptr<hw::GdbServer> server;
+  if (options.gdb_port >= 0) {
+    auto listening = hw::GdbServer::Listen(options.gdb_port);
+    if (!listening.ok()) return static_cast<int>(BadInput(listening.status()));
+    server = *std::move(listening);
+    std::cout << std::unitbuf;  // So that a pause shows all that has been printed.
+    std::cerr << "The board waits for:\n  gdb-multiarch " + ShellWord((*image)->path()) +
+                     " -ex 'target remote 127.0.0.1:" + std::to_string(server->port()) + "'\n";
+  }
+  const int status = Report(board, RunToEnd(board, After(Time(), *limit), server.get()));
   if (options.stats) PrintMemoryUse(board);
   return status;
 }

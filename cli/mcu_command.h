@@ -16,6 +16,7 @@ struct McuOptions {
   std::string time_limit;
   bool handle_faults = false;
   bool stats = false;
+  int gdb_port = -1;  // Zero picks a free one.
 };
 
 // The image's exit status, or else an Exit.

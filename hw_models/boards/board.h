@@ -105,8 +105,17 @@ class Board {
   // False outside RAM, ROM and flash: reading a peripheral could change the run.
   bool ReadMemory(uint32_t address, std::span<uint8_t> bytes) const;
   bool WriteMemory(uint32_t address, std::span<const uint8_t> bytes);
+  // The word at a multiple of 4, if reading it changes nothing.
+  std::optional<uint32_t> ReadPeripheral(uint32_t address) const {
+    return cpu_->bus.Inspect(address);
+  }
   // A run that starts where a breakpoint last stopped it goes on past that breakpoint.
   void SetBreakpoint(uint32_t address, bool on = true) { cpu_->SetBreakpoint(address, on); }
+  // On memory only. After Stop::kWatchpoint, watched() is the one that was set off.
+  void SetWatchpoint(const Watchpoint& watchpoint, bool on = true) {
+    cpu_->bus.memory.SetWatchpoint(watchpoint, on);
+  }
+  const Watchpoint& watched() const { return cpu_->bus.watched; }
 
   int exit_status() const { return cpu_->bus.exit_status; }
   const std::optional<Failure>& failure() const { return cpu_->failure(); }

@@ -65,7 +65,10 @@ bool Bus::Read(uint32_t address, int size, uint32_t& value) {
     }
     return true;
   }
-  if (memory.Read(address, size, value)) return true;
+  if (memory.Read(address, size, value)) {
+    NoteAccess(address, size, Access::kRead);
+    return true;
+  }
   const Slot* slot = SlotAt(address);
   if (slot == nullptr) return false;
   if (slot->peripheral->IsSteady(address - slot->range.base)) {
@@ -75,6 +78,24 @@ bool Bus::Read(uint32_t address, int size, uint32_t& value) {
   }
   value = LowBytes(slot->peripheral->Read(address - slot->range.base, size), size);
   return !std::exchange(refused_, false);
+}
+
+void Bus::NoteAccess(uint32_t address, uint32_t size, Access access) {
+  const Watchpoint* watchpoint = memory.WatchpointAt({address, size}, access);
+  if (watchpoint == nullptr) return;
+  watched = *watchpoint;
+  RequestStop(Stop::kWatchpoint);
+}
+
+std::optional<uint32_t> Bus::Inspect(uint32_t address) {
+  const Slot* slot = SlotAt(address);
+  if (slot == nullptr || !slot->peripheral->ReadsQuietly(address - slot->range.base)) {
+    return std::nullopt;
+  }
+  is_inspected_ = true;
+  const uint32_t value = slot->peripheral->Read(address - slot->range.base, 4);
+  is_inspected_ = false;
+  return std::exchange(refused_, false) ? std::nullopt : std::optional(value);
 }
 
 // A wait for a UART is too short for the CPU to find by its usual looks.
@@ -93,6 +114,7 @@ bool Bus::Write(uint32_t address, int size, uint32_t value) {
   if (!last_written_range_.Contains(address)) {
     if (memory.Write(address, size, value)) {
       attention |= memory.code_changed();
+      NoteAccess(address, size, Access::kWrite);
       return true;
     }
     const Slot* slot = SlotAt(address);

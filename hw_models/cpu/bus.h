@@ -25,6 +25,7 @@ enum class Stop : uint8_t {
   kAsleep,        // The CPU waits for an interrupt.
   kInstructions,  // The instruction limit has come.
   kBreakpoint,    // The next instruction has a breakpoint.
+  kWatchpoint,    // The last instruction set one off.
   kRequested,     // By RequestStop().
   kSoftwareReset,
   kWatchdogReset,
@@ -53,6 +54,9 @@ class Bus {
   bool Read(uint32_t address, int size, uint32_t& value);
   bool Write(uint32_t address, int size, uint32_t value);
   void Refuse() { refused_ = true; }
+  // A peripheral's register, for a debugger. Nothing if reading it could change the run.
+  std::optional<uint32_t> Inspect(uint32_t address);
+  bool is_inspected() const { return is_inspected_; }
 
   Cycle next_alarm() const { return next_alarm_; }
   void RingAlarms();
@@ -84,6 +88,7 @@ class Bus {
   uint64_t next_probe = 0;  // When the CPU next looks for a spin, by its count of instructions.
   int exit_status = 0;
   std::optional<Failure> failure;
+  Watchpoint watched;  // After Stop::kWatchpoint.
   Memory memory;
   InterruptInputs* controller;
   SerialDevice* console = nullptr;
@@ -99,6 +104,7 @@ class Bus {
     std::unique_ptr<Peripheral> peripheral;
   };
 
+  void NoteAccess(uint32_t address, uint32_t size, Access access);
   void NoteSteadyRead(uint32_t address);
   bool WriteBytes(uint32_t address, int size, uint32_t value);
   Slot* SlotAt(uint32_t address);
@@ -111,6 +117,7 @@ class Bus {
   Cycle next_alarm_ = kNoCycle;
   int next_slot_ = 0;
   bool refused_ = false;
+  bool is_inspected_ = false;
   std::pair<uint32_t, Cycle> last_wait_;  // A steady register, and the alarm that was next.
   uint64_t repeats_ = 0;
   Peripheral* last_written_ = nullptr;

@@ -134,9 +134,24 @@ Page& Memory::OwnPage(uint32_t address, const Region& region) {
 }
 
 uint32_t Memory::TagFor(uint32_t page, Access access) const {
-  const bool is_direct =
-      Permits(page, kPageSize, access) && !(journals_ && access == Access::kWrite);
+  const bool is_direct = Permits(page, kPageSize, access) &&
+                         WatchpointAt({page, kPageSize}, access) == nullptr &&
+                         !(journals_ && access == Access::kWrite);
   return is_direct ? page : page + kGuarded;
+}
+
+void Memory::SetWatchpoint(const Watchpoint& watchpoint, bool on) {
+  std::erase(watchpoints_, watchpoint);
+  if (on) watchpoints_.push_back(watchpoint);
+  tlb_.fill({});
+}
+
+const Watchpoint* Memory::WatchpointAt(Range range, Access access) const {
+  for (const Watchpoint& watchpoint : watchpoints_) {
+    const bool is_wanted = access == Access::kWrite ? watchpoint.writes : watchpoint.reads;
+    if (is_wanted && watchpoint.range.Overlaps(range)) return &watchpoint;
+  }
+  return nullptr;
 }
 
 void Memory::BeginJournal() {

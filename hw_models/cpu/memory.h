@@ -78,6 +78,15 @@ class Guard {
   ~Guard() = default;
 };
 
+// Accesses that a debugger wants to hear of.
+struct Watchpoint {
+  bool operator==(const Watchpoint&) const = default;
+
+  Range range;
+  bool reads = false;
+  bool writes = false;
+};
+
 class Memory {
  public:
   explicit Memory(const Contents& contents) : contents_(&contents) {}
@@ -100,6 +109,10 @@ class Memory {
   bool Permits(uint32_t address, uint32_t size, Access access) const {
     return guard_ == nullptr || guard_->Permitted({address, size}, access) == size;
   }
+
+  void SetWatchpoint(const Watchpoint& watchpoint, bool on);
+  // One that the access would set off, or null.
+  const Watchpoint* WatchpointAt(Range range, Access access) const;
 
   // As the CPU sees it, within one page. False if no plain memory answers there.
   bool Read(uint32_t address, int size, uint32_t& value);
@@ -169,6 +182,7 @@ class Memory {
   std::array<TlbEntry, kSlots> tlb_;
   const Contents* contents_;
   const Guard* guard_ = nullptr;
+  std::vector<Watchpoint> watchpoints_;
   std::map<uint32_t, std::unique_ptr<Page>> pages_;
   std::vector<const Region*> hidden_;
   std::vector<uint32_t> patched_pages_;

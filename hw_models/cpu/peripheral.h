@@ -64,6 +64,8 @@ class Peripheral {
   // Whether a read there changes nothing, and gives the same until an alarm, a write or input from
   // outside. The CPU skips over a loop that only polls such registers.
   virtual bool IsSteady(uint32_t /*offset*/) const { return false; }
+  // Whether a read there changes nothing, so that a debugger may make it.
+  virtual bool ReadsQuietly(uint32_t offset) const { return IsSteady(offset); }
   // Sets any free-running counter so that its low 32 bits wrap at that cycle.
   virtual void WrapAt(Cycle /*cycle*/) {}
 

@@ -77,8 +77,19 @@ std::string Registers(const Board& board) {
 std::string MemoryText(const Board& board, std::optional<Range> range) {
   if (!range) return kRefusal;
   std::vector<uint8_t> bytes(std::min<size_t>(range->size, kLargestPacket / 2));
-  if (!board.ReadMemory(range->base, bytes)) return kRefusal;
+  if (!board.ReadMemory(range->base, bytes)) {
+    for (uint32_t i = 0; i < bytes.size(); ++i) {
+      const std::optional<uint32_t> word = board.ReadPeripheral((range->base + i) & ~3U);
+      if (!word) return kRefusal;
+      bytes[i] = *word >> 8 * ((range->base + i) % 4);
+    }
+  }
   return absl::BytesToHexString(std::string(bytes.begin(), bytes.end()));
+}
+
+std::string ReasonFor(const Watchpoint& watchpoint) {
+  const char* kind = !watchpoint.reads ? "watch" : watchpoint.writes ? "awatch" : "rwatch";
+  return absl::StrFormat("%s:%x;", kind, watchpoint.range.base);
 }
 
 }  // namespace
@@ -105,7 +116,7 @@ absl::StatusOr<std::unique_ptr<GdbServer>> GdbServer::Listen(uint16_t port) {
 GdbServer::~GdbServer() {
   if (listener_ >= 0) close(listener_);
   if (client_ < 0) return;
-  WritePacket("W00");
+  WritePacket(absl::StrFormat("W%02x", exit_status_));
   char acknowledgement = 0;
   recv(client_, &acknowledgement, 1, 0);  // Or closing would reset the connection under gdb.
   close(client_);
@@ -128,18 +139,22 @@ Stop GdbServer::Run(Board& board, const RunLimits& limits) {
     const bool stepped = stepping_ && board.instructions() > before;
     if (stop == Stop::kFailed) {
       Pause(board, kFault);
+    } else if (stop == Stop::kExited) {
+      exit_status_ = board.exit_status();
+    } else if (stop == Stop::kWatchpoint) {
+      Pause(board, kTrap, ReasonFor(board.watched()));
     } else if (stepped || stop == Stop::kBreakpoint) {
       Pause(board, kTrap);
     }
-    const bool ours = stop == Stop::kBreakpoint ||
+    const bool ours = stop == Stop::kBreakpoint || stop == Stop::kWatchpoint ||
                       (stop == Stop::kInstructions && board.instructions() - before < left);
     if (!ours) return stop;
   }
 }
 
-void GdbServer::Pause(Board& board, int signal) {
+void GdbServer::Pause(Board& board, int signal, const std::string& reason) {
   if (client_ < 0) return;
-  stop_reply_ = absl::StrFormat("S%02x", signal);
+  stop_reply_ = absl::StrFormat("T%02x%s", signal, reason);
   WritePacket(stop_reply_);
   Serve(board);
 }
@@ -173,26 +188,37 @@ std::string GdbServer::Answer(Board& board, absl::string_view packet) {
     return (part->end() < xml.size() ? "m" : "l") + xml.substr(part->base, part->size);
   }
   if (absl::ConsumePrefix(&packet, "m")) return MemoryText(board, ParseRange(packet));
-  const absl::string_view kind = packet.substr(0, 3);
-  if (kind == "Z0," || kind == "Z1," || kind == "z0," || kind == "z1,") {
-    const std::optional<Range> place = ParseRange(packet.substr(3));
-    if (!place) return kRefusal;
-    const bool on = kind[0] == 'Z';
-    board.SetBreakpoint(place->base, on);
-    if (on) {
-      breakpoints_.insert(place->base);
-    } else {
-      breakpoints_.erase(place->base);
-    }
-    return "OK";
-  }
+  if (packet.find_first_of("Zz") == 0) return SetPoint(board, packet);
   // Writing, and resuming at another address, would change the run.
   return packet.find_first_of("GMPXcs") == 0 ? kRefusal : "";
+}
+
+// "Z" sets and "z" clears. Types 0 and 1 are breakpoints, and 2 to 4 watch writes, reads or both.
+std::string GdbServer::SetPoint(Board& board, absl::string_view packet) {
+  if (packet.size() < 3 || packet[1] < '0' || packet[1] > '4') return "";
+  const bool on = packet[0] == 'Z';
+  const std::optional<Range> place = ParseRange(packet.substr(3));
+  if (!place) return kRefusal;
+  if (packet[1] < '2') {
+    board.SetBreakpoint(place->base, on);
+    breakpoints_.erase(place->base);
+    if (on) breakpoints_.insert(place->base);
+    return "OK";
+  }
+  if (uint8_t byte = 0; !board.ReadMemory(place->base, {&byte, 1})) return kRefusal;
+  const Watchpoint watchpoint = {*place, packet[1] != '2', packet[1] != '3'};
+  board.SetWatchpoint(watchpoint, on);
+  std::erase(watchpoints_, watchpoint);
+  if (on) watchpoints_.push_back(watchpoint);
+  return "OK";
 }
 
 void GdbServer::Detach(Board& board) {
   for (const uint32_t address : std::exchange(breakpoints_, {}))
     board.SetBreakpoint(address, false);
+  for (const Watchpoint& watchpoint : std::exchange(watchpoints_, {})) {
+    board.SetWatchpoint(watchpoint, false);
+  }
   stepping_ = false;
   if (client_ >= 0) close(std::exchange(client_, -1));
 }

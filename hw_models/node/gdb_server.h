@@ -1,5 +1,5 @@
-// Serves gdb's remote protocol for one board, on loopback. gdb can set breakpoints, step and read,
-// but not write, so the run stays what it would have been without it.
+// Serves gdb's remote protocol for one board, on loopback. gdb can set breakpoints and watchpoints,
+// step and read, but not write, so the run stays what it would have been without it.
 //
 //   absl::StatusOr<std::unique_ptr<GdbServer>> server = GdbServer::Listen(3333);
 //   board_node.set_debugger(server->get());   // Waits for gdb before the first instruction.
@@ -12,6 +12,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -34,11 +35,12 @@ class GdbServer final : public Debugger {
  private:
   GdbServer() = default;
 
-  void Pause(Board& board, int signal);
+  void Pause(Board& board, int signal, const std::string& reason = "");
   // Answers gdb until it resumes the board or leaves.
   void Serve(Board& board);
   std::string Answer(Board& board, absl::string_view packet);
   void Detach(Board& board);
+  std::string SetPoint(Board& board, absl::string_view packet);
   bool Interrupted() const;
   std::optional<std::string> ReadPacket() const;
   void WritePacket(const std::string& packet) const;
@@ -49,6 +51,8 @@ class GdbServer final : public Debugger {
   bool stepping_ = false;
   std::string stop_reply_ = "S05";
   std::set<uint32_t> breakpoints_;
+  std::vector<Watchpoint> watchpoints_;
+  uint8_t exit_status_ = 0;
 };
 
 }  // namespace dejanet::hw

@@ -15,10 +15,11 @@ class ArmCpu::Extensions final : public Peripheral {
   explicit Extensions(ArmCpu& cpu) : cpu_(&cpu) {}
 
   void Reset() override { s_ = {}; }
+  bool ReadsQuietly(uint32_t /*offset*/) const override { return true; }
   void WrapAt(Cycle cycle) override { s_.cycles = now() - cycle; }
 
   uint32_t Read(uint32_t offset, int /*size*/) override {
-    if (!cpu_->accesses_privileged()) bus().Refuse();
+    if (!cpu_->accesses_privileged() && !bus().is_inspected()) bus().Refuse();
     return ReadWord((range().base + offset) & ~3U) >> 8 * (offset % 4);
   }
 

@@ -21,7 +21,7 @@ class ArmCpu::SysTick final : public Peripheral {
   }
 
   uint32_t Read(uint32_t offset, int /*size*/) override {
-    if (!cpu_->accesses_privileged()) bus().Refuse();
+    if (!cpu_->accesses_privileged() && !bus().is_inspected()) bus().Refuse();
     counted_ |= counter_.Advance(now());
     if (offset == kControl) return control_ | std::exchange(counted_, false) << 16;
     if (offset == kReload) return counter_.reload;
@@ -44,6 +44,8 @@ class ArmCpu::SysTick final : public Peripheral {
     SetAlarm(Bit(control_, 1) ? counter_.NextZero() : kNoCycle);
   }
 
+  bool ReadsQuietly(uint32_t offset) const override { return offset != kControl; }
+
   void OnAlarm() override {
     counted_ |= counter_.Advance(now());
     cpu_->Pend(kSysTick);
@@ -65,9 +67,10 @@ class ArmCpu::SystemControl final : public Peripheral {
   explicit SystemControl(ArmCpu& cpu) : cpu_(&cpu), nvic_(&cpu.nvic_), scb_(&cpu.scb_) {}
 
   void Reset() override {}
+  bool ReadsQuietly(uint32_t /*offset*/) const override { return true; }
 
   uint32_t Read(uint32_t offset, int size) override {
-    if (!cpu_->accesses_privileged()) bus().Refuse();
+    if (!cpu_->accesses_privileged() && !bus().is_inspected()) bus().Refuse();
     offset += range().base % 0x10000;
     if (PriorityAt(offset) == kNoException && PriorityAt(offset | 3) == kNoException &&
         PriorityAt(offset & ~3U) == kNoException) {
