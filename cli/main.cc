@@ -223,6 +223,9 @@ CLI::App* AddMcu(CLI::App& app, McuOptions& options) {
       ->type_name("TIME");
   mcu->add_flag("--handle-faults", options.handle_faults,
                 "Give faults to the firmware's handlers, and do not stop at the first");
+  mcu->add_option("--gdb", options.gdb_port, "Wait for gdb on this port of loopback")
+      ->type_name("PORT")
+      ->check(CLI::Range(0, 65535));
   mcu->add_flag("--stats", options.stats, "Report instructions, flash, and peak stack and heap");
   return mcu;
 }
