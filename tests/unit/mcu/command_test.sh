@@ -46,6 +46,26 @@ sed -i 's/reset = 1/zeros = 1/' stubs.toml
 expect 42 "$dejanet" mcu "$m3" --beside boot.bin --board stubs.toml
 says '^fibonacci '
 
+mkfifo pipe
+"$dejanet" mcu "$images/float_cortex-m4_O2.elf" --board mps2-an386 --handle-faults --gdb 0 \
+  >debugged.txt 2>pipe &
+exec 3<pipe
+target=$(grep -om1 'target remote 127.0.0.1:[0-9]*' <&3)
+expect 0 gdb-multiarch -nx -batch "$images/float_cortex-m4_O2.elf" -ex "$target" \
+  -ex 'break HardFault_Handler' -ex continue -ex 'x/wx 0xE000ED28' -ex 'x/wx 0xE000E010' -ex delete \
+  -ex 'break OnCall' -ex continue -ex 'info registers s3' -ex delete \
+  -ex 'watch switches' -ex continue -ex continue -ex delete \
+  -ex 'rwatch running' -ex continue -ex delete -ex continue
+says '^0xe000ed28:.*0x00080000'
+says 'Cannot access memory at address 0xe000e010'
+says '^s3 .*0x00001234'
+says '^New value = 2$'
+says '^Value = 1$'
+says 'exited normally'
+wait $!
+expect 0 bash -c '"$@" | cmp - debugged.txt' - \
+  "$dejanet" mcu "$images/float_cortex-m4_O2.elf" --board mps2-an386 --handle-faults
+
 refuses() {
   expect 2 "$dejanet" mcu "${@:2}"
   says "$1"
