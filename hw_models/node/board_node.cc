@@ -274,7 +274,17 @@ void BoardNode::DelayInterrupts(Duration latency, Duration duration) {
 // Lost bytes are a fault of their own, which a scenario may not have asked for.
 void BoardNode::SetLatency(Duration latency) {
   board_.SetInterruptLatency(latency);
-  if (modem_) modem_->set_patient(latency > Duration::zero());
+  const Duration previous = std::exchange(latency_, latency);
+  if (!modem_) return;
+  if (latency > Duration::zero()) return modem_->set_patient(true);
+  if (previous == Duration::zero()) return;
+  // A handler may still be waiting to start.
+  sim_->InBackground(previous + kSlice, [this] {
+    if (latency_ > Duration::zero()) return;
+    CatchUp();
+    modem_->set_patient(false);
+    node_->host().Wake();
+  });
 }
 
 void BoardNode::LoseNetwork(Duration duration) {

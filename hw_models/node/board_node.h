@@ -111,6 +111,7 @@ class BoardNode final : public Hardware, private SerialDevice {
   std::string line_;
   std::vector<std::function<void(std::string_view)>> on_line_;
   PendingCut pending_cut_;
+  Duration latency_{};
   Time latency_until_;
   Time booted_at_;
   uint64_t boots_ = 0;

@@ -30,6 +30,19 @@ struct Site {
   FleetFirmware sensor;
 };
 
+TEST(Sensor, LateHandlersLoseNoBytesEvenAsTheyEnd) {
+  Site site("cortex-m3");
+  int restarts = 0;
+  site.sensor.board().OnConsoleLine(
+      [&](std::string_view line) { restarts += line.starts_with("offline"); });
+  for (int i = 0; i < 4000; ++i) {
+    site.sensor.board().DelayInterrupts(200us, 1500us);
+    site.sim.RunFor(3ms);
+  }
+  EXPECT_GE(site.logger.received().size(), 2);
+  EXPECT_EQ(restarts, 0);
+}
+
 TEST(Sensor, FitsASmallCortexM0WithItsQueueFull) {
   Site site("cortex-m0");
   ExpectExactlyOnce(site.fleet, {site.sensor}, site.logger);
