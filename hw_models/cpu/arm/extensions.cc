@@ -96,7 +96,7 @@ class ArmCpu::Extensions final : public Peripheral {
 
   void WriteMpu(uint32_t address, uint32_t value) {
     if (address == kMpuControl && Bit(value, 0) && cpu_->mpu_regions() == 0) {
-      return bus().Fail({FailureKind::kHardFault, "it switches on an MPU, and this CPU has none"});
+      return bus().Lack("an MPU on a CPU that has none");
     }
     cpu_->mpu_.Write(address - Mpu::kRegisters.base, value);
     cpu_->SetGuard(nullptr);

@@ -137,9 +137,10 @@ class Theirs {
 
 class Unicorn : public testing::TestWithParam<Isa> {
  protected:
+  // 0x80008000 is left to images/float.cc: Unicorn's SMLAD sets Q if its products alone overflow.
   uint32_t RandomValue() {
     static constexpr uint32_t kEdges[] = {
-        0, 1, 31, 32, 33, 0xFF, 0x8000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF, 0x80008000, 0x7FFF7FFF};
+        0, 1, 31, 32, 33, 0xFF, 0x8000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF, 0x80007FFF, 0x7FFF7FFF};
     const uint32_t kind = random_() % 8;
     if (kind == 0) return kEdges[random_() % std::size(kEdges)];
     if (kind < 4) return random_();

@@ -200,6 +200,15 @@ TEST(Cortex, TheCycleCounterNeedsBothOfItsEnables) {
   }
 }
 
+TEST(Cortex, RelyingOnAUnitThatIsNotModelledBlamesNobody) {
+  // MPU_CTRL = 1.
+  Board board =
+      BoardWith({0xF64E, 0x5094, 0xF2CE, 0x0000, 0x2101, 0x6001, 0xE7FE}, "mpu_regions = 0");
+  ASSERT_EQ(board.Run(), Stop::kFailed);
+  EXPECT_EQ(board.failure()->kind, FailureKind::kNotModelled);
+  EXPECT_THAT(board.failure()->cause, HasSubstr("MPU"));
+}
+
 TEST(Cortex, ARegisterOfALaterCpuIsNotIgnored) {
   Board board = BoardWith({0xF380, 0x880B, 0xE7FE}, "");  // msr psplim, r0
   ASSERT_EQ(board.Run(), Stop::kFailed);

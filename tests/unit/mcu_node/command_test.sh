@@ -26,6 +26,24 @@ printf '%s\n' '[broker.hub]' '[clients.own]' '[clients.idle]' 'board = "mps2-an3
 "$dejanet" run "$out/idle.toml" --seeds 2 >"$out/idle.txt" && fail "idle firmware passed"
 has idle '^Not tested: idle was never judged'
 
+# A replay file finds every file of an image, and holds the board's own.
+mkdir "$out/chip"
+echo '<device><peripherals><peripheral><name>PLL</name><baseAddress>0</baseAddress><registers><register>
+  <name>READY</name><addressOffset>0x40000000</addressOffset></register></registers></peripheral>
+  </peripherals></device>' >"$out/chip/chip.svd"
+printf '%s\n' 'cpu = "cortex-m0"' 'clock_hz = 8_000_000' 'svd = "chip.svd"' \
+  'memory = [{kind = "rom", base = 0, size = "4KB"}]' >"$out/chip/board.toml"
+printf '\x00\x00\x00\x00\x01\x01\x00\x00' >"$out/boot.bin"
+# Waits for the word at 0x40000000 not to be zero.
+printf '\x01\x20\x80\x07\x01\x68\x00\x29\xfc\xd0\xfe\xe7' >"$out/app.bin"
+printf '%s\n' 'duration = "1s"' '[broker.hub]' '[clients.stuck]' 'board = "chip/board.toml"' \
+  'firmware = "app.bin@0x100"' 'beside = "boot.bin"' 'settle = "1s"' >"$out/stuck.toml"
+(cd "$out" && "$OLDPWD/$dejanet" run "$out/stuck.toml" --seeds 1 >stuck.txt) && fail "stuck firmware passed"
+rm -r "$out/chip"
+"$dejanet" replay "$out"/dejanet-out/stuck-*.replay >"$out/stuck.txt" && fail "its replay passed"
+has stuck 'polls 0x40000000 .PLL.READY.'
+rm -r "$out/dejanet-out"
+
 # A failure's replay file finds the image again.
 sed 's/every = "5s"/every = "4s"/' $scenario >"$out/hasty.toml"
 "$dejanet" run "$out/hasty.toml" --out "$out/found" >"$out/hasty.txt" && fail "nothing broke"

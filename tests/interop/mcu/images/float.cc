@@ -59,6 +59,21 @@ void TryRoundingModes() {
   __builtin_arm_set_fpscr(0);
 }
 
+// Unicorn gets both wrong.
+void TryCorners() {
+  uint32_t value = 0x80008000;
+  uint32_t flags = 0;
+  asm volatile("msr apsr_nzcvq, %1\n smlad %0, %0, %0, %0\n mrs %1, apsr"
+               : "+r"(value), "+r"(flags)::"cc");
+  Show("dual sum", value);
+  Show("saturated", flags >> 27 & 1);
+  __builtin_arm_set_fpscr(3 << 22);
+  value = 0x3F7FFFFF;
+  asm volatile("vmov s0, %0\n vcvt.f32.s32 s0, s0, #8\n vmov %0, s0" : "+r"(value)::"s0");
+  Show("from fixed point", value);
+  __builtin_arm_set_fpscr(0);
+}
+
 void TryStacking(uint32_t fpccr, bool in_handler) {
   Register(kFpccr) = fpccr;
   handler_uses_float = in_handler;
@@ -139,6 +154,7 @@ int main() {
   Register(kCpacr) = 0;
   asm volatile("dsb\n isb\n vmov s0, r0" ::: "s0", "memory");
   TryRoundingModes();
+  TryCorners();
   Register(kFpdscr) = 2 << 22;
   for (const uint32_t fpccr : {kAutomatic | kLazy, kAutomatic}) {
     TryStacking(fpccr, false);
