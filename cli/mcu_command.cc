@@ -19,11 +19,20 @@ namespace {
 // The bytes go out as they are, as through a serial terminal.
 class Console final : public hw::SerialDevice {
  public:
+  // The board starts over, and what it has printed is not printed again.
+  void Rewind() { heard_ = 0; }
+
   void OnByte(uint8_t byte) override {
+    if (++heard_ <= printed_) return;
+    printed_ = heard_;
     if (std::cout.put(static_cast<char>(byte))) return;
     // Firmware may well print for ever.
     std::exit(static_cast<int>(FinishStandardStreams(Exit::kBadInput)));
   }
+
+ private:
+  uint64_t heard_ = 0;
+  uint64_t printed_ = 0;
 };
 
 std::string Elapsed(const hw::Board& board) { return DurationText(board.now().time_since_epoch()); }
@@ -95,16 +104,22 @@ int McuCommand(const McuOptions& options) {
   const auto image = LoadFirmware(options.firmware, options.board, options.cpu, options.beside);
   if (!image.ok()) return static_cast<int>(BadInput(image.status()));
 
-  hw::Board board(*image, {.handle_faults = options.handle_faults});
-  board.PowerCycle(0, {}, /*garbage=*/1);
   Console console;
-  if (!board.uarts().empty()) board.uart(0).Attach(&console);
-  board.AttachSemihostingConsole(&console);
+  const auto make_board = [&] {
+    hw::Board board(*image, {.handle_faults = options.handle_faults});
+    board.PowerCycle(0, {}, /*garbage=*/1);
+    if (!board.uarts().empty()) board.uart(0).Attach(&console);
+    board.AttachSemihostingConsole(&console);
+    console.Rewind();
+    return board;
+  };
+  hw::Board board = make_board();
   std::unique_ptr<hw::GdbServer> server;
   if (options.gdb_port >= 0) {
     auto listening = hw::GdbServer::Listen(options.gdb_port);
     if (!listening.ok()) return static_cast<int>(BadInput(listening.status()));
     server = *std::move(listening);
+    server->AllowReverse([&] { board = make_board(); });
     std::cout << std::unitbuf;  // So that a pause shows all that has been printed.
     std::cerr << "The board waits for:\n  gdb-multiarch " + ShellWord((*image)->path()) +
                      " -ex 'target remote 127.0.0.1:" + std::to_string(server->port()) + "'\n";

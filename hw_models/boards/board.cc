@@ -19,7 +19,7 @@ Board::Board(std::shared_ptr<const Image> image, const BoardOptions& options)
                       .handle_faults = options.handle_faults,
                       .arm = spec.arm},
                      image_->contents_, image_->traces_);
-  rtos_ = std::make_unique<Rtos>(image_->rtos(), cpu_->bus, options.handle_faults);
+  rtos_ = std::make_unique<Rtos>(image_->rtos(), *cpu_, options.handle_faults);
   if (image_->rtos().current_task || !image_->contents_.marks.empty())
     cpu_->set_supervisor(rtos_.get());
   uarts_.reserve(spec.peripherals.size());

@@ -127,6 +127,7 @@ class Board {
   // The same, or else that it has spun with interrupts off for a second.
   std::string DescribeHang() const;
   MemoryUse memory_use() const;
+  Rtos& rtos() const { return *rtos_; }
   const Image& image() const { return *image_; }
 
  private:

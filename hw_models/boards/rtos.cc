@@ -66,6 +66,7 @@ RtosSymbols::RtosSymbols(const ElfFile& elf) {
 
 void Rtos::Reset() {
   wrap_after_.reset();
+  tasks_.clear();
   task_ = 0;
 }
 
@@ -115,6 +116,13 @@ uint32_t Rtos::OnTaskResumed() {
     if (beyond > 0 && beyond <= kLargestContext) FailOverflow(previous, beyond);
   }
   return WordAt(task_ + layout_->stack_floor);
+}
+
+void Rtos::OnTaskInterrupted() {
+  if (!keeps_tasks_ || running_task() == 0) return;
+  Registers& registers = tasks_[task_];
+  registers.resize(cpu_->RegisterNames().size());
+  for (int i = 0; i < std::ssize(registers); ++i) registers[i] = cpu_->ReadRegister(i);
 }
 
 void Rtos::OnTaskFloor(uint32_t from, uint32_t to) {

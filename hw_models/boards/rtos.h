@@ -9,10 +9,11 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "dejanet/core/base/time.h"
 #include "dejanet/hw_models/boards/elf_file.h"
-#include "dejanet/hw_models/cpu/core.h"
+#include "dejanet/hw_models/cpu/cpu.h"
 
 namespace dejanet::hw {
 
@@ -38,8 +39,12 @@ struct RtosSymbols {
 class Rtos final : public Supervisor {
  public:
   // With `handles_faults`, assert handlers run. Both references must outlive it.
-  Rtos(const RtosSymbols& symbols, Bus& bus, bool handles_faults)
-      : symbols_(&symbols), bus_(&bus), handles_faults_(handles_faults), layout_(symbols.layout) {}
+  Rtos(const RtosSymbols& symbols, Cpu& cpu, bool handles_faults)
+      : symbols_(&symbols),
+        cpu_(&cpu),
+        bus_(&cpu.bus),
+        handles_faults_(handles_faults),
+        layout_(symbols.layout) {}
 
   void Reset();
   // Until the next reset, start-up leaves the tick this long before 2^32 ms, where it wraps.
@@ -47,19 +52,30 @@ class Rtos final : public Supervisor {
   // Such as `task "idle"`, or empty if there is none.
   std::string CurrentTask() const;
 
+  // For a debugger. A task is known by the address of its control block.
+  using Registers = std::vector<uint32_t>;
+  void KeepTasks() { keeps_tasks_ = true; }
+  // Each that has been interrupted since KeepTasks(), with its registers when it last was.
+  const std::map<uint32_t, Registers>& tasks() const { return tasks_; }
+  uint32_t running_task() const { return layout_ ? task_ : 0; }
+  std::string NameOf(uint32_t block) const;
+
  private:
   void OnMark(uint32_t address) override;
   uint32_t OnTaskResumed() override;
+  void OnTaskInterrupted() override;
   void OnTaskFloor(uint32_t from, uint32_t to) override;
 
   uint32_t WordAt(uint32_t address) const;
   std::optional<RtosSymbols::Layout> FindFreeRtosLayout(uint32_t block) const;
-  std::string NameOf(uint32_t block) const;
   void FailOverflow(uint32_t block, uint32_t bytes) const;
 
   const RtosSymbols* symbols_;
+  Cpu* cpu_;
   Bus* bus_;
   bool handles_faults_;
+  bool keeps_tasks_ = false;
+  std::map<uint32_t, Registers> tasks_;
   std::optional<RtosSymbols::Layout> layout_;
   std::optional<Duration> wrap_after_;
   uint32_t task_ = 0;  // The control block of the one that was last resumed.

@@ -78,6 +78,8 @@ class Supervisor {
   virtual void OnMark(uint32_t address) = 0;
   // Returns the lowest address of the current task's stack, or zero.
   virtual uint32_t OnTaskResumed() = 0;
+  // On Arm only, while the registers are still the task's.
+  virtual void OnTaskInterrupted() = 0;
   // The stack pointer is about to pass below that address.
   virtual void OnTaskFloor(uint32_t from, uint32_t to) = 0;
 

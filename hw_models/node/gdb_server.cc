@@ -65,11 +65,16 @@ std::string TargetDescription(const Board& board) {
   return xml + "</feature></target>";
 }
 
-std::string Registers(const Board& board) {
+// Until an RTOS runs a task, the board is thread 1.
+uint32_t RunningThread(const Board& board) { return std::max(board.rtos().running_task(), 1U); }
+
+std::string Registers(const Board& board, uint32_t thread) {
+  const auto task = board.rtos().tasks().find(thread);
+  const bool is_live = task == board.rtos().tasks().end() || thread == RunningThread(board);
   std::string text;
-  for (size_t i = 0; i < board.RegisterNames().size(); ++i) {
-    absl::StrAppendFormat(&text, "%08x",
-                          __builtin_bswap32(board.ReadRegister(static_cast<int>(i))));
+  for (int i = 0; i < std::ssize(board.RegisterNames()); ++i) {
+    const uint32_t value = is_live ? board.ReadRegister(i) : task->second[i];
+    absl::StrAppendFormat(&text, "%08x", __builtin_bswap32(value));
   }
   return text;
 }
@@ -126,6 +131,8 @@ Stop GdbServer::Run(Board& board, const RunLimits& limits) {
   if (listener_ >= 0) {
     client_ = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC);
     close(std::exchange(listener_, -1));
+    board.rtos().KeepTasks();
+    SetStopReply(board, kTrap, "");
     Serve(board);
   } else if (client_ >= 0 && Interrupted()) {
     Pause(board, kInterrupt);
@@ -146,6 +153,7 @@ Stop GdbServer::Run(Board& board, const RunLimits& limits) {
     } else if (stepped || stop == Stop::kBreakpoint) {
       Pause(board, kTrap);
     }
+    if (std::exchange(reversed_, false)) return Stop::kInstructions;
     const bool ours = stop == Stop::kBreakpoint || stop == Stop::kWatchpoint ||
                       (stop == Stop::kInstructions && board.instructions() - before < left);
     if (!ours) return stop;
@@ -154,9 +162,76 @@ Stop GdbServer::Run(Board& board, const RunLimits& limits) {
 
 void GdbServer::Pause(Board& board, int signal, const std::string& reason) {
   if (client_ < 0) return;
-  stop_reply_ = absl::StrFormat("T%02x%s", signal, reason);
+  SetStopReply(board, signal, reason);
   WritePacket(stop_reply_);
   Serve(board);
+}
+
+void GdbServer::SetStopReply(const Board& board, int signal, const std::string& reason) {
+  stop_reply_ = absl::StrFormat("T%02x%sthread:%x;", signal, reason, RunningThread(board));
+  thread_ = 0;
+}
+
+void GdbServer::Reverse(Board& board, bool steps) {
+  const uint64_t here = board.instructions();
+  std::string reason;
+  const uint64_t stops = steps || here == 0 ? 0 : Rerun(board, here, UINT64_MAX, reason);
+  if (stops > 0) {
+    Rerun(board, here, stops, reason);
+  } else {
+    Rerun(board, steps && here > 0 ? here - 1 : 0, UINT64_MAX, reason);
+    reason = steps && here > 0 ? "" : "replaylog:begin;";
+  }
+  reversed_ = true;
+  SetStopReply(board, kTrap, reason);
+}
+
+uint64_t GdbServer::Rerun(Board& board, uint64_t instructions, uint64_t stops,
+                          std::string& reason) {
+  restart_();
+  board.rtos().KeepTasks();
+  for (const uint32_t address : breakpoints_) board.SetBreakpoint(address);
+  for (const Watchpoint& watchpoint : watchpoints_) board.SetWatchpoint(watchpoint);
+  uint64_t count = 0;
+  while (count < stops && board.instructions() < instructions) {
+    const Stop stop = board.Run({.instructions = instructions - board.instructions()});
+    if (stop >= Stop::kExited || (stop == Stop::kAsleep && board.asleep())) break;
+    if ((stop != Stop::kBreakpoint && stop != Stop::kWatchpoint) ||
+        board.instructions() == instructions) {
+      continue;
+    }
+    ++count;
+    reason = stop == Stop::kWatchpoint ? ReasonFor(board.watched()) : "";
+  }
+  return count;
+}
+
+std::optional<std::string> GdbServer::AnswerAboutThreads(const Board& board,
+                                                         absl::string_view packet) {
+  std::set<uint32_t> threads = {RunningThread(board)};
+  for (const auto& [block, registers] : board.rtos().tasks()) threads.insert(block);
+  uint32_t thread = 0;
+  const auto names_thread = [&] {
+    return absl::SimpleHexAtoi(packet, &thread) && threads.contains(thread);
+  };
+  if (packet == "qC") return absl::StrFormat("QC%x", RunningThread(board));
+  if (packet == "qsThreadInfo") return "l";
+  if (packet == "qfThreadInfo") {
+    std::string list;
+    for (const uint32_t each : threads)
+      absl::StrAppendFormat(&list, "%c%x", list.empty() ? 'm' : ',', each);
+    return list;
+  }
+  if (absl::ConsumePrefix(&packet, "qThreadExtraInfo,")) {
+    return absl::BytesToHexString(names_thread() && thread != 1 ? board.rtos().NameOf(thread)
+                                                                : "board");
+  }
+  if (absl::ConsumePrefix(&packet, "T")) return names_thread() ? "OK" : kRefusal;
+  if (absl::ConsumePrefix(&packet, "Hg")) {
+    thread_ = names_thread() ? thread : 0;
+    return "OK";
+  }
+  return absl::StartsWith(packet, "Hc") ? std::optional<std::string>("OK") : std::nullopt;
 }
 
 void GdbServer::Serve(Board& board) {
@@ -176,10 +251,16 @@ void GdbServer::Serve(Board& board) {
 // An empty answer means that the request is not supported.
 std::string GdbServer::Answer(Board& board, absl::string_view packet) {
   if (packet == "?") return stop_reply_;
-  if (packet == "g") return Registers(board);
+  if (packet == "g") return Registers(board, thread_);
+  if (std::optional<std::string> answer = AnswerAboutThreads(board, packet)) return *answer;
+  if (restart_ != nullptr && (packet == "bc" || packet == "bs")) {
+    Reverse(board, packet == "bs");
+    return stop_reply_;
+  }
   if (packet == "qAttached") return "1";
   if (absl::StartsWith(packet, "qSupported")) {
-    return absl::StrCat("PacketSize=", absl::Hex(kLargestPacket), ";qXfer:features:read+");
+    return absl::StrCat("PacketSize=", absl::Hex(kLargestPacket), ";qXfer:features:read+",
+                        restart_ != nullptr ? ";ReverseContinue+;ReverseStep+" : "");
   }
   if (absl::ConsumePrefix(&packet, "qXfer:features:read:target.xml:")) {
     const std::string xml = TargetDescription(board);

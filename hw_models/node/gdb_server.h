@@ -8,10 +8,12 @@
 #define DEJANET_HW_MODELS_NODE_GDB_SERVER_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -30,6 +32,8 @@ class GdbServer final : public Debugger {
   ~GdbServer();
 
   uint16_t port() const { return port_; }
+  // Lets gdb run backwards, on a board that takes no input. `restart` puts it back as it first was.
+  void AllowReverse(std::function<void()> restart) { restart_ = std::move(restart); }
   Stop Run(Board& board, const RunLimits& limits) override;
 
  private:
@@ -40,6 +44,12 @@ class GdbServer final : public Debugger {
   void Serve(Board& board);
   std::string Answer(Board& board, absl::string_view packet);
   void Detach(Board& board);
+  std::optional<std::string> AnswerAboutThreads(const Board& board, absl::string_view packet);
+  void SetStopReply(const Board& board, int signal, const std::string& reason);
+  void Reverse(Board& board, bool steps);
+  // From the start, up to that instruction or that stop at a breakpoint or watchpoint before it.
+  // Returns how many such stops there were.
+  uint64_t Rerun(Board& board, uint64_t instructions, uint64_t stops, std::string& reason);
   std::string SetPoint(Board& board, absl::string_view packet);
   bool Interrupted() const;
   std::optional<std::string> ReadPacket() const;
@@ -49,10 +59,13 @@ class GdbServer final : public Debugger {
   int client_ = -1;
   uint16_t port_ = 0;
   bool stepping_ = false;
-  std::string stop_reply_ = "S05";
+  std::string stop_reply_;
   std::set<uint32_t> breakpoints_;
   std::vector<Watchpoint> watchpoints_;
   uint8_t exit_status_ = 0;
+  uint32_t thread_ = 0;  // Whose registers gdb reads, if not the running one's.
+  std::function<void()> restart_;
+  bool reversed_ = false;
 };
 
 }  // namespace dejanet::hw

@@ -150,6 +150,7 @@ void ArmCpu::TakeTrap(Trap kind, uint32_t value) {
 
 void ArmCpu::Enter(int exception) {
   sleep = Sleep::kAwake;
+  if (mode_.on_process_stack && supervisor != nullptr) supervisor->OnTaskInterrupted();
   if (!PushFrame()) [[unlikely]] {
     exception = DeriveFault(exception);
     if (exception == kNoException) return;

@@ -46,25 +46,38 @@ sed -i 's/reset = 1/zeros = 1/' stubs.toml
 expect 42 "$dejanet" mcu "$m3" --beside boot.bin --board stubs.toml
 says '^fibonacci '
 
-mkfifo pipe
-"$dejanet" mcu "$images/float_cortex-m4_O2.elf" --board mps2-an386 --handle-faults --gdb 0 \
-  >debugged.txt 2>pipe &
-exec 3<pipe
-target=$(grep -om1 'target remote 127.0.0.1:[0-9]*' <&3)
-expect 0 gdb-multiarch -nx -batch "$images/float_cortex-m4_O2.elf" -ex "$target" \
-  -ex 'break HardFault_Handler' -ex continue -ex 'x/wx 0xE000ED28' -ex 'x/wx 0xE000E010' -ex delete \
-  -ex 'break OnCall' -ex continue -ex 'info registers s3' -ex delete \
-  -ex 'watch switches' -ex continue -ex continue -ex delete \
-  -ex 'rwatch running' -ex continue -ex delete -ex continue
+# Usage: debug ELF COMMAND... The board must print what it prints without gdb.
+debug() {
+  local run=("$dejanet" mcu "$1" --board mps2-an386 --handle-faults) commands=() command target
+  for command in "${@:2}"; do commands+=(-ex "$command"); done
+  rm -f pipe && mkfifo pipe
+  "${run[@]}" --gdb 0 >debugged.txt 2>pipe &
+  exec 3<pipe
+  target=$(grep -om1 'target remote 127.0.0.1:[0-9]*' <&3)
+  expect 0 gdb-multiarch -nx -batch "$1" -ex "$target" "${commands[@]}" -ex delete -ex continue
+  says 'exited normally'
+  wait $!
+  "${run[@]}" | cmp - debugged.txt || exit 1
+}
+float=$images/float_cortex-m4_O2.elf
+debug "$float" 'break HardFault_Handler' continue 'x/wx 0xE000ED28' 'x/wx 0xE000E010' delete \
+  'break OnCall' continue 'info registers s3' delete \
+  'watch switches' continue continue delete 'rwatch running' continue
 says '^0xe000ed28:.*0x00080000'
 says 'Cannot access memory at address 0xe000e010'
 says '^s3 .*0x00001234'
 says '^New value = 2$'
 says '^Value = 1$'
-says 'exited normally'
-wait $!
-expect 0 bash -c '"$@" | cmp - debugged.txt' - \
-  "$dejanet" mcu "$images/float_cortex-m4_O2.elf" --board mps2-an386 --handle-faults
+debug "$float" 'break SwitchTask' continue 'print &results[1]' delete 'tbreak Exit' continue \
+  "watch *\$1" reverse-continue 'backtrace 1' delete \
+  'break TryStacking' 'break OnCall' reverse-continue reverse-stepi delete reverse-continue
+says '^New value = 0$'
+says '^#0 .*Task .number=1'
+says '^Breakpoint [0-9]+, OnCall'
+says 'No more reverse-execution history'
+debug "$root/tests/unit/mcu/FREERTOS_cortex-m3.elf" 'break PrintHex' continue 'info threads'
+says '^\* .*task "other".* PrintHex '
+says '^  .*task "worker".* Task '
 
 refuses() {
   expect 2 "$dejanet" mcu "${@:2}"

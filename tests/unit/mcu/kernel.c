@@ -61,6 +61,14 @@ KEEP void xPortStartScheduler(void) {
   block = (struct Block){0, {{.owner = &block}, {.owner = &block}}, 1, floor, "worker"};
   pxCurrentTCB = &block;
 }
+#ifdef __arm__
+// Makes another task of the one that calls it.
+void SVC_Handler(void) {
+  static struct Block other;
+  other = (struct Block){0, {{.owner = &other}, {.owner = &other}}, 1, memory, "other"};
+  pxCurrentTCB = &other;
+}
+#endif
 #define FAIL vAssertCalled
 #define START() (xTickCount = 0, xPortStartScheduler())
 #define MILLISECONDS xTickCount
@@ -73,6 +81,9 @@ KEEP static uint32_t Recurse(volatile uint32_t depth) {
 
 KEEP static void Task(void) {
   if (order == 'a') FAIL();
+#if defined(__arm__) && !defined(ZEPHYR)
+  if (order != 'o') __asm__ volatile("svc 0");
+#endif
   Recurse(order == 'o' ? 40 : 3);
   PrintHex(MILLISECONDS);
   Exit(0);
