@@ -28,6 +28,17 @@ images=$root/tests/interop/mcu
 expect 1 "$dejanet" mcu "$images/protection_cortex-m3_O2.elf" --board mps2-an385
 says 'which the MPU forbids'
 
+# Without TrustZone, which QEMU's Cortex-M33 always has, EXC_RETURN lacks its security bits.
+printf '%s\n' 'cpu = "cortex-m33"' 'clock_hz = 20_000_000' 'vector_table = 0x10000000' \
+  'memory = [{kind = "rom", base = 0x10000000, size = "1MB"}, {kind = "ram", base = 0x38000000, size = "1MB"}]' \
+  'peripherals = [{kind = "cmsdk-uart", base = 0x40200000}]' >m33.toml
+expect 0 "$dejanet" mcu "$images/float_cortex-m33_O2.elf" --board m33.toml --handle-faults
+says '^return code ffffffa8'
+# It enables the SAU.
+printf '\x00\x10\x00\x38\x09\x00\x00\x10\x01\x48\x01\x21\x01\x60\xfe\xe7\xd0\xed\x00\xe0' >sau.bin
+expect 2 "$dejanet" mcu sau.bin --board mps2-an505
+says "uses TrustZone's non-secure state"
+
 arm-none-eabi-objcopy -O ihex "$m3" m3.hex
 arm-none-eabi-objcopy -O binary "$m3" m3.bin
 for file in m3.hex m3.bin m3.bin@0x400000; do
