@@ -9,6 +9,7 @@
 #include <span>
 
 #include "dejanet/core/base/allocator.h"
+#include "dejanet/core/base/check.h"
 #include "dejanet/core/base/state_encoder.h"
 #include "dejanet/core/base/time.h"
 #include "dejanet/core/base/vector.h"
@@ -43,7 +44,10 @@ class CloseOrderMonitor {
     kOther,
   };
 
-  explicit CloseOrderMonitor(Allocator& allocator = Heap()) : connections_(allocator) {}
+  explicit CloseOrderMonitor(Allocator& allocator = Heap()) : connections_(allocator) {
+    // Most loops have one connection, and its state is then next to this in memory.
+    DEJANET_CHECK(connections_.Reserve(1));
+  }
 
   void Delivered(const Delivery& delivery, Verdicts& verdicts);
   // A shortcut for Kind::kOther. If it returns false, call Delivered().

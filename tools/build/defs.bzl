@@ -12,6 +12,19 @@ _COPTS = [
     "-Wno-unknown-warning-option",
 ]
 
+# The simulator, the monitors, the broker and the client are many small functions, and gain about a
+# tenth from more inlining than usual. clang has no use for g++'s parameters.
+_HOT_COPTS = select({
+    str(Label("//tools/build:optimised_for_linux")): [
+        "-O3",
+        "--param=inline-unit-growth=300",
+        "--param=max-inline-insns-auto=60",
+        "--param=early-inlining-insns=30",
+        "-Wno-unused-command-line-argument",
+    ],
+    "//conditions:default": [],
+})
+
 def _prefixed(srcs, hdrs):
     """The attributes that have a library's headers included as "dejanet/PATH".
 
@@ -39,14 +52,16 @@ def _unity(name, srcs):
     )
     return [name + "_unity"]
 
-def dejanet_library(name, srcs = [], hdrs = [], copts = [], unity = False, **kwargs):
-    """With `unity`, its sources compile as one: sooner, and with calls between them inlined."""
+def dejanet_library(name, srcs = [], hdrs = [], copts = [], hot = False, unity = False, **kwargs):
+    """A `hot` one is optimised harder. With `unity` it is hot, and its sources compile as one."""
     kwargs.update(_prefixed(srcs, hdrs))
     if unity:
         kwargs["srcs"] = _unity(name, kwargs["srcs"])
 
         # g++ takes what follows a #line for a header, and then minds its anonymous namespaces.
         copts = copts + ["-Wno-subobject-linkage"]
+    if hot or unity:
+        copts = copts + _HOT_COPTS
     native.cc_library(name = name, copts = _COPTS + copts, linkstatic = True, **kwargs)
 
 def dejanet_freestanding_library(name, copts = [], **kwargs):
