@@ -71,13 +71,18 @@ absl::StatusOr<Replayed> ReplayFromFile(const ReplayOptions& options) {
   return replayed;
 }
 
+TimelineView ViewOf(const ReplayOptions& options) {
+  TimelineView view{
+      .nodes = options.nodes, .event_numbers = true, .palette = Palette::For(STDOUT_FILENO)};
+  if (options.all) view.most_lines = 0;
+  return view;
+}
+
 void PrintRun(const Replayed& replayed, const SweepResult& result, const Shortfall& shortfall,
               const ReplayOptions& options) {
   const Timeline& timeline = replayed.playback.timeline;
   const RunResult& run = replayed.playback.result;
-  TimelineView view{
-      .nodes = options.nodes, .event_numbers = true, .palette = Palette::For(STDOUT_FILENO)};
-  if (options.all) view.most_lines = 0;
+  const TimelineView view = ViewOf(options);
   std::cout << TimelineText(timeline, run.violation, view) << "\n";
   if (!options.all && timeline.entries().size() > view.most_lines) {
     std::cout << "--all shows every event, and --node NAME picks a node.\n";
@@ -112,7 +117,7 @@ Exit ReplayCommand(const ReplayOptions& options) {
     }
   }
   if (run.violation && run.violation->is_error()) {
-    if (!options.json) std::cout << TimelineText(timeline, run.violation, {}) << "\n";
+    if (!options.json) std::cout << TimelineText(timeline, run.violation, ViewOf(options)) << "\n";
     return BadInput(ErrorOf({replayed->seed, *run.violation}));
   }
   SweepResult result;

@@ -24,7 +24,7 @@ struct BrokerAbilities {
   bool dollar_topics = true;  // A client may publish on a topic that begins with $.
   bool any_client_id = true;  // If not, it takes only letters and digits.
   bool empty_client_id = true;
-  bool any_user = true;          // It lets in a user that it was never told of.
+  bool any_user = true;          // It lets in a user that it was never told of, under any id.
   uint32_t max_packet_size = 0;  // Zero means no limit.
   // Clients learn these from each CONNACK, so they are only shown.
   uint16_t receive_maximum = 0;

@@ -125,8 +125,9 @@ void ClientDriver::OnDisconnected(const mqtt::Ending& ending) {
 void ClientDriver::OnGaveUp(const mqtt::Ending& ending) {
   witness_->Note(std::string("gave up: ").append(ending.detail));
   witness_->Reached(Corner::kClientGaveUp);
-  // The refusal may have been on its way when the steps ended.
-  if (cooperating_) Check(client_->Connect());
+  // The refusal may have been on its way when the steps ended. One that stands leaves work undone.
+  constexpr uint32_t kMostLateRefusals = 20;
+  if (cooperating_ && ++late_refusals_ <= kMostLateRefusals) Check(client_->Connect());
 }
 
 void ClientDriver::OnReport(const MessageReport& report) {

@@ -42,6 +42,7 @@ class ClientDriver : public Peer, public ClientObserver {
   std::deque<uint16_t> unacknowledged_;
   uint32_t failures_ = 0;
   bool cooperating_ = false;
+  uint32_t late_refusals_ = 0;  // While it cooperates.
 };
 
 }  // namespace dejanet::swarm

@@ -94,6 +94,8 @@ class Interview {
     found_.empty_client_id = Accepts(
         caller_->Connect(broker_->name, port(), {.version = version_, .login = found_.login}));
     if (found_.login == Login()) {
+      // Some brokers keep a session for the user who began it.
+      Connect({.version = version_, .clean_start = false, .session_expiry = 60});
       found_.any_user = Accepts(Connect({.version = version_, .credentials = true}));
     }
     if (const auto connack = Connect({.version = version_})) ReadLimits(connack->properties);
