@@ -28,6 +28,8 @@ void Weaken(BrokerPromise& promise, const BrokerPromise& other) {
   Tighten(promise.window.max_queued_bytes, other.window.max_queued_bytes);
   promise.window.drops_beyond_receive_maximum |= other.window.drops_beyond_receive_maximum;
   promise.denied.insert(promise.denied.end(), other.denied.begin(), other.denied.end());
+  promise.own_topics.insert(promise.own_topics.end(), other.own_topics.begin(),
+                            other.own_topics.end());
 }
 
 }  // namespace

@@ -131,6 +131,8 @@ struct BrokerPromise {
   uint32_t max_payload_size = 0;      // It may discard a larger QoS 0 message. Zero means no limit.
   Duration max_keepalive = kForever;  // It may refuse a longer one in MQTT 3.1.1.
   std::vector<Denial> denied;
+  // Filters of the topics that it publishes on by itself, as any broker may on those with a $.
+  std::vector<std::string> own_topics;
 };
 
 struct ClientPromise {

@@ -92,7 +92,10 @@ std::string WriteAbilities(const BrokerAbilities& abilities) {
   for (const auto& [key, member] : kSwitches) {
     absl::StrAppend(&text, key, " = ", abilities.*member ? "true" : "false", "\n");
   }
-  return absl::StrCat(text, "max_qos = ", static_cast<int>(abilities.max_qos),
+  text += "own_topics = [";
+  for (const std::string& filter : abilities.own_topics)
+    absl::StrAppend(&text, "\"", filter, "\", ");
+  return absl::StrCat(text, "]\nmax_qos = ", static_cast<int>(abilities.max_qos),
                       "\nmax_packet_size = ", abilities.max_packet_size, "\nstarts_in = \"",
                       abilities.starts_in / std::chrono::milliseconds(1),
                       "ms\"\nreceive_maximum = ", abilities.receive_maximum,

@@ -106,13 +106,16 @@ void ReadSharedPromises(Table& table, PartyPromise& promise) {
   if (const Value* v = table.Get("slack")) promise.slack = v->AsDuration({}, kDay);
 }
 
+std::string ReadFilter(const Value& value) {
+  std::string filter = value.AsString();
+  if (!mqtt::IsValidTopicFilter(filter)) value.Fail("expected a topic or a topic filter");
+  return filter;
+}
+
 Denial ReadDenial(const Value& value) {
   Table table(value);
   Denial denial;
-  if (const Value* v = table.Require("topic")) {
-    denial.filter = v->AsString();
-    if (!mqtt::IsValidTopicFilter(denial.filter)) v->Fail("expected a topic or a topic filter");
-  }
+  if (const Value* v = table.Require("topic")) denial.filter = ReadFilter(*v);
   if (const Value* v = table.Get("user")) denial.user = v->AsString();
   table.Finish();
   return denial;
@@ -131,6 +134,8 @@ void ReadBrokerPromises(Table& promises, BrokerPromise& promise) {
     promise.max_session_expiry = v->AsDuration();
   if (const Value* v = promises.Get("max_keepalive")) promise.max_keepalive = v->AsDuration();
   for (const Value* v : promises.GetList("denied")) promise.denied.push_back(ReadDenial(*v));
+  for (const Value* v : promises.GetList("own_topics"))
+    promise.own_topics.push_back(ReadFilter(*v));
   if (const Value* v = promises.Get("drops_beyond_receive_maximum"))
     promise.window.drops_beyond_receive_maximum = v->AsBool();
 }

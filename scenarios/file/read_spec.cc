@@ -225,6 +225,8 @@ class SpecReader {
       if (const Value* found = Table(probe_.root()).Get("abilities")) {
         Table probed(*found);
         ReadAbilities(probed, broker.abilities);
+        for (const Value* v : probed.GetList("own_topics"))
+          broker.abilities.own_topics.push_back(v->AsString());
       }
       ReadAbilities(table, broker.abilities);
     }
@@ -236,6 +238,9 @@ class SpecReader {
       }
     } else if (const Value* command = table.Require("command")) {
       broker.guest = ReadGuestBroker(*command, table, load_->guest);
+      std::vector<std::string>& own_topics = broker.guest->promise.own_topics;
+      if (own_topics.empty()) own_topics = broker.abilities.own_topics;
+      broker.abilities.own_topics = own_topics;
       broker.abilities.login = ReadLogin(table);
       if (const Value* v = table.Get("transport"))
         options.websocket = v->AsOneOf({"tcp", "ws"}) == 1;

@@ -36,6 +36,7 @@ std::string Describe(const BrokerAbilities& abilities) {
   if (abilities.only_version != Version::k311) say(abilities.subscription_ids, "subscription ids");
   if (!abilities.any_topic) parts.emplace_back("topics of letters and digits");
   if (!abilities.dollar_topics) parts.emplace_back("no topics that begin with $");
+  for (const std::string& filter : abilities.own_topics) parts.push_back("publishes on " + filter);
   parts.emplace_back(abilities.any_client_id ? "any client id" : "ids of letters and digits");
   if (!abilities.empty_client_id) parts.emplace_back("no empty id");
   const auto limit = [&](const char* name, uint32_t value) {

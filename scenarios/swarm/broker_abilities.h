@@ -29,8 +29,9 @@ struct BrokerAbilities {
   // Clients learn these from each CONNACK, so they are only shown.
   uint16_t receive_maximum = 0;
   uint16_t topic_aliases = 0;
-  Duration starts_in{};  // From its boot until it lets a client in.
-  Login login;           // That every client needs.
+  std::vector<std::string> own_topics;  // Filters of what it publishes by itself, $ topics aside.
+  Duration starts_in{};                 // From its boot until it lets a client in.
+  Login login;                          // That every client needs.
 };
 
 // "MQTT 3.1.1; QoS 0 to 1; no shared subscriptions".

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "dejanet/scenarios/subjects/promises.h"
 #include "dejanet/scenarios/swarm/caller.h"
@@ -102,6 +104,7 @@ class Interview {
     found_.any_topic = TakesTopic(topic_ + " \u00E9\uFEFF");
     if (prefix_.empty()) found_.dollar_topics = TakesTopic("$x/probe");
     TrySubscriptions();
+    if (prefix_.empty() && found_.wildcards) FindOwnTopics();
     caller_->Disconnect();
     return found_;
   }
@@ -179,6 +182,26 @@ class Interview {
     sim_->RunFor(100ms);
     found_.retain = Subscribed(topic_) && caller_->Await<mqtt::Publish>();
     Post("", /*retain=*/true);
+  }
+
+  // Some brokers announce each subscription and each new topic, under a name without a $.
+  void FindOwnTopics() {
+    constexpr int kMostMessages = 64;
+    if (!Subscribed("#")) return;
+    const std::string fresh = topic_ + "/new";
+    caller_->Send(BytesOf(Subscribe{{fresh}}, 2, version_));
+    caller_->Send(BytesOf(mqtt::Publish{.topic = fresh}, version_));
+    std::set<std::string> filters;
+    for (int i = 0; i < kMostMessages; ++i) {
+      const std::optional<mqtt::Publish> heard = caller_->Await<mqtt::Publish>();
+      if (!heard) break;
+      const std::string_view root = heard->topic.substr(0, heard->topic.find('/'));
+      const bool is_word = !root.empty() && std::ranges::all_of(root, [](char c) {
+        return absl::ascii_isalnum(c) || c == '_' || c == '-';
+      });
+      if (is_word && !root.starts_with(topic_)) filters.insert(std::string(root) + "/#");
+    }
+    found_.own_topics.assign(filters.begin(), filters.end());
   }
 
   Sim* sim_;

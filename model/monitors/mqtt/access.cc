@@ -12,12 +12,14 @@ namespace dejanet::shadow {
 
 void AccessCheck::SetPromise(const BrokerPromise& promise) {
   denied_ = promise.denied;
+  own_topics_ = promise.own_topics;
   max_keepalive_ = promise.max_keepalive;
 }
 
 bool AccessCheck::Restricts(std::string_view topic) const {
-  return std::ranges::any_of(denied_,
-                             [&](const Denial& each) { return mqtt::Matches(each.filter, topic); });
+  const auto matches = [&](const std::string& filter) { return mqtt::Matches(filter, topic); };
+  return std::ranges::any_of(denied_, matches, &Denial::filter) ||
+         std::ranges::any_of(own_topics_, matches);
 }
 
 bool AccessCheck::Denies(const Link& broker, std::string_view topic) const {
@@ -89,7 +91,8 @@ void AccessCheck::JudgePublish(const Link& broker, const mqtt::Publish& publish,
 }
 
 void AccessCheck::Encode(StateEncoder& out) const {
-  out.Add(max_keepalive_, denied_.size(), barred_.size());
+  out.Add(max_keepalive_, denied_.size(), own_topics_.size(), barred_.size());
+  for (const std::string& filter : own_topics_) out.Add(filter);
   for (const Denial& each : denied_) out.Add(each.filter, each.user);
   barred_.ForEach([&](uint64_t key, Bar bar) { out.Add(key, bar); });
 }

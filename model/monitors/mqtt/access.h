@@ -32,9 +32,10 @@ class AccessCheck {
     Lazy<Queue<uint64_t>> early_;  // The keys of the messages that came ahead of its CONNACK.
   };
 
-  // No message on the topic is owed to anybody: it begins with $, or some user is denied it.
+  // No message on the topic is owed to anybody: it is the broker's own, or some user is denied it.
   bool LeavesToBroker(std::string_view topic) const {
-    return topic.starts_with('$') || (!denied_.empty() && Restricts(topic));
+    return topic.starts_with('$') ||
+           ((!denied_.empty() || !own_topics_.empty()) && Restricts(topic));
   }
   bool MayRefuseKeepalive(Duration interval) const {
     return interval == Duration::zero() || interval > max_keepalive_;
@@ -69,6 +70,7 @@ class AccessCheck {
   void JudgePublish(const Link& broker, const mqtt::Publish& publish, uint64_t key);
 
   std::vector<Denial> denied_;
+  std::vector<std::string> own_topics_;
   Duration max_keepalive_ = kForever;
   KeyTable<Bar> barred_;  // By message key.
 };

@@ -37,6 +37,15 @@ bool MayBeUnwelcome(const Link& broker, const mqtt::Publish& publish) {
          broker.broker().access.LeavesToBroker(publish.topic);
 }
 
+// Zero if it varies.
+uint32_t FixedSize(mqtt::PacketType type, bool is_mqtt5) {
+  using enum mqtt::PacketType;
+  if (type == kPingreq) return 2;
+  if (is_mqtt5) return 0;
+  if (type == kDisconnect) return 2;
+  return type == kPuback || type == kPubrec || type == kPubrel || type == kPubcomp ? 4 : 0;
+}
+
 // Its header may be enough.
 bool MayRefuseUnfinishedPacket(const Socket& socket) {
   const std::string_view start = socket.in.unfinished();
@@ -44,8 +53,9 @@ bool MayRefuseUnfinishedPacket(const Socket& socket) {
   const mqtt::Decoded header =
       mqtt::Decode(start, socket.connection.version(), mqtt::Sender::kClient);
   const auto type = static_cast<mqtt::PacketType>(static_cast<uint8_t>(start[0]) >> 4);
-  return header.fault || header.size > kSmallPacket || type == mqtt::PacketType::kConnect ||
-         type == mqtt::PacketType::kAuth;
+  const uint32_t fixed_size = FixedSize(type, socket.connection.is_mqtt5());
+  return header.fault || header.size > (fixed_size != 0 ? fixed_size : kSmallPacket) ||
+         type == mqtt::PacketType::kConnect || type == mqtt::PacketType::kAuth;
 }
 
 // It may be waiting for the client, or holding too much for it.
@@ -70,8 +80,12 @@ void ClosingCheck::PacketRead(const Link& broker, const mqtt::Decoded& decoded) 
   if (publish != nullptr && (!broker.established() || MayBeUnwelcome(broker, *publish))) Excuse();
   // MQTT 3.1.1 can neither state a limit nor refuse a message, so closing is all that is left.
   if (!broker.socket.connection.is_mqtt5() && (publish != nullptr || decoded.size > kSmallPacket)) {
-    excused_until_ = std::max(excused_until_, After(broker.now, broker.party.tolerance()));
+    ExcuseBriefly(broker);
   }
+}
+
+void ClosingCheck::ExcuseBriefly(const Context& broker) {
+  excused_until_ = std::max(excused_until_, After(broker.now, broker.party.tolerance()));
 }
 
 bool ClosingCheck::HasCause(const Link& broker) const {

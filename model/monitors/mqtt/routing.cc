@@ -8,8 +8,16 @@
 #include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
+namespace {
 
 using mqtt::Qos;
+
+bool IsOnMqtt5(const Context& broker, const Session& session) {
+  const uint32_t socket = session.state.socket();
+  return socket == kNone || broker.world.sockets[socket].connection.is_mqtt5();
+}
+
+}  // namespace
 
 void Router::PublishRead(const Link& broker, const mqtt::Publish& publish, uint32_t message) {
   Broker& own = broker.broker();
@@ -132,6 +140,8 @@ void Router::Route(const Context& broker, const Arrival& arrival) {
     Session& session = sessions[own.subscriptions[index].session];
     Copies& copies = session.routing.copies_;
     if (copies.plain + copies.shared == 0) continue;
+    // MQTT 3.1.1 has no such option, and no standard says that a session keeps it there.
+    if (copies.terms.own && !IsOnMqtt5(broker, session)) copies.terms.own = false;
     session.delivery.Enter(broker, session, arrival, std::exchange(copies, {}));
   }
   if (shared) own.shared.Offer(broker, arrival.message, matched);

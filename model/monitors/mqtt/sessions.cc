@@ -35,6 +35,11 @@ void SessionCheck::Attach(const Context& context, uint32_t socket, uint32_t sess
                           const mqtt::Connect& connect) {
   if (socket_ != kNone) {
     const Link old = LinkOf(context, socket_);
+    // Threads may take two handshakes in either order, so the earlier may yet oust the later.
+    if (context.party.is_broker() && old.socket.connection.connecting() &&
+        !old.promises(Promise::kOrderlyTakeover)) {
+      context.world.sockets[socket].closing.ExcuseBriefly(context);
+    }
     Detach(old);
     old.socket.attachment.ends_session_ = false;
     if (context.party.is_broker()) old.session.takeover.Displace(old, connect.clean_start);

@@ -12,7 +12,7 @@ void EncodePromise(const ClientPromise& promise, StateEncoder& out) {
           promise.acknowledges_by_hand, promise.ping_timeout, promise.connect_timeout,
           promise.slack, promise.resends);
   out.Add(window.max_inflight_messages, window.max_inflight_bytes, window.max_queued_messages,
-          window.max_queued_bytes);
+          window.max_queued_bytes, window.drops_beyond_receive_maximum);
   out.Add(backoff.base, backoff.max, backoff.quadratic, backoff.jitter_below_percent,
           backoff.jitter_above_percent, backoff.blur, backoff.doubling);
 }

@@ -264,9 +264,10 @@ void EncodingTest::CheckBroker() {
   ENCODED_AFTER(messages, messages.Add(1));
   ENCODED_AFTER(foreign_topics, foreign_topics.Add(1));
   ENCODED_AFTER(copies, copies.Add(1));
-  auto& [denied, max_keepalive, barred] = access;
+  auto& [denied, own_topics, max_keepalive, barred] = access;
   auto& [filter, user] = denied.emplace_back();
-  ENCODED(filter, user, max_keepalive, barred[1]);
+  std::string& own_topic = own_topics.emplace_back();
+  ENCODED(filter, user, own_topic, max_keepalive, barred[1]);
   ENCODED_AFTER(limiter, limiter.Update(now_, 0, {}));
   // `by_assigned_key` is an index of the sessions.
   auto& [by_key, by_assigned_key, max_expiry, has_unseen] = sessions;

@@ -34,6 +34,7 @@ TEST_F(Closing, NeedsACause) {
       {"a DISCONNECT", [&] { Read(kPublisher, Disconnect{}); }},
       {"a header that is faulty", [&] { monitor_.Read(At(), kPublisher, "\x36\x05"); }},
       {"a header of a large packet", [&] { monitor_.Read(At(), kPublisher, "\x30\x7F"); }},
+      {"a header of a long PINGREQ", [&] { monitor_.Read(At(), kPublisher, "\xC0\x01"); }},
       {"a full socket", [&] { monitor_.WriteBlocked(At(), kPublisher); }},
       {"a long silence", [&] { now_ += 1min; }},
       {"a stall", [&] { monitor_.Stalled(At()); }},
@@ -56,6 +57,30 @@ TEST_F(Closing, NeedsACause) {
   Receive(1, "x", "u");
   now_ += 59s;
   EXPECT_EQ(FoundOnClosing(), "needless-disconnect");
+}
+
+TEST_F(Closing, TheHeaderOfAnAcknowledgementIsACauseOnlyIfItsLengthCannotBe) {
+  for (const mqtt::Version version : {mqtt::Version::k311, mqtt::Version::k5}) {
+    version_ = version;
+    Start();
+    monitor_.Read(At(), kPublisher, "\x40\x03");
+    EXPECT_EQ(FoundOnClosing(), version == mqtt::Version::k5 ? "needless-disconnect" : "");
+  }
+}
+
+TEST_F(Closing, EitherOfTwoOverlappingHandshakesMayWin) {
+  const mqtt::Connect connect{.clean_start = true, .client_id = "twin"};
+  for (const bool overlap : {true, false}) {
+    Start();
+    monitor_.Opened(At(), kOther);
+    monitor_.Opened(At(), kOther + 1);
+    Read(kOther, connect);
+    if (!overlap) Write(kOther, Connack{});
+    Read(kOther + 1, connect);
+    Write(kOther + 1, Connack{});
+    Expel(kOther + 1);
+    EXPECT_EQ(Found(), overlap ? "" : "needless-disconnect");
+  }
 }
 
 TEST_F(Closing, ACauseCoversOnlyItsOwnConnection) {

@@ -477,6 +477,28 @@ TEST_F(Conformance, NoLocalSparesOnlyThePublisher) {
   EXPECT_EQ(Found(), "no-local-ignored");
 }
 
+TEST_F(Conformance, NoLocalNeedNotHoldOnceTheSessionResumesInMqtt311) {
+  for (const mqtt::Version version : {mqtt::Version::k311, mqtt::Version::k5}) {
+    version_ = mqtt::Version::k5;
+    Start();
+    Grant(kSubscriber, {"u", {.qos = kQos1, .no_local = true}});
+    version_ = version;
+    Resume();
+    Read(kSubscriber, Message(1, 1, "a", "u"));
+    Write(kSubscriber, Message(1, 1, "a", "u"));
+    EXPECT_EQ(Found(), version == mqtt::Version::k5 ? "no-local-ignored" : "");
+  }
+}
+
+TEST_F(Conformance, ABrokerMayPublishOnlyOnItsOwnTopics) {
+  Start({.own_topics = {"Advisory/#"}});
+  Grant(kSubscriber, {"#"});
+  Write(kSubscriber, Message(0, 0, "hello", "Advisory/Connection"));
+  EXPECT_EQ(Found(), "");
+  Write(kSubscriber, Message(0, 0, "hello", "Advice"));
+  EXPECT_EQ(Found(), "duplicate-or-invented");
+}
+
 TEST_F(Conformance, ASharedSubscriptionGetsOneCopy) {
   Start();
   Connect(kOther, "other");
