@@ -99,7 +99,7 @@ void TlsReader::TakeRecord(bool from_client, std::string_view record, std::strin
   char type = record[0];
   if (type == kChangeCipherSpec) {
     own.encrypts = !is_13_ && cipher_ != nullptr;
-    if (own.encrypts && own.key.empty()) DeriveKeys12();
+    if (own.encrypts && own.traffic.key.empty()) DeriveKeys12();
     return;
   }
   if (!own.encrypts && type != kApplicationData) {
@@ -108,26 +108,26 @@ void TlsReader::TakeRecord(bool from_client, std::string_view record, std::strin
     return;
   }
   if (cipher_ == nullptr) trouble_ = "its handshake cannot be read";
-  if (trouble_.empty() && is_13_ && own.key.empty()) {
-    DeriveKeys13(own, Secret(from_client ? "CLIENT_TRAFFIC_SECRET_0" : "SERVER_TRAFFIC_SECRET_0"));
+  const std::string end = from_client ? "CLIENT" : "SERVER";
+  if (trouble_.empty() && is_13_ && !own.handshake && own.traffic.key.empty()) {
+    own.handshake = Keys13(Secret(end + "_HANDSHAKE_TRAFFIC_SECRET"));
   }
   if (!trouble_.empty()) return;
-  std::optional<std::string> plain = Open(own, record);
-  if (!plain) {
-    // In TLS 1.3 the rest of the handshake comes first, under keys of its own.
-    constexpr int kMostHandshakeRecords = 32;
-    if (!is_13_ || own.has_opened || ++own.passed_over > kMostHandshakeRecords)
-      trouble_ = "the key log's secrets do not open it";
-    return;
+  if (own.handshake && Open(*own.handshake, record)) return;
+  if (own.handshake) {
+    own.handshake.reset();
+    own.traffic = Keys13(Secret(end + "_TRAFFIC_SECRET_0"));
   }
-  own.has_opened = true;
+  std::optional<std::string> plain = Open(own.traffic, record);
+  if (!plain && trouble_.empty()) trouble_ = "the key log's secrets do not open it";
+  if (!plain) return;
   if (is_13_) {
     plain->erase(plain->find_last_not_of('\0') + 1);
     if (plain->empty()) return;
     type = plain->back();
     plain->pop_back();
     if (type == kHandshake && plain->starts_with(kKeyUpdate)) {
-      DeriveKeys13(own, Expand(own.secret, "traffic upd", own.secret.size()));
+      own.traffic = Keys13(Expand(own.traffic.secret, "traffic upd", own.traffic.secret.size()));
     }
   }
   own.ended |= type == kAlert;
@@ -156,7 +156,7 @@ void TlsReader::TakeHello(bool from_client, std::string_view body) {
   trouble_ = "its cipher is neither AES-GCM nor ChaCha20";
 }
 
-std::string TlsReader::Secret(const char* label) {
+std::string TlsReader::Secret(const std::string& label) {
   const auto found = keys_->find({label, client_random_});
   if (found != keys_->end()) return found->second;
   trouble_ = "no key log has its secrets";
@@ -173,8 +173,8 @@ void TlsReader::DeriveKeys12() {
              {Octets(OSSL_KDF_PARAM_SECRET, secret), Octets(OSSL_KDF_PARAM_SEED, seed)},
              2 * (key_size_ + iv_size));
   for (const size_t place : {0, 1}) {
-    from_.at(1 - place).key = block.substr(place * key_size_, key_size_);
-    from_.at(1 - place).iv = block.substr(2 * key_size_ + place * iv_size, iv_size);
+    from_.at(1 - place).traffic.key = block.substr(place * key_size_, key_size_);
+    from_.at(1 - place).traffic.iv = block.substr(2 * key_size_ + place * iv_size, iv_size);
   }
 }
 
@@ -190,19 +190,16 @@ std::string TlsReader::Expand(const std::string& secret, const std::string& labe
                 size);
 }
 
-void TlsReader::DeriveKeys13(Direction& direction, std::string secret) const {
-  direction.key = Expand(secret, "key", key_size_);
-  direction.iv = Expand(secret, "iv", kNonceSize);
-  direction.secret = std::move(secret);
-  direction.sequence = 0;
+TlsReader::Keys TlsReader::Keys13(const std::string& secret) const {
+  return {secret, Expand(secret, "key", key_size_), Expand(secret, "iv", kNonceSize)};
 }
 
-std::optional<std::string> TlsReader::Open(Direction& direction, std::string_view record) const {
+std::optional<std::string> TlsReader::Open(Keys& keys, std::string_view record) const {
   std::string_view body = record.substr(kHeaderSize);
   const size_t explicit_size = has_explicit_nonce_ ? kExplicitNonceSize : 0;
   if (body.size() < explicit_size + kTagSize) return std::nullopt;
-  const std::string sequence = BigEndian(direction.sequence, 8);
-  std::string nonce = direction.iv + std::string(body.substr(0, explicit_size));
+  const std::string sequence = BigEndian(keys.sequence, 8);
+  std::string nonce = keys.iv + std::string(body.substr(0, explicit_size));
   for (size_t i = 0; !has_explicit_nonce_ && i < sequence.size(); ++i) {
     char& byte = nonce[kNonceSize - sequence.size() + i];
     byte = static_cast<char>(byte ^ sequence[i]);
@@ -216,7 +213,7 @@ std::optional<std::string> TlsReader::Open(Direction& direction, std::string_vie
   std::string plain(body.size(), '\0');
   int size = 0;
   const bool opened =
-      EVP_DecryptInit_ex2(context.get(), EVP_get_cipherbyname(cipher_), Bytes(direction.key),
+      EVP_DecryptInit_ex2(context.get(), EVP_get_cipherbyname(cipher_), Bytes(keys.key),
                           Bytes(nonce), nullptr) == 1 &&
       EVP_DecryptUpdate(context.get(), nullptr, &size, Bytes(covered),
                         static_cast<int>(covered.size())) == 1 &&
@@ -225,7 +222,7 @@ std::optional<std::string> TlsReader::Open(Direction& direction, std::string_vie
       EVP_CIPHER_CTX_ctrl(context.get(), EVP_CTRL_AEAD_SET_TAG, kTagSize, tag.data()) == 1 &&
       EVP_DecryptFinal_ex(context.get(), Room(tag), &size) == 1;
   if (!opened) return std::nullopt;
-  ++direction.sequence;
+  ++keys.sequence;
   return plain;
 }
 

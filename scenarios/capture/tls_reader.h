@@ -32,25 +32,27 @@ class TlsReader {
   bool has_ended(bool client) const { return from_.at(client ? 1 : 0).ended; }
 
  private:
+  struct Keys {
+    std::string secret;  // In TLS 1.3.
+    std::string key;
+    std::string iv;
+    uint64_t sequence = 0;
+  };
   struct Direction {
     std::string unfinished;
     bool encrypts = false;  // In TLS 1.2: after its ChangeCipherSpec.
     bool ended = false;
-    bool has_opened = false;  // A record.
-    int passed_over = 0;      // Records before that.
-    std::string secret;       // In TLS 1.3.
-    std::string key;
-    std::string iv;
-    uint64_t sequence = 0;
+    Keys traffic;
+    std::optional<Keys> handshake;  // In TLS 1.3, until a record is not under them.
   };
 
   void TakeRecord(bool from_client, std::string_view record, std::string& data);
   void TakeHello(bool from_client, std::string_view body);
   void DeriveKeys12();
-  void DeriveKeys13(Direction& direction, std::string secret) const;
-  std::string Secret(const char* label);
+  Keys Keys13(const std::string& secret) const;
+  std::string Secret(const std::string& label);
   std::string Expand(const std::string& secret, const std::string& label, size_t size) const;
-  std::optional<std::string> Open(Direction& direction, std::string_view record) const;
+  std::optional<std::string> Open(Keys& keys, std::string_view record) const;
 
   const KeyLog* keys_;
   std::array<Direction, 2> from_;  // The server, and the client.
