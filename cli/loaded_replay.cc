@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "dejanet/cli/trust.h"
 #include "dejanet/os/files.h"
 #include "dejanet/scenarios/file/spec.h"
@@ -49,6 +50,13 @@ absl::StatusOr<LoadedScenario> LoadCopy(const ReplayFile& replay, const LoadOpti
   return loaded;
 }
 
+// A build that the user names is trusted with whatever the saved program was.
+bool IsTrustedAsSaved(const ReplayFile& replay, const SubjectOptions& options) {
+  if (options.programs.empty()) return false;
+  const absl::StatusOr<LoadedScenario> saved = LoadCopy(replay, {.allow_remote = options.remote});
+  return saved.ok() && UntrustedCommandsOf(*saved).empty();
+}
+
 }  // namespace
 
 absl::StatusOr<LoadedReplay> LoadReplay(const std::string& path, bool trust,
@@ -66,11 +74,12 @@ absl::StatusOr<LoadedReplay> LoadReplay(const std::string& path, bool trust,
         "; run that test's binary with DEJANET_REPLAY set to this file");
   }
   absl::StatusOr<LoadedScenario> loaded = LoadCopy(*replay, LoadOptionsOf(options));
+  if (!loaded.ok() && absl::StartsWith(loaded.status().message(), "--")) return loaded.status();
   if (!loaded.ok()) {
     return absl::InvalidArgumentError(path + ": in its copy of " +
                                       std::string(loaded.status().message()));
   }
-  if (trust) {
+  if (trust || IsTrustedAsSaved(*replay, options)) {
     TrustCommandsOf(*loaded);
   } else if (const std::string commands = UntrustedCommandsOf(*loaded); !commands.empty()) {
     return absl::PermissionDeniedError(
