@@ -53,7 +53,7 @@ class Disk::Store final : public Storage, private Schedulable {
   Error Sync(Callback done) override {
     DEJANET_CHECK(open_ && !done_);
     if (!host().powered()) return Error::kWouldBlock;
-    const Duration duration = disk_->DrawSyncTime();
+    const Duration duration = disk_->BeginSync();
     result_ = disk_->Fails("sync") ? Error::kIo : Error::kNone;
     done_ = done;
     world().AddWork(1);
@@ -162,12 +162,31 @@ class Disk::Store final : public Storage, private Schedulable {
   bool open_ = false;
 };
 
+class Disk::SyncEnd final : public Schedulable {
+ public:
+  explicit SyncEnd(Disk& disk) : disk_(&disk) {}
+
+ private:
+  void OnDue() override {
+    if (disk_->action_at_ == 0 && disk_->action_) std::exchange(disk_->action_, nullptr)();
+  }
+
+  Disk* disk_;
+};
+
 Disk::Disk(Host& host) : host_(&host) {}
 
-Disk::~Disk() = default;
+Disk::~Disk() {
+  if (sync_end_ != nullptr) host_->world().scheduler().Cancel(*sync_end_);
+}
 
 void Disk::AtWrite(uint64_t n, std::function<void()> action) {
   action_at_ = writes_ + n;
+  action_ = std::move(action);
+}
+
+void Disk::AtSync(std::function<void()> action) {
+  action_at_ = 0;
   action_ = std::move(action);
 }
 
@@ -187,12 +206,18 @@ void Disk::CountWrite() {
   if (++writes_ == action_at_ && action_) std::exchange(action_, nullptr)();
 }
 
-Duration Disk::DrawSyncTime() const {
+Duration Disk::BeginSync() {
   World& world = host_->world();
   const std::chrono::milliseconds extra(world.Roll(Fault::kSlowSync, host_->id(), kSlowestSyncMs));
   if (extra.count() > 0)
     world.Struck(Fault::kSlowSync, host_->index(), kNoNode, "by " + DurationText(extra));
-  return options_.sync_latency + extra;
+  const Duration length = options_.sync_latency + extra;
+  if (action_at_ == 0 && action_ && length > Duration::zero()) {
+    if (sync_end_ == nullptr) sync_end_ = std::make_unique<SyncEnd>(*this);
+    world.scheduler().Cancel(*sync_end_);
+    world.scheduler().Schedule(*sync_end_, After(world.now(), length - Duration(1)));
+  }
+  return length;
 }
 
 Disk::Fate Disk::DrawFate() const {

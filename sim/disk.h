@@ -43,6 +43,8 @@ class Disk {
   // Calls `action` in the middle of the `n`-th write or erase from now, counting from 1. It
   // replaces any earlier one.
   void AtWrite(uint64_t n, std::function<void()> action);
+  // The same, just before the next sync would end. What was sent as it began is then on its way.
+  void AtSync(std::function<void()> action);
   // Writes give kNoSpace until this true time.
   void FillUntil(Time time) { full_until_ = time; }
 
@@ -58,7 +60,8 @@ class Disk {
   bool may_fail() const;  // If not, it need ask nothing before a write.
   bool Fails(std::string_view operation) const;
   void CountWrite();
-  Duration DrawSyncTime() const;
+  // Returns how long it will take.
+  Duration BeginSync();
   Fate DrawFate() const;
 
   // For the host.
@@ -68,6 +71,7 @@ class Disk {
 
  private:
   class Store;
+  class SyncEnd;
 
   Store& Find(std::string_view name);
 
@@ -75,8 +79,9 @@ class Disk {
   DiskOptions options_;
   Time full_until_;
   uint64_t writes_ = 0;
-  uint64_t action_at_ = 0;
+  uint64_t action_at_ = 0;  // Zero for a sync.
   std::function<void()> action_;
+  std::unique_ptr<SyncEnd> sync_end_;
   std::map<std::string, std::unique_ptr<Store>, std::less<>> stores_;
 };
 

@@ -240,6 +240,9 @@ void Faults::StrikeAtRandom(Fault fault) {
   }
   if (fault == Fault::kPowerLoss && options_.torn_writes && node.host().has_disk()) {
     const uint64_t write = choices.Uniform("at-write", node.id(), 3);
+    if (write != 0 && choices.Uniform("in-sync", node.id(), 1) != 0) {
+      return node.disk().AtSync([this, &node, length] { CutPower(node, length); });
+    }
     if (write != 0) return CutPowerAtWrite(node, write, length);
   }
   if (kills) return Kill(node, fault, length);

@@ -162,7 +162,7 @@ int64_t FolderDisk::BeginSync(const std::string& path) {
   node_->Note(path.empty() || path == "/" ? "syncs its files" : "syncs " + QuoteBytes(path));
   Disk& disk = node_->disk();
   if (disk.Fails("sync")) return -EIO;
-  const Duration duration = disk.DrawSyncTime();
+  const Duration duration = disk.BeginSync();
   // The run is not idle while its caller waits, even by a clock that runs slow.
   node_->sim().After(duration + duration / 8, [] {});
   disk.CountWrite();
