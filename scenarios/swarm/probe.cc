@@ -73,12 +73,15 @@ class Interview {
         const std::optional<mqtt::Connack> connack = Connect({.version = version_ = version});
         if (Accepts(connack)) return true;
         reached |= caller_->reached();
+        // With a margin, as other schedules of its threads may take longer.
+        if (!live && !caller_->reached())
+          found_.starts_in = sim_->now().time_since_epoch() + 2 * gap;
         if (connack && (!refusal || connack->reason != Reason::kUnsupportedProtocolVersion)) {
           refusal = connack->reason;
         }
       }
       sim_->RunFor(gap);
-      if (!live) found_.starts_in = sim_->now().time_since_epoch();
+      if (!live) found_.starts_in = std::max(found_.starts_in, sim_->now().time_since_epoch());
     }
     if (refusal) return Refusal(*refusal);
     if (!reached || sim_->violation()) return false;
