@@ -36,11 +36,16 @@ struct RunOptions {
   std::string fuzz_input;
   int jobs = 0;
   bool keep_going = false;
+  bool guided = false;
+  std::string corpus;
+  std::string known;
+  bool update_known = false;
   bool no_shrink = false;
   std::string out = "dejanet-out";
   bool json = false;
   ReportPaths reports;
   std::string junit;
+  std::string summary;
   SubjectOptions subjects;
   std::string program;                 // How the user would start this program again.
   std::vector<std::string> arguments;  // All, from the program's name on.
@@ -60,6 +65,8 @@ struct ReplayOptions {
 };
 
 Exit RunCommand(const RunOptions& options);
+// `page` may be empty.
+Exit MergeCommand(const std::vector<std::string>& files, const std::string& page);
 Exit ReplayCommand(const ReplayOptions& options);
 // With no file, it listens on loopback only.
 Exit BrokerCommand(const std::string& conf_file);

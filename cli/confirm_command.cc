@@ -63,6 +63,7 @@ class NumberingSource final : public ChoiceSource {
       : recorded_(rehearsal.options.recorded), rehearsal_(&rehearsal) {}
 
   uint64_t Answer(const Question& question) override { return recorded_->Answer(question); }
+  bool PassesOver(std::string_view finding) override { return recorded_->PassesOver(finding); }
   bool Takes(const Step& step) override {
     if (!recorded_->Takes(step)) return false;
     std::vector<uint64_t>& numbers = rehearsal_->options.step_numbers;

@@ -105,7 +105,7 @@ Exit JudgeCommand(const JudgeOptions& options) {
                     : judged                  ? Exit::kPassed
                                               : Exit::kIncomplete;
   if (options.json) {
-    PrintJson(result, RowsOf(report->findings), {}, RowsOf(report->advice));
+    std::cout << JsonText(result, RowsOf(report->findings), {}, {RowsOf(report->advice)});
   } else {
     PrintText(*report, result, exit);
   }

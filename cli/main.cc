@@ -110,22 +110,37 @@ CLI::App* AddRun(CLI::App& app, RunOptions& options) {
       ->type_name("N")
       ->transform(WholeNumber(1, 1'000'000'000))
       ->needs(enumerate);
-  run->add_option("--fuzz-input", options.fuzz_input,
-                  "Instead of seeds, the run that this fuzzer's input gives")
-      ->type_name("FILE")
-      ->excludes(seeds, seed, shard, enumerate);
+  CLI::Option* fuzz_input =
+      run->add_option("--fuzz-input", options.fuzz_input,
+                      "Instead of seeds, the run that this fuzzer's input gives")
+          ->type_name("FILE")
+          ->excludes(seeds, seed, shard, enumerate);
   run->add_flag("--no-shrink", options.no_shrink, "Save a failure as it was found");
   run->add_option("--jobs", options.jobs,
                   "Processes to use (one for each core by default, and more for a live broker)")
       ->type_name("N")
       ->transform(WholeNumber(1, 1000));
   run->add_flag("--keep-going", options.keep_going,
-                "Go on after a failure, and report each rule once");
+                "Go on after a failure, and report each finding once");
+  CLI::Option* guided =
+      run->add_flag("--guided", options.guided, "Vary the runs that come to new protocol states")
+          ->excludes(seed, enumerate, fuzz_input);
+  run->add_option("--corpus", options.corpus, "Keep those runs here, and begin with what is there")
+      ->type_name("DIR")
+      ->needs(guided);
+  CLI::Option* known =
+      run->add_option("--known", options.known, "A list of findings that do not fail the run")
+          ->type_name("FILE")
+          ->excludes(enumerate, fuzz_input);
+  run->add_flag("--update-known", options.update_known, "Go on, and add all findings to that list")
+      ->needs(known);
   run->add_option("--out", options.out, "Where replay files go (dejanet-out by default)")
       ->type_name("DIR");
   AddReportOptions(*run, options.reports, "the first failure, or else the first seed,");
   AddSubjectOptions(*run, options.subjects);
   run->add_option("--junit", options.junit, "Save the result for a CI system")->type_name("FILE");
+  run->add_option("--summary", options.summary, "Save the sweep as a page, and each finding's run")
+      ->type_name("FILE");
   run->add_flag("--json", options.json, "Print the result as one JSON object");
   return run;
 }
@@ -282,6 +297,12 @@ Exit Dispatch(int argc, char** argv) {
   CheckOptions check_options{.program = run_options.program};
   const CLI::App* run = AddRun(app, run_options);
   const CLI::App* replay = AddReplay(app, replay_options);
+  CLI::App* merge = app.add_subcommand("merge", "Put the results of a sweep's shards together")
+                        ->footer("Example:\n  dejanet merge shard-*.json --summary sweep.html");
+  std::vector<std::string> shards;
+  std::string summary;
+  merge->add_option("FILE", shards, "What `run --json` printed")->required();
+  merge->add_option("--summary", summary, "Save the whole as a page")->type_name("FILE");
   ConfirmOptions confirm_options;
   const CLI::App* confirm = AddConfirm(app, confirm_options);
   JudgeOptions judge_options;
@@ -321,6 +342,7 @@ Exit Dispatch(int argc, char** argv) {
   process::ExitWhenOutOfMemory(static_cast<int>(Exit::kBadInput), "dejanet ran out of memory\n");
   if (run->parsed()) return RunCommand(run_options);
   if (replay->parsed()) return ReplayCommand(replay_options);
+  if (merge->parsed()) return MergeCommand(shards, summary);
   if (confirm->parsed()) return ConfirmCommand(confirm_options);
   if (judge->parsed()) return JudgeCommand(judge_options);
   if (mcu->parsed()) return static_cast<Exit>(McuCommand(mcu_options));

@@ -67,15 +67,24 @@ absl::Status ErrorOf(const SweepFailure& failure) {
                      : "`replay` with that seed shows its output."));
 }
 
-void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failures,
-               const Shortfall& shortfall, const std::vector<FailureRow>& more_advice) {
+std::string JsonText(const SweepResult& result, const std::vector<FailureRow>& failures,
+                     const Shortfall& shortfall, const JsonExtras& extras) {
   Json json = {{"seeds", result.seeds},
+               {"complete", extras.complete},
                {"virtual_seconds", result.virtual_time.count()},
                {"trace_hash", HashText(result.trace_hash)},
                {"faults", Json::object()},
                {"not_judged", result.not_judged},
                {"unreached", result.Unreached()},
-               {"failures", Json::array()}};
+               {"reached", Json::array()},
+               {"failures", Json::array()},
+               {"known", Json::array()},
+               {"known_unseen", extras.known_unseen}};
+  for (const auto& [name, reached] : result.marks) {
+    if (reached) json["reached"].push_back(name);
+  }
+  for (const SweepFailure& known : result.known)
+    json["known"].push_back(JsonOf(known, LevelOf(known.violation)));
   for (const Fault fault : AllFaults()) {
     json["faults"][std::string(InfoOf(fault).name.text())] =
         result.faults[static_cast<size_t>(fault)];
@@ -83,20 +92,21 @@ void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failure
   for (const auto& [image, peak] : result.peaks) {
     json["firmware"][image] = {{"flash", peak.flash}, {"stack", peak.stack}, {"heap", peak.heap}};
   }
-  for (const auto& [failure, steps, replay_file, frames] : failures) {
+  for (const auto& [failure, steps, replay_file, frames, page] : failures) {
     Json& row = json["failures"].emplace_back(JsonOf(failure, LevelOf(failure.violation)));
     row["steps"] = steps;
     row["replay_file"] = NullIfEmpty(replay_file);
     if (!frames.empty()) row["frames"] = frames;
+    if (!page.empty()) row["page"] = page;
   }
   json["advice"] = Json::array();
   for (const SweepFailure& advice : result.advice)
     json["advice"].push_back(JsonOf(advice, "advice"));
-  for (const FailureRow& advice : more_advice) {
+  for (const FailureRow& advice : extras.advice) {
     json["advice"].emplace_back(JsonOf(advice.failure, "advice"))["frames"] = advice.frames;
   }
   AddCoverage(result, shortfall, json);
-  std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << "\n";
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace dejanet::cli

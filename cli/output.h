@@ -26,11 +26,18 @@ struct FailureRow {
   uint64_t steps = 0;
   std::string replay_file;       // Empty if there is none.
   std::vector<uint64_t> frames;  // Of a capture.
+  std::string page;
+};
+
+struct JsonExtras {
+  std::vector<FailureRow> advice;
+  std::vector<std::string> known_unseen;
+  bool complete = true;
 };
 
 // The one object that --json prints for `run`, `replay` and `judge`.
-void PrintJson(const SweepResult& result, const std::vector<FailureRow>& failures,
-               const Shortfall& shortfall, const std::vector<FailureRow>& more_advice = {});
+std::string JsonText(const SweepResult& result, const std::vector<FailureRow>& failures,
+                     const Shortfall& shortfall, const JsonExtras& extras = {});
 
 }  // namespace dejanet::cli
 

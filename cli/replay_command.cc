@@ -126,8 +126,9 @@ Exit ReplayCommand(const ReplayOptions& options) {
   if (options.json) {
     std::vector<FailureRow> rows;
     if (run.violation)
-      rows.push_back({result.failures.front(), timeline.steps(), options.seed ? "" : options.file});
-    PrintJson(result, rows, shortfall);
+      rows.push_back(
+          {{replayed->seed, *run.violation}, timeline.steps(), options.seed ? "" : options.file});
+    std::cout << JsonText(result, rows, shortfall);
   } else {
     PrintRun(*replayed, result, shortfall, options);
   }

@@ -1,7 +1,9 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <filesystem>
 #include <iostream>
+#include <set>
 #include <utility>
 
 #include "absl/strings/numbers.h"
@@ -11,10 +13,12 @@
 #include "dejanet/cli/loaded_replay.h"
 #include "dejanet/cli/output.h"
 #include "dejanet/cli/output_paths.h"
+#include "dejanet/harness/baseline.h"
 #include "dejanet/harness/loop_judge.h"
 #include "dejanet/harness/playback.h"
 #include "dejanet/harness/real_time_search.h"
 #include "dejanet/harness/report/junit.h"
+#include "dejanet/harness/report/summary.h"
 #include "dejanet/harness/report/text.h"
 #include "dejanet/harness/search.h"
 #include "dejanet/os/files.h"
@@ -64,7 +68,7 @@ absl::StatusOr<SeedRange> SeedsOf(const RunOptions& options) {
                                     " is no seed at all; use more seeds, or fewer shards");
 }
 
-absl::StatusOr<SearchPlan> PlanOf(const RunOptions& options) {
+absl::StatusOr<SearchPlan> PlanOf(const RunOptions& options, const Baseline& baseline) {
   const std::optional<Duration> time_limit =
       options.time_limit.empty() ? kForever : ParseDuration(options.time_limit);
   if (!time_limit || *time_limit == Duration::zero()) {
@@ -75,10 +79,12 @@ absl::StatusOr<SearchPlan> PlanOf(const RunOptions& options) {
   if (!seeds.ok()) return seeds.status();
   SearchPlan plan{{.seeds = *seeds,
                    .jobs = options.jobs,
-                   .keep_going = options.keep_going,
+                   .keep_going = options.keep_going || options.update_known,
+                   .baseline = baseline.findings(),
                    .rerun_arguments = options.arguments}};
   plan.time_limit = *time_limit;
   plan.open_ended = IsOpenEnded(options);
+  if (options.guided) plan.corpus = options.corpus;
   if (options.seed || seeds->stride > 1) plan.extent = Extent::kPart;
   if (options.enumerate)
     plan.enumerate = {.departures = *options.enumerate, .width = options.width};
@@ -93,10 +99,13 @@ absl::StatusOr<LoadedScenario> LoadAndCheckOutputs(const RunOptions& options) {
   absl::StatusOr<LoadedScenario> loaded = LoadOwnScenario(options.scenario, options.subjects);
   if (!loaded.ok()) return loaded;
   std::vector<std::string> inputs = InputsOf(*loaded);
-  inputs.push_back(options.fuzz_input);
-  absl::Status outputs =
-      CheckOutputs({options.reports.html, options.reports.pcap, options.junit}, inputs);
+  inputs.insert(inputs.end(), {options.fuzz_input, options.known});
+  absl::Status outputs = CheckOutputs(
+      {options.reports.html, options.reports.pcap, options.junit, options.summary}, inputs);
   if (!outputs.ok()) return outputs;
+  if (options.guided && LiveBrokerOf(*loaded->spec) != nullptr) {
+    return absl::InvalidArgumentError("--guided: runs against a live broker do not repeat");
+  }
   return loaded;
 }
 
@@ -105,7 +114,7 @@ void PrintFinding(const SearchOutcome& outcome, const Finding& finding, const Ru
   if (!finding.replay_file.empty()) {
     std::cout << "Replay it:\n  " << options.program << " replay " << ShellWord(finding.replay_file)
               << "\n";
-  } else if (outcome.unit == "seed") {
+  } else if (outcome.unit == "seed" && finding.seed_replays) {
     std::cout << "Replay it:\n  " << options.program << " replay " << ShellWord(options.scenario)
               << " --seed " << finding.failure.seed << "\n";
   }
@@ -130,33 +139,70 @@ absl::Status SaveReports(const LoadedScenario& loaded, const SearchOutcome& outc
   return save(SeededSource(plan.sweep.seeds.first), absl::StrCat("seed ", plan.sweep.seeds.first));
 }
 
-void PrintAsJson(const SearchOutcome& outcome) {
+// With --summary, each finding's run has a page beside its replay file.
+std::string PagePath(const Finding& finding, const RunOptions& options) {
+  if (options.summary.empty() || finding.replay_file.empty()) return "";
+  return std::filesystem::path(finding.replay_file).replace_extension(".html");
+}
+
+std::string JsonOf(const SearchOutcome& outcome, const Baseline& baseline,
+                   const RunOptions& options) {
   std::vector<FailureRow> rows;
   for (const Finding& finding : outcome.findings) {
-    rows.push_back({finding.failure, finding.steps(), finding.replay_file});
+    rows.push_back(
+        {finding.failure, finding.steps(), finding.replay_file, {}, PagePath(finding, options)});
   }
-  PrintJson(outcome.runs, rows, outcome.shortfall);
+  return JsonText(outcome.runs, rows, outcome.shortfall,
+                  {.known_unseen = baseline.Unseen(outcome.runs), .complete = outcome.complete});
+}
+
+absl::Status SaveSummary(const LoadedScenario& loaded, const SearchOutcome& outcome,
+                         const Baseline& baseline, const RunOptions& options) {
+  if (options.summary.empty()) return absl::OkStatus();
+  SweepSummary summary;
+  absl::Status status = summary.Add(JsonOf(outcome, baseline, options), "");
+  for (const Finding& finding : outcome.findings) {
+    const std::string path = PagePath(finding, options);
+    if (path.empty() || !finding.playback) continue;
+    const std::string title = loaded.name + ", " + Counted(finding.steps(), "step");
+    status.Update(WriteWholeFile(
+        path, PageHtml(PageOf(finding.playback->timeline, {}, finding.failure.violation, title))));
+  }
+  const std::filesystem::path path = options.summary;
+  status.Update(WriteWholeFile(path, summary.Html(path.parent_path())));
+  return status;
 }
 
 std::string VerdictText(Exit exit, const SearchOutcome& outcome) {
   const Palette palette = Palette::For(STDOUT_FILENO);
-  if (exit == Exit::kPassed) return palette.Paint(Colour::kGreen, "PASSED");
-  if (exit == Exit::kRuleBroken)
+  const size_t known = outcome.runs.known.size();
+  if (exit == Exit::kPassed) {
+    return palette.Paint(
+        Colour::kGreen,
+        known == 0 ? "PASSED" : "PASSED, but for " + Counted(known, "known finding"));
+  }
+  if (exit == Exit::kRuleBroken) {
+    std::set<std::string> rules;
+    for (const Finding& finding : outcome.findings) rules.insert(finding.failure.violation.rule);
+    const size_t count = outcome.findings.size();
     return palette.Paint(Colour::kRed,
-                         "FAILED: " + Counted(outcome.findings.size(), "rule") + " broken");
+                         "FAILED: " + Counted(rules.size(), "rule") + " broken" +
+                             (count > rules.size() ? ", in " + Counted(count, "finding") : ""));
+  }
   if (outcome.complete)
     return palette.Paint(Colour::kYellow, "NO VERDICT: " + UntestedHeadline(outcome.shortfall));
   return palette.Paint(Colour::kYellow, "INCOMPLETE: stopped early, with no rule broken so far");
 }
 
-Exit PrintOutcome(const SearchOutcome& outcome, double seconds, const RunOptions& options) {
+Exit PrintOutcome(const SearchOutcome& outcome, const Baseline& baseline, double seconds,
+                  const RunOptions& options) {
   const bool tested = outcome.complete && outcome.shortfall.untested.empty();
   const Exit exit = !outcome.findings.empty() ? Exit::kRuleBroken
                     : tested                  ? Exit::kPassed
                                               : Exit::kIncomplete;
   const bool has_verdict = outcome.runs.Error() == nullptr;
   if (options.json) {
-    if (has_verdict) PrintAsJson(outcome);
+    if (has_verdict) std::cout << JsonOf(outcome, baseline, options);
     return exit;
   }
   for (const Finding& finding : outcome.findings) {
@@ -164,8 +210,8 @@ Exit PrintOutcome(const SearchOutcome& outcome, double seconds, const RunOptions
   }
   if (has_verdict) {
     std::cout << SummaryText(outcome.runs, outcome.unit, seconds)
-              << PrintableLines(outcome.caveat, "") << ShortfallText(outcome.shortfall)
-              << VerdictText(exit, outcome) << "\n";
+              << BaselineText(baseline, outcome.runs) << PrintableLines(outcome.caveat, "")
+              << ShortfallText(outcome.shortfall) << VerdictText(exit, outcome) << "\n";
   }
   return exit;
 }
@@ -181,7 +227,7 @@ SearchOutcome SearchAsSuits(const LoadedScenario& loaded, const SearchPlan& plan
   return SearchInRealTime(run, plan, plan.sweep.jobs > 0 ? plan.sweep.jobs : usual, investigation);
 }
 
-Exit SearchAndReport(const LoadedScenario& loaded, const SearchPlan& plan,
+Exit SearchAndReport(const LoadedScenario& loaded, const SearchPlan& plan, const Baseline& baseline,
                      const RunOptions& options) {
   const InterruptCatcher catcher;
   guest::SharedCpu::ShareCycleCounterTrap();
@@ -193,16 +239,20 @@ Exit SearchAndReport(const LoadedScenario& loaded, const SearchPlan& plan,
 
   const SweepFailure* no_verdict = outcome.runs.Error();
   absl::Status error = no_verdict != nullptr ? ErrorOf(*no_verdict) : absl::OkStatus();
+  error.Update(outcome.corpus);
   for (const Finding& finding : outcome.findings) error.Update(finding.saved);
   // Before the rest, which may take longer than a CI system waits after its SIGTERM.
   const absl::Status junit =
       options.junit.empty()
           ? absl::OkStatus()
           : WriteWholeFile(options.junit, JunitXml(loaded.name, outcome, error, seconds));
-  Exit exit = PrintOutcome(outcome, seconds, options);
-  const absl::Status reports = no_verdict != nullptr
-                                   ? absl::OkStatus()
-                                   : SaveReports(loaded, outcome, plan, options.reports);
+  Exit exit = PrintOutcome(outcome, baseline, seconds, options);
+  absl::Status reports;
+  if (no_verdict == nullptr) {
+    reports = SaveReports(loaded, outcome, plan, options.reports);
+    reports.Update(SaveSummary(loaded, outcome, baseline, options));
+    if (options.update_known) reports.Update(baseline.Extend(outcome));
+  }
   for (const absl::Status& status : {error, junit, reports}) {
     if (!status.ok()) exit = BadInput(status);
   }
@@ -216,7 +266,9 @@ Exit RunCommand(const RunOptions& options) {
   const absl::Status junit =
       SaveErrorAsJunit(options.junit, absl::AbortedError("dejanet did not finish"));
   if (!junit.ok()) return BadInput(junit);
-  const absl::StatusOr<SearchPlan> plan = PlanOf(options);
+  const absl::StatusOr<Baseline> baseline = Baseline::Read(options.known, options.update_known);
+  const absl::StatusOr<SearchPlan> plan =
+      baseline.ok() ? PlanOf(options, *baseline) : baseline.status();
   const absl::StatusOr<LoadedScenario> loaded =
       plan.ok() ? LoadAndCheckOutputs(options) : plan.status();
   if (!loaded.ok()) {
@@ -226,7 +278,7 @@ Exit RunCommand(const RunOptions& options) {
   for (const std::string& warning : loaded->warnings) Warn(warning);
   for (const std::string& remark : loaded->remarks)
     (options.json ? std::cerr : std::cout) << Printable(remark) << std::endl;
-  return SearchAndReport(*loaded, *plan, options);
+  return SearchAndReport(*loaded, *plan, *baseline, options);
 }
 
 }  // namespace dejanet::cli

@@ -168,11 +168,12 @@ class Shrinker {
 
 }  // namespace
 
-RealTimeSweep SweepInRealTime(const Scenario& scenario, const SeedRange& seeds, bool keep_going,
+RealTimeSweep SweepInRealTime(const Scenario& scenario, const SweepOptions& plan,
                               const RealTimeOptions& options) {
+  const SeedRange& seeds = plan.seeds;
   RealTimeSweep sweep;
   const auto take = [&](uint64_t seed, Playback playback) {
-    sweep.runs.Add(seed, playback.result);
+    sweep.runs.Add(seed, playback.result, plan.baseline);
     const std::vector<SweepFailure>& failures = sweep.runs.failures;
     sweep.playbacks.resize(failures.size());
     const auto own = std::ranges::find(failures, seed, &SweepFailure::seed);
@@ -187,7 +188,7 @@ RealTimeSweep SweepInRealTime(const Scenario& scenario, const SeedRange& seeds, 
   RunJobs(scenario, options.side_by_side, next, [&] {
     const SweepResult& runs = sweep.runs;
     return options.proceed(runs) && runs.Error() == nullptr &&
-           (keep_going || runs.failures.empty());
+           (plan.keep_going || runs.failures.empty());
   });
   return sweep;
 }

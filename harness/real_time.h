@@ -25,7 +25,8 @@ struct RealTimeSweep {
   std::vector<Playback> playbacks;  // Of each of `runs.failures`.
 };
 
-RealTimeSweep SweepInRealTime(const Scenario& scenario, const SeedRange& seeds, bool keep_going,
+// A run ends at its first finding, known or not.
+RealTimeSweep SweepInRealTime(const Scenario& scenario, const SweepOptions& plan,
                               const RealTimeOptions& options);
 
 // Leaves out steps of all the failing runs at once. Each is replaced only by one that has been seen

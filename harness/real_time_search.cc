@@ -22,15 +22,13 @@ SearchOutcome SearchInRealTime(const Scenario& scenario, const SearchPlan& plan,
   const ProgressLine progress([&] { return activity; });
 
   const auto may_search = [&](const SweepResult& so_far) {
-    activity =
-        Counted(so_far.seeds, "seed") + ", " + Counted(so_far.failures.size(), "rule") + " broken";
+    activity = Counted(so_far.seeds, "seed") + ", " + Counted(so_far.failures.size(), "finding");
     const bool will_shrink = investigation.shrink && !so_far.failures.empty();
     const Duration kept_back =
         will_shrink ? std::min(kLongestShrinking, plan.time_limit / 3) : Duration();
     return !Interrupted() && elapsed() < plan.time_limit - kept_back;
   };
-  RealTimeSweep sweep = SweepInRealTime(scenario, plan.sweep.seeds, plan.sweep.keep_going,
-                                        {side_by_side, may_search});
+  RealTimeSweep sweep = SweepInRealTime(scenario, plan.sweep, {side_by_side, may_search});
   SearchOutcome outcome{.runs = std::move(sweep.runs)};
   outcome.complete = IsComplete(outcome.runs, plan);
   outcome.shortfall = ShortfallOf(outcome.runs, plan.extent);

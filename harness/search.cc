@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <list>
+#include <memory>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "dejanet/harness/corpus.h"
 #include "dejanet/harness/report/text.h"
 #include "dejanet/os/files.h"
 #include "dejanet/os/terminal.h"
@@ -20,6 +24,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr uint64_t kLongStory = 20;  // Steps.
+// Shrinking is budgeted in runs. This ends it only where each of those takes long.
+constexpr Duration kLongestShrink = std::chrono::minutes(2);
 
 std::string DigestOf(std::string_view bytes) {
   return HashText(XXH3_64bits(bytes.data(), bytes.size()));
@@ -58,7 +64,7 @@ absl::Status Write(const Finding& finding, ReplayFile replay) {
 }
 
 bool Breaks(const Playback& playback, const Violation& violation) {
-  return playback.result.violation && playback.result.violation->finding() == violation.finding();
+  return playback.result.violation && IsSameCause(playback.result.violation->finding(), violation);
 }
 
 // Runs the failure again from `source`, and saves it as a replay file. `run` goes into the file's
@@ -68,7 +74,9 @@ Finding SaveFinding(const Scenario& scenario, const SweepFailure& failure, Choic
   Finding finding{failure};
   Violation& violation = finding.failure.violation;
   if (violation.rule == kNondeterminismRule || violation.is_error()) return finding;
-  Playback playback = Play(scenario, source);
+  TolerantSource tolerant(
+      source, [own = violation.finding()](std::string_view other) { return other != own; });
+  Playback playback = Play(scenario, tolerant);
   if (const std::optional<Violation>& again = playback.result.violation;
       again && again->is_error()) {
     finding.saved = absl::AbortedError("cannot save the finding: " + again->detail);
@@ -87,21 +95,40 @@ Finding SaveFinding(const Scenario& scenario, const SweepFailure& failure, Choic
   return finding;
 }
 
-// Shrinks it while `proceed` allows, if the investigation asks for that, and saves it again.
-void ShrinkFinding(const Scenario& scenario, const Investigation& investigation,
-                   const std::function<bool()>& proceed, Finding& finding) {
-  if (!finding.playback || !investigation.shrink || !proceed()) return;
+// Takes the shorter run for the finding's own, if a process of its own agrees that it fails.
+void Adopt(const Scenario& scenario, const Investigation& investigation, const Recording& shrunk,
+           const std::string& run, Finding& finding) {
   Violation& violation = finding.failure.violation;
-  ShrinkOptions options = *investigation.shrink;
-  options.proceed = proceed;
-  Recording shrunk = Shrink(scenario, finding.record, violation, options);
   ReplaySource source(shrunk);
   Playback shorter = Play(scenario, source);
   if (!Breaks(shorter, violation)) return;
-  violation = *shorter.result.violation;
-  finding.record = std::move(shrunk);
+  const bool renamed = shorter.result.violation.value().finding() != violation.finding();
+  violation = shorter.result.violation.value();
+  finding.record = shrunk;
   finding.playback = std::move(shorter);
-  SaveAgain(investigation, finding);
+  if (!renamed) return SaveAgain(investigation, finding);
+  if (finding.file_is_new) std::remove(finding.replay_file.c_str());
+  SaveAsNew(investigation, run, finding);
+}
+
+// Shrinking may have shown that two are one, whose circumstances were beside the point.
+void MergeAlike(std::vector<Finding>& findings) {
+  std::vector<Finding> merged;
+  for (Finding& finding : findings) {
+    const auto same =
+        std::ranges::find(merged, finding.failure.violation.finding(),
+                          [](const Finding& each) { return each.failure.violation.finding(); });
+    if (same == merged.end()) {
+      merged.push_back(std::move(finding));
+      continue;
+    }
+    const uint64_t count = same->failure.count + finding.failure.count;
+    if (finding.playback && finding.steps() < same->steps()) std::swap(*same, finding);
+    same->failure.count = count;
+    if (finding.file_is_new && finding.replay_file != same->replay_file)
+      std::remove(finding.replay_file.c_str());
+  }
+  findings = std::move(merged);
 }
 
 class Searcher {
@@ -116,7 +143,7 @@ class Searcher {
     } else if (plan_->enumerate) {
       RunEnumeration(*plan_->enumerate);
     } else {
-      RunSweep(plan_->sweep);
+      RunSweep();
     }
     outcome_.shortfall =
         ShortfallOf(outcome_.runs, plan_->fuzz_input ? Extent::kPart : plan_->extent);
@@ -130,7 +157,8 @@ class Searcher {
     BytesSource source(input);
     outcome_.runs.Add(1, RunIsolated(*scenario_, source));
     for (const SweepFailure& failure : outcome_.runs.failures) {
-      outcome_.findings.push_back(Save(failure, BytesSource(input), DigestOf(input)));
+      BytesSource again(input);
+      outcome_.findings.push_back(Save(failure, again, DigestOf(input)));
     }
   }
 
@@ -147,11 +175,21 @@ class Searcher {
     }
     if (!enumeration.failing_run) return;
     const SweepFailure& failure = outcome_.runs.failures.front();
-    outcome_.findings.push_back(
-        Save(failure, ReplaySource(*enumeration.failing_run), absl::StrCat(failure.seed)));
+    ReplaySource source(*enumeration.failing_run);
+    outcome_.findings.push_back(Save(failure, source, absl::StrCat(failure.seed)));
   }
 
-  void RunSweep(SweepOptions options) {
+  void RunSweep() {
+    if (plan_->corpus) {
+      absl::StatusOr<std::unique_ptr<Guide>> guide =
+          GuideWithCorpus(*plan_->corpus, outcome_.corpus);
+      outcome_.corpus = guide.status();
+      outcome_.complete = guide.ok();
+      if (!guide.ok()) return;
+      guide_ = *std::move(guide);
+      sweep_.guide = guide_.get();
+    }
+    SweepOptions options = sweep_;
     options.proceed = [this](const SweepResult& so_far) {
       SaveNewFailures(so_far);
       return Proceed(so_far);
@@ -159,6 +197,10 @@ class Searcher {
     outcome_.runs = Sweep(*scenario_, options);
     const SweepResult& runs = outcome_.runs;
     outcome_.complete = IsComplete(runs, *plan_);
+    if (guide_) {
+      outcome_.caveat = absl::StrCat("Guided: ", Counted(guide_->states(), "state"),
+                                     " reached, and ", Counted(guide_->kept(), "run"), " kept.");
+    }
     SaveNewFailures(runs);
     for (size_t i = 0; i < runs.failures.size(); ++i) {
       Finding& finding = outcome_.findings[i];
@@ -182,68 +224,104 @@ class Searcher {
   }
 
   Finding SaveSeed(const SweepFailure& failure) {
-    return Save(failure, SeededSource(failure.seed), absl::StrCat(failure.seed));
+    Finding finding = Save(failure, *SourceOf(sweep_, failure.seed), absl::StrCat(failure.seed));
+    finding.seed_replays = IsPlainSeed(sweep_, failure.seed) && finding.record.passed_over.empty();
+    return finding;
   }
 
-  template <class Source>
-  Finding Save(const SweepFailure& failure, Source source, const std::string& number) {
+  Finding Save(const SweepFailure& failure, ChoiceSource& source, const std::string& number) {
     activity_ = "Saving a run that broke " + Printable(failure.violation.rule);
     const Investigation investigation = (*investigation_)(failure.violation);
     Finding finding =
         SaveFinding(*scenario_, failure, source, investigation, outcome_.unit + number);
-    if (finding.playback && investigation.shrink) ++to_shrink_;
+    shrinks_ |= finding.playback && investigation.shrink;
     activity_.clear();
     return finding;
   }
 
-  // Each finding gets an equal share of the time that is left.
   void ShrinkAll() {
-    auto waiting = std::ssize(outcome_.findings);
+    std::vector<Finding*> all;
+    for (Finding& finding : outcome_.findings) all.push_back(&finding);
+    Shrink(all);
+    const bool may_look_further = outcome_.unit == "seed" && !plan_->sweep.keep_going && !guide_;
     for (Finding& finding : outcome_.findings) {
-      const Violation& violation = finding.failure.violation;
-      activity_ = "Shrinking a run that broke " + Printable(violation.rule);
-      const Duration share = (plan_->time_limit - Elapsed()) / waiting--;
-      const Duration end = Elapsed() + std::min<Duration>(share, kLongestShrink);
-      const Investigation investigation = (*investigation_)(violation);
-      const auto proceed = [&] { return HasTime(end); };
-      ShrinkFinding(*scenario_, investigation, proceed, finding);
-      if (investigation.shrink && outcome_.unit == "seed" && !plan_->sweep.keep_going &&
-          finding.steps() > kLongStory) {
-        TryLaterSeeds(investigation, proceed, finding);
+      if (shrinks_ && may_look_further && finding.steps() > kLongStory) TryLaterSeeds(finding);
+    }
+    MergeAlike(outcome_.findings);
+  }
+
+  // One on each core. Each gets an equal share of the time that is left.
+  void Shrink(const std::vector<Finding*>& findings) {
+    struct Job {
+      Finding* finding;
+      Investigation investigation;
+      Duration end;
+      std::unique_ptr<Shrinking> shrinking;
+    };
+    const int cores = JobCount(plan_->sweep.jobs);
+    std::list<Job> jobs;
+    for (auto next = findings.begin();
+         !jobs.empty() || (next != findings.end() && HasTime(plan_->time_limit));) {
+      if (next != findings.end() && std::ssize(jobs) < cores && HasTime(plan_->time_limit)) {
+        const Duration share =
+            (plan_->time_limit - Elapsed()) / ((findings.end() - next + cores - 1) / cores);
+        Finding& finding = **next++;
+        const Violation& violation = finding.failure.violation;
+        const Investigation investigation = (*investigation_)(violation);
+        if (!finding.playback || !investigation.shrink) continue;
+        activity_ = "Shrinking a run that broke " + Printable(violation.rule);
+        jobs.push_back({&finding, investigation, Elapsed() + std::min(share, kLongestShrink),
+                        std::make_unique<Shrinking>(*scenario_, finding.record, violation,
+                                                    *investigation.shrink)});
       }
+      jobs.remove_if([&](Job& job) {
+        if (job.shrinking->Advance(std::chrono::milliseconds(2)) && HasTime(job.end)) return false;
+        const Recording best = job.shrinking->best();
+        job.shrinking.reset();
+        Finding& finding = *job.finding;
+        if (best != finding.record) {
+          Adopt(*scenario_, job.investigation, best,
+                absl::StrCat(outcome_.unit, finding.failure.seed), finding);
+        }
+        return true;
+      });
     }
   }
 
   // A failure may rest on so many accidents of timing that little can be left out, while another
   // seed comes to it sooner.
-  void TryLaterSeeds(const Investigation& investigation, const std::function<bool()>& proceed,
-                     Finding& finding) {
+  void TryLaterSeeds(Finding& finding) {
     constexpr uint64_t kFailuresWanted = 20;
     const SeedRange& all = plan_->sweep.seeds;
     const uint64_t done = outcome_.runs.seeds;
-    if (done >= all.count || !proceed()) return;
+    const Duration end = std::min(plan_->time_limit, Elapsed() + kLongestShrink / 4);
+    if (done >= all.count || !HasTime(end)) return;
     const SweepResult later =
         Sweep(*scenario_,
               {.seeds = {all[done], std::min(all.count - done, kFailuresWanted * done), all.stride},
                .jobs = plan_->sweep.jobs,
                .keep_going = true,
                .hang_limit = plan_->sweep.hang_limit,
-               .proceed = [&](const SweepResult& /*so_far*/) { return proceed(); }});
+               .proceed = [&](const SweepResult& /*so_far*/) { return HasTime(end); }});
     const auto same = std::ranges::find(later.failures, finding.failure.violation.finding(),
                                         [](const auto& each) { return each.violation.finding(); });
-    if (same == later.failures.end() || 2 * same->faults >= finding.failure.faults) return;
+    const uint64_t faults = outcome_.runs.failures.front().violation.faults;
+    if (same == later.failures.end() || 2 * same->violation.faults >= faults) return;
     Finding other = SaveSeed(*same);
     other.failure.count = finding.failure.count;
-    ShrinkFinding(*scenario_, investigation, proceed, other);
+    Shrink({&other});
     if (!other.replay_file.empty() && other.steps() < finding.steps()) std::swap(finding, other);
     if (other.file_is_new) std::remove(other.replay_file.c_str());
   }
 
-  // Keeps up to a quarter of the time back, or a search that goes on would leave none to shrink in.
+  // Keeps up to half of the time back, or a search that goes on would leave none to shrink in.
   bool Proceed(const SweepResult& so_far) {
+    constexpr int64_t kUsualRunsToShrink = 300;
     runs_ = so_far.seeds;
-    const Duration wanted = kLongestShrink * to_shrink_;
-    return HasTime(plan_->time_limit - std::min(wanted, plan_->time_limit / 4));
+    if (!shrinks_) return HasTime(plan_->time_limit);
+    const Duration one = Elapsed() / static_cast<int64_t>(runs_) * kUsualRunsToShrink;
+    const Duration wanted = std::chrono::seconds(1) + one * std::ssize(outcome_.findings);
+    return HasTime(plan_->time_limit - std::min(wanted, plan_->time_limit / 2));
   }
 
   Duration Elapsed() const { return Clock::now() - start_; }
@@ -258,16 +336,18 @@ class Searcher {
                             ? WithCommas(runs_) + " of " + Counted(plan_->sweep.seeds.count, "seed")
                             : Counted(runs_, outcome_.unit),
                         ", ", WithCommas(static_cast<uint64_t>(rate)), " a second, ",
-                        Counted(outcome_.findings.size(), "rule"), " broken");
+                        Counted(outcome_.findings.size(), "finding"));
   }
 
   const Scenario* scenario_;
   const SearchPlan* plan_;
   const std::function<Investigation(const Violation&)>* investigation_;
+  std::unique_ptr<Guide> guide_;
+  SweepOptions sweep_ = plan_->sweep;  // With the guide.
   Clock::time_point start_ = Clock::now();
   SearchOutcome outcome_;
   uint64_t runs_ = 0;
-  int to_shrink_ = 0;
+  bool shrinks_ = false;  // There is a finding to shrink.
   std::string activity_;  // Empty while it searches.
   ProgressLine progress_{[this] { return ProgressText(); }};
 };
@@ -297,6 +377,10 @@ std::string FindingText(const Finding& finding, std::string_view what, const Pal
       std::string(what) + " broke " + ViolationText(finding.failure.violation, palette);
   if (finding.failure.count > 1)
     text += "So did " + Counted(finding.failure.count - 1, "other seed") + ".\n";
+  if (!finding.record.passed_over.empty()) {
+    text += "The run had gone on after " +
+            Printable(absl::StrJoin(finding.record.passed_over, " and ")) + ".\n";
+  }
   if (!finding.saved.ok()) text += Printable(std::string(finding.saved.message())) + "\n";
   if (!finding.playback) return text;
   const uint64_t steps = finding.steps();

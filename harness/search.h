@@ -23,8 +23,6 @@
 
 namespace dejanet {
 
-inline constexpr std::chrono::seconds kLongestShrink(30);
-
 struct Investigation {
   ReplayFile subject;  // Names the test or the scenario.
   std::filesystem::path folder;
@@ -39,6 +37,7 @@ struct Finding {
   std::string replay_file;   // Empty if there is none.
   bool file_is_new = false;  // No earlier run had saved the same finding there.
   absl::Status saved;
+  bool seed_replays = true;  // Its seed alone gives a run that ends in it.
 
   uint64_t steps() const { return playback ? playback->timeline.steps() : 0; }
 };
@@ -50,11 +49,14 @@ void SaveAgain(const Investigation& investigation, Finding& finding);
 // The rule and the short timeline. `what` opens the sentence: "Seed 7".
 std::string FindingText(const Finding& finding, std::string_view what, const Palette& palette);
 
-// A sweep, unless `enumerate` or `fuzz_input` is set. Search() supplies each `proceed`.
+// A sweep, unless `enumerate` or `fuzz_input` is set. Search() supplies each `proceed`, and the
+// guide.
 struct SearchPlan {
   SweepOptions sweep;
   std::optional<EnumerateOptions> enumerate;
   std::optional<std::string> fuzz_input;
+  // If there is one, the sweep is guided. It is the corpus's folder, or empty if none is to last.
+  std::optional<std::filesystem::path> corpus;
   Duration time_limit = kForever;  // Real time, shrinking included.
   bool open_ended = false;         // The time limit is the plan, and not the number of seeds.
   Extent extent = Extent::kWhole;
@@ -68,6 +70,7 @@ struct SearchOutcome {
   Shortfall shortfall;
   bool complete = true;       // It made every run of its plan, and at least one.
   std::string unit = "seed";  // What `runs` counts.
+  absl::Status corpus;        // Whether it could be read and written.
   std::string caveat;         // What the search left out, in a sentence.
 
   // "Seed 7".

@@ -112,6 +112,7 @@ void MqttJudge::JudgeTrust(const TraceEvent& event) {
 
 void MqttJudge::Pass(const TraceEvent& event) {
   judge_.OnEvent(event);
+  if (sim_->engine().collects_states()) NoteStates(event);
   if (topology_ != nullptr ||
       (event.kind == TraceEvent::Kind::kConnect && judge_.IsBroker(event.node))) {
     Topology().OnEvent(event);
@@ -157,6 +158,32 @@ void MqttJudge::Broken(const Rule& rule, std::string detail) {
 
 void MqttJudge::Blame(const Rule& rule, std::string_view party, std::string_view deed) {
   sim_->Fail(ViolationOf(rule, party, deed));
+}
+
+void MqttJudge::Charge(const Breach& breach) {
+  const std::string party(breach.party);
+  if (tainted_.contains({party, 0}) || tainted_.contains({party, breach.session})) {
+    return Doubt(party, "what followed from an earlier finding");
+  }
+  Violation violation = ViolationOf(breach.rule, party, breach.deed);
+  violation.evidence = {{}, breach.near_clues, breach.far_clues, breach.missing};
+  if (breach.socket) violation.evidence.stream = *breach.socket / 2;
+  if (sim_->FailOrGoOn(std::move(violation), breach.taints) && breach.taints) {
+    tainted_.emplace(party, breach.session);
+  }
+}
+
+// What happens on a socket, in the state that the monitor then has for it.
+void MqttJudge::NoteStates(const TraceEvent& event) {
+  if (event.peer == kNoNode) return;
+  const bool has_packet = !event.bytes.empty() && event.kind != TraceEvent::Kind::kConnect;
+  const uint64_t what = has_packet ? static_cast<uint8_t>(event.bytes.front()) >> 1 : 0;
+  const uint64_t fault = event.kind == TraceEvent::Kind::kFault ? event.value : 0;
+  const uint64_t kind = fault << 8 | static_cast<uint8_t>(event.kind);
+  const auto [window, session] = monitor().StatesOf(2 * event.stream + (event.initiator ? 1 : 0));
+  // A packet's QoS and DUP matter to the window, and only its type to the session.
+  sim_->engine().Reach(Mix(Mix(Mix(1, kind), what), window));
+  sim_->engine().Reach(Mix(Mix(Mix(2, kind), what >> 3), session));
 }
 
 void MqttJudge::Advise(const Rule& rule, std::string_view party, std::string_view deed) {

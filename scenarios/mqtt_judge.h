@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -89,12 +90,14 @@ class MqttJudge final : private TraceObserver,
   void GiveUp(const TraceEvent& event) override { judge_.GiveUpOn(event, "WebSocket"); }
   void Prefetch(uint32_t node, uint32_t stream, bool initiator, int hops) const override;
   void JudgeTrust(const TraceEvent& event);
+  void NoteStates(const TraceEvent& event);
   Time ClockOf(NodeIndex node) override;
   Time ClockAfter(NodeIndex node, Duration ahead) override;
   bool IsUp(NodeIndex node) override;
   void NotJudged(NodeIndex node, std::string_view note) override;
   void RejectReport(NodeIndex node, const Line& report, std::string_view cause) override;
   void Broken(const Rule& rule, std::string detail) override;
+  void Charge(const Breach& breach) override;
   void Advise(const Rule& rule, std::string_view party, std::string_view deed) override;
   void Doubt(std::string_view party, std::string_view what) override;
   MqttTopology& Topology();
@@ -107,8 +110,9 @@ class MqttJudge final : private TraceObserver,
   TlsTap tls_;
   std::unique_ptr<MqttTopology> topology_;  // Null in most runs.
   std::map<NodeIndex, std::string> certificate_flaws_;
-  std::map<uint32_t, Untrustworthy> untrustworthy_;  // By stream.
-  NodeIndex node_limit_ = 0;                         // Every judged node has a lower index.
+  std::map<uint32_t, Untrustworthy> untrustworthy_;     // By stream.
+  std::set<std::pair<std::string, uint64_t>> tainted_;  // Parties and sessions, as in a Breach.
+  NodeIndex node_limit_ = 0;                            // Every judged node has a lower index.
 };
 
 }  // namespace dejanet

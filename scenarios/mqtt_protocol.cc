@@ -27,6 +27,20 @@ void NoteWindowUse(const mqtt::Packet& packet, Dissection& out) {
   if (pubrec != nullptr && mqtt::IsFailure(pubrec->reason)) out.frees_slot = pubrec->packet_id;
 }
 
+// As much of it as a finding quotes.
+std::string PayloadText(std::string_view payload) {
+  constexpr size_t kLongest = 23;
+  return QuoteBytes(payload.substr(0, kLongest)) + (payload.size() > kLongest ? "..." : "");
+}
+
+void AddPayload(const mqtt::Packet& packet, std::string& text) {
+  const auto* publish = std::get_if<mqtt::Publish>(&packet);
+  if (publish != nullptr && !publish->payload.empty()) text += " " + PayloadText(publish->payload);
+  const auto* connect = std::get_if<mqtt::Connect>(&packet);
+  if (connect != nullptr && connect->will)
+    text += " will-payload " + PayloadText(connect->will->payload);
+}
+
 class MqttDissector final : public Dissector {
  public:
   std::optional<Dissection> Next(std::string_view bytes, bool from_client) override {
@@ -45,6 +59,7 @@ class MqttDissector final : public Dissector {
                           .text = mqtt::Describe(packet, is_old ? mqtt::Version::k311 : version_),
                           .is_ping = std::holds_alternative<mqtt::Pingreq>(packet) ||
                                      std::holds_alternative<mqtt::Pingresp>(packet)};
+    AddPayload(packet, dissection.text);
     NoteWindowUse(packet, dissection);
     return dissection;
   }

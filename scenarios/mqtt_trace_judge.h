@@ -58,6 +58,7 @@ class MqttTraceJudge {
     void Blame(const Rule& rule, std::string_view party, std::string_view deed) override {
       outer_->Blame(rule, party, deed);
     }
+    void Charge(const Breach& breach) override { outer_->Charge(breach); }
     void Advise(const Rule& rule, std::string_view party, std::string_view deed) override {
       outer_->Advise(rule, party, deed);
     }

@@ -5,6 +5,7 @@
 #define DEJANET_SIM_CHOICE_SOURCE_H_
 
 #include <cstdint>
+#include <string_view>
 
 #include "dejanet/sim/name.h"
 
@@ -55,6 +56,8 @@ class ChoiceSource {
   virtual uint64_t Answer(const Question& question) = 0;
   // False leaves the step out of the run.
   virtual bool Takes(const Step& /*step*/) { return true; }
+  // True has the run go on after this finding, if its judge can.
+  virtual bool PassesOver(std::string_view /*finding*/) { return false; }
 };
 
 // Answers every question with zero.

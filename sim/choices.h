@@ -10,6 +10,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 
 #include "dejanet/core/base/time.h"
 #include "dejanet/sim/choice_source.h"
@@ -46,6 +47,8 @@ class Choices {
 
   // The same, for an owner that numbers its own steps.
   bool BeginStep(const Step& step);
+
+  bool PassesOver(std::string_view finding) { return source_->PassesOver(finding); }
 
   const Cause& cause() const { return cause_; }
   void set_cause(const Cause& cause) { cause_ = cause; }

@@ -71,6 +71,11 @@ class Engine : public World {
     return marks;
   }
 
+  // For a guided search, which keeps the runs that come to new states. Any numbers will do.
+  void CollectStates(std::vector<uint64_t>& states) { states_ = &states; }
+  bool collects_states() const { return states_ != nullptr; }
+  void Reach(uint64_t state) { states_->push_back(state); }
+
   // For the summary of a sweep. The readers are called when the run is over.
   void AddPeaks(std::function<void(Peaks&)> reader) { peak_readers_.push_back(std::move(reader)); }
   Peaks ReadPeaks() const {
@@ -86,6 +91,7 @@ class Engine : public World {
 
  private:
   uint64_t events_ = 0;
+  std::vector<uint64_t>* states_ = nullptr;
   Time running_to_;
   Time last_work_due_;
   LoopObserverFactory loop_observers_;

@@ -1,6 +1,7 @@
 #include "dejanet/sim/sim.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "dejanet/os/text.h"
 #include "dejanet/sim/prefetch.h"
@@ -67,12 +68,38 @@ bool Sim::BeginStep(const Node& node, Name kind) {
   return true;
 }
 
-void Sim::Fail(Violation violation) {
-  if (violation_) return;
-  if (std::ranges::count(waived_, violation.rule) > 0)
-    return trace().CountNotJudged(kNoNode, violation.rule + " broke, but is waived");
+bool Sim::IsWaived(const Violation& violation) {
+  if (std::ranges::count(waived_, violation.rule) == 0) return false;
+  trace().CountNotJudged(kNoNode, violation.rule + " broke, but is waived");
+  return true;
+}
+
+Violation Sim::Dated(Violation violation) {
   violation.time = now();
-  violation_ = std::move(violation);
+  violation.events = trace().size();
+  violation.faults = std::accumulate(engine_.struck().begin(), engine_.struck().end(), uint64_t{0});
+  return violation;
+}
+
+void Sim::Fail(Violation violation) {
+  if (violation_ || IsWaived(violation)) return;
+  if (tainted_ && (violation.rule == kNeverIdleRule || violation.rule.starts_with("expect"))) {
+    return trace().CountNotJudged(kNoNode, violation.rule + ", after another finding");
+  }
+  violation_ = Dated(std::move(violation));
+}
+
+bool Sim::FailOrGoOn(Violation violation, bool taints) {
+  if (violation_ || IsWaived(violation)) return false;
+  const std::string finding = violation.finding();
+  const bool is_new = std::ranges::count(passed_over_, finding, &Violation::finding) == 0;
+  if (is_new && !choices().PassesOver(finding)) {
+    violation_ = Dated(std::move(violation));
+    return false;
+  }
+  if (is_new) passed_over_.push_back(Dated(std::move(violation)));
+  tainted_ |= taints;
+  return true;
 }
 
 void Sim::Advise(Violation violation) {
@@ -80,8 +107,7 @@ void Sim::Advise(Violation violation) {
       std::ranges::count(advice_, violation.rule, &Violation::rule) > 0) {
     return;
   }
-  violation.time = now();
-  advice_.push_back(std::move(violation));
+  advice_.push_back(Dated(std::move(violation)));
 }
 
 void Sim::GiveUp(std::string_view label, std::string detail) {

@@ -102,12 +102,17 @@ class Sim {
     Fail({std::string(rule), std::move(detail)});
   }
   void Fail(Violation violation);
+  // The same for a judge that can go on. True if the run does: its driver passes over the finding.
+  // If that `taints` the run, a failed expectation and work left undone are no longer findings.
+  bool FailOrGoOn(Violation violation, bool taints);
   // Reports a departure from what is only recommended. The run goes on, and may pass. Only the
   // first call for each rule counts.
   void Advise(Violation violation);
   // Ends the run with no verdict, because it cannot be simulated. No waiver covers that.
   void GiveUp(std::string_view label, std::string detail);
   const std::optional<Violation>& violation() const { return violation_; }
+  // The first of each finding that the run went on after.
+  const std::vector<Violation>& passed_over() const { return passed_over_; }
   const std::vector<Violation>& advice() const { return advice_; }
 
   // Internal: for drivers, machines and judges.
@@ -119,6 +124,8 @@ class Sim {
     std::function<std::string()> explain;
   };
 
+  bool IsWaived(const Violation& violation);
+  Violation Dated(Violation violation);
   bool RunNext(Time limit);
   void RunTo(Time end);
   void CheckForSpin();
@@ -140,6 +147,8 @@ class Sim {
   std::vector<std::function<void()>> on_settling_;
   std::vector<std::function<void()>> judges_;
   std::vector<std::string> waived_;
+  std::vector<Violation> passed_over_;
+  bool tainted_ = false;
   StableArray<Node> nodes_;
   Belongings belongings_{engine_.memory()};
 };

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "dejanet/core/base/time.h"
 
@@ -18,6 +19,15 @@ enum class RunOutcome : uint8_t {
   // These two are errors, which say nothing of the code under test.
   kNotSimulated,  // See Sim::GiveUp().
   kOutOfMemory,
+};
+
+// What a finding rests on, for a timeline to mark.
+struct Evidence {
+  std::optional<uint32_t> stream;  // On which it showed.
+  // Words in the lines of packets: those between the two nodes of that stream, and anybody's.
+  std::vector<std::string> near_clues;
+  std::vector<std::string> far_clues;
+  std::string missing;  // What should have been sent by then, such as "PUBACK 5".
 };
 
 // Why a run did not pass. An error is one too, so that no check of a run can take it for a pass.
@@ -33,7 +43,13 @@ struct Violation {
   std::string subject;  // The node at fault, if one is.
   // Replaces the rule's own statements, as for another version of its standard. It may be empty.
   std::optional<std::string> statements;
-  std::string variant;  // Tells the causes of one rule apart. It is the same in every seed.
+  // Tells the causes of one rule apart, in words that no seed or build changes. A last part that
+  // begins with "after-" is a circumstance, which shrinking may show to be beside the point.
+  std::string variant;
+  Evidence evidence;
+  // How many events and faults had come before it.
+  uint64_t events = 0;
+  uint64_t faults = 0;
 };
 
 // The rules that the simulator and its drivers enforce themselves.

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "dejanet/harness/baseline.h"
 #include "dejanet/harness/loop_judge.h"
 #include "dejanet/harness/playback.h"
 #include "dejanet/harness/registry.h"
@@ -86,14 +87,35 @@ void Replay(const Scenario& scenario) {
   if (source.divergence()) std::cout << Printable(DivergenceText(*source.divergence())) << "\n";
 }
 
+bool IsOn(const char* variable) { return NumberFrom(variable, 0, 1) == 1U; }
+
+Duration TimeLimit() {
+  const std::string text = Environment("DEJANET_FOR");
+  const std::optional<Duration> limit = text.empty() ? kForever : ParseDuration(text);
+  if (!limit || *limit == Duration::zero()) {
+    FailTest("DEJANET_FOR: \"" + Printable(text) + "\" is not a duration such as 30s or 10m");
+  }
+  return limit.value_or(kForever);
+}
+
 SearchPlan PlanFor(const Part& part) {
-  const uint64_t count = NumberFrom("DEJANET_SEEDS", 1, kMostSeeds).value_or(kDefaultSeeds);
+  const Duration time_limit = TimeLimit();
+  const std::optional<uint64_t> seeds = NumberFrom("DEJANET_SEEDS", 1, kMostSeeds);
+  const bool open_ended = time_limit != kForever && !seeds;
+  const uint64_t count = seeds.value_or(open_ended ? kMostSeeds : kDefaultSeeds);
   // Bazel numbers the runs of --runs_per_test from 1 in this variable.
   const uint64_t run = NumberFrom("TEST_RANDOM_SEED", 1, 1'000'000).value_or(1);
   SearchPlan plan{{.seeds = SeedRange{1 + (run - 1) * count, count}.Share(part.index, part.count),
                    .rerun_arguments = testing::internal::GetArgvs()}};
   plan.sweep.rerun_arguments.push_back("--gtest_filter=" + part.test);
-  plan.sweep.keep_going = NumberFrom("DEJANET_KEEP_GOING", 0, 1) == 1U;
+  plan.sweep.keep_going = IsOn("DEJANET_KEEP_GOING") || IsOn("DEJANET_UPDATE_KNOWN");
+  plan.sweep.jobs = static_cast<int>(NumberFrom("DEJANET_JOBS", 1, 1000).value_or(0));
+  plan.time_limit = time_limit;
+  plan.open_ended = open_ended;
+  const std::filesystem::path corpus = Environment("DEJANET_CORPUS");
+  if (IsOn("DEJANET_GUIDED") || !corpus.empty()) {
+    plan.corpus = corpus.empty() ? corpus : corpus / FileStem(part.test);
+  }
   if (part.count > 1) plan.extent = Extent::kPart;
   if (const auto departures = NumberFrom("DEJANET_ENUMERATE", 0, 100))
     plan.enumerate = {static_cast<int>(*departures)};
@@ -128,22 +150,40 @@ std::string SaveReports(const Scenario& scenario, const Finding& finding, const 
 }
 
 // Returns the signal that cut the search short, or 0.
-int SearchAndReport(const Scenario& scenario, const SearchPlan& plan, const std::string& test) {
+int SearchAndReport(const Scenario& scenario, SearchPlan plan, const std::string& test) {
+  const std::string known = Environment("DEJANET_KNOWN");
+  const bool updates = IsOn("DEJANET_UPDATE_KNOWN");
+  const absl::StatusOr<Baseline> baseline =
+      updates && known.empty()
+          ? absl::InvalidArgumentError("DEJANET_UPDATE_KNOWN needs DEJANET_KNOWN")
+          : Baseline::Read(known, updates);
+  if (!baseline.ok()) {
+    FailTest(Printable(std::string(baseline.status().message())));
+    return 0;
+  }
+  plan.sweep.baseline = baseline->findings();
+  const bool shrinks = !IsOn("DEJANET_NO_SHRINK");
   const InterruptCatcher catcher;
   const SearchOutcome outcome = Search(scenario, plan, [&](const Violation& violation) {
-    return Investigation{{.test = test}, OutputFolder(), ShrinkOptionsFor(violation)};
+    Investigation investigation{{.test = test}, OutputFolder()};
+    if (shrinks) investigation.shrink = ShrinkOptionsFor(violation);
+    return investigation;
   });
+  absl::Status saved = outcome.corpus;
+  if (updates && outcome.runs.Error() == nullptr) saved.Update(baseline->Extend(outcome));
+  if (!saved.ok()) FailTest(Printable(std::string(saved.message())));
   for (const Finding& finding : outcome.findings) {
     std::string message = FindingText(finding, outcome.NameOf(finding), {});
     if (!finding.replay_file.empty()) message += SaveReports(scenario, finding, test);
-    if (outcome.unit == "seed") {
+    if (outcome.unit == "seed" && finding.seed_replays) {
       absl::StrAppend(&message, "Replay the whole seed:\n  ",
                       RerunCommand(test, absl::StrCat("DEJANET_SEED=", finding.failure.seed)));
     }
     FailTest(message);
   }
   if (outcome.findings.empty()) {
-    std::cout << SummaryText(outcome.runs, outcome.unit) << PrintableLines(outcome.caveat, "");
+    std::cout << SummaryText(outcome.runs, outcome.unit) << BaselineText(*baseline, outcome.runs)
+              << PrintableLines(outcome.caveat, "");
     if (!outcome.complete) FailTest("Stopped early, with no rule broken so far");
     if (outcome.complete) ReportShortfall(outcome.shortfall);
   }

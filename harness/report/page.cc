@@ -12,6 +12,8 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "dejanet/harness/registry.h"
+#include "dejanet/harness/report/evidence.h"
+#include "dejanet/harness/report/text.h"
 #include "dejanet/os/text.h"
 #include "nlohmann/json.hpp"
 
@@ -108,10 +110,17 @@ Json EntryJson(const TimelineEntry& entry) {
   return json;
 }
 
-// The steps and faults of the nodes in focus, and the last few things that they did.
+// The finding's evidence. If its rule gives none, the steps and faults of the nodes in focus stand
+// for it, with the last few things that they did.
 std::vector<bool> WhatIsBehind(const Page& page, std::span<const TimelineEntry> entries) {
   std::vector<bool> behind(entries.size());
   if (!page.violation) return behind;
+  std::vector<const TimelineEntry*> all;
+  all.reserve(entries.size());
+  for (const TimelineEntry& entry : entries) all.push_back(&entry);
+  const std::set<const TimelineEntry*> evidence = EntriesBehind(all, page.violation->evidence);
+  for (const TimelineEntry* entry : evidence) behind[entry - entries.data()] = true;
+  if (!evidence.empty()) return behind;
   const std::set<NodeIndex> focus(page.focus.begin(), page.focus.end());
   const auto in_focus = [&](NodeIndex node) {
     return node == kNoNode || focus.empty() || focus.contains(node);
@@ -165,7 +174,7 @@ Json ViolationEntryJson(const Violation& violation) {
           {"kind", "violation"},
           {"node", -1},
           {"peer", -1},
-          {"text", "BROKEN " + Printable(violation.rule)},
+          {"text", BrokenText(violation)},
           {"more", PrintableLines(violation.detail, "")},
           {"behind", true}};
 }

@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "dejanet/harness/registry.h"
+#include "dejanet/harness/report/evidence.h"
 #include "dejanet/os/terminal.h"
 #include "dejanet/os/text.h"
 
@@ -18,6 +19,7 @@ namespace {
 
 using Kind = TimelineEntry::Kind;
 using Entries = std::vector<const TimelineEntry*>;
+using Marked = std::set<const TimelineEntry*>;
 
 // A packet that takes longer than this to be read is worth a remark.
 constexpr Duration kSlowArrival = std::chrono::milliseconds(150);
@@ -33,7 +35,8 @@ std::set<NodeIndex> NodesNamed(const Timeline& timeline, const std::vector<std::
 
 // The traffic of the nodes in `focus`, and the faults and notes of their peers. With
 // `among_themselves`, only traffic that has both its ends in focus counts.
-Entries Select(const Timeline& timeline, const std::set<NodeIndex>& focus, bool among_themselves) {
+Entries Select(const Timeline& timeline, const std::set<NodeIndex>& focus, bool among_themselves,
+               const Marked& evidence = {}) {
   const auto in_focus = [&](NodeIndex node) { return focus.contains(node); };
   const auto is_relevant = [&](const TimelineEntry& entry) {
     return among_themselves ? in_focus(entry.node) && in_focus(entry.peer)
@@ -49,19 +52,24 @@ Entries Select(const Timeline& timeline, const std::set<NodeIndex>& focus, bool 
     const bool keep = entry.peer != kNoNode
                           ? is_relevant(entry)
                           : entry.node == kNoNode || in_focus(entry.node) || concerns_partner;
-    if (keep || focus.empty()) selected.push_back(&entry);
+    if (keep || focus.empty() || evidence.contains(&entry)) selected.push_back(&entry);
   }
   return selected;
 }
 
 bool IsPing(const TimelineEntry* entry) { return entry->is_ping; }
 
-// Keeps only the two ends of each long run of pings.
-Entries FoldPings(const Entries& entries) {
+// Keeps only the two ends of each long run of pings, or of one node's notes, such as its log.
+Entries Fold(const Entries& entries) {
   constexpr int kKeptAtEachEnd = 2;
   Entries kept;
   for (auto next = entries.begin(); next != entries.end();) {
-    const auto end = std::max(std::find_if_not(next, entries.end(), IsPing), next + 1);
+    const TimelineEntry& first = **next;
+    const auto end = std::find_if_not(next + 1, entries.end(), [&](const TimelineEntry* entry) {
+      return first.is_ping ? entry->is_ping
+                           : first.kind == Kind::kNote && entry->kind == Kind::kNote &&
+                                 entry->node == first.node;
+    });
     if (end - next > 2 * kKeptAtEachEnd + 1) {
       kept.insert(kept.end(), next, next + kKeptAtEachEnd);
       next = end - kKeptAtEachEnd;
@@ -74,9 +82,9 @@ Entries FoldPings(const Entries& entries) {
 
 bool IsUnread(const TimelineEntry& entry) { return entry.on_stream && entry.read_at == kNever; }
 
-// The entries that fit in `lines`: the end, the latest faults and unread packets, what surrounds
-// those faults, and then the beginning.
-Entries Abridge(const Entries& entries, size_t lines) {
+// The entries that fit in `lines`: all the evidence, the end, the latest faults and unread packets,
+// what surrounds those faults, and then the beginning.
+Entries Abridge(const Entries& entries, const Marked& evidence, size_t lines) {
   constexpr size_t kBeforeFault = 2;
   constexpr size_t kAfterFault = 12;
   const size_t share = lines / 3 + 1;
@@ -87,6 +95,8 @@ Entries Abridge(const Entries& entries, size_t lines) {
       shown[i] = true;
     }
   };
+  for (size_t i = 0; i < entries.size(); ++i) shown[i] = evidence.contains(entries[i]);
+  lines -= std::min(lines / 2, evidence.size());
   show(entries.size() - std::min(entries.size(), share), entries.size());
   std::vector<size_t> faults;
   std::vector<size_t> unread;
@@ -266,7 +276,10 @@ std::string TimelineText(const Timeline& timeline, const std::optional<Violation
   std::set<NodeIndex> focus = NodesNamed(timeline, view.nodes);
   const bool inferred = view.nodes.empty() && violation && too_long(timeline.entries().size());
   if (inferred) focus = NodesBehind(timeline, *violation);
-  Entries entries = Select(timeline, focus, inferred && focus.size() > 1);
+  const Marked evidence =
+      violation ? EntriesBehind(Select(timeline, {}, false), violation->evidence) : Marked();
+  Entries entries =
+      Select(timeline, focus, inferred && focus.size() > 1, inferred ? evidence : Marked());
   const auto is_packet = [](const TimelineEntry* entry) { return entry->kind == Kind::kPacket; };
   if (std::none_of(entries.begin(), entries.end(), is_packet))
     entries = Select(timeline, focus, false);
@@ -281,7 +294,7 @@ std::string TimelineText(const Timeline& timeline, const std::optional<Violation
   if (timeline.forgotten() > 0)
     absl::StrAppend(&out, "  ... ", Counted(timeline.forgotten(), "earlier event"), " not kept\n");
   const Entries shown =
-      view.most_lines == 0 ? entries : Abridge(FoldPings(entries), view.most_lines);
+      view.most_lines == 0 ? entries : Abridge(Fold(entries), evidence, view.most_lines);
   size_t width = 0;
   for (const TimelineEntry* entry : shown) width = std::max(width, Who(timeline, *entry).size());
   auto rest = entries.begin();
@@ -293,14 +306,22 @@ std::string TimelineText(const Timeline& timeline, const std::optional<Violation
     }
     rest = place + 1;
     if (view.event_numbers) absl::StrAppendFormat(&out, "%7d ", entry->event);
-    absl::StrAppendFormat(&out, "%s  %-*s  %s\n", TimeText(entry->time), width,
-                          Who(timeline, *entry), What(*entry, view.palette));
+    absl::StrAppendFormat(
+        &out, "%s%s%-*s  %s\n", TimeText(entry->time),
+        evidence.contains(entry) ? view.palette.Paint(Colour::kRed, "*") + " " : "  ", width,
+        Who(timeline, *entry), What(*entry, view.palette));
   }
   if (violation) {
     absl::StrAppend(&out, view.event_numbers ? "        " : "", TimeText(violation->time), "  ",
-                    view.palette.Paint(Colour::kRed, "BROKEN " + Printable(violation->rule)), "\n");
+                    view.palette.Paint(Colour::kRed, BrokenText(*violation)), "\n");
   }
   return out;
+}
+
+std::string BrokenText(const Violation& violation) {
+  const std::string& missing = violation.evidence.missing;
+  return Printable("BROKEN " + violation.rule +
+                   (missing.empty() ? "" : ": no " + missing + " by now"));
 }
 
 std::string DivergenceText(const std::string& first_missing_draw) {
@@ -311,7 +332,9 @@ std::string DivergenceText(const std::string& first_missing_draw) {
 std::string ViolationText(const Violation& violation, const Palette& palette) {
   std::string text = palette.Paint(Colour::kRed, "rule " + Printable(violation.rule));
   if (const std::string demand = DemandOf(violation); !demand.empty()) text += ": " + demand;
-  return text + "\n" + PrintableLines(violation.detail, "  ");
+  text += "\n" + PrintableLines(violation.detail, "  ");
+  return violation.variant.empty() ? text
+                                   : text + "  Finding: " + Printable(violation.finding()) + "\n";
 }
 
 std::string RoughDuration(double seconds) {

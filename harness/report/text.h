@@ -33,6 +33,9 @@ std::set<NodeIndex> NodesBehind(const Timeline& timeline, const Violation& viola
 std::string TimelineText(const Timeline& timeline, const std::optional<Violation>& violation,
                          const TimelineView& view);
 
+// The last line of a timeline.
+std::string BrokenText(const Violation& violation);
+
 // What to tell the user when a replay asked for a draw that its file lacks.
 std::string DivergenceText(const std::string& first_missing_draw);
 

@@ -109,7 +109,7 @@ void Timeline::Add(const TraceEvent& event, Kind kind, std::string text) {
     entries_.pop_front();
     ++forgotten_;
   }
-  entries_.push_back({events_, now_, kind, event.node, event.peer, std::move(text)});
+  entries_.push_back({events_, now_, kind, event.node, event.peer, event.stream, std::move(text)});
   entries_.back().source = event.kind;
 }
 

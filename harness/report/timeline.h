@@ -25,6 +25,7 @@ struct TimelineEntry {
   Kind kind = Kind::kNote;
   NodeIndex node = kNoNode;
   NodeIndex peer = kNoNode;
+  uint32_t stream = 0;    // If it has a peer.
   std::string text;       // Raw: it may hold anything that a peer sent.
   Time read_at = kNever;  // For a packet on a stream, when the peer's code had all of it.
   bool on_stream = false;

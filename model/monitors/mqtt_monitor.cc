@@ -361,7 +361,9 @@ void MqttMonitor::ReadFaultyFrame(const Moment& at, uint32_t socket, const char*
 
 void MqttMonitor::WroteFaultyFrame(const Moment& at, uint32_t socket, const char* cause) {
   const auto context = ContextOf(*world_, at, socket);
-  if (context) context->Broken(shadow::kWebSocketMisused, "broke the rules of WebSocket: ", cause);
+  if (context)
+    context->Broken(shadow::kWebSocketMisused.Because(cause),
+                    "broke the rules of WebSocket: ", cause);
 }
 
 void MqttMonitor::TrustedBadCertificate(const Moment& at, std::string_view flaw) {
@@ -469,6 +471,28 @@ ClientStatus MqttMonitor::StatusOf(uint32_t client) const {
       socket.connection.connected() && !socket.connection.broken() && !socket.protocol.ending();
   status.resumed = !socket.attachment.began_session();
   return status;
+}
+
+std::array<uint32_t, 2> MqttMonitor::StatesOf(uint32_t socket) const {
+  if (socket >= world_->sockets.size()) return {};
+  const Socket& open = world_->sockets[socket];
+  const shadow::Connection& connection = open.connection;
+  if (!connection.has_session()) return {};
+  const shadow::Session& session = world_->sessions[connection.session()];
+  const Party& party = world_->parties[connection.party()];
+  // None, one, or many of each.
+  const auto pack = [](auto... amounts) {
+    uint32_t state = 0;
+    ((state = state * 3 + static_cast<uint32_t>(std::min<uint64_t>(amounts, 2))), ...);
+    return state;
+  };
+  const bool full = open.quota.in_flight() >= open.quota.SendingWindow(party);
+  return {pack(party.is_broker(), connection.is_mqtt5(), open.attachment.began_session(), full,
+               open.quota.in_flight(), session.outbox.entries().size(), connection.blocked()),
+          pack(party.is_broker(), connection.connected(), open.protocol.must_close(),
+               session.state.socket() == socket, session.subscriptions.size())
+                  << 8 |
+              session.history.bits()};
 }
 
 bool MqttMonitor::HoldsMessages(uint32_t client) const {

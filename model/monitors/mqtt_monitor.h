@@ -15,6 +15,7 @@
 #ifndef DEJANET_MODEL_MONITORS_MQTT_MONITOR_H_
 #define DEJANET_MODEL_MONITORS_MQTT_MONITOR_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -117,6 +118,9 @@ class MqttMonitor {
   void TrustedBadCertificate(const Moment& at, std::string_view flaw);
   Opening OpeningOf(uint32_t socket) const;
   ClientStatus StatusOf(uint32_t client) const;
+  // Two coarse views of where the socket stands, of its window and of its session. A guided search
+  // keeps the runs that come to new ones.
+  std::array<uint32_t, 2> StatesOf(uint32_t socket) const;
   // By its reports, it has a message to pass on, whether or not that is overdue.
   bool HoldsMessages(uint32_t client) const;
 

@@ -6,8 +6,11 @@
 #ifndef DEJANET_MODEL_MONITORS_RULE_H_
 #define DEJANET_MODEL_MONITORS_RULE_H_
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace dejanet {
 
@@ -19,6 +22,23 @@ struct Rule {
   std::string_view variant;  // As it is reported: a word that tells its causes apart, or empty.
 };
 
+// All that a monitor can say of one breach. Its views last for the call that it is given to.
+struct Breach {
+  Rule rule;
+  std::string_view party;
+  std::string_view deed;
+  // What the monitor can no longer be sure of: one session of the party's, or with zero all of
+  // them. Unless `taints`, the breach ends with the packet in which it shows.
+  uint64_t session = 0;
+  bool taints = true;
+  std::optional<uint32_t> socket;  // Where it showed.
+  // Words in the timeline's lines of the packets that it rests on: those between the socket's two
+  // nodes, and those of anybody.
+  std::vector<std::string> near_clues;
+  std::vector<std::string> far_clues;
+  std::string missing;  // A packet that was due by now, if that is the breach.
+};
+
 class Verdicts {
  public:
   // `detail` says who did what, with the numbers.
@@ -27,7 +47,9 @@ class Verdicts {
   virtual void Blame(const Rule& rule, std::string_view party, std::string_view deed) {
     Broken(rule, std::string(party).append(" ").append(deed));
   }
-  // The same for what is only recommended, or disputed. It fails nothing.
+  // For a monitor that can go on after it.
+  virtual void Charge(const Breach& breach) { Blame(breach.rule, breach.party, breach.deed); }
+  // As Blame(), for what is only recommended, or disputed. It fails nothing.
   virtual void Advise(const Rule& /*rule*/, std::string_view /*party*/, std::string_view /*deed*/) {
   }
   // One thing that the party did cannot be judged. `what` names it: "a message that ...".

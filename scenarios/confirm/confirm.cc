@@ -9,6 +9,8 @@
 #include "dejanet/scenarios/confirm/confirm.h"
 
 #include <algorithm>
+#include <array>
+#include <string_view>
 #include <utility>
 #include <variant>
 
@@ -119,6 +121,10 @@ class RelayChoices final : public ChoiceSource {
            std::ranges::binary_search(*numbers_, step.ordinal);
   }
 
+  bool PassesOver(std::string_view finding) override {
+    return recorded_ != nullptr && recorded_->PassesOver(finding);
+  }
+
  private:
   ChoiceSource* recorded_;
   uint64_t process_;
@@ -148,6 +154,35 @@ class FaultWatch final : private TraceObserver {
   std::string name_;
 };
 
+// The bytes and their order decide these, however late they were seen.
+bool NeedsNoClock(const std::string& rule) {
+  static constexpr auto kRules = std::to_array<std::string_view>({"acknowledgement-invented",
+                                                                  "acknowledgement-mismatch",
+                                                                  "acknowledgement-reordered",
+                                                                  "assigned-id-wrong",
+                                                                  "auth-wrong",
+                                                                  "dollar-topic-matched",
+                                                                  "dup-missing",
+                                                                  "dup-on-first-send",
+                                                                  "handshake-order",
+                                                                  "malformed-packet",
+                                                                  "message-reordered",
+                                                                  "no-local-ignored",
+                                                                  "packet-after-disconnect",
+                                                                  "packet-too-large",
+                                                                  "properties-altered",
+                                                                  "publish-after-pubrel",
+                                                                  "qos-wrong",
+                                                                  "resend-reordered",
+                                                                  "resend-while-connected",
+                                                                  "retain-flag-wrong",
+                                                                  "session-invented",
+                                                                  "suback-mismatch",
+                                                                  "subscription-id-wrong",
+                                                                  "window-overrun"});
+  return std::ranges::count(kRules, rule) > 0;
+}
+
 absl::StatusOr<Outcome> Perform(Stage& stage, const Process& process, Duration slack,
                                 const std::function<void(Sim&)>& scenario, ChoiceSource& choices,
                                 const PlayOptions& options) {
@@ -162,7 +197,8 @@ absl::StatusOr<Outcome> Perform(Stage& stage, const Process& process, Duration s
   const RunResult result = RunOnce(play, choices, options.observer);
   if (absl::IsDeadlineExceeded(stage.status())) return Outcome();
   if (!stage.status().ok()) return stage.status();
-  if (result.violation && stage.longest_blind_spell() > slack / 2) {
+  if (result.violation && !NeedsNoClock(result.violation->rule) &&
+      stage.longest_blind_spell() > slack / 2) {
     return absl::UnavailableError(
         absl::StrCat("the machine was too busy to time the ", process.role(), ": ",
                      DurationText(stage.longest_blind_spell()),

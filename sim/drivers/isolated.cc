@@ -35,7 +35,7 @@ using process::Outbox;
 
 constexpr char kFreshRunVariable[] = "DEJANET_FRESH_RUN";
 
-enum class Topic : uint8_t { kQuestion, kStep, kNode, kEvent, kResult };
+enum class Topic : uint8_t { kQuestion, kStep, kFinding, kNode, kEvent, kResult };
 
 // In the child: tells the parent of each question and event before it takes effect.
 class Relay final : public ChoiceSource, private RunObserver {
@@ -56,6 +56,11 @@ class Relay final : public ChoiceSource, private RunObserver {
   bool Takes(const Step& step) override {
     Send(Topic::kStep, step.kind.text(), step.owner.text(), step.ordinal);
     return source_->Takes(step);
+  }
+
+  bool PassesOver(std::string_view finding) override {
+    Send(Topic::kFinding, finding);
+    return source_->PassesOver(finding);
   }
 
  private:
@@ -91,6 +96,9 @@ std::optional<RunResult> Follow(Child& child, ChoiceSource& source, RunObserver*
       }
       case Topic::kStep:
         source.Takes({Name(reader.TakeText()), Name(reader.TakeText()), reader.Take<uint64_t>()});
+        break;
+      case Topic::kFinding:
+        source.PassesOver(reader.TakeText());
         break;
       case Topic::kNode:
         observer->OnNode(reader.TakeText());
@@ -157,6 +165,12 @@ void PutViolation(const Violation& violation, process::MessageWriter& out) {
   out.Put(violation.rule, violation.detail, violation.time, violation.outcome, violation.subject,
           violation.variant, violation.statements.has_value());
   if (violation.statements) out.Put(*violation.statements);
+  const Evidence& evidence = violation.evidence;
+  out.Put(violation.events, violation.faults, evidence.stream, evidence.missing);
+  for (const std::vector<std::string>* clues : {&evidence.near_clues, &evidence.far_clues}) {
+    out.Put(clues->size());
+    for (const std::string& clue : *clues) out.Put(clue);
+  }
 }
 
 Violation TakeViolation(process::MessageReader& in) {
@@ -168,6 +182,15 @@ Violation TakeViolation(process::MessageReader& in) {
   violation.subject = in.TakeText();
   violation.variant = in.TakeText();
   if (in.Take<bool>()) violation.statements = in.TakeText();
+  violation.events = in.Take<uint64_t>();
+  violation.faults = in.Take<uint64_t>();
+  Evidence& evidence = violation.evidence;
+  evidence.stream = in.Take<std::optional<uint32_t>>();
+  evidence.missing = in.TakeText();
+  for (std::vector<std::string>* clues : {&evidence.near_clues, &evidence.far_clues}) {
+    clues->resize(in.Take<size_t>());
+    for (std::string& clue : *clues) clue = in.TakeText();
+  }
   return violation;
 }
 
@@ -309,8 +332,10 @@ process::MessageWriter& PutResult(const RunResult& result, process::MessageWrite
   out.Put(result.peaks.size());
   for (const auto& [image, peak] : result.peaks) out.Put(image, peak);
   PutCoverage(result.coverage, out);
-  out.Put(result.advice.size());
-  for (const Violation& each : result.advice) PutViolation(each, out);
+  for (const std::vector<Violation>* list : {&result.advice, &result.passed_over}) {
+    out.Put(list->size());
+    for (const Violation& each : *list) PutViolation(each, out);
+  }
   out.Put(result.violation.has_value());
   if (result.violation) PutViolation(*result.violation, out);
   return out;
@@ -328,8 +353,10 @@ RunResult TakeResult(process::MessageReader& in) {
     peak = in.Take<MemoryPeak>();
   }
   result.coverage = TakeCoverage(in);
-  result.advice.resize(in.Take<size_t>());
-  for (Violation& each : result.advice) each = TakeViolation(in);
+  for (std::vector<Violation>* list : {&result.advice, &result.passed_over}) {
+    list->resize(in.Take<size_t>());
+    for (Violation& each : *list) each = TakeViolation(in);
+  }
   if (in.Take<bool>()) result.violation = TakeViolation(in);
   return result;
 }

@@ -33,7 +33,13 @@ bool RecordingSource::Takes(const Step& step) {
   return taken;
 }
 
-ReplaySource::ReplaySource(const Recording& record) : others_taken_(record.others_taken) {
+bool RecordingSource::PassesOver(std::string_view finding) {
+  if (!source_->PassesOver(finding)) return false;
+  record_.passed_over.emplace_back(finding);
+  return true;
+}
+
+ReplaySource::ReplaySource(const Recording& record) : record_(&record) {
   for (const Recording::StepRecord& step : record.steps) {
     const uint64_t key = step.key();
     steps_[key] = &step;
@@ -45,11 +51,14 @@ ReplaySource::ReplaySource(const Recording& record) : others_taken_(record.other
   }
 }
 
-uint64_t ReplaySource::Answer(const Question& question) {
+std::optional<uint64_t> ReplaySource::Recorded(const Question& question) const {
   const auto series = answers_.find(question.series_key());
-  if (series != answers_.end() && question.index < series->second->size()) {
-    return (*series->second)[question.index];
-  }
+  if (series == answers_.end() || question.index >= series->second->size()) return std::nullopt;
+  return (*series->second)[question.index];
+}
+
+uint64_t ReplaySource::Answer(const Question& question) {
+  if (const std::optional<uint64_t> answer = Recorded(question)) return *answer;
   if (divergence_) return 0;
   divergence_ =
       absl::StrCat("draw ", question.index + 1, " of \"", std::string(question.purpose.text()),
@@ -64,7 +73,43 @@ uint64_t ReplaySource::Answer(const Question& question) {
 
 bool ReplaySource::Takes(const Step& step) {
   const auto found = steps_.find(step.key());
-  return found == steps_.end() ? others_taken_ : found->second->taken;
+  return found == steps_.end() ? record_->others_taken : found->second->taken;
+}
+
+bool ReplaySource::PassesOver(std::string_view finding) {
+  return std::ranges::count(record_->passed_over, finding) > 0;
+}
+
+process::MessageWriter& PutRecording(const Recording& record, process::MessageWriter& out) {
+  out.Put(record.others_taken, record.passed_over.size());
+  for (const std::string& finding : record.passed_over) out.Put(finding);
+  out.Put(record.steps.size());
+  for (const Recording::StepRecord& step : record.steps) {
+    out.Put(step.kind, step.owner, step.ordinal, step.taken, step.series.size());
+    for (const Recording::Series& series : step.series) {
+      out.Put(series.purpose, series.owner, series.answers.size());
+      for (const uint64_t answer : series.answers) out.Put(answer);
+    }
+  }
+  return out;
+}
+
+Recording TakeRecording(process::MessageReader& in) {
+  Recording record{.others_taken = in.Take<bool>()};
+  record.passed_over.resize(in.Take<size_t>());
+  for (std::string& finding : record.passed_over) finding = in.TakeText();
+  record.steps.resize(in.Take<size_t>());
+  for (Recording::StepRecord& step : record.steps) {
+    step = {std::string(in.TakeText()), std::string(in.TakeText()), in.Take<uint64_t>(),
+            in.Take<bool>()};
+    step.series.resize(in.Take<size_t>());
+    for (Recording::Series& series : step.series) {
+      series = {std::string(in.TakeText()), std::string(in.TakeText())};
+      series.answers.resize(in.Take<size_t>());
+      for (uint64_t& answer : series.answers) answer = in.Take<uint64_t>();
+    }
+  }
+  return record;
 }
 
 }  // namespace dejanet

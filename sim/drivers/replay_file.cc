@@ -8,6 +8,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "toml++/toml.h"
 
@@ -189,6 +190,10 @@ class Reader {
       replay.seed = Number(Text(node), node);
     } else if (key == "take_other_steps") {
       replay.record.others_taken = Boolean(node);
+    } else if (key == "passed_over") {
+      if (!node.is_array()) Refuse(node, "expected a list of findings");
+      for (const toml::node& each : *node.as_array())
+        replay.record.passed_over.push_back(Text(each));
     } else if (key == "files") {
       for (const auto& [name, text] : Table(node))
         replay.files.emplace(name.str(), FileContents(text));
@@ -260,6 +265,11 @@ std::string WriteReplayFile(const ReplayFile& replay) {
   if (!replay.model) absl::StrAppend(&out, "seed = \"", replay.seed, "\"\n");
   absl::StrAppend(&out, "rule = ", Quoted(replay.rule), "\n");
   if (!replay.record.others_taken) out += "take_other_steps = false\n";
+  if (!replay.record.passed_over.empty()) {
+    const auto quote = [](std::string* text, const std::string& each) { *text += Quoted(each); };
+    absl::StrAppend(&out, "passed_over = [", absl::StrJoin(replay.record.passed_over, ", ", quote),
+                    "]\n");
+  }
   if (replay.model) WriteModel(*replay.model, out);
   if (!replay.files.empty()) out += "\n[files]\n";
   for (const auto& [name, text] : replay.files) {

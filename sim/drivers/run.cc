@@ -39,9 +39,10 @@ RunResult RunOnce(const Scenario& scenario, ChoiceSource& source, RunObserver* o
   if (observer != nullptr) sim.trace().Watch(sim.Make<Introducer>(sim, *observer));
   scenario(sim);
   RunResult result{{sim.trace().hash(), sim.now().time_since_epoch(), sim.engine().struck(),
-                    sim.trace().not_judged()},
+                    sim.trace().not_judged(), sim.trace().size()},
                    sim.violation()};
   result.advice = sim.advice();
+  result.passed_over = sim.passed_over();
   result.peaks = sim.engine().ReadPeaks();
   result.coverage = CoverageOf(sim);
   const auto marks = sim.engine().Marks();

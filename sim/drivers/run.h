@@ -29,6 +29,7 @@ struct RunSummary {
   Duration virtual_time{};
   FaultCounts faults{};
   uint64_t not_judged = 0;  // Ends of connections that the monitors could not read.
+  uint64_t events = 0;
 };
 
 // See Sim::Sometimes().
@@ -46,6 +47,7 @@ struct RunResult {
   Peaks peaks;
   Coverage coverage;
   std::vector<Violation> advice;
+  std::vector<Violation> passed_over;  // See Sim::FailOrGoOn().
 };
 
 // Follows a run without needing its Sim, which may be in another process.

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <chrono>
 #include <map>
+#include <numeric>
 #include <span>
 #include <string>
 #include <tuple>
@@ -48,7 +50,7 @@ void ForEachDeparture(const Recording& record, Visit visit) {
 }
 
 // Smaller is simpler.
-std::tuple<size_t, size_t, __uint128_t> CostOf(const Recording& record) {
+std::tuple<size_t, size_t, size_t, __uint128_t> CostOf(const Recording& record) {
   const size_t steps = std::count_if(record.steps.begin(), record.steps.end(),
                                      [](const auto& step) { return step.taken; });
   size_t departures = 0;
@@ -57,7 +59,7 @@ std::tuple<size_t, size_t, __uint128_t> CostOf(const Recording& record) {
     ++departures;
     sum += series.answers[place.index];
   });
-  return {steps, departures, sum};
+  return {steps, record.passed_over.size(), departures, sum};
 }
 
 // Collects places into groups by name, in order of first appearance. No name means a group of one.
@@ -80,28 +82,89 @@ class Grouper {
 // not recorded: soon they are nearly all.
 class Attempt final : public ChoiceSource {
  public:
-  explicit Attempt(const Recording& candidate)
-      : replay_(candidate), others_taken_(candidate.others_taken) {}
+  // The run goes on after any finding of another cause than `violation`.
+  Attempt(const Recording& candidate, const Violation& violation)
+      : replay_(candidate),
+        tolerant_(
+            replay_,
+            [&violation](std::string_view finding) { return !IsSameCause(finding, violation); }),
+        others_taken_(candidate.others_taken) {}
 
   uint64_t Answer(const Question& question) override { return recorder_.Answer(question); }
   bool Takes(const Step& step) override {
     return (others_taken_ || replay_.Takes(step)) && recorder_.Takes(step);
   }
+  bool PassesOver(std::string_view finding) override { return recorder_.PassesOver(finding); }
 
   const Recording& record() const { return recorder_.record(); }
 
  private:
   ReplaySource replay_;
-  RecordingSource recorder_{replay_};
+  TolerantSource tolerant_;
+  RecordingSource recorder_{tolerant_};
   bool others_taken_;
+};
+
+// Runs candidates until the budget is spent.
+class Runner {
+ public:
+  Runner(const Scenario& scenario, const Violation& violation, const ShrinkOptions& options,
+         bool isolates)
+      : scenario_(&scenario), violation_(&violation), options_(&options), isolates_(isolates) {}
+
+  bool spent() const { return runs_ >= options_->most_runs || events_ >= options_->most_events; }
+
+  // What the run made of the candidate, if it failed in the same way.
+  std::optional<Recording> Fails(const Recording& candidate) {
+    Attempt attempt(candidate, *violation_);
+    const std::optional<Violation> violation = Run(attempt);
+    if (!violation || !IsSameCause(violation->finding(), *violation_) ||
+        (options_->is_same_failure && !options_->is_same_failure(*violation))) {
+      return std::nullopt;
+    }
+    Recording record = attempt.record();
+    record.others_taken = candidate.others_taken;
+    return record;
+  }
+
+  // Whether the record's workload passes with no fault and no departure.
+  bool PassesCalmly(Recording record) {
+    for (Recording::StepRecord& step : record.steps) {
+      step.taken &= step.owner != kFaultOwner.text();
+      step.series.clear();
+    }
+    record.others_taken = false;
+    ReplaySource source(record);
+    return !Run(source);
+  }
+
+ private:
+  std::optional<Violation> Run(ChoiceSource& source) {
+    const Duration limit = violation_->rule == kHangRule ? kBriefHangLimit : kHangLimit;
+    RunResult result = isolates_ ? RunIsolated(*scenario_, source, nullptr, limit)
+                                 : RunWatched(*scenario_, source, limit);
+    ++runs_;
+    events_ += result.summary.events;
+    return std::move(result.violation);
+  }
+
+  const Scenario* scenario_;
+  const Violation* violation_;
+  const ShrinkOptions* options_;
+  bool isolates_;
+  uint64_t runs_ = 0;
+  uint64_t events_ = 0;
 };
 
 class Shrinker {
  public:
-  Shrinker(const Scenario& scenario, Recording record, const Violation& violation,
-           const ShrinkOptions& options)
-      : scenario_(&scenario), violation_(&violation), options_(&options), best_(std::move(record)) {
-    best_.others_taken = options.keep_workload;
+  // Which steps may go, and what it takes for that to be sound.
+  enum class Scope : uint8_t { kFaults, kAll, kAllIfCalmPasses };
+  using Report = std::function<void(const Recording&)>;
+
+  Shrinker(Runner& runner, Recording record, Scope scope, Report on_gain)
+      : runner_(&runner), scope_(scope), on_gain_(std::move(on_gain)), best_(std::move(record)) {
+    best_.others_taken = scope == Scope::kFaults;
   }
 
   Recording Run() {
@@ -109,13 +172,15 @@ class Shrinker {
       record.steps[place.step].taken = false;
     };
     const auto calm = [](Recording& record, const Place& place) { AnswerAt(record, place) = 0; };
-    for (auto before = CostOf(best_); !stopped_; before = CostOf(best_)) {
-      Bisect([&] { return Departures(/*by_purpose=*/true); }, calm);
+    for (auto before = CostOf(best_); !runner_->spent(); before = CostOf(best_)) {
+      // What a reader gains most from comes first, in case the time runs out.
       Bisect([&] { return Steps(/*by_owner=*/true); }, leave_out);
       Bisect([&] { return Steps(/*by_owner=*/false); }, leave_out);
       const bool needs_many_steps = !patient();
+      const size_t steps = std::get<0>(CostOf(best_));
+      Bisect([&] { return Departures(/*by_purpose=*/true); }, calm);
       Bisect([&] { return Departures(/*by_purpose=*/false); }, calm);
-      if (needs_many_steps) break;
+      if (needs_many_steps && steps == std::get<0>(before)) break;
       if (CostOf(best_) < before) continue;
       LeaveOutPairs();
       if (CostOf(best_) == before) Lower();
@@ -126,20 +191,13 @@ class Shrinker {
     return std::move(best_);
   }
 
-  bool Fails(ChoiceSource& source, Duration hang_limit) const {
-    const std::optional<Violation> violation =
-        RunIsolated(*scenario_, source, nullptr, hang_limit).violation;
-    return violation && violation->finding() == violation_->finding() &&
-           (!options_->is_same_failure || options_->is_same_failure(*violation));
-  }
-
  private:
   std::vector<Group> Steps(bool by_owner) const {
     Grouper grouper;
     for (size_t i = 0; i < best_.steps.size(); ++i) {
       const Recording::StepRecord& step = best_.steps[i];
       if (step.kind.empty() || !step.taken ||
-          (options_->keep_workload && step.owner != kFaultOwner.text()))
+          (scope_ == Scope::kFaults && step.owner != kFaultOwner.text()))
         continue;
       grouper.Add({i}, by_owner ? &step.owner : nullptr);
     }
@@ -179,7 +237,7 @@ class Shrinker {
     const std::vector<Group> steps = Steps(/*by_owner=*/false);
     if (steps.size() < kFewestWorthIt || steps.size() > kMostAffordable) return;
     for (size_t a = 0; a < steps.size(); ++a) {
-      for (size_t b = a + 1; b < steps.size() && !stopped_; ++b) {
+      for (size_t b = a + 1; b < steps.size() && !runner_->spent(); ++b) {
         Recording candidate = best_;
         candidate.steps[steps[a][0].step].taken = candidate.steps[steps[b][0].step].taken = false;
         if (Try(candidate)) return;
@@ -189,85 +247,109 @@ class Shrinker {
 
   // A smaller window or count often needs fewer steps to reach the same corner.
   void Lower() {
-    constexpr int kMostHalvings = 6;
+    constexpr int kMostTries = 18;
     std::vector<Group> departures = Departures(/*by_purpose=*/false);
     misses_ = 0;
     for (size_t i = 0; i < departures.size() && patient(); ++i) {
-      const auto try_lower = [&](auto lower) {
-        if (i >= departures.size() || AnswerAt(best_, departures[i][0]) == 1) return false;
+      // It bisects between an answer that is too low and the one that stands, and tries 1 first.
+      uint64_t too_low = 0;
+      for (int tries = 0; tries < kMostTries && i < departures.size(); ++tries) {
         Recording candidate = best_;
         uint64_t& answer = AnswerAt(candidate, departures[i][0]);
-        answer = lower(answer);
-        if (!Try(candidate)) return false;
-        departures = Departures(/*by_purpose=*/false);
-        return true;
-      };
-      if (try_lower([](uint64_t) { return 1; })) continue;
-      for (int n = 0;
-           n < kMostHalvings && try_lower([](uint64_t answer) { return (answer + 1) / 2; });)
-        ++n;
+        if (answer <= too_low + 1) break;
+        answer = tries == 0 ? 1 : std::midpoint(too_low, answer);
+        if (Try(candidate)) {
+          departures = Departures(/*by_purpose=*/false);
+        } else {
+          too_low = answer;
+        }
+      }
     }
   }
 
   bool Try(const Recording& candidate) {
-    stopped_ = stopped_ || (options_->proceed && !options_->proceed());
-    if (stopped_) return false;
-    Attempt attempt(candidate);
-    if (!Fails(attempt, violation_->rule == kHangRule ? kBriefHangLimit : kHangLimit) ||
-        CostOf(attempt.record()) >= CostOf(best_)) {
+    if (runner_->spent()) return false;
+    std::optional<Recording> failed = runner_->Fails(candidate);
+    if (!failed || CostOf(*failed) >= CostOf(best_) ||
+        (scope_ == Scope::kAllIfCalmPasses && !runner_->PassesCalmly(*failed))) {
       ++misses_;
       return false;
     }
-    best_ = attempt.record();
-    best_.others_taken = candidate.others_taken;
+    best_ = *std::move(failed);
+    on_gain_(best_);
     misses_ = 0;
     return true;
   }
 
-  bool patient() const { return !stopped_ && misses_ < kPatience; }
+  bool patient() const { return !runner_->spent() && misses_ < kPatience; }
 
-  const Scenario* scenario_;
-  const Violation* violation_;
-  const ShrinkOptions* options_;
+  Runner* runner_;
+  Scope scope_;
+  Report on_gain_;
   Recording best_;
   int misses_ = 0;  // In a row.
   bool lowered_ = false;
-  bool stopped_ = false;
 };
-
-// Whether the record's workload passes with no fault and no departure.
-bool PassesCalmly(const Scenario& scenario, Recording record) {
-  for (Recording::StepRecord& step : record.steps) {
-    step.taken &= step.owner != kFaultOwner.text();
-    step.series.clear();
-  }
-  record.others_taken = false;
-  ReplaySource source(record);
-  return !RunIsolated(scenario, source, nullptr, kHangLimit).violation;
-}
-
-Recording CutWorkload(const Scenario& scenario, Recording whole, const Violation& violation,
-                      ShrinkOptions options) {
-  if ((options.proceed && !options.proceed()) || !PassesCalmly(scenario, {})) return whole;
-  options.keep_workload = false;
-  Recording cut = Shrinker(scenario, whole, violation, options).Run();
-  const bool sound = CostOf(cut) < CostOf(whole) && PassesCalmly(scenario, cut);
-  return sound ? cut : whole;
-}
 
 }  // namespace
 
+bool IsSameCause(std::string_view finding, const Violation& violation) {
+  const std::string own = violation.finding();
+  return finding == own || finding == std::string_view(own).substr(0, own.rfind("/after-"));
+}
+
+Shrinking::Shrinking(const Scenario& scenario, Recording record, Violation violation,
+                     ShrinkOptions options)
+    : scenario_(&scenario),
+      best_(std::move(record)),
+      violation_(std::move(violation)),
+      options_(std::move(options)),
+      isolates_(violation_.rule == kCrashRule || violation_.rule == kHangRule ||
+                violation_.rule == kLeakRule) {
+  Start();
+}
+
+// It sends each gain, and then an empty message.
+void Shrinking::Start() {
+  const auto shrink = [this](process::Outbox& outbox) {
+    using enum Shrinker::Scope;
+    const auto send = [&](const Recording& record) {
+      process::MessageWriter writer;
+      outbox.Send(PutRecording(record, writer).bytes());
+      outbox.Flush();
+    };
+    Runner runner(*scenario_, violation_, options_, isolates_);
+    if (!options_.keep_workload) {
+      Shrinker(runner, best_, kAll, send).Run();
+    } else {
+      if (best_.others_taken) best_ = Shrinker(runner, best_, kFaults, send).Run();
+      if (runner.PassesCalmly({})) Shrinker(runner, best_, kAllIfCalmPasses, send).Run();
+    }
+    outbox.Send("");
+  };
+  child_.emplace(shrink, process::Child::Output::kCaptured);
+}
+
+bool Shrinking::Advance(Duration timeout) {
+  if (!child_) return false;
+  const std::optional<std::string_view> message = child_->Receive(timeout);
+  if (message && !message->empty()) {
+    process::MessageReader reader(*message);
+    best_ = TakeRecording(reader);
+  } else if (message || (child_->ended() && isolates_)) {
+    child_.reset();
+  } else if (child_->ended()) {
+    isolates_ = true;  // An attempt has crashed.
+    Start();
+  }
+  return child_.has_value();
+}
+
 Recording Shrink(const Scenario& scenario, const Recording& record, const Violation& violation,
                  const ShrinkOptions& options) {
-  Shrinker shrinker(scenario, record, violation, options);
-  Recording shrunk = shrinker.Run();
-  if (options.keep_workload && violation.rule != kHangRule) {
-    shrunk = CutWorkload(scenario, std::move(shrunk), violation, options);
-  }
-  if (violation.rule != kHangRule) return shrunk;
-  // The brief limit may have mistaken slow code for a hang.
-  ReplaySource source(shrunk);
-  return shrinker.Fails(source, kHangLimit) ? shrunk : record;
+  Shrinking shrinking(scenario, record, violation, options);
+  while (shrinking.Advance(std::chrono::seconds(1))) continue;
+  return shrinking.best();
 }
 
 }  // namespace dejanet

@@ -9,11 +9,14 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "dejanet/core/base/time.h"
+#include "dejanet/sim/drivers/guide.h"
 #include "dejanet/sim/drivers/isolated.h"
 #include "dejanet/sim/drivers/record.h"
 #include "dejanet/sim/drivers/run.h"
@@ -27,21 +30,24 @@ struct SeedRange {
   uint64_t stride = 1;
 
   uint64_t operator[](uint64_t index) const { return first + index * stride; }
+  uint64_t IndexOf(uint64_t seed) const { return (seed - first) / stride; }
   // Every `parts`-th seed from index `part`, which counts from 0.
   SeedRange Share(uint64_t part, uint64_t parts) const {
     return {(*this)[part], part < count ? (count - part - 1) / parts + 1 : 0, stride * parts};
   }
 };
 
-// The seeds that broke one rule.
+// The names of findings.
+using FindingSet = std::set<std::string, std::less<>>;
+
+// The seeds that had one finding.
 struct SweepFailure {
-  // The simplest: that with the fewest faults, then the least virtual time, then the first. It
+  // The simplest: that with the fewest findings, then faults, then events before this one. It
   // explains the bug best, and shrinks soonest.
   uint64_t seed = 0;
   Violation violation;
   uint64_t count = 1;
-  uint64_t faults = 0;  // That struck in that seed.
-  Duration virtual_time{};
+  uint64_t findings_before = 0;
 };
 
 struct SweepResult {
@@ -56,8 +62,9 @@ struct SweepResult {
   Coverage coverage;
   std::vector<SweepFailure> failures;
   std::vector<SweepFailure> advice;  // See Sim::Advise().
+  std::vector<SweepFailure> known;   // Those of a baseline, which are no failures.
 
-  void Add(uint64_t seed, const RunResult& run);
+  void Add(uint64_t seed, const RunResult& run, const FindingSet& baseline = {});
   std::vector<std::string> Unreached() const;
   // The failure, if any, that is an error. It ends any sweep.
   const SweepFailure* Error() const;
@@ -65,8 +72,10 @@ struct SweepResult {
 
 struct SweepOptions {
   SeedRange seeds;
-  int jobs = 0;  // Zero means one for each core.
-  bool keep_going = false;
+  int jobs = 0;             // Zero means one for each core.
+  bool keep_going = false;  // After a finding: in its run if it can be, and with the next seed.
+  FindingSet baseline;      // It does so after these in any case.
+  Guide* guide = nullptr;   // If null, every run is its seed's own.
   Duration hang_limit = kHangLimit;
   // Called after each seed, and a few times a second during a long one. False ends the sweep.
   std::function<bool(const SweepResult&)> proceed;
@@ -77,6 +86,14 @@ struct SweepOptions {
 };
 
 SweepResult Sweep(const Scenario& scenario, const SweepOptions& options);
+
+// The answers that a sweep gave, or will give in a round that has begun, for one of its seeds.
+std::unique_ptr<ChoiceSource> SourceOf(const SweepOptions& options, uint64_t seed);
+// Whether they are the seed's own.
+bool IsPlainSeed(const SweepOptions& options, uint64_t seed);
+
+// The number of processes for `jobs`.
+int JobCount(int jobs);
 
 // How much of a scenario some runs are. The less, the less a missed goal proves.
 enum class Extent : uint8_t {

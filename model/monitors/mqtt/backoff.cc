@@ -46,8 +46,8 @@ void BackoffCheck::ExpectPatience(Time now, Duration timeout) {
 
 void BackoffCheck::AttemptAbandoned(const Report& report) const {
   if (report.now >= patient_until_) return;
-  report.Broken(kNeedlessDisconnect, "gave up connecting ", patient_until_ + kTick - report.now,
-                " before its timeout");
+  report.Broken(kNeedlessDisconnect.Because("connecting"), "gave up connecting ",
+                patient_until_ + kTick - report.now, " before its timeout");
 }
 
 void BackoffCheck::ConnackRead(bool accepted) {

@@ -119,13 +119,13 @@ void SessionCheck::JudgeSessionPresent(const Link& broker, bool present) const {
 void SessionCheck::NoteAssignedId(const Link& broker, const mqtt::Connack& connack) {
   if (!broker.socket.connection.is_mqtt5()) {
     if (broker.socket.attachment.clean_start_) return;
-    return broker.Broken(kAssignedIdWrong,
+    return broker.Broken(kAssignedIdWrong.Because("lasting-session"),
                          "accepted a lasting session of MQTT 3.1.1 that has no client id");
   }
   const std::string_view id =
       connack.properties.Text(PropertyId::kAssignedClientIdentifier).value_or("");
   if (id.empty()) {
-    return broker.Broken(kAssignedIdWrong,
+    return broker.Broken(kAssignedIdWrong.Because("none-assigned"),
                          "accepted a client that has no id, and assigned it none");
   }
   SessionTable& table = broker.broker().sessions;
@@ -135,7 +135,7 @@ void SessionCheck::NoteAssignedId(const Link& broker, const mqtt::Connack& conna
     assigned_key_ = key;
     table.by_assigned_key_[key] = broker.socket.connection.session();
   } else if (other->state.held() && !other->state.MayHaveExpired(broker.now)) {
-    broker.Broken(kAssignedIdWrong, "assigned the id ", QuoteBytes(id),
+    broker.Broken(kAssignedIdWrong.Because("in-use"), "assigned the id ", QuoteBytes(id),
                   ", which another session has");
   }
 }
@@ -153,6 +153,7 @@ void SessionCheck::Restart(const Link& broker) {
   session.outbox.Clear(broker.world.messages);
   session.delivery.SessionRestarted();
   session.retained = {};
+  session.history = {};
   Apply(Event::kEmptied);
 }
 
@@ -298,7 +299,11 @@ void SessionTable::ClockStepped(const Context& broker) const {
 }
 
 void SessionTable::Started(const Context& broker) const {
-  ForEach([&](uint32_t index) { broker.world.sessions[index].state.RestartExpiry(broker.now); });
+  ForEach([&](uint32_t index) {
+    Session& session = broker.world.sessions[index];
+    session.state.RestartExpiry(broker.now);
+    session.history.Add(History::kRestart);
+  });
 }
 
 }  // namespace dejanet::shadow

@@ -58,13 +58,13 @@ void CapabilityCheck::ConnectRead(const Link& broker, const mqtt::Connect& conne
 
 void CapabilityCheck::ConnackWritten(const Link& broker, const mqtt::Connack& connack) {
   if (!wishes_.response_information && connack.properties.Has(PropertyId::kResponseInformation)) {
-    broker.Broken(kUnrequestedInformation, "sent Response Information", broker.Peer("to"),
-                  ", which had not asked for it");
+    broker.Broken(kUnrequestedInformation.Because("response-information"),
+                  "sent Response Information", broker.Peer("to"), ", which had not asked for it");
   }
   if (IsFailure(connack.reason)) return;
   OwnWritten(connack.properties);
   if (Offers(wishes_.will_qos, wishes_.will_retain)) return;
-  broker.Broken(kFeatureUnavailable, "accepted a will", broker.Peer("from"),
+  broker.Broken(kFeatureUnavailable.Because("will"), "accepted a will", broker.Peer("from"),
                 " whose QoS or RETAIN flag its own CONNACK rules out");
 }
 
@@ -100,8 +100,9 @@ void CapabilityCheck::JudgeAgainstPeer(const Context& context, const Socket& soc
   if (context.now < peer_binds_from_) return;
   if (!ObeysAtOnce(context) && (socket.connection.was_blocked() || !context.steady())) return;
   if (decoded.size > peer_.max_packet_size) {
-    context.Broken(kPacketTooLarge, "sent a ", NameOf(TypeOf(decoded.packet)), " of ", decoded.size,
-                   " bytes", context.PeerOn(socket, "to"), " against a Maximum Packet Size of ",
+    context.Broken(kPacketTooLarge.Because(NameOf(TypeOf(decoded.packet))), "sent a ",
+                   NameOf(TypeOf(decoded.packet)), " of ", decoded.size, " bytes",
+                   context.PeerOn(socket, "to"), " against a Maximum Packet Size of ",
                    peer_.max_packet_size);
   }
   const auto* publish = std::get_if<mqtt::Publish>(&decoded.packet);
@@ -111,9 +112,11 @@ void CapabilityCheck::JudgeAgainstPeer(const Context& context, const Socket& soc
                    " against a maximum of ", peer_.max_alias);
   }
   if (publish->qos > peer_.max_qos) {
-    context.Broken(kFeatureUnavailable, "published above the Maximum QoS of a broker");
+    context.Broken(kFeatureUnavailable.Because("qos"),
+                   "published above the Maximum QoS of a broker");
   } else if (publish->retain && !peer_.retain) {
-    context.Broken(kFeatureUnavailable, "published with RETAIN to a broker that retains nothing");
+    context.Broken(kFeatureUnavailable.Because("retain"),
+                   "published with RETAIN to a broker that retains nothing");
   }
 }
 

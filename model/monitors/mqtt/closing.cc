@@ -108,7 +108,8 @@ void ClosingCheck::JudgeRefusal(const Link& broker, Reason reason) const {
       !broker.socket.connection.is_mqtt5() &&
       broker.broker().access.MayRefuseKeepalive(broker.socket.keepalive.interval());
   if (may_mean_keepalive) return;
-  broker.Broken(kWronglyRefused, "refused the client id ", QuoteBytes(id), " as not valid");
+  broker.Broken(kWronglyRefused.Because("client-id"), "refused the client id ", QuoteBytes(id),
+                " as not valid");
 }
 
 void ClosingCheck::JudgeDisconnect(const Link& broker, Reason reason) const {
@@ -132,7 +133,7 @@ void ClosingCheck::JudgeClose(const Link& broker) const {
   }
   if (socket.connection.connecting() && !socket.connection.is_mqtt5() &&
       broker.session.state.nameless() && !socket.attachment.clean_start()) {
-    broker.Broken(kAssignedIdWrong,
+    broker.Broken(kAssignedIdWrong.Because("no-return-code"),
                   "turned away a lasting session that has no client id, without return code 2");
   }
 }

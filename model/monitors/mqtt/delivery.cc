@@ -172,7 +172,10 @@ Ledger::Terms& DeliveryCheck::PublishAccepted(const Context& client, std::string
 void DeliveryCheck::Enter(const Context& broker, Session& session, const Arrival& arrival,
                           Copies copies) {
   MessageTable& messages = broker.world.messages;
-  had_expiring_ |= messages[arrival.message].expires != kNever;
+  if (messages[arrival.message].expires != kNever) {
+    had_expiring_ = true;
+    session.history.Add(History::kExpiry);
+  }
   // A broker that does not report its drops may drop the newest message or the oldest.
   const bool overflows =
       !broker.promises(Promise::kReportsDrops) && QueueMayBeFull(broker, session);
@@ -181,6 +184,10 @@ void DeliveryCheck::Enter(const Context& broker, Session& session, const Arrival
         messages[arrival.message].size + (copies.plain + copies.shared) * kIdentifierSize;
     const bool may_be_over = session.state.MayHaveExpired(broker.now);
     Ledger::Terms terms = copies.terms;
+    if (size > max_packet_size_) session.history.Add(History::kOversized);
+    if (arrival.qos == Qos::kExactlyOnce && terms.qos == Qos::kAtLeastOnce) {
+      session.history.Add(History::kDowngrade);
+    }
     if (terms.overlapped) terms.identifier = copies.owed_identifiers;
     if (copies.sure && !terms.binding) {
       terms.binding = terms.fleeting = session.qos0.Owe(broker, session, messages[arrival.message],
@@ -250,7 +257,8 @@ uint32_t DeliveryCheck::PassOn(const Link& link, const mqtt::Publish& publish, u
   const Ledger::Outcome outcome = outbox.TakeAt(messages, entry);
   if (outcome != Ledger::Outcome::kPermitted) {
     ReportOutcome(link, outcome,
-                  "sent a message on " + QuoteBytes(publish.topic) + link.Peer("to"));
+                  Phrase::Of("sent a message on ", QuoteBytes(publish.topic), link.Peer("to"),
+                             Phrase{.far_clues = {Excerpt(publish.payload).Quoted()}}));
   }
   return static_cast<uint32_t>(stream);
 }
@@ -327,7 +335,8 @@ void DeliveryCheck::ReportOwed(const Link& link, Time horizon) const {
     size_t kind = entry.terms.fleeting ? kFleeting : origin;
     if (entry.terms.undercut) kind = kUndercut;
     if (!Ledger::IsOwed(messages, entry, horizon) || std::exchange(reported[kind], true)) return;
-    const std::string message = messages[entry.message].Describe();
+    const Phrase name = messages[entry.message].Describe();
+    const Phrase message = Phrase::Of(name, Missing("PUBLISH of ", name));
     if (entry.terms.undercut) {
       ReportUndercut(link, entry);
     } else if (entry.terms.fleeting) {

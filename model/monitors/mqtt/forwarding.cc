@@ -13,8 +13,8 @@ namespace {
 using mqtt::PropertyId;
 using Entry = Ledger::Entry;
 
-std::string Deed(const Link& link, const Message& message) {
-  return "sent " + message.Describe() + link.Peer("to");
+Phrase Deed(const Link& link, const Message& message) {
+  return Phrase::Of("sent ", message.Describe(), link.Peer("to"));
 }
 
 void JudgeIdentifier(const Link& link, const mqtt::Publish& publish, const Entry& entry) {
@@ -39,12 +39,13 @@ void JudgeForm(const Link& link, const mqtt::Publish& publish, const Entry& entr
   const Message& message = link.world.messages[entry.message];
   const Ledger::Terms terms = entry.terms;
   if (publish.qos != terms.qos) {
-    link.Broken(kQosWrong, Deed(link, message), " at QoS ", static_cast<int>(publish.qos),
-                " instead of ", static_cast<int>(terms.qos));
+    link.Broken(kQosWrong.Because(publish.qos > terms.qos ? "too-high" : "too-low"),
+                Deed(link, message), " at QoS ", static_cast<int>(publish.qos), " instead of ",
+                static_cast<int>(terms.qos));
   }
   if (publish.retain != terms.retain) {
-    link.Broken(kRetainFlagWrong, Deed(link, message), publish.retain ? " with" : " without",
-                " RETAIN");
+    link.Broken(kRetainFlagWrong.Because(publish.retain ? "set" : "cleared"), Deed(link, message),
+                publish.retain ? " with" : " without", " RETAIN");
   }
   if (!link.socket.connection.is_mqtt5()) return;
   if (publish.properties.empty() && terms.identifier == 0 && message.properties == 0) return;
@@ -79,12 +80,13 @@ bool JudgeOverlap(const Link& link, const mqtt::Publish& publish, Entry& entry,
 }  // namespace
 
 void ReportUndercut(const Link& broker, const Entry& entry) {
-  const std::string deed = Deed(broker, broker.world.messages[entry.message]);
+  const Phrase deed = Deed(broker, broker.world.messages[entry.message]);
   if (entry.terms.qos == mqtt::Qos::kAtMostOnce) {
-    return broker.Broken(kSubscriptionIdWrong, deed,
+    return broker.Broken(kSubscriptionIdWrong.Because("overlapping"), deed,
                          " without the identifier of one of its overlapping subscriptions");
   }
-  broker.Broken(kQosWrong, deed, " only below QoS ", static_cast<int>(entry.terms.qos),
+  broker.Broken(kQosWrong.Because("overlapping"), deed, " only below QoS ",
+                static_cast<int>(entry.terms.qos),
                 ", the highest of its overlapping subscriptions");
 }
 
@@ -122,7 +124,8 @@ void JudgeExpiry(const Link& link, const mqtt::Publish& publish, const Message& 
   if (!link.socket.connection.is_mqtt5() || publish.dup) return;
   const auto seconds = publish.properties.Number(PropertyId::kMessageExpiryInterval);
   if (!seconds) {
-    return link.Broken(kExpiryIntervalWrong, Deed(link, message), " without its expiry interval");
+    return link.Broken(kExpiryIntervalWrong.Because("missing"), Deed(link, message),
+                       " without its expiry interval");
   }
   const Time claimed = link.now + std::chrono::seconds(*seconds);
   // Rounding up what is left may add a second.

@@ -94,7 +94,8 @@ void KeepaliveCheck::JudgeClient(const Link& client) {
 
 void KeepaliveCheck::JudgePingAnswered(const Link& broker) const {
   if (pings_unanswered_ > 0 && broker.Overdue(active_, Duration::zero())) {
-    broker.Broken(kRequestUnanswered, "never answered PINGREQ", broker.Peer("from"));
+    broker.Broken(kRequestUnanswered.Because("pingreq"), "never answered PINGREQ",
+                  broker.Peer("from"), Missing("PINGRESP"));
   }
 }
 
@@ -121,7 +122,7 @@ void KeepaliveCheck::JudgeClose(const Link& client) const {
                        !socket.quota.peer_may_have_overrun() &&
                        (interval_ == Duration::zero() || silence < timeout - kTick);
   if (!healthy) return;
-  client.Broken(kNeedlessDisconnect, "closed a healthy connection ", silence,
+  client.Broken(kNeedlessDisconnect.Because("by-client"), "closed a healthy connection ", silence,
                 " after it last heard from the broker, with a keepalive of ", interval_);
 }
 

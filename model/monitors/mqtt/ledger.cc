@@ -21,10 +21,13 @@ bool Excerpt::MayMatch(std::string_view filter) const {
   return size_ == 0 || size_ > sizeof(start_) || mqtt::Matches(filter, {start_, size_});
 }
 
-std::string Message::Describe() const {
+Phrase Message::Describe() const {
   const std::string name = topic.Quoted();
   // One that was already in flight when its session was lost has kept no name.
-  return name == "\"\"" ? "a message" : "message " + payload.Quoted() + " on " + name;
+  if (name == "\"\"") return {"a message"};
+  return {.text = "message " + payload.Quoted() + " on " + name,
+          .near_clues = {"SUBSCRIBE", "UNSUBSCRIBE"},
+          .far_clues = {payload.Quoted()}};
 }
 
 void Message::Encode(StateEncoder& out) const {
@@ -230,7 +233,7 @@ void Ledger::Compact(MessageTable& table, size_t count) {
   waived_ = waived_ > count ? waived_ - static_cast<uint32_t>(count) : 0;
 }
 
-void ReportOutcome(const Report& report, Ledger::Outcome outcome, const std::string& deed) {
+void ReportOutcome(const Report& report, Ledger::Outcome outcome, const Phrase& deed) {
   DEJANET_CHECK(outcome != Ledger::Outcome::kPermitted);
   if (outcome == Ledger::Outcome::kLate) {
     report.Broken(kMessageReordered, deed, " after a later one of the same publisher and QoS");

@@ -78,7 +78,7 @@ struct Message {
   Excerpt payload;
 
   bool live_at(Time horizon) const { return expires == kNever || expires > horizon; }
-  std::string Describe() const;
+  Phrase Describe() const;
   void Encode(StateEncoder& out) const;
 };
 
@@ -241,7 +241,7 @@ class Ledger {
 };
 
 // For an outcome other than kPermitted. `deed` says what the party did with the message.
-void ReportOutcome(const Report& report, Ledger::Outcome outcome, const std::string& deed);
+void ReportOutcome(const Report& report, Ledger::Outcome outcome, const Phrase& deed);
 
 }  // namespace dejanet::shadow
 

@@ -165,7 +165,8 @@ void FaultWritten(const Context& context, Socket& socket, const mqtt::Decoded& d
   const bool forwarded = context.party.is_broker() && !context.broker().unseen.empty() &&
                          TypeOf(decoded.packet) == PacketType::kPublish;
   if (!forwarded) {
-    context.Broken(kMalformedPacket, "wrote bytes that are not MQTT: ", decoded.fault.cause);
+    context.Broken(kMalformedPacket.Because(decoded.fault.cause),
+                   "wrote bytes that are not MQTT: ", decoded.fault.cause);
   }
   DoubtSession(context, socket.connection.session());
 }

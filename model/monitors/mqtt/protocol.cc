@@ -94,7 +94,8 @@ void ProtocolCheck::JudgeSequence(const Context& context, const Socket& socket,
     context.Broken(kPacketAfterDisconnect, "sent ", NameOf(type), context.PeerOn(socket, "to"),
                    " after it had ended the connection");
   } else if (opens && opened) {
-    context.Broken(kHandshakeOrder, "sent a second ", NameOf(type), context.PeerOn(socket, "to"));
+    context.Broken(kHandshakeOrder.Because("repeated"), "sent a second ", NameOf(type),
+                   context.PeerOn(socket, "to"));
   } else if (!opens && !opened && !(broker && type == PacketType::kAuth)) {
     context.Broken(kHandshakeOrder, "sent ", NameOf(type), context.PeerOn(socket, "to"), " before ",
                    broker ? "CONNACK" : "CONNECT");
@@ -164,15 +165,18 @@ void ProtocolCheck::TakenOver(Time now) {
 void ProtocolCheck::JudgeDuty(const Context& context, const Socket& socket) {
   if (!must_close() || !context.Overdue(duty_since_, Duration::zero())) return;
   const Duration waited = context.now - std::exchange(duty_since_, kNever);
-  const std::string kept = "kept the connection" + context.PeerOn(socket, "of") + " open for ";
+  const Phrase kept = Phrase::Of("kept the connection", context.PeerOn(socket, "of"), " open for ",
+                                 Missing("close"), Phrase{.near_clues = {"malformed"}});
   switch (duty_) {
     case Duty::kViolation:
     case Duty::kBadTopic:
-      return context.Broken(kViolationTolerated, kept, waited, " although ", violation_);
+      return context.Broken(kViolationTolerated.Because(violation_), kept, waited, " although ",
+                            violation_);
     case Duty::kTakeover:
       return context.Broken(kTakeoverLeftOpen, kept, waited, " after another took over");
     case Duty::kWillPublished:
-      return context.Broken(kWillUnwarranted, kept, waited, " after it had published its will");
+      return context.Broken(kWillUnwarranted.Because("still-connected"), kept, waited,
+                            " after it had published its will");
     default:
       return context.Broken(kLeftOpen, kept, waited, " after it had said that it would close");
   }
@@ -186,7 +190,8 @@ void ProtocolCheck::JudgeRequests(const Link& broker) const {
   }
   if (!has_connack()) {
     if (method_ != 0) return;  // It may be waiting for the client's next AUTH.
-    broker.Broken(kRequestUnanswered, "never answered CONNECT", broker.Peer("from"));
+    broker.Broken(kRequestUnanswered.Because("connect"), "never answered CONNECT",
+                  broker.Peer("from"), Missing("CONNACK"));
   } else if (!socket.requests.empty()) {
     socket.requests.ReportUnanswered(broker);
   } else {

@@ -289,7 +289,7 @@ void ReceiverCheck::JudgeStrayAnswer(const Link& link, const Answer& answer,
                                      bool unprompted) const {
   if (link.session.state.doubted() || link.socket.in.garbled()) return;
   if (unprompted) {
-    return link.Broken(kAcknowledgementInvented, "sent ", NameOf(answer.type), " ", answer.id,
+    return link.Broken(kAcknowledgementInvented, "sent ", NameOf(answer.type), " ", Id(answer.id),
                        link.Peer("to"), " with nothing to answer");
   }
   // A PUBCOMP may answer a stray PUBREL.
@@ -297,7 +297,7 @@ void ReceiverCheck::JudgeStrayAnswer(const Link& link, const Answer& answer,
   const Qos other = answer.type == PacketType::kPuback ? Qos::kExactlyOnce : Qos::kAtLeastOnce;
   const uint32_t index = receipts_.Find(KeyOf(answer.id, other));
   if (index == kNone || receipts_[index].carried || receipts_[index].uncertain) return;
-  link.Broken(kAcknowledgementMismatch, "sent ", NameOf(answer.type), " ", answer.id,
+  link.Broken(kAcknowledgementMismatch, "sent ", NameOf(answer.type), " ", Id(answer.id),
               link.Peer("to"), " for a PUBLISH at QoS ", static_cast<int>(other));
 }
 
@@ -310,8 +310,8 @@ void ReceiverCheck::JudgeAnswerOrder(const Link& link, const Answer& answer, uin
   for (uint32_t i = 0; i < index; ++i) {
     const Receipt& older = receipts_[i];
     if (older.qos != qos || older.stage != Receipt::kPublishRead || older.carried) continue;
-    return link.Broken(kAcknowledgementReordered, "answered PUBLISH ", answer.id,
-                       " before PUBLISH ", older.id, ", which came first");
+    return link.Broken(kAcknowledgementReordered, "answered PUBLISH ", Id(answer.id),
+                       " before PUBLISH ", Id(older.id), ", which came first");
   }
 }
 
@@ -361,10 +361,11 @@ void ReceiverCheck::MessageDelivered(const Context& client, std::string_view top
   const Ledger::Outcome outcome = inbox_.Mutable().Take(client.world.messages, key);
   const bool again = !reports_everything && client.party.application.Mutable().Delivered(key);
   if (outcome == Ledger::Outcome::kPermitted) return;
-  const std::string deed =
-      "gave its application " + Excerpt(payload).Quoted() + " on " + QuoteBytes(topic);
+  const std::string name = Excerpt(payload).Quoted();
+  const Phrase deed{.text = "gave its application " + name + " on " + QuoteBytes(topic),
+                    .far_clues = {name}};
   if (outcome == Ledger::Outcome::kLate) return ReportOutcome(client, outcome, deed);
-  if (reports_everything) return ReportOutcome(client, outcome, deed + ", a message");
+  if (reports_everything) return ReportOutcome(client, outcome, Phrase::Of(deed, ", a message"));
   client.Broken(kDuplicateOrInvented.Because(again ? "delivered-twice" : "never-sent"), deed,
                 again ? " more often than the broker's packets allow" : ", which no PUBLISH held");
 }
@@ -413,7 +414,8 @@ void ReceiverCheck::JudgeSettled(const Link& link, bool cut_off) const {
       [&](const Ledger::Entry& entry) { return Ledger::IsOwed(messages, entry, link.now); });
   if (lost != kNone &&
       (link.party.reports_everything() || link.party.application->DeliveryStalled(link))) {
-    link.Broken(kMessageLost, "acknowledged but never gave its application ",
+    link.Broken(kMessageLost.Because("not-delivered"),
+                "acknowledged but never gave its application ",
                 messages[entries[lost].message].Describe());
   }
   // A receiver may rightly wait while its peer has yet to release a message.
@@ -426,10 +428,11 @@ void ReceiverCheck::JudgeSettled(const Link& link, bool cut_off) const {
   if (open != kNone && !receipts_[open].uncertain) {
     const Receipt& receipt = receipts_[open];
     link.Broken(kAcknowledgementMissing, "never answered ",
-                receipt.stage == Receipt::kPubrelRead ? "PUBREL " : "PUBLISH ", receipt.id,
-                link.Peer("from"), " as QoS ", static_cast<int>(receipt.qos), " requires");
+                receipt.stage == Receipt::kPubrelRead ? "PUBREL " : "PUBLISH ", Id(receipt.id),
+                link.Peer("from"), " as QoS ", static_cast<int>(receipt.qos), " requires",
+                Missing("answer to packet ", receipt.id));
   } else if (answers_due > 0) {
-    link.Broken(kAcknowledgementMissing, "left ", answers_due,
+    link.Broken(kAcknowledgementMissing.Because("repeated"), "left ", answers_due,
                 " repeated PUBLISH or PUBREL packet(s)", link.Peer("from"), " unanswered");
   }
 }

@@ -5,13 +5,13 @@
 
 #include <algorithm>
 #include <chrono>
-#include <concepts>
 #include <string>
 #include <string_view>
 
 #include "dejanet/core/base/state_encoder.h"
 #include "dejanet/core/base/time.h"
 #include "dejanet/core/mqtt/types.h"
+#include "dejanet/model/monitors/mqtt/phrase.h"
 #include "dejanet/model/monitors/rule.h"
 
 namespace dejanet::shadow {
@@ -34,6 +34,7 @@ class MqttRule : public Rule {
   constexpr Rule In(mqtt::Version version) const {
     return {name, version == mqtt::Version::k5 ? statement : in_311_, summary, variant};
   }
+  // Baselines hold the letters and digits of `cause`, so its wording must stay.
   constexpr MqttRule Because(std::string_view cause) const {
     MqttRule rule = *this;
     rule.variant = cause;
@@ -50,34 +51,20 @@ struct Report {
   Verdicts& verdicts;
   mqtt::Version version = mqtt::Version::k5;  // Whose statements a finding cites.
 
-  // The words follow the party's name. They may be text, integers and durations.
+  // The words of a Phrase, which follow the party's name.
   template <class... Words>
   [[gnu::cold, gnu::noinline]] void Broken(const MqttRule& rule, const Words&... words) const {
-    verdicts.Blame(rule.In(version), name, Joined(words...));
+    Tell(/*binding=*/true, rule, Phrase::Of(words...));
   }
   // The same for a party that has not promised what the standard only recommends.
   template <class... Words>
   [[gnu::cold, gnu::noinline]] void BrokenIf(bool promised, const MqttRule& rule,
                                              const Words&... words) const {
-    if (promised) return Broken(rule, words...);
-    verdicts.Advise(rule.In(version), name, Joined(words...));
+    Tell(promised, rule, Phrase::Of(words...));
   }
 
  private:
-  template <class... Words>
-  static std::string Joined(const Words&... words) {
-    std::string text;
-    ((text += InWords(words)), ...);
-    return text;
-  }
-  static std::string_view InWords(std::string_view text) { return text; }
-  static std::string InWords(std::integral auto number) { return std::to_string(number); }
-  static std::string InWords(Duration duration) {
-    return std::to_string(std::chrono::round<std::chrono::milliseconds>(
-                              std::min(duration, kForever - std::chrono::seconds(1)))
-                              .count()) +
-           " ms";
-  }
+  void Tell(bool binding, const MqttRule& rule, Phrase deed) const;
 };
 
 }  // namespace dejanet::shadow

@@ -28,12 +28,13 @@ void SenderCheck::JudgeFirstAttempt(const Link& link, const mqtt::Publish& publi
   // broker has lost the session.
   if (link.party.is_broker() ? link.session.shared.has_joined() : link.party.progress.has_past())
     return;
-  link.Broken(kDupOnFirstSend, "set DUP on its first PUBLISH ", publish.packet_id, link.Peer("to"));
+  link.Broken(kDupOnFirstSend, "set DUP on its first PUBLISH ", Id(publish.packet_id),
+              link.Peer("to"));
 }
 
 void SenderCheck::ReportMisanswered(const Link& link, const Flight& flight) {
-  link.Broken(kAcknowledgementMismatch, "gave up PUBLISH ", flight.id, " at QoS ",
-              static_cast<int>(flight.qos), link.Peer("to"),
+  link.Broken(kAcknowledgementMismatch.Because("accepted"), "gave up PUBLISH ", Id(flight.id),
+              " at QoS ", static_cast<int>(flight.qos), link.Peer("to"),
               " after an acknowledgement that belongs to the other QoS");
 }
 
@@ -44,21 +45,22 @@ void SenderCheck::JudgeReusedId(const Link& link, const mqtt::Publish& publish, 
   if (earlier.key != key) {
     if (earlier.misanswered) return ReportMisanswered(link, earlier);
     return link.Broken(kPacketIdInUse, "sent a new PUBLISH", link.Peer("to"), " under identifier ",
-                       id, ", whose exchange is unfinished");
+                       Id(id), ", whose exchange is unfinished");
   }
   if (earlier.stage == Flight::kPubrelWritten) {
-    return link.Broken(kPublishAfterPubrel, "sent PUBLISH ", id, link.Peer("to"),
+    return link.Broken(kPublishAfterPubrel, "sent PUBLISH ", Id(id), link.Peer("to"),
                        " again after its PUBREL, so the message may arrive twice");
   }
   if (!publish.dup) {
-    link.Broken(kDupMissing, "resent PUBLISH ", id, link.Peer("to"), " without DUP");
+    link.Broken(kDupMissing, "resent PUBLISH ", Id(id), link.Peer("to"), " without DUP");
   }
   if (earlier.on_wire && ResendsOnlyOnResume(link)) {
-    link.Broken(kResendWhileConnected, "resent PUBLISH ", id, link.Peer("to"),
+    link.Broken(kResendWhileConnected, "resent PUBLISH ", Id(id), link.Peer("to"),
                 " on the same connection");
   }
   if (earlier.overtaken && !earlier.on_wire) {
-    link.Broken(kResendReordered, "resent PUBLISH ", id, link.Peer("to"), " after a later message");
+    link.Broken(kResendReordered, "resent PUBLISH ", Id(id), link.Peer("to"),
+                " after a later message");
   }
 }
 
@@ -84,7 +86,7 @@ void SenderCheck::JudgeUnknownRelease(const Link& link, uint16_t id) {
   // A stray PUBREC may be answered too.
   if (own.early_acks_.allocated() || link.may_have_unseen_input()) return;
   if (own.refused_id_ == id) {
-    return link.Broken(kPubrelAfterRefusal, "sent PUBREL ", id, link.Peer("to"),
+    return link.Broken(kPubrelAfterRefusal, "sent PUBREL ", Id(id), link.Peer("to"),
                        " after a PUBREC that refused the message");
   }
   // Without a clean start, it may have queued the packet before the CONNACK came.
@@ -92,18 +94,19 @@ void SenderCheck::JudgeUnknownRelease(const Link& link, uint16_t id) {
   const bool knows = attachment.clean_start() ||
                      (attachment.began_session() && !link.socket.connection.was_blocked());
   if (link.party.is_broker() || !knows || own.read_pubrec_) return;
-  link.Broken(kSessionNotDiscarded, "sent PUBREL ", id,
+  link.Broken(kSessionNotDiscarded, "sent PUBREL ", Id(id),
               " for an exchange of a session that had ended");
 }
 
 void SenderCheck::JudgeRelease(const Link& link, const Flight& flight) {
   if (!IsLive(link, flight) || !link.socket.quota.window_known()) return;
   if (!flight.acknowledged) {
-    link.Broken(kPubrelPremature, "sent PUBREL ", flight.id, link.Peer("to"), " before any PUBREC");
+    link.Broken(kPubrelPremature, "sent PUBREL ", Id(flight.id), link.Peer("to"),
+                " before any PUBREC");
   } else if (flight.stage == Flight::kPubrelWritten && flight.on_wire && !flight.prompted &&
              ResendsOnlyOnResume(link)) {
-    link.Broken(kResendWhileConnected, "resent PUBREL ", flight.id, link.Peer("to"),
-                " on the same connection");
+    link.Broken(kResendWhileConnected.Because("pubrel"), "resent PUBREL ", Id(flight.id),
+                link.Peer("to"), " on the same connection");
   }
 }
 
@@ -122,8 +125,8 @@ void SenderCheck::JudgeReleaseOrder(const Link& link, const Flight& flight) cons
     const bool bound =
         !link.party.is_broker() || (flight.stream != 0 && flight.stream == earlier.stream);
     if (!bound || earlier.stage != Flight::kPubrecRead || !IsLive(link, earlier)) continue;
-    link.Broken(kAcknowledgementReordered, "sent PUBREL ", flight.id, link.Peer("to"),
-                " before PUBREL ", earlier.id, ", whose PUBREC came first");
+    link.Broken(kAcknowledgementReordered.Because("pubrel"), "sent PUBREL ", Id(flight.id),
+                link.Peer("to"), " before PUBREL ", Id(earlier.id), ", whose PUBREC came first");
     break;
   }
   unreleased.Mutable().Erase(place);
@@ -136,14 +139,15 @@ void SenderCheck::JudgeCarried(const Context& client) const {
   if (index == kNone) return;
   const Flight& flight = flights_[index];
   client.Broken(kResendMissing, "never resent ",
-                flight.stage == Flight::kPublishWritten ? "PUBLISH " : "PUBREL ", flight.id,
+                flight.stage == Flight::kPublishWritten ? "PUBLISH " : "PUBREL ", Id(flight.id),
                 ", although it resumed its session and published again and again");
 }
 
 void SenderCheck::RequestWritten(const Link& client, uint16_t id) const {
   const uint32_t index = flights_.Find(id);
   if (index == kNone || !IsLive(client, flights_[index])) return;
-  client.Broken(kPacketIdInUse, "sent a SUBSCRIBE or UNSUBSCRIBE under identifier ", id,
+  client.Broken(kPacketIdInUse.Because("request"),
+                "sent a SUBSCRIBE or UNSUBSCRIBE under identifier ", Id(id),
                 ", whose PUBLISH is unfinished");
 }
 

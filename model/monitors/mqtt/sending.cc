@@ -205,6 +205,7 @@ void SenderCheck::PubrelWritten(const Link& link, const mqtt::Pubrel& pubrel) {
 void SenderCheck::AnswerRead(const Link& link, const Answer& answer) {
   const bool ends = answer.type != PacketType::kPubrec || IsFailure(answer.reason);
   if (ends && link.socket.connection.is_mqtt5()) link.socket.quota.Refund();
+  if (ends && answer.type == PacketType::kPubrec) link.session.history.Add(History::kRefusal);
   PerSocket& own = link.socket.sender;
   if (own.refused_id_ == answer.id) own.refused_id_ = 0;
   own.read_pubrec_ |= answer.type == PacketType::kPubrec && !link.party.is_broker();
@@ -352,9 +353,11 @@ void SenderCheck::JudgeSettled(const Link& link) const {
   if (stuck == kNone) return;
   const Flight& flight = flights_[stuck];
   if (flight.misanswered) return ReportMisanswered(link, flight);
-  link.Broken(kResendMissing, flight.on_wire ? "never sent " : "never resent ",
-              flight.stage == Flight::kPublishWritten ? "PUBLISH " : "PUBREL ", flight.id,
-              link.Peer("to"));
+  link.Broken(kResendMissing.Because(flight.stage == Flight::kPublishWritten ? "" : "pubrel"),
+              flight.on_wire ? "never sent " : "never resent ",
+              flight.stage == Flight::kPublishWritten ? "PUBLISH " : "PUBREL ", Id(flight.id),
+              link.Peer("to"),
+              Missing(flight.stage == Flight::kPublishWritten ? "PUBLISH " : "PUBREL ", flight.id));
 }
 
 }  // namespace dejanet::shadow

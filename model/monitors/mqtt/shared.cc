@@ -187,9 +187,9 @@ void SharedCheck::JudgeQos(const Link& broker, const mqtt::Publish& publish,
   }
   const mqtt::Qos qos = std::min(message.qos, subscription->qos);
   if (publish.qos == qos) return;
-  broker.Broken(kQosWrong, "sent ", message.Describe(), broker.Peer("to"), " at QoS ",
-                static_cast<int>(publish.qos), " instead of the ", static_cast<int>(qos),
-                " that its shared subscription earns");
+  broker.Broken(kQosWrong.Because("shared"), "sent ", message.Describe(), broker.Peer("to"),
+                " at QoS ", static_cast<int>(publish.qos), " instead of the ",
+                static_cast<int>(qos), " that its shared subscription earns");
 }
 
 void SharedCheck::PublishWritten(const Link& broker, const mqtt::Publish& publish, uint64_t key) {

@@ -55,7 +55,7 @@ uint32_t RequestCheck::Answer(const Link& broker, uint16_t id, bool unsubscribes
   });
   if (index == kNone) {
     if (broker.may_have_unseen_input() || broker.socket.connection.missed_start()) return kNone;
-    broker.Broken(kSubackMismatch, "sent ", unsubscribes ? "UNSUBACK " : "SUBACK ", id,
+    broker.Broken(kSubackMismatch, "sent ", unsubscribes ? "UNSUBACK " : "SUBACK ", Id(id),
                   broker.Peer("to"), " with nothing to answer");
     return kNone;
   }
@@ -70,19 +70,21 @@ void RequestCheck::JudgeCodes(const Link& broker, const Request& request,
                               std::string_view reasons) {
   const std::string& asked = request.qos;
   if (reasons.size() != asked.size()) {
-    return broker.Broken(kSubackMismatch, "answered request ", request.id, broker.Peer("from"),
-                         " with ", reasons.size(), " code(s) for ", asked.size(), " filter(s)");
+    return broker.Broken(kSubackMismatch.Because("count"), "answered request ", Id(request.id),
+                         broker.Peer("from"), " with ", reasons.size(), " code(s) for ",
+                         asked.size(), " filter(s)");
   }
   for (size_t i = 0; i < asked.size(); ++i) {
     const auto granted = static_cast<uint8_t>(reasons[i]);
     if (request.unsubscribes) {
       const bool denied = mqtt::Reason{granted} == mqtt::Reason::kNoSubscriptionExisted;
       if (!denied || asked[i] == 0 || !broker.current()) continue;
-      return broker.Broken(kSubackMismatch, "answered 0x11 (no subscription existed)",
-                           broker.Peer("to"), " for filter ", i + 1, ", which it had granted");
+      return broker.Broken(kSubackMismatch.Because("denies-filter"),
+                           "answered 0x11 (no subscription existed)", broker.Peer("to"),
+                           " for filter ", i + 1, ", which it had granted");
     }
     if (IsFailure(mqtt::Reason{granted}) || granted <= static_cast<uint8_t>(asked[i])) continue;
-    return broker.Broken(kSubackMismatch, "granted QoS ", granted, broker.Peer("to"),
+    return broker.Broken(kSubackMismatch.Because("qos"), "granted QoS ", granted, broker.Peer("to"),
                          ", which asked for QoS ", static_cast<uint8_t>(asked[i]));
   }
 }
@@ -90,9 +92,10 @@ void RequestCheck::JudgeCodes(const Link& broker, const Request& request,
 void RequestCheck::ReportUnanswered(const Link& broker) const {
   DEJANET_CHECK(!empty());
   const Request& request = requests_->front();
-  broker.Broken(kRequestUnanswered, "never answered ",
-                request.unsubscribes ? "UNSUBSCRIBE " : "SUBSCRIBE ", request.id,
-                broker.Peer("from"));
+  broker.Broken(kRequestUnanswered.Because(request.unsubscribes ? "unsubscribe" : "subscribe"),
+                "never answered ", request.unsubscribes ? "UNSUBSCRIBE " : "SUBSCRIBE ",
+                Id(request.id), broker.Peer("from"),
+                Missing(request.unsubscribes ? "UNSUBACK " : "SUBACK ", request.id));
 }
 
 Subscription& SubscriptionCheck::At(const Context& broker, uint32_t index) {

@@ -91,10 +91,14 @@ void World::Encode(StateEncoder& out) const {
   out.Add(0);
 }
 
-std::string Context::PeerOn(const Socket& socket, const char* preposition) const {
-  if (!party.is_broker() || !socket.connection.has_session()) return "";
+Phrase Context::PeerOn(const Socket& socket, const char* preposition) const {
+  Phrase peer{.socket = &socket - world.sockets.data(), .near_clues = {"CONNECT", "CONNACK"}};
+  if (!party.is_broker() || !socket.connection.has_session()) return peer;
   const Session& session = world.sessions[socket.connection.session()];
-  return std::string(" ") + preposition + " client " + QuoteBytes(session.state.client_id());
+  peer.text = std::string(" ") + preposition + " client " + QuoteBytes(session.state.client_id());
+  peer.session = session.state.key();
+  peer.circumstance = session.history.Rarest();
+  return peer;
 }
 
 }  // namespace dejanet::shadow

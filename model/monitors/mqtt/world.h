@@ -28,6 +28,7 @@
 #include "dejanet/model/monitors/mqtt/connection.h"
 #include "dejanet/model/monitors/mqtt/containers.h"
 #include "dejanet/model/monitors/mqtt/delivery.h"
+#include "dejanet/model/monitors/mqtt/history.h"
 #include "dejanet/model/monitors/mqtt/keepalive.h"
 #include "dejanet/model/monitors/mqtt/ledger.h"
 #include "dejanet/model/monitors/mqtt/limiter.h"
@@ -98,6 +99,7 @@ struct Session {
   RetainedCheck::PerSession retained;
   TakeoverCheck takeover;
   WillCheck::Slot will;
+  History history;
 
   // Nothing that the session holds now has to be passed on.
   void WaiveMessages() {
@@ -186,7 +188,7 @@ struct Context : Report {
            (party.is_broker() && broker().limiter.may_be_paused(socket));
   }
   // For a finding: ` to client "x"` at a broker that has read the CONNECT, and otherwise nothing.
-  std::string PeerOn(const Socket& socket, const char* preposition) const;
+  Phrase PeerOn(const Socket& socket, const char* preposition) const;
 };
 
 // One event on a socket that has a session.
@@ -202,7 +204,7 @@ struct Link : Context {
   bool may_have_unseen_input() const {
     return socket.in.garbled() && !promises(Promise::kStrictParsing);
   }
-  std::string Peer(const char* preposition) const { return PeerOn(socket, preposition); }
+  Phrase Peer(const char* preposition) const { return PeerOn(socket, preposition); }
 };
 
 inline Link LinkOf(const Context& context, uint32_t socket) {

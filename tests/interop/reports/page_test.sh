@@ -3,16 +3,20 @@
 # shellcheck source=tests/unit/cli/expect.sh
 source tests/unit/cli/expect.sh
 
-# Usage: browse PAGE   Leaves what drive_page.js saw in `output`.
-browse() {
+# Usage: render PAGE   Prints its document once it has loaded.
+render() {
   local flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-sync
     --disable-background-networking --disable-component-update --user-data-dir="$PWD/profile"
     --window-size="1400,900")
   ((EUID != 0)) || flags+=(--no-sandbox)
+  HOME=$PWD TMPDIR=/tmp chromium "${flags[@]}" --dump-dom "file://$PWD/$1" 2>/dev/null
+}
+
+# Usage: browse PAGE   Leaves what drive_page.js saw in `output`.
+browse() {
   { cat "$1" && echo '<script>{' && cat "$root/tests/interop/reports/drive_page.js" &&
     echo '}</script>'; } >driven.html
-  output=$(HOME=$PWD TMPDIR=/tmp chromium "${flags[@]}" --dump-dom "file://$PWD/driven.html" \
-    2>/dev/null | sed -n '/<title>/,/<\/title>/p')
+  output=$(render driven.html | sed -n '/<title>/,/<\/title>/p')
 }
 
 cat >hostile.toml <<'TOML'
@@ -62,3 +66,12 @@ browse long.html
 says '^headline=No rule broke$'
 says '^count=1[0-9]{5} of 1[0-9]{5} events$'
 says '^rows-in-document=[0-9]{2}$'
+
+# The page of a sweep has no script, so it is looked at as the browser has parsed it.
+expect 1 "$root/dejanet" run hostile.toml --seeds 2 --keep-going --out '<b>runs' --summary sweep.html
+output=$(render sweep.html)
+says '<h1>FAILED: 1 finding in 2 seeds</h1>'
+says '<td><a href="./%3Cb%3Eruns/hostile-expect-min-received-seed[12].html">expect-min-received</a>'
+never_says '<b>'
+browse '<b>runs'/*.html
+says '^headline=Broke expect-min-received$'

@@ -105,3 +105,19 @@ says '4 steps broke rule all-decide'
 expect 1 sample ChecksModels DEJANET_REPLAY="$(echo outputs/Sample.ChecksModels*.replay)"
 says '4 steps broke rule all-decide'
 never_says 'states a second|broke no rule'
+
+# A power cut aims at the end of a sync, and shrinking leaves little else.
+expect 1 sample TrustsASyncTooSoon DEJANET_SEEDS=30
+says '^In [1-4] steps?, cut down from'
+expect 1 sample TrustsASyncTooSoon DEJANET_NO_SHRINK=1 DEJANET_KNOWN=known DEJANET_UPDATE_KNOWN=1
+never_says 'cut down'
+expect 0 sample TrustsASyncTooSoon DEJANET_KNOWN=known DEJANET_JOBS=1
+says '^  entry-lost in [0-9]+ runs$'
+expect 1 sample LosesAMessage DEJANET_KNOWN=known DEJANET_NO_SHRINK=1
+expect 1 sample Passes DEJANET_KNOWN=gone
+says 'gone: No such file'
+expect 0 sample Passes DEJANET_CORPUS=corpus
+says '^Guided: [0-9]+ states'
+[[ -n $(ls corpus/Sample.Passes) ]] || fail "the corpus is empty"
+expect 1 sample Passes DEJANET_FOR=soon
+says 'DEJANET_FOR: "soon" is not a duration'

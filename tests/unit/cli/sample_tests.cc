@@ -7,8 +7,10 @@
 #include <cstdlib>
 #include <string>
 
+#include "dejanet/core/port/storage.h"
 #include "dejanet/model/specs/two_phase.h"
 #include "dejanet/scenarios/fleet.h"
+#include "dejanet/sim/task.h"
 #include "dejanet/testing/dejanet_test.h"
 #include "dejanet/testing/model_check.h"
 
@@ -51,6 +53,28 @@ DEJANET_TEST(Sample, HasABystander) {
   const Fleet fleet(sim);
   fleet.judge().AddBystander(AddDeafLogger(sim, fleet));
   sim.RunUntilIdle();
+}
+
+// It counts an entry as safe once its sync has begun.
+DEJANET_TEST(Sample, TrustsASyncTooSoon) {
+  size_t safe = 0;
+  Node& node = sim.AddNode("store", [&](Node& booted) {
+    Spawn(booted, [&](Task& task) {
+      Storage& disk = **task.node().loop().port().OpenStorage("entries");
+      if (*disk.Size(0) < safe) sim.Fail("entry-lost", "");
+      for (; sim.now() < Time(1min); task.Sleep(1s)) {
+        if (!sim.BeginStep(task.node(), "append")) continue;
+        const size_t end = *disk.Size(0);
+        (void)disk.Write(0, end, "an entry");
+        (void)disk.Sync([] {});
+        task.Sleep(500us);
+        safe = end + 1;
+      }
+    });
+  });
+  sim.faults().Enable({.torn_writes = true, .crash = {node}});
+  sim.RunFor(1min);
+  sim.HealAndSettle();
 }
 
 DEJANET_TEST(Sample, Aborts) {

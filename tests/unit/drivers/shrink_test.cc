@@ -1,6 +1,7 @@
 #include "dejanet/sim/drivers/shrink.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -82,10 +83,22 @@ TEST(Shrink, AFailureThatNeedsManyStepsTakesFewerAttemptsThanThat) {
       if (i >= kNeeded && ++queued == kNeeded) sim.Fail("rule", "");
     }
   };
-  int attempts = 0;
-  const Shrunk shrunk = ShrinkSeed(overflow, {.proceed = [&] { return ++attempts < kNeeded; }});
-  EXPECT_LT(attempts, kNeeded / 2);
-  EXPECT_LT(shrunk.owners.size(), kNeeded * 21 / 20);
+  EXPECT_LT(ShrinkSeed(overflow, {.most_runs = kNeeded / 2}).owners.size(), kNeeded * 21 / 20);
+  EXPECT_EQ(ShrinkSeed(overflow, {.most_runs = 1}).owners.size(), 2 * kNeeded);
+}
+
+TEST(Shrink, GoesOnAfterAnAttemptThatCrashes) {
+  const Shrunk shrunk = ShrinkSeed([](Sim& sim) {
+    const Node& node = sim.AddNode("a", [](Node&) {});
+    int taken = 0;
+    for (int i = 0; i < 8; ++i) {
+      if (sim.BeginStep(node, "put"))
+        taken += 1 + static_cast<int>(sim.choices().Uniform("value", node.id(), 1));
+    }
+    if (taken == 0) std::abort();
+    sim.Fail("rule", "");
+  });
+  EXPECT_THAT(shrunk.owners, ElementsAre("a"));
 }
 
 TEST(Shrink, CutsTheWorkloadOfAUsersCheckOnlyIfThatIsSound) {

@@ -499,6 +499,22 @@ TEST_F(Conformance, ABrokerMayPublishOnlyOnItsOwnTopics) {
   EXPECT_EQ(Found(), "duplicate-or-invented");
 }
 
+TEST_F(Conformance, ALossIsNamedForWhatCameBeforeIt) {
+  for (const Reason reason : {Reason::kSuccess, Reason::kUnspecifiedError}) {
+    Start();
+    Write(kSubscriber, Message(2, 7, "first", "$own"));
+    Found();
+    Read(kSubscriber, Pubrec{7, reason});
+    if (reason == Reason::kSuccess) {
+      Write(kSubscriber, Pubrel{7});
+      Read(kSubscriber, Pubcomp{7});
+    }
+    Receive(1, "second");
+    EXPECT_EQ(FoundOnSettling(), "message-lost");
+    EXPECT_EQ(variant(), reason == Reason::kSuccess ? "" : "after-refusal");
+  }
+}
+
 TEST_F(Conformance, ASharedSubscriptionGetsOneCopy) {
   Start();
   Connect(kOther, "other");

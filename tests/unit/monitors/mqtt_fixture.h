@@ -134,6 +134,8 @@ class MqttFixture : public testing::Test, private Verdicts {
 
   // The names of the rules broken since the last call.
   std::string Found() { return std::exchange(found_, ""); }
+  // Of the latest finding.
+  const std::string& variant() const { return variant_; }
   std::string FoundOnSettling() {
     monitor_.Settled(At());
     return Found();
@@ -161,6 +163,7 @@ class MqttFixture : public testing::Test, private Verdicts {
     found_ += std::string(found_.empty() ? "" : " ") + std::string(rule.name);
     detail_ = std::move(detail);
     cited_ = rule.statement;
+    variant_ = rule.variant;
   }
   void Advise(const Rule& rule, std::string_view /*party*/, std::string_view /*deed*/) override {
     advised_ = rule.name;
@@ -168,6 +171,7 @@ class MqttFixture : public testing::Test, private Verdicts {
 
   std::string found_;
   bool is_broker_ = false;
+  std::string variant_;
 };
 
 }  // namespace dejanet::mqtt_fixture

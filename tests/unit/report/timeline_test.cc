@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 #include <string>
 
@@ -45,6 +46,31 @@ std::string TextOf(const Scenario& scenario, const TimelineView& view = {}) {
   CalmSource source;
   const Playback playback = Play(scenario, source);
   return TimelineText(playback.timeline, playback.result.violation, view);
+}
+
+TEST(Timeline, KeepsAndMarksTheEvidenceAndFoldsALog) {
+  const auto text_with = [](const Evidence& evidence) {
+    const Scenario scenario = [&](Sim& sim) {
+      AddServer(sim);
+      std::vector<std::string> pieces = {std::string("\x10\x0c\0\4MQTT\4\2\0\0\0\0", 14)};
+      for (char digit = '0'; digit <= 'z'; ++digit)
+        pieces.push_back(std::string("\x30\5\0\1tm", 6) + digit);
+      AddSender(sim, "client", pieces);
+      sim.RunFor(seconds(100));
+      for (int line = 1; line <= 9; ++line) sim.node(0).Note("log " + std::to_string(line));
+      sim.Fail({.rule = "lost", .evidence = evidence});
+    };
+    return TextOf(scenario, {.most_lines = 20});
+  };
+  const std::string plain = text_with({});
+  EXPECT_THAT(plain, Not(HasSubstr("mM")));
+  EXPECT_THAT(plain,
+              testing::AllOf(HasSubstr("log 2"), Not(HasSubstr("log 5")), HasSubstr("log 9")));
+  const std::string marked = text_with({.far_clues = {"\"mM\""}, .missing = "PUBACK"});
+  EXPECT_THAT(marked,
+              testing::ContainsRegex("[*] client -> server +PUBLISH qos=0 \"t\" 2 bytes \"mM\"\n"));
+  EXPECT_EQ(std::ranges::count(marked, '*'), 1);
+  EXPECT_THAT(marked, HasSubstr("BROKEN lost: no PUBACK by now"));
 }
 
 TEST(Timeline, ShowsWholePacketsHoweverTheyWereWritten) {
