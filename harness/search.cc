@@ -10,7 +10,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "dejanet/harness/corpus.h"
 #include "dejanet/harness/report/text.h"
 #include "dejanet/os/files.h"
 #include "dejanet/os/terminal.h"

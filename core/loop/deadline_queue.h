@@ -4,6 +4,7 @@
 #ifndef DEJANET_CORE_LOOP_DEADLINE_QUEUE_H_
 #define DEJANET_CORE_LOOP_DEADLINE_QUEUE_H_
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -96,6 +97,19 @@ class DeadlineQueue {
   // 2i and 2i + 1.
   Vector<Entry> tree_;
 };
+
+[[gnu::cold]] inline bool DeadlineQueue::Grow(size_t count) {
+  if (count > kMaxSlots) return false;
+  count = std::clamp<size_t>(2 * slots(), count, kMaxSlots);
+  DeadlineQueue larger(tree_.allocator());
+  if (!larger.tree_.Reserve(2 * count)) return false;
+  while (larger.tree_.size() < 2 * count) (void)larger.tree_.PushBack(kVacant);
+  for (size_t leaf = slots(); leaf < tree_.size(); ++leaf) {
+    if (tree_[leaf].ticket != kVacant.ticket) larger.Set(tree_[leaf]);
+  }
+  tree_.swap(larger.tree_);
+  return true;
+}
 
 }  // namespace dejanet
 

@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <string_view>
 #include <variant>
 
@@ -94,7 +95,14 @@ constexpr bool Is(const Event& event) {
 }
 
 // "ERROR", "OPEN", "MQTT_MSG" and so on.
-std::string_view NameOf(const Event& event);
+inline std::string_view NameOf(const Event& event) {
+  static constexpr const char* kNames[] = {
+      "ERROR",  "OPEN",      "POLL",     "RESOLVE",  "CONNECT", "ACCEPT",  "TLS_HS",
+      "READ",   "WRITE",     "DATAGRAM", "CLOSE",    "WAKEUP",  "WS_OPEN", "WS_MSG",
+      "WS_CTL", "MQTT_OPEN", "MQTT_CMD", "MQTT_MSG", "USER"};
+  static_assert(std::size(kNames) == std::variant_size_v<Event>);
+  return kNames[event.index()];
+}
 
 }  // namespace dejanet
 

@@ -12,7 +12,6 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "dejanet/harness/registry.h"
-#include "dejanet/harness/report/evidence.h"
 #include "dejanet/harness/report/text.h"
 #include "dejanet/os/text.h"
 #include "nlohmann/json.hpp"

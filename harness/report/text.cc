@@ -10,7 +10,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "dejanet/harness/registry.h"
-#include "dejanet/harness/report/evidence.h"
 #include "dejanet/os/terminal.h"
 #include "dejanet/os/text.h"
 

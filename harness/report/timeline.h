@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <set>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -83,6 +85,11 @@ class Timeline final : public RunObserver {
   std::vector<std::string> node_names_;
   std::unordered_map<uint32_t, Stream> streams_;
 };
+
+// The entries that a finding rests on: the latest packets that each clue points to, how the stream
+// ended, and the latest faults of its two nodes. Empty if the monitor gave no clue.
+std::set<const TimelineEntry*> EntriesBehind(std::span<const TimelineEntry* const> entries,
+                                             const Evidence& evidence);
 
 }  // namespace dejanet
 

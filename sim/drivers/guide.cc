@@ -3,7 +3,13 @@
 #include <algorithm>
 #include <iterator>
 #include <optional>
+#include <set>
+#include <string>
 #include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "dejanet/os/files.h"
+#include "dejanet/sim/drivers/replay_file.h"
 
 namespace dejanet {
 namespace {
@@ -33,7 +39,8 @@ class Dice {
 
 }  // namespace
 
-// A recording with a few edits. What the recording lacks is drawn from the seed.
+// A recording with a few edits. What the recording lacks is drawn from the seed. No step is left
+// out, as a test's expectations may count on all of them.
 class Guide::Mutant final : public ChoiceSource {
  public:
   Mutant(const Entry& parent, uint64_t seed) : parent_(&parent), seeded_(seed) {}
@@ -43,17 +50,16 @@ class Guide::Mutant final : public ChoiceSource {
       return keys[dice.Below(keys.size())];
     };
     const std::vector<uint64_t>& steps = parent_->steps;
-    const size_t kind = dice.Below(6);
+    const size_t kind = dice.Below(5);
     if (steps.empty() || donor.steps.empty() || kind == 0) {
       if (!parent_->series.empty()) forced_.push_back(any(parent_->series));
       return;
     }
     const size_t place = dice.Below(steps.size());
-    if (kind == 1) return left_out_.push_back(steps[place]);
-    if (kind == 2) return loans_.push_back({steps[place], parent_, any(steps)});
-    if (kind == 3) return loans_.push_back({steps[place], &donor, any(donor.steps)});
+    if (kind == 1) return loans_.push_back({steps[place], parent_, any(steps)});
+    if (kind == 2) return loans_.push_back({steps[place], &donor, any(donor.steps)});
     // One step is drawn afresh, or all from there on.
-    const size_t end = kind == 4 ? place + 1 : steps.size();
+    const size_t end = kind == 3 ? place + 1 : steps.size();
     redrawn_.insert(steps.begin() + place, steps.begin() + end);
   }
 
@@ -74,8 +80,6 @@ class Guide::Mutant final : public ChoiceSource {
     return recorded && *recorded <= question.max ? *recorded : seeded_.Answer(question);
   }
 
-  bool Takes(const Step& step) override { return std::ranges::count(left_out_, step.key()) == 0; }
-
  private:
   // A step gets the answers of another.
   struct Loan {
@@ -87,7 +91,6 @@ class Guide::Mutant final : public ChoiceSource {
   const Entry* parent_;
   SeededSource seeded_;
   std::vector<uint64_t> forced_;  // Series.
-  std::vector<uint64_t> left_out_;
   std::vector<Loan> loans_;
   std::unordered_set<uint64_t> redrawn_;
 };
@@ -147,6 +150,34 @@ void Guide::Keep(uint64_t index, Recording record) {
   const Entry& entry = corpus_.emplace_back(std::move(record));
   if (entry.series.size() > kMostSeries) return corpus_.pop_back();
   if (on_kept_ && index >= inherited_.size()) on_kept_(entry.record);
+}
+
+absl::StatusOr<std::unique_ptr<Guide>> GuideWithCorpus(const std::filesystem::path& folder,
+                                                       absl::Status& saved) {
+  namespace fs = std::filesystem;
+  static constexpr char kExtension[] = ".recording";
+  if (folder.empty()) return std::make_unique<Guide>();
+  std::error_code error;
+  fs::create_directories(folder, error);
+  std::set<fs::path> paths;  // In the same order on any machine.
+  if (!error) paths.insert(fs::directory_iterator(folder, error), {});
+  if (error) return absl::ErrnoToStatus(error.value(), folder.string());
+  std::vector<Recording> inherited;
+  for (const fs::path& path : paths) {
+    if (path.extension() != kExtension) continue;
+    const absl::StatusOr<std::string> text = ReadWholeFile(path);
+    if (!text.ok()) return text.status();
+    absl::StatusOr<ReplayFile> file = ReadReplayFile(*text, path.string());
+    if (!file.ok()) return file.status();
+    inherited.push_back(std::move(file->record));
+  }
+  // Named by their contents, so that shards can share the folder.
+  return std::make_unique<Guide>(std::move(inherited), [folder, &saved](const Recording& record) {
+    const std::string text = WriteReplayFile({.test = "corpus", .record = record});
+    const std::string name =
+        absl::StrCat(absl::Hex(Name(text).hash(), absl::kZeroPad16), kExtension);
+    if (saved.ok()) saved = WriteWholeFile(folder / name, text);
+  });
 }
 
 }  // namespace dejanet

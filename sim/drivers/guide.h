@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
@@ -17,6 +18,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "dejanet/sim/drivers/record.h"
 
 namespace dejanet {
@@ -61,6 +63,11 @@ class Guide {
   std::unordered_set<uint64_t> seen_;
   std::function<void(const Recording&)> on_kept_;
 };
+
+// The guide begins with the folder's recordings, and adds those that it keeps. The first failure
+// to do that goes into `saved`, which must outlive it. With no folder, nothing lasts.
+absl::StatusOr<std::unique_ptr<Guide>> GuideWithCorpus(const std::filesystem::path& folder,
+                                                       absl::Status& saved);
 
 }  // namespace dejanet
 

@@ -35,8 +35,8 @@ TEST(ClientSearch, PassesASoundClient) { EXPECT_EQ(FirstFinding(kSound, ""), "")
 
 TEST(ClientSearch, NamesEachBug) {
   const std::pair<ToyBug, const char*> bugs[] = {
-      {kHangsUpOnUnknownPubrel, "reconnect-loop/repeated-PUBREL"},
-      {kHangsUpOnRepeatedPublish, "reconnect-loop/repeated-PUBLISH"},
+      {kHangsUpOnUnknownPubrel, "reconnect-loop/repeated-pubrel"},
+      {kHangsUpOnRepeatedPublish, "reconnect-loop/repeated-publish"},
       {kStartsAgainAfterShortWrite, "malformed-packet"},
       {kNeverFreesPacketIds, "message-lost"},
       {kDeliversRepeats, "duplicate-or-invented/delivered-twice"},

@@ -181,9 +181,9 @@ void EncodingTest::CheckSocket() {
 }
 
 void EncodingTest::CheckSession() {
-  // `routing` is blank between events.
+  // `routing` is blank between events, and no verdict rests on `history`.
   auto& [state, outbox, delivery, sender, receiver, routing, qos0, will_deadline, shared,
-         subscriptions, retained, takeover, will] = SessionOn(kSubscriber);
+         subscriptions, retained, takeover, will, history] = SessionOn(kSubscriber);
   // Each socket names its session, and `key` stands for `client_id`.
   auto& [key, assigned_key, socket, open_sockets, phase, anonymous, may_expire, ends_by, longest,
          user, client_id] = state;

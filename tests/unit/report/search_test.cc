@@ -46,15 +46,13 @@ class SearchTest : public testing::Test {
 };
 
 TEST_F(SearchTest, SavesAFindingBeforeShrinkingItAndAgainAfter) {
-  std::vector<ReplayFile> while_shrinking;
+  // It is asked in another process, and lets nothing be cut unless the whole run is on the disk.
   investigation_.shrink = {.is_same_failure = [&](const Violation&) {
-    while_shrinking = Saved();
-    return true;
+    const std::vector<ReplayFile> saved = Saved();
+    return saved.size() == 1 && saved[0].record.others_taken;
   }};
   SearchSeeds(1);
-  ASSERT_EQ(while_shrinking.size(), 1);
   ASSERT_EQ(Saved().size(), 1);
-  EXPECT_EQ(StepsTakenBy(while_shrinking[0]), 10);
   EXPECT_EQ(StepsTakenBy(Saved()[0]), 0);
 }
 
