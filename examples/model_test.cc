@@ -1,8 +1,10 @@
-// Two small models for the checker. docs/model-checking.md goes through them.
+// Three small models for the checker. docs/model-checking.md goes through them.
 
 #include <cstdint>
+#include <variant>
 #include <vector>
 
+#include "dejanet/harness/report/counterexample.h"
 #include "dejanet/model/explore/actor_model.h"
 #include "dejanet/testing/model_check.h"
 #include "gtest/gtest.h"
@@ -87,6 +89,76 @@ TEST(StopAndWait, DeliversEverythingDespiteFaults) {
   model.Always("never-ahead", [](const auto& all) { return all[0].done <= all[1].done; });
   model.Eventually("finished", [](const auto& all) { return all[0].done == Party::kMessages; });
   EXPECT_TRUE(dejanet::Holds(model));
+}
+
+// A meter reports one reading, and repeats it after a disconnect until it has a receipt.
+struct Reading {
+  int id = 0;
+  int litres = 0;
+};
+struct Receipt {};
+using Packet = std::variant<Reading, Receipt>;
+
+struct Meter {
+  using Message = Packet;
+  void Step(const explore::Event<Packet>& event, explore::Effects<Packet>& out) {
+    if (event.kind == explore::EventKind::kMessage) done = true;
+    if (!done) out.Send(1, Reading{.id = 1, .litres = 5});
+  }
+
+  bool done = false;
+};
+
+struct Ledger {
+  using Message = Packet;
+  void Step(const explore::Event<Packet>& event, explore::Effects<Packet>& out) {
+    if (event.kind != explore::EventKind::kMessage) return;
+    const Reading reading = std::get<Reading>(event.message);
+    if (reading.id != last_id || !checks_ids) total += reading.litres;
+    last_id = reading.id;
+    out.Send(event.peer, Receipt());
+  }
+  void Encode(explore::Encoder& out) const { out.Add(last_id, total); }
+
+  bool checks_ids = true;
+  int last_id = 0;
+  int total = 0;
+};
+
+auto Billing(bool checks_ids) {
+  explore::ActorModel<Meter, Ledger> model;
+  const auto meter = model.Add("meter", Meter());
+  const auto ledger = model.Add("ledger", Ledger{checks_ids});
+  model.Link(meter, ledger, {.disconnects = 1});
+  model.Always("billed-once", ledger, [](const Ledger& it) { return it.total <= 5; });
+  model.AtRest("billed", [=](const auto& all) { return all[meter].done && all[ledger].total > 0; });
+  return model;
+}
+
+TEST(Billing, CountsEachReadingOnce) { EXPECT_TRUE(dejanet::Holds(Billing(true))); }
+
+TEST(Billing, CountsTwiceWithoutIds) {
+  const explore::Result result = explore::Check(Billing(false));
+  ASSERT_TRUE(result.violation);
+  EXPECT_EQ(dejanet::PathText(result.violation->path, {}), R"(      at the start
+        meter done: no
+        ledger checks_ids: no
+        ledger last_id: 0
+        ledger total: 0
+        meter to ledger: Reading{id=1, litres=5}
+   1  ledger receives from meter
+        ledger last_id: 0 -> 1
+        ledger total: 0 -> 5
+        meter to ledger: Reading{id=1, litres=5} -> none
+        ledger to meter: Receipt{}
+   2  ledger and meter are disconnected
+        meter to ledger: Reading{id=1, litres=5}
+        ledger to meter: Receipt{} -> none
+   3  ledger receives from meter
+        ledger total: 5 -> 10
+        meter to ledger: Reading{id=1, litres=5} -> none
+        ledger to meter: Receipt{}
+)");
 }
 
 }  // namespace

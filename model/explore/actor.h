@@ -8,7 +8,7 @@
 //     void Encode(explore::Encoder& out) const { ... }  // Unless it is Plain.
 //   };
 //
-// It may also have these:
+// It may also have these. Without the last two, a counterexample shows members by name (show.h).
 //
 //   Echo Durable() const;                        // What a crash leaves; by default, how it began.
 //   void Describe(explore::Facts&) const;        // What a counterexample shows of it,

@@ -8,6 +8,13 @@
 //   model.Always("once", receiver, [](const Party& party) { return party.deliveries <= 1; });
 //   explore::Result result = explore::Check(model);
 //
+// Actors of several types share one Message type, which may be a variant:
+//
+//   explore::ActorModel<Sender, Receiver> model;
+//   const auto receiver = model.Add("receiver", Receiver());
+//   model.Always("once", receiver, [](const Receiver& it) { return it.deliveries <= 1; });
+//   model.AtRest("delivered", [=](const auto& all) { return all[receiver].deliveries == 1; });
+//
 // Steps of different actors mostly commute, and the search leaves out orders that cannot matter.
 // A property of one actor, or of all of them at rest, allows that. Any other turns it off.
 
@@ -18,20 +25,45 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "dejanet/model/explore/actor.h"
 #include "dejanet/model/explore/actor_network.h"
 #include "dejanet/model/explore/check.h"
+#include "dejanet/model/explore/show.h"
 
 namespace dejanet::explore {
 
-template <class Actor>
+// An ActorId that remembers its actor's type.
+template <class T>
+struct TypedId {
+  operator ActorId() const { return id; }  // NOLINT(*-explicit-*)
+
+  ActorId id;
+};
+
+template <class... Types>
+struct MixedActors : std::vector<std::variant<Types...>> {
+  using std::vector<std::variant<Types...>>::operator[];
+  template <class T>
+  const T& operator[](TypedId<T> actor) const {
+    return std::get<T>(this->at(actor.id));
+  }
+};
+
+template <class First, class... Others>
 class ActorModel {
+  static constexpr bool kMixed = sizeof...(Others) > 0;
+
  public:
-  using Message = typename Actor::Message;
-  using Actors = std::vector<Actor>;
+  using Message = typename First::Message;
+  static_assert((std::is_same_v<typename Others::Message, Message> && ...),
+                "all actors need the same Message type, which may be a std::variant");
+  using Actors = std::conditional_t<kMixed, MixedActors<First, Others...>, std::vector<First>>;
+  using Actor = typename Actors::value_type;
   using TestOne = std::function<bool(const Actor&)>;
   using TestAll = std::function<bool(const Actors&)>;
 
@@ -39,6 +71,11 @@ class ActorModel {
   ActorId Add(std::string name, Actor actor, uint8_t crashes = 0) {
     actors_.push_back(std::move(actor));
     return network_.AddActor(std::move(name), crashes);
+  }
+  template <class T>
+    requires(kMixed && (std::is_same_v<T, First> || ... || std::is_same_v<T, Others>))
+  TypedId<T> Add(std::string name, T actor, uint8_t crashes = 0) {
+    return {Add(std::move(name), Actor(std::in_place_type<T>, std::move(actor)), crashes)};
   }
   void Link(ActorId a, ActorId b, const LinkOptions& options = {}) {
     network_.AddLink(a, b, options);
@@ -50,6 +87,15 @@ class ActorModel {
   }
   void Reachable(std::string name, ActorId actor, TestOne holds) {
     properties_.Reachable(std::move(name), On(actor, std::move(holds)));
+  }
+  template <class T, class Test>
+  void Always(std::string name, TypedId<T> actor, Test holds) {
+    Always(std::move(name), actor.id, [holds](const Actor& it) { return holds(std::get<T>(it)); });
+  }
+  template <class T, class Test>
+  void Reachable(std::string name, TypedId<T> actor, Test holds) {
+    Reachable(std::move(name), actor.id,
+              [holds](const Actor& it) { return holds(std::get<T>(it)); });
   }
   void AtRest(std::string name, TestAll holds) {
     properties_.AtRest(std::move(name), On(std::move(holds)));
@@ -108,18 +154,20 @@ class ActorModel {
   void Require(Properties<State>& properties) const { properties = properties_; }
 
   void Describe(const State& state, Facts& facts) const {
-    if constexpr (requires { state.actors[0].Describe(facts); }) {
-      for (ActorId actor = 0; actor < actors_.size(); ++actor) {
-        Facts own;
-        state.actors[actor].Describe(own);
-        for (const auto& [fact, value] : own.all())
-          facts.Add(network_.name(actor) + " " + fact, value);
+    for (ActorId actor = 0; actor < actors_.size(); ++actor) {
+      const std::string& name = network_.name(actor);
+      Visit(state.actors[actor], [&](const auto& it) { AddFactsOf(name, it, facts); });
+      std::string timers;
+      for (int timer = 0; timer < 32; ++timer) {
+        if ((state.network.hosts[actor].timers >> timer & 1) != 0)
+          timers.append(timers.empty() ? "" : ", ").append(Text(timer));
       }
+      facts.Add("timers of " + name, timers);
     }
     for (size_t i = 0; i < state.messages.size(); ++i) {
       std::string text;
       for (const Message& message : state.messages[i])
-        text.append(text.empty() ? "" : ", ").append(Show(message));
+        text.append(text.empty() ? "" : ", ").append(ShowMessage<First, Others...>(message));
       const ActorNetwork::Channel& channel = network_.channels()[i];
       facts.Add(network_.name(channel.from) + " to " + network_.name(channel.to), text);
     }
@@ -133,14 +181,26 @@ class ActorModel {
     return [actor, holds = std::move(holds)](const State& s) { return holds(s.actors.at(actor)); };
   }
 
-  static std::string Show(const Message& message) {
-    if constexpr (requires { Actor::Show(message); }) {
-      return Actor::Show(message);
-    } else if constexpr (std::is_arithmetic_v<Message> ||
-                         std::is_convertible_v<Message, std::string>) {
+  template <class MaybeConst, class Function>
+  static void Visit(MaybeConst& actor, const Function& function) {
+    if constexpr (kMixed) {
+      std::visit(function, actor);
+    } else {
+      function(actor);
+    }
+  }
+
+  // By the first type of actor that has a Show().
+  template <class T, class... Rest>
+  static std::string ShowMessage(const Message& message) {
+    if constexpr (requires { T::Show(message); }) {
+      return T::Show(message);
+    } else if constexpr (sizeof...(Rest) > 0) {
+      return ShowMessage<Rest...>(message);
+    } else if constexpr (std::is_convertible_v<Message, std::string>) {
       return Text(message);
     } else {
-      return "a message";
+      return explore::Show(message);
     }
   }
 
@@ -170,7 +230,7 @@ class ActorModel {
 
   void Run(State& state, ActorId actor, const Event<Message>& event) const {
     Effects<Message> effects(state.network.hosts[actor].timers);
-    state.actors[actor].Step(event, effects);
+    Visit(state.actors[actor], [&](auto& it) { it.Step(event, effects); });
     for (const auto& [to, message] : effects.sent()) {
       const size_t channel = network_.ChannelOf(actor, to);
       state.messages[channel].push_back(message);
@@ -200,11 +260,15 @@ class ActorModel {
     for (size_t i = 0; i < state.messages.size(); ++i) {
       if (network_.channels()[i].to == actor) Break(state, i);
     }
-    if constexpr (requires { state.actors[actor].Durable(); }) {
-      state.actors[actor] = state.actors[actor].Durable();
-    } else {
-      state.actors[actor] = actors_[actor];
-    }
+    Visit(state.actors[actor], [&]<class T>(T& it) {
+      if constexpr (requires { it.Durable(); }) {
+        it = it.Durable();
+      } else if constexpr (kMixed) {
+        it = std::get<T>(actors_[actor]);
+      } else {
+        it = actors_[actor];
+      }
+    });
     Run(state, actor, {});
   }
 
