@@ -173,7 +173,8 @@ std::optional<Exit> ReplayIfModel(const ReplayOptions& options) {
   if (!text.ok()) return std::nullopt;
   absl::StatusOr<ReplayFile> replay = ReadReplayFile(*text, options.file);
   if (!replay.ok() || !replay->model || !replay->test.empty()) return std::nullopt;
-  if (options.seed || options.break_at || !options.nodes.empty() || !options.reports.pcap.empty()) {
+  if (options.seed || options.break_at || !options.nodes.empty() || !options.reports.pcap.empty() ||
+      !options.reproducer.empty()) {
     return BadInput(absl::InvalidArgumentError(
         options.file +
         ": this is a model's counterexample, which takes no options but --json and --html"));

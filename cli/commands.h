@@ -59,6 +59,7 @@ struct ReplayOptions {
   std::optional<uint64_t> break_at;
   std::optional<uint16_t> gdb_port;
   ReportPaths reports;
+  std::string reproducer;
   SubjectOptions subjects;
   bool trust = false;
   bool json = false;

@@ -173,6 +173,11 @@ CLI::App* AddReplay(CLI::App& app, ReplayOptions& options) {
   AddSubjectOptions(*replay, options.subjects);
   AddTrustOption(*replay, options.trust);
   AddReportOptions(*replay, options.reports, "the run");
+  replay
+      ->add_option("--reproducer", options.reproducer,
+                   "Save a script that shows the bug without dejanet, and a bug report beside it")
+      ->type_name("FILE.py")
+      ->excludes("--gdb", "--break-at");
   replay->add_flag("--json", options.json, "Print the result as one JSON object");
   return replay;
 }

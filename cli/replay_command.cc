@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <iostream>
 #include <utility>
 
@@ -13,8 +14,10 @@
 #include "dejanet/harness/loop_judge.h"
 #include "dejanet/harness/playback.h"
 #include "dejanet/harness/report/text.h"
+#include "dejanet/os/files.h"
 #include "dejanet/os/terminal.h"
 #include "dejanet/os/text.h"
+#include "dejanet/scenarios/reproducer/reproducer.h"
 #include "dejanet/scenarios/scenario_file.h"
 
 namespace dejanet::cli {
@@ -27,12 +30,35 @@ struct Replayed {
   Extent extent = Extent::kPart;
 };
 
+std::string BugReportPath(const std::string& script) {
+  return script.empty() ? "" : std::filesystem::path(script).replace_extension(".report.md");
+}
+
+std::vector<std::string> OutputsOf(const ReplayOptions& options) {
+  return {options.reports.html, options.reports.pcap, options.reproducer,
+          BugReportPath(options.reproducer)};
+}
+
+absl::Status SaveReproducer(const LoadedScenario& loaded, const Recording& record,
+                            const std::string& path) {
+  if (path.empty()) return absl::OkStatus();
+  const absl::StatusOr<reproducer::Reproducer> made =
+      reproducer::Make(loaded, record, std::filesystem::path(path).filename());
+  if (!made.ok()) {
+    return absl::FailedPreconditionError("--reproducer: cannot write one, since " +
+                                         std::string(made.status().message()));
+  }
+  if (!made->doubt.empty())
+    Warn("the reproducer cannot tell that the bug is gone, since " + made->doubt);
+  const absl::Status saved = WriteWholeFile(path, made->script);
+  return saved.ok() ? WriteWholeFile(BugReportPath(path), made->report) : saved;
+}
+
 template <class Source>
 absl::StatusOr<Replayed> PlayAsAsked(const LoadedScenario& loaded, uint64_t seed, Source& source,
                                      const ReplayOptions& options) {
   const ReportPaths& reports = options.reports;
-  if (absl::Status status = CheckOutputs({reports.html, reports.pcap}, InputsOf(loaded));
-      !status.ok())
+  if (absl::Status status = CheckOutputs(OutputsOf(options), InputsOf(loaded)); !status.ok())
     return status;
   const Scenario scenario = WithLoopsJudged(loaded.run);
   Source for_reports = source;
@@ -44,10 +70,11 @@ absl::StatusOr<Replayed> PlayAsAsked(const LoadedScenario& loaded, uint64_t seed
       : options.break_at ? PlayHere(scenario, source, *options.break_at)
                          : Play(scenario, source);
   if (!playback.ok()) return playback.status();
-  return Replayed{
-      seed, *std::move(playback),
+  absl::Status saved =
       SaveRun(scenario, for_reports, loaded.name + ", from seed " + std::to_string(seed),
-              {reports.html, reports.pcap})};
+              {reports.html, reports.pcap});
+  saved.Update(SaveReproducer(loaded, playback->record, options.reproducer));
+  return Replayed{seed, *std::move(playback), saved};
 }
 
 absl::StatusOr<Replayed> ReplaySeed(const ReplayOptions& options, uint64_t seed) {
@@ -92,6 +119,11 @@ void PrintRun(const Replayed& replayed, const SweepResult& result, const Shortfa
             << ", trace hash " << HashText(run.summary.trace_hash) << ", "
             << (run.violation ? "broke " + ViolationText(*run.violation, view.palette)
                               : "broke no rule\n");
+  if (!options.reproducer.empty()) {
+    std::cout << "Wrote the bug report " << Printable(BugReportPath(options.reproducer))
+              << " and its script. Try that before you send them:\n  python3 "
+              << Printable(ShellWord(options.reproducer)) << " --start\n";
+  }
   if (shortfall.untested.empty()) return;
   std::cout << view.palette.Paint(Colour::kYellow, "NO VERDICT: " + UntestedHeadline(shortfall))
             << "\n";
@@ -100,9 +132,10 @@ void PrintRun(const Replayed& replayed, const SweepResult& result, const Shortfa
 }  // namespace
 
 Exit ReplayCommand(const ReplayOptions& options) {
-  const absl::Status outputs =
-      CheckOutputs({options.reports.html, options.reports.pcap}, {options.file});
+  const absl::Status outputs = CheckOutputs(OutputsOf(options), {options.file});
   if (!outputs.ok()) return BadInput(outputs);
+  if (!options.reproducer.empty() && !options.reproducer.ends_with(".py"))
+    return BadInput(absl::InvalidArgumentError("--reproducer: its name must end in .py"));
   if (const std::optional<Exit> exit = ReplayIfModel(options)) return *exit;
   const absl::StatusOr<Replayed> replayed =
       options.seed ? ReplaySeed(options, *options.seed) : ReplayFromFile(options);
