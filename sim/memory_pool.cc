@@ -45,7 +45,10 @@ NearbyMemory::NearbyMemory(std::span<char> bytes, Allocator& overflow)
 
 void* NearbyMemory::Allocate(size_t size) {
   auto* block = static_cast<char*>(arena_.Allocate(size));
-  if (block == nullptr) return overflow_->Allocate(size);
+  if (block == nullptr) {
+    overflowed_ += size;
+    return overflow_->Allocate(size);
+  }
   reach_ = std::max(reach_, block - start_ + std::max<size_t>(size, 1));
   return block;
 }
@@ -53,6 +56,7 @@ void* NearbyMemory::Allocate(size_t size) {
 void NearbyMemory::Free(void* block, size_t size) {
   const uintptr_t offset = reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(start_);
   if (offset < reach_) return arena_.Free(block, size);
+  overflowed_ -= size;
   overflow_->Free(block, size);
 }
 

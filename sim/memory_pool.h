@@ -54,12 +54,14 @@ class NearbyMemory final : public Allocator {
   void Free(void* block, size_t size) override;
 
   void Prefetch() const;
+  size_t in_use() const { return arena_.used() + overflowed_; }
 
  private:
   ArenaAllocator arena_;
   Allocator* overflow_;
   const char* start_;
-  size_t reach_ = 0;  // No block has ended further from the start.
+  size_t overflowed_ = 0;  // Bytes in use that came from `overflow_`.
+  size_t reach_ = 0;       // No block has ended further from the start.
 };
 
 }  // namespace dejanet

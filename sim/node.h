@@ -78,6 +78,9 @@ class Node final : private Schedulable {
     return memory_.Make<T>(std::forward<Args>(args)...);
   }
 
+  // The bytes that it holds through Make() and its port's allocator.
+  size_t memory_in_use() const { return nearby_.in_use(); }
+
   // Runs `action` as the node's own code: now, or when its stall ends, or never if it is down.
   template <class Action>
   void Run(Action action) {

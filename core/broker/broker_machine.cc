@@ -214,7 +214,8 @@ BrokerBacklog BrokerMachine::backlog() const {
 }
 
 BrokerLevels BrokerMachine::levels(Time now) const {
-  BrokerLevels levels{.tokens = limits_.limiters().SharedTokens(std::max(now_, now + skew_))};
+  BrokerLevels levels{.bytes = bytes(),
+                      .tokens = limits_.limiters().SharedTokens(std::max(now_, now + skew_))};
   for (const SessionId id : sessions_.Ids())
     levels.queued_messages += sessions_[id].outbox.window().queued();
   return levels;

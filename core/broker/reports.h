@@ -57,6 +57,7 @@ struct BrokerStats {
 // How full a broker's queues and shared limiters are.
 struct BrokerLevels {
   size_t queued_messages = 0;
+  size_t bytes = 0;  // Of its sessions, subscriptions and other tables, without their messages.
   std::vector<std::pair<std::string, uint64_t>> tokens;
 };
 

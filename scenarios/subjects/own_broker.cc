@@ -60,6 +60,9 @@ class BrokerNode final : public BrokerSubject, private mqtt::BrokerListener {
   uint64_t Backlog() const override;
   uint64_t UnreadBacklog() const override;
   std::string_view LastWarning(std::string_view client_id) const override;
+  uint64_t HeapBytes() const override {
+    return node_->up() && process_->serving ? process_->broker->levels().bytes : 0;
+  }
 
  private:
   // The node's memory.

@@ -52,6 +52,8 @@ class Subject {
   virtual void Start() = 0;
   virtual void Stop() {}
   virtual void Signal(int /*signal*/) {}
+  // The memory that it holds apart from its node's, if that can be known and is alike on any host.
+  virtual uint64_t HeapBytes() const { return 0; }
 };
 
 class BrokerSubject : public Subject {
