@@ -210,6 +210,7 @@ void MqttMonitor::AddBroker(uint32_t party, std::string_view name, const BrokerP
                            .promises = promise.promises,
                            .durability = promise.durability,
                            .window = promise.window,
+                           .connect_timeout = promise.connect_timeout,
                            .slack = promise.slack});
   if (added.broker == kNone) {
     added.broker = static_cast<uint32_t>(world_->brokers.size());
@@ -272,6 +273,7 @@ void MqttMonitor::Opened(const Moment& at, uint32_t socket, uint32_t listener) {
   opened.place = static_cast<uint32_t>(party.sockets.size());
   party.sockets.push_back(socket);
   party.disconnect.Forget(socket);
+  if (party.is_broker()) opened.keepalive.AwaitConnect(*context);
   if (party.is_broker() && context->broker().limiter.active()) {
     context->broker().limiter.Accepted(at.clock, socket, listener,
                                        IsOvercrowded(*context, listener));
@@ -421,7 +423,8 @@ void MqttMonitor::PublishFailed(const Moment& at, const MessageView& message) {
 void MqttMonitor::MessageDelivered(const Moment& at, const MessageView& message) {
   const auto client = ClientContextOf(*world_, at);
   if (!client) return;
-  client->own_session().receiver.MessageDelivered(*client, message.topic, message.payload);
+  client->own_session().receiver.MessageDelivered(*client, message.topic, message.payload,
+                                                  message.properties);
 }
 
 void MqttMonitor::ReportedConnected(const Moment& at) {
@@ -502,6 +505,24 @@ bool MqttMonitor::HoldsMessages(uint32_t client) const {
   return session.outbox.FirstBinding() != kNone ||
          (party.application->reports_deliveries() &&
           session.receiver.OwesDelivery(world_->messages));
+}
+
+uint64_t MqttMonitor::LongestQueue(uint32_t party) const {
+  if (party >= world_->parties.size()) return kUncounted;
+  const Party& holder = world_->parties[party];
+  const auto length_of = [](const shadow::Session& session) {
+    return session.outbox.most_messages() + session.sender.unfinished();
+  };
+  if (holder.session != kNone)
+    return std::min(length_of(world_->sessions[holder.session]), kUncounted);
+  if (!holder.is_broker()) return kUncounted;
+  const Broker& broker = world_->brokers[holder.broker];
+  uint64_t longest = 0;
+  broker.sessions.ForEach([&](uint32_t index) {
+    const shadow::Session& session = world_->sessions[index];
+    longest = std::max(longest, length_of(session) + broker.shared.Backlog(session));
+  });
+  return std::min(longest, kUncounted);
 }
 
 void MqttMonitor::MessageDropped(const Moment& at, std::string_view client_id,

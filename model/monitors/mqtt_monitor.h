@@ -19,6 +19,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -47,6 +48,8 @@ struct MessageView {
   std::string_view payload;
   uint8_t qos = 0;
   Duration expiry = kForever;  // For PublishAccepted(): it may not be first sent after this long.
+  // For MessageDelivered(): the encoded properties that came with it, if they are known.
+  std::optional<std::string_view> properties;
 };
 
 enum class ClosedBy : uint8_t { kParty, kPeerOrNetwork };
@@ -123,6 +126,9 @@ class MqttMonitor {
   std::array<uint32_t, 2> StatesOf(uint32_t socket) const;
   // By its reports, it has a message to pass on, whether or not that is overdue.
   bool HoldsMessages(uint32_t client) const;
+  // The most that any one session of a party may have queued or in flight, or kUncounted.
+  static constexpr uint64_t kUncounted = UINT32_MAX;
+  uint64_t LongestQueue(uint32_t party) const;
 
   // A client's application. Subscriptions need no call: they are read from the wire. Unless the
   // client promises to report everything, the end of a publish is known by its payload alone.

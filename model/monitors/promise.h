@@ -39,6 +39,7 @@ enum class Promise : uint8_t {
   kPingsEveryInterval,       // A client pings though the last is unanswered, or it has just woken.
   kObeysConnackAtOnce,       // A client writes nothing that the CONNACK it has read forbids.
   kVerifiesCertificates,     // A client refuses a server whose certificate does not hold.
+  kEnforcesLimits,           // A broker lets no CONNECT pass its limits on keepalive and payloads.
   kCount,
 };
 
@@ -133,6 +134,7 @@ struct BrokerPromise {
   std::vector<Denial> denied;
   // Filters of the topics that it publishes on by itself, as any broker may on those with a $.
   std::vector<std::string> own_topics;
+  Duration connect_timeout = kForever;  // It closes a connection with no CONNECT after this long.
 };
 
 struct ClientPromise {

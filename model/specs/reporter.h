@@ -60,7 +60,10 @@ class Reporter : public Events {
 
   void OnMessage(const mqtt::Publish& message) override {
     OnReport({MessageReport::kReceived,
-              {message.topic, message.payload, static_cast<uint8_t>(message.qos)},
+              {.topic = message.topic,
+               .payload = message.payload,
+               .qos = static_cast<uint8_t>(message.qos),
+               .properties = message.properties.bytes()},
               message.retain});
   }
 

@@ -22,8 +22,9 @@ Error DurableApplication::Open(mqtt::ClientJournal& journal) {
 
 void DurableApplication::Commit(const MessageReport& report) {
   journal_->Append(kCountRecord, {applied_ + pending_.size() + 1});
-  pending_.push_back({report, std::string(report.message.topic),
-                      std::string(report.message.payload), journal_->journal().ticket()});
+  pending_.push_back(
+      {report, std::string(report.message.topic), std::string(report.message.payload),
+       std::string(report.message.properties.value_or("")), journal_->journal().ticket()});
 }
 
 Error DurableApplication::Restore(Record record) {
@@ -42,6 +43,7 @@ void DurableApplication::OnCommitted(Error /*error*/) {
     ++applied_;
     next.report.message.topic = next.topic;
     next.report.message.payload = next.payload;
+    if (next.report.message.properties) next.report.message.properties = next.properties;
     apply_(next.report);
   }
 }

@@ -38,6 +38,7 @@ class DurableApplication final : public JournalOwner {
     MessageReport report;
     std::string topic;
     std::string payload;
+    std::string properties;
     Journal::Ticket ticket{};
   };
 

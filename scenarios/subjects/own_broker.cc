@@ -176,6 +176,8 @@ void BrokerNode::ApplySettings() {
 }
 
 void BrokerNode::DeclarePromises() {
+  const int timeout = settings_.connect_timeout;
+  promise_.connect_timeout = timeout == 0 ? kForever : std::chrono::seconds(timeout);
   testbed_->judge().AddBroker(*node_, specs::PromiseOf(settings_, promise_), PortsOf(settings_));
 }
 

@@ -37,6 +37,7 @@ class AccessCheck {
     return topic.starts_with('$') ||
            ((!denied_.empty() || !own_topics_.empty()) && Restricts(topic));
   }
+  Duration max_keepalive() const { return max_keepalive_; }
   bool MayRefuseKeepalive(Duration interval) const {
     return interval == Duration::zero() || interval > max_keepalive_;
   }

@@ -1,6 +1,7 @@
 #include "dejanet/model/monitors/mqtt/capabilities.h"
 
 #include <algorithm>
+#include <chrono>
 #include <variant>
 
 #include "dejanet/model/monitors/mqtt/rules.h"
@@ -54,6 +55,25 @@ void CapabilityCheck::ConnectRead(const Link& broker, const mqtt::Connect& conne
       .will_retain = connect.will && connect.will->retain,
       .problem_information = properties.Number(PropertyId::kRequestProblemInformation) != 0U,
       .response_information = properties.Number(PropertyId::kRequestResponseInformation) == 1U};
+  if (!broker.promises(Promise::kEnforcesLimits)) return;
+  const Broker& own = broker.broker();
+  wishes_.will_too_large = connect.will && !own.router.TakesPayloadOf(connect.will->payload.size());
+  const int64_t seconds = own.access.max_keepalive() / std::chrono::seconds(1);
+  if (seconds <= UINT16_MAX) wishes_.max_keepalive = static_cast<uint16_t>(seconds);
+}
+
+void CapabilityCheck::JudgeOwnLimits(const Link& broker, const mqtt::Connack& connack) const {
+  if (wishes_.will_too_large) {
+    broker.Broken(kLimitIgnored.Because("will-size"), "accepted a will", broker.Peer("from"),
+                  " whose payload is beyond its limit");
+  }
+  if (wishes_.max_keepalive == 0) return;
+  const int64_t asked = broker.socket.keepalive.interval() / std::chrono::seconds(1);
+  const auto given = connack.properties.Number(PropertyId::kServerKeepAlive);
+  const int64_t keepalive = given ? *given : asked;
+  if (keepalive != 0 && keepalive <= wishes_.max_keepalive) return;
+  broker.Broken(kLimitIgnored.Because("keepalive"), "accepted a keepalive of ", keepalive,
+                broker.Peer("from"), " against a limit of ", wishes_.max_keepalive, " s");
 }
 
 void CapabilityCheck::ConnackWritten(const Link& broker, const mqtt::Connack& connack) {
@@ -62,6 +82,7 @@ void CapabilityCheck::ConnackWritten(const Link& broker, const mqtt::Connack& co
                   "sent Response Information", broker.Peer("to"), ", which had not asked for it");
   }
   if (IsFailure(connack.reason)) return;
+  JudgeOwnLimits(broker, connack);
   OwnWritten(connack.properties);
   if (Offers(wishes_.will_qos, wishes_.will_retain)) return;
   broker.Broken(kFeatureUnavailable.Because("will"), "accepted a will", broker.Peer("from"),

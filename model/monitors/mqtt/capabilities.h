@@ -67,13 +67,18 @@ class CapabilityCheck {
     bool will_retain = false;
     bool problem_information = true;
     bool response_information = false;
+    // By the limits that the broker enforced as it read the CONNECT, which may since have changed.
+    bool will_too_large = false;
+    uint16_t max_keepalive = 0;  // Zero means no limit.
 
     void Encode(StateEncoder& out) const {
       out.Add(will_qos, will_retain, problem_information, response_information);
+      out.Add(will_too_large, max_keepalive);
     }
   };
 
   static void JudgeWords(const Context& broker, const Socket& socket, const mqtt::Packet& packet);
+  void JudgeOwnLimits(const Link& broker, const mqtt::Connack& connack) const;
   static Limits LimitsIn(mqtt::Properties properties);
   void CheckAgainstOwn(const Link& link, const mqtt::Decoded& decoded) const;
   void JudgeAgainstPeer(const Context& context, const Socket& socket,

@@ -90,6 +90,12 @@ void ReportUndercut(const Link& broker, const Entry& entry) {
                 ", the highest of its overlapping subscriptions");
 }
 
+void JudgeMatching(const Context& broker, const Message& message) {
+  if (!message.forwarded || !message.unmatched || message.ambiguous) return;
+  broker.Broken(kFalseNoSubscribers, "passed on ", message.Describe(),
+                ", yet told its publisher that no subscription matches");
+}
+
 // Only the user properties have an order.
 uint32_t ForwardedProperties(mqtt::Properties properties) {
   uint64_t users = 0;
@@ -141,6 +147,10 @@ uint32_t JudgeCopy(const Link& broker, const mqtt::Publish& publish, uint32_t en
   Ledger::Terms& terms = outbox[entry].terms;
   const Message& message = broker.world.messages[outbox[entry].message];
   if (terms.own) broker.Broken(kNoLocalIgnored, Deed(broker, message), ", which had published it");
+  if (terms.exact && terms.origin == Origin::kPublish) {
+    broker.world.messages[outbox[entry].message].forwarded = true;
+    JudgeMatching(broker, message);
+  }
   if (terms.exact) JudgeForm(broker, publish, outbox[entry]);
   if (terms.exact && message.expires != kNever) JudgeExpiry(broker, publish, message);
   if (!terms.overlapped) return entry;

@@ -27,6 +27,9 @@ uint32_t JudgeCopy(const Link& broker, const mqtt::Publish& publish, uint32_t en
 // The copies of a message have not given its overlapping subscriptions all that they ask for.
 void ReportUndercut(const Link& broker, const Ledger::Entry& entry);
 
+// After either has been noted of the message: that it was passed on, or that nobody matched it.
+void JudgeMatching(const Context& broker, const Message& message);
+
 }  // namespace dejanet::shadow
 
 #endif  // DEJANET_MODEL_MONITORS_MQTT_FORWARDING_H_

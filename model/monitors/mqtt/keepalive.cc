@@ -27,7 +27,19 @@ bool KeepaliveCheck::MayLookIdle(const Context& broker) const {
   return untimed_ || MayHaveTimedOut(broker) || broker.now - heard_ >= idle;
 }
 
+void KeepaliveCheck::AwaitConnect(const Context& broker) {
+  const Duration timeout = broker.party.promise.connect_timeout;
+  if (timeout != kForever) connect_due_ = After(broker.now, timeout);
+}
+
+void KeepaliveCheck::JudgeConnectTimeout(const Context& broker) {
+  if (!broker.Overdue(connect_due_, Duration::zero())) return;
+  broker.Broken(kLimitIgnored.Because("connect-timeout"), "kept a connection with no CONNECT open ",
+                broker.now - std::exchange(connect_due_, kNever), " beyond its timeout");
+}
+
 void KeepaliveCheck::ConnectSeen(Time now, const mqtt::Connect& connect) {
+  connect_due_ = kNever;
   interval_ = std::chrono::seconds(connect.keepalive);
   active_ = heard_ = now;
 }
@@ -128,6 +140,7 @@ void KeepaliveCheck::JudgeClose(const Link& client) const {
 
 void KeepaliveCheck::Encode(StateEncoder& out, const Party& party) const {
   out.Add(interval_, pings_unanswered_, untimed_, may_have_timed_out_);
+  out.Add(Clamped(After(connect_due_, party.tolerance()), out));
   if (interval_ == Duration::zero()) return;
   const auto overdue = [&](Time since, Duration allowed) {
     return Clamped(After(After(since, allowed), party.tolerance()), out);

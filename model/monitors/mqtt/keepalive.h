@@ -28,6 +28,7 @@ class KeepaliveCheck {
   // Or as idle, by a measure of its own.
   bool MayLookIdle(const Context& broker) const;
 
+  void AwaitConnect(const Context& broker);
   void ConnectSeen(Time now, const mqtt::Connect& connect);
   void Accepted(Time now, const mqtt::Connack& connack);
   // `listening`: the broker acts on what it reads from this socket.
@@ -49,6 +50,7 @@ class KeepaliveCheck {
     if (pings_unanswered_ > 0) --pings_unanswered_;
   }
 
+  void JudgeConnectTimeout(const Context& broker);
   void JudgeSilence(const Link& link);
   void JudgePingAnswered(const Link& broker) const;
   // The broker has written DISCONNECT 0x8D.
@@ -68,6 +70,7 @@ class KeepaliveCheck {
   Time active_{};         // When a broker last read, a client last wrote, or either was hindered.
   Time heard_{};          // When a broker last surely took in a packet, or a client read anything.
   Time pinged_ = kNever;  // A client's first PINGREQ since `heard_`.
+  Time connect_due_ = kNever;  // At a broker that has yet to read a CONNECT.
   uint32_t pings_unanswered_ = 0;
   bool untimed_ = false;
   bool may_have_timed_out_ = false;  // Before the broker's last read.

@@ -33,6 +33,7 @@ Phrase Message::Describe() const {
 void Message::Encode(StateEncoder& out) const {
   out.Add(key, stream, std::max(expires, out.now()), Clamped(overdue, out), properties,
           retained_topic != kNone, size, source + 1, qos, accepted, awaited, ambiguous);
+  out.Add(forwarded, unmatched);
 }
 
 uint32_t MessageTable::Add(uint64_t key, uint32_t scope) {

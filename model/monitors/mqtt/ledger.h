@@ -74,6 +74,8 @@ struct Message {
   bool accepted = false;   // The party took responsibility for it.
   bool awaited = false;    // Its exchange is under way: it may yet be routed and accepted.
   bool ambiguous = false;  // There is an identical one, and either may be taken for the other.
+  bool forwarded = false;  // A broker has sent a copy that a subscription had surely earned.
+  bool unmatched = false;  // It has told the publisher that no subscription matches.
   Excerpt topic;
   Excerpt payload;
 

@@ -207,6 +207,7 @@ void JudgeDeadlines(const Context& context, uint32_t socket) {
     return;
   }
   open.protocol.JudgeDuty(context, open);
+  if (!open.in.garbled()) open.keepalive.JudgeConnectTimeout(context);
   if (open.connection.connected()) open.keepalive.JudgeSilence(LinkOf(context, socket));
 }
 

@@ -55,6 +55,16 @@ bool MayRefuse(const Link& link) {
          (link.broker().limiter.active() || link.broker().retained.topic_count() > 0);
 }
 
+void JudgeProperties(const Context& client, const Ledger& inbox, uint64_t key,
+                     mqtt::Properties handed) {
+  const uint32_t entry = inbox.Find(key);
+  if (entry == kNone || inbox.has_allowance()) return;
+  const Message& message = client.world.messages[inbox.entries()[entry].message];
+  if (message.ambiguous || ForwardedProperties(handed) == message.properties) return;
+  client.Broken(kPropertiesAltered.Because("by-client"), "gave its application ",
+                message.Describe(), " with other properties than it came with");
+}
+
 }  // namespace
 
 void ReceiverCheck::PerSocket::HoldQos0(const Context& broker) {
@@ -112,6 +122,7 @@ uint32_t ReceiverCheck::TakeIn(const Link& link, const mqtt::Publish& publish, u
     link.broker().access.PublishRead(link, publish, message);
     link.broker().router.PublishRead(link, publish, index);
   } else {
+    if (!publish.properties.empty()) message.properties = ForwardedProperties(publish.properties);
     EnterInInbox(link, publish, index);
   }
   return index;
@@ -347,13 +358,21 @@ void ReceiverCheck::AnswerWritten(const Link& link, const Answer& answer) {
   if (!link.party.reports_everything() && !OwesDelivery(link.world.messages)) {
     link.party.application.Mutable().DeliveryMoved(link.now);
   }
-  link.world.messages[receipt.message].accepted = !refused && !receipt.uncertain;
+  Message& message = link.world.messages[receipt.message];
+  message.accepted = !refused && !receipt.uncertain;
+  if (answer.reason == mqtt::Reason::kNoMatchingSubscribers && message.accepted &&
+      !socket.ids_reused_) {
+    message.unmatched = true;
+    JudgeMatching(link, message);
+  }
   Erase(link, index);
 }
 
 void ReceiverCheck::MessageDelivered(const Context& client, std::string_view topic,
-                                     std::string_view payload) {
+                                     std::string_view payload,
+                                     std::optional<std::string_view> properties) {
   const uint64_t key = MessageKey(topic, payload);
+  if (properties) JudgeProperties(client, *inbox_, key, mqtt::Properties(*properties));
   const bool reports_everything = client.party.reports_everything();
   if (!reports_everything && inbox_->Find(key) <= inbox_->FirstBinding()) {
     client.party.application.Mutable().DeliveryMoved(client.now);

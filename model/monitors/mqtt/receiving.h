@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "dejanet/core/base/state_encoder.h"
@@ -72,7 +73,8 @@ class ReceiverCheck {
   void PublishRead(const Link& link, const mqtt::Publish& publish, uint32_t size);
   void PubrelRead(const Link& link, uint16_t id);
   void AnswerWritten(const Link& link, const Answer& answer);
-  void MessageDelivered(const Context& client, std::string_view topic, std::string_view payload);
+  void MessageDelivered(const Context& client, std::string_view topic, std::string_view payload,
+                        std::optional<std::string_view> properties);
 
   // The link stops being the session's current one.
   void Detach(const Link& link);

@@ -133,6 +133,13 @@ inline constexpr MqttRule kFeatureUnavailable{
     "feature-unavailable", "MQTT-3.2.2-11, MQTT-3.2.2-12, MQTT-3.2.2-13, MQTT-3.2.2-14", "",
     "Nothing exceeds a CONNACK's Maximum QoS or Retain Available: no PUBLISH, and no will."};
 
+inline constexpr MqttRule kLimitIgnored{"limit-ignored", "", "",
+                                        "A broker enforces the limits that it has promised to put "
+                                        "on a CONNECT and on the wait for it."};
+inline constexpr MqttRule kFalseNoSubscribers{
+    "false-no-subscribers", "", "",
+    "A broker does not answer \"No matching subscribers\" for a message that it passes on."};
+
 inline constexpr MqttRule kPacketIdInUse{
     "packet-id-in-use", "MQTT-2.2.1-3, MQTT-2.2.1-4", "MQTT-2.3.1-2, MQTT-2.3.1-4",
     "A new exchange takes a packet identifier that is not in use."};
@@ -312,6 +319,8 @@ inline constexpr std::array kMqttRules = std::to_array<const Rule*>({
     &kPacketTooLarge,
     &kTopicAliasInvalid,
     &kFeatureUnavailable,
+    &kLimitIgnored,
+    &kFalseNoSubscribers,
     &kPacketIdInUse,
     &kDupMissing,
     &kDupOnFirstSend,

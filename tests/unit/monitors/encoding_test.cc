@@ -148,13 +148,14 @@ void EncodingTest::CheckSocket() {
   auto& [handshake, goodbye, duty, heard_goodbye, dismissed, wronged, method, duty_since,
          violation] = protocol;
   ENCODED(handshake, goodbye, duty, heard_goodbye, dismissed, wronged, method, duty_since);
-  auto& [interval, active, heard, pinged, unanswered, untimed, timed_out] = keepalive;
-  ENCODED(interval, active, heard, pinged, unanswered, untimed, timed_out);
+  auto& [interval, active, heard, pinged, connect_due, unanswered, untimed, timed_out] = keepalive;
+  ENCODED(interval, active, heard, pinged, connect_due, unanswered, untimed, timed_out);
   auto& [own, peer, binds_from, wishes] = capabilities;
-  auto& [will_qos, will_retain, problems, responses] = wishes;
+  auto& [will_qos, will_retain, problems, responses, will_too_large, max_keepalive] = wishes;
   auto& [excused_until] = closing;
   auto& [user, early] = access;
-  ENCODED(will_qos, will_retain, problems, responses, excused_until, user);
+  ENCODED(will_qos, will_retain, problems, responses, will_too_large, max_keepalive, excused_until,
+          user);
   ENCODED_AFTER(early, early.Mutable().Push(1));
   auto& [max_size, max_alias, max_qos, retain] = peer;
   ENCODED(own.retain, binds_from, max_size, max_alias, max_qos, retain);
@@ -249,9 +250,10 @@ void EncodingTest::CheckLedger() {
   ENCODED_AFTER(terms, undercut = !undercut);
   // `scope` and `references` follow from who lists it, and the excerpts are for findings.
   auto& [key, stream, expires, overdue, properties, retained_topic, scope, references, size, source,
-         its_qos, accepted, awaited, ambiguous, topic, payload] = world().messages[message];
+         its_qos, accepted, awaited, ambiguous, forwarded, unmatched, topic, payload] =
+      world().messages[message];
   ENCODED(key, stream, expires, overdue, properties, retained_topic, size, source, its_qos,
-          accepted, awaited, ambiguous);
+          accepted, awaited, ambiguous, forwarded, unmatched);
 }
 
 void EncodingTest::CheckBroker() {

@@ -26,6 +26,20 @@ TEST_F(ClientDelivery, SendsWhatItAcceptedOrSaysThatItFailed) {
   EXPECT_EQ(FoundOnSettling(), "");
 }
 
+TEST_F(ClientDelivery, HandsOnTheMessagesOwnProperties) {
+  Start();
+  mqtt::NumberProperties text;
+  text.Add(PropertyId::kPayloadFormatIndicator, 1);
+  const auto hand_on = [&](std::string_view payload, std::optional<std::string_view> properties) {
+    Read(0, mqtt::Publish{.topic = "t", .payload = payload, .properties = text.properties()});
+    monitor_.MessageDelivered(At(), {.topic = "t", .payload = payload, .properties = properties});
+    return Found();
+  };
+  EXPECT_EQ(hand_on("whole", text.properties().bytes()), "");
+  EXPECT_EQ(hand_on("unreported", std::nullopt), "");
+  EXPECT_EQ(hand_on("stripped", ""), "properties-altered");
+}
+
 TEST_F(ClientDelivery, ACrashLosesTheBacklog) {
   Start();
   monitor_.PublishAccepted(At(), {"t", "a", 1});

@@ -127,5 +127,23 @@ TEST_F(Features, AClientSendsOnlyAuthUntilItIsLetIn) {
   EXPECT_EQ(Found(), "auth-wrong");
 }
 
+TEST_F(Features, NoMatchingSubscribersIsBeliedByACopyBeforeOrAfterIt) {
+  const Puback nobody{1, Reason::kNoMatchingSubscribers};
+  Read(kPublisher, Message(1, 1, "unwanted", "elsewhere"));
+  Write(kPublisher, nobody);
+  EXPECT_EQ(FoundOnSettling(), "");
+
+  Read(kPublisher, Message(1, 1, "sent first"));
+  Forward(1, "sent first");
+  Write(kPublisher, nobody);
+  EXPECT_EQ(Found(), "false-no-subscribers");
+
+  Read(kPublisher, Message(1, 1, "sent later"));
+  Write(kPublisher, nobody);
+  EXPECT_EQ(Found(), "") << "the subscription may have been ending";
+  Forward(1, "sent later");
+  EXPECT_EQ(Found(), "false-no-subscribers");
+}
+
 }  // namespace
 }  // namespace dejanet::mqtt_fixture

@@ -156,6 +156,50 @@ TEST_F(Promised, PingsEveryInterval) {
   });
 }
 
+TEST_F(Promised, EnforcesLimits) {
+  for (const uint16_t keepalive : {0, 11}) {
+    ExpectOnlyWith(Promise::kEnforcesLimits, "limit-ignored", [&](Promises promises) {
+      Start();
+      JudgeBroker({.promises = promises, .max_keepalive = 10s});
+      Admit(kOther, {.keepalive = keepalive, .client_id = "c"});
+    });
+  }
+  ExpectOnlyWith(Promise::kEnforcesLimits, "limit-ignored", [&](Promises promises) {
+    Start({.promises = promises, .max_payload_size = 3});
+    Admit(kOther, {.client_id = "c", .will = mqtt::Will{.topic = "w", .payload = "four"}});
+  });
+}
+
+TEST_F(Promised, ALimitIsMetByAServerKeepAliveOrCameTooLate) {
+  const BrokerPromise limited{
+      .promises = {Promise::kEnforcesLimits}, .max_payload_size = 3, .max_keepalive = 10s};
+  JudgeBroker(limited);
+  monitor_.Opened(At(), 0);
+  Read(0, mqtt::Connect{.client_id = "a", .will = mqtt::Will{.topic = "w", .payload = "two"}});
+  Write(0, Connack{.properties = One(PropertyId::kServerKeepAlive, 10).properties()});
+
+  JudgeBroker({.promises = limited.promises});
+  monitor_.Opened(At(), 1);
+  Read(1, mqtt::Connect{.client_id = "b", .will = mqtt::Will{.topic = "w", .payload = "four"}});
+  JudgeBroker(limited);
+  Write(1, Connack{});
+  EXPECT_EQ(Found(), "");
+}
+
+TEST_F(Promised, ConnectTimeout) {
+  Start({.connect_timeout = 5s});
+  monitor_.Opened(At(), kOther);
+  now_ += 5s;
+  EXPECT_EQ(FoundOnSettling(), "");
+  now_ += 5s;
+  EXPECT_EQ(FoundOnSettling(), "limit-ignored");
+
+  Start();
+  monitor_.Opened(At(), kOther);
+  now_ += 1h;
+  EXPECT_EQ(FoundOnSettling(), "");
+}
+
 TEST_F(Promised, ObeysConnackAtOnce) {
   ExpectOnlyWith(Promise::kObeysConnackAtOnce, "feature-unavailable", [&](Promises promises) {
     StartClient({.promises = promises, .reports_application_events = false}, /*keepalive=*/0,
