@@ -15,6 +15,11 @@ using mqtt::PacketType;
 using mqtt::Qos;
 
 constexpr size_t kMostEarlyAcks = 64;
+constexpr uint16_t kAnyId = 0;  // Stands for the early acknowledgements beyond those.
+
+bool MayHaveAnsweredAny(const Queue<uint16_t>& early_acks) {
+  return early_acks.Any([](uint16_t id) { return id == kAnyId; });
+}
 
 // A sender may give up a message that has expired, except at QoS 2 (MQTT-4.3.3-7).
 Time EarliestExpiry(const Link& link, const mqtt::Publish& publish) {
@@ -64,9 +69,12 @@ void SenderCheck::NoteEarlyAck(Socket& socket, uint16_t id) {
   socket.closing.Excuse();
   if (socket.sender.early_acks_->size() < kMostEarlyAcks) {
     socket.sender.early_acks_.Mutable().Push(id);
-  } else {
-    socket.quota.ForgetWindow();
+    return;
   }
+  if (!MayHaveAnsweredAny(*socket.sender.early_acks_)) {
+    socket.sender.early_acks_.Mutable().Push(kAnyId);
+  }
+  socket.quota.ForgetWindow();
 }
 
 bool SenderCheck::TakeEarlyAck(Socket& socket, uint16_t id) {
@@ -74,7 +82,7 @@ bool SenderCheck::TakeEarlyAck(Socket& socket, uint16_t id) {
   if (!acks.allocated()) return false;
   const uint32_t index = acks->IndexOf([id](uint16_t early) { return early == id; });
   if (index != kNone) acks.Mutable().Erase(index);
-  return index != kNone;
+  return index != kNone || MayHaveAnsweredAny(*acks);
 }
 
 void SenderCheck::EraseFlight(const Link& link, uint32_t index) {

@@ -166,6 +166,17 @@ TEST_F(Conformance, AnIdentifierIsFreeOnlyOnceAcknowledged) {
   EXPECT_EQ(Found(), "packet-id-in-use");
 }
 
+TEST_F(Conformance, EachEarlyAcknowledgementMayFreeAnIdentifierHoweverManyThereAre) {
+  const auto reuse_after = [&](int acknowledgements, int reuses) {
+    StartClient();
+    for (int i = 0; i < acknowledgements; ++i) Read(0, Puback{1});
+    for (int i = 0; i <= reuses; ++i) Write(0, Message(1, 1, std::to_string(i)));
+    return Found();
+  };
+  EXPECT_EQ(reuse_after(100, 100), "");
+  EXPECT_EQ(reuse_after(10, 11), "packet-id-in-use");
+}
+
 TEST_F(Conformance, DupMarksResendsOnly) {
   Start();
   for (const char* payload : {"a", "b"}) Receive(1, payload);
