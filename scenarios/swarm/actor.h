@@ -27,6 +27,11 @@ class Actor final : private Witness {
         MqttTransport transport, const ClientAdapter& adapter, const ClientMaker& make_client);
 
   Node& node() const { return *node_; }
+  bool foreign() const { return client_.foreign; }
+  // Null unless it is a client under test.
+  const Subject* subject() const { return subject_; }
+  // The deliveries that its application has yet to acknowledge, of which it keeps a record each.
+  size_t unacknowledged() const { return driver_ ? driver_->unacknowledged() : 0; }
   void Take(const Action& action);
   void Cooperate();
   // Somebody else's client cannot say, and is waited for by its subject.

@@ -3,6 +3,7 @@
 #ifndef DEJANET_SCENARIOS_SWARM_CLIENT_DRIVER_H_
 #define DEJANET_SCENARIOS_SWARM_CLIENT_DRIVER_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <string>
@@ -23,6 +24,7 @@ class ClientDriver : public Peer, public ClientObserver {
   void Take(const Action& action) final;
   void Cooperate() final;
   uint64_t Backlog() const final;
+  size_t unacknowledged() const { return unacknowledged_.size(); }
 
   void OnBoot(Node& node, ClientCommands& commands) override;
 

@@ -55,8 +55,11 @@ constexpr uint32_t kFewestSteps = 5;
 // Enough for a step's packets to be answered before the next.
 constexpr Duration kCalmPause = 20ms;
 
-// Somebody else's client has most to fear from exchanges that outlast their connection.
-Chance ChanceOf(Feature feature, bool foreign_client) {
+Chance ChanceOf(Feature feature, bool foreign_client, bool has_guest) {
+  // A guest runs few seeds, and its start-up makes a deep one little dearer than the others.
+  if (has_guest && kLengthy.Has(feature)) return {1, 20};
+  if (has_guest && feature == kWraparound) return {1, 12};
+  // Somebody else's client has most to fear from exchanges that outlast their connection.
   constexpr Features kMostlyThere = {kScriptedBroker, kSessions, kQos2, kWithholding};
   if (foreign_client && kMostlyThere.Has(feature)) return {5, 6};
   if (foreign_client && feature == kRestrictions) return {1, 4};
@@ -87,6 +90,9 @@ class StepDrawer : private Parts {
       : Parts(choices, kSwarm, config.features), config_(&config), number_(number) {}
 
   std::optional<Step> Draw() const {
+    if (config_->history != History::kNone && number_ <= kStepsOfHistory) {
+      return DrawPastStep(*this, config_->history, config_->setup, number_);
+    }
     for (int i = 0; i < kMostTries; ++i) {
       const Kind kind = DrawKind();
       if (kind == Kind::kNothing) break;
@@ -122,6 +128,7 @@ class StepDrawer : private Parts {
 
   Step Draw(Kind kind, uint32_t who) const {
     Step step{.who = who, .action = DrawAction(kind, who)};
+    if (Flip("repeats", With(kRepeats, {1, 5}))) DrawRepetition(step);
     step.pause = Pick<Duration>("pause", With(kHaste, {1, 2}),
                                 {kCalmPause, 0ms, 0ms, 1ms, 2ms, 3ms, 4ms, 5ms, 100ms});
     // Or the run would mostly end, and heal the fault, before any timeout had noticed it.
@@ -138,6 +145,37 @@ class StepDrawer : private Parts {
     return step;
   }
 
+  // Leaves a step as it is if it cannot be repeated.
+  void DrawRepetition(Step& step) const {
+    using enum Repetition::Names;
+    const ClientSetup* client = step.who == kBroker ? nullptr : &clients()[step.who];
+    const auto* stray = std::get_if<Misbehave>(&step.action);
+    bool has_name = true;
+    if (auto* publish = std::get_if<Publish>(&step.action)) {
+      publish->count = 1;
+    } else if (auto* connect = std::get_if<Connect>(&step.action)) {
+      if (client->foreign) return;  // There is no telling when it has done so.
+      has_name = !client->real;
+      *connect = {};
+      if (has_name) connect->options = DrawOptions(*client, std::to_string(number_));
+      if (has_name) connect->options->client_id = IdOf(*client);  // Or its sessions would pile up.
+    } else if (stray != nullptr && stray->opens_connection && client != nullptr) {
+      has_name = false;
+    } else if (!std::holds_alternative<Subscribe>(step.action)) {
+      return;
+    }
+    step.repetition = {DrawRounds(), has_name && Flip("new-names", {2, 3}) ? kFleeting : kSame};
+  }
+
+  // In each draw, a lower answer means fewer rounds. A TLS handshake is as dear as a whole seed.
+  uint32_t DrawRounds() const {
+    uint32_t most = 80;
+    if (!UsesTls(config_->setup.transport) && Flip("hundreds", {1, 8})) {
+      most = !Flip("thousands", {1, 100}) ? 600 : config_->has_guest ? 5'000 : 40'000;
+    }
+    return 1 + UpTo("rounds", most);
+  }
+
   bool SendsFlaws() const { return Has(kFlaws) && Has(kIllegal) && !Has(kScriptedBroker); }
 
   // Some features are about one kind of step, and have more of it.
@@ -145,6 +183,10 @@ class StepDrawer : private Parts {
     const Kind kind = AnyOf("action", kKinds);
     if (kind == Kind::kNothing) return kind;
     if (Flip("cuts-power", With(kPowerCuts, {1, 6}))) return Kind::kDiskFault;
+    // Only a clean restart must keep all that a journal holds, its deadlines too.
+    if (Has(kRestarts) && !config_->has_guest && Flip("restarts", With(kPersistence, {1, 8}))) {
+      return Kind::kRestart;
+    }
     // To be told to leave may cost such a client its state, and to be cut off may not.
     const bool leaves = kind == Kind::kConnect || kind == Kind::kDisconnect;
     if (leaves && clients().front().foreign && Flip("cut-off", With(kScriptedBroker, {2, 3}))) {
@@ -386,14 +428,29 @@ class StepDrawer : private Parts {
 }  // namespace
 
 RunConfig DrawRunConfig(Choices& choices, Features without, uint32_t most_clients,
-                        uint32_t most_steps, const std::optional<ClientSetup>& foreign) {
-  RunConfig config;
+                        uint32_t most_steps, const std::optional<ClientSetup>& foreign,
+                        bool has_guest) {
+  RunConfig config{.has_guest = has_guest};
+  const auto draw = [&](Feature feature) {
+    const Name& name = kFeatures[static_cast<size_t>(feature)].name;
+    if (without.Has(feature) ||
+        choices.Maybe("feature", name, ChanceOf(feature, foreign.has_value(), has_guest)) == 0) {
+      return false;
+    }
+    config.features.Add(feature);
+    return true;
+  };
+  // These come first, since they rule others out. Nothing paces rounds at QoS 0, so under a
+  // limiter they would pile up in the broker's buffer.
+  if (draw(kRepeats)) without.Add({kHugePayloads, kLimiters});
+  if (draw(kOldAge)) {
+    const bool wraps = draw(kWraparound);
+    config.history = DrawHistory(Dice(choices, kSwarm), wraps, config.features, without);
+  }
+  without.Add({kRepeats, kOldAge, kWraparound});
   for (size_t i = 0; i < kFeatures.size(); ++i) {
     const auto feature = static_cast<Feature>(i);
-    if (without.Has(feature)) continue;
-    if (config.features.Has(kScriptedBroker) && kNeedsRealBroker.Has(feature)) continue;
-    const Chance chance = ChanceOf(feature, foreign.has_value());
-    if (choices.Maybe("feature", kFeatures[i].name, chance) != 0) config.features.Add(feature);
+    if (!config.features.Has(kScriptedBroker) || !kNeedsRealBroker.Has(feature)) draw(feature);
   }
   if (config.features.Has(kPowerCuts)) config.features.Add({kPersistence, kSessions, kQos1});
   const Parts parts(choices, kSwarm, config.features);
@@ -419,6 +476,7 @@ RunConfig DrawRunConfig(Choices& choices, Features without, uint32_t most_client
   setup.link.buffer = parts.Pick<uint32_t>("socket-buffer", parts.With(kNetworkNoise, {1, 3}),
                                            {setup.link.buffer, 1024, 64, 16});
   if (parts.Flip("small-buffer", parts.With(kHugePayloads, {1, 2}))) setup.link.buffer = 4096;
+  CastHistory(config.history, setup);
   return config;
 }
 

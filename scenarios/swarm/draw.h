@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dejanet/scenarios/swarm/features.h"
+#include "dejanet/scenarios/swarm/history.h"
 #include "dejanet/scenarios/swarm/steps.h"
 #include "dejanet/sim/choices.h"
 
@@ -18,6 +19,8 @@ inline constexpr Name kSwarm = "swarm";
 // What a seed draws before its first step.
 struct RunConfig {
   Features features;
+  History history = History::kNone;
+  bool has_guest = false;  // A subject is a program, and so a seed takes many times as long.
   uint32_t steps = 0;
   uint32_t favourite_limiter = 0;  // Updates return to it, so that they find it in use.
   Setup setup;
@@ -29,7 +32,8 @@ struct RunConfig {
 
 // `foreign` names somebody else's client, which is then the first.
 RunConfig DrawRunConfig(Choices& choices, Features without, uint32_t most_clients,
-                        uint32_t most_steps, const std::optional<ClientSetup>& foreign = {});
+                        uint32_t most_steps, const std::optional<ClientSetup>& foreign = {},
+                        bool has_guest = false);
 // Once the transport is settled.
 void DrawFramings(Choices& choices, RunConfig& config);
 // Any step brings a client back, so without these few queues or wills grow old.

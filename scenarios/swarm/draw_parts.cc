@@ -37,6 +37,7 @@ constexpr std::array kSettings = std::to_array<Setting>({
     {"max_sessions", kRestrictions, {1, 8}, {"1000000", "1", "2", "2", "3", "0"}},
     {"listener.1883.max_connections", kRestrictions, {1, 5}, {"0", "1", "2", "2", "3", "4"}},
     {"max_retained_messages", kRestrictions, {1, 8}, {"1000000", "1", "1", "2", "3", "0"}},
+    {"message_size_limit", kRestrictions, {1, 5}, {"0", "5", "10", "30", "60", "100"}},
 });
 
 constexpr std::array<std::string_view, 9> kLimiterNames = {
@@ -127,6 +128,9 @@ Limits Parts::DrawLimits() const {
   }
   limits.topic_alias_maximum =
       Pick<uint16_t>("max-alias", With(kAliases, {3, 4}), {0, 1, 2, UINT16_MAX});
+  // A table of aliases may rightly grow to its maximum, which must be too soon to look like a leak.
+  if (Has(kRepeats))
+    limits.topic_alias_maximum = std::min<uint16_t>(limits.topic_alias_maximum, 100);
   return limits;
 }
 
@@ -137,8 +141,9 @@ void Parts::DrawSession(ConnectOptions& options) const {
            {kClean, kKept, kKept, kKept, kKept, kKept, kCleanThenKept, kResumedThenDropped});
   options.clean_start = kind == kClean || kind == kCleanThenKept;
   if (options.version != Version::k5 || kind == kClean || kind == kResumedThenDropped) return;
-  options.session_expiry = Pick<uint32_t>("session-expiry", With(kSessionExpiry, {3, 4}),
-                                          {kNeverExpires, 1, 2, 5, 30, UINT16_MAX});
+  options.session_expiry =
+      Pick<uint32_t>("session-expiry", With(kSessionExpiry, {3, 4}),
+                     {kNeverExpires, 1, 2, 5, 30, UINT16_MAX, kNeverExpires - 1});
 }
 
 void Parts::DrawWill(const std::string& stamp, ConnectOptions& options) const {
@@ -231,6 +236,11 @@ Habits Parts::DrawHabits() const {
   habits.ignores_limits = Flip("ignores-limits", With(kIllegal, {1, 2}));
   habits.keeps_aliases = Has(kAliases) && Flip("keeps-aliases", With(kIllegal, {1, 2}));
   habits.lingers = Flip("lingers", With(kLingering, {2, 3}));
+  habits.mistakes_ids = habits.withholds != 0 && Flip("mistakes-ids", With(kIllegal, {1, 4}));
+  habits.spells_out = Pick<uint8_t>("spells-out", With(kLongForms, {5, 6}), {0, 1, 2, 2});
+  // Just short of where a byte, a signed number or the id itself runs over.
+  habits.first_id =
+      Pick<uint16_t>("first-id", With(kHighIds, {3, 4}), {1, 126, 254, 32'766, 65'533});
   return habits;
 }
 

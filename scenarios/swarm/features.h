@@ -67,6 +67,11 @@ enum class Feature : uint8_t {
   kLingering,
   kAuthentication,
   kFalseSessions,
+  kHighIds,
+  kLongForms,
+  kRepeats,
+  kOldAge,
+  kWraparound,
 };
 
 struct FeatureInfo {
@@ -130,6 +135,11 @@ inline constexpr std::array kFeatures = std::to_array<FeatureInfo>({
     {"lingering", {1, 4}},
     {"authentication", {1, 10}},
     {"false-sessions", {1, 2}},
+    {"high-ids", {1, 6}},
+    {"long-forms", {1, 3}},
+    {"repeats", {1, 60}},
+    {"old-age", {1, 300}},
+    {"wraparound", {1, 20}},  // Of the seeds that start old.
 });
 
 class Features {
@@ -161,6 +171,8 @@ inline constexpr Features kForOwnBrokerOnly = {
 inline constexpr Features kForSimulatedBrokersOnly = {Feature::kLongWaits, Feature::kDelayedWills,
                                                       Feature::kBackoff, Feature::kNetworkNoise,
                                                       Feature::kClockFaults};
+// What takes too long in real time, or on an emulated board.
+inline constexpr Features kLengthy = {Feature::kRepeats, Feature::kOldAge};
 // What a broker on another machine is spared, unless it is asked for.
 inline constexpr Features kRough = {Feature::kIllegal, Feature::kBursts, Feature::kHugePayloads};
 

@@ -185,4 +185,16 @@ std::string BytesOfAck(PacketType type, uint16_t packet_id, Reason reason, Versi
   return BytesOf(mqtt::Pubcomp{packet_id, reason}, version);
 }
 
+std::string SpeltOut(std::string packet, uint8_t fields, Version version) {
+  constexpr size_t kHeader = 2;
+  if (fields == 0 || version != Version::k5) return packet;
+  const bool has_id =
+      static_cast<uint8_t>(packet[0]) >> 4 != static_cast<int>(PacketType::kDisconnect);
+  const size_t body = (has_id ? 2 : 0) + fields;
+  if (packet.size() >= kHeader + body) return packet;
+  packet.resize(kHeader + body);  // Zero is success, and no properties.
+  packet[1] = static_cast<char>(body);
+  return packet;
+}
+
 }  // namespace dejanet::swarm

@@ -40,6 +40,8 @@ std::string BytesOf(const Disconnect& disconnect, Version version);
 std::string BytesOf(const Misbehave& misbehave, Version version);
 // PUBACK, PUBREC, PUBREL or PUBCOMP.
 std::string BytesOfAck(PacketType type, uint16_t packet_id, Reason reason, Version version);
+// Gives such an acknowledgement, or a DISCONNECT, the form of Habits::spells_out.
+std::string SpeltOut(std::string packet, uint8_t fields, Version version);
 
 }  // namespace dejanet::swarm
 

@@ -14,6 +14,9 @@ using enum mqtt::PropertyId;
 
 namespace {
 
+// A peer's later packets are mostly the rounds of a repeated step, and all alike.
+constexpr uint32_t kMostDescribed = 1000;
+
 // Damaged bytes put all sorts into topics, and a failure's timeline must be able to show them.
 bool HasPrintableDescription(const mqtt::Packet& packet) {
   return std::ranges::all_of(mqtt::Describe(packet), [](char c) { return c >= ' ' && c <= '~'; });
@@ -76,6 +79,7 @@ void ScriptedPeer::Adopt(const Habits& habits) {
 void ScriptedPeer::Adopt(Connection& connection) {
   Lose();
   connection_ = &connection;
+  std::erase_if(connections_, [this](ConnectionId id) { return loop_->Find(id) == nullptr; });
   connections_.push_back(connection.id());
 }
 
@@ -161,7 +165,7 @@ void ScriptedPeer::Receive(Connection& connection) {
                      role_ == Sender::kClient ? Sender::kServer : Sender::kClient);
     if (decoded.fault) return HangUp();
     if (!decoded.complete) return Proceed();
-    DEJANET_CHECK(HasPrintableDescription(decoded.packet));
+    if (++packets_read_ <= kMostDescribed) DEJANET_CHECK(HasPrintableDescription(decoded.packet));
     Handle(decoded.packet);
     connection.Consume(decoded.size);
   }
@@ -230,6 +234,10 @@ void ScriptedPeer::Finish(uint16_t id) {
 void ScriptedPeer::Owe(PacketType type, uint16_t id) {
   if ((habits_.withholds & SetOf(type)) == 0) return Answer({type, id}, habits_.rejects);
   link_.owed.push_back({type, id});
+  if (habits_.mistakes_ids) {
+    constexpr uint16_t kFarOff = 20'000;
+    Answer({type, static_cast<uint16_t>(id % kFarOff + kFarOff)}, /*rejects=*/false);
+  }
   if (type != PacketType::kPubrel && link_.owed.size() == link_.own_window) {
     witness_->Reached(Corner::kWindowFilled);
   }
@@ -242,8 +250,9 @@ void ScriptedPeer::Answer(Owed owed, bool rejects) {
     const auto found = std::ranges::find(inflight_, owed.id, &Outgoing::id);
     if (found != inflight_.end() && found->message.qos == Qos::kExactlyOnce) found->released = true;
   }
-  const std::string bytes = BytesOfAck(
-      owed.type, owed.id, rejects ? Reason::kUnspecifiedError : Reason::kSuccess, version_);
+  const Reason reason = rejects ? Reason::kUnspecifiedError : Reason::kSuccess;
+  const std::string bytes =
+      SpeltOut(BytesOfAck(owed.type, owed.id, reason, version_), habits_.spells_out, version_);
   Send(bytes);
   if (habits_.repeats) Send(bytes);
 }
@@ -322,7 +331,7 @@ void ScriptedPeer::Do(const Action& action) {
   } else if (const auto* disconnect = std::get_if<Disconnect>(&action)) {
     const bool has_packet = role_ == mqtt::Sender::kClient || version_ == Version::k5;
     if (!has_packet || disconnect->abrupt) return HangUp();
-    Send(BytesOf(*disconnect, version_));
+    Send(SpeltOut(BytesOf(*disconnect, version_), habits_.spells_out, version_));
     Leave();
   } else if (const auto* stray = std::get_if<Misbehave>(&action)) {
     link_.misbehaved = true;

@@ -27,7 +27,11 @@ class ScriptedPeer : public Peer, protected Handler {
 
  protected:
   ScriptedPeer(Loop& loop, mqtt::Sender role, const Habits& habits, Witness& witness)
-      : loop_(&loop), witness_(&witness), habits_(habits), role_(role) {}
+      : loop_(&loop),
+        witness_(&witness),
+        habits_(habits),
+        role_(role),
+        last_id_(habits.first_id - 1) {}
 
   // Each event of each connection, before this class acts on it.
   virtual void OnConnectionEvent(Connection& connection, const Event& event) = 0;
@@ -118,14 +122,15 @@ class ScriptedPeer : public Peer, protected Handler {
   mqtt::Sender role_;
   Version version_ = Version::k5;
   Connection* connection_ = nullptr;
-  std::vector<ConnectionId> connections_;  // Every one that it has had.
+  std::vector<ConnectionId> connections_;  // At least those that are still open.
   Link link_;
   std::vector<Action> agenda_;  // Each Publish here is one message.
   std::vector<Outgoing> inflight_;
   std::optional<Misbehave> stray_opening_;
   std::map<uint16_t, std::string> old_aliases_;
   size_t withheld_when_lost_ = 0;
-  uint16_t last_id_ = 0;
+  uint16_t last_id_;
+  uint32_t packets_read_ = 0;
   bool cooperating_ = false;
 };
 

@@ -85,6 +85,9 @@ class Line {
         .If(habits.reuses_ids, "reuses packet ids")
         .If(habits.keeps_aliases, "keeps old aliases")
         .If(habits.lingers, "lingers")
+        .If(habits.mistakes_ids, "answers unknown ids")
+        .Number("optional fields spelt out", habits.spells_out)
+        .Number("first packet id", habits.first_id, 1)
         .If(habits.ignores_limits, "ignores its peer's limits");
   }
 
@@ -230,6 +233,15 @@ std::string_view KindOf(const Action& action) {
 
 std::string Describe(const Action& action) {
   return std::visit([](const auto& each) { return Text(each); }, action);
+}
+
+std::string Describe(const Step& step) {
+  const auto [rounds, names] = step.repetition;
+  if (rounds == 1) return Describe(step.action);
+  return std::to_string(rounds) + " times" +
+         WordFor(names,
+                 {": ", ", each under a new name and then undone: ", ", each under a new name: "}) +
+         Describe(step.action);
 }
 
 std::string Describe(const ClientSetup& client) {

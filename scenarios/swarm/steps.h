@@ -106,6 +106,11 @@ struct Habits {
   bool ignores_limits = false;  // Illegal.
   bool keeps_aliases = false;   // Illegal. It uses the topic aliases of its earlier connections.
   bool lingers = false;         // It leaves a connection open after a DISCONNECT or a refusal.
+  bool mistakes_ids = false;  // Illegal. For each answer that it withholds, it gives one to no id.
+  // Under MQTT 5, an acknowledgement or a DISCONNECT spells out so many of the two fields that it
+  // could leave out: the reason code, and the length of its properties.
+  uint8_t spells_out = 0;
+  uint16_t first_id = 1;  // Only as it boots.
 };
 
 // How the scripted broker answers CONNECT.
@@ -223,10 +228,24 @@ using Action = std::variant<Publish, Subscribe, Unsubscribe, Connect, Disconnect
 
 inline constexpr uint32_t kBroker = UINT32_MAX;
 
+// How often a step is taken. Each round waits for the answers to the earlier ones, and the rest are
+// left out if these do not come.
+struct Repetition {
+  enum class Names : uint8_t {
+    kSame,
+    kFleeting,  // Each round has a topic, filter or client id of its own, and leaves nothing there.
+    kLasting,   // The same, but what each round makes stays.
+  };
+
+  uint32_t rounds = 1;
+  Names names = Names::kSame;
+};
+
 struct Step {
   uint32_t who = kBroker;  // Or a client's place in Setup::clients.
   Action action;
   Duration pause{};  // Before the next step.
+  Repetition repetition;
 };
 
 // How a scripted peer puts each packet into WebSocket frames.
@@ -278,6 +297,7 @@ struct Script {
 std::string_view KindOf(const Action& action);
 // A line for the timeline, which leaves out whatever is at its default.
 std::string Describe(const Action& action);
+std::string Describe(const Step& step);
 std::string Describe(const ClientSetup& client);
 
 // Changes nothing if an option is bad.

@@ -15,6 +15,7 @@
 #include "dejanet/scenarios/swarm/draw.h"
 #include "dejanet/scenarios/swarm/peer.h"
 #include "dejanet/scenarios/swarm/play.h"
+#include "dejanet/scenarios/swarm/repeater.h"
 #include "dejanet/scenarios/swarm/step_line.h"
 #include "dejanet/scenarios/swarm/striker.h"
 
@@ -92,8 +93,8 @@ class Director {
 
   void Run() {
     Begin();
-    for (uint32_t i = 0; i < config_.steps && HasTime(); ++i) DrawAndPerform(DrawStep);
-    if (config_.long_timers && HasTime()) DrawAndPerform(DrawLull);
+    for (uint32_t i = 0; i < config_.steps && GoesOn(); ++i) DrawAndPerform(DrawStep);
+    if (config_.long_timers && GoesOn()) DrawAndPerform(DrawLull);
     if (!sim_->violation()) End();
   }
 
@@ -113,9 +114,11 @@ class Director {
     return !config_.setup.clients.empty() && config_.setup.clients.front().foreign;
   }
   bool live() const { return options_.broker.capabilities.live; }
-  bool HasTime() const {
+  // Once a repeated step is stuck, the end of the run must show whether that is for good. More
+  // steps would mostly hide it, by making a new connection.
+  bool GoesOn() const {
     constexpr Time kLastLiveStep(12s);
-    return !sim_->violation() && (!live() || sim_->now() < kLastLiveStep);
+    return !sim_->violation() && !stuck_ && (!live() || sim_->now() < kLastLiveStep);
   }
   Node& broker_node() { return subject_ ? subject_->node() : scripted_broker_->node(); }
   Node& BrokerOf(uint32_t client) {
@@ -257,10 +260,27 @@ class Director {
     Node& node = step.who != kBroker ? clients_[step.who]->node()
                  : broker != nullptr ? broker->node()
                                      : broker_node();
-    Announce(node, step.action, number);
-    if (!done) Take(step, node, broker);
+    Announce(node, step, number);
+    if (step.repetition.rounds > 1) {
+      Repeater repeater(testbed_, ActorOf(step), step, brokers_, clients_, LongestQueue());
+      repeater.Run();
+      stuck_ = repeater.stuck();
+    } else if (!done) {
+      Take(step, node, broker);
+    }
     const auto* wait = std::get_if<Wait>(&step.action);
     sim_->RunFor(wait != nullptr ? wait->length : step.pause);
+  }
+
+  Actor& ActorOf(const Step& step) const {
+    return *(step.who == kBroker ? scripted_broker_ : clients_[step.who]);
+  }
+
+  // Every broker has a limit somewhere, so one that has not named its own is not taken far.
+  uint32_t LongestQueue() const {
+    const BrokerAdapter& broker = options_.broker;
+    const uint32_t promised = broker.promise.window.max_queued_messages;
+    return broker.capabilities.takes_settings || promised != 0 ? 1200 : 100;
   }
 
   // Adds the client if it is new. True if that has carried out `first_action`.
@@ -274,12 +294,12 @@ class Director {
     return connect != nullptr;
   }
 
-  void Announce(Node& node, const Action& action, uint64_t number) {
-    const auto* strike = std::get_if<Strike>(&action);
+  void Announce(Node& node, const Step& step, uint64_t number) {
+    const auto* strike = std::get_if<Strike>(&step.action);
     const bool shows_itself = strike != nullptr && strike->delay == Duration::zero() &&
                               strike->moment == Strike::Moment::kAfterDelay;
     if (shows_itself) return;
-    AddStepLine(node, KindOf(action), number, Describe(action));
+    AddStepLine(node, KindOf(step.action), number, Describe(step));
   }
 
   // A partition may part one broker from the others, while its clients still reach it.
@@ -304,7 +324,7 @@ class Director {
       broker->Stop();
       sim_->InBackground(restart->down_for, [broker] { broker->Start(); });
     } else if (!std::holds_alternative<Wait>(step.action)) {
-      (step.who == kBroker ? scripted_broker_ : clients_[step.who])->Take(step.action);
+      ActorOf(step).Take(step.action);
     }
   }
 
@@ -332,6 +352,7 @@ class Director {
     settings_.max_packet_size = usual.max_packet_size;
     settings_.retain_available = usual.retain_available;
     settings_.max_keepalive = usual.max_keepalive;
+    settings_.message_size_limit = usual.message_size_limit;
     settings_.max_sessions = usual.max_sessions;
     settings_.max_retained_messages = usual.max_retained_messages;
     for (auto& listener : settings_.listeners) listener.max_connections = 0;
@@ -390,6 +411,7 @@ class Director {
   std::vector<BrokerSubject*> brokers_;  // `subject_` first.
   std::optional<Fitter> fitter_;
   std::vector<std::unique_ptr<Actor>> clients_;  // Null until its first step.
+  bool stuck_ = false;
 };
 
 // Without an exact window, a broker may count all that waits for a full socket against its queue
@@ -424,6 +446,9 @@ void Run(Sim& sim, Options options) {
   if (!options.broker.capabilities.takes_updates) options.without.Add(kForOwnBrokerOnly);
   if (!options.broker.capabilities.stops) options.without.Add(Feature::kRestarts);
   if (options.broker.capabilities.live) options.without.Add(kForSimulatedBrokersOnly);
+  if (options.broker.capabilities.live || options.client.capabilities.hardware) {
+    options.without.Add(kLengthy);
+  }
   if (options.websocket) options.without.Add({Feature::kScriptedBroker, Feature::kTls});
   // dejanet's own broker has its power cut among the other faults of its disk.
   if (options.broker.capabilities.takes_updates ||
@@ -433,8 +458,10 @@ void Run(Sim& sim, Options options) {
     options.without.Add(Feature::kPowerCuts);
   }
   if (options.without.Has(Feature::kWills)) options.without.Add(Feature::kDelayedWills);
+  const bool has_guest =
+      options.broker.capabilities.takes_signals || options.client.capabilities.takes_signals;
   RunConfig config = DrawRunConfig(sim.choices(), options.without, options.most_clients,
-                                   options.most_steps, foreign);
+                                   options.most_steps, foreign, has_guest);
   // Its node takes all that it writes, or it would not be known when that was written.
   if (options.broker.capabilities.live) config.setup.link.buffer = Buffer::kMaxSize;
   if (foreign) config.setup.transport = options.abilities.transport;
