@@ -228,6 +228,8 @@ void SessionCheck::DetachAtBroker(const Link& broker) {
     if (MayHaveExpired(broker.now)) MayBeLost(broker, session);
     // Or it may never have acted on the CONNECT, and keep the session that it had.
     attachment.ends_session_ &= attachment.first_seen_ && session.subscriptions.size() == 0;
+    // That may be one under an id that it had assigned, whose contents were not followed.
+    if (attachment.first_seen_ && broker.broker().sessions.has_unseen_) Doubt(broker, session);
   }
   // The broker may have given up on the connection at any time since it last heard from it.
   if (attachment.shortest_expiry_ != kForever) {
