@@ -43,6 +43,16 @@ BrokerSettings ForSimulation(BrokerSettings settings) {
   return settings;
 }
 
+// Under TLS or WebSocket, the wire may show no close until the connection has failed to drain.
+Duration ConnectTimeoutOf(const BrokerSettings& settings) {
+  if (settings.connect_timeout == 0) return kForever;
+  const bool wrapped = std::ranges::any_of(settings.listeners, [](const auto& listener) {
+    return listener.uses_tls() || listener.protocol == mqtt::ListenerProtocol::kWebSockets;
+  });
+  return std::chrono::seconds(settings.connect_timeout) +
+         (wrapped ? ConnectionOptions().drain_timeout : Duration::zero());
+}
+
 // This object outlives the node's crashes; the broker does not.
 class BrokerNode final : public BrokerSubject, private mqtt::BrokerListener {
  public:
@@ -176,8 +186,7 @@ void BrokerNode::ApplySettings() {
 }
 
 void BrokerNode::DeclarePromises() {
-  const int timeout = settings_.connect_timeout;
-  promise_.connect_timeout = timeout == 0 ? kForever : std::chrono::seconds(timeout);
+  promise_.connect_timeout = ConnectTimeoutOf(settings_);
   testbed_->judge().AddBroker(*node_, specs::PromiseOf(settings_, promise_), PortsOf(settings_));
 }
 
