@@ -128,7 +128,7 @@ Limits Parts::DrawLimits() const {
   }
   limits.topic_alias_maximum =
       Pick<uint16_t>("max-alias", With(kAliases, {3, 4}), {0, 1, 2, UINT16_MAX});
-  // A table of aliases may rightly grow to its maximum, which must be too soon to look like a leak.
+  // A table of aliases rightly grows to its maximum, and it would take long to show that it ends.
   if (Has(kRepeats))
     limits.topic_alias_maximum = std::min<uint16_t>(limits.topic_alias_maximum, 100);
   return limits;

@@ -20,8 +20,9 @@ inline constexpr Rule kResourceGrows{
 
 class GrowthCheck {
  public:
-  // What still grows at half of this, and at this, is a leak.
-  static constexpr uint32_t kRoundsOfProof = 32'768;
+  // What still grows in the second half of so many is a leak. By then a table is full that has an
+  // entry for each packet id.
+  static constexpr uint32_t kRoundsOfProof = 2 * 65'536;
 
   // `rounds` have been taken so far.
   GrowthCheck(const std::vector<const Subject*>& subjects, uint32_t rounds);

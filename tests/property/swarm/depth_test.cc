@@ -106,8 +106,8 @@ TEST_F(Repeating, FindsTimersThatEachConnectionLeaves) {
 }
 
 TEST_F(Repeating, PassesACacheThatLevelsOff) {
-  EXPECT_EQ(Played({Reconnects()}, Keeping(10'000, KeepMemory)), "");
-  EXPECT_TRUE(notes_.Last("goes on").starts_with("goes on to round 20480,"));
+  EXPECT_EQ(Played({Reconnects()}, Keeping(UINT16_MAX, KeepMemory)), "");
+  EXPECT_TRUE(notes_.Last("goes on").starts_with("goes on to round 163840,"));
 }
 
 TEST_F(Repeating, TakesNoMoreRoundsIfNothingGrows) {
