@@ -153,6 +153,8 @@ class StepDrawer : private Parts {
     bool has_name = true;
     if (auto* publish = std::get_if<Publish>(&step.action)) {
       publish->count = 1;
+      // A real client may refuse the message that would clear a retained one.
+      has_name = !publish->message.retain || client == nullptr || !client->real;
     } else if (auto* connect = std::get_if<Connect>(&step.action)) {
       if (client->foreign) return;  // There is no telling when it has done so.
       has_name = !client->real;
