@@ -5,6 +5,16 @@
 #include "dejanet/scenarios/swarm/packets.h"
 
 namespace dejanet::swarm {
+namespace {
+
+// Its size if it is a whole CONNACK that accepts, whatever its properties are, or else zero.
+size_t SizeOfAcceptance(std::string_view bytes) {
+  if (bytes.size() < 4 || bytes[0] != 0x20 || bytes[3] != 0) return 0;
+  const size_t size = 2 + static_cast<uint8_t>(bytes[1]);
+  return size < 130 && size <= bytes.size() ? size : 0;
+}
+
+}  // namespace
 
 Caller::Caller(Sim& sim, MqttTransport transport)
     : sim_(&sim),
@@ -72,6 +82,12 @@ std::optional<mqtt::Packet> Caller::AwaitType(PacketType type) {
       mqtt::Decoded decoded = mqtt::Decode(packet_, version_, mqtt::Sender::kServer);
       // A broker that lacks MQTT 5 refuses it in the only form that it knows.
       if (decoded.fault) decoded = mqtt::Decode(packet_, Version::k311, mqtt::Sender::kServer);
+      // A faulty property must not pass for a lack of MQTT 5, or the search would never meet it.
+      if (const size_t size = decoded.fault ? SizeOfAcceptance(packet_) : 0; size != 0) {
+        decoded = {.packet = mqtt::Connack{}};
+        decoded.complete = true;
+        decoded.size = static_cast<uint32_t>(size);
+      }
       if (!decoded.complete) return false;
       received_.erase(0, decoded.size);
       if (TypeOf(decoded.packet) == type) found = decoded.packet;

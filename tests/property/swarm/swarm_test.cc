@@ -8,6 +8,7 @@
 #include "dejanet/harness/loop_judge.h"
 #include "dejanet/scenarios/scenario_file.h"
 #include "dejanet/scenarios/swarm/flaws.h"
+#include "dejanet/scenarios/swarm/probe.h"
 #include "gtest/gtest.h"
 
 namespace dejanet {
@@ -97,6 +98,30 @@ TEST(Swarm, NamesABrokerThatLetsNobodyIn) {
   EXPECT_EQ(violation.rule, "never-accepts");
   EXPECT_EQ(violation.subject, "broker");
   EXPECT_TRUE(violation.detail.ends_with("the last time without a CONNACK")) << violation.detail;
+}
+
+TEST(Probe, DoesNotTakeAFaultyConnackForALackOfMqtt5) {
+  struct Greeter final : Handler {
+    void OnEvent(Connection& connection, const Event& event) override {
+      const std::string_view bytes = connection.received();
+      if (!Is<event::Read>(event) || bytes.empty()) return;
+      constexpr size_t kVersionAt = 8;
+      constexpr std::string_view kPlain("\x20\x02\0\0", 4);
+      constexpr std::string_view kWithMaximumQos2("\x20\x05\0\0\x02\x24\x02", 7);
+      if (bytes[0] == 0x10)
+        (void)connection.Send(bytes[kVersionAt] == 5 ? kWithMaximumQos2 : kPlain);
+      connection.Consume(bytes.size());
+    }
+  };
+  const BrokerAdapter broker = TaskBroker([](Node& node) {
+    EXPECT_TRUE(node.loop().Listen("", swarm::kFirstPort, node.Make<Greeter>()).ok());
+  });
+  CalmSource source;
+  Sim sim(source);
+  const auto result = swarm::Probe(sim, {{.name = "broker", .adapter = broker}}, true);
+  ASSERT_TRUE(result.ok()) << result.status();
+  const swarm::BrokerAbilities unanswered{.only_version = mqtt::Version::k311};
+  EXPECT_EQ(result->abilities.value_or(unanswered).only_version, std::nullopt);
 }
 
 TEST(Swarm, ZerosGiveABrokerAndNothingElse) {
