@@ -22,7 +22,11 @@ constexpr uint64_t kMostFuel = 1 << 14;
 // Between looks for a spin, in instructions. The gap doubles while they find none.
 constexpr uint64_t kLeastProbeGap = 64;
 constexpr uint64_t kMostProbeGap = 1 << 19;
-constexpr int kMostTracesInASpin = 24;
+// An idle task is a short spin, and a main loop that polls a whole network stack a long one. A look
+// for that costs more, so it is taken rarely, unless the last found one.
+constexpr int kTracesInAShortSpin = 24;
+constexpr int kTracesInALongSpin = 1024;
+constexpr uint64_t kGapBetweenLongLooks = 1 << 24;
 
 }  // namespace
 
@@ -176,13 +180,13 @@ bool Cpu::RunOneTrace(Cycle end) {
 }
 
 // Runs trace by trace, and says whether the registers come back to what they are.
-bool Cpu::GoRound(Cycle end) {
+bool Cpu::GoRound(Cycle end, int most_traces) {
   const auto state = [&] {
     return std::tuple(std::to_array(r), result, carry, overflow, saturated, lanes_ge, it, Masks());
   };
   const uint32_t start_pc = pc;
   const auto start = state();
-  for (int i = 0; i < kMostTracesInASpin && RunOneTrace(end); ++i) {
+  for (int i = 0; i < most_traces && RunOneTrace(end); ++i) {
     if (pc == start_pc && state() == start) return true;
   }
   return false;
@@ -193,18 +197,23 @@ bool Cpu::GoRound(Cycle end) {
 [[gnu::noinline]] bool Cpu::SkipSpin(Cycle limit, uint64_t most) {
   const Cycle end = bus.now + std::min(limit - bus.now, most);
   bus.contact = Contact::kNone;
+  const bool looks_far = instructions() >= next_long_look_;
+  const int most_traces = looks_far ? kTracesInALongSpin : kTracesInAShortSpin;
   // A run may resume anywhere, but a round starts where a branch leads. The first is the cheap
   // one, without a journal.
-  bool spins = RunOneTrace(end) && GoRound(end);
+  bool spins = RunOneTrace(end) && GoRound(end, most_traces);
   const Cycle began = bus.now;
   if (spins) {
     bus.memory.BeginJournal();
-    spins = GoRound(end);
+    spins = GoRound(end, most_traces);
     spins &= bus.memory.EndJournal();
   }
   if (spins && limit == kNoCycle) return true;
   if (spins) bus.now = end - (end - bus.now) % (bus.now - began);
   probe_gap_ = spins ? kLeastProbeGap : std::min(2 * probe_gap_, kMostProbeGap);
+  if (looks_far && probe_gap_ == kMostProbeGap) {
+    next_long_look_ = instructions() + kGapBetweenLongLooks;
+  }
   most_fuel_ = std::min(probe_gap_, kMostFuel);
   bus.next_probe = instructions() + probe_gap_;
   return false;

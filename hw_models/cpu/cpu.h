@@ -26,6 +26,8 @@ struct ArmOptions {
   uint32_t mpu_regions = 8;
   // A Cortex-M33 that has TrustZone, and stays in its secure state.
   bool secure = false;
+  // Of the CPU's cycles, for each of SysTick's reference clock. With zero that runs at 1 MHz.
+  uint32_t systick_divider = 0;
 };
 
 struct CpuOptions {
@@ -111,7 +113,7 @@ class Cpu : protected Core {
   // Returns true if nothing could ever end the loop.
   bool SkipSpin(Cycle limit, uint64_t most);
   bool RunOneTrace(Cycle end);
-  bool GoRound(Cycle end);
+  bool GoRound(Cycle end, int most_traces);
   void ExecuteGuarded(uint64_t most);
   void ExecuteOnce(uint32_t bytes, uint64_t most);
   int64_t FuelFor(uint64_t most) const;
@@ -131,6 +133,7 @@ class Cpu : protected Core {
   std::vector<Op> scratch_;
   Cycle idle_cycles_ = 0;
   uint64_t probe_gap_ = 0;
+  uint64_t next_long_look_ = 0;  // For a spin, by the count of instructions.
   uint64_t most_fuel_ = 0;
   std::optional<bool> may_run_all_code_;  // Under the guard, once that is known.
   Cycle interrupt_latency_ = 0;
