@@ -313,6 +313,8 @@ void MqttTraceJudge::OnNodeEvent(const TraceEvent& event) {
   } else if (fault == Fault::kLookupFailure) {
     monitor_.LookupFailed(at);
   } else if (fault == hw::kUartOverrun) {
+    // What is lost may be of a connection that has closed already, or of one that is still open.
+    monitor_.InputLost(at);
     parties_[event.node].lost_input = true;
     monitor_.Stalled(at, std::chrono::seconds(5));  // While it resets its modem.
   }

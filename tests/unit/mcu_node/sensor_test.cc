@@ -43,6 +43,49 @@ TEST(Sensor, LateHandlersLoseNoBytesEvenAsTheyEnd) {
   EXPECT_EQ(restarts, 0);
 }
 
+// The sensor has failed often. Its CONNACK then comes, but is still on the UART when the connection
+// ends and bytes are lost. So it goes on counting failures, though the trace shows a success.
+std::string RuleAfterALostConnack(uint32_t promised_cap_seconds) {
+  struct Saboteur final : TraceObserver {
+    void OnTrace(Time /*now*/, const TraceEvent& event) override {
+      if (event.node != board->node().index() || event.kind != TraceEvent::Kind::kRead) return;
+      Sim& sim = board->node().sim();
+      board->LoseNetwork(1ms);
+      sim.After(1us, [&sim] {
+        sim.faults().Crash(sim.node(0), 1h);
+        sim.engine().SetOdds(hw::kUartOverrun, kAlways);
+        sim.node(1).host().Wake();
+        sim.After(1us, [&sim] { sim.engine().ClearOdds(); });
+      });
+    }
+    hw::BoardNode* board = nullptr;
+  } saboteur;
+  SeededSource source(1);
+  Sim sim(source);
+  Fleet fleet(sim);
+  const FleetBroker broker = fleet.AddBroker("broker");
+  ClientSettings promise{.max_inflight_messages = 4, .persistence = true};
+  promise.backoff = {.max_seconds = 10, .quadratic = true, .jitter = true};
+  const FleetFirmware sensor =
+      fleet.AddFirmware("sensor", Sensor("cortex-m3"), {.promise = promise});
+  saboteur.board = &sensor.board();
+  sim.trace().Observe(saboteur);
+  sim.faults().Crash(broker.node(), 30s);
+  while (sim.engine().struck()[static_cast<size_t>(hw::kUartOverrun)] == 0 && !sim.violation() &&
+         sim.now() < Time(1min)) {
+    sim.RunFor(1ms);
+  }
+  promise.backoff.max_seconds = promised_cap_seconds;
+  fleet.judge().AddClient(sensor, BoardClient(Sensor("cortex-m3"), {.promise = promise}).promise);
+  sim.RunFor(1min);
+  return sim.violation().value_or(Violation()).rule;
+}
+
+TEST(Sensor, AfterAnOverrunItsBackoffIsHeldOnlyToItsCap) {
+  EXPECT_EQ(RuleAfterALostConnack(10), "");
+  EXPECT_EQ(RuleAfterALostConnack(3), "backoff-too-long");
+}
+
 TEST(Sensor, FitsASmallCortexM0WithItsQueueFull) {
   Site site("cortex-m0");
   ExpectExactlyOnce(site.fleet, {site.sensor}, site.logger);
