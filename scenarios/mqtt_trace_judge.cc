@@ -118,10 +118,12 @@ void MqttTraceJudge::OnEvent(const TraceEvent& event) {
     case Kind::kFinishWriting:
     case Kind::kDiscard:
     case Kind::kSendAdvanced:
+    case Kind::kLostSight:
       return OnSocketEvent(event);
     case Kind::kBoot:
     case Kind::kCrash:
     case Kind::kStall:
+    case Kind::kHeldUp:
     case Kind::kClockStep:
     case Kind::kFault:
       return OnNodeEvent(event);
@@ -266,6 +268,8 @@ void MqttTraceJudge::OnSocketEvent(const TraceEvent& event) {
     monitor_.SawSignOfLife(at, socket);
   } else if (event.kind == Kind::kDiscard) {
     monitor_.OutputDiscarded(at, socket, event.value);
+  } else if (event.kind == Kind::kLostSight) {
+    OnLostSight(event, end);
   } else {
     OnEnding(event, end);
   }
@@ -274,6 +278,16 @@ void MqttTraceJudge::OnSocketEvent(const TraceEvent& event) {
 void MqttTraceJudge::OnBroken(const TraceEvent& event, End& end) {
   end.stage = End::Stage::kBroken;
   monitor_.MetEnd(At(event.node), SocketOf(event));
+}
+
+// The node may already be on its next connection, so this one ends here for the monitor.
+void MqttTraceJudge::OnLostSight(const TraceEvent& event, End& end) {
+  if (end.carries_bytes()) {
+    const Moment at = At(event.node);
+    monitor_.Stalled(at, Duration::zero());
+    monitor_.LostSight(at, SocketOf(event));
+  }
+  OnEnding(Like(event, Kind::kClose), end);
 }
 
 void MqttTraceJudge::OnEnding(const TraceEvent& event, End& end) {
@@ -301,6 +315,11 @@ void MqttTraceJudge::OnNodeEvent(const TraceEvent& event) {
   const Moment at = At(event.node);
   if (event.kind == Kind::kBoot) return monitor_.Started(at);
   if (event.kind == Kind::kCrash) return monitor_.Crashed(at);
+  if (event.kind == Kind::kHeldUp) {
+    // A whole attempt to connect may have gone unseen.
+    if (IsClient(event.node) && !monitor_.StatusOf(event.node).connected) monitor_.LookupFailed(at);
+    return monitor_.Stalled(at, Duration::zero());
+  }
   if (event.kind == Kind::kStall) {
     const Time end = environment_->ClockAfter(event.node, Duration(event.value));
     return monitor_.Stalled(at, end - at.clock);

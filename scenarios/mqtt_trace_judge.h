@@ -172,6 +172,7 @@ class MqttTraceJudge {
   void OnTapEvent(const TraceEvent& event);
   void OnSocketEvent(const TraceEvent& event);
   void OnBroken(const TraceEvent& event, End& end);
+  void OnLostSight(const TraceEvent& event, End& end);
   void OnEnding(const TraceEvent& event, End& end);
   void OnNodeEvent(const TraceEvent& event);
 

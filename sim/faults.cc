@@ -102,6 +102,13 @@ FaultOptions FaultOptions::WithHardware() const {
   return options;
 }
 
+FaultOptions FaultOptions::WithPackets() const {
+  FaultOptions options = *this;
+  options.frame_loss = options.frame_repeats = options.frame_reordering = true;
+  options.frame_delays = options.link_drops = options.lease_expiry = true;
+  return options;
+}
+
 void Faults::Enable(FaultOptions options) {
   options_ = std::move(options);
   ++enablings_;
@@ -156,7 +163,6 @@ void Faults::EnableHardware() {
   for (NodeIndex i = 0; i < sim_->node_count(); ++i) {
     if (sim_->node(i).hardware() != nullptr) machines_.emplace_back(sim_->node(i));
   }
-  if (machines_.empty()) return;
   std::vector<Fault> timed;
   for (const Fault fault : AllFaults()) {
     const FaultInfo& info = InfoOf(fault);
@@ -167,6 +173,7 @@ void Faults::EnableHardware() {
       EnablePerOperation(fault, info.one_in);
     }
   }
+  if (machines_.empty()) return;
   for (const Fault fault : timed) EnableTimed(fault);
 }
 

@@ -51,6 +51,13 @@ struct FaultOptions {
   bool uart_overruns = false;
   bool interrupt_latency = false;
   bool modem_outages = false;
+  // These six strike nodes that have a TCP/IP stack of their own.
+  bool frame_loss = false;
+  bool frame_repeats = false;
+  bool frame_reordering = false;
+  bool frame_delays = false;
+  bool link_drops = false;
+  bool lease_expiry = false;
   // Nodes that may crash or lose power, and then reboot.
   std::vector<std::reference_wrapper<Node>> crash;
 
@@ -62,6 +69,7 @@ struct FaultOptions {
   static FaultOptions Network();
   static FaultOptions NetworkAndClocks();
   FaultOptions WithHardware() const;
+  FaultOptions WithPackets() const;
 };
 
 class Faults {

@@ -19,6 +19,8 @@ namespace dejanet {
 using NodeIndex = uint32_t;
 inline constexpr NodeIndex kNoNode = UINT32_MAX;
 
+enum class Framing : uint8_t { kEthernet, kIp };
+
 struct TraceEvent {
   enum class Kind : uint8_t {
     kBoot,
@@ -53,6 +55,10 @@ struct TraceEvent {
     kReport,         // bytes: what a program said of itself, as a Line (sim/console/line.h).
     kCommand,        // bytes: a Line that a program has just taken from its input.
     kTlsKeys,        // bytes: the keys of a server's TLS connection. See scenarios/tls_tap.h.
+    // These come from a node with a TCP of its own, whose streams are seen from the wire.
+    kFrame,      // bytes: what it sent or was given. value: the Framing.
+    kHeldUp,     // What it does next may have left it long ago, as frames have been lost or late.
+    kLostSight,  // Nothing more is known of what it does with the stream, which it may have left.
   };
 
   Kind kind{};

@@ -44,26 +44,39 @@ std::string InternetChecksum(std::string_view bytes) {
 
 }  // namespace
 
-Capture::Capture()
-    : handle_(
-          pcap_open_dead_with_tstamp_precision(DLT_RAW, UINT16_MAX, PCAP_TSTAMP_PRECISION_NANO)),
-      dumper_(pcap_dump_fopen(handle_, open_memstream(&bytes_, &size_))) {
-  DEJANET_CHECK(dumper_ != nullptr);
-}
-
-Capture::~Capture() {
-  pcap_dump_close(dumper_);
-  pcap_close(handle_);
-  std::free(bytes_);
-}
-
 std::string_view Capture::Bytes() {
-  pcap_dump_flush(dumper_);
-  return {bytes_, size_};
+  // For a bare IP packet among frames: two addresses of zeros, and the type.
+  const std::string ethernet_header = std::string(12, '\0') + Big16(0x0800);
+  const bool has_ethernet = std::ranges::count(records_, Framing::kEthernet, &Record::framing) > 0;
+  pcap* handle = pcap_open_dead_with_tstamp_precision(has_ethernet ? DLT_EN10MB : DLT_RAW,
+                                                      UINT16_MAX, PCAP_TSTAMP_PRECISION_NANO);
+  char* bytes = nullptr;
+  size_t size = 0;
+  pcap_dumper* dumper = pcap_dump_fopen(handle, open_memstream(&bytes, &size));
+  DEJANET_CHECK(dumper != nullptr);
+  for (const Record& record : records_) {
+    const bool needs_header = has_ethernet && record.framing == Framing::kIp;
+    const std::string frame = needs_header ? ethernet_header + record.bytes : record.bytes;
+    const int64_t nanos = Nanos(record.time + NodeClock::kWallEpoch);
+    const auto length = static_cast<uint32_t>(frame.size());
+    const pcap_pkthdr header{{nanos / 1'000'000'000, nanos % 1'000'000'000}, length, length};
+    pcap_dump(reinterpret_cast<u_char*>(dumper), &header,
+              reinterpret_cast<const u_char*>(frame.data()));
+  }
+  pcap_dump_close(dumper);
+  pcap_close(handle);
+  file_.assign(bytes, size);
+  std::free(bytes);
+  return file_;
 }
 
 void Capture::OnTrace(Time now, const TraceEvent& event) {
+  if (event.kind == Kind::kFrame) {
+    framed_nodes_.insert(event.node);
+    records_.push_back({now, static_cast<Framing>(event.value), std::string(event.bytes)});
+  }
   if (event.peer == kNoNode) return;
+  if (framed_nodes_.contains(event.node) || framed_nodes_.contains(event.peer)) return;
   now_ = now;
   const auto port = static_cast<uint16_t>(event.value);
   if (event.kind == Kind::kSendDatagram) {
@@ -139,12 +152,8 @@ void Capture::Packet(const End& from, const End& to, uint8_t protocol, std::stri
       InternetChecksum(addresses + Big16(protocol) + Big16(transport.size()) + transport));
   const std::string front = Big16(kVersionAndWords) + Big16(20 + transport.size()) + Big32(0) +
                             Big16(kTimeToLive | protocol);
-  const std::string packet = front + InternetChecksum(front + addresses) + addresses + transport;
-  const int64_t nanos = Nanos(now_ + NodeClock::kWallEpoch);
-  const auto size = static_cast<uint32_t>(packet.size());
-  const pcap_pkthdr header{{nanos / 1'000'000'000, nanos % 1'000'000'000}, size, size};
-  pcap_dump(reinterpret_cast<u_char*>(dumper_), &header,
-            reinterpret_cast<const u_char*>(packet.data()));
+  records_.push_back(
+      {now_, Framing::kIp, front + InternetChecksum(front + addresses) + addresses + transport});
 }
 
 }  // namespace dejanet

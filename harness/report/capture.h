@@ -1,5 +1,6 @@
 // A run's traffic as a packet capture with virtual timestamps. Each write is one TCP segment at the
 // time of writing; it is acknowledged when the other end's code reads it, and never retransmitted.
+// A node with a TCP of its own has its real frames there instead.
 
 #ifndef DEJANET_HARNESS_REPORT_CAPTURE_H_
 #define DEJANET_HARNESS_REPORT_CAPTURE_H_
@@ -8,25 +9,19 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
+#include <vector>
 
 #include "dejanet/sim/drivers/run.h"
-
-struct pcap;
-struct pcap_dumper;
 
 namespace dejanet {
 
 class Capture final : public RunObserver {
  public:
-  Capture();
-  Capture(const Capture&) = delete;
-  Capture& operator=(const Capture&) = delete;
-  ~Capture();
-
   void OnNode(std::string_view /*name*/) override {}
   void OnTrace(Time now, const TraceEvent& event) override;
 
-  // The pcap file so far.
+  // The pcap file so far. It holds Ethernet frames if any node has sent one, and else IP packets.
   std::string_view Bytes();
 
  private:
@@ -42,16 +37,20 @@ class Capture final : public RunObserver {
     End server;
     bool established = false;
   };
+  struct Record {
+    Time time;
+    Framing framing;
+    std::string bytes;
+  };
 
   void Establish(Stream& stream);
   void Segment(End& from, const End& to, uint8_t flags, std::string_view payload = {});
   void Packet(const End& from, const End& to, uint8_t protocol, std::string transport,
               size_t checksum_offset);
 
-  char* bytes_ = nullptr;
-  size_t size_ = 0;
-  pcap* handle_;
-  pcap_dumper* dumper_;
+  std::vector<Record> records_;
+  std::unordered_set<NodeIndex> framed_nodes_;
+  std::string file_;
   Time now_;
   uint32_t connections_ = 0;
   std::unordered_map<uint32_t, Stream> streams_;

@@ -25,9 +25,11 @@ Board::Board(std::shared_ptr<const Image> image, const BoardOptions& options)
   uarts_.reserve(spec.peripherals.size());
   for (const PeripheralSpec& part : spec.peripherals) {
     std::unique_ptr<Peripheral> peripheral = part.kind->create(part);
-    if (!part.kind->is_flash) {
-      if (auto* uart = dynamic_cast<Uart*>(peripheral.get())) uarts_.push_back(uart);
-    } else if (auto* flash = dynamic_cast<NorFlash*>(peripheral.get())) {
+    if (part.kind->is_uart) uarts_.push_back(static_cast<Uart*>(peripheral.get()));
+    if (part.kind->is_ethernet && ethernet_ == nullptr) {
+      ethernet_ = static_cast<EthernetMac*>(peripheral.get());
+    }
+    if (auto* flash = part.kind->is_flash ? dynamic_cast<NorFlash*>(peripheral.get()) : nullptr) {
       flashes_.push_back(flash);
     }
     cpu_->bus.Add(std::move(peripheral), part.range, part.lines);
@@ -40,9 +42,20 @@ Board::Board(std::shared_ptr<const Image> image, const BoardOptions& options)
 
 Stop Board::Run(const RunLimits& limits) {
   const uint64_t last = instructions() + std::min(limits.instructions, UINT64_MAX - instructions());
-  const Stop stop = cpu_->Run(crystal_.CycleAt(limits.until), last, limits.stop_asleep);
-  if (stop == Stop::kSoftwareReset || stop == Stop::kWatchdogReset) Reset();
+  Stop stop = Stop::kClockChanged;
+  while (stop == Stop::kClockChanged) {
+    stop = cpu_->Run(crystal_.CycleAt(limits.until), last, limits.stop_asleep);
+    FollowClock();
+  }
+  if (stop == Stop::kSoftwareReset) Restart(ResetCause::kSoftware);
+  if (stop == Stop::kWatchdogReset) Restart(ResetCause::kWatchdog);
   return stop;
+}
+
+void Board::FollowClock() {
+  if (crystal_.hz() == cpu_->bus.clock_hz) return;
+  crystal_.SetRate(cpu_->bus.now, cpu_->bus.clock_hz);
+  SetInterruptLatency(interrupt_latency_);
 }
 
 void Board::SetClockError(int32_t ppm) {
@@ -51,6 +64,7 @@ void Board::SetClockError(int32_t ppm) {
 }
 
 void Board::SetInterruptLatency(Duration latency) {
+  interrupt_latency_ = latency;
   cpu_->set_interrupt_latency(crystal_.CyclesIn(latency));
 }
 
@@ -64,18 +78,24 @@ void Board::InterruptFlash(uint64_t tear) {
 
 void Board::Reset(uint64_t tear) {
   InterruptFlash(tear);
-  cpu_->bus.memory.ReloadImage();
+  Restart(ResetCause::kWatchdog);
+}
+
+void Board::Restart(ResetCause cause) {
+  InterruptFlash(0);
+  if (cause != ResetCause::kPower) cpu_->bus.memory.ReloadImage();
+  cpu_->bus.last_reset = cause;
   rtos_->Reset();
   cpu_->Reset();
+  FollowClock();
 }
 
 void Board::PowerCycle(uint64_t tear, Time power_returns, uint32_t garbage) {
   InterruptFlash(tear);
   peak_heap_ = memory_use().peak_heap;
   cpu_->bus.memory.LosePower(garbage);
-  rtos_->Reset();
   cpu_->IdleUntil(crystal_.CycleAt(power_returns));
-  cpu_->Reset();
+  Restart(ResetCause::kPower);
 }
 
 uint32_t Board::ReadRegister(int number) const {

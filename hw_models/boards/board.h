@@ -28,6 +28,7 @@
 #include "dejanet/hw_models/boards/crystal.h"
 #include "dejanet/hw_models/boards/image.h"
 #include "dejanet/hw_models/cpu/cpu.h"
+#include "dejanet/hw_models/peripherals/ethernet.h"
 #include "dejanet/hw_models/peripherals/nor_flash.h"
 #include "dejanet/hw_models/peripherals/uart.h"
 
@@ -80,7 +81,14 @@ class Board {
   Uart& uart(size_t index) const { return *uarts_.at(index); }
   // The first NOR flash, or null.
   NorFlash* flash() const { return flashes_.empty() ? nullptr : flashes_.front(); }
+  // The first Ethernet controller, or null.
+  EthernetMac* ethernet() const { return ethernet_; }
   void AttachSemihostingConsole(SerialDevice* console) { cpu_->bus.console = console; }
+
+  // Its unique id and its Ethernet address follow from this, from the next reset on.
+  void set_serial_number(uint32_t number) { cpu_->bus.serial_number = number; }
+  // For its random number generator.
+  void Seed(uint64_t entropy) { cpu_->bus.entropy = entropy; }
 
   // Both last through resets. `ppm` is within half a million either way.
   void SetClockError(int32_t ppm);
@@ -132,6 +140,8 @@ class Board {
 
  private:
   void InterruptFlash(uint64_t tear);
+  void Restart(ResetCause cause);
+  void FollowClock();
   // Its CPU's registers, memory and stubs. The other peripherals are as after a reset.
   std::unique_ptr<Board> Copy() const;
 
@@ -141,7 +151,9 @@ class Board {
   std::unique_ptr<Rtos> rtos_;
   std::vector<Uart*> uarts_;
   std::vector<NorFlash*> flashes_;
+  EthernetMac* ethernet_ = nullptr;
   Stubs* stubs_ = nullptr;
+  Duration interrupt_latency_{};
   uint32_t peak_heap_ = 0;  // Before the last loss of power.
 };
 

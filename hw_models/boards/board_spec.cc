@@ -13,6 +13,7 @@ extern const char kMps2An385[];
 extern const char kMps2An386[];
 extern const char kMps2An500[];
 extern const char kMps2An505[];
+extern const char kNucleoF429zi[];
 extern const char kRiscv32Virt[];
 
 }  // namespace dejanet::embedded
@@ -62,7 +63,8 @@ class BoardReader {
     if (const Value* list = table.Get("peripherals")) {
       for (const Value* value : AtMost(*list, kMostPeripherals)) ReadPeripheral(*value);
     }
-    if (const Value* value = table.Get("modem")) ReadModem(*value);
+    ReadNetwork(table);
+    for (const Value* value : table.GetList("not_modelled")) ReadGap(*value);
     if (const Value* value = table.Get("svd")) ReadSvd(*value, read_file);
     for (const Value* value : table.GetList("registers")) ReadRegister(*value);
     table.Finish();
@@ -87,6 +89,9 @@ class BoardReader {
       if (arm.mpu_regions % 4 != 0) value->Fail("an MPU has 0, 4, 8, 12 or 16 regions");
     }
     if (const Value* value = table.Get("secure")) arm.secure = value->AsBool();
+    if (const Value* value = table.Get("systick_divider")) {
+      arm.systick_divider = value->AsNumber(1, 1024);
+    }
   }
 
   void ReadMemory(const Value& entry) {
@@ -99,6 +104,10 @@ class BoardReader {
     const Value* mirrors = table.Get("mirrors");
     table.Finish();
     Claim(entry, region.range, kPageSize);
+    AddRegion(region, mirrors);
+  }
+
+  void AddRegion(Region region, const Value* mirrors) {
     spec_->regions.push_back(region);
     if (mirrors == nullptr) return;
     region.mirror_of = region.range.base;
@@ -109,11 +118,36 @@ class BoardReader {
     }
   }
 
-  void ReadModem(const Value& entry) {
+  void ReadNetwork(Table& board) {
+    if (const Value* value = board.Get("adapter")) {
+      spec_->adapter = spec_->ReadAdapter(*value);
+    } else if (spec_->CanHave(AdapterKind::kModem)) {
+      spec_->adapter = AdapterKind::kModem;
+    } else if (spec_->CanHave(AdapterKind::kEthernet)) {
+      spec_->adapter = AdapterKind::kEthernet;
+    }
+    if (const Value* entry = board.Get("slip")) {
+      Table table(*entry);
+      ReadWiring(table, spec_->slip);
+      table.Finish();
+    }
+    if (const Value* entry = board.Get("modem")) {
+      Table table(*entry);
+      ReadWiring(table, spec_->modem);
+      if (const Value* v = table.Get("shares_reset")) spec_->modem_shares_reset = v->AsBool();
+      table.Finish();
+    }
+  }
+
+  static void ReadWiring(Table& table, Uart::Peer& peer) {
+    if (const Value* value = table.Get("baud")) peer.baud = value->AsNumber(80, 5'000'000);
+    if (const Value* value = table.Get("flow_control")) peer.flow_control = value->AsBool();
+  }
+
+  // It covers only what nothing else answers for, so it may overlap anything.
+  void ReadGap(const Value& entry) {
     Table table(entry);
-    if (const Value* value = table.Get("baud")) spec_->modem.baud = value->AsNumber(80, 5'000'000);
-    if (const Value* value = table.Get("flow_control")) spec_->modem.flow_control = value->AsBool();
-    if (const Value* value = table.Get("shares_reset")) spec_->modem_shares_reset = value->AsBool();
+    spec_->stubs.not_modelled.push_back(ReadRange(table, table.Require("size"), 4));
     table.Finish();
   }
 
@@ -170,11 +204,12 @@ class BoardReader {
       spec.settings[setting.name] =
           value == nullptr ? setting.usual : value->AsSize(setting.least, setting.most);
     }
+    const Value* mirrors = kind.is_flash ? table.Get("mirrors") : nullptr;
     table.Finish();
     Claim(entry, spec.range, kind.is_flash ? kPageSize : 4);
     CheckLoops(entry, spec);
     if (&kind == &kReadsZero) return spec_->stubs.zero_ranges.push_back(spec.range);
-    if (kind.is_flash) spec_->regions.push_back({spec.range, MemoryKind::kFlash});
+    if (kind.is_flash) AddRegion({spec.range, MemoryKind::kFlash}, mirrors);
     spec_->peripherals.push_back(std::move(spec));
   }
 
@@ -235,6 +270,22 @@ absl::Status BoardSpec::SetCpu(const std::string& cpu) {
   return absl::OkStatus();
 }
 
+bool BoardSpec::CanHave(AdapterKind kind) const {
+  const auto count = [&](bool PeripheralKind::* trait) {
+    return std::ranges::count_if(peripherals, [&](const auto& each) { return each.kind->*trait; });
+  };
+  if (kind == AdapterKind::kEthernet) return count(&PeripheralKind::is_ethernet) > 0;
+  return kind == AdapterKind::kNone || count(&PeripheralKind::is_uart) > 1;
+}
+
+AdapterKind BoardSpec::ReadAdapter(const Value& value) const {
+  const auto kind = static_cast<AdapterKind>(value.AsOneOf({"modem", "slip", "ethernet", "none"}));
+  if (CanHave(kind)) return kind;
+  value.Fail(kind == AdapterKind::kEthernet ? "the board has no Ethernet controller"
+                                            : "the board has no second UART");
+  return AdapterKind::kNone;
+}
+
 absl::StatusOr<BoardSpec> ParseBoard(const std::string& text, const std::string& name,
                                      std::span<const PeripheralKind* const> more_kinds,
                                      const FileReader& read_file) {
@@ -246,11 +297,10 @@ absl::StatusOr<BoardSpec> ParseBoard(const std::string& text, const std::string&
 }
 
 std::span<const BoardText> BuiltInBoards() {
-  static const BoardText kBoards[] = {{"mps2-an385", embedded::kMps2An385},
-                                      {"mps2-an386", embedded::kMps2An386},
-                                      {"mps2-an500", embedded::kMps2An500},
-                                      {"mps2-an505", embedded::kMps2An505},
-                                      {"riscv32-virt", embedded::kRiscv32Virt}};
+  static const BoardText kBoards[] = {
+      {"mps2-an385", embedded::kMps2An385},       {"mps2-an386", embedded::kMps2An386},
+      {"mps2-an500", embedded::kMps2An500},       {"mps2-an505", embedded::kMps2An505},
+      {"nucleo-f429zi", embedded::kNucleoF429zi}, {"riscv32-virt", embedded::kRiscv32Virt}};
   return kBoards;
 }
 

@@ -21,11 +21,26 @@
 #include "dejanet/hw_models/peripherals/stubs.h"
 #include "dejanet/hw_models/peripherals/uart.h"
 
+namespace dejanet::config {
+class Value;
+}  // namespace dejanet::config
+
 namespace dejanet::hw {
+
+// What joins a board to the network. The first two are on its second UART.
+enum class AdapterKind : uint8_t { kModem, kSlip, kEthernet, kNone };
+
+// Whether the firmware then has a TCP/IP stack of its own.
+constexpr bool SendsFrames(AdapterKind kind) {
+  return kind == AdapterKind::kSlip || kind == AdapterKind::kEthernet;
+}
 
 struct BoardSpec {
   // Refuses a CPU of another architecture.
   absl::Status SetCpu(const std::string& cpu);
+  // Reads an adapter's name, and refuses one that the board has no peripheral for.
+  AdapterKind ReadAdapter(const config::Value& value) const;
+  bool CanHave(AdapterKind kind) const;
 
   std::string name;
   std::string summary;
@@ -36,6 +51,8 @@ struct BoardSpec {
   std::vector<Region> regions;  // With the flash.
   std::vector<PeripheralSpec> peripherals;
   StubSpec stubs;
+  AdapterKind adapter = AdapterKind::kNone;
+  Uart::Peer slip;
   Uart::Peer modem;  // After its reset.
   bool modem_shares_reset = true;
 };

@@ -36,8 +36,16 @@ class Crystal {
   void SetError(Cycle now, int32_t ppm) {
     start_ = TimeOf(now);
     first_ = now;
+    ppm_ = ppm;
     rate_ = uint64_t{hz_} * (kMillion + ppm);
   }
+
+  // From the cycle `now` on, it runs at this rate, with the same error.
+  void SetRate(Cycle now, uint32_t hz) {
+    hz_ = hz;
+    SetError(now, ppm_);
+  }
+  uint32_t hz() const { return hz_; }
 
  private:
   using Wide = __uint128_t;
@@ -45,6 +53,7 @@ class Crystal {
   static constexpr uint64_t kScale = kMillion * 1'000'000'000;
 
   uint32_t hz_;
+  int32_t ppm_ = 0;
   uint64_t rate_;  // In millionths of a hertz.
   Time start_;
   Cycle first_ = 0;

@@ -81,7 +81,7 @@ std::string Board::DescribePolling() const {
 std::string Board::DescribeHang() const {
   const auto place = [&] { return "in " + image_->Locate(pc()) + ", "; };
   if (const std::string polling = DescribePolling(); !polling.empty()) return place() + polling;
-  if (!cpu_->IsDeafFor(image_->board().clock_hz) || (asleep() && !cpu_->spins_alone())) return "";
+  if (!cpu_->IsDeafFor(cpu_->bus.clock_hz) || (asleep() && !cpu_->spins_alone())) return "";
   const std::unique_ptr<Board> copy = Copy();
   const bool spins = copy->Run({.instructions = kStepsToFindASpin}) == Stop::kAsleep;
   return spins && copy->cpu_->spins_alone() ? place() + "it spins with interrupts off" : "";

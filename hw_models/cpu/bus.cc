@@ -48,6 +48,13 @@ void Bus::WrapCountersAt(Cycle cycle) {
   for (Slot& slot : slots_) slot.peripheral->WrapAt(cycle);
 }
 
+void Bus::SetClock(uint32_t hz) {
+  const uint32_t old_hz = std::exchange(clock_hz, hz);
+  if (old_hz == hz) return;
+  for (Slot& slot : slots_) slot.peripheral->OnClockChange(old_hz);
+  RequestStop(Stop::kClockChanged);
+}
+
 Bus::Slot* Bus::SlotAt(uint32_t address) {
   for (Slot& slot : slots_) {
     if (slot.range.Contains(address)) return &slot;

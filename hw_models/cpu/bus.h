@@ -21,6 +21,7 @@ namespace dejanet::hw {
 // Why a run returned. Of two reasons at once, the later in this list is given.
 enum class Stop : uint8_t {
   kNone,
+  kClockChanged,  // Only within Board::Run().
   kTime,          // The time limit has come.
   kAsleep,        // The CPU waits for an interrupt.
   kInstructions,  // The instruction limit has come.
@@ -36,6 +37,8 @@ enum class Stop : uint8_t {
 // What the CPU has had to do with anything but its registers and memory, from least to most.
 enum class Contact : uint8_t { kNone, kSteadyRead, kOther };
 
+enum class ResetCause : uint8_t { kPower, kSoftware, kWatchdog };
+
 class Bus {
  public:
   static constexpr size_t kMostPeripherals = 64;
@@ -49,6 +52,16 @@ class Bus {
   void Add(std::unique_ptr<Peripheral> peripheral, Range range, const std::vector<uint16_t>& lines);
   void ResetPeripherals();
   void WrapCountersAt(Cycle cycle);
+  // The first peripheral of this class, or null.
+  template <class T>
+  T* Find() const {
+    for (const Slot& slot : slots_) {
+      if (auto* found = dynamic_cast<T*>(slot.peripheral.get())) return found;
+    }
+    return nullptr;
+  }
+  // For a peripheral that sets the CPU's clock.
+  void SetClock(uint32_t hz);
 
   // False if nothing answers, or a peripheral called Refuse().
   bool Read(uint32_t address, int size, uint32_t& value);
@@ -92,6 +105,9 @@ class Bus {
   Memory memory;
   InterruptInputs* controller;
   SerialDevice* console = nullptr;
+  ResetCause last_reset = ResetCause::kPower;
+  uint32_t serial_number = 1;  // Tells the devices of a fleet apart.
+  uint64_t entropy = 0;        // The state of NextRandom(), for a random number generator.
 
  private:
   friend class Peripheral;

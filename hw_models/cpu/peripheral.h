@@ -49,6 +49,14 @@ class SerialDevice {
   ~SerialDevice() = default;
 };
 
+// SplitMix64.
+inline uint64_t NextRandom(uint64_t& state) {
+  uint64_t z = state += 0x9E3779B97F4A7C15;
+  z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
+  z = (z ^ z >> 27) * 0x94D049BB133111EB;
+  return z ^ z >> 31;
+}
+
 class Bus;
 
 class Peripheral {
@@ -68,6 +76,8 @@ class Peripheral {
   virtual bool ReadsQuietly(uint32_t offset) const { return IsSteady(offset); }
   // Sets any free-running counter so that its low 32 bits wrap at that cycle.
   virtual void WrapAt(Cycle /*cycle*/) {}
+  // A cycle is no longer as long as it was. Bus::clock_hz has the new rate.
+  virtual void OnClockChange(uint32_t /*old_hz*/) {}
 
  protected:
   Cycle now() const { return *now_; }

@@ -4,7 +4,10 @@
 #include <chrono>
 
 #include "absl/strings/str_cat.h"
+#include "dejanet/core/base/check.h"
 #include "dejanet/harness/registry.h"
+#include "dejanet/hw_models/node/modem.h"
+#include "dejanet/hw_models/node/packet_adapter.h"
 #include "dejanet/os/text.h"
 #include "dejanet/sim/console/input.h"
 #include "dejanet/sim/console/reports.h"
@@ -24,7 +27,26 @@ constexpr uint64_t kMostBytesLost = 8;
 constexpr uint64_t kMostInstructionsToWait = 100'000;
 constexpr uint64_t kMostOperationsToWait = 48;
 
+Fault OutageOf(AdapterKind kind) { return kind == AdapterKind::kModem ? kModemOutage : kLinkDrop; }
+
+void RegisterPacketFaults() {
+  constexpr uint32_t kOneFrameIn = 50;
+  RegisterFault(kFrameLoss, {"frame-loss", "a frame to or from a board's own IP stack is lost",
+                             &FaultOptions::frame_loss, kOneFrameIn});
+  RegisterFault(kFrameRepeat, {"frame-repeat", "such a frame arrives twice",
+                               &FaultOptions::frame_repeats, kOneFrameIn});
+  RegisterFault(kFrameReordering, {"frame-reordering", "such a frame is overtaken by the next",
+                                   &FaultOptions::frame_reordering, kOneFrameIn});
+  RegisterFault(kFrameDelay, {"frame-delay", "such a frame is late, and so are those behind it",
+                              &FaultOptions::frame_delays, kOneFrameIn});
+  RegisterFault(kLinkDrop, {"link-drop", "a board's Ethernet or SLIP link is down for a while",
+                            &FaultOptions::link_drops});
+  RegisterFault(kLeaseExpiry, {"lease-expiry", "a board's DHCP lease is brief, and is not renewed",
+                               &FaultOptions::lease_expiry, /*one_in=*/8});
+}
+
 bool RegisterBoards() {
+  RegisterPacketFaults();
   RegisterFault(
       kTornFlash,
       {.name = "torn-flash",
@@ -32,7 +54,7 @@ bool RegisterBoards() {
        .invited_by = &FaultOptions::torn_flash});
   RegisterFault(kWatchdogReset, {"watchdog-reset", "a board restarts at once, and keeps its RAM",
                                  &FaultOptions::watchdog_resets});
-  RegisterFault(kUartOverrun, {"uart-overrun", "a board's UART loses bytes from the modem",
+  RegisterFault(kUartOverrun, {"uart-overrun", "a board's UART loses bytes from its adapter",
                                &FaultOptions::uart_overruns, /*one_in=*/1000});
   RegisterFault(kInterruptLatency,
                 {"interrupt-latency", "a board's interrupt handlers start late for a while",
@@ -57,9 +79,11 @@ BoardNode::BoardNode(Sim& sim, std::string name, std::shared_ptr<const Image> im
                      BoardNodeOptions options)
     : sim_(&sim),
       board_(std::move(image), {.start = sim.now(), .handle_faults = options.handle_faults}),
-      label_(std::move(options.label)) {
-  sim.AddNode(std::move(name), [this, host = std::move(options.default_host)](Node& node) {
-    if (node_ == nullptr) SetUp(node, host);
+      adapter_kind_(options.adapter.value_or(board_.image().board().adapter)),
+      label_(options.label) {
+  DEJANET_CHECK(board_.image().board().CanHave(adapter_kind_));
+  sim.AddNode(std::move(name), [this, options = std::move(options)](Node& node) {
+    if (node_ == nullptr) SetUp(node, options);
     Boot();
   });
   sim.engine().AddPeaks([this](Peaks& peaks) {
@@ -68,14 +92,13 @@ BoardNode::BoardNode(Sim& sim, std::string name, std::shared_ptr<const Image> im
   });
 }
 
-void BoardNode::SetUp(Node& node, std::string default_host) {
+void BoardNode::SetUp(Node& node, const BoardNodeOptions& options) {
   node_ = &node;
   node.set_machine(this);
   board_.AttachSemihostingConsole(this);
   if (!board_.uarts().empty()) board_.uart(0).Attach(this);
-  if (board_.uarts().size() > 1) {
-    modem_.emplace(node, board_.uart(1), std::move(default_host), board_.image().board().modem);
-  }
+  board_.set_serial_number(Ipv4Of(node.index()));
+  Connect(options);
   if (board_.flash() == nullptr) return;
   board_.flash()->OnOperation([this](const NorFlash::Operation&) {
     if (pending_cut_.flash_operations > 0 && --pending_cut_.flash_operations == 0)
@@ -83,11 +106,38 @@ void BoardNode::SetUp(Node& node, std::string default_host) {
   });
 }
 
+void BoardNode::Connect(const BoardNodeOptions& options) {
+  const BoardSpec& spec = board_.image().board();
+  const GatewayOptions gateway{options.default_host, options.listens};
+  if (adapter_kind_ == AdapterKind::kModem) {
+    adapter_ = std::make_unique<Modem>(*node_, board_.uart(1), options.default_host, spec.modem);
+  } else if (adapter_kind_ == AdapterKind::kSlip) {
+    adapter_ = MakeSlipAdapter(*node_, board_.uart(1), spec.slip, gateway);
+  } else if (adapter_kind_ == AdapterKind::kEthernet) {
+    adapter_ = MakeEthernetAdapter(*node_, *board_.ethernet(), gateway);
+  }
+}
+
+void BoardNode::NameUnpluggedEthernet() {
+  const EthernetMac* mac = board_.ethernet();
+  if (mac == nullptr || !mac->is_used() || adapter_kind_ == AdapterKind::kEthernet) return;
+  if (std::exchange(named_unplugged_, true)) return;
+  constexpr std::string_view kText =
+      R"(its Ethernet, which has no cable without adapter = "ethernet")";
+  node_->Note(std::string("uses ").append(kText));
+  sim_->trace().CountNotJudged(node_->index(), kText);
+}
+
 void BoardNode::Boot() {
   const bool had_power = std::exchange(keeps_ram_, false);
   if (!had_power) {
     const uint64_t garbage = sim_->choices().Uniform("garbage", node_->id(), kKindsOfGarbage);
     board_.PowerCycle(0, sim_->now(), garbage);
+    const auto& parts = board_.image().board().peripherals;
+    if (std::ranges::count(parts, &kStm32Rng, &PeripheralSpec::kind) > 0) {
+      const uint64_t entropy = sim_->choices().Uniform("entropy", node_->id(), UINT32_MAX);
+      board_.Seed(Mix(node_->id().hash() + boots_, entropy));
+    }
   }
   booted_at_ = node_->Now();
   if (const Duration uptime = booted_at_.time_since_epoch(); uptime > Duration::zero()) {
@@ -100,10 +150,12 @@ void BoardNode::Boot() {
   }
   ++boots_;
   halted_ = power_due_ = typing_ = false;
-  if (modem_ && had_power && !board_.image().board().modem_shares_reset) {
-    modem_->OutliveReset();
-  } else if (modem_) {
-    modem_->PowerOn();
+  const bool shares_reset =
+      adapter_kind_ == AdapterKind::kModem && board_.image().board().modem_shares_reset;
+  if (adapter_ && had_power && !shares_reset) {
+    adapter_->OutliveReset();
+  } else if (adapter_) {
+    adapter_->PowerOn();
   }
   node_->host().Wake();
 }
@@ -123,10 +175,11 @@ Time BoardNode::Poll() {
     return kNever;
   }
   if (node_->input() != nullptr && !board_.uarts().empty()) TypeCommand(*node_->input());
+  NameUnpluggedEthernet();
   Time next = kNever;
-  if (modem_) {
-    next = modem_->Poll();
-    if (modem_->connected()) futile_resets_ = 0;
+  if (adapter_) {
+    next = adapter_->Poll();
+    if (adapter_->connected()) futile_resets_ = 0;
     RollOverrun();
   }
   return std::min(next, After(board_.NextWork(), kSlice));
@@ -193,6 +246,7 @@ void BoardNode::Halt() {
     if (line_.starts_with(kReportPrefix)) line_.clear();
     EndLine();
   }
+  if (adapter_) adapter_->TraceInput();
   TearFlash();
   halted_ = true;
   restarted_ = false;
@@ -218,7 +272,10 @@ void BoardNode::SetDrift(int32_t ppm) {
 void BoardNode::Strike(Fault fault, Duration length, const FaultOptions& options) {
   if (fault == Fault::kPowerLoss) return AimPowerLoss(length, options.torn_flash);
   if (fault == kWatchdogReset) return ResetByWatchdog();
-  if (fault == kModemOutage) return LoseNetwork(length);
+  if (fault == kModemOutage || fault == kLinkDrop) {
+    if (fault == OutageOf(adapter_kind_)) LoseNetwork(length);
+    return;
+  }
   const uint64_t latency =
       sim_->choices().Uniform("latency", node_->id(), kMostLatencyMicroseconds);
   if (latency > 0) DelayInterrupts(microseconds(latency), length);
@@ -275,22 +332,22 @@ void BoardNode::DelayInterrupts(Duration latency, Duration duration) {
 void BoardNode::SetLatency(Duration latency) {
   board_.SetInterruptLatency(latency);
   const Duration previous = std::exchange(latency_, latency);
-  if (!modem_) return;
-  if (latency > Duration::zero()) return modem_->set_patient(true);
+  if (!adapter_) return;
+  if (latency > Duration::zero()) return adapter_->set_patient(true);
   if (previous == Duration::zero()) return;
   // A handler may still be waiting to start.
   sim_->InBackground(previous + kSlice, [this] {
     if (latency_ > Duration::zero()) return;
     CatchUp();
-    modem_->set_patient(false);
+    adapter_->set_patient(false);
     node_->host().Wake();
   });
 }
 
 void BoardNode::LoseNetwork(Duration duration) {
-  if (!modem_) return;
-  Struck(kModemOutage, "for " + DurationText(duration));
-  modem_->LoseNetworkUntil(After(sim_->now(), duration));
+  if (!adapter_) return;
+  Struck(OutageOf(adapter_kind_), "for " + DurationText(duration));
+  adapter_->LoseNetworkUntil(After(sim_->now(), duration));
 }
 
 void BoardNode::Heal() {
@@ -298,18 +355,19 @@ void BoardNode::Heal() {
   // A power loss that has already stopped the board goes ahead, and is brief.
   pending_cut_ = {};
   SetLatency({});
-  if (modem_) modem_->LoseNetworkUntil({});
+  if (adapter_) adapter_->Heal();
   node_->host().Wake();
 }
 
 void BoardNode::RollOverrun() {
-  Uart& uart = board_.uart(1);
-  if (uart.waiting() == 0) return;
+  if (adapter_->uart() == nullptr || adapter_->uart()->waiting() == 0) return;
+  Uart& uart = *adapter_->uart();
   const uint64_t count = sim_->engine().Roll(kUartOverrun, node_->id(),
                                              std::min<uint64_t>(uart.waiting(), kMostBytesLost));
   if (count == 0) return;
   Struck(kUartOverrun, absl::StrCat("loses ", count, count == 1 ? " byte" : " bytes"));
   uart.Overrun(count);
+  adapter_->OnUartOverrun();
 }
 
 void BoardNode::OnByte(uint8_t byte) {
@@ -321,6 +379,7 @@ void BoardNode::OnByte(uint8_t byte) {
 
 void BoardNode::EndLine() {
   if (line_.empty()) return;
+  if (adapter_ && node_->up() && line_.starts_with(kReportPrefix)) adapter_->TraceInput();
   if (!TakeReport(*node_, line_)) node_->Note(line_);
   for (const auto& callback : on_line_) callback(line_);
   line_.clear();

@@ -1,12 +1,13 @@
 // An emulated board as a node of the simulation. Its first UART is a console, whose lines go on the
-// timeline, and its second leads to a Modem.
+// timeline, and a NetworkAdapter joins it to the other nodes.
 //
 //   auto& device = sim.Make<hw::BoardNode>(sim, "device", image);
 //   sim.faults().Enable(FaultOptions{.crash = {device.node()}}.WithHardware());
 //
 // The board trails the simulation's clock and catches up whenever anything happens to its node, so
 // input and faults reach it at an exact instruction. While it is busy it catches up each
-// millisecond, which is how late the modem may act on a command. While it sleeps it costs nothing.
+// millisecond, which is how late the adapter may act on its output. While it sleeps it costs
+// nothing.
 
 #ifndef DEJANET_HW_MODELS_NODE_BOARD_NODE_H_
 #define DEJANET_HW_MODELS_NODE_BOARD_NODE_H_
@@ -22,7 +23,7 @@
 
 #include "dejanet/hw_models/boards/board.h"
 #include "dejanet/hw_models/node/board_faults.h"
-#include "dejanet/hw_models/node/modem.h"
+#include "dejanet/hw_models/node/network_adapter.h"
 #include "dejanet/sim/machine.h"
 #include "dejanet/sim/sim.h"
 
@@ -32,9 +33,11 @@ inline constexpr std::string_view kFirmwareExitRule = "firmware-exit";
 inline constexpr std::string_view kFirmwareDeadRule = "firmware-dead";
 
 struct BoardNodeOptions {
-  std::string label = "firmware";  // Of the image, in the summary.
-  std::string default_host;        // Where the modem connects for a name that is no node's.
-  bool handle_faults = false;      // See BoardOptions.
+  std::string label = "firmware";      // Of the image, in the summary.
+  std::string default_host;            // Where a name or an address leads that is no node's.
+  bool handle_faults = false;          // See BoardOptions.
+  std::optional<AdapterKind> adapter;  // In place of the board's own, and one that it can have.
+  std::vector<uint16_t> listens;       // The ports of its own IP stack that other nodes can reach.
 };
 
 // Runs a board in place of Board::Run(), with pauses that change nothing.
@@ -54,8 +57,8 @@ class BoardNode final : public Hardware, private SerialDevice {
 
   Node& node() const { return *node_; }
   const Board& board() const { return board_; }
-  // Null if the board has only one UART.
-  const Modem* modem() const { return modem_ ? &*modem_ : nullptr; }
+  // Null if it has none.
+  const NetworkAdapter* adapter() const { return adapter_.get(); }
   uint64_t boots() const { return boots_; }
   // How often it has reset itself since it last had a connection.
   uint64_t futile_resets() const { return futile_resets_; }
@@ -73,6 +76,7 @@ class BoardNode final : public Hardware, private SerialDevice {
   void CutPowerAtFlashOperation(uint64_t n, Duration down_for);
   void ResetByWatchdog();
   void DelayInterrupts(Duration latency, Duration duration);
+  // The modem has an outage, or the link drops.
   void LoseNetwork(Duration duration);
 
  private:
@@ -90,7 +94,9 @@ class BoardNode final : public Hardware, private SerialDevice {
   void Heal() override;
   void OnByte(uint8_t byte) override;
 
-  void SetUp(Node& node, std::string default_host);
+  void SetUp(Node& node, const BoardNodeOptions& options);
+  void Connect(const BoardNodeOptions& options);
+  void NameUnpluggedEthernet();
   void Boot();
   void TypeCommand(Input& input);
   void CatchUp();
@@ -105,7 +111,8 @@ class BoardNode final : public Hardware, private SerialDevice {
   Sim* sim_;
   Node* node_ = nullptr;
   Board board_;
-  std::optional<Modem> modem_;
+  AdapterKind adapter_kind_;
+  std::unique_ptr<NetworkAdapter> adapter_;
   Debugger* debugger_ = nullptr;
   std::string label_;
   std::string line_;
@@ -121,6 +128,7 @@ class BoardNode final : public Hardware, private SerialDevice {
   bool restarted_ = false;  // The board has reset itself, and its node is still up.
   bool keeps_ram_ = false;  // Through the next boot.
   bool typing_ = false;     // The next command is on its way to the console.
+  bool named_unplugged_ = false;
 };
 
 }  // namespace dejanet::hw

@@ -12,33 +12,28 @@
 #include <string_view>
 
 #include "dejanet/hw_models/node/at_command.h"
+#include "dejanet/hw_models/node/network_adapter.h"
 #include "dejanet/hw_models/peripherals/uart.h"
 #include "dejanet/sim/node.h"
 
 namespace dejanet::hw {
 
-class Modem final : public SerialDevice {
+class Modem final : public NetworkAdapter, public SerialDevice {
  public:
   // A name that is no node's leads to `default_host`, unless that is empty.
   Modem(Node& node, Uart& uart, std::string default_host, Uart::Peer wiring = {});
 
-  // The node has booted, and has no sockets.
-  void PowerOn();
-  // The same, but only the MCU was reset. The modem keeps its settings, and takes its links for
-  // open until it tries them.
-  void OutliveReset();
+  void PowerOn() override;
+  // The modem keeps its settings, and takes its links for open until it tries them.
+  void OutliveReset() override;
   void OnByte(uint8_t byte) override { heard_.push_back(static_cast<char>(byte)); }
-  // Acts on the firmware's bytes and on its sockets. Returns the time of its next own deadline.
-  Time Poll();
-  // Its connections die without a word to their peers. A time that has passed ends an outage.
-  void LoseNetworkUntil(Time time);
-  // While this is on, it has flow control whatever its settings are.
-  void set_patient(bool on);
-
-  // On a link of this boot.
-  bool connected() const;
-  // When bytes or connections last came or went.
-  Time last_traffic() const { return last_traffic_; }
+  Time Poll() override;
+  // Its connections die without a word to their peers.
+  void LoseNetworkUntil(Time time) override;
+  Uart* uart() const override { return uart_; }
+  void set_patient(bool on) override;
+  bool connected() const override;
+  Time last_traffic() const override { return last_traffic_; }
 
  private:
   static constexpr uint32_t kLinks = 5;

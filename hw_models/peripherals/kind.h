@@ -35,7 +35,9 @@ struct PeripheralKind {
   uint32_t size = 0x1000;  // Of its address range, unless the description gives one.
   size_t outputs = 0;      // How many interrupts the description may connect.
   std::span<const Setting> settings;
-  bool is_flash = false;  // Its range is also memory.
+  bool is_flash = false;     // Its range is also memory.
+  bool is_uart = false;      // It is a Uart.
+  bool is_ethernet = false;  // It is an EthernetMac.
   std::unique_ptr<Peripheral> (*create)(const PeripheralSpec& spec) = nullptr;
 };
 
@@ -62,18 +64,32 @@ extern const PeripheralKind kCmsdkDualTimer;
 extern const PeripheralKind kCmsdkTimer;
 extern const PeripheralKind kCmsdkUart;
 extern const PeripheralKind kCmsdkWatchdog;
+extern const PeripheralKind kLan9118;
 extern const PeripheralKind kMirror;
 extern const PeripheralKind kMps2Counters;
 extern const PeripheralKind kNorFlash;
 extern const PeripheralKind kNs16550;
 extern const PeripheralKind kPlic;
 extern const PeripheralKind kReadsZero;  // The board's Stubs answer for it.
+extern const PeripheralKind kStm32Ethernet;
+extern const PeripheralKind kStm32Flash;
+extern const PeripheralKind kStm32FlashInterface;
+extern const PeripheralKind kStm32Gpio;
+extern const PeripheralKind kStm32Power;
+extern const PeripheralKind kStm32Rcc;
+extern const PeripheralKind kStm32Rng;
+extern const PeripheralKind kStm32Usart;
+extern const PeripheralKind kStm32Watchdog;
 extern const PeripheralKind kTestFinisher;
+extern const PeripheralKind kUniqueId;
 
 inline constexpr const PeripheralKind* kBuiltInKinds[] = {
-    &kBitBand,       &kClint,     &kCmsdkDualTimer, &kCmsdkTimer, &kCmsdkUart,
-    &kCmsdkWatchdog, &kMirror,    &kMps2Counters,   &kNorFlash,   &kNs16550,
-    &kPlic,          &kReadsZero, &kTestFinisher};
+    &kBitBand,      &kClint,         &kCmsdkDualTimer, &kCmsdkTimer,
+    &kCmsdkUart,    &kCmsdkWatchdog, &kLan9118,        &kMirror,
+    &kMps2Counters, &kNorFlash,      &kNs16550,        &kPlic,
+    &kReadsZero,    &kStm32Ethernet, &kStm32Flash,     &kStm32FlashInterface,
+    &kStm32Gpio,    &kStm32Power,    &kStm32Rcc,       &kStm32Rng,
+    &kStm32Usart,   &kStm32Watchdog, &kTestFinisher,   &kUniqueId};
 
 }  // namespace dejanet::hw
 

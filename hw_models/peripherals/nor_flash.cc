@@ -29,14 +29,6 @@ Cycle CyclesOf(const PeripheralSpec& spec, std::string_view setting) {
   return uint64_t{spec.settings.at(setting)} * spec.clock_hz / 1'000'000;
 }
 
-// SplitMix64.
-uint64_t NextRandom(uint64_t& state) {
-  uint64_t z = state += 0x9E3779B97F4A7C15;
-  z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
-  z = (z ^ z >> 27) * 0x94D049BB133111EB;
-  return z ^ z >> 31;
-}
-
 }  // namespace
 
 NorFlash::NorFlash(const PeripheralSpec& spec)
@@ -90,8 +82,12 @@ void NorFlash::Start(const Operation& operation, Cycle duration) {
 
 void NorFlash::Interrupt(uint64_t tear) {
   if (!operation_) return;
-  const auto [is_erase, range, data] = *std::exchange(operation_, std::nullopt);
   SetAlarm(kNoCycle);
+  Apply(*std::exchange(operation_, std::nullopt), tear);
+}
+
+void NorFlash::Apply(const Operation& operation, uint64_t tear) {
+  const auto [is_erase, range, data] = operation;
   Memory& memory = bus().memory;
   if (is_erase && tear == 0) return memory.EraseFlash(range);
 

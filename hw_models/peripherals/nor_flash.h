@@ -18,7 +18,7 @@
 
 namespace dejanet::hw {
 
-class NorFlash final : public Peripheral {
+class NorFlash : public Peripheral {
  public:
   struct Operation {
     bool is_erase = false;
@@ -36,20 +36,25 @@ class NorFlash final : public Peripheral {
   }
   // Ends the operation now. With a `tear` of zero it completes; any other value picks which of its
   // bits have changed.
-  void Interrupt(uint64_t tear);
+  virtual void Interrupt(uint64_t tear);
 
   void Reset() override;
   uint32_t Read(uint32_t offset, int size) override;
   void Write(uint32_t offset, uint32_t value, int size) override;
   void OnAlarm() override { Interrupt(0); }
 
- private:
+ protected:
+  // For flash that takes other commands.
+  NorFlash() = default;
   void Start(const Operation& operation, Cycle duration);
+  void Apply(const Operation& operation, uint64_t tear);
+
+ private:
   void Command(uint8_t command);
 
-  uint32_t block_size_;
-  Cycle program_time_;
-  Cycle erase_time_;
+  uint32_t block_size_ = 0;
+  Cycle program_time_ = 0;
+  Cycle erase_time_ = 0;
   uint8_t first_half_ = 0;  // Of a command that takes two writes.
   uint8_t errors_ = 0;
   std::optional<Operation> operation_;

@@ -30,6 +30,16 @@ class TestFinisher final : public ReadsZero {
   enum Command : uint16_t { kFail = 0x3333, kPass = 0x5555, kReset = 0x7777 };
 };
 
+// The board's serial number in the first word, and noise that follows from it in the others.
+class UniqueId final : public ReadsZero {
+ public:
+  uint32_t Read(uint32_t offset, int /*size*/) override {
+    uint64_t state = uint64_t{offset / 4} << 32 | bus().serial_number;
+    return static_cast<uint32_t>(offset < 4 ? state : NextRandom(state)) >> 8 * (offset % 4);
+  }
+  bool IsSteady(uint32_t /*offset*/) const override { return true; }
+};
+
 // A word for each bit of the first megabyte of its 256 MB of address space.
 class BitBand final : public ReadsZero {
  public:
@@ -90,6 +100,7 @@ constexpr Setting kMirrorSettings[] = {{"of"}};
 const PeripheralKind kMirror = {
     .name = "mirror", .settings = kMirrorSettings, .create = Create<Mirror>};
 const PeripheralKind kTestFinisher = {.name = "test-finisher", .create = Create<TestFinisher>};
+const PeripheralKind kUniqueId = {.name = "unique-id", .size = 12, .create = Create<UniqueId>};
 const PeripheralKind kBitBand = {.name = "bit-band", .size = 32 << 20, .create = Create<BitBand>};
 
 }  // namespace dejanet::hw

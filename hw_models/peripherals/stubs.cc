@@ -1,6 +1,8 @@
 #include "dejanet/hw_models/peripherals/stubs.h"
 
 #include <algorithm>
+#include <array>
+#include <cstdio>
 
 #include "dejanet/hw_models/cpu/bus.h"
 #include "dejanet/hw_models/peripherals/kind.h"
@@ -25,9 +27,17 @@ uint32_t Stubs::ValueAt(uint32_t address) const {
   return ((written == written_.end() ? stub.reset : written->second) & ~stub.zeros) | stub.ones;
 }
 
+void Stubs::Refuse(uint32_t address) {
+  const auto covers = [&](Range range) { return range.Contains(address); };
+  if (std::ranges::none_of(spec_->not_modelled, covers)) return bus().Refuse();
+  std::array<char, 16> text{};
+  std::snprintf(text.data(), text.size(), "0x%08x", address);
+  bus().Lack(std::string("the chip's register at ") + text.data());
+}
+
 uint32_t Stubs::Read(uint32_t address, int /*size*/) {
   if (spec_->Find(address) == nullptr) {
-    bus().Refuse();
+    Refuse(address);
     return 0;
   }
   last_read_ = address & ~3U;
@@ -36,7 +46,7 @@ uint32_t Stubs::Read(uint32_t address, int /*size*/) {
 
 void Stubs::Write(uint32_t address, uint32_t value, int size) {
   const StubRegister* stub = spec_->Find(address);
-  if (stub == nullptr) return bus().Refuse();
+  if (stub == nullptr) return Refuse(address);
   if (stub->is_console && bus().console != nullptr) bus().console->OnByte(value);
   if ((stub->ones | stub->zeros) == UINT32_MAX) return;
   const uint32_t shift = 8 * (address % 4);

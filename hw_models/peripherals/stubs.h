@@ -30,6 +30,7 @@ struct StubSpec {
 
   std::map<uint32_t, StubRegister> registers;  // By address.
   std::vector<Range> zero_ranges;
+  std::vector<Range> not_modelled;  // The chip has something there, so an access is no fault.
 };
 
 class Stubs final : public Peripheral {
@@ -51,6 +52,8 @@ class Stubs final : public Peripheral {
   std::optional<uint32_t> TakeLastRead() { return std::exchange(last_read_, std::nullopt); }
 
  private:
+  void Refuse(uint32_t address);
+
   const StubSpec* spec_;
   std::map<uint32_t, uint32_t> written_;
   std::optional<std::pair<uint32_t, uint32_t>> forced_;

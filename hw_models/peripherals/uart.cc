@@ -72,6 +72,7 @@ void Uart::FinishTransmitting() {
   outgoing_.erase(0, 1);
   transmitted_at_ = outgoing_.empty() ? kNoCycle : now() + OwnCyclesPerByte();
   if (outgoing_.size() == 1) OnTransmitterFree();
+  if (outgoing_.empty()) OnTransmitterIdle();
 }
 
 void Uart::StartNextByte() {

@@ -53,6 +53,8 @@ class Uart : public Peripheral {
   virtual void NoteOverrun() = 0;
   // The last waiting byte has gone on to the wire.
   virtual void OnTransmitterFree() = 0;
+  // And now it has left that.
+  virtual void OnTransmitterIdle() {}
 
   // False if `room` bytes were waiting already.
   bool Transmit(uint8_t byte, size_t room);

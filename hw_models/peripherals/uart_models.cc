@@ -197,11 +197,13 @@ constexpr Setting kNs16550Settings[] = {{"clock_hz", 3'686'400, 1}};
 
 }  // namespace
 
-const PeripheralKind kCmsdkUart = {.name = "cmsdk-uart", .outputs = 3, .create = Create<CmsdkUart>};
+const PeripheralKind kCmsdkUart = {
+    .name = "cmsdk-uart", .outputs = 3, .is_uart = true, .create = Create<CmsdkUart>};
 const PeripheralKind kNs16550 = {.name = "ns16550",
                                  .size = 8,
                                  .outputs = 1,
                                  .settings = kNs16550Settings,
+                                 .is_uart = true,
                                  .create = Create<Ns16550>};
 
 }  // namespace dejanet::hw

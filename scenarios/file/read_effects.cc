@@ -49,9 +49,18 @@ void CheckFaultsTakeEffect(const Value& faults, const Spec& spec) {
                 "modem_outages"},
                "no node runs firmware");
   }
+  if (std::ranges::none_of(spec.groups, [](const GroupSpec& each) {
+        return each.firmware && AdapterOf(each, 1).capabilities.sends_frames;
+      })) {
+    RefuseIfOn(faults,
+               {"packets", "frame_loss", "frame_repeats", "frame_reordering", "frame_delays",
+                "link_drops", "lease_expiry"},
+               R"(no board has adapter = "ethernet" or "slip")");
+  }
   const FaultOptions& on = spec.faults;
   const bool any_lasts = on.partitions || on.clock_steps || on.stalls || on.disk_full ||
-                         on.interrupt_latency || on.modem_outages || !spec.crash.empty();
+                         on.interrupt_latency || on.modem_outages || on.link_drops ||
+                         !spec.crash.empty();
   if (any_lasts) return;
   Refuse(faults, "longest", "none of the enabled faults has a length");
   if (!on.resets && !on.half_open && !on.watchdog_resets)

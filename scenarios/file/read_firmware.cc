@@ -19,25 +19,28 @@ ClientSettings ReadPromise(const Value& value) {
   return settings;
 }
 
-const Value* ReadExpectations(const Value& value, FirmwareSpec& firmware) {
-  Table table(value);
-  if (const Value* prints = table.Get("prints")) {
-    Table pulse(*prints);
-    if (const Value* v = pulse.Require("text")) firmware.prints = v->AsString();
-    if (const Value* v = pulse.Require("every")) {
-      firmware.prints_every = v->AsDuration(std::chrono::milliseconds(100));
-    }
-    pulse.Finish();
+void ReadNetwork(Table& table, const hw::Image* image, FirmwareSettings& settings) {
+  const Value* adapter = table.Get("adapter");
+  const Value* promise = table.Get("promise");
+  const std::vector<const Value*> ports = table.GetList("listens");
+  if (image == nullptr) return;
+  if (adapter != nullptr) settings.adapter = image->board().ReadAdapter(*adapter);
+  const bool sends_frames = hw::SendsFrames(settings.adapter.value_or(image->board().adapter));
+  if (promise != nullptr && sends_frames) {
+    promise->Fail("it needs the modem: the wire does not show when an IP stack begins to connect");
+  } else if (promise != nullptr) {
+    settings.promise = ReadPromise(*promise);
   }
-  const Value* receiver = table.Get("exactly_once_at");
-  table.Finish();
-  return receiver;
+  for (const Value* port : ports) {
+    settings.listens.push_back(port->AsNumber(1, UINT16_MAX));
+    if (!sends_frames) port->Fail(R"(it needs adapter = "ethernet" or "slip")");
+  }
 }
 
 }  // namespace
 
-const Value* ReadFirmware(const Value& firmware, Table& table, const FirmwareLoader& load,
-                          GroupSpec& group) {
+void ReadFirmware(const Value& firmware, Table& table, const FirmwareLoader& load,
+                  GroupSpec& group) {
   FirmwareSpec& spec = group.firmware.emplace();
   FirmwareSettings& settings = spec.settings;
   settings = {
@@ -52,11 +55,20 @@ const Value* ReadFirmware(const Value& firmware, Table& table, const FirmwareLoa
     if (image.ok()) spec.image = *image;
     if (!image.ok()) firmware.Fail(std::string(image.status().message()));
   }
-  if (const Value* v = table.Get("promise")) settings.promise = ReadPromise(*v);
+  ReadNetwork(table, spec.image.get(), settings);
   if (const Value* v = table.Get("handle_faults")) settings.handle_faults = v->AsBool();
   if (const Value* v = table.Get("settle")) settings.settle = v->AsDuration({}, kDay);
-  const Value* expect = table.Get("expect");
-  return expect != nullptr ? ReadExpectations(*expect, spec) : nullptr;
+}
+
+void ReadFirmwareExpectations(Table& expect, FirmwareSpec& firmware) {
+  const Value* prints = expect.Get("prints");
+  if (prints == nullptr) return;
+  Table pulse(*prints);
+  if (const Value* v = pulse.Require("text")) firmware.prints = v->AsString();
+  if (const Value* v = pulse.Require("every")) {
+    firmware.prints_every = v->AsDuration(std::chrono::milliseconds(100));
+  }
+  pulse.Finish();
 }
 
 }  // namespace dejanet::scenario

@@ -13,9 +13,10 @@ namespace dejanet::scenario {
 
 using FirmwareLoader = std::function<ImageOrError(const FirmwareNames&)>;
 
-// Returns the value of expect.exactly_once_at, or null, since that may name a later group.
-const Value* ReadFirmware(const Value& firmware, Table& table, const FirmwareLoader& load,
-                          GroupSpec& group);
+void ReadFirmware(const Value& firmware, Table& table, const FirmwareLoader& load,
+                  GroupSpec& group);
+// Those of its `expect` table that only a board has.
+void ReadFirmwareExpectations(Table& expect, FirmwareSpec& firmware);
 
 }  // namespace dejanet::scenario
 

@@ -318,6 +318,13 @@ FaultOptions ReadFaultOptions(Table& table) {
         {"uart_overruns", &FaultOptions::uart_overruns},
         {"interrupt_latency", &FaultOptions::interrupt_latency},
         {"modem_outages", &FaultOptions::modem_outages}}},
+      {"packets",
+       {{"frame_loss", &FaultOptions::frame_loss},
+        {"frame_repeats", &FaultOptions::frame_repeats},
+        {"frame_reordering", &FaultOptions::frame_reordering},
+        {"frame_delays", &FaultOptions::frame_delays},
+        {"link_drops", &FaultOptions::link_drops},
+        {"lease_expiry", &FaultOptions::lease_expiry}}},
   };
   FaultOptions options;
   for (const auto& [family, switches] : kFamilies) {

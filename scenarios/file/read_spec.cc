@@ -378,14 +378,12 @@ class SpecReader {
       }
     }
     if (const Value* v = table.Get("link")) group.link = ReadLink(*v, spec_.link);
-    receivers_.push_back(
-        firmware != nullptr ? ReadFirmware(*firmware, table, load_->firmware, group) : nullptr);
+    if (firmware != nullptr) ReadFirmware(*firmware, table, load_->firmware, group);
     if (group.guest && (guests_ += group.nodes.count) > kMostGuests) {
       value.Fail(absl::StrCat(guests_, " guests are over the limit of ", kMostGuests));
     }
     if (own) ReadWorkload(table, group);
-    if (const Value* v = firmware == nullptr ? table.Get("expect") : nullptr)
-      ReadExpectations(*v, group);
+    if (const Value* v = table.Get("expect")) ReadExpectations(*v, group);
     ReadBystander(table, group.nodes);
     table.Finish();
     if (checks_effects()) CheckGroupTakesEffect(value, group);
@@ -408,6 +406,8 @@ class SpecReader {
         {spec_.groups.size() - 1, table.Get("in_order_at"), table.Get("exactly_once_at")});
     if (group.guest) {
       ReadGuestExpectations(table, *group.guest);
+    } else if (group.firmware) {
+      ReadFirmwareExpectations(table, *group.firmware);
     } else if (const Value* v = table.Get("max_dropped")) {
       group.expect.max_dropped = v->AsNumber(0, INT64_MAX);
     }
@@ -439,18 +439,23 @@ class SpecReader {
   void FindReceivers() {
     for (const auto& [group, in_order, exactly_once] : expected_receivers_) {
       spec_.groups[group].expect.in_order_at = ReadReceiver(in_order);
-      spec_.groups[group].expect.exactly_once_at = ReadReceiver(exactly_once);
-    }
-    for (size_t i = 0; i < receivers_.size(); ++i) {
-      std::optional<FirmwareSpec>& firmware = spec_.groups[i].firmware;
-      if (receivers_[i] == nullptr || !firmware) continue;
-      const NodeRange nodes = ReadNodes(*receivers_[i]);
-      if (nodes.count != 1 || nodes.first < spec_.brokers.size() || IsBoard(nodes.first) ||
-          IsGuest(nodes.first) || IsRegistered(nodes.first)) {
-        receivers_[i]->Fail("expected one client that is not firmware or a guest");
+      // A board's console tells what it meant to send, which is more than the wire does.
+      if (std::optional<FirmwareSpec>& firmware = spec_.groups[group].firmware) {
+        firmware->exactly_once_at = ReadReceiverOfStamps(exactly_once);
+      } else {
+        spec_.groups[group].expect.exactly_once_at = ReadReceiver(exactly_once);
       }
-      firmware->exactly_once_at = nodes.first;
     }
+  }
+
+  std::optional<uint32_t> ReadReceiverOfStamps(const Value* value) const {
+    if (value == nullptr) return std::nullopt;
+    const NodeRange nodes = ReadNodes(*value);
+    if (nodes.count != 1 || nodes.first < spec_.brokers.size() || IsBoard(nodes.first) ||
+        IsGuest(nodes.first) || IsRegistered(nodes.first)) {
+      value->Fail("expected one client that is not firmware or a guest");
+    }
+    return nodes.first;
   }
 
   bool CheckSuitsNode(const Value& on, const StepSpec& step) const {
@@ -531,7 +536,7 @@ class SpecReader {
     using enum Action;
     const Action action = step.action;
     if (action == kCrash || action == kPowerLoss || action == kStall || action == kPartition ||
-        action == kModemOutage) {
+        action == kModemOutage || action == kLinkDrop) {
       if (const Value* v = table.Require("for")) step.length = v->AsDuration();
     } else if (action == kClockStep || action == kWallClockStep) {
       if (const Value* v = table.Require("by")) step.length = v->AsDuration(-kForever);
@@ -556,7 +561,6 @@ class SpecReader {
   Document probe_;
   std::map<std::string, const Value*> part_of_;  // By broker. Null if it lacks the key.
   std::vector<Receivers> expected_receivers_;
-  std::vector<const Value*> receivers_;  // By group: its expect.exactly_once_at, or null.
   Spec spec_;
   std::map<std::string, Named> names_;
   std::vector<mqtt::BrokerSettings> updated_;  // By broker, after the steps read so far.

@@ -203,6 +203,7 @@ class Runner {
       case Action::kWatchdogReset:
         return BoardAt(index).ResetByWatchdog();
       case Action::kModemOutage:
+      case Action::kLinkDrop:
         return BoardAt(index).LoseNetwork(step.length);
       case Action::kSignal:
         return SubjectAt(index).Signal(step.signal);

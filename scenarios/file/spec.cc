@@ -37,8 +37,11 @@ bool Allows(const Capabilities& capabilities, Action action) {
     case Action::kSignal:
       return capabilities.takes_signals;
     case Action::kWatchdogReset:
-    case Action::kModemOutage:
       return capabilities.hardware;
+    case Action::kModemOutage:
+      return capabilities.hardware && !capabilities.sends_frames;
+    case Action::kLinkDrop:
+      return capabilities.sends_frames;
     case Action::kStall:
     case Action::kClockStep:
     case Action::kWallClockStep:

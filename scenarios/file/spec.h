@@ -114,13 +114,14 @@ enum class Action : uint8_t {
   kWatchdogReset,
   kModemOutage,
   kSignal,
+  kLinkDrop,
 };
 
 // In the order of Action. They are the kinds of their steps too.
-inline constexpr std::array<Name, 15> kActionNames = {
-    "update",     "stop",      "start",          "publish",      "crash",
-    "power-loss", "partition", "stall",          "clock-step",   "wall-clock-step",
-    "reset",      "half-open", "watchdog-reset", "modem-outage", "signal",
+inline constexpr std::array<Name, 16> kActionNames = {
+    "update",         "stop",         "start",      "publish",         "crash", "power-loss",
+    "partition",      "stall",        "clock-step", "wall-clock-step", "reset", "half-open",
+    "watchdog-reset", "modem-outage", "signal",     "link-drop",
 };
 
 struct StepSpec {

@@ -25,7 +25,8 @@ void WireClient::OnTrace(Time /*now*/, const TraceEvent& event) {
   }
   Stream& stream = streams_[event.stream];
   stream.tapped |= event.kind == kTapped;
-  if ((event.kind == kBroken || event.kind == kClose) && connected_on_ == event.stream) {
+  const bool ends = event.kind == kBroken || event.kind == kClose || event.kind == kLostSight;
+  if (ends && connected_on_ == event.stream) {
     connected_on_.reset();
     Changed();
   }

@@ -4,18 +4,26 @@
 #include <chrono>
 
 #include "absl/strings/str_cat.h"
+#include "dejanet/core/base/check.h"
 #include "dejanet/scenarios/subjects/promises.h"
 
 namespace dejanet {
 namespace {
 
 constexpr Duration kCheckGap = std::chrono::milliseconds(250);
-// Far longer than bytes spend between the firmware and its modem.
+// Far longer than bytes spend between the firmware and its adapter.
 constexpr Duration kQuiet = std::chrono::seconds(1);
 constexpr Duration kModemLag = std::chrono::milliseconds(100);
 constexpr uint64_t kMostFutileResets = 3;
 
-ClientPromise PromiseOf(const FirmwareSettings& settings) {
+// The wire shows a read by its acknowledgement, and a write may wait for one too.
+constexpr Duration kSlackOnTheWire = std::chrono::seconds(2);
+
+ClientPromise PromiseOf(const FirmwareSettings& settings, bool sends_frames) {
+  if (sends_frames) {
+    DEJANET_CHECK(!settings.promise);
+    return {.reports_application_events = false, .slack = kSlackOnTheWire};
+  }
   ClientPromise promise = settings.promise
                               ? WithSettings({.conduct = Conduct::kDejanet}, *settings.promise)
                               : ClientPromise();
@@ -31,9 +39,12 @@ ClientPromise PromiseOf(const FirmwareSettings& settings) {
 
 ClientAdapter BoardClient(std::shared_ptr<const hw::Image> image,
                           const FirmwareSettings& settings) {
-  return {.kind = "firmware",
-          .capabilities = {.hardware = true},
-          .promise = PromiseOf(settings),
+  // A scenario that cannot be read may have no image.
+  const bool sends_frames =
+      image != nullptr && hw::SendsFrames(settings.adapter.value_or(image->board().adapter));
+  return {.kind = sends_frames ? "firmware with its own IP stack" : "firmware",
+          .capabilities = {.hardware = true, .sends_frames = sends_frames},
+          .promise = PromiseOf(settings, sends_frames),
           .make = [image = std::move(image),
                    settings](const ClientAdapter::Arguments& arguments) -> ClientSubject& {
             return arguments.testbed.sim().Make<BoardSubject>(arguments, image, settings);
@@ -46,7 +57,8 @@ BoardSubject::BoardSubject(const ClientAdapter::Arguments& arguments,
       settle_(settings.settle),
       started_(arguments.settings.start),
       board_(testbed_->sim(), arguments.name, std::move(image),
-             {settings.label, arguments.settings.host, settings.handle_faults}) {
+             {settings.label, arguments.settings.host, settings.handle_faults, settings.adapter,
+              settings.listens}) {
   testbed_->judge().AddClient(board_.node(), arguments.promise, arguments.settings.port);
   testbed_->sim().OnSettling([this] {
     boots_when_healed_ = board_.boots();
@@ -63,10 +75,10 @@ void BoardSubject::Start() {
 // Each board is judged at a quiet moment of its own, since a large fleet never has one in common.
 void BoardSubject::WindDown(Time healed) {
   Sim& sim = testbed_->sim();
-  const hw::Modem* modem = board_.modem();
+  const hw::NetworkAdapter* adapter = board_.adapter();
   const bool quiet =
-      modem == nullptr || sim.now() - std::max(healed, modem->last_traffic()) >= kQuiet;
-  const bool is_up = modem != nullptr ? modem->connected() : board_.futile_resets() == 0;
+      adapter == nullptr || sim.now() - std::max(healed, adapter->last_traffic()) >= kQuiet;
+  const bool is_up = adapter != nullptr ? adapter->connected() : board_.futile_resets() == 0;
   const bool done = quiet && is_up && OwesNothing() && SignOfDeath().empty();
   if (!done && sim.now() - healed < settle_) {
     return sim.After(kCheckGap, [this, healed] { WindDown(healed); });

@@ -29,6 +29,9 @@ struct FirmwareSettings {
   bool handle_faults = false;  // Faults go to its own handlers, and break no rule.
   // The longest that it runs on once the faults have healed.
   Duration settle = std::chrono::minutes(1);
+  // Both as in BoardNodeOptions. A promise needs the modem.
+  std::optional<hw::AdapterKind> adapter;
+  std::vector<uint16_t> listens;
 };
 
 // The board's broker is the one in the ClientSettings that it is added with.

@@ -33,6 +33,7 @@ struct Capabilities {
   bool stops = false;          // It stops cleanly, and starts again.
   bool takes_signals = false;  // It is a process.
   bool hardware = false;       // It has a board's faults, and no stalls or clock steps.
+  bool sends_frames = false;   // It has a TCP/IP stack of its own, and suffers packet faults.
   bool live = false;  // A broker runs in real time, serves others too, and suffers no faults.
   bool takes_settings = false;  // A broker starts with the limits of mosquitto.conf it is given.
   bool takes_updates = false;   // A broker has all of BrokerSettings, and changes them as it runs.

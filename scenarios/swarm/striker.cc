@@ -94,6 +94,8 @@ void Striker::Hit(const Strike& strike, Node& node) const {
   Faults& faults = sim_->faults();
   if (!node.up()) return;
   if (const auto fault = node.hardware() != nullptr ? ForABoard(strike.fault) : std::nullopt) {
+    // A board takes whichever of the two its adapter can have.
+    if (*fault == hw::kModemOutage) node.hardware()->Strike(hw::kLinkDrop, strike.length, {});
     return node.hardware()->Strike(*fault, std::chrono::abs(strike.length), {.torn_flash = true});
   }
   switch (strike.fault) {

@@ -138,6 +138,7 @@ class Director {
     }
     const bool noise = Has(Feature::kNetworkNoise);
     const bool bad_disk = Has(Feature::kPersistence) && Has(Feature::kDiskFaults);
+    const bool bad_frames = noise && options_.client.capabilities.sends_frames;
     sim_->network().SetDefaultLink(config_.setup.link);
     sim_->faults().Enable({.delays = noise,
                            .splits = noise,
@@ -146,7 +147,12 @@ class Director {
                            .lookup_failures = noise,
                            .tick_wrap = Has(Feature::kClockFaults),
                            .slow_disk = bad_disk,
-                           .disk_errors = bad_disk});
+                           .disk_errors = bad_disk,
+                           .frame_loss = bad_frames,
+                           .frame_repeats = bad_frames,
+                           .frame_reordering = bad_frames,
+                           .frame_delays = bad_frames,
+                           .lease_expiry = bad_frames});
     AddBroker();
     FitClients();
     if (options_.script != nullptr) *options_.script = {config_.setup};

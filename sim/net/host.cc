@@ -314,6 +314,24 @@ void Host::TraceEnd(Socket socket) const {
       .Trace(TraceEvent::Kind::kBroken, static_cast<int64_t>(error));
 }
 
+bool Host::HasPath(Socket socket) const {
+  DEJANET_CHECK(At(socket).kind == Kind::kStream);
+  const auto& end = static_cast<const StreamEnd&>(At(socket));
+  return end.established() && network_->CanReach(*this, *end.far().host) &&
+         network_->CanReach(*end.far().host, *this);
+}
+
+void Host::Sever(Socket socket) {
+  DEJANET_CHECK(At(socket).kind == Kind::kStream);
+  auto& end = static_cast<StreamEnd&>(At(socket));
+  if (end.established()) end.Sever();
+}
+
+void Host::TraceLostSight(Socket socket) const {
+  DEJANET_CHECK(At(socket).kind == Kind::kStream);
+  static_cast<const StreamEnd&>(At(socket)).Trace(TraceEvent::Kind::kLostSight);
+}
+
 SocketState Host::Inspect(Socket socket) const {
   const Endpoint& endpoint = At(socket);
   SocketState state{.readable = endpoint.state.readable, .writable = endpoint.state.writable};

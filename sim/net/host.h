@@ -124,6 +124,13 @@ class Host final : public Port {
   // Reports that its program knows of the end or failure of a stream, as a read would.
   void TraceEnd(Socket socket) const;
 
+  // For whatever carries another TCP's connection over a stream socket.
+  // Whether a segment could get to the peer and back just now.
+  bool HasPath(Socket socket) const;
+  // Nothing more passes either way, and the peer is not told.
+  void Sever(Socket socket);
+  void TraceLostSight(Socket socket) const;
+
   // See sim/prefetch.h.
   void PrefetchLatestStream(int hops) const;
   void PrefetchForNotify(int hops) const;

@@ -34,7 +34,7 @@ class ArmCpu::SysTick final : public Peripheral {
     if (offset == kControl) {
       control_ = Bits(value, 2, 0);
       counter_.running = Bit(value, 0);
-      counter_.divider = Bit(value, 2) ? 1 : std::max(1U, cpu_->options().clock_hz / kReferenceHz);
+      counter_.divider = Bit(value, 2) ? 1 : ReferenceDivider();
     } else if (offset == kReload) {
       counter_.reload = Bits(value, 23, 0);
     } else if (offset == kValue) {
@@ -55,6 +55,11 @@ class ArmCpu::SysTick final : public Peripheral {
  private:
   enum Register : uint8_t { kControl = 0, kReload = 4, kValue = 8 };
   static constexpr uint32_t kReferenceHz = 1'000'000;
+
+  uint32_t ReferenceDivider() const {
+    const uint32_t fixed = cpu_->options().arm.systick_divider;
+    return fixed != 0 ? fixed : std::max(1U, bus().clock_hz / kReferenceHz);
+  }
 
   ArmCpu* cpu_;
   DownCounter counter_;

@@ -113,6 +113,17 @@ TEST(Spin, OnlyALoopThatChangesNothingIsSkipped) {
   }
 }
 
+TEST(Spin, ALongRoundIsFoundToo) {
+  // Counts r0 down from 200, with a call each time, and starts over. The callee only returns.
+  Board board = BoardWith({0x20C8, 0xF000, 0xF803, 0x3801, 0xD1FB, 0xE7F9, 0x4770}, "");
+  EXPECT_EQ(board.Run({.instructions = 1'000'000}), Stop::kAsleep);
+}
+
+TEST(Adapters, OneThatTheBoardHasNoPeripheralForIsRefused) {
+  EXPECT_THAT(ErrorIn(Describe("adapter = 'ethernet'").status()), HasSubstr("no Ethernet"));
+  EXPECT_THAT(ErrorIn(Describe("adapter = 'slip'").status()), HasSubstr("no second UART"));
+}
+
 TEST(Stubs, MistakesAreRefused) {
   const auto error = [](const std::string& line) {
     return ErrorIn(Describe("registers = [" + line + "]").status());

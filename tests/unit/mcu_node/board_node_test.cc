@@ -102,6 +102,30 @@ TEST(BoardNode, OneThatHangsOrKeepsRebootingIsDead) {
   }
 }
 
+// Each line of its first 2.6 s, after the tenth of a second in which it came.
+std::vector<std::string> LinesOfANucleo(uint64_t seed) {
+  SeededSource source(seed);
+  std::vector<std::string> lines;
+  Sim sim(source);
+  auto& board = sim.Make<BoardNode>(
+      sim, "nucleo", *LoadFirmware("tests/unit/mcu_node/nucleo.elf", "nucleo-f429zi"));
+  board.OnConsoleLine([&](std::string_view line) {
+    lines.push_back(std::to_string(sim.now().time_since_epoch() / 100ms).append(" ").append(line));
+  });
+  sim.RunFor(2600ms);
+  EXPECT_FALSE(sim.violation());
+  return lines;
+}
+
+TEST(BoardNode, ANucleoKeepsTimeAtTheClockThatItSets) {
+  const std::vector<std::string> lines = LinesOfANucleo(1);
+  EXPECT_THAT(lines, ElementsAre("0 flags 0e000000", HasSubstr("0 random"), "0 id 0a000001",
+                                 "10 second 00000001", "20 second 00000002", "25 flags 24000000",
+                                 HasSubstr("25 random"), "25 id 0a000001"));
+  EXPECT_EQ(LinesOfANucleo(1), lines);
+  EXPECT_NE(LinesOfANucleo(2).at(1), lines.at(1));
+}
+
 TEST(BoardNode, LosesPowerAtAnExactInstruction) {
   for (const uint64_t count : {1, 2, 777, 30'001}) {
     Puppet puppet("idle");
