@@ -17,3 +17,7 @@ workspace(name = "dejanet")
 ]
 
 register_toolchains("//tools/cross:all")
+
+load("//third_party/lwip:repository.bzl", "lwip_repository")
+
+lwip_repository(name = "lwip")
