@@ -126,6 +126,7 @@ std::optional<Violation> CheckDeterminism(const Scenario& scenario, const SeedSa
                           "had the same events"});
 }
 
+constexpr uint64_t kMostEventsOverMean = 10;
 constexpr Duration kPollPeriod = std::chrono::milliseconds(200);
 // Below this, running two seeds again would be a noticeable part of the cost.
 constexpr uint64_t kFewestSeedsToCheck = 10;
@@ -246,7 +247,9 @@ bool RunRound(const Scenario& scenario, const SweepOptions& options, uint64_t co
       const RunResult& run = report->result;
       const uint64_t seed = seeds[index];
       result.Add(seed, run, options.baseline);
-      if (report->record && options.guide->Note(report->states)) {
+      // Changes to a very long run would be as long, and take the time of all others.
+      const bool is_short = run.summary.events <= kMostEventsOverMean * result.events / result.seeds;
+      if (report->record && options.guide->Note(report->states) && is_short) {
         options.guide->Keep(start + index, *std::move(report->record));
       }
       if (!run.violation && run.passed_over.empty() && IsPlainSeed(options, seed)) {
@@ -305,6 +308,7 @@ void SweepResult::Add(uint64_t seed, const RunResult& run, const FindingSet& bas
   trace_hash += run.summary.trace_hash;
   virtual_time += run.summary.virtual_time;
   not_judged += run.summary.not_judged;
+  events += run.summary.events;
   for (size_t i = 0; i < faults.size(); ++i) faults[i] += run.summary.faults[i];
   for (const Mark& mark : run.marks) marks[mark.name] |= mark.reached;
   for (const auto& [image, peak] : run.peaks) peaks[image].Raise(peak);

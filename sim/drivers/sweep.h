@@ -57,6 +57,7 @@ struct SweepResult {
   std::chrono::duration<double> virtual_time{};
   FaultCounts faults{};
   uint64_t not_judged = 0;
+  uint64_t events = 0;
   std::map<std::string, bool> marks;  // Whether any seed reached each.
   Peaks peaks;
   Coverage coverage;
