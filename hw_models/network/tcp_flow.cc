@@ -20,7 +20,8 @@ constexpr size_t kWindow = 16 << 10;  // Each way.
 constexpr size_t kMostEarlySegments = 32;
 constexpr Duration kFirstTimeout = seconds(1);
 constexpr int kMostDoublings = 4;
-constexpr int kMostTimeouts = 60;  // A quarter of an hour, as on Linux.
+constexpr int kMostTimeouts = 60;      // A quarter of an hour, as on Linux.
+constexpr int kTimeoutsOfTheDeaf = 5;  // Half a minute.
 // A sender that waits this long for an acknowledgement may be holding more bytes back.
 constexpr Duration kLongWait = milliseconds(500);
 
@@ -336,7 +337,8 @@ void TcpFlow::Close(bool aborts) {
 }
 
 Time TcpFlow::last_traffic() const {
-  const bool is_behind = lacks_bytes() || next_sequence() != oldest_;
+  const bool is_deaf = timeouts_ >= kTimeoutsOfTheDeaf;
+  const bool is_behind = !is_deaf && (lacks_bytes() || next_sequence() != oldest_);
   return stage_ == Stage::kOpen && in_sight_ && is_behind ? now() : last_traffic_;
 }
 

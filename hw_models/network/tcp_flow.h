@@ -72,7 +72,8 @@ class TcpFlow {
   // Its socket is closed.
   bool is_over() const { return stage_ == Stage::kOver; }
   bool BeganWith(const TcpSegment& syn) const { return syn.sequence == board_syn_; }
-  // When it last carried bytes or changed its state. It is now while either side is missing some.
+  // When it last carried bytes or changed its state. It is now while either side is missing some,
+  // unless the board has long stopped answering, which must not keep it from being judged.
   Time last_traffic() const;
 
  private:

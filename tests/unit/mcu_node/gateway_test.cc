@@ -353,6 +353,15 @@ TEST_F(GatewayTest, KeepsToTheWindowAndSendsAgainWhatIsLost) {
   EXPECT_EQ(Hear().bytes.size(), 150);
 }
 
+TEST_F(GatewayTest, IsBusyWhileItSendsAgainButNotOnceTheBoardIsDeaf) {
+  Connect(kServer, 7);
+  Write("abc");
+  sim_.RunFor(10s);
+  EXPECT_EQ(adapter_->last_traffic(), sim_.now());
+  sim_.RunFor(30s);
+  EXPECT_LT(adapter_->last_traffic(), Time(1s));
+}
+
 TEST_F(GatewayTest, AcknowledgesOnlyWhatHasReachedThePeer) {
   Connect(kServer, 7);
   sim_.faults().Partition(*server_, 2s);
