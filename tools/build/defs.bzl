@@ -22,6 +22,7 @@ _HOT_COPTS = select({
         "--param=early-inlining-insns=30",
         "-Wno-unused-command-line-argument",
     ],
+    str(Label("//tools/build:sanitized_for_linux")): [],
     "//conditions:default": [],
 })
 
