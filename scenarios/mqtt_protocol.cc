@@ -46,13 +46,15 @@ class MqttDissector final : public Dissector {
   std::optional<Dissection> Next(std::string_view bytes, bool from_client) override {
     const mqtt::Decoded decoded =
         mqtt::Decode(bytes, version_, from_client ? mqtt::Sender::kClient : mqtt::Sender::kServer);
+    // A faulty one names its version too.
+    if (const auto* connect = std::get_if<mqtt::Connect>(&decoded.packet))
+      version_ = connect->version;
     if (decoded.fault) {
       return Dissection{bytes.size(), "malformed (" + std::string(decoded.fault.cause) + "): " +
                                           Counted(bytes.size(), "byte") + " " + QuoteBytes(bytes)};
     }
     if (!decoded.complete) return std::nullopt;
     const mqtt::Packet& packet = decoded.packet;
-    if (const auto* connect = std::get_if<mqtt::Connect>(&packet)) version_ = connect->version;
     // A server that lacks MQTT 5 refuses it with the shorter CONNACK of 3.1.1.
     const bool is_old = TypeOf(packet) == mqtt::PacketType::kConnack && decoded.size == 4;
     Dissection dissection{.size = decoded.size,

@@ -58,7 +58,12 @@ Entries Select(const Timeline& timeline, const std::set<NodeIndex>& focus, bool 
 
 bool IsPing(const TimelineEntry* entry) { return entry->is_ping; }
 
-// Keeps only the two ends of each long run of pings, or of one node's notes, such as its log.
+// A node's log, or its talk with itself.
+bool IsInternal(const TimelineEntry& entry) {
+  return entry.kind == Kind::kNote || (entry.node != kNoNode && entry.peer == entry.node);
+}
+
+// Keeps only the two ends of each long run of pings, or of what is internal to one node.
 Entries Fold(const Entries& entries) {
   constexpr int kKeptAtEachEnd = 2;
   Entries kept;
@@ -66,8 +71,7 @@ Entries Fold(const Entries& entries) {
     const TimelineEntry& first = **next;
     const auto end = std::find_if_not(next + 1, entries.end(), [&](const TimelineEntry* entry) {
       return first.is_ping ? entry->is_ping
-                           : first.kind == Kind::kNote && entry->kind == Kind::kNote &&
-                                 entry->node == first.node;
+                           : IsInternal(first) && IsInternal(*entry) && entry->node == first.node;
     });
     if (end - next > 2 * kKeptAtEachEnd + 1) {
       kept.insert(kept.end(), next, next + kKeptAtEachEnd);

@@ -248,7 +248,8 @@ bool RunRound(const Scenario& scenario, const SweepOptions& options, uint64_t co
       const uint64_t seed = seeds[index];
       result.Add(seed, run, options.baseline);
       // Changes to a very long run would be as long, and take the time of all others.
-      const bool is_short = run.summary.events <= kMostEventsOverMean * result.events / result.seeds;
+      const bool is_short =
+          run.summary.events <= kMostEventsOverMean * result.events / result.seeds;
       if (report->record && options.guide->Note(report->states) && is_short) {
         options.guide->Keep(start + index, *std::move(report->record));
       }

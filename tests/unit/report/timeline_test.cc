@@ -73,6 +73,17 @@ TEST(Timeline, KeepsAndMarksTheEvidenceAndFoldsALog) {
   EXPECT_THAT(marked, HasSubstr("BROKEN lost: no PUBACK by now"));
 }
 
+TEST(Timeline, KeepsToTheVersionOfAFaultyConnect) {
+  const std::string text = TextOf([](Sim& sim) {
+    AddServer(sim);
+    // The reserved flag is set. MQTT 5 would take the payload for properties.
+    AddSender(sim, "client",
+              {std::string("\x10\x0c\0\4MQTT\4\3\0\0\0\0", 14), std::string("\x30\4\0\1tm", 6)});
+    sim.RunFor(seconds(5));
+  });
+  EXPECT_THAT(text, testing::AllOf(HasSubstr("malformed"), HasSubstr("PUBLISH qos=0")));
+}
+
 TEST(Timeline, ShowsWholePacketsHoweverTheyWereWritten) {
   const std::string text = TextOf([](Sim& sim) {
     AddServer(sim);
