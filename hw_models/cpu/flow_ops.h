@@ -95,7 +95,7 @@ inline void CompareBranch(Core& core, const Op* op, int64_t fuel) {
 }
 
 template <Condition kCondition, bool kImmediate>
-void SubtractBranch(Core& core, const Op* op, int64_t fuel) {
+inline void SubtractBranch(Core& core, const Op* op, int64_t fuel) {
   const uint8_t destination = op->a;
   const uint32_t difference = core.Subtract(core.r[op->b], kImmediate ? op->imm : core.r[op->c]);
   const bool taken = Holds(core, kCondition);

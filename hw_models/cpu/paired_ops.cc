@@ -20,6 +20,12 @@ constexpr std::array kFirsts = {
     Calculate<Alu::kMove, Operand::kImmediate, false, kNext>,
     Calculate<Alu::kMove, Operand::kRegister, false, kNext>,
     Calculate<Alu::kAnd, Operand::kImmediate, false, kNext>,
+    Calculate<Alu::kLsl, Operand::kImmediate, false, kNext>,
+    Calculate<Alu::kOr, Operand::kRegister, false, kNext>,
+    Calculate<Alu::kSub, Operand::kRegister, false, kNext>,
+    Calculate<Alu::kAdd, Operand::kImmediate, true, kNext>,
+    Calculate<Alu::kMove, Operand::kImmediate, true, kNext>,
+    Load<uint8_t, Addressing::kIndexed, kNext>,
     Load<uint32_t, Addressing::kOffset, kNext>,
     Load<uint8_t, Addressing::kOffset, kNext>,
     Store<uint32_t, Addressing::kOffset, kNext>,
@@ -30,9 +36,14 @@ constexpr std::array kBranches = {CompareBranch<Condition::kEq>,
                                   CompareBranch<Condition::kNe>,
                                   CompareBranch<Condition::kCs>,
                                   CompareBranch<Condition::kCc>,
+                                  SubtractBranch<Condition::kEq, false>,
+                                  SubtractBranch<Condition::kNe, false>,
+                                  SubtractBranch<Condition::kEq, true>,
+                                  SubtractBranch<Condition::kNe, true>,
                                   Goto,
                                   Call,
-                                  Jump<false>};
+                                  Jump<false>,
+                                  Jump<true>};
 
 constexpr auto kSeconds = [] {
   std::array<Handler, kFirsts<Dispatch>.size() + kBranches.size()> all{};
