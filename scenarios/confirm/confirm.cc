@@ -28,6 +28,10 @@ namespace {
 
 using Strike = swarm::Strike;
 
+bool StepsAClock(const Strike& strike) {
+  return strike.fault == Fault::kClockStep || strike.fault == Fault::kWallClockStep;
+}
+
 // Each gives what cannot be done for real, or else nothing.
 
 std::string_view ObstacleIn(const swarm::ConnectOptions& options) {
@@ -43,9 +47,7 @@ std::string_view ObstacleIn(const swarm::Step& step, bool is_real) {
   if (connect != nullptr && connect->options) return ObstacleIn(*connect->options);
   const auto* strike = std::get_if<Strike>(&step.action);
   if (strike == nullptr) return "";
-  if (strike->fault == Fault::kClockStep || strike->fault == Fault::kWallClockStep) {
-    return "steps a clock";
-  }
+  if (StepsAClock(*strike)) return "steps a clock";
   if (strike->fault == Fault::kDiskFull || strike->moment == Strike::Moment::kInsideDiskWrite) {
     return "needs a disk that fails";
   }
@@ -67,6 +69,20 @@ absl::Status CheckPlayableByClient(const swarm::Script& script) {
     if (!obstacle.empty()) return Refusal(absl::StrCat("step ", i + 1), obstacle);
   }
   return absl::OkStatus();
+}
+
+// Whether there were any.
+bool LeaveOutClockFaults(swarm::Script& script) {
+  bool any = false;
+  for (swarm::ClientSetup& client : script.setup.clients)
+    any |= std::exchange(client.drift_ppm, 0) != 0;
+  for (swarm::Step& step : script.steps) {
+    const auto* strike = std::get_if<Strike>(&step.action);
+    if (strike == nullptr || !StepsAClock(*strike)) continue;
+    step.action = swarm::Wait{step.pause};
+    any = true;
+  }
+  return any;
 }
 
 absl::Status CheckPlayable(const swarm::Script& script) {
@@ -266,7 +282,12 @@ absl::StatusOr<Outcome> Explained(absl::StatusOr<Outcome> outcome) {
 
 absl::StatusOr<Outcome> Play(swarm::Script script, const RealBroker& broker,
                              const PlayOptions& options) {
-  if (absl::Status status = CheckPlayable(script); !status.ok()) return status;
+  if (const absl::Status status = CheckPlayable(script); !status.ok()) {
+    // A run that was not fully shrunk may have clock faults that its finding does not need.
+    if (!LeaveOutClockFaults(script)) return status;
+    const absl::StatusOr<Outcome> outcome = Play(std::move(script), broker, options);
+    return outcome.ok() && !outcome->violation ? status : outcome;
+  }
   script.setup.link.buffer = kRelayBuffer;
   // The relay sees the broker's write only once it is whole.
   for (swarm::Step& step : script.steps) {
