@@ -115,6 +115,8 @@ TEST(Confirm, OneAcknowledgementReleasesAWholeWindow) {
   script.setup.clients[kReader].habits.withholds = SetOf(mqtt::PacketType::kPuback);
   Expect("window-overrun", script, Mosquitto());
   Expect("none", script, Ours());
+  script.setup.clients[kReader].drift_ppm = 100;  // It does not need this.
+  Expect("window-overrun", script, Mosquitto());
 }
 
 TEST(Confirm, ExpiredMessagesStallTheQueueOnResume) {
