@@ -347,8 +347,28 @@ class Director {
       if (client) client->Cooperate();
     }
     const Duration slack = loose_timers() ? options_.broker.promise.slack : Duration::zero();
-    sim_->After(options_.grace + slack, [] {});
+    sim_->After(options_.grace + slack, [this] {
+      // The standard sets no time for a delivery, and some brokers leave one to a retry timer.
+      constexpr Duration kLongestRetry = 45s;
+      if (config_.long_timers && loose_timers() && !live() && subject_ != nullptr &&
+          HoldsBack(broker_node())) {
+        sim_->After(kLongestRetry, [] {});
+      }
+    });
     sim_->HealAndSettle();
+  }
+
+  // Whether it would be blamed for a lost message if the run ended now.
+  bool HoldsBack(Node& broker) {
+    struct Trial final : Verdicts {
+      void Broken(const Rule& rule, std::string /*detail*/) override {
+        lost |=
+            rule.name == "message-lost" || rule.name == "queue-stalled" || rule.name == "slot-leak";
+      }
+      bool lost = false;
+    } trial;
+    MqttMonitor(testbed_.monitor()).Settled({broker.index(), broker.Now(), trial});
+    return trial.lost;
   }
 
   // Those under which a correct client might be turned away for ever.
