@@ -32,6 +32,22 @@ says 'check its username and password'
 search picky $'username = "ann"\npassword = "sesame"'
 says '^small: MQTT 3.1.1 only'
 
+# A message that waits for a timer is late, and only one that never comes is lost.
+for seconds in 30 9999; do
+  cat >small.toml <<EOF
+waive = ["qos-wrong"]
+[swarm]
+clients = 1
+steps = 6
+without = ["sessions", "takeover", "wills", "keepalive", "topics", "illegal", "oddities", "sizes"]
+[broker.small]
+command = ["/usr/bin/python3", "-S", "small_broker.py", "waits=$seconds"]
+files = ["small_broker.py"]
+EOF
+  output=$("$dejanet" run small.toml --seeds 20 --keep-going --no-shrink 2>&1) || true
+  if ((seconds == 30)); then never_says 'rule message-lost'; else says 'rule message-lost'; fi
+done
+
 # MQTT 5 states its limits in the CONNACK. A search that kept to none of them would be refused.
 cat >limits.conf <<EOF
 listener 1883 127.0.0.1

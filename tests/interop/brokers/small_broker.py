@@ -1,21 +1,24 @@
 """Just enough of an MQTT 3.1.1 broker, at QoS 0, to stand for other people's in tests.
 
-Usage: small_broker.py [announces | doubles | invents | picky | peer=HOST]...
+Usage: small_broker.py [announces | doubles | invents | picky | peer=HOST | waits=N]...
 
 announces  It publishes a notice on Advisory/new for each subscription.
 doubles    It sends each message twice.
 invents    It makes up a message for each that its peer passes on.
 picky      It takes only the user "ann" with the password "sesame".
 peer=HOST  It is a node of a cluster, and shares messages with HOST on port 7000.
+waits=N    It grants QoS 1, and sends such a message only after N seconds.
 """
 
 import selectors
 import socket
 import sys
+import time
 
 modes = dict(word.partition("=")[::2] for word in sys.argv[1:])
 selector = selectors.DefaultSelector()
 links = []
+held = []
 
 
 def field(data):
@@ -72,6 +75,8 @@ class Link:
             if first & 6:
                 self.send(0x40, payload[:2])
                 payload = payload[2:]
+                if "waits" in modes:
+                    return held.append((time.monotonic() + int(modes["waits"]), topic, payload))
             publish(topic, payload, to_peers=not self.is_peer)
             if self.is_peer and "invents" in modes:
                 publish(topic, b"made up", to_peers=False)
@@ -80,7 +85,7 @@ class Link:
             if wanted.startswith(b"$"):
                 return self.send(0x90, body[:2] + b"\x80")
             self.filters.add(wanted)
-            self.send(0x90, body[:2] + b"\0")
+            self.send(0x90, body[:2] + bytes(["waits" in modes and body[-1] > 0]))
             if "announces" in modes:
                 publish(b"Advisory/new", wanted, to_peers=False)
         elif kind == 12:
@@ -110,5 +115,7 @@ while True:
             Link(socket.create_connection((modes["peer"], 7000), timeout=1), True)
         except OSError:
             pass
-    for key, _ in selector.select(timeout=1 if "peer" in modes else None):
+    while held and held[0][0] <= time.monotonic():
+        publish(*held.pop(0)[1:], to_peers=False)
+    for key, _ in selector.select(timeout=1 if held or "peer" in modes else None):
         key.data()

@@ -47,7 +47,7 @@ expect 1 "$dejanet" replay dejanet-out/*.replay
 start nohup "${endless[@]}"
 await saved
 kill -s HUP $!
-await logged '^[0-9,]+ seeds, [0-9,]+ a second, 1 rule broken$'
+await logged '^[0-9,]+ seeds, [0-9,]+ a second, 1 finding$'
 stop TERM 1
 never_says $'\e|\r'
 
