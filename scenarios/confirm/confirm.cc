@@ -282,7 +282,7 @@ absl::StatusOr<Outcome> Explained(absl::StatusOr<Outcome> outcome) {
 
 absl::StatusOr<Outcome> Play(swarm::Script script, const RealBroker& broker,
                              const PlayOptions& options) {
-  if (const absl::Status status = CheckPlayable(script); !status.ok()) {
+  if (absl::Status status = CheckPlayable(script); !status.ok()) {
     // A run that was not fully shrunk may have clock faults that its finding does not need.
     if (!LeaveOutClockFaults(script)) return status;
     const absl::StatusOr<Outcome> outcome = Play(std::move(script), broker, options);

@@ -65,7 +65,7 @@ says 'Stopped early'
 never_says 'RUN.*Aborts'
 
 # The time limit covers shrinking. The one run of a fuzzer's input is never cut short.
-touch input
+printf '\377%.0s' {1..64} >input
 expect 1 "$dejanet" run "$lonely" --fuzz-input input --out unhurried
 expect 0 grep 'take_other_steps = false' unhurried/*.replay
 expect 1 "$dejanet" run "$lonely" --fuzz-input input --out hurried --for 1us
