@@ -21,6 +21,8 @@ std::pair<int, std::string> Search(const std::string& address, const std::string
   const std::string scenario = "[swarm]\n[broker.live]\naddress = '" + address + "'\n" + keys;
   Process run({Dejanet(), "run", folder.Write("live.toml", scenario), "--seeds", seeds,
                "--keep-going", "--no-shrink", "--out", folder.Path("out")});
+  // Its seeds take half of the usual patience in real time, even on an idle machine.
+  Eventually([&] { return run.Exited(); });
   const int status = run.Wait();
   return {status, run.Output()};
 }
