@@ -307,9 +307,9 @@ void MqttMonitor::WriteResumed(const Moment& at, uint32_t socket) {
 
 void MqttMonitor::MetEnd(const Moment& at, uint32_t socket) {
   const auto context = ContextOf(*world_, at, socket);
-  if (!context || context->party.is_broker()) return;
+  if (!context) return;
   shadow::Connection& connection = world_->sockets[socket].connection;
-  if (connection.broken()) return;
+  if (context->party.is_broker() || connection.broken()) return connection.Break();
   JudgeDeadlines(*context, socket);
   connection.Break();
   if (connection.has_session()) {
@@ -678,12 +678,20 @@ void MqttMonitor::PrefetchSocket(uint32_t party, uint32_t socket, int hops) cons
   if (party >= world_->parties.size() || socket >= world_->sockets.size()) return;
   const Socket& open = world_->sockets[socket];
   if (hops == 0) {
-    PrefetchBetween(&world_->parties[party], &world_->parties[party].backoff);
+    PrefetchBetween(&world_->parties[party], &world_->parties[party].name);
     world_->messages.PrefetchScope(party * 2);
     PrefetchBetween(&open, &open.will);
-  } else if (hops == 1 && open.connection.has_session()) {
-    const shadow::Session& session = world_->sessions[open.connection.session()];
-    PrefetchBetween(&session, &session.subscriptions);
+    return;
+  }
+  if (!open.connection.has_session()) return;
+  const shadow::Session& session = world_->sessions[open.connection.session()];
+  if (hops == 1) {
+    const void* end = &session.routing;
+    if (world_->parties[party].is_broker()) end = &session.subscriptions;
+    PrefetchBetween(&session, end);
+  } else if (hops == 2) {
+    session.sender.Prefetch();
+    session.receiver.Prefetch();
   }
 }
 

@@ -95,6 +95,12 @@ class Queue {
     for (; first_kept > 0; --first_kept) PopFront();
   }
 
+  // All of a short ring, since the items that come next go anywhere in it.
+  void Prefetch() const {
+    constexpr uint32_t kShort = 16;
+    if (ring_ && mask_ < kShort) PrefetchBytes(&ring_[0], (mask_ + 1) * sizeof(T));
+  }
+
   void Encode(StateEncoder& out) const {
     out.Add(size());
     ForEach([&](const T& item) { out.Add(item); });

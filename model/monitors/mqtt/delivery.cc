@@ -131,7 +131,7 @@ bool DeliveryCheck::StalledByExpired(const Link& broker) const {
   const MessageTable& messages = broker.world.messages;
   const Queue<Entry>& entries = broker.session.outbox.entries();
   bool expired = false;
-  for (uint32_t i = 0; had_expiring_ && i < entries.size() && i < kStallLookahead; ++i) {
+  for (uint32_t i = 0; expired_waiting_ && i < entries.size() && i < kStallLookahead; ++i) {
     const Entry& entry = entries[i];
     if (Ledger::IsOwed(messages, entry, kNever) && entry.terms.origin == Origin::kPublish &&
         !entry.terms.undercut && !entry.terms.fleeting) {
@@ -140,6 +140,15 @@ bool DeliveryCheck::StalledByExpired(const Link& broker) const {
     expired |= entry.terms.binding && !messages[entry.message].live_at(broker.now);
   }
   return false;
+}
+
+void DeliveryCheck::NoteExpired(const Link& link) {
+  const Queue<Entry>& entries = link.session.outbox.entries();
+  expired_waiting_ = false;
+  for (uint32_t i = 0; i < entries.size() && i < kStallLookahead; ++i) {
+    expired_waiting_ |=
+        entries[i].terms.binding && link.world.messages[entries[i].message].overdue < link.now;
+  }
 }
 
 Ledger::Terms& DeliveryCheck::PublishAccepted(const Context& client, std::string_view topic,
@@ -170,7 +179,7 @@ Ledger::Terms& DeliveryCheck::PublishAccepted(const Context& client, std::string
 }
 
 void DeliveryCheck::Enter(const Context& broker, Session& session, const Arrival& arrival,
-                          Copies copies) {
+                          const Copies& copies) {
   MessageTable& messages = broker.world.messages;
   if (messages[arrival.message].expires != kNever) {
     had_expiring_ = true;
@@ -304,6 +313,7 @@ void DeliveryCheck::WaiveExcluded(const Link& link) {
 void DeliveryCheck::ConnectRead(const Link& broker) {
   max_packet_size_ = broker.socket.capabilities.peer_max_packet_size();
   WaiveExcluded(broker);
+  MayHaveRoom(broker);
   if (!broker.party.promise.window.drops_beyond_receive_maximum) return;
   receive_maximum_ = static_cast<uint16_t>(broker.socket.quota.SendingWindow(broker.party));
   if (LongestBacklog(broker, broker.session) > receive_maximum_) broker.session.WaiveMessages();
@@ -319,7 +329,7 @@ void DeliveryCheck::AllowEarlyQos0(uint64_t count) {
 
 void DeliveryCheck::SessionRestarted() {
   subscribes_ = early_qos0_ = 0;
-  had_expiring_ = false;
+  had_expiring_ = expired_waiting_ = false;
 }
 
 void DeliveryCheck::ReportOwed(const Link& link, Time horizon) const {

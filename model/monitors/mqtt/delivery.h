@@ -50,19 +50,24 @@ class DeliveryCheck {
   bool had_expiring() const { return had_expiring_; }
   bool limits_packet_size() const { return max_packet_size_ != mqtt::kMaxPacketSize; }
   bool QueueMayBeFull(const Context& broker, const Session& session) const;
-  // Whether the first owed message waits behind one that has expired.
+  // Whether the first owed message waits behind one that expired before it could be sent.
   bool StalledByExpired(const Link& broker) const;
 
   // Returns the terms of its entry in the outbox.
   static Ledger::Terms& PublishAccepted(const Context& client, std::string_view topic,
                                         std::string_view payload, uint8_t qos, Duration expiry);
-  void Enter(const Context& broker, Session& session, const Arrival& arrival, Copies copies);
+  void Enter(const Context& broker, Session& session, const Arrival& arrival, const Copies& copies);
   // Accounts for a PUBLISH that continues no known exchange. Returns the low bits of its stream,
   // or zero if its order is not judged.
   uint32_t PassOn(const Link& link, const mqtt::Publish& publish, uint64_t key);
   void Dropped(const Context& broker, Session& session, uint64_t key, bool queue_full) const;
   // The party may give up the messages that its peer has just said it does not take.
   static void WaiveExcluded(const Link& link);
+
+  // A new connection or an acknowledgement may let the party send again.
+  void MayHaveRoom(const Link& link) {
+    if (had_expiring_) NoteExpired(link);
+  }
 
   // At a broker.
   void ConnectRead(const Link& broker);
@@ -78,19 +83,22 @@ class DeliveryCheck {
   void JudgeSettled(const Link& link) const;
 
   void Encode(StateEncoder& out) const {
-    out.Add(max_packet_size_, subscribes_, early_qos0_, receive_maximum_, had_expiring_);
+    out.Add(max_packet_size_, subscribes_, early_qos0_, receive_maximum_, had_expiring_,
+            expired_waiting_);
   }
 
  private:
   friend class EncodingTest;
 
   uint64_t LongestBacklog(const Context& broker, const Session& session) const;
+  void NoteExpired(const Link& link);
 
   uint32_t max_packet_size_ = mqtt::kMaxPacketSize;  // Of the client's latest connection.
   uint32_t subscribes_ = 0;  // Each may queue retained messages. Stops at the queue limit.
   uint32_t early_qos0_ = 0;  // Stops at kManyMessages, which stands for any number.
   uint16_t receive_maximum_ = UINT16_MAX;  // The latest, if the broker drops what exceeds it.
   bool had_expiring_ = false;
+  bool expired_waiting_ = false;  // A queued message had expired when the party last got room.
 };
 
 }  // namespace dejanet::shadow

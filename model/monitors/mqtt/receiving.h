@@ -88,6 +88,7 @@ class ReceiverCheck {
   void Clear(const Context& context);
 
   void JudgeSettled(const Link& link, bool cut_off) const;
+  void Prefetch() const { receipts_.items().Prefetch(); }
   void Encode(StateEncoder& out, const MessageTable& messages) const;
 
  private:

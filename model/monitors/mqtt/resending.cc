@@ -51,6 +51,15 @@ void SenderCheck::JudgeReusedId(const Link& link, const mqtt::Publish& publish, 
     return link.Broken(kPublishAfterPubrel, "sent PUBLISH ", Id(id), link.Peer("to"),
                        " again after its PUBREL, so the message may arrive twice");
   }
+  // A second SUBSCRIBE earns a second copy of a retained message.
+  const bool may_be_new = publish.retain && (link.session.outbox.Lists(key) ||
+                                             link.session.retained.IsOpenTo(publish.topic));
+  if (!publish.dup && may_be_new) {
+    return link.Broken(kPacketIdInUse.Because("or-dup-missing"),
+                       "sent a second copy of a retained message", link.Peer("to"),
+                       " under identifier ", Id(id),
+                       ", whose exchange is unfinished, or else resent the first without DUP");
+  }
   if (!publish.dup) {
     link.Broken(kDupMissing, "resent PUBLISH ", Id(id), link.Peer("to"), " without DUP");
   }

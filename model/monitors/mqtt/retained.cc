@@ -204,13 +204,14 @@ void RetainedCheck::Detach(const Link& broker) {
   }
 }
 
+bool RetainedCheck::PerSession::IsOpenTo(std::string_view topic) const {
+  return open_topics_->Find(Fingerprint(topic)) != nullptr;
+}
+
 bool RetainedCheck::AccountsFor(const Link& broker, const mqtt::Publish& publish,
                                 uint64_t key) const {
   const Session& session = broker.session;
-  if (session.state.doubted() ||
-      session.retained.open_topics_->Find(Fingerprint(publish.topic)) != nullptr) {
-    return true;
-  }
+  if (session.state.doubted() || session.retained.IsOpenTo(publish.topic)) return true;
   if (session.outbox.Lists(key)) return false;
   const bool from_store =
       broker.party.promise.durability != Durability::kNone && !by_name_.contains(publish.topic);

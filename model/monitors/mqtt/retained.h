@@ -26,13 +26,15 @@ class RetainedCheck {
  public:
   class PerSession {
    public:
+    // It may be sent any retained message on this topic.
+    bool IsOpenTo(std::string_view topic) const;
     void Encode(StateEncoder& out) const;
 
    private:
     friend class EncodingTest;
     friend RetainedCheck;
-    Lazy<KeyTable<bool>> open_topics_;  // It may be sent any retained message on these.
-    bool was_offered_ = false;          // Its outbox may list retained messages.
+    Lazy<KeyTable<bool>> open_topics_;
+    bool was_offered_ = false;  // Its outbox may list retained messages.
   };
 
   // The topics on which the broker retains a message, or ever may have.

@@ -142,7 +142,8 @@ void Router::Route(const Context& broker, const Arrival& arrival) {
     if (copies.plain + copies.shared == 0) continue;
     // MQTT 3.1.1 has no such option, and no standard says that a session keeps it there.
     if (copies.terms.own && !IsOnMqtt5(broker, session)) copies.terms.own = false;
-    session.delivery.Enter(broker, session, arrival, std::exchange(copies, {}));
+    session.delivery.Enter(broker, session, arrival, copies);
+    copies = {};
   }
   if (shared) own.shared.Offer(broker, arrival.message, matched);
 }

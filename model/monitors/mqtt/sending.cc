@@ -212,6 +212,7 @@ void SenderCheck::PubrelWritten(const Link& link, const mqtt::Pubrel& pubrel) {
 
 void SenderCheck::AnswerRead(const Link& link, const Answer& answer) {
   const bool ends = answer.type != PacketType::kPubrec || IsFailure(answer.reason);
+  if (ends) link.session.delivery.MayHaveRoom(link);
   if (ends && link.socket.connection.is_mqtt5()) link.socket.quota.Refund();
   if (ends && answer.type == PacketType::kPubrec) link.session.history.Add(History::kRefusal);
   PerSocket& own = link.socket.sender;

@@ -43,6 +43,7 @@ class SenderCheck {
   };
 
   size_t unfinished() const { return flights_.size(); }
+  void Prefetch() const { flights_.items().Prefetch(); }
   // It has written a PUBREL on this connection for a PUBLISH that was never seen.
   bool ReleasesUnknownMessage() const;
   // An acknowledgement of this message has been read, and not reported.

@@ -35,6 +35,12 @@ bool EndsJustNow(const Link& broker, bool by_choice) {
          !socket.keepalive.MayHaveTimedOut(broker) && broker.steady();
 }
 
+// The start of a finding. Its clue leads to the CONNECT that had the will.
+Phrase SentWill(const Link& broker, const mqtt::Publish& publish) {
+  return Phrase::Of("sent a will on ", QuoteBytes(publish.topic), broker.Peer("to"),
+                    Phrase{.far_clues = {Excerpt(publish.payload).Quoted()}});
+}
+
 }  // namespace
 
 Time WillCheck::EarliestPublication(const Context& broker, const Will& will) {
@@ -81,7 +87,9 @@ void WillCheck::Arm(const Link& broker, const mqtt::Will& will) {
 }
 
 void WillCheck::Discard(const Context& broker, Slot slot, bool unsure) {
-  if (slot.will_ != kNone) Remove(broker, slot.will_, unsure);
+  if (slot.will_ == kNone) return;
+  groups_.Find(wills_[slot.will_].message.key)->discarded = true;
+  Remove(broker, slot.will_, unsure);
 }
 
 void WillCheck::CountUntracked(const Context& broker) {
@@ -129,6 +137,9 @@ void WillCheck::Publish(const Context& broker, uint32_t index, Time since) {
                           .origin = will.origin,
                           .earliest = since,
                           .latest = std::min(will.latest, broker.now)};
+    Group& group = *groups_.Find(message.key);
+    group.due = std::min(will.latest, After(broker.now, broker.party.tolerance()));
+    group.first_copy = kNever;
     if (will.retain) broker.broker().retained.WillPublished(broker, arrival, will.empty);
     router.WillPublished(broker, arrival);
     broker.world.messages.Release(added);
@@ -210,8 +221,39 @@ void WillCheck::MayBePublished(uint64_t key) {
   for (const uint32_t index : group->live) wills_[index].unsure = true;
 }
 
+bool WillCheck::MayBeDue(const Context& broker, uint64_t key) const {
+  return std::ranges::any_of(groups_.Find(key)->live, [&](uint32_t index) {
+    const Will& will = wills_[index];
+    return (will.socket == kNone || broker.world.sockets[will.socket].connection.broken()) &&
+           broker.now >= EarliestPublication(broker, will);
+  });
+}
+
+// Whether the broker may be publishing an overdue will only now, to those who subscribed since.
+bool WillCheck::MayBeLate(const Link& broker, const Group& group) {
+  const Time first = std::min(group.first_copy, broker.now);
+  return first > group.due && broker.now <= After(first, broker.party.tolerance()) &&
+         broker.broker().router.subscribing_until() > group.due;
+}
+
+// The subscriber is owed no such will, and none is armed.
+void WillCheck::ReportUnwarranted(const Link& broker, const Group& group,
+                                  const mqtt::Publish& publish) {
+  const Phrase sent = SentWill(broker, publish);
+  if (!MayBeLate(broker, group)) {
+    broker.Broken(kWillUnwarranted, sent, " that had been discarded, or sent already");
+  } else if (group.discarded) {
+    broker.Broken(kWillUnwarranted.Because("or-late"), sent,
+                  " that had been discarded, or else one that was due ", broker.now - group.due,
+                  " before");
+  } else {
+    broker.Broken(kWillLate, sent, " at least ", broker.now - group.due,
+                  " after it was due, which was before that client subscribed");
+  }
+}
+
 // A PUBLISH shows that one of these wills has been published, though none had to be yet.
-void WillCheck::PublishEarly(const Link& broker, Group& group, std::string_view topic) {
+void WillCheck::PublishEarly(const Link& broker, Group& group, const mqtt::Publish& publish) {
   std::vector<uint32_t> possible;
   std::vector<uint32_t> ending;  // Of those, the ones whose connection is closed or displaced.
   for (const uint32_t index : group.live) {
@@ -221,8 +263,14 @@ void WillCheck::PublishEarly(const Link& broker, Group& group, std::string_view 
     if (will.socket == kNone || will.origin == Origin::kTakeoverWill) ending.push_back(index);
   }
   if (possible.empty()) {
-    broker.Broken(kWillTooEarly, "sent a will on ", QuoteBytes(topic), broker.Peer("to"),
-                  " before its delay of ", wills_[group.live[0]].delay, " had passed");
+    const Phrase early = Phrase::Of(SentWill(broker, publish), " before its delay of ",
+                                    wills_[group.live[0]].delay, " had passed");
+    if (MayBeLate(broker, group)) {
+      broker.Broken(kWillTooEarly.Because("or-late"), early, ", or else one that was due ",
+                    broker.now - group.due, " before");
+    } else {
+      broker.Broken(kWillTooEarly, early);
+    }
   }
   // Which one it was does not matter if a displaced connection's is owed anyway.
   const bool owed = ending.size() == 1 && wills_[ending[0]].delay == Duration::zero() &&
@@ -246,27 +294,33 @@ bool WillCheck::AccountsFor(const Link& broker, const mqtt::Publish& publish, ui
   Group* group = groups_.Find(key);
   if (group == nullptr || (publish.retain && !group->retained && !group->unrestricted))
     return false;
+  const bool accounts = AccountsFor(broker, publish, key, *group);
+  group->first_copy = std::min(group->first_copy, broker.now);
+  return accounts;
+}
+
+bool WillCheck::AccountsFor(const Link& broker, const mqtt::Publish& publish, uint64_t key,
+                            Group& group) {
   Ledger& outbox = broker.session.outbox;
   const uint32_t entry = outbox.Find(key);
   // It may be an old copy: resent, retained, held back, or for a session whose past is not known.
   const bool may_be_old =
       publish.dup || publish.retain || outbox.has_allowance() || !broker.current() ||
       (publish.qos == mqtt::Qos::kAtMostOnce && broker.session.delivery.allows_early_qos0());
-  if (!group->unrestricted && entry == kNone && !may_be_old) {
-    if (group->live.empty()) {
-      broker.Broken(kWillUnwarranted, "sent a will on ", QuoteBytes(publish.topic),
-                    broker.Peer("to"), " that had been discarded, or sent already");
-      group->unrestricted = true;
+  if (!group.unrestricted && entry == kNone && !may_be_old) {
+    if (group.live.empty()) {
+      ReportUnwarranted(broker, group, publish);
+      group.unrestricted = true;
     } else {
-      PublishEarly(broker, *group, publish.topic);
+      PublishEarly(broker, group, publish);
     }
-    if (!group->unrestricted) return false;
-  } else if (!group->unrestricted && entry != kNone &&
+    if (!group.unrestricted) return false;
+  } else if (!group.unrestricted && entry != kNone &&
              Ledger::IsOwed(broker.world.messages, outbox[entry], kNever)) {
     return false;
   }
-  for (const uint32_t index : group->live) wills_[index].unsure = true;
-  return group->unrestricted || entry == kNone || !group->live.empty();
+  for (const uint32_t index : group.live) wills_[index].unsure = true;
+  return group.unrestricted || entry == kNone || !group.live.empty();
 }
 
 // Each live will is encoded with the socket or session that holds it.
@@ -300,15 +354,16 @@ void WillDeadline::Judge(const Link& broker, const mqtt::Publish& publish, uint6
       broker.broker().limiter.may_delay()) {
     return;
   }
-  // With its entry excused, this may be a later will that is just like it.
+  // This may be a later will that is just like it.
   const Ledger& outbox = broker.session.outbox;
   const uint32_t entry = outbox.Find(key);
   if (entry == kNone || !outbox.entries()[entry].terms.binding ||
-      broker.world.messages[outbox.entries()[entry].message].ambiguous) {
+      broker.world.messages[outbox.entries()[entry].message].ambiguous ||
+      broker.broker().wills.MayBeDue(broker, key)) {
     return;
   }
-  broker.Broken(kWillLate, "sent a will on ", QuoteBytes(publish.topic), broker.Peer("to"),
-                " at least ", broker.now - due, " after it was due");
+  broker.Broken(kWillLate, SentWill(broker, publish), " at least ", broker.now - due,
+                " after it was due");
 }
 
 void WillDeadline::Encode(StateEncoder& out, const Party& party) const {

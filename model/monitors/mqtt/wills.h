@@ -33,6 +33,8 @@ class WillCheck {
   bool empty() const { return groups_.size() == 0; }
   // Some will has had this topic and payload.
   bool Knows(uint64_t key) const { return groups_.Find(key) != nullptr; }
+  // A will with this topic and payload has lost its connection, and may be published by now.
+  bool MayBeDue(const Context& broker, uint64_t key) const;
   // So many may be in a session's queue with no entry in its outbox.
   uint64_t unlisted() const { return uint64_t{live_} + untracked_; }
 
@@ -85,6 +87,10 @@ class WillCheck {
     std::vector<uint32_t> live;
     bool unrestricted = false;  // Anyone may be sent such a message from now on.
     bool retained = false;      // One of them had RETAIN set.
+    // The rest only chooses between rules, one of which is broken anyway, so it is not encoded.
+    bool discarded = false;    // One of them was.
+    Time due = kNever;         // The latest that had to be published had to be by then.
+    Time first_copy = kNever;  // When the broker first sent anyone such a message after that.
   };
 
   static Time EarliestPublication(const Context& broker, const Will& will);
@@ -92,7 +98,11 @@ class WillCheck {
   void Remove(const Context& broker, uint32_t index, bool unsure);
   void Publish(const Context& broker, uint32_t index, Time since);
   void PublishDelayed(const Context& broker);
-  void PublishEarly(const Link& broker, Group& group, std::string_view topic);
+  void PublishEarly(const Link& broker, Group& group, const mqtt::Publish& publish);
+  static bool MayBeLate(const Link& broker, const Group& group);
+  static void ReportUnwarranted(const Link& broker, const Group& group,
+                                const mqtt::Publish& publish);
+  bool AccountsFor(const Link& broker, const mqtt::Publish& publish, uint64_t key, Group& group);
 
   Pool<Will> wills_;
   KeyTable<Group> groups_;                       // By message key.

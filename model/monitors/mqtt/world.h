@@ -127,6 +127,7 @@ struct alignas(64) Party {
   uint32_t broker = kNone;   // A broker's index in World::brokers.
   uint32_t session = kNone;  // A client's index in World::sessions.
   Process process;
+  ProgressCheck progress;  // At a client. Here because it is among what each packet touches.
   // A broker's is kept in this shape too. Its `promises` include those that its conduct stands for.
   ClientPromise promise{.conduct = Conduct::kUnjudged};
   std::string name;
@@ -135,7 +136,6 @@ struct alignas(64) Party {
   // At a client.
   BackoffCheck backoff;
   DisconnectCheck disconnect;
-  ProgressCheck progress;
   CallbackCheck callbacks;
   Orders orders;
   Lazy<ApplicationCheck> application;  // Unless it reports everything.

@@ -89,7 +89,7 @@ class EncodingTest : public Conformance {
 void EncodingTest::CheckParty() {
   // The indices are not canonical, each socket names its party, and `name` and `version` are for
   // findings.
-  auto& [broker, session, process, promise, name, version, sockets, backoff, disconnect, progress,
+  auto& [broker, session, process, progress, promise, name, version, sockets, backoff, disconnect,
          callbacks, orders, application] = world().parties[1];
   auto& [stopped, disturbed, impaired, calm_since, awake_by] = process;
   ENCODED(stopped, disturbed, impaired, calm_since, awake_by);
@@ -189,8 +189,8 @@ void EncodingTest::CheckSession() {
   auto& [key, assigned_key, socket, open_sockets, phase, anonymous, may_expire, ends_by, longest,
          user, client_id] = state;
   ENCODED(key, assigned_key, socket, phase, anonymous, may_expire, ends_by, longest, user);
-  auto& [max_size, subscribes, early_qos0, receive_maximum, had_expiring] = delivery;
-  ENCODED(max_size, subscribes, early_qos0, receive_maximum, had_expiring);
+  auto& [max_size, subscribes, early_qos0, receive_maximum, had_expiring, expired] = delivery;
+  ENCODED(max_size, subscribes, early_qos0, receive_maximum, had_expiring, expired);
   // `has_owed` only saves a search.
   auto& [reachable_since, repeatable, has_owed] = qos0;
   ENCODED(reachable_since);
@@ -300,7 +300,8 @@ void EncodingTest::CheckWills() {
   // The message's key stands for `topic` and `empty`. A will is encoded with its socket or session.
   auto& [message, topic, delay, lifetime, session, socket, earliest, latest, retain, empty, origin,
          unsure, contested] = wills[0];
-  auto& [live, unrestricted, retained] = *groups.Find(message.key);
+  // `discarded`, `due` and `first_copy` only choose between rules.
+  auto& [live, unrestricted, retained, discarded, due, first_copy] = *groups.Find(message.key);
   ENCODED(untracked, unrestricted, retained, message.key, delay, lifetime, earliest, latest, retain,
           origin, unsure, contested);
 }

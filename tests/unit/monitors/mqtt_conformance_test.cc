@@ -424,6 +424,27 @@ TEST_F(Conformance, ExpiredMessagesDoNotStallTheQueue) {
   EXPECT_EQ(FoundOnSettling(), "");
 }
 
+TEST_F(Conformance, ExpiryIsNotBlamedForAMessageThatCouldHaveGoneInTime) {
+  Start();
+  Close(kSubscriber);
+  Accept(With(Message(1, 1, "stale"), One(PropertyId::kMessageExpiryInterval, 1)));
+  Receive(1, "live");
+  Connect(kSubscriber, "subscriber", {.resumes = true});
+  now_ += 1min;
+  EXPECT_EQ(FoundOnSettling(), "message-lost");
+}
+
+TEST_F(Conformance, ASecondRetainedCopyIsNotToldFromAResend) {
+  Start({.conduct = Conduct::kDejanet});
+  Accept(Retained("kept"));
+  Grant(kSubscriber, {"r", {kQos1}});
+  Write(kSubscriber, Retained("kept"));
+  Grant(kSubscriber, {"r", {kQos1}});
+  Write(kSubscriber, Retained("kept"));
+  EXPECT_EQ(Found(), "packet-id-in-use");
+  EXPECT_EQ(variant(), "or-dup-missing");
+}
+
 TEST_F(Conformance, TheLatestRetainedMessageIsOwedUntilDeleted) {
   Start({.conduct = Conduct::kDejanet});
   for (const char* payload : {"old", "new"}) Accept(Retained(payload));

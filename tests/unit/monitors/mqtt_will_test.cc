@@ -102,6 +102,68 @@ TEST_F(Wills, GoOutOnTimeToASubscriberWithRoom) {
   EXPECT_EQ(Found(), "");
 }
 
+class OverdueWill : public Wills {
+ protected:
+  static constexpr uint32_t kNewcomer = 3;
+
+  // The will falls due, and only then does another client subscribe.
+  void SubscribeAfterIt(bool sent_in_time) {
+    Arm(/*delay=*/10);
+    Close(kOther);
+    now_ += 10s;
+    if (sent_in_time) Forward(1, "gone");
+    now_ += 20s;
+    Connect(kNewcomer, "newcomer");
+    now_ += 5s;
+    Grant(kNewcomer, {"t", {kQos1}});
+    now_ += 5s;
+  }
+  void ArmAgain() {
+    const NumberProperties will = One(PropertyId::kWillDelayInterval, 30);
+    Admit(kOther, {.client_id = "mortal",
+                   .will = mqtt::Will{"t", "gone", kQos1, false, will.properties()},
+                   .properties = One(PropertyId::kSessionExpiryInterval, 60).properties()});
+  }
+  std::string Finding() {
+    Send(Message(1, 1, "gone"), kNewcomer);
+    return Found() + "/" + variant();
+  }
+};
+
+TEST_F(OverdueWill, IsLateIfNobodyHadIt) {
+  SubscribeAfterIt(/*sent_in_time=*/false);
+  EXPECT_EQ(Finding(), "will-late/");
+  SubscribeAfterIt(/*sent_in_time=*/true);
+  EXPECT_EQ(Finding(), "will-unwarranted/");
+}
+
+TEST_F(OverdueWill, IsNotToldFromAnIdenticalOneThatIsEarly) {
+  for (const bool sent_in_time : {false, true}) {
+    SubscribeAfterIt(sent_in_time);
+    ArmAgain();
+    EXPECT_EQ(Finding(), sent_in_time ? "will-too-early/" : "will-too-early/or-late");
+  }
+}
+
+TEST_F(OverdueWill, IsNotToldFromAnIdenticalOneThatWasDiscarded) {
+  SubscribeAfterIt(/*sent_in_time=*/false);
+  ArmAgain();
+  Read(kOther, Disconnect{});
+  Close(kOther);
+  EXPECT_EQ(Finding(), "will-unwarranted/or-late");
+}
+
+TEST_F(Wills, OneThatIsMissingDoesNotMakeTheNextLate) {
+  Arm();
+  Close(kOther);
+  Admit(kOther, {.client_id = "mortal", .will = mqtt::Will{"t", "gone", kQos1}});
+  now_ += 1min;
+  monitor_.MetEnd(At(), kOther);
+  Forward(1, "gone");
+  Close(kOther);
+  EXPECT_EQ(FoundOnSettling(), "will-missing");
+}
+
 TEST_F(Wills, OneThatWentOutEarlyLeavesNoDeadline) {
   Arm();
   Forward(1, "gone");
