@@ -146,8 +146,10 @@ void DeliveryCheck::NoteExpired(const Link& link) {
   const Queue<Entry>& entries = link.session.outbox.entries();
   expired_waiting_ = false;
   for (uint32_t i = 0; i < entries.size() && i < kStallLookahead; ++i) {
-    expired_waiting_ |=
-        entries[i].terms.binding && link.world.messages[entries[i].message].overdue < link.now;
+    // Its whole interval has passed. No tolerance applies, so real time names the same rule.
+    const Time ends =
+        After(link.world.messages[entries[i].message].expires, std::chrono::seconds(1));
+    expired_waiting_ |= entries[i].terms.binding && ends <= link.now;
   }
 }
 

@@ -89,7 +89,7 @@ class WillCheck {
     bool retained = false;      // One of them had RETAIN set.
     // The rest only chooses between rules, one of which is broken anyway, so it is not encoded.
     bool discarded = false;    // One of them was.
-    Time due = kNever;         // The latest that had to be published had to be by then.
+    Time due = kNever;         // The deadline of the latest one that had to be published.
     Time first_copy = kNever;  // When the broker first sent anyone such a message after that.
   };
 

@@ -417,7 +417,7 @@ TEST_F(Conformance, ExpiredMessagesDoNotStallTheQueue) {
   Close(kSubscriber);
   Accept(With(Message(1, 1, "stale"), One(PropertyId::kMessageExpiryInterval, 5)));
   Receive(1, "live");
-  now_ += 1min;
+  now_ += 5s;
   Connect(kSubscriber, "subscriber", {.resumes = true});
   EXPECT_EQ(FoundOnSettling(), "queue-stalled");
   Forward(1, "live");
