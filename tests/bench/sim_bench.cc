@@ -1,9 +1,11 @@
-// Usage: sim_bench pingpong|timers|fleet N
+// Usage: sim_bench pingpong|tasks|timers|fleet N
 // dejanet's side of the simulator's benchmarks, set up as DEJANET_TEST and `dejanet run` set up a
 // run: a seeded source, the trace hash and the monitors.
 
+#include <array>
 #include <chrono>
 #include <cstdio>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +16,7 @@
 #include "dejanet/harness/loop_judge.h"
 #include "dejanet/scenarios/fleet.h"
 #include "dejanet/sim/sim.h"
+#include "dejanet/sim/task.h"
 #include "tests/bench/peers/meter.h"
 
 namespace dejanet::bench {
@@ -49,6 +52,47 @@ void AddPingPong(Sim& sim, int clients) {
   for (int i = 0; i < clients; ++i) {
     sim.AddNode("client-" + std::to_string(i), [](Node& node) {
       DEJANET_CHECK(node.loop().Connect("server", kEchoPort, node.Make<Echo>(&node.sim())).ok());
+    });
+  }
+}
+
+using Payload = std::array<char, kPayloadBytes>;
+
+void Send(Task& task, ConnectionId connection, const Payload& payload) {
+  DEJANET_CHECK(task.Send(connection, {payload.data(), payload.size()}) == Error::kNone);
+}
+
+void Receive(Task& task, ConnectionId connection, Payload& payload) {
+  for (std::span<char> rest = payload; !rest.empty();) {
+    const Result<size_t> count = task.Receive(connection, rest);
+    DEJANET_CHECK(count.ok());
+    rest = rest.subspan(*count);
+  }
+}
+
+// The same in blocking code. As on SimGrid's side, the server has a task for each client.
+void AddTasks(Sim& sim, int clients) {
+  sim.AddNode("server", [clients](Node& node) {
+    for (int i = 0; i < clients; ++i) {
+      Spawn(node, [i](Task& task) {
+        const Result<ConnectionId> listener = task.Listen(kEchoPort + i);
+        DEJANET_CHECK(listener.ok());
+        const Result<ConnectionId> client = task.Accept(*listener);
+        DEJANET_CHECK(client.ok());
+        for (Payload payload;; Send(task, *client, payload)) Receive(task, *client, payload);
+      });
+    }
+  });
+  for (int i = 0; i < clients; ++i) {
+    sim.AddNode("client-" + std::to_string(i), [i](Node& node) {
+      Spawn(node, [i](Task& task) {
+        const Result<ConnectionId> server = task.Connect("server", kEchoPort + i);
+        DEJANET_CHECK(server.ok());
+        for (Payload payload{};; Count(task.node().sim())) {
+          Send(task, *server, payload);
+          Receive(task, *server, payload);
+        }
+      });
     });
   }
 }
@@ -95,6 +139,8 @@ int Run(std::string_view kind, int size) {
   meter.set_warmup(size);
   if (kind == "pingpong") {
     AddPingPong(sim, size);
+  } else if (kind == "tasks") {
+    AddTasks(sim, size);
   } else if (kind == "timers") {
     AddTimers(sim, size);
   } else if (kind == "fleet") {
