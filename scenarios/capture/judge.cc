@@ -122,9 +122,15 @@ class Referee final : private WebSocketTap::Sink {
     const uint32_t stream = event.stream;
     Connection& connection = connections_[stream];
     const bool has_gap = connection.out_of_sight;
+    const bool has_past = broker_nodes_.contains(broker);
     connection = {.client = HostAt(client), .broker = BrokerAt(broker), .open = true};
     if (survey_->MayHaveRestarted(broker, event.frame)) {
       brokers_.monitor().Crashed(brokers_.At(connection.broker, findings_.now()));
+      if (has_past && options_->promise &&
+          promise_.durability != Durability::kBeforeAcknowledging) {
+        findings_.Doubt(names_[connection.broker],
+                        "what it held while it had no connection, since it may have restarted");
+      }
     }
     for (const bool at_client : {true, false}) {
       TraceEvent opening = At(stream, at_client, at_client ? Kind::kConnect : Kind::kAccept,

@@ -147,6 +147,19 @@ TEST(Capture, MakesAClosedConnectionAFindingOnlyUnderAPromise) {
               ElementsAre("needless-disconnect at 6"));
 }
 
+TEST(Capture, SaysThatARestartWouldExcuseALoss) {
+  std::vector<Turn> talk = Talk(false);
+  talk.push_back({true, ""});
+  std::vector<Frame> frames = FramesOf(talk);
+  frames.back().flags |= TH_RST;
+  for (const Frame& frame : FramesOf(Talk(false), 5000)) frames.push_back(frame);
+  BrokerPromise promise;
+  EXPECT_THAT(Verdicts(frames, {}, {.promise = promise}),
+              ElementsAre(HasSubstr("it may have restarted")));
+  promise.durability = Durability::kBeforeAcknowledging;
+  EXPECT_THAT(Verdicts(frames, {}, {.promise = promise}), IsEmpty());
+}
+
 TEST(Capture, ThatEndsInsideAFrameIsJudgedUpToThere) {
   std::string file = FileOf(FramesOf(Talk(true)));
   file.resize(file.size() - 5);
