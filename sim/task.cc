@@ -75,6 +75,11 @@ class FibreTask final : public Task, private Handler {
   Error Send(ConnectionId id, std::string_view bytes) override {
     const Channel* channel = Find(id);
     if (channel == nullptr) return Error::kInvalidArgument;
+    if (bytes.empty()) return Error::kNone;
+    // The socket nearly always takes it all, and the task then need not wait for its loop.
+    const Result<size_t> taken = TrySend(id, bytes);
+    if (!taken.ok() && taken.error() != Error::kWouldBlock) return Error::kReset;
+    if (taken.ok()) bytes.remove_prefix(*taken);
     for (; !bytes.empty(); bytes.remove_prefix(std::min<size_t>(bytes.size(), kOptions.send_cap))) {
       Connection* connection = loop_->Find(id);
       if (connection == nullptr || !connection->Send(bytes.substr(0, kOptions.send_cap)))
@@ -194,7 +199,7 @@ class FibreTask final : public Task, private Handler {
     do {
       fibre_->Pause();
     } while (!done() && !timed_out_ && !dying_);
-    loop_->CancelTimer(timer);
+    if (timeout != kForever) loop_->CancelTimer(timer);
     return done();
   }
 
