@@ -148,10 +148,14 @@ Launcher::~Launcher() {
 
 absl::Status Launcher::ResetFolder(const Program& program) {
   started_ = false;
-  if (program != program_) {
-    program_ = program;
+  if (program.command != program_.command || program.environment != program_.environment) {
+    files_vary_ = false;
     first_start_.reset();
+    original_.reset();
+  } else if (program.files != program_.files && !std::exchange(files_vary_, true)) {
+    original_.reset();
   }
+  program_ = program;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator(folder_, error)) {
     if (!error) std::filesystem::remove_all(entry, error);
@@ -172,12 +176,13 @@ absl::Status Launcher::Start(const Circumstances& circumstances) {
   name_.copy(header().host_name, sizeof(header().host_name) - 1);
   // After a crash the folder may hold anything.
   if (std::exchange(started_, true)) return Load();
-  if (std::exchange(first_start_, circumstances) != circumstances) {
+  const bool repeats = std::exchange(first_start_, circumstances) == circumstances;
+  if (original_ == nullptr || original_start_ != circumstances) {
+    if (!repeats) return Load();
     original_.reset();
-    return Load();
-  }
-  if (original_ == nullptr) {
+    original_start_ = circumstances;
     header().keep_original = true;
+    header().files_vary = files_vary_;
     absl::Status status = Load();
     if (!status.ok() || header().copy == 0) return status;
     original_ = std::move(process_);

@@ -4,6 +4,7 @@
 // Most of a short run would go on loading the program. So when it starts the same way in two runs
 // in a row, the launcher keeps it as an original, stopped just before the first thing that could
 // differ between seeds, and later runs get a copy. A copy does just what a fresh start would.
+// Once the program's files have differed between runs, a look at its folder is such a thing.
 
 #ifndef DEJANET_SIM_GUEST_LAUNCHER_H_
 #define DEJANET_SIM_GUEST_LAUNCHER_H_
@@ -73,6 +74,8 @@ class Launcher {
   SharedMemory memory_;
   Program program_;
   std::optional<Circumstances> first_start_;  // Of this run, or until then of the one before.
+  Circumstances original_start_;
+  bool files_vary_ = false;  // From run to run, so an original must not have looked at them.
   bool started_ = false;
   bool taken_ = false;
   bool spoiled_ = false;  // A bell may yet ring.

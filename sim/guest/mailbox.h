@@ -148,6 +148,7 @@ struct Mailbox {
     int32_t process_id;  // As the guest sees it.
     int32_t simulator;   // Its true id.
     bool keep_original;  // See Launcher.
+    bool files_vary;     // The same.
     bool has_input;      // If not, its standard input is at its end.
 
     // Set by the simulator for each turn. Times are nanoseconds of the guest's monotonic clock.

@@ -48,6 +48,7 @@ mode_t MadeUpType(int folder, std::string_view path) {
 
 // All that the real user owns is the guest's, and only the time of a change is virtual.
 Word Look(int folder, std::string_view path, int flags, Facts& facts) {
+  if (folder == AT_FDCWD && path.empty() && (flags & AT_EMPTY_PATH) != 0) path = ".";
   if (const mode_t type = MadeUpType(folder, path)) {
     facts = {.st_ino = 1,
              .st_nlink = 1,

@@ -31,10 +31,31 @@ std::string LinkOf(int descriptor) {
   return std::string(kDescriptors) + std::to_string(descriptor);
 }
 
+std::string LinkToFolder() { return LinkOf(guest::kFolderDescriptor) + "/."; }
+
+// Of a real path. The working folder is the guest's own.
+bool MayLeadToFolder(std::string_view path) {
+  return !path.empty() && (!path.starts_with('/') || path.starts_with("/proc/self/cwd") ||
+                           path.starts_with(LinkToFolder()));
+}
+
 std::string TruePathOf(int descriptor) {
   std::array<char, PATH_MAX> path;  // NOLINT(*-member-init)
   const Word size = Real(SYS_readlink, LinkOf(descriptor).c_str(), path.data(), path.size());
   return {path.data(), static_cast<size_t>(std::max<Word>(size, 0))};
+}
+
+std::string Translate(std::string_view path) {
+  if (const auto rest = Below(path, kFolder)) return LinkToFolder().append(*rest);
+  const auto starts = [](std::string_view text) {
+    return [text](std::string_view start) { return text.starts_with(start); };
+  };
+  if (const auto rest = WithinOwnProc(path)) {
+    if (*rest == "/exe") return Translate(self->process->executable);
+    if (rest->empty() || std::ranges::any_of(kOwnAndTrue, starts(*rest)))
+      return "/proc/self" + std::string(*rest);
+  }
+  return std::string(std::ranges::any_of(kHidden, starts(path)) ? "/proc/nothing/here" : path);
 }
 
 }  // namespace
@@ -47,23 +68,15 @@ std::optional<std::string_view> WithinOwnProc(std::string_view path) {
 }
 
 std::string RealPath(std::string_view path) {
-  if (const auto rest = Below(path, kFolder))
-    return LinkOf(guest::kFolderDescriptor).append("/.").append(*rest);
-  const auto starts = [](std::string_view text) {
-    return [text](std::string_view start) { return text.starts_with(start); };
-  };
-  if (const auto rest = WithinOwnProc(path)) {
-    if (*rest == "/exe") return RealPath(self->process->executable);
-    if (rest->empty() || std::ranges::any_of(kOwnAndTrue, starts(*rest)))
-      return "/proc/self" + std::string(*rest);
-  }
-  return std::string(std::ranges::any_of(kHidden, starts(path)) ? "/proc/nothing/here" : path);
+  std::string real = Translate(path);
+  if (Header().files_vary && MayLeadToFolder(real)) LeaveOriginal();
+  return real;
 }
 
 std::string GuestPath(std::string_view real_path) {
   if (true_folder->empty()) *true_folder = TruePathOf(guest::kFolderDescriptor);
   auto rest = Below(real_path, *true_folder);
-  if (!rest) rest = Below(real_path, RealPath(kFolder));
+  if (!rest) rest = Below(real_path, LinkToFolder());
   return rest ? std::string(kFolder).append(*rest) : std::string(real_path);
 }
 

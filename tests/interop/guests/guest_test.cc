@@ -100,6 +100,19 @@ TEST(Guest, ACopyHasAllItsMemoryAndSharesNone) {
   }
 }
 
+TEST(Guest, ACopySeesTheFilesOfItsOwnRun) {
+  for (const std::string path : {"note", "/guest/note", "/proc/self/cwd/note"}) {
+    for (const char letter : std::string_view("aaabbbcac")) {
+      const std::string text(1, letter);
+      Trial trial;
+      trial.Add("guest", {.command = {"/bin/sh", "-c", "read line <" + path + "; echo $line"},
+                          .files = {{"note", text + "\n"}}});
+      trial.sim.RunFor(1s);
+      EXPECT_THAT(trial.lines, ElementsAre(text)) << path;
+    }
+  }
+}
+
 TEST(Guest, AThreadSpinsOnALockAndOutlivesTheMainThread) {
   for (uint64_t seed = 1; seed <= 3; ++seed) {
     Trial trial(seed);
