@@ -23,6 +23,9 @@ constexpr Duration kBriefHangLimit = std::chrono::milliseconds(40);
 // thousand steps reads no better for the proof that each of them is needed.
 constexpr int kPatience = 200;
 
+// The searches that try pairs of steps are for runs of no more than this.
+constexpr size_t kMostAffordable = 32;
+
 // A step, or one of its answers.
 struct Place {
   size_t step = 0;
@@ -78,13 +81,34 @@ class Grouper {
   std::vector<Group> groups_;
 };
 
+// A step whose answers come from a seed, in place of the record's.
+struct Redraw {
+  uint64_t step = kNoStep;
+  uint64_t seed = 0;
+};
+
+class RedrawingSource final : public ChoiceSource {
+ public:
+  RedrawingSource(const Recording& record, Redraw redraw) : replay_(record), redraw_(redraw) {}
+
+  uint64_t Answer(const Question& question) override {
+    if (question.step == kNoStep || question.step != redraw_.step) return replay_.Answer(question);
+    return SeededSource(redraw_.seed).Answer(question);
+  }
+  bool Takes(const Step& step) override { return replay_.Takes(step); }
+
+ private:
+  ReplaySource replay_;
+  Redraw redraw_;
+};
+
 // Replays a candidate and records what the run makes of it. Steps that are left out by default are
 // not recorded: soon they are nearly all.
 class Attempt final : public ChoiceSource {
  public:
   // The run goes on after any finding of another cause than `violation`.
-  Attempt(const Recording& candidate, const Violation& violation)
-      : replay_(candidate),
+  Attempt(const Recording& candidate, Redraw redraw, const Violation& violation)
+      : replay_(candidate, redraw),
         tolerant_(
             replay_,
             [&violation](std::string_view finding) { return !IsSameCause(finding, violation); }),
@@ -99,7 +123,7 @@ class Attempt final : public ChoiceSource {
   const Recording& record() const { return recorder_.record(); }
 
  private:
-  ReplaySource replay_;
+  RedrawingSource replay_;
   TolerantSource tolerant_;
   RecordingSource recorder_{tolerant_};
   bool others_taken_;
@@ -112,11 +136,12 @@ class Runner {
          bool isolates)
       : scenario_(&scenario), violation_(&violation), options_(&options), isolates_(isolates) {}
 
+  uint64_t runs() const { return runs_; }
   bool spent() const { return runs_ >= options_->most_runs || events_ >= options_->most_events; }
 
   // What the run made of the candidate, if it failed in the same way.
-  std::optional<Recording> Fails(const Recording& candidate) {
-    Attempt attempt(candidate, *violation_);
+  std::optional<Recording> Fails(const Recording& candidate, Redraw redraw = {}) {
+    Attempt attempt(candidate, redraw, *violation_);
     const std::optional<Violation> violation = Run(attempt);
     if (!violation || !IsSameCause(violation->finding(), *violation_) ||
         (options_->is_same_failure && !options_->is_same_failure(*violation))) {
@@ -168,6 +193,14 @@ class Shrinker {
   }
 
   Recording Run() {
+    do {
+      Descend();
+    } while (SwapSteps());
+    return std::move(best_);
+  }
+
+ private:
+  void Descend() {
     const auto leave_out = [](Recording& record, const Place& place) {
       record.steps[place.step].taken = false;
     };
@@ -188,18 +221,18 @@ class Shrinker {
       if (lowered_ && std::get<0>(CostOf(best_)) == std::get<0>(before)) break;
       lowered_ = true;
     }
-    return std::move(best_);
   }
 
- private:
+  bool MayGo(const Recording::StepRecord& step) const {
+    return !step.kind.empty() && step.taken &&
+           (scope_ != Scope::kFaults || step.owner == kFaultOwner.text());
+  }
+
   std::vector<Group> Steps(bool by_owner) const {
     Grouper grouper;
     for (size_t i = 0; i < best_.steps.size(); ++i) {
       const Recording::StepRecord& step = best_.steps[i];
-      if (step.kind.empty() || !step.taken ||
-          (scope_ == Scope::kFaults && step.owner != kFaultOwner.text()))
-        continue;
-      grouper.Add({i}, by_owner ? &step.owner : nullptr);
+      if (MayGo(step)) grouper.Add({i}, by_owner ? &step.owner : nullptr);
     }
     return grouper.Take();
   }
@@ -233,7 +266,6 @@ class Shrinker {
   // Some steps can only go together, such as a stop and the start that undoes it.
   void LeaveOutPairs() {
     constexpr size_t kFewestWorthIt = 6;
-    constexpr size_t kMostAffordable = 32;
     const std::vector<Group> steps = Steps(/*by_owner=*/false);
     if (steps.size() < kFewestWorthIt || steps.size() > kMostAffordable) return;
     for (size_t a = 0; a < steps.size(); ++a) {
@@ -243,6 +275,34 @@ class Shrinker {
         if (Try(candidate)) return;
       }
     }
+  }
+
+  // Several steps may do what one other could, such as three short waits for a long one. So this
+  // draws steps afresh while the run still fails, until one can go. True if one has.
+  bool SwapSteps() {
+    constexpr size_t kFewEnough = 8;
+    constexpr uint64_t kMostRuns = 2000;
+    std::vector<uint64_t> keys;
+    for (const Recording::StepRecord& step : best_.steps) {
+      if (MayGo(step)) keys.push_back(step.key());
+    }
+    if (keys.size() <= kFewEnough || keys.size() > kMostAffordable) return false;
+    Recording current = best_;
+    for (const uint64_t end = runner_->runs() + kMostRuns;
+         runner_->runs() < end && !runner_->spent();) {
+      const uint64_t seed = runner_->runs();
+      const uint64_t swapped = keys[Mix(seed, 1) % keys.size()];
+      std::optional<Recording> other = runner_->Fails(current, {swapped, seed});
+      if (!other || std::get<0>(CostOf(*other)) > std::get<0>(CostOf(best_))) continue;
+      current = *std::move(other);
+      for (size_t i = 0; i < current.steps.size(); ++i) {
+        if (!MayGo(current.steps[i]) || current.steps[i].key() == swapped) continue;
+        Recording candidate = current;
+        candidate.steps[i].taken = false;
+        if (Try(candidate)) return true;
+      }
+    }
+    return false;
   }
 
   // A smaller window or count often needs fewer steps to reach the same corner.

@@ -87,6 +87,20 @@ TEST(Shrink, AFailureThatNeedsManyStepsTakesFewerAttemptsThanThat) {
   EXPECT_EQ(ShrinkSeed(overflow, {.most_runs = 1}).owners.size(), 2 * kNeeded);
 }
 
+TEST(Shrink, TradesSeveralStepsForOneThatDoesAsMuch) {
+  const Scenario waits = [](Sim& sim) {
+    const Node& node = sim.AddNode("a", [](Node&) {});
+    uint64_t waited = 0;
+    for (int i = 0; i < 12; ++i) {
+      if (!sim.BeginStep(node, "wait")) continue;
+      waited += sim.choices().Maybe("rests", node.id(), {1, 30}) != 0 ? 10 : 1;
+    }
+    if (waited >= 12) sim.Fail("rule", "");
+  };
+  ASSERT_EQ(ShrinkSeed(waits, {.most_runs = 1}).answers, std::vector<uint64_t>(12, 0));
+  EXPECT_EQ(ShrinkSeed(waits).owners.size(), 3);
+}
+
 TEST(Shrink, GoesOnAfterAnAttemptThatCrashes) {
   const Shrunk shrunk = ShrinkSeed([](Sim& sim) {
     const Node& node = sim.AddNode("a", [](Node&) {});
