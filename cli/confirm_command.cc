@@ -251,6 +251,11 @@ Report Play(const LoadedReplay& replay, const TimelineView& view, bool together,
   if ((spec.swarm_client || !spec.swarm) && rehearsal.run.violation) {
     rehearsal.options.time_limit = rehearsal.run.summary.virtual_time + kLongestOvertime;
   }
+  if (const auto minutes = rehearsal.run.summary.virtual_time / std::chrono::minutes(1);
+      minutes >= 2) {
+    std::cerr << absl::StrCat("note: a run that broke ", Printable(replay.file.rule), " takes ",
+                              minutes, " minutes to play, since that is in real time\n");
+  }
   std::string role = spec.swarm_client ? "client" : "broker";
   for (int tries = 1;; ++tries) {
     Timeline timeline;
