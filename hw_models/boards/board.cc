@@ -18,7 +18,7 @@ Board::Board(std::shared_ptr<const Image> image, const BoardOptions& options)
                       .heap = image_->heap(),
                       .handle_faults = options.handle_faults,
                       .arm = spec.arm},
-                     image_->contents_, image_->traces_);
+                     image_->contents_, *image_->traces_);
   rtos_ = std::make_unique<Rtos>(image_->rtos(), *cpu_, options.handle_faults);
   if (image_->rtos().current_task || !image_->contents_.marks.empty())
     cpu_->set_supervisor(rtos_.get());

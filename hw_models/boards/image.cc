@@ -1,16 +1,21 @@
 #include "dejanet/hw_models/boards/image.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <initializer_list>
 #include <optional>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 
 namespace dejanet::hw {
 namespace {
 
 constexpr uint32_t kLargestImage = 256 << 20;
+constexpr uint32_t kTableSize = 1 << 13;
+// Interpreting a trace this often takes about as long as compiling it.
+constexpr uint32_t kHotRuns = 2000;
 
 std::string Hex(uint64_t address) {
   return absl::StrCat("0x", absl::Hex(address, absl::kZeroPad8));
@@ -29,7 +34,14 @@ std::optional<uint32_t> FirstOf(const ElfFile& elf, std::initializer_list<std::s
 
 absl::StatusOr<std::shared_ptr<const Image>> Image::Load(const std::string& path, BoardSpec board,
                                                          const std::vector<std::string>& beside) {
+  CompileOptions compile = {.at_run = kHotRuns};
+  const char* setting = std::getenv("DEJANET_COMPILE_AT");
+  if (setting != nullptr && !absl::SimpleAtoi(setting, &compile.at_run)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("DEJANET_COMPILE_AT: \"", setting, "\" is not a number of runs"));
+  }
   const auto image = std::make_shared<Image>();
+  image->traces_ = std::make_unique<TraceCache>(kTableSize, compile);
   image->path_ = FileName(path).path;
   image->board_ = std::move(board);
   image->contents_.regions = image->board_.regions;

@@ -1,5 +1,5 @@
 // A firmware image, placed in a board's memory. Load it once and make any number of Boards from it:
-// they share its bytes and its decoded instructions, so keep them all on one thread.
+// they share its bytes and its translated instructions, so keep them all on one thread.
 
 #ifndef DEJANET_HW_MODELS_BOARDS_IMAGE_H_
 #define DEJANET_HW_MODELS_BOARDS_IMAGE_H_
@@ -42,11 +42,11 @@ class Image {
   const RtosSymbols& rtos() const { return rtos_; }
   // What a programmer would write to the chip.
   uint32_t flash_bytes() const { return flash_bytes_; }
+  // The host code that its boards share, so far.
+  size_t compiled_bytes() const { return traces_->compiled_bytes(); }
 
  private:
   friend class Board;
-
-  static constexpr uint32_t kTableSize = 1 << 13;
 
   absl::Status Add(const std::string& name);
   // These return what is wrong, or nothing.
@@ -69,7 +69,7 @@ class Image {
   uint32_t vector_table_ = 0;  // The first file's own.
   Contents contents_;
   RtosSymbols rtos_;
-  mutable TraceCache traces_{kTableSize};
+  std::unique_ptr<TraceCache> traces_;
   Range stack_;
   Range heap_;
   uint32_t flash_bytes_ = 0;

@@ -132,7 +132,7 @@ struct Core : InterruptInputs {
     return difference;
   }
 
-  uint32_t r[kRegisterCount] = {};
+  // The flags and the first registers lie where host code reaches them with its shortest offsets.
   int64_t result = 1;  // Stands for the flags N and Z.
   bool carry = false;
   bool overflow = false;
@@ -140,6 +140,8 @@ struct Core : InterruptInputs {
   uint8_t lanes_ge = 0;      // Arm's GE flags.
   bool float_ready = false;  // A floating-point instruction needs nothing done before it.
   bool traps_unaligned = false;
+  uint32_t r[kRegisterCount] = {};
+  uint32_t host_float_mode = 0;  // What FPSCR's modes must be for the host's FPU to stand in.
   uint32_t stack_mark = 0;  // The lowest that the main stack has been.
   uint32_t stack_limit = 0;
   uint32_t stack_floor = 0;  // The limit register of the stack in use.

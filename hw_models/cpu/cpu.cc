@@ -10,6 +10,7 @@
 #include "dejanet/hw_models/cpu/riscv/riscv_cpu.h"
 #include "dejanet/hw_models/cpu/translator.h"
 #include "dejanet/hw_models/cpu/trap_text.h"
+#include "dejanet/hw_models/cpu/x86/compiler.h"
 
 namespace dejanet::hw {
 namespace {
@@ -149,6 +150,7 @@ void Cpu::ExecuteOnce(uint32_t bytes, uint64_t most) {
 }
 
 Stop Cpu::Run(Cycle until, uint64_t last_instruction, bool stop_asleep) {
+  host_float_mode = x86::HostFloatMode();
   while (true) {
     if (bus.now >= bus.next_alarm()) bus.RingAlarms();
     if (bus.attention) {
@@ -239,7 +241,7 @@ const Entry* Cpu::FindOrTranslate() {
   if (code == nullptr) return FindOwnTrace();
   Range rest = {pc, static_cast<uint32_t>(code->end() - pc)};
   const int count = Translate(rest, 0, kLongestTrace);
-  return count == 0 ? nullptr : shared_traces_->Add(pc, count, scratch_);
+  return count == 0 ? nullptr : shared_traces_->Add(pc, count, decoded_, scratch_);
 }
 
 const Entry* Cpu::FindOwnTrace() {
@@ -253,7 +255,7 @@ const Entry* Cpu::FindOwnTrace() {
   const int count = Translate(code, 0, kLongestTrace);
   if (count == 0) return nullptr;
   bus.memory.WatchCode(code);
-  return own_traces_->Add(pc, count, scratch_);
+  return own_traces_->Add(pc, count, decoded_, scratch_);
 }
 
 void Cpu::SetBreakpoint(uint32_t address, bool on) {

@@ -27,14 +27,14 @@ template <bool kNear>
 }
 
 // Every branch has its own copy of the dispatch, which the host then predicts apart.
-#define DEJANET_TAKE_BRANCH(core, op, fuel, is_near)           \
-  do {                                                         \
-    const Op* const link = (op)->link;                         \
-    const int64_t rest = (fuel) - (op)->count;                 \
-    if (rest < 0 || link == nullptr) [[unlikely]] {            \
-      DEJANET_TAIL_CALL LinkAndLeave<is_near>(core, op, rest); \
-    }                                                          \
-    DEJANET_TAIL_CALL link->run(core, link, rest);             \
+#define DEJANET_TAKE_BRANCH(core, op, fuel, is_near)                \
+  do {                                                              \
+    const Op* const link = (op)->link;                              \
+    const int64_t rest = (fuel) - (op)->count;                      \
+    if (rest < 0 || link == nullptr) [[unlikely]] {                 \
+      DEJANET_TAIL_CALL ops::LinkAndLeave<is_near>(core, op, rest); \
+    }                                                               \
+    DEJANET_TAIL_CALL link->run(core, link, rest);                  \
   } while (false)
 
 inline void Goto(Core& core, const Op* op, int64_t fuel) {

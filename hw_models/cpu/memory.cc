@@ -137,13 +137,13 @@ uint32_t Memory::TagFor(uint32_t page, Access access) const {
   const bool is_direct = Permits(page, kPageSize, access) &&
                          WatchpointAt({page, kPageSize}, access) == nullptr &&
                          !(journals_ && access == Access::kWrite);
-  return is_direct ? page : page + kGuarded;
+  return is_direct ? page : page + Tlb::kGuarded;
 }
 
 void Memory::SetWatchpoint(const Watchpoint& watchpoint, bool on) {
   std::erase(watchpoints_, watchpoint);
   if (on) watchpoints_.push_back(watchpoint);
-  tlb_.fill({});
+  tlb_.Clear();
 }
 
 const Watchpoint* Memory::WatchpointAt(Range range, Access access) const {
@@ -157,13 +157,13 @@ const Watchpoint* Memory::WatchpointAt(Range range, Access access) const {
 void Memory::BeginJournal() {
   journals_ = true;
   journal_.clear();
-  for (TlbEntry& entry : tlb_) entry.writable |= kGuarded;
+  for (uint32_t& tag : tlb_.writable) tag |= Tlb::kGuarded;
 }
 
 bool Memory::EndJournal() {
   journals_ = false;
-  for (TlbEntry& entry : tlb_) {
-    if (entry.writable != kNoPage) entry.writable = TagFor(PageOf(entry.writable), Access::kWrite);
+  for (uint32_t& tag : tlb_.writable) {
+    if (tag != Tlb::kNoPage) tag = TagFor(PageOf(tag), Access::kWrite);
   }
   // Only the first entry for a byte holds what it was at the start.
   return std::ranges::all_of(journal_, [&](const auto& entry) {
@@ -173,22 +173,23 @@ bool Memory::EndJournal() {
 }
 
 void Memory::Map(uint32_t address, const Page& page, bool writable) {
-  tlb_[Slot(address)] = {.readable = TagFor(PageOf(address), Access::kRead),
-                         .writable = writable ? TagFor(PageOf(address), Access::kWrite) : kNoPage,
-                         .offset = reinterpret_cast<uintptr_t>(page.data()) - PageOf(address)};
+  const uint32_t slot = Tlb::Slot(address);
+  tlb_.readable[slot] = TagFor(PageOf(address), Access::kRead);
+  tlb_.writable[slot] = writable ? TagFor(PageOf(address), Access::kWrite) : Tlb::kNoPage;
+  tlb_.offsets[slot] = reinterpret_cast<uintptr_t>(page.data()) - PageOf(address);
 }
 
 void Memory::Unmap(uint32_t address) {
-  ForEachMirror(*contents_, address, [&](uint32_t mirror) { tlb_[Slot(mirror)] = {}; });
+  ForEachMirror(*contents_, address, [&](uint32_t mirror) { tlb_.Clear(Tlb::Slot(mirror)); });
 }
 
 void Memory::SetGuard(const Guard* guard) {
   guard_ = guard;
-  tlb_.fill({});
+  tlb_.Clear();
 }
 
 bool Memory::Read(uint32_t address, int size, uint32_t& value) {
-  if ((tlb_[Slot(address)].readable & ~kGuarded) != PageOf(address)) {
+  if ((tlb_.readable[Tlb::Slot(address)] & ~Tlb::kGuarded) != PageOf(address)) {
     const Region* region = contents_->RegionAt(address);
     if (region == nullptr || std::ranges::count(hidden_, region) != 0) return false;
     Map(address, PageAt(address, *region), false);
@@ -199,7 +200,7 @@ bool Memory::Read(uint32_t address, int size, uint32_t& value) {
 }
 
 bool Memory::Write(uint32_t address, int size, uint32_t value) {
-  if ((tlb_[Slot(address)].writable & ~kGuarded) != PageOf(address)) {
+  if ((tlb_.writable[Tlb::Slot(address)] & ~Tlb::kGuarded) != PageOf(address)) {
     const Region* region = contents_->RegionAt(address);
     if (region == nullptr || region->kind != MemoryKind::kRam) return false;
     Map(address, OwnPage(address, *region), !HoldsCode(PageOf(address)));
@@ -253,8 +254,8 @@ void Memory::Hide(uint32_t address, bool hidden) {
   const bool was_hidden = std::erase(hidden_, region) != 0;
   if (hidden) hidden_.push_back(region);
   if (!hidden || was_hidden) return;
-  for (TlbEntry& entry : tlb_) {
-    if (region->range.Contains(entry.readable)) entry = {};
+  for (uint32_t slot = 0; slot < Tlb::kSlots; ++slot) {
+    if (region->range.Contains(tlb_.readable[slot])) tlb_.Clear(slot);
   }
 }
 
@@ -264,7 +265,7 @@ void Memory::LosePower(uint32_t garbage) {
   };
   std::erase_if(pages_, [&](const auto& page) { return is_ram(page.first); });
   std::erase_if(patched_pages_, is_ram);
-  tlb_.fill({});
+  tlb_.Clear();
   code_changed_ = true;
   garbage_ = garbage;
   if (garbage == 0) return;
@@ -339,7 +340,7 @@ void Memory::NoteChange(Range range) {
 
 void Memory::CopyFrom(const Memory& other) {
   garbage_ = other.garbage_;
-  tlb_.fill({});
+  tlb_.Clear();
   for (const auto& [address, page] : other.pages_) Poke(address, *page);
 }
 

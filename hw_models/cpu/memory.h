@@ -87,20 +87,50 @@ struct Watchpoint {
   bool writes = false;
 };
 
+// The pages that the CPU may reach on the host with no further checks.
+struct Tlb {
+  static constexpr uint32_t kSlots = 256;
+  // Fibonacci hashing of a page's 20 bits, because regions tend to differ in their top bits alone.
+  static constexpr uint32_t kMultiplier = 0x9E377;
+  static constexpr int kShift = 24;
+  static constexpr uint32_t kNoPage = UINT32_MAX;
+  // Added to a page, this keeps the fast path from it.
+  static constexpr uint32_t kGuarded = kPageSize / 2;
+
+  using Tags = std::array<uint32_t, kSlots>;
+
+  static uint32_t Slot(uint32_t address) { return PageOf(address) * kMultiplier >> kShift; }
+  static uint32_t Tag(uint32_t address, uint32_t alignment) {
+    return address & (~(kPageSize - 1) | (alignment - 1));
+  }
+
+  Tlb() { Clear(); }
+  void Clear() {
+    readable.fill(kNoPage);
+    writable.fill(kNoPage);
+  }
+  void Clear(uint32_t slot) { readable[slot] = writable[slot] = kNoPage; }
+
+  Tags readable;
+  Tags writable;
+  std::array<uintptr_t, kSlots> offsets;  // From an address to its place on the host.
+};
+
 class Memory {
  public:
   explicit Memory(const Contents& contents) : contents_(&contents) {}
 
   // The fast path: whether an access aligned to `alignment` may go straight to Host(address).
   bool CanRead(uint32_t address, uint32_t alignment) const {
-    return tlb_[Slot(address)].readable == Tag(address, alignment);
+    return tlb_.readable[Tlb::Slot(address)] == Tlb::Tag(address, alignment);
   }
   bool CanWrite(uint32_t address, uint32_t alignment) const {
-    return tlb_[Slot(address)].writable == Tag(address, alignment);
+    return tlb_.writable[Tlb::Slot(address)] == Tlb::Tag(address, alignment);
   }
   void* Host(uint32_t address) const {
-    return reinterpret_cast<void*>(tlb_[Slot(address)].offset + address);
+    return reinterpret_cast<void*>(tlb_.offsets[Tlb::Slot(address)] + address);
   }
+  const Tlb& tlb() const { return tlb_; }
 
   // The fast path then takes only pages that the guard permits whole, and the CPU must ask
   // Permits() before any other access. Call it again whenever the guard's answers change.
@@ -151,23 +181,6 @@ class Memory {
   const Contents& contents() const { return *contents_; }
 
  private:
-  static constexpr uint32_t kSlots = 256;
-  static constexpr uint32_t kNoPage = UINT32_MAX;
-  // Added to a page in the TLB, this keeps the fast path from it.
-  static constexpr uint32_t kGuarded = kPageSize / 2;
-
-  struct TlbEntry {
-    uint32_t readable = kNoPage;
-    uint32_t writable = kNoPage;
-    uintptr_t offset = 0;
-  };
-
-  // Fibonacci hashing, because regions tend to differ in their top bits alone.
-  static uint32_t Slot(uint32_t address) { return address / kPageSize * 0x9E3779B1 >> 24; }
-  static uint32_t Tag(uint32_t address, uint32_t alignment) {
-    return address & (~(kPageSize - 1) | (alignment - 1));
-  }
-
   const Page& PageAt(uint32_t address, const Region& region) const;
   // What a page of RAM holds where nothing is loaded.
   const Page& BlankPage(uint32_t home) const;
@@ -179,7 +192,7 @@ class Memory {
   bool HoldsCode(uint32_t page) const;
   void NoteChange(Range range);
 
-  std::array<TlbEntry, kSlots> tlb_;
+  Tlb tlb_;
   const Contents* contents_;
   const Guard* guard_ = nullptr;
   std::vector<Watchpoint> watchpoints_;

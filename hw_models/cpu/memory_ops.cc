@@ -24,19 +24,10 @@ constexpr std::array kStores = {Store<T, Addressing::kOffset>, Store<T, Addressi
                                 Store<T, Addressing::kPreIndexed>,
                                 Store<T, Addressing::kPostIndexed>};
 
-constexpr bool Loads(Transfer kind) {
-  return kind == Transfer::kLoad || kind == Transfer::kLoadRun;
-}
-constexpr bool Pushes(Transfer kind) {
-  return kind == Transfer::kPush || kind == Transfer::kPushRun;
-}
-
 // No register changes unless every word is transferred.
 template <Transfer kKind>
 bool TransferSlowly(Core& core, const Op& op) {
-  const auto word = [&](int i) -> uint32_t& {
-    return core.r[kKind >= Transfer::kLoadRun ? op.list + i : op.list >> 4 * i & 15];
-  };
+  const auto word = [&](int i) -> uint32_t& { return core.r[RegisterOf(kKind, op, i)]; };
   const uint32_t base = core.r[op.b];
   if (Pushes(kKind) && !core.MoveStack(base, base + op.extra)) return false;
   std::array<uint32_t, kLongestRun> words;

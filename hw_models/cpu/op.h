@@ -13,6 +13,7 @@ namespace dejanet::hw {
 
 struct Core;
 struct Op;
+class TraceCache;
 
 // A branch goes on into the next trace while `fuel`, less the instructions done, is not negative.
 using Handler = void (*)(Core& core, const Op* op, int64_t fuel);
@@ -24,6 +25,7 @@ struct Op {
   union {
     mutable const Op* link = nullptr;  // A branch's target trace, once it is known.
     uint64_t list;                     // Registers to transfer, four bits each.
+    TraceCache* cache;                 // Of the trace that this op is the head of.
   };
   uint32_t imm = 0;
   uint8_t a = 0;  // The destination, or what a store stores.
@@ -135,6 +137,16 @@ struct AccessOp {
 // c words of `list` at r[b] + imm, and r[a] = r[b] + extra. A run's registers follow one another
 // from r[list].
 enum class Transfer : uint8_t { kLoad, kStore, kPush, kLoadRun, kStoreRun, kPushRun };
+
+constexpr bool Loads(Transfer kind) {
+  return kind == Transfer::kLoad || kind == Transfer::kLoadRun;
+}
+constexpr bool Pushes(Transfer kind) {
+  return kind == Transfer::kPush || kind == Transfer::kPushRun;
+}
+constexpr uint32_t RegisterOf(Transfer kind, const Op& op, int word) {
+  return kind >= Transfer::kLoadRun ? op.list + word : op.list >> 4 * word & 15;
+}
 
 // In Arm's encoding.
 enum class Condition : uint8_t {

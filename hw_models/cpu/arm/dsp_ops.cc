@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "dejanet/hw_models/cpu/arm/lanes.h"
 #include "dejanet/hw_models/cpu/bind.h"
 #include "dejanet/hw_models/cpu/core.h"
 
@@ -34,25 +35,19 @@ uint32_t NoteOverflow(Core& core, int64_t value) {
 }
 
 uint32_t Parallel(Core& core, const Op& op) {
-  enum Manner : uint8_t { kWrapping, kSaturating, kHalving };
-  const int kind = op.extra >> 4;
-  const int manner = op.extra & 3;
-  const bool is_signed = (op.extra & 4) == 0;
-  const bool exchanges = (kind & 3) == 2;
-  const int bits = (kind & 3) == 0 ? 8 : 16;
-  const int64_t least = is_signed ? -(1 << (bits - 1)) : 0;
+  const Lanes lanes(op);
+  const int bits = lanes.bits;
   uint32_t result = 0;
   uint8_t ge = 0;
   for (int i = 0; i < 32 / bits; ++i) {
-    const bool subtracts = (kind >= 4) != (exchanges && i == 0);
-    const int64_t x = Lane(core.r[op.b], i, bits, is_signed);
-    const int64_t y = Lane(core.r[op.c], exchanges ? 1 - i : i, bits, is_signed);
-    int64_t value = subtracts ? x - y : x + y;
-    if (value >= (is_signed || subtracts ? 0 : 1 << bits)) ge |= bits == 8 ? 1 << i : 3 << 2 * i;
-    if (manner == kSaturating) value = std::clamp(value, least, least + (1 << bits) - 1);
-    result |= InLane(manner == kHalving ? value >> 1 : value, i, bits);
+    const int64_t x = Lane(core.r[op.b], i, bits, lanes.is_signed);
+    const int64_t y = Lane(core.r[op.c], lanes.Partner(i), bits, lanes.is_signed);
+    auto value = static_cast<int>(lanes.Subtracts(i) ? x - y : x + y);
+    if (value >= lanes.LeastForGe(i)) ge |= bits == 8 ? 1 << i : 3 << 2 * i;
+    if (lanes.manner == Lanes::kSaturating) value = std::clamp(value, lanes.least(), lanes.most());
+    result |= InLane(lanes.manner == Lanes::kHalving ? value >> 1 : value, i, bits);
   }
-  if (manner == kWrapping) core.lanes_ge = ge;
+  if (lanes.manner == Lanes::kWrapping) core.lanes_ge = ge;
   return result;
 }
 

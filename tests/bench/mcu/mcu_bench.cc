@@ -1,4 +1,4 @@
-// Usage: mcu_bench dejanet|qemu busy-arm|busy-rv32|idle-arm|idle-rv32|spin-arm|boot-arm
+// Usage: mcu_bench dejanet|qemu busy-arm|busy-rv32|float-arm|idle-arm|idle-rv32|spin-arm|boot-arm
 // Runs the row's image from reset to exit, again and again for a CPU second, and prints the rate
 // of its instructions, virtual seconds (milliseconds for spin-arm) or boots.
 
@@ -40,15 +40,17 @@ double SecondsPerRun(int who, double at_least, Run run) {
 double RunBoard(const std::shared_ptr<const Image>& image, const std::string& row) {
   Board board(image);
   DEJANET_CHECK(board.Run() == Stop::kExited && board.exit_status() == 0);
-  if (row.starts_with("busy")) return static_cast<double>(board.instructions());
+  if (row.starts_with("busy") || row.starts_with("float")) {
+    return static_cast<double>(board.instructions());
+  }
   if (row.starts_with("boot")) return 1;
   const double seconds = std::chrono::duration<double>(board.now().time_since_epoch()).count();
   return row.starts_with("spin") ? 1000 * seconds : seconds;
 }
 
-void RunQemu(const std::string& elf, bool is_arm) {
+void RunQemu(const std::string& elf, const BoardSpec& board) {
   std::vector<const char*> words = {"qemu-system-riscv32", "-M", "virt", "-bios", "none"};
-  if (is_arm) words = {"qemu-system-arm", "-M", "mps2-an385", "-semihosting"};
+  if (IsArm(board.isa)) words = {"qemu-system-arm", "-M", board.name.c_str(), "-semihosting"};
   words.insert(words.end(),
                {"-nic", "none", "-icount", "shift=0,sleep=off", "-display", "none", "-serial",
                 "null", "-monitor", "none", "-kernel", elf.c_str(), nullptr});
@@ -67,18 +69,20 @@ void RunQemu(const std::string& elf, bool is_arm) {
 double Rate(const std::filesystem::path& folder, const std::string& side, const std::string& row) {
   const bool is_arm = row.ends_with("arm");
   const std::string elf = folder / (row + ".elf");
-  const auto image = Image::Load(elf, *BuiltInBoard(is_arm ? "mps2-an385" : "riscv32-virt"));
+  const char* arm_board = row.starts_with("float") ? "mps2-an386" : "mps2-an385";
+  const BoardSpec board = *BuiltInBoard(is_arm ? arm_board : "riscv32-virt");
+  const auto image = Image::Load(elf, board);
   DEJANET_CHECK(image.ok());
   const double work = RunBoard(*image, row);
   if (side == "dejanet") {
     return work / SecondsPerRun(RUSAGE_SELF, 1, [&] { RunBoard(*image, row); });
   }
 
-  double seconds = SecondsPerRun(RUSAGE_CHILDREN, 1, [&] { RunQemu(elf, is_arm); });
+  double seconds = SecondsPerRun(RUSAGE_CHILDREN, 1, [&] { RunQemu(elf, board); });
   if (!row.starts_with("boot")) {
     // Only the boot row holds QEMU's start-up against it.
     const std::string empty = folder / (is_arm ? "boot-arm.elf" : "boot-rv32.elf");
-    seconds -= SecondsPerRun(RUSAGE_CHILDREN, 0.1, [&] { RunQemu(empty, is_arm); });
+    seconds -= SecondsPerRun(RUSAGE_CHILDREN, 0.1, [&] { RunQemu(empty, board); });
   }
   return work / seconds;
 }

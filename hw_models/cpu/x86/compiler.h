@@ -1,0 +1,41 @@
+// Compiles hot traces to x86-64 code.
+//
+// The code is called as a handler is, and keeps all state in the Core. It does only the usual case
+// of each op. For any other it jumps to the op's own handler before it has changed anything, and
+// the interpreter comes back at the next instruction. So faults, peripherals and the rest of what
+// is rare are written once.
+
+#ifndef DEJANET_HW_MODELS_CPU_X86_COMPILER_H_
+#define DEJANET_HW_MODELS_CPU_X86_COMPILER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "dejanet/hw_models/cpu/core.h"
+#include "dejanet/hw_models/cpu/op.h"
+
+namespace dejanet::hw::x86 {
+
+// The traces of one compiler branch straight into one another, so they must be of one TraceCache.
+// Its memory is private to the process, and never both writable and executable.
+class Compiler {
+ public:
+  // Null if the system will not give it memory to run code in.
+  static std::unique_ptr<Compiler> Create(size_t most_bytes);
+  virtual ~Compiler() = default;
+
+  // Points `head`, and some of the `ops` that it leads to, at new code. Does nothing if that might
+  // not fit. The code suits any Core, and `core` only shows where the fields of one lie.
+  virtual void Compile(const Core& core, Op& head, std::span<Op> ops,
+                       std::span<const Opcode> codes) = 0;
+  virtual size_t bytes() const = 0;
+};
+
+// For Core::host_float_mode.
+uint32_t HostFloatMode();
+
+}  // namespace dejanet::hw::x86
+
+#endif  // DEJANET_HW_MODELS_CPU_X86_COMPILER_H_
