@@ -142,7 +142,7 @@ struct Core : InterruptInputs {
   bool traps_unaligned = false;
   uint32_t r[kRegisterCount] = {};
   uint32_t host_float_mode = 0;  // What FPSCR's modes must be for the host's FPU to stand in.
-  uint32_t stack_mark = 0;  // The lowest that the main stack has been.
+  uint32_t stack_mark = 0;       // The lowest that the main stack has been.
   uint32_t stack_limit = 0;
   uint32_t stack_floor = 0;  // The limit register of the stack in use.
   uint32_t stack_watch = 0;

@@ -7,10 +7,10 @@
 
 #include "dejanet/hw_models/cpu/arm/arm_cpu.h"
 #include "dejanet/hw_models/cpu/bind.h"
+#include "dejanet/hw_models/cpu/compiler.h"
 #include "dejanet/hw_models/cpu/riscv/riscv_cpu.h"
 #include "dejanet/hw_models/cpu/translator.h"
 #include "dejanet/hw_models/cpu/trap_text.h"
-#include "dejanet/hw_models/cpu/x86/compiler.h"
 
 namespace dejanet::hw {
 namespace {
@@ -150,7 +150,7 @@ void Cpu::ExecuteOnce(uint32_t bytes, uint64_t most) {
 }
 
 Stop Cpu::Run(Cycle until, uint64_t last_instruction, bool stop_asleep) {
-  host_float_mode = x86::HostFloatMode();
+  host_float_mode = Compiler::HostFloatMode();
   while (true) {
     if (bus.now >= bus.next_alarm()) bus.RingAlarms();
     if (bus.attention) {

@@ -43,7 +43,7 @@ void TraceCache::CountRun(Core& core, const Op* head, int64_t fuel) {
   Trace& trace = traces_.at(pc);
   Op& head = trace.ops.front();
   head.run = PassOn;
-  if (compiler_ == nullptr) compiler_ = x86::Compiler::Create(options_.most_bytes);
+  if (compiler_ == nullptr) compiler_ = Compiler::Create(options_.most_bytes);
   if (compiler_ == nullptr) return;
   compiler_->Compile(core, head, std::span(trace.ops).subspan(1, trace.codes.size()), trace.codes);
 }

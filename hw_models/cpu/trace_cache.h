@@ -10,16 +10,16 @@
 #include <unordered_map>
 #include <vector>
 
+#include "dejanet/hw_models/cpu/compiler.h"
 #include "dejanet/hw_models/cpu/core.h"
 #include "dejanet/hw_models/cpu/op.h"
-#include "dejanet/hw_models/cpu/x86/compiler.h"
 
 namespace dejanet::hw {
 
 // Which traces become host code. Nothing but speed depends on it.
 struct CompileOptions {
   uint32_t at_run = 0;           // Of the trace, counted from one. With zero none does.
-  size_t most_bytes = 32 << 20;  // Of host code, after which the rest stay interpreted.
+  size_t most_bytes = 16 << 20;  // Of host code, after which the rest stay interpreted.
 };
 
 class TraceCache {
@@ -61,7 +61,7 @@ class TraceCache {
   std::vector<Entry> entries_;
   std::unordered_map<uint32_t, Trace> traces_;
   size_t bytes_ = 0;
-  std::unique_ptr<x86::Compiler> compiler_;  // From the first hot trace on.
+  std::unique_ptr<Compiler> compiler_;  // From the first hot trace on.
 };
 
 }  // namespace dejanet::hw

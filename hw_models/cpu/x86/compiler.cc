@@ -1,6 +1,6 @@
 // Walks a trace, and writes the code that passes control.
 
-#include "dejanet/hw_models/cpu/x86/compiler.h"
+#include "dejanet/hw_models/cpu/compiler.h"
 
 #include <xmmintrin.h>
 
@@ -64,9 +64,10 @@ class TraceCompiler final : public Compiler, public FloatEmitter {
   }
 
   void Compile(const Core& core, Op& head, std::span<Op> ops,
-               std::span<const Opcode> codes) override {
+               std::span<const Opcode> codes) noexcept override {
     if (getSize() + (ops.size() + 1) * kMostBytesForAnOp > maxSize_) return;
-    setProtectModeRW();
+    // A limit on the process's data may refuse this.
+    if (!setProtectModeRW(/*throwException=*/false)) return;
     StartTrace(core);
     for (size_t i = 0; i < ops.size(); ++i) {
       if (WritesSingle(codes[i])) KeepCopyOf(ops[i].a);
@@ -139,7 +140,7 @@ class TraceCompiler final : public Compiler, public FloatEmitter {
   void AddWayBack(Op& op) {
     Label& here = NewLabel();
     L(here);
-    Label& interpreter = known() != 0 ? Interpreter() : here;
+    Label& interpreter = known() != 0 ? HandOver(op.run) : here;
     Aside([this, &op, &here, count = charged(), facts = known(), &interpreter] {
       op.run = getCurr<Handler>();
       if (count != 0) sub(rdx, count);
@@ -281,7 +282,7 @@ class TraceCompiler final : public Compiler, public FloatEmitter {
   // By the host's flags, as a subtraction leaves them.
   void JumpIf(Condition condition, const Label& label) {
     using Code = Xbyak::CodeGenerator;
-    static constexpr void (Code::*kJumps[])(const Label&, LabelType) = {
+    static constexpr void (Code::* kJumps[])(const Label&, LabelType) = {
         &Code::je,  &Code::jne, &Code::jae, &Code::jb,  &Code::js, &Code::jns, &Code::jo,
         &Code::jno, &Code::ja,  &Code::jbe, &Code::jge, &Code::jl, &Code::jg,  &Code::jle};
     (this->*kJumps[static_cast<size_t>(condition)])(label, T_NEAR);
@@ -289,26 +290,29 @@ class TraceCompiler final : public Compiler, public FloatEmitter {
 
   std::unordered_map<uint32_t, Target> targets_;  // By address.
   std::vector<uint32_t> unlinked_;
-  uint32_t pc_ = 0;  // Of the trace.
+  uint32_t pc_ = 0;         // Of the trace.
   Label* again_ = nullptr;  // Its start, for its own loops.
   Join join_;
   uint8_t needed_ = kAllFlags;  // After the op.
 };
 
 }  // namespace
+}  // namespace dejanet::hw::x86
+
+namespace dejanet::hw {
 
 std::unique_ptr<Compiler> Compiler::Create(size_t most_bytes) {
   try {
-    return std::make_unique<TraceCompiler>(most_bytes);
+    return std::make_unique<x86::TraceCompiler>(most_bytes);
   } catch (const Xbyak::Error&) {
     return nullptr;
   }
 }
 
-uint32_t HostFloatMode() {
+uint32_t Compiler::HostFloatMode() {
   // A program may have changed its modes, as linking with -ffast-math does.
   const bool is_default = (_mm_getcsr() & ~_MM_EXCEPT_MASK) == _MM_MASK_MASK;
-  return is_default ? kUsualFloatMode : ~kFloatModeBits;
+  return is_default ? x86::kUsualFloatMode : ~x86::kFloatModeBits;
 }
 
-}  // namespace dejanet::hw::x86
+}  // namespace dejanet::hw

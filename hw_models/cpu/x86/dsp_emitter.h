@@ -35,6 +35,8 @@ class DspEmitter : public MemoryEmitter {
       case Dsp::kMultiplyHigh:
         return MultiplyHigh();
       case Dsp::kLongMultiplyHalves:
+        // With one register for both words, the handler leaves the low one, and PutLong() the high.
+        if (op().a == op().imm) return jmp(Interpreter());
         MultiplyHalves();
         return PutLong(/*accumulates=*/true);
       default:

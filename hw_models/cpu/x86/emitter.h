@@ -105,7 +105,8 @@ class Emitter : public Xbyak::CodeGenerator {
       jmp(rax);
     });
   }
-  // Where to jump to have op() interpreted after all. Nothing in the Core may have changed.
+  // Where to jump to have op() interpreted after all. Nothing in the Core may have changed, and
+  // an op must Charge() before it first asks.
   Label& Interpreter() {
     if (interpreter_ == nullptr) interpreter_ = &HandOver(op_->run);
     return *interpreter_;

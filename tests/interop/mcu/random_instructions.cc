@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "dejanet/hw_models/cpu/memory.h"
 
 namespace dejanet::hw {
 namespace {
@@ -172,7 +173,41 @@ Patterns SomeExtension(Isa isa, std::mt19937& random) {
   return kind == 17 && model.arm_version >= 8 ? Patterns(kAcquireOrRelease) : kFloat;
 }
 
+// Mostly near the ends of a format's range, near one or near an integer's limits, with runs of
+// equal bits, since that is where rounding and cancelling go wrong.
+uint64_t RandomFloat(int exponent_bits, int fraction_bits, std::mt19937& random) {
+  const uint64_t bias = (1 << (exponent_bits - 1)) - 1;
+  const uint64_t centres[] = {0,         bias,     bias,       bias + 15,  bias + 31, bias - 15,
+                              bias - 24, bias / 2, bias + 127, bias - 127, random()};
+  const uint64_t centre = centres[random() % std::size(centres)];
+  const uint64_t exponent = (centre + random() % 4 - 2) & (2 * bias + 1);
+  const uint64_t high = random();
+  const uint64_t bits = high << 32 | random();
+  const uint64_t run = (uint64_t{1} << random() % (fraction_bits + 1)) - 1;
+  const uint64_t fractions[] = {0, bits, bits & ~run, bits | run, run, ~run, run + 1};
+  const uint64_t fraction =
+      fractions[random() % std::size(fractions)] & ((uint64_t{1} << fraction_bits) - 1);
+  return (random() % 2 << exponent_bits | exponent) << fraction_bits | fraction;
+}
+
 }  // namespace
+
+// 0x80008000 is left to images/float.cc: Unicorn's SMLAD sets Q if its products alone overflow.
+uint32_t RandomValue(std::mt19937& random) {
+  static constexpr uint32_t kEdges[] = {
+      0, 1, 31, 32, 33, 0xFF, 0x8000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF, 0x80007FFF, 0x7FFF7FFF};
+  const uint32_t kind = random() % 8;
+  if (kind == 0) return kEdges[random() % std::size(kEdges)];
+  if (kind < 4) return random();
+  return random() % kPageSize & (kind == 4 ? ~0U : ~3U);
+}
+
+uint64_t RandomFloatPair(Isa isa, std::mt19937& random) {
+  const uint32_t kind = random() % 8;
+  uint64_t pair = kind == 0 ? RandomValue(random) : RandomFloat(8, 23, random);
+  pair |= RandomFloat(8, 23, random) << 32;
+  return kind >= 4 && ModelOf(isa).fpu == Fpu::kV5Double ? RandomFloat(11, 52, random) : pair;
+}
 
 Case RandomCase(Isa isa, std::mt19937& random) {
   Case test;

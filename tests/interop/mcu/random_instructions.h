@@ -1,5 +1,5 @@
-// Draws encodings, defined or not, but none whose effect the architecture leaves open. Instructions
-// that need a system around them are left to the whole images.
+// Draws encodings, defined or not, but none whose effect the architecture leaves open, and values
+// to run them on. Instructions that need a system around them are left to the whole images.
 
 #ifndef DEJANET_TESTS_INTEROP_MCU_RANDOM_INSTRUCTIONS_H_
 #define DEJANET_TESTS_INTEROP_MCU_RANDOM_INSTRUCTIONS_H_
@@ -23,6 +23,11 @@ struct Case {
 };
 
 Case RandomCase(Isa isa, std::mt19937& random);
+
+// For a general register. Half are addresses in the first page.
+uint32_t RandomValue(std::mt19937& random);
+// For two floating-point registers: two singles, or a double.
+uint64_t RandomFloatPair(Isa isa, std::mt19937& random);
 
 }  // namespace dejanet::hw
 

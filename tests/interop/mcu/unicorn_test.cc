@@ -137,40 +137,10 @@ class Theirs {
 
 class Unicorn : public testing::TestWithParam<Isa> {
  protected:
-  // 0x80008000 is left to images/float.cc: Unicorn's SMLAD sets Q if its products alone overflow.
-  uint32_t RandomValue() {
-    static constexpr uint32_t kEdges[] = {
-        0, 1, 31, 32, 33, 0xFF, 0x8000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF, 0x80007FFF, 0x7FFF7FFF};
-    const uint32_t kind = random_() % 8;
-    if (kind == 0) return kEdges[random_() % std::size(kEdges)];
-    if (kind < 4) return random_();
-    return random_() % kPageSize & (kind == 4 ? ~0U : ~3U);
-  }
-
-  // Mostly near the ends of a format's range, near one or near an integer's limits, with runs of
-  // equal bits, since that is where rounding and cancelling go wrong.
-  uint64_t RandomFloat(int exponent_bits, int fraction_bits) {
-    const uint64_t bias = (1 << (exponent_bits - 1)) - 1;
-    const uint64_t centres[] = {0,         bias,     bias,       bias + 15,  bias + 31, bias - 15,
-                                bias - 24, bias / 2, bias + 127, bias - 127, random_()};
-    const uint64_t centre = centres[random_() % std::size(centres)];
-    const uint64_t exponent = (centre + random_() % 4 - 2) & (2 * bias + 1);
-    const uint64_t high = random_();
-    const uint64_t bits = high << 32 | random_();
-    const uint64_t run = (uint64_t{1} << random_() % (fraction_bits + 1)) - 1;
-    const uint64_t fractions[] = {0, bits, bits & ~run, bits | run, run, ~run, run + 1};
-    const uint64_t fraction =
-        fractions[random_() % std::size(fractions)] & ((uint64_t{1} << fraction_bits) - 1);
-    return (random_() % 2 << exponent_bits | exponent) << fraction_bits | fraction;
-  }
-
   void RandomiseFpu(State& state) {
     state.registers[kXpsr] |= random_() & 0x000F0000;
     for (int i = 0; i < 16; ++i) {
-      const uint32_t kind = random_() % 8;
-      uint64_t pair = kind == 0 ? RandomValue() : RandomFloat(8, 23);
-      pair |= RandomFloat(8, 23) << 32;
-      if (kind >= 4 && ModelOf(GetParam()).fpu == Fpu::kV5Double) pair = RandomFloat(11, 52);
+      const uint64_t pair = RandomFloatPair(GetParam(), random_);
       state.registers.insert(state.registers.end(),
                              {static_cast<uint32_t>(pair), static_cast<uint32_t>(pair >> 32)});
     }
@@ -180,7 +150,7 @@ class Unicorn : public testing::TestWithParam<Isa> {
   void Randomise(State& state, uint32_t pc) {
     const bool is_arm = IsArm(GetParam());
     state.registers.resize(is_arm ? kXpsr + 1 : 33);
-    for (uint32_t& value : state.registers) value = RandomValue();
+    for (uint32_t& value : state.registers) value = RandomValue(random_);
     state.registers[is_arm ? 15 : 32] = pc;
     if (!is_arm) {
       state.registers[0] = 0;

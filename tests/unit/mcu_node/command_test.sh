@@ -56,6 +56,10 @@ has replay 'broke rule expect-prints'
 has which 'pick one of the 3 boards'
 
 "$dejanet" replay $scenario --seed 3 --json | grep trace_hash >"$out/plain.txt"
+for run in 0 1; do
+  DEJANET_COMPILE_AT=$run "$dejanet" replay $scenario --seed 3 --json | grep trace_hash |
+    cmp - "$out/plain.txt" || fail "DEJANET_COMPILE_AT=$run changed the run"
+done
 for board in m3:cortex-m3 rv32:rv32imac; do
   rm -f "$out/pipe" && mkfifo "$out/pipe"
   "$dejanet" replay $scenario --seed 3 --json --gdb 0 --node "${board%:*}" \
