@@ -14,8 +14,8 @@ namespace {
 
 constexpr uint32_t kLargestImage = 256 << 20;
 constexpr uint32_t kTableSize = 1 << 13;
-// Interpreting a trace this often takes about as long as compiling it.
-constexpr uint32_t kHotRuns = 2000;
+// A run of a compiled trace saves a few nanoseconds, and compiling it takes tens of microseconds.
+constexpr uint32_t kHotRuns = 20'000;
 
 std::string Hex(uint64_t address) {
   return absl::StrCat("0x", absl::Hex(address, absl::kZeroPad8));

@@ -1,8 +1,6 @@
 // Firmware that filters blocks of samples: in fixed point with DSP instructions, and then in
 // floating point. It never sleeps.
 
-#include <arm_acle.h>
-
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -47,7 +45,9 @@ int32_t PairAt(const int16_t* samples) {
   for (size_t i = 0; i < kTaps; ++i) raw[i] = raw[kBlock + i];
   for (size_t i = 0; i < kBlock; i += 2) {
     noise = noise * 1664525 + 1013904223;
-    const int32_t pair = __qadd16(__shadd16(noise, 0), i * 0x01400140);
+    int32_t pair = 0;
+    asm("shadd16 %0, %1, %2" : "=r"(pair) : "r"(noise), "r"(0));
+    asm("qadd16 %0, %0, %1" : "+r"(pair) : "r"(i * 0x01400140));
     __builtin_memcpy(&raw[kTaps + i], &pair, sizeof(pair));
   }
 }
@@ -57,9 +57,11 @@ int32_t PairAt(const int16_t* samples) {
   for (size_t i = 0; i < kBlock; ++i) {
     int32_t sum = 0;
     for (size_t tap = 0; tap < kTaps; tap += 2) {
-      sum = __smlad(PairAt(&raw[i + tap]), PairAt(&kFixedTaps[tap]), sum);
+      const int32_t samples = PairAt(&raw[i + tap]);
+      asm("smlad %0, %1, %2, %0" : "+r"(sum) : "r"(samples), "r"(PairAt(&kFixedTaps[tap])));
     }
-    levels[kTaps + i] = static_cast<float>(static_cast<int32_t>(__ssat(sum >> 15, 16))) * 3.3e-4f;
+    asm("ssat %0, #16, %0, asr #15" : "+r"(sum));
+    levels[kTaps + i] = static_cast<float>(sum) * 3.3e-4f;
   }
 }
 
