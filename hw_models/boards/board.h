@@ -89,6 +89,7 @@ class Board {
   void set_serial_number(uint32_t number) { cpu_->bus.serial_number = number; }
   // For its random number generator.
   void Seed(uint64_t entropy) { cpu_->bus.entropy = entropy; }
+  void CollectEdges(std::vector<bool>& taken) { cpu_->CollectEdges(taken); }
 
   // Both last through resets. `ppm` is within half a million either way.
   void SetClockError(int32_t ppm);

@@ -109,6 +109,22 @@ Cycle Cpu::NextWork() const {
   bus.attention |= trap != Trap::kNone;
 }
 
+[[gnu::noinline]] void Cpu::RunAndNoteEdge(const Entry& entry) {
+  const uint32_t start = pc;
+  const Cycle began = bus.now;
+  RunOps(entry.ops, 0);
+  // After an interrupt or a pause a trace may start anywhere, which would pass for something new.
+  if (std::exchange(edge_target_, pc) != start) return;
+  const uint64_t edge = (uint64_t{start} << 32 | pc) + ((bus.now - began) << 24);
+  (*edges_)[(edge * 0x9e3779b97f4a7c15 >> 40) % edges_->size()] = true;
+}
+
+[[gnu::always_inline]] inline void Cpu::RunTrace(const Entry& entry, int64_t fuel) {
+  if (edges_ != nullptr) [[unlikely]]
+    return RunAndNoteEdge(entry);
+  RunOps(entry.ops, fuel);
+}
+
 [[gnu::always_inline]] inline void Cpu::Execute(uint64_t most) {
   if (bus.memory.guard() != nullptr) [[unlikely]]
     return ExecuteGuarded(most);
@@ -117,7 +133,7 @@ Cycle Cpu::NextWork() const {
     // If no trace covers this code, nothing would notice one instruction rewriting the next.
     return ExecuteOnce(kBytesInATrace, entry == nullptr ? 1 : most);
   }
-  RunOps(entry->ops, FuelFor(most));
+  RunTrace(*entry, FuelFor(most));
 }
 
 void Cpu::ExecuteGuarded(uint64_t most) {
@@ -134,7 +150,7 @@ void Cpu::ExecuteGuarded(uint64_t most) {
   }
   // Traces go on into one another unchecked, so they may only if none can be forbidden.
   const bool is_shared = table.entries == shared_traces_->table().entries;
-  RunOps(entry->ops, is_shared && *may_run_all_code_ ? FuelFor(most) : 0);
+  RunTrace(*entry, is_shared && *may_run_all_code_ ? FuelFor(most) : 0);
 }
 
 // Runs instructions that lie within `bytes`, and keeps no trace of them.

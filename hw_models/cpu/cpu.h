@@ -68,6 +68,9 @@ class Cpu : protected Core {
   // It must outlive the CPU's runs.
   void set_supervisor(Supervisor* watcher) { supervisor = watcher; }
   void SetBreakpoint(uint32_t address, bool on);
+  // From now on it sets a bit for each way out of a trace that it takes, and runs slower for that.
+  // `taken` must not be empty, and must outlive the CPU's runs.
+  void CollectEdges(std::vector<bool>& taken) { edges_ = &taken; }
   void set_interrupt_latency(Cycle cycles) { interrupt_latency_ = cycles; }
 
   uint64_t instructions() const { return bus.now - idle_cycles_; }
@@ -118,6 +121,8 @@ class Cpu : protected Core {
   void ExecuteOnce(uint32_t bytes, uint64_t most);
   int64_t FuelFor(uint64_t most) const;
   void RunOps(const Op* ops, int64_t fuel);
+  void RunTrace(const Entry& entry, int64_t fuel);
+  void RunAndNoteEdge(const Entry& entry);
   // Into scratch_, as Translator::Translate(). `code` shrinks to what was translated.
   int Translate(Range& code, uint8_t it_state, int most);
   const Entry* FindTrace();
@@ -138,6 +143,8 @@ class Cpu : protected Core {
   std::optional<bool> may_run_all_code_;  // Under the guard, once that is known.
   Cycle interrupt_latency_ = 0;
   Cycle stalled_until_ = 0;
+  std::vector<bool>* edges_ = nullptr;
+  uint32_t edge_target_ = 0;  // Where the latest whole trace led.
   std::vector<uint32_t> breakpoints_;
   // Of the last stop at a breakpoint, from which the next run goes on.
   std::pair<uint64_t, uint32_t> paused_at_{UINT64_MAX, 0};

@@ -90,6 +90,20 @@ BoardNode::BoardNode(Sim& sim, std::string name, std::shared_ptr<const Image> im
     const MemoryUse use = board_.memory_use();
     peaks[label_].Raise({.flash = use.flash, .stack = use.peak_stack, .heap = use.peak_heap});
   });
+  if (sim.engine().collects_states()) WatchEdges();
+}
+
+// The boards that run one image share its states.
+void BoardNode::WatchEdges() {
+  constexpr size_t kEdgeBits = 1 << 16;
+  edges_.resize(kEdgeBits);
+  board_.CollectEdges(edges_);
+  sim_->engine().OnCoverage([this](Coverage& /*coverage*/) {
+    const uint64_t image = Name(label_).hash();
+    for (size_t edge = 0; edge < edges_.size(); ++edge) {
+      if (edges_[edge]) sim_->engine().Reach(Mix(image, edge));
+    }
+  });
 }
 
 void BoardNode::SetUp(Node& node, const BoardNodeOptions& options) {

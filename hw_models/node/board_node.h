@@ -97,6 +97,7 @@ class BoardNode final : public Hardware, private SerialDevice {
   void SetUp(Node& node, const BoardNodeOptions& options);
   void Connect(const BoardNodeOptions& options);
   void NameUnpluggedEthernet();
+  void WatchEdges();
   void Boot();
   void TypeCommand(Input& input);
   void CatchUp();
@@ -115,6 +116,7 @@ class BoardNode final : public Hardware, private SerialDevice {
   std::unique_ptr<NetworkAdapter> adapter_;
   Debugger* debugger_ = nullptr;
   std::string label_;
+  std::vector<bool> edges_;  // In a guided search.
   std::string line_;
   std::vector<std::function<void(std::string_view)>> on_line_;
   PendingCut pending_cut_;

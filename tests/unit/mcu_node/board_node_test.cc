@@ -3,6 +3,7 @@
 #include "dejanet/scenarios/board_files.h"
 #include "dejanet/scenarios/firmware.h"
 #include "dejanet/sim/console/input.h"
+#include "dejanet/sim/drivers/run.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -50,6 +51,28 @@ TEST(BoardNode, TakesCommandsAndMakesReportsOnItsConsole) {
     EXPECT_EQ(puppet.RunToFailure().detail, detail);
     EXPECT_EQ(input.used(), *detail != '\0');
   }
+}
+
+TEST(BoardNode, TellsAGuidedSearchItsEdgesAndRunsAsWithout) {
+  const auto run = [](const char* name, std::vector<uint64_t>* states) {
+    CalmSource source;
+    const Scenario scenario = [&](Sim& sim) {
+      if (states != nullptr) sim.engine().CollectStates(*states);
+      sim.Make<BoardNode>(sim, name, *LoadFirmware("tests/unit/mcu_node/puppet.elf", "mps2-an385"));
+      sim.RunFor(1s);
+    };
+    return RunOnce(scenario, source).summary.trace_hash;
+  };
+  std::vector<uint64_t> idle;
+  std::vector<uint64_t> again;
+  std::vector<uint64_t> flash;
+  EXPECT_EQ(run("idle", &idle), run("idle", nullptr));
+  EXPECT_EQ(run("flash", &flash), run("flash", nullptr));
+  run("idle", &again);
+  EXPECT_EQ(again, idle);
+  std::erase_if(flash, [&](uint64_t state) { return std::ranges::count(idle, state) > 0; });
+  // Only the few branches around the write to flash are new.
+  EXPECT_THAT(flash.size(), testing::AllOf(testing::Gt(0), testing::Lt(idle.size() / 2)));
 }
 
 TEST(BoardNode, NamesAFailureWithItsPlaceAndRegisters) {
