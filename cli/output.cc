@@ -1,9 +1,12 @@
 #include "dejanet/cli/output.h"
 
+#include <array>
 #include <iostream>
+#include <set>
 
 #include "dejanet/harness/registry.h"
 #include "dejanet/harness/report/text.h"
+#include "dejanet/model/monitors/mqtt_exercise.h"
 #include "dejanet/os/text.h"
 #include "nlohmann/json.hpp"
 
@@ -47,6 +50,31 @@ void AddCoverage(const SweepResult& result, const Shortfall& shortfall, Json& js
   }
   json["untested"] = JsonOf(shortfall.untested);
   json["warnings"] = JsonOf(shortfall.warnings);
+}
+
+std::string TitleOf(PartyKind kind) {
+  return std::string(kind.version == mqtt::Version::k5 ? "MQTT 5, " : "MQTT 3.1.1, ") +
+         (kind.is_dejanet ? "dejanet's " : "the ") + (kind.is_broker ? "broker" : "client") +
+         (kind.is_dejanet ? "" : " under test");
+}
+
+Json ExerciseJson(const SweepResult& result) {
+  using Status = StatementExercise::Status;
+  constexpr std::array kNames = {"exercised", "unknown", "unreached", "unjudged"};
+  std::set<std::string_view> broken;
+  for (const auto* findings : {&result.failures, &result.known}) {
+    for (const SweepFailure& each : *findings) broken.insert(each.violation.rule);
+  }
+  Json json = Json::object();
+  for (size_t index = 0; index < PartyKind::kCount; ++index) {
+    const PartyKind kind = PartyKind::At(index);
+    for (auto [id, rule, status] : ExerciseOf(kind, result.coverage.met)) {
+      // Some situations show only in what a sound party does about them.
+      if (status == Status::kUnreached && broken.contains(rule)) status = Status::kUnknown;
+      json[TitleOf(kind)][kNames[static_cast<size_t>(status)]].push_back(id);
+    }
+  }
+  return json;
 }
 
 }  // namespace
@@ -106,6 +134,7 @@ std::string JsonText(const SweepResult& result, const std::vector<FailureRow>& f
     json["advice"].emplace_back(JsonOf(advice.failure, "advice"))["frames"] = advice.frames;
   }
   AddCoverage(result, shortfall, json);
+  if (extras.has_occasions) json["statements"] = ExerciseJson(result);
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

@@ -33,6 +33,7 @@ struct JsonExtras {
   std::vector<FailureRow> advice;
   std::vector<std::string> known_unseen;
   bool complete = true;
+  bool has_occasions = false;  // See MqttJudge::ReportOccasions().
 };
 
 // The one object that --json prints for `run`, `replay` and `judge`.

@@ -25,6 +25,7 @@
 #include "dejanet/os/terminal.h"
 #include "dejanet/os/text.h"
 #include "dejanet/scenarios/file/spec.h"
+#include "dejanet/scenarios/mqtt_judge.h"
 #include "dejanet/scenarios/scenario_file.h"
 #include "dejanet/sim/drivers/bytes_source.h"
 #include "dejanet/sim/guest/shared_cpu.h"
@@ -153,7 +154,9 @@ std::string JsonOf(const SearchOutcome& outcome, const Baseline& baseline,
         {finding.failure, finding.steps(), finding.replay_file, {}, PagePath(finding, options)});
   }
   return JsonText(outcome.runs, rows, outcome.shortfall,
-                  {.known_unseen = baseline.Unseen(outcome.runs), .complete = outcome.complete});
+                  {.known_unseen = baseline.Unseen(outcome.runs),
+                   .complete = outcome.complete,
+                   .has_occasions = true});
 }
 
 absl::Status SaveSummary(const LoadedScenario& loaded, const SearchOutcome& outcome,
@@ -231,6 +234,7 @@ Exit SearchAndReport(const LoadedScenario& loaded, const SearchPlan& plan, const
                      const RunOptions& options) {
   const InterruptCatcher catcher;
   guest::SharedCpu::ShareCycleCounterTrap();
+  if (options.json || !options.summary.empty()) MqttJudge::ReportOccasions();
   const Clock::time_point start = Clock::now();
   Investigation investigation{{.scenario = loaded.name, .files = loaded.files}, options.out};
   if (!options.no_shrink) investigation.shrink.emplace();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "dejanet/model/monitors/mqtt/occasions.h"
 #include "dejanet/scenarios/mqtt_protocol.h"
 #include "dejanet/scenarios/mqtt_topology.h"
 #include "dejanet/sim/console/reports.h"
@@ -14,6 +15,8 @@ using Role = MqttCensus::Role;
 
 // Here, so that every program with a judge gets the rules' texts and a timeline of packets.
 [[maybe_unused]] const bool kRegistered = RegisterMqtt();
+
+bool reports_occasions = false;
 
 Violation ViolationOf(const Rule& rule, std::string_view party, std::string_view deed) {
   return {.rule = std::string(rule.name),
@@ -34,8 +37,14 @@ MqttJudge::MqttJudge(Sim& sim)
   sim.OnSettled([this] { JudgeSettled(); });
   sim.engine().OnCoverage([this](Coverage& coverage) {
     census_.Report(coverage, /*had_faults=*/sim_->engine().struck() != FaultCounts{});
+    if (occasions() == nullptr) return;
+    const std::vector<uint64_t> keys = occasions()->Keys();
+    coverage.met.insert(coverage.met.end(), keys.begin(), keys.end());
   });
+  if (reports_occasions) set_occasions(&sim.Make<Occasions>());
 }
+
+void MqttJudge::ReportOccasions() { reports_occasions = true; }
 
 MqttJudge::~MqttJudge() = default;
 
@@ -170,6 +179,7 @@ void MqttJudge::Charge(const Breach& breach) {
   if (breach.socket) violation.evidence.stream = *breach.socket / 2;
   if (sim_->FailOrGoOn(std::move(violation), breach.taints) && breach.taints) {
     tainted_.emplace(party, breach.session);
+    if (occasions() != nullptr) occasions()->Close();
   }
 }
 

@@ -39,6 +39,10 @@ class MqttJudge final : private TraceObserver,
   explicit MqttJudge(Sim& sim);
   ~MqttJudge();
 
+  // Judges made from now on add to Coverage::met the occasions that their runs come to, for
+  // ExerciseOf() (model/monitors/mqtt_exercise.h). That takes a little time, and changes no run.
+  static void ReportOccasions();
+
   // Call these before the node's first MQTT connection opens, and again to change its promise.
   // Connections on other ports are not judged.
   void AddBroker(Node& node, const BrokerPromise& promise,

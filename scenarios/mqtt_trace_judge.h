@@ -42,7 +42,7 @@ class MqttTraceJudge {
   // For a judge whose parties are not the nodes themselves. It passes all on to `outer`.
   class Renumbering : public Environment {
    public:
-    explicit Renumbering(Environment& outer) : outer_(&outer) {}
+    explicit Renumbering(Environment& outer) : outer_(&outer) { set_occasions(outer.occasions()); }
 
     Time ClockOf(NodeIndex party) override { return outer_->ClockOf(NodeOf(party)); }
     Time ClockAfter(NodeIndex party, Duration ahead) override {

@@ -1,5 +1,8 @@
 #include "dejanet/harness/report/summary.h"
 
+#include <algorithm>
+#include <array>
+#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -20,6 +23,14 @@ extern const char kSummaryHtml[];
 namespace {
 
 using Json = nlohmann::json;
+
+// What a sweep has done with a statement. Of those that its shards give, the first holds.
+constexpr auto kStatuses = std::to_array<std::pair<const char*, const char*>>({
+    {"exercised", "Exercised"},
+    {"unknown", "Cannot be told"},
+    {"unreached", "Never reached"},
+    {"unjudged", "Judged by no rule"},
+});
 
 std::string TextIn(const Json& row, const char* key) {
   return row.contains(key) && !row[key].is_null() ? row[key].get<std::string>() : "";
@@ -100,6 +111,16 @@ absl::Status SweepSummary::Add(const std::string& json, const std::filesystem::p
   for (const auto& [name, count] : shard.at("faults").get<Counts>()) faults_[name] += count;
   for (const Json& each : shard.at("unjudged"))
     unjudged_[Remark(each)] += each.at("count").get<uint64_t>();
+  if (!shard.contains("statements")) ++unjudged_["the statements of a shard that lists none"];
+  const Json parties = shard.value("statements", Json::object());
+  for (const auto& [party, lists] : parties.items()) {
+    for (size_t status = 0; status < kStatuses.size(); ++status) {
+      for (const std::string& id : lists.value(kStatuses[status].first, Names())) {
+        size_t& best = statements_[party].try_emplace(id, status).first->second;
+        best = std::min(best, status);
+      }
+    }
+  }
   reached_.merge(shard.at("reached").get<Names>());
   Intersect(unreached_, shard.at("unreached").get<Names>());
   Intersect(unseen_, shard.at("known_unseen").get<Names>());
@@ -145,6 +166,25 @@ std::string SweepSummary::TableOf(const char* title, const Rows& rows,
   return Section(title, html.empty() ? "" : kHead + html);
 }
 
+std::string SweepSummary::StatementsHtml() const {
+  std::string html;
+  for (const auto& [party, statements] : statements_) {
+    std::array<std::vector<std::string>, kStatuses.size()> lists;
+    for (const auto& [id, status] : statements) lists[status].push_back(id);
+    std::string rows;
+    for (size_t status = 0; status < lists.size(); ++status) {
+      std::vector<std::string>& ids = lists[status];
+      if (ids.empty()) continue;
+      std::ranges::sort(
+          ids, [](const auto& a, const auto& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+      absl::StrAppend(&rows, "<tr><th>", kStatuses[status].second, "<td>", ids.size(), "<td>",
+                      Escaped(absl::StrJoin(ids, ", ")), "</tr>\n");
+    }
+    html += Section("Statements: " + Escaped(party), rows);
+  }
+  return html;
+}
+
 std::string SweepSummary::Html(const std::filesystem::path& folder) const {
   const std::filesystem::path start = std::filesystem::absolute(folder / ".").lexically_normal();
   const std::string body = absl::StrCat(
@@ -154,7 +194,7 @@ std::string SweepSummary::Html(const std::filesystem::path& folder) const {
       TableOf("Advice", advice_, start), ListOf("Not tested", untested_.value_or(Names())),
       CountsOf("Not judged", unjudged_), ListOf("Never reached", unreached_.value_or(Names())),
       ListOf("Reached", reached_), CountsOf("Counts", counts_),
-      CountsOf("Faults that struck", faults_));
+      CountsOf("Faults that struck", faults_), StatementsHtml());
   return absl::StrReplaceAll(embedded::kSummaryHtml, {{"@BODY@", body}});
 }
 

@@ -43,9 +43,12 @@ class SweepSummary {
   using Rows = std::map<std::string, Row>;
   using Names = std::set<std::string>;
   using Counts = std::map<std::string, uint64_t>;
+  // The statements of a standard that bind one kind of party, each with its place in kStatuses.
+  using Statements = std::map<std::string, size_t>;
 
   static std::string TableOf(const char* title, const Rows& rows,
                              const std::filesystem::path& folder);
+  std::string StatementsHtml() const;
 
   Names hashes_;
   uint64_t seeds_ = 0;
@@ -57,6 +60,7 @@ class SweepSummary {
   Counts faults_;
   Counts unjudged_;
   Names reached_;
+  std::map<std::string, Statements> statements_;
   // Each has what every shard so far has listed.
   std::optional<Names> unreached_;
   std::optional<Names> unseen_;

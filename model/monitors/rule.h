@@ -39,6 +39,8 @@ struct Breach {
   std::string missing;  // A packet that was due by now, if that is the breach.
 };
 
+class Occasions;
+
 class Verdicts {
  public:
   // `detail` says who did what, with the numbers.
@@ -55,8 +57,15 @@ class Verdicts {
   // One thing that the party did cannot be judged. `what` names it: "a message that ...".
   virtual void Doubt(std::string_view /*party*/, std::string_view /*what*/) {}
 
+  // Where a monitor notes the situations that it has judged. Null if nobody asks.
+  Occasions* occasions() const { return occasions_; }
+
  protected:
   ~Verdicts() = default;
+  void set_occasions(Occasions* occasions) { occasions_ = occasions; }
+
+ private:
+  Occasions* occasions_ = nullptr;
 };
 
 }  // namespace dejanet

@@ -49,6 +49,7 @@ void AccessCheck::PublishRead(const Link& broker, const mqtt::Publish& publish,
   if (barred_.size() >= kManyMessages) barred_ = {};
   if (protocol.has_connack()) {
     barred_[message.key] = protocol.accepted() ? Bar::kDenied : Bar::kRefused;
+    broker.NoteIf(!protocol.accepted(), Occasion::kPublishBehindRefusedConnect);
   } else if (broker.socket.access.early_->size() < kManyMessages) {
     barred_[message.key] = Bar::kPending;
     broker.socket.access.early_.Mutable().Push(message.key);
@@ -61,6 +62,7 @@ void AccessCheck::ConnackWritten(const Link& broker, bool accepted) {
     Bar* bar = barred_.Find(key);
     if (bar == nullptr || (*bar != Bar::kPending && *bar != Bar::kPendingButSent)) return;
     if (accepted) return barred_.Erase(key);
+    broker.Note(Occasion::kPublishBehindRefusedConnect);
     if (*bar == Bar::kPendingButSent) {
       broker.Broken(kRefusedDataUsed, "refused the CONNECT", broker.Peer("of"),
                     ", but passed on a message that followed it");

@@ -104,6 +104,14 @@ void SessionCheck::JudgeSessionPresent(const Link& broker, bool present) const {
   if (broker.broker().unseen.MayName(client_id_) && !attachment.clean_start_) return;
   const bool may_be_unseen =
       broker.broker().sessions.has_unseen_ || broker.party.promise.durability != Durability::kNone;
+  if (attachment.clean_start_) {
+    broker.Note(Occasion::kCleanStart);
+    broker.NoteIf(!attachment.first_seen_, Occasion::kCleanStartOverSession);
+  } else {
+    broker.NoteIf(attachment.first_seen_ && !may_be_unseen, Occasion::kNoSessionToResume);
+    broker.NoteIf(attachment.surely_expired_, Occasion::kSessionExpired);
+    broker.NoteIf(held() && !MayHaveExpired(broker.now), Occasion::kSessionToResume);
+  }
   if (present && (attachment.clean_start_ || (attachment.first_seen_ && !may_be_unseen))) {
     broker.Broken(kSessionInvented, "set Session Present", broker.Peer("for"),
                   attachment.clean_start_ ? " after a clean start" : ", which has no session");
@@ -122,6 +130,7 @@ void SessionCheck::NoteAssignedId(const Link& broker, const mqtt::Connack& conna
     return broker.Broken(kAssignedIdWrong.Because("lasting-session"),
                          "accepted a lasting session of MQTT 3.1.1 that has no client id");
   }
+  broker.Note(Occasion::kIdToAssign);
   const std::string_view id =
       connack.properties.Text(PropertyId::kAssignedClientIdentifier).value_or("");
   if (id.empty()) {
@@ -209,6 +218,8 @@ void SessionCheck::DisconnectRead(const Link& broker, const mqtt::Disconnect& di
         SurelyHeeds(broker) ? expiry : std::max(attachment.longest_expiry_, expiry);
   }
   if (disconnect.reason == mqtt::Reason::kSuccess) {
+    if (SurelyHeeds(broker))
+      broker.broker().wills.Note(broker, socket.will, Occasion::kWillWithdrawn);
     broker.broker().wills.Discard(broker, socket.will, /*unsure=*/!SurelyHeeds(broker));
   }
   attachment.ShortenExpiry(disconnect.properties);

@@ -116,10 +116,14 @@ void CapabilityCheck::CheckAgainstOwn(const Link& link, const mqtt::Decoded& dec
   }
 }
 
+bool CapabilityCheck::PeerBinds(const Context& context, const Socket& socket) const {
+  return context.now >= peer_binds_from_ &&
+         (ObeysAtOnce(context) || (!socket.connection.was_blocked() && context.steady()));
+}
+
 void CapabilityCheck::JudgeAgainstPeer(const Context& context, const Socket& socket,
                                        const mqtt::Decoded& decoded) const {
-  if (context.now < peer_binds_from_) return;
-  if (!ObeysAtOnce(context) && (socket.connection.was_blocked() || !context.steady())) return;
+  if (!PeerBinds(context, socket)) return;
   if (decoded.size > peer_.max_packet_size) {
     context.Broken(kPacketTooLarge.Because(NameOf(TypeOf(decoded.packet))), "sent a ",
                    NameOf(TypeOf(decoded.packet)), " of ", decoded.size, " bytes",
@@ -139,6 +143,25 @@ void CapabilityCheck::JudgeAgainstPeer(const Context& context, const Socket& soc
     context.Broken(kFeatureUnavailable.Because("retain"),
                    "published with RETAIN to a broker that retains nothing");
   }
+}
+
+void CapabilityCheck::NotePublishRead(const Link& link, const mqtt::Publish& publish) const {
+  link.NoteIf(AliasOf(publish) != 0 && AliasOf(publish) <= own_.max_alias, Occasion::kAliasRead);
+}
+
+void CapabilityCheck::NotePacketWritten(const Link& link, const mqtt::Packet& packet) const {
+  using enum Occasion;
+  using enum mqtt::PacketType;
+  const mqtt::PacketType type = TypeOf(packet);
+  link.NoteIf(type == kConnack && !wishes_.response_information, kResponseInformationUnwanted);
+  link.NoteIf(type >= kPuback && type <= kUnsuback && !wishes_.problem_information,
+              kProblemInformationUnwanted);
+  if (!PeerBinds(link, link.socket)) return;
+  link.NoteIf(peer_.max_packet_size < mqtt::kMaxPacketSize, ForPacket(kWroteUnderSizeLimit, type));
+  if (type != kPublish) return;
+  link.Note(peer_.max_alias > 0 ? kPublishedWithAliasesAllowed : kPublishedWithAliasesRuledOut);
+  link.NoteIf(peer_.max_qos < mqtt::Qos::kExactlyOnce, kPublishedUnderMaximumQos);
+  link.NoteIf(!peer_.retain, kPublishedWithRetainRuledOut);
 }
 
 void CapabilityCheck::Encode(StateEncoder& out) const {

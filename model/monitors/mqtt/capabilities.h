@@ -44,6 +44,10 @@ class CapabilityCheck {
     if (!wishes_.problem_information) JudgeWords(context, socket, decoded.packet);
   }
 
+  // See noting.h.
+  void NotePublishRead(const Link& link, const mqtt::Publish& publish) const;
+  void NotePacketWritten(const Link& link, const mqtt::Packet& packet) const;
+
   void Encode(StateEncoder& out) const;
 
  private:
@@ -81,6 +85,7 @@ class CapabilityCheck {
   void JudgeOwnLimits(const Link& broker, const mqtt::Connack& connack) const;
   static Limits LimitsIn(mqtt::Properties properties);
   void CheckAgainstOwn(const Link& link, const mqtt::Decoded& decoded) const;
+  bool PeerBinds(const Context& context, const Socket& socket) const;
   void JudgeAgainstPeer(const Context& context, const Socket& socket,
                         const mqtt::Decoded& decoded) const;
 

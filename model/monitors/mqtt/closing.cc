@@ -100,6 +100,7 @@ bool ClosingCheck::HasCause(const Link& broker) const {
 
 void ClosingCheck::JudgeRefusal(const Link& broker, Reason reason) const {
   const std::string& id = broker.session.state.client_id();
+  broker.NoteIf(IsPlainId(id) && excused_until_ != kNever, Occasion::kPlainClientId);
   if (reason != Reason::kClientIdentifierNotValid || !IsPlainId(id) || excused_until_ == kNever) {
     return;
   }

@@ -151,6 +151,7 @@ void DeliveryCheck::NoteExpired(const Link& link) {
         After(link.world.messages[entries[i].message].expires, std::chrono::seconds(1));
     expired_waiting_ |= entries[i].terms.binding && ends <= link.now;
   }
+  link.NoteIf(expired_waiting_, Occasion::kExpiredInQueue);
 }
 
 Ledger::Terms& DeliveryCheck::PublishAccepted(const Context& client, std::string_view topic,

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "dejanet/model/monitors/mqtt/fingerprint.h"
+#include "dejanet/model/monitors/mqtt/noting.h"
 #include "dejanet/model/monitors/mqtt/rules.h"
 #include "dejanet/model/monitors/mqtt/world.h"
 
@@ -143,6 +144,7 @@ void JudgeExpiry(const Link& link, const mqtt::Publish& publish, const Message& 
 }
 
 uint32_t JudgeCopy(const Link& broker, const mqtt::Publish& publish, uint32_t entry) {
+  if (broker.notes_occasions()) NoteCopy(broker, publish, entry);
   Ledger& outbox = broker.session.outbox;
   Ledger::Terms& terms = outbox[entry].terms;
   const Message& message = broker.world.messages[outbox[entry].message];

@@ -76,6 +76,7 @@ void KeepaliveCheck::JudgeSilence(const Link& link) {
     return;
   }
   if (!link.party.is_broker()) return JudgeClient(link);
+  link.NoteIf(link.now >= After(active_, allowed_silence()), Occasion::kKeepaliveLapsed);
   if (!link.Overdue(active_, allowed_silence())) return;
   link.Broken(kKeepaliveNotEnforced, "kept the connection", link.Peer("of"), " open through ",
               link.now - std::exchange(active_, link.now), " of silence with a keepalive of ",

@@ -3,6 +3,7 @@
 #include <functional>
 #include <variant>
 
+#include "dejanet/model/monitors/mqtt/noting.h"
 #include "dejanet/model/monitors/mqtt/rules.h"
 #include "dejanet/model/monitors/mqtt/world.h"
 
@@ -252,8 +253,10 @@ void BytesRead(const Context& context, uint32_t socket, std::string_view bytes) 
     } else if (connect != nullptr) {
       SessionCheck::ConnectRead(context, socket, *connect);
       open.closing.PacketRead(LinkOf(context, socket), decoded);
+      if (context.notes_occasions()) NotePacketRead(LinkOf(context, socket), decoded.packet);
     } else {
       const Link link = LinkOf(context, socket);
+      if (link.notes_occasions()) NotePacketRead(link, decoded.packet);
       if (listening) open.keepalive.BrokerTookPacket(context.now);
       if (broker) open.closing.PacketRead(link, decoded);
       if (!broker) context.party.progress.PacketRead(link, decoded);
@@ -283,6 +286,7 @@ void BytesWritten(const Context& context, uint32_t socket, std::string_view byte
   open.connection.Unblock();
   const auto handle = [&](const mqtt::Decoded& decoded) {
     if (decoded.fault) return FaultWritten(context, open, decoded);
+    if (context.notes_occasions()) NotePacketWritten(context, socket, decoded.packet);
     open.protocol.PacketWritten(context, open, decoded.packet);
     open.capabilities.PacketWritten(context, open, decoded);
     if (open.connection.has_session()) {

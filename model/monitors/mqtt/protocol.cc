@@ -138,6 +138,11 @@ void ProtocolCheck::ViolationRead(const Context& context, const Socket& socket, 
   const bool obliged = context.party.is_broker() || context.promises(Promise::kStrictParsing) ||
                        !socket.connection.is_mqtt5();
   if (!obliged || must_close()) return;
+  if (context.notes_occasions()) {
+    PartyKind kind = context.kind();
+    kind.version = socket.connection.version();  // A faulty CONNECT may just have named it.
+    context.verdicts.occasions()->AddFlaw(kind, cause);
+  }
   violation_ = cause;
   MustClose(context.now, duty);
 }
@@ -146,6 +151,7 @@ void ProtocolCheck::ViolationRead(const Context& context, const Socket& socket, 
 void ProtocolCheck::FalseSessionRead(const Context& client) {
   wronged_ = true;
   if (must_close()) return;
+  client.Note(Occasion::kFalseSessionPresent);
   violation_ = "Session Present is set after a clean start";
   MustClose(client.now, Duty::kViolation);
 }

@@ -127,6 +127,8 @@ bool QuotaCheck::HoldsAnswer(const Link& link) const {
 
 void QuotaCheck::UpdateHeldAnswer(const Link& link) {
   answer_held_since_ = HoldsAnswer(link) ? std::min(answer_held_since_, link.now) : kNever;
+  link.NoteIf(full() && window_known_, Occasion::kWindowFull);
+  link.NoteIf(holds_answer(), Occasion::kAnswerDueWithWindowFull);
 }
 
 void QuotaCheck::JudgeHeldAnswer(const Link& link) {

@@ -211,6 +211,9 @@ void ReceiverCheck::ExchangeBegun(const Link& link, const mqtt::Publish& publish
   if (qos2) UnorderCarried(link, repeat ? earlier : receipts_.size());
   if (repeat) {
     Receipt& receipt = receipts_[earlier];
+    link.NoteIf(link.party.is_broker() || link.party.reports_everything() ||
+                    link.party.application->reports_deliveries(),
+                Occasion::kReadQos2Again);
     if (link.party.is_broker()) link.broker().access.Lift(key);
     if (link.party.is_broker() && receipt.stage == Receipt::kPublishRead) {
       MergeRepeat(link, link.world.messages[receipt.message], publish.properties);
@@ -454,6 +457,18 @@ void ReceiverCheck::JudgeSettled(const Link& link, bool cut_off) const {
     link.Broken(kAcknowledgementMissing.Because("repeated"), "left ", answers_due,
                 " repeated PUBLISH or PUBREL packet(s)", link.Peer("from"), " unanswered");
   }
+}
+
+void ReceiverCheck::NotePublishRead(const Link& link, const mqtt::Publish& publish) const {
+  using enum Occasion;
+  if (publish.qos == Qos::kAtMostOnce || link.party.promise.acknowledges_by_hand) return;
+  const bool qos1 = publish.qos == Qos::kAtLeastOnce;
+  link.Note(qos1 ? kReadQos1 : kReadQos2);
+  if (receipts_.empty()) return;
+  const Receipt& last = receipts_[receipts_.size() - 1];
+  link.NoteIf(last.qos == publish.qos && last.id != publish.packet_id &&
+                  last.stage == Receipt::kPublishRead && !last.carried,
+              qos1 ? kTwoPubacksDue : kTwoPubrecsDue);
 }
 
 void ReceiverCheck::Encode(StateEncoder& out, const MessageTable& messages) const {

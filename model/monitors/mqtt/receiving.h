@@ -87,6 +87,9 @@ class ReceiverCheck {
   void Allow(uint64_t count) { inbox_.Mutable().Allow(count); }
   void Clear(const Context& context);
 
+  // See noting.h.
+  void NotePublishRead(const Link& link, const mqtt::Publish& publish) const;
+
   void JudgeSettled(const Link& link, bool cut_off) const;
   void Prefetch() const { receipts_.items().Prefetch(); }
   void Encode(StateEncoder& out, const MessageTable& messages) const;

@@ -19,15 +19,20 @@ bool SenderCheck::IsLive(const Link& link, const Flight& flight) {
          !link.may_have_unseen_input();
 }
 
-// The PUBLISH has DUP set, and an identifier that is not in use.
-void SenderCheck::JudgeFirstAttempt(const Link& link, const mqtt::Publish& publish) {
+// Whether a PUBLISH under an identifier that is not in use is surely the first attempt at it.
+bool SenderCheck::IsFirstAttempt(const Link& link) {
   // In a resumed session, the first attempt may have been queued on the old connection.
-  if (!link.socket.attachment.began_session() || link.socket.sender.may_repeat_) return;
-  if (!ResendsOnlyOnResume(link) && link.may_have_unseen_input()) return;
+  if (!link.socket.attachment.began_session() || link.socket.sender.may_repeat_) return false;
+  if (!ResendsOnlyOnResume(link) && link.may_have_unseen_input()) return false;
   // Or it may have gone to another member of a group. And a client may keep its messages when the
   // broker has lost the session.
-  if (link.party.is_broker() ? link.session.shared.has_joined() : link.party.progress.has_past())
-    return;
+  return !(link.party.is_broker() ? link.session.shared.has_joined()
+                                  : link.party.progress.has_past());
+}
+
+// The PUBLISH has DUP set, and an identifier that is not in use.
+void SenderCheck::JudgeFirstAttempt(const Link& link, const mqtt::Publish& publish) {
+  if (!IsFirstAttempt(link)) return;
   link.Broken(kDupOnFirstSend, "set DUP on its first PUBLISH ", Id(publish.packet_id),
               link.Peer("to"));
 }
@@ -127,6 +132,7 @@ void SenderCheck::JudgeReleaseOrder(const Link& link, const Flight& flight) cons
   // After a stray answer there is no telling which PUBREC the party took for which message.
   const bool judged = IsLive(link, flight) && !link.socket.sender.early_acks_.allocated() &&
                       !(link.party.is_broker() && link.socket.connection.is_mqtt5());
+  link.NoteIf(judged && unreleased->size() > 1, Occasion::kTwoPubrelsDue);
   for (uint32_t i = 0; judged && i < place; ++i) {
     const uint32_t index = flights_.Find((*unreleased)[i]);
     if (index == kNone) continue;
@@ -158,6 +164,37 @@ void SenderCheck::RequestWritten(const Link& client, uint16_t id) const {
   client.Broken(kPacketIdInUse.Because("request"),
                 "sent a SUBSCRIBE or UNSUBSCRIBE under identifier ", Id(id),
                 ", whose PUBLISH is unfinished");
+}
+
+void SenderCheck::NotePublishWritten(const Link& link, const mqtt::Publish& publish) const {
+  using enum Occasion;
+  if (publish.qos == mqtt::Qos::kAtMostOnce) return link.Note(kSentQos0);
+  if (!link.current()) return;
+  const bool qos1 = publish.qos == mqtt::Qos::kAtLeastOnce;
+  link.NoteIf(!qos1, kSentQos2);
+  link.NoteIf(flights_.Find(publish.packet_id) == kNone && IsFirstAttempt(link),
+              qos1 ? kFirstAttemptAtQos1 : kFirstAttemptAtQos2);
+  link.NoteIf(!publish.dup && flights_.size() > 0 && IsLive(link, flights_[flights_.size() - 1]),
+              qos1 ? kSecondExchangeAtQos1 : kSecondExchangeAtQos2);
+}
+
+void SenderCheck::NotePubrecRead(const Link& link, const mqtt::Pubrec& pubrec) const {
+  const uint32_t index = flights_.Find(pubrec.packet_id);
+  if (index == kNone || !IsLive(link, flights_[index])) return;
+  link.NoteIf(flights_[index].qos == mqtt::Qos::kExactlyOnce,
+              IsFailure(pubrec.reason) ? Occasion::kPubrecRefused : Occasion::kPubrecAccepted);
+}
+
+void SenderCheck::NoteResumed(const Link& link) const {
+  using enum Occasion;
+  int publishes = 0;
+  flights_.items().ForEach([&](const Flight& flight) {
+    if (flight.on_wire || !IsLive(link, flight)) return;
+    if (flight.stage != Flight::kPublishWritten) return link.Note(kResumedWithPubrel);
+    link.Note(flight.qos == mqtt::Qos::kAtLeastOnce ? kResumedWithQos1 : kResumedWithQos2);
+    publishes += flight.ordered ? 1 : 0;
+  });
+  link.NoteIf(publishes > 1, kResumedWithTwoPublishes);
 }
 
 }  // namespace dejanet::shadow

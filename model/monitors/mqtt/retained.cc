@@ -163,6 +163,7 @@ void RetainedCheck::Enter(const Link& broker, const Subscription& subscription,
   const bool may_lack_room = topic.unanswered && broker.promises(Promise::kRefusesOnlyAtLimits);
   const bool owed = sure && !own && !may_lack_room;
   session.retained.was_offered_ = true;
+  broker.NoteIf(owed, Occasion::kRetainedOwed);
   const Ledger::Terms terms{.binding = owed && qos != Qos::kAtMostOnce,
                             .exact = sure,
                             .retain = true,
@@ -173,13 +174,14 @@ void RetainedCheck::Enter(const Link& broker, const Subscription& subscription,
                          {.terms = terms, .plain = 1, .sure = owed});
 }
 
-void RetainedCheck::Offer(const Link& broker, const Subscription& subscription,
+bool RetainedCheck::Offer(const Link& broker, const Subscription& subscription,
                           std::string_view filter, bool wanted, bool sure) const {
   // "a/#" also matches "a".
   const size_t wildcard = filter.find_first_of("+#");
   const bool literal = wildcard == std::string_view::npos;
   const std::string_view prefix =
       literal ? filter : filter.substr(0, std::max<size_t>(wildcard, 1) - 1);
+  bool matched = false;
   for (auto at = by_name_.lower_bound(prefix);
        at != by_name_.end() && (literal ? at->first == prefix : at->first.starts_with(prefix));
        ++at) {
@@ -187,12 +189,15 @@ void RetainedCheck::Offer(const Link& broker, const Subscription& subscription,
     if (!mqtt::Matches(filter, name)) continue;
     const Topic& topic = topics_[index];
     if (IsCertain(broker, topic)) {
-      if (wanted && topic.message != kNone && !topic.deleted)
-        Enter(broker, subscription, name, topic, sure);
+      const bool stored = topic.message != kNone && !topic.deleted;
+      if (wanted && stored) Enter(broker, subscription, name, topic, sure);
+      broker.NoteIf(wanted && !stored, Occasion::kRetainedDeleted);
+      matched |= stored;
     } else if (wanted || subscription.retain_as_published) {
       broker.session.retained.open_topics_.Mutable()[Fingerprint(name)] = true;
     }
   }
+  return matched;
 }
 
 void RetainedCheck::Detach(const Link& broker) {

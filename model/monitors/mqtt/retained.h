@@ -56,7 +56,8 @@ class RetainedCheck {
   void MayBeReplaced(const Context& broker, std::string_view name);
 
   // `wanted`: the subscription may be sent what matches. `sure`: it must be, if it is granted.
-  void Offer(const Link& broker, const Subscription& subscription, std::string_view filter,
+  // Returns whether the filter surely matches a retained message.
+  bool Offer(const Link& broker, const Subscription& subscription, std::string_view filter,
              bool wanted, bool sure) const;
   // The link stops being the session's current one.
   static void Detach(const Link& broker);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dejanet/model/monitors/mqtt/forwarding.h"
+#include "dejanet/model/monitors/mqtt/noting.h"
 #include "dejanet/model/monitors/mqtt/world.h"
 
 namespace dejanet::shadow {
@@ -142,6 +143,7 @@ void Router::Route(const Context& broker, const Arrival& arrival) {
     if (copies.plain + copies.shared == 0) continue;
     // MQTT 3.1.1 has no such option, and no standard says that a session keeps it there.
     if (copies.terms.own && !IsOnMqtt5(broker, session)) copies.terms.own = false;
+    if (broker.notes_occasions()) NoteRouted(broker, session, arrival, copies.terms);
     session.delivery.Enter(broker, session, arrival, copies);
     copies = {};
   }

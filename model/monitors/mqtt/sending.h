@@ -75,6 +75,11 @@ class SenderCheck {
   void Requeue(const Link& client);
   void Clear();
 
+  // See noting.h.
+  void NotePublishWritten(const Link& link, const mqtt::Publish& publish) const;
+  void NotePubrecRead(const Link& link, const mqtt::Pubrec& pubrec) const;
+  void NoteResumed(const Link& link) const;
+
   void JudgeSettled(const Link& link) const;
   // In its place, for a client that is between connections.
   void JudgeCarried(const Context& client) const;
@@ -145,6 +150,7 @@ class SenderCheck {
   // In resending.cc.
   static bool ResendsOnlyOnResume(const Link& link);
   static bool IsLive(const Link& link, const Flight& flight);
+  static bool IsFirstAttempt(const Link& link);
   static void JudgeFirstAttempt(const Link& link, const mqtt::Publish& publish);
   static void JudgeReusedId(const Link& link, const mqtt::Publish& publish, uint64_t key,
                             const Flight& earlier);

@@ -11,6 +11,9 @@ namespace {
 
 // A client whose session is gone may publish its unfinished messages afresh, or give them up.
 void RestartAtClient(const Link& client) {
+  client.NoteIf(client.session.sender.unfinished() > 0, client.socket.attachment.clean_start()
+                                                            ? Occasion::kCleanStartOverSession
+                                                            : Occasion::kSessionGoneInMidExchange);
   if (!client.promises(Promise::kReportsDrops)) client.session.WaiveMessages();
   client.session.sender.Requeue(client);
   client.session.receiver.DoubtReceipts();
@@ -61,6 +64,7 @@ void SessionCheck::Accept(const Link& link, const mqtt::Connack& connack) {
   socket.attachment.first_seen_ = false;
   socket.receiver.Accepted(connack.session_present);
   socket.keepalive.Accepted(link.now, connack);
+  if (connack.session_present && link.notes_occasions()) link.session.sender.NoteResumed(link);
 }
 
 // The socket stops being its session's current one.

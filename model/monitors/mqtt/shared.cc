@@ -185,6 +185,7 @@ void SharedCheck::JudgeQos(const Link& broker, const mqtt::Publish& publish,
       broker.broker().wills.Knows(message.key)) {
     return;
   }
+  broker.Note(Occasion::kSharedCopy);
   const mqtt::Qos qos = std::min(message.qos, subscription->qos);
   if (publish.qos == qos) return;
   broker.Broken(kQosWrong.Because("shared"), "sent ", message.Describe(), broker.Peer("to"),

@@ -69,6 +69,8 @@ uint32_t RequestCheck::Answer(const Link& broker, uint16_t id, bool unsubscribes
 void RequestCheck::JudgeCodes(const Link& broker, const Request& request,
                               std::string_view reasons) {
   const std::string& asked = request.qos;
+  broker.NoteIf(asked.size() > 1, request.unsubscribes ? Occasion::kUnsubscribedFromSeveral
+                                                       : Occasion::kSubscribedToSeveral);
   if (reasons.size() != asked.size()) {
     return broker.Broken(kSubackMismatch.Because("count"), "answered request ", Id(request.id),
                          broker.Peer("from"), " with ", reasons.size(), " code(s) for ",
@@ -195,7 +197,14 @@ uint32_t SubscriptionCheck::Subscribe(const Link& broker, const mqtt::Subscripti
   const bool wanted =
       (always || (if_new && !surely_old)) && (plain || !broker.socket.connection.is_mqtt5());
   const bool sure = plain && (always || (is_new && !session.state.doubted()));
-  broker.broker().retained.Offer(broker, subscription, PlainFilter(request.filter), wanted, sure);
+  const bool matched = broker.broker().retained.Offer(broker, subscription,
+                                                      PlainFilter(request.filter), wanted, sure);
+  if (matched && plain && !session.state.doubted()) {
+    broker.NoteIf(always, Occasion::kRetainedAlwaysWanted);
+    broker.NoteIf(always && surely_old, Occasion::kRetainedWantedAgain);
+    broker.NoteIf(if_new, Occasion::kRetainedWantedIfNew);
+    broker.NoteIf(!always && !if_new, Occasion::kRetainedUnwanted);
+  }
   return index;
 }
 
@@ -251,6 +260,8 @@ void SubscriptionCheck::UnsubscribeRead(const Link& broker, const mqtt::Unsubscr
     const uint64_t key = Fingerprint(filter);
     const Subscription* known = named.insert(key).second ? Find(broker, key) : nullptr;
     held += static_cast<char>(known != nullptr && known->settled() && broker.established());
+    broker.NoteIf(Find(broker, key) == nullptr && !broker.session.state.doubted(),
+                  Occasion::kUnsubscribedFromUnknown);
   }
   const uint32_t ticket =
       broker.socket.requests.Add(unsubscribe.packet_id, /*unsubscribes=*/true, std::move(held));

@@ -57,11 +57,13 @@ void TakeoverCheck::ConnectAccepted(const Link& broker, bool session_present) {
     Socket& old = broker.world.sockets[old_socket_];
     wills.ConnectAccepted(broker, old.will, session_present);
     old.protocol.TakenOver(broker.now);
+    broker.Note(Occasion::kTakeover);
   }
   MoveTo(Phase::kIdle);
 }
 
 void TakeoverCheck::SocketClosed(const Link& broker, bool by_choice) {
+  broker.NoteIf(by_choice && broker.socket.takeover.displaced_, Occasion::kTakeover);
   const bool silent = by_choice && broker.socket.takeover.displaced_ && OwesReason(broker);
   if (old_socket_ == broker.socket_index) {
     const bool has_successor = broker.session.state.socket() != kNone;

@@ -92,6 +92,12 @@ void WillCheck::Discard(const Context& broker, Slot slot, bool unsure) {
   Remove(broker, slot.will_, unsure);
 }
 
+void WillCheck::Note(const Context& broker, Slot slot, Occasion occasion) const {
+  if (!broker.notes_occasions() || slot.will_ == kNone) return;
+  const Will& will = wills_[slot.will_];
+  broker.NoteIf(!will.unsure && !broker.broker().subscriptions.Match(will.topic).empty(), occasion);
+}
+
 void WillCheck::CountUntracked(const Context& broker) {
   if (untracked_ < MostQueued(broker.party.promise.window)) ++untracked_;
 }
@@ -162,6 +168,8 @@ void WillCheck::ConnectAccepted(const Context& broker, Slot slot, bool session_p
   Will& old = wills_[slot.will_];
   if (old.delay == Duration::zero()) return;  // It goes with its socket.
   const Time earliest = EarliestPublication(broker, old);
+  if (session_present && broker.now < earliest)
+    Note(broker, slot, Occasion::kReturnWithinWillDelay);
   if (session_present) return Discard(broker, slot, /*unsure=*/broker.now >= earliest);
   old.origin = Origin::kDelayedWill;
   Publish(broker, slot.will_, std::min(earliest, broker.now - broker.party.tolerance()));
@@ -176,6 +184,7 @@ void WillCheck::SocketClosed(const Link& broker, bool by_choice) {
       broker.may_have_unseen_input()) {
     return Remove(broker, index, /*unsure=*/true);
   }
+  Note(broker, socket.will, Occasion::kWillDue);
   Will& will = wills_[index];
   const Time earliest = EarliestPublication(broker, will);
   const Duration longest_wait = std::min(will.delay, socket.attachment.longest_expiry());
@@ -282,8 +291,9 @@ void WillCheck::PublishEarly(const Link& broker, Group& group, const mqtt::Publi
   const uint32_t index = owed ? ending[0] : possible[0];
   const Will& will = wills_[index];
   if (will.socket != kNone && !will.unsure) {
-    broker.world.sockets[will.socket].protocol.MustClose(broker.now,
-                                                         ProtocolCheck::Duty::kWillPublished);
+    const Link testator = LinkOf(broker, will.socket);
+    Note(testator, testator.socket.will, Occasion::kWillDue);
+    testator.socket.protocol.MustClose(broker.now, ProtocolCheck::Duty::kWillPublished);
   }
   const uint64_t key = will.message.key;
   Publish(broker, index, EarliestPublication(broker, will));

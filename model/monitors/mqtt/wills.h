@@ -18,6 +18,7 @@
 #include "dejanet/model/monitors/mqtt/delivery.h"
 #include "dejanet/model/monitors/mqtt/fwd.h"
 #include "dejanet/model/monitors/mqtt/ledger.h"
+#include "dejanet/model/monitors/mqtt/occasions.h"
 
 namespace dejanet::shadow {
 
@@ -41,6 +42,8 @@ class WillCheck {
   void Arm(const Link& broker, const mqtt::Will& will);
   // The will is never published or, if `unsure`, may or may not be.
   void Discard(const Context& broker, Slot slot, bool unsure = false);
+  // Notes the occasion if somebody would see the will.
+  void Note(const Context& broker, Slot slot, Occasion occasion) const;
   // Another CONNECT for the will's session has been read, or accepted.
   void ConnectRead(const Context& broker, Slot slot, bool may_end_session);
   void ConnectAccepted(const Context& broker, Slot slot, bool session_present);

@@ -32,6 +32,7 @@
 #include "dejanet/model/monitors/mqtt/keepalive.h"
 #include "dejanet/model/monitors/mqtt/ledger.h"
 #include "dejanet/model/monitors/mqtt/limiter.h"
+#include "dejanet/model/monitors/mqtt/occasions.h"
 #include "dejanet/model/monitors/mqtt/orders.h"
 #include "dejanet/model/monitors/mqtt/other_sources.h"
 #include "dejanet/model/monitors/mqtt/packet_stream.h"
@@ -189,6 +190,15 @@ struct Context : Report {
   }
   // For a finding: ` to client "x"` at a broker that has read the CONNECT, and otherwise nothing.
   Phrase PeerOn(const Socket& socket, const char* preposition) const;
+
+  bool notes_occasions() const { return __builtin_expect(verdicts.occasions() != nullptr, 0); }
+  PartyKind kind() const {
+    return {party.is_broker(), party.promise.conduct == Conduct::kDejanet, version};
+  }
+  void Note(Occasion occasion) const { NoteIf(true, occasion); }
+  void NoteIf(bool reached, Occasion occasion) const {
+    if (notes_occasions() && reached) verdicts.occasions()->Add(kind(), occasion);
+  }
 };
 
 // One event on a socket that has a session.

@@ -73,5 +73,15 @@ output=$(render sweep.html)
 says '<h1>FAILED: 1 finding in 2 seeds</h1>'
 says '<td><a href="./%3Cb%3Eruns/hostile-expect-min-received-seed[12].html">expect-min-received</a>'
 never_says '<b>'
+# Usage: statements STATUS   Leaves those of the broker in `output`.
+page=$output
+statements() { output=$(sed -n "/<h2>.*MQTT 5, dejanet's broker/,/<.table>/p" <<<"$page" | grep ">$1<"); }
+statements Exercised
+says 'MQTT-4.5.0-1'
+never_says 'MQTT-4.3.3-11'
+statements 'Never reached'
+says 'MQTT-4.3.3-11'
+statements 'Cannot be told'
+says 'MQTT-4.7.3-4'
 browse '<b>runs'/*.html
 says '^headline=Broke expect-min-received$'

@@ -56,6 +56,30 @@ says 'the same runs'
 expect 2 "$dejanet" merge known.txt
 says 'not what .run --json. prints'
 
+# What one shard has exercised, the sweep has. Only a broker under test counts for its own table.
+grep -q 'Statements: MQTT 5, the broker under test' pages/all.html || fail "no statements"
+! grep -q "dejanet's broker" pages/all.html || fail "statements of a broker that never ran"
+for qos in 1 2; do
+  printf '%s\n' 'duration = "3s"' '[broker.hub]' '[clients.sensor]' \
+    "publish = { topic = 't', every = '1s', qos = $qos }" >qos.toml
+  "$dejanet" run qos.toml --seeds 1 --json >"qos$qos.json"
+done
+# Usage: status_of STATEMENT FILE...
+status_of() {
+  "$dejanet" merge "${@:2}" --summary qos.html >/dev/null
+  output=$(grep -m1 "$1" qos.html)
+}
+status_of MQTT-4.3.3-8 qos1.json
+says 'Never reached'
+status_of MQTT-4.3.2-4 qos2.json
+says 'Never reached'
+status_of MQTT-4.3.3-8 qos1.json qos2.json
+says Exercised
+status_of MQTT-4.3.2-4 qos1.json qos2.json
+says Exercised
+sed 's/^  "statements"/  "other"/' qos2.json >older.json
+status_of 'a shard that lists none' qos1.json older.json
+
 echo '[swarm]' >swarm.toml
 "$dejanet" run swarm.toml --seeds 50 --json >passed.json
 expect 0 "$dejanet" merge passed.json

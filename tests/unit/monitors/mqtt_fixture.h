@@ -42,6 +42,8 @@ struct Handshake {
 
 class MqttFixture : public testing::Test, private Verdicts {
  protected:
+  using Verdicts::set_occasions;
+
   void JudgeBroker(const BrokerPromise& promise) {
     monitor_.AddBroker(0, "broker", promise);
     window_ = promise.window.max_inflight_messages;

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <utility>
 
+#include "dejanet/model/monitors/mqtt_exercise.h"
 #include "dejanet/model/monitors/mqtt_statements.h"
 #include "tests/unit/monitors/mqtt_conformance.h"
 
@@ -26,9 +27,12 @@ class Evidence : public Conformance {
   virtual void Begin() { Start(); }
   void ExpectAllShown();
   void ExpectNineteenInTwentyJudged();
+  // Those of the present version, since the latest script began.
+  std::set<std::string> StatementsThatAre(StatementExercise::Status status) const;
 
   // Plays the script in each version that has statements, after Begin(). The party makes no
   // promise, and must break the rule that the table has for them, and no other but `and_then`.
+  // The statements must not count as never reached.
   void Shows(std::string_view in_5, std::string_view in_311, const std::function<void()>& script,
              const std::string& and_then = "");
 
@@ -81,6 +85,8 @@ class Evidence : public Conformance {
 
  private:
   std::deque<Buffer> lists_;
+  bool of_broker_;
+  Occasions occasions_;
 };
 
 }  // namespace dejanet::mqtt_fixture

@@ -8,9 +8,23 @@ namespace dejanet::mqtt_fixture {
 
 using enum Judgement::Extent;
 using mqtt::Version;
+using Status = StatementExercise::Status;
 
-Evidence::Evidence(Judgement MqttStatement::* role) {
+// Their situations are noted by what a sound party does, which the scripts' parties do not.
+const std::set<std::string_view> kNotedOfSoundParties = {
+    "expired-message-sent", "malformed-packet", "message-lost", "ping-late", "properties-altered"};
+
+Evidence::Evidence(Judgement MqttStatement::* role) : of_broker_(role == &MqttStatement::broker) {
+  set_occasions(&occasions_);
   for (const MqttStatement& each : MqttStatements()) table_[{each.version, each.id}] = each.*role;
+}
+
+std::set<std::string> Evidence::StatementsThatAre(Status status) const {
+  std::set<std::string> ids;
+  for (const auto& each : ExerciseOf({of_broker_, false, version_}, occasions_.Keys())) {
+    if (each.status == status) ids.insert(each.id);
+  }
+  return ids;
 }
 
 void Evidence::Shows(std::string_view in_5, std::string_view in_311,
@@ -19,17 +33,21 @@ void Evidence::Shows(std::string_view in_5, std::string_view in_311,
     const std::vector<std::string> ids = StatementsIn(version == Version::k5 ? in_5 : in_311);
     if (ids.empty()) continue;
     version_ = version;
+    occasions_ = {};
     Begin();
     Wait();
     script();
     Wait();
     std::set<std::string> found = absl::StrSplit(FoundOnSettling(), ' ');
     found.erase(and_then);
+    const std::set<std::string> unreached = StatementsThatAre(Status::kUnreached);
     for (const std::string& id : ids) {
       const std::set<std::string> expected = {std::string(table_.at({version, id}).rule)};
       EXPECT_EQ(found, expected) << id
                                  << (version == Version::k5 ? " of MQTT 5: " : " of MQTT 3.1.1: ")
                                  << detail_;
+      EXPECT_TRUE(!unreached.contains(id) || kNotedOfSoundParties.contains(*expected.begin()))
+          << id << " was broken, yet never reached: " << detail_;
       shown_.insert({version, id});
     }
   }
@@ -67,6 +85,51 @@ TEST_F(Evidence, ABrokerThatBreaksAJudgedStatementIsCaught) {
   ShowForwarding();
   ShowRetaining();
   ExpectAllShown();
+}
+
+TEST_F(Evidence, AStatementIsExercisedOnlyOnceItsSituationHasComeAbout) {
+  std::set<std::string> before;
+  const auto expect_new = [&](std::string_view list) {
+    std::set<std::string> expected = before;
+    for (const std::string& id : StatementsIn(list)) EXPECT_TRUE(expected.insert(id).second) << id;
+    before = StatementsThatAre(Status::kExercised);
+    EXPECT_EQ(before, expected) << list;
+  };
+  Start();
+  expect_new(
+      "2.2.1-6 2.2.2-1 3.1.2-6,28 3.1.3-5 3.1.4-5 3.2.0-1,2 3.2.2-1,8 3.8.4-1,2,6,7 3.9.3-2 "
+      "3.14.0-1 4.12.0-6");
+  Receive(1, "for nobody", "u");
+  expect_new("2.2.1-5 3.3.4-1 3.4.2-1 4.3.2-4");
+  Receive(1, "x");
+  Write(kSubscriber, Message(1, 1, "x"));
+  expect_new("3.1.2-27 3.3.1-3 3.3.2-3 3.8.4-8 4.1.0-1 4.3.2-2 4.5.0-1");
+  Resume();
+  expect_new("3.1.2-5,23 3.1.3-2 3.2.2-3 3.3.1-1 4.3.2-3 4.4.0-1");
+  Send(Dup(Message(1, 1, "x")));
+  mqtt::Publish typed = Message(1, 2, "y");
+  typed.properties = Text(PropertyId::kContentType, "text");
+  Accept(typed);
+  Send(typed);
+  expect_new("3.3.2-20");
+
+  // Nobody would see this will.
+  Enter({.client_id = "c", .will = mqtt::Will{"u", "gone"}});
+  Close(kOther);
+  expect_new("3.2.2-2");
+  Enter({.client_id = "d", .will = mqtt::Will{"t", "gone"}});
+  Close(kOther);
+  expect_new("3.1.2-7,8,10");
+  Forward(0, "gone");
+  expect_new("2.2.1-2 4.3.1-1");
+  monitor_.Read(At(), kPublisher, "\x36\x01x");
+  expect_new("3.3.1-4 4.13.1-1");
+
+  EXPECT_TRUE(StatementsThatAre(Status::kUnreached).contains("MQTT-3.3.1-2"));
+  EXPECT_TRUE(StatementsThatAre(Status::kUnknown).contains("MQTT-4.7.3-4"));
+  EXPECT_TRUE(StatementsThatAre(Status::kUnjudged).contains("MQTT-4.2.0-1"));
+  version_ = Version::k311;
+  EXPECT_TRUE(StatementsThatAre(Status::kExercised).empty());
 }
 
 TEST_F(Evidence, NineteenInTwentyOfWhatCanBeSeenAreJudged) { ExpectNineteenInTwentyJudged(); }
