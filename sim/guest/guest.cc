@@ -73,6 +73,7 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
       launcher_ = *std::move(launcher);
       sockets_.emplace(node_->host(), launcher_->memory());
       disk_.emplace(*node_, launcher_->folder());
+      if (sim.engine().collects_states()) WatchEdges(program);
     } else {
       GiveUp(launcher.status());
     }
@@ -117,6 +118,7 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
   };
 
   Mailbox::Header& header() const { return launcher_->memory().mailbox().header; }
+  dejanet_edge_map& edges() const { return launcher_->memory().mailbox().edges; }
   int64_t ClockAt(Time time) const {
     return Nanos(node_->host().clock().Monotonic(time) + clock_offset_);
   }
@@ -170,9 +172,12 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
     life_.emplace(Life());
     disk_->Survey();
     const auto id = static_cast<int32_t>((node_->index() * 64 + starts_++ % 64) % 100'000);
+    // A copy skips most of the first turn (see Launcher), so that turn's edges never count.
+    edges().wanted = 0;
     EndTurn(launcher_->Start({guest::SocketServer::AddressOf(node_->host()),
                               kFirstProcessId + id * 1000, Clock(), WallOffset(),
                               node_->input() != nullptr}));
+    edges().wanted = sim_->engine().collects_states() ? 1 : 0;
   }
 
   void BeforeNextTurn(std::function<void(pid_t)> action) override {
@@ -305,6 +310,20 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
     if (!line.starts_with(kSummary) || !absl::StrContains(line, "Sanitizer: ")) return;
     node_->Blame(absl::StrContains(line, " leaked in ") ? kLeakRule : kCrashRule,
                  "was caught by " + line.substr(kSummary.size()));
+  }
+
+  // The nodes that run one program share its states.
+  void WatchEdges(const guest::Program& program) {
+    if (program.command.empty()) return;
+    const std::string name = std::filesystem::path(program.command.front()).filename();
+    sim_->engine().OnCoverage([this, salt = Name(name).hash()](Coverage& /*coverage*/) {
+      if (std::exchange(edges().used, 0) == 0) return;
+      const std::string_view taken(reinterpret_cast<char*>(edges().taken), sizeof(edges().taken));
+      for (size_t edge = 0; (edge = taken.find('\1', edge)) != std::string_view::npos;) {
+        edges().taken[edge] = 0;
+        sim_->engine().Reach(Mix(salt, edge));
+      }
+    });
   }
 
   void WatchMemory() {

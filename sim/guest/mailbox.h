@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "dejanet/sim/guest/edge_map.h"
 #include "dejanet/sim/net/tcp_options.h"
 
 namespace dejanet::guest {
@@ -180,6 +181,7 @@ struct Mailbox {
   alignas(Request) char requests[4 * kLargestRequest];
   SocketNews news[kMostSockets];
   char input[kLargestRequest];
+  dejanet_edge_map edges;
 };
 
 // The rest of the mailbox's file: a view for each socket, and the memory that the processes of one

@@ -76,6 +76,11 @@ void RepeatDirectCall() { running->frame->uc_mcontext.gregs[REG_RAX] = kStartAga
 }  // namespace
 
 void OnTrappedCall(const Call& call) {
+  // It takes no time and switches no thread, so that instrumentation changes no run.
+  if (call.number == DEJANET_FIND_EDGE_MAP) {
+    running->frame->uc_mcontext.gregs[REG_RAX] = ToWord(&TheMailbox().edges);
+    return;
+  }
   const bool was_direct = call.number == kFinishCall;
   const Word result = was_direct ? self->unfinished_result : Serve(call);
   if (!was_direct) self->unfinished_number = call.number;
