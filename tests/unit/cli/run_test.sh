@@ -38,6 +38,12 @@ expect 0 "$dejanet" run "$fleet" --enumerate 0
 says '^1 run, '
 printf 'any bytes at all' >input
 expect 0 "$dejanet" run "$fleet" --fuzz-input input
+# A keyed input that names only the run's seed.
+printf '\x89keyed\r\n\1\0\0\0\0\0\0\0\7\0\0\0\0\0\0\0' >keyed
+expect 0 "$dejanet" run "$fleet" --fuzz-input keyed --json
+hash=$(field trace_hash)
+expect 0 "$dejanet" run "$fleet" --seed 7 --json
+same "$(field trace_hash)" "$hash"
 expect 133 "$dejanet" replay "$fleet" --seed 1 --break-at 30
 
 # Ctrl-C prints what was covered so far.
