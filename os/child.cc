@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include <algorithm>
 #include <array>
@@ -16,16 +17,108 @@
 #include <cstdlib>
 #include <cstring>
 #include <exception>
+#include <map>
 #include <new>
 #include <system_error>
+#include <typeinfo>
 #include <utility>
+#include <vector>
 
-// Present only in a build for coverage.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+#include "dejanet/os/symbols.h"
+
+// Present only in a build for coverage, or with a sanitizer.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" [[gnu::weak]] void __gcov_dump();
+extern "C" [[gnu::weak]] void __sanitizer_set_death_callback(void (*callback)());
+extern "C" [[gnu::weak]] const char* __asan_get_report_description();
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace dejanet::process {
+
+// What a child leaves as it crashes. It is a fork, so its parent can make sense of the addresses.
+struct LastWords {
+  std::array<char, 64> kind;  // If its status does not say.
+  size_t depth;
+  std::array<uintptr_t, kMostFrames> stack;
+};
+
 namespace {
+
+LastWords* last_words = nullptr;  // Null in a process that is no child.
+std::array<struct sigaction, NSIG> earlier_actions;
+
+void NoteKind(std::string_view kind) {
+  kind.copy(last_words->kind.data(), last_words->kind.size() - 1);
+}
+
+void NoteStack() {
+  const auto visit = [](_Unwind_Context* frame, void* /*unused*/) {
+    int is_exact = 0;
+    const uintptr_t address = _Unwind_GetIPInfo(frame, &is_exact);
+    // A return address may lie beyond its function.
+    last_words->stack[last_words->depth++] = is_exact != 0 ? address : address - 1;
+    return last_words->depth < kMostFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
+  };
+  // A second signal may come of unwinding a damaged stack.
+  if (last_words->depth == 0) _Unwind_Backtrace(visit, nullptr);
+}
+
+void OnSanitizerReport() {
+  const char* kind =
+      __asan_get_report_description != nullptr ? __asan_get_report_description() : nullptr;
+  NoteKind(kind != nullptr && *kind != '\0' ? kind : "sanitizer");
+  NoteStack();
+}
+
+void OnFatalSignal(int signal, siginfo_t* info, void* context) {
+  const struct sigaction& earlier = earlier_actions[signal];
+  if (earlier.sa_handler == SIG_DFL) {
+    sigaction(signal, &earlier, nullptr);
+    NoteStack();
+    raise(signal);
+    return;
+  }
+  // That handler may mend the fault. If it cannot, it ends the process or steps aside.
+  if ((earlier.sa_flags & SA_RESETHAND) != 0) std::signal(signal, SIG_DFL);
+  earlier.sa_sigaction(signal, info, context);
+  struct sigaction present{};
+  sigaction(signal, nullptr, &present);
+  if (present.sa_sigaction != OnFatalSignal) NoteStack();
+}
+
+void LeaveLastWordsIn(LastWords& words) {
+  if (std::exchange(last_words, &words) != nullptr) return;  // The handlers were inherited.
+  if (__sanitizer_set_death_callback != nullptr) __sanitizer_set_death_callback(OnSanitizerReport);
+  // The usual stack may be what has run out.
+  static std::array<char, 128 << 10> spare_stack;
+  if (stack_t stack{}; sigaltstack(nullptr, &stack) == 0 && stack.ss_flags == SS_DISABLE) {
+    stack = {.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};
+    sigaltstack(&stack, nullptr);
+  }
+  struct sigaction action{};
+  action.sa_sigaction = OnFatalSignal;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
+    const struct sigaction& earlier = earlier_actions[signal];
+    sigaction(signal, nullptr, &earlier_actions[signal]);
+    if (earlier.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);
+  }
+}
+
+// Remembered, since a search through the symbols is slow and a sweep may crash in every seed.
+const StackFrame& OwnFrameAt(uintptr_t address) {
+  static auto& frames = *new std::map<uintptr_t, StackFrame>;
+  static Dwfl* const modules = ModulesOf(getpid()).release();
+  const auto [frame, is_new] = frames.try_emplace(address);
+  if (is_new) frame->second = FrameAt(modules, address);
+  return frame->second;
+}
+
+template <class T>
+T* MapShared() {
+  return static_cast<T*>(
+      mmap(nullptr, sizeof(T), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+}
 
 int exit_status = 0;
 std::string_view exit_message;
@@ -65,6 +158,12 @@ void OnFailedAllocation() {
   } catch (const std::bad_alloc&) {
     ExitIfMemoryIsShort();
   } catch (...) {  // NOLINT(bugprone-empty-catch): the usual handler describes it.
+  }
+  // The stack is unwound by now, as far as the compiler has chosen.
+  const std::type_info* thrown = abi::__cxa_current_exception_type();
+  if (thrown != nullptr && last_words != nullptr) {
+    NoteKind("uncaught/" + PlainName(Demangled(thrown->name())));
+    last_words->depth = 1;  // An empty frame, so that no others are noted.
   }
   usual_terminate();
   std::abort();
@@ -129,11 +228,10 @@ void Outbox::Flush() {
 }
 
 Child::Child(const std::function<void(Outbox&)>& body, Output output)
-    : unflushed_(
-          static_cast<Outbox::Buffer*>(mmap(nullptr, sizeof(Outbox::Buffer), PROT_READ | PROT_WRITE,
-                                            MAP_SHARED | MAP_ANONYMOUS, -1, 0))) {
+    : unflushed_(MapShared<Outbox::Buffer>()), last_words_(MapShared<LastWords>()) {
   std::array<int, 2> ends{};
-  Require(unflushed_ != MAP_FAILED && pipe2(ends.data(), O_CLOEXEC) == 0);
+  Require(unflushed_ != MAP_FAILED && last_words_ != MAP_FAILED &&
+          pipe2(ends.data(), O_CLOEXEC) == 0);
   if (output == Output::kCaptured) captured_ = memfd_create("output", MFD_CLOEXEC);
   std::fflush(nullptr);  // Or the child would print the parent's buffered output again.
   process_ = fork();
@@ -145,6 +243,7 @@ Child::Child(const std::function<void(Outbox&)>& body, Output output)
     dup2(captured_, STDOUT_FILENO);
     dup2(captured_, STDERR_FILENO);
   }
+  LeaveLastWordsIn(*last_words_);
   RunChild(body, Outbox(ends[1], *unflushed_));
 }
 
@@ -159,6 +258,7 @@ Child::~Child() {
   close(pipe_);
   if (captured_ >= 0) close(captured_);
   munmap(unflushed_, sizeof(Outbox::Buffer));
+  munmap(last_words_, sizeof(LastWords));
 }
 
 void Child::Reap() {
@@ -209,6 +309,16 @@ std::string Child::CapturedOutput() const {
   const off_t start = std::max<off_t>(0, lseek(captured_, 0, SEEK_END) - kMost);
   text.resize(std::max<ssize_t>(0, pread(captured_, text.data(), text.size(), start)));
   return text;
+}
+
+std::string Child::CrashVariant() const {
+  // The child may have written over anything.
+  std::string kind(last_words_->kind.data(),
+                   strnlen(last_words_->kind.data(), last_words_->kind.size()));
+  if (kind.empty()) kind = KindOfEnd(status_);
+  std::vector<StackFrame> stack(std::min(last_words_->depth, kMostFrames));
+  for (size_t i = 0; i < stack.size(); ++i) stack[i] = OwnFrameAt(last_words_->stack[i]);
+  return process::CrashVariant(kind, stack);
 }
 
 }  // namespace dejanet::process

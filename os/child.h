@@ -31,6 +31,8 @@ inline constexpr int kOutOfMemoryStatus = 123;
 // child. It may be empty.
 void WhileWaiting(std::function<void()> call);
 
+struct LastWords;
+
 // The child's end.
 class Outbox {
  public:
@@ -73,6 +75,9 @@ class Child {
   int status() const { return status_; }
   // The last few kilobytes of its captured standard output and error.
   std::string CapturedOutput() const;
+  // Once it has crashed: how and where, in words that do not depend on addresses or on its input,
+  // such as "SIGSEGV/Parse".
+  std::string CrashVariant() const;
 
  private:
   std::optional<std::string_view> TakeMessage();
@@ -83,6 +88,7 @@ class Child {
   int captured_ = -1;
   int status_ = 0;
   Outbox::Buffer* unflushed_;  // Shared with the child.
+  LastWords* last_words_;      // And this.
   std::string received_;
   size_t taken_ = 0;
 };

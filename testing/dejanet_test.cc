@@ -3,11 +3,18 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "dejanet/harness/baseline.h"
 #include "dejanet/harness/loop_judge.h"
 #include "dejanet/harness/playback.h"
@@ -35,21 +42,61 @@ struct Part {
   uint64_t count = 1;
 };
 
+// What was expected, in the words of the source and without the values, from GoogleTest's message.
+// Empty if the message does not have it.
+std::string ExpressionIn(absl::string_view message) {
+  absl::ConsumePrefix(&message, "Failed\n");  // From C.
+  const std::vector<absl::string_view> lines = absl::StrSplit(message, '\n');
+  if (absl::StartsWith(message, "Expected equality of these values:")) {
+    std::vector<absl::string_view> sides;
+    for (const absl::string_view line : lines) {
+      const bool is_side = absl::StartsWith(line, "  ") && !absl::StartsWith(line, "    Which is");
+      if (is_side && sides.size() < 2) sides.push_back(line);
+    }
+    return absl::StrJoin(sides, "==");
+  }
+  absl::string_view line = lines.front();
+  if (absl::ConsumePrefix(&line, "Value of: ")) {
+    return absl::StrCat(absl::StrContains(message, "\nExpected: false") ? "!" : "", line);
+  }
+  if (!absl::ConsumePrefix(&line, "Expected: ")) return "";
+  return std::string(line.substr(0, line.find(", actual: ")));
+}
+
+// The test and the expression, or else its place, in characters that a baseline can hold.
+std::string VariantOf(const std::string& test, const testing::TestPartResult& result) {
+  constexpr size_t kLongest = 80;
+  std::string what = ExpressionIn(result.summary());
+  if (what.empty() && result.file_name() != nullptr) {
+    what = absl::StrCat(std::filesystem::path(result.file_name()).filename().string(), ":",
+                        result.line_number());
+  }
+  const uint64_t hash = Name(what).hash();
+  std::erase_if(what, absl::ascii_isspace);
+  std::ranges::replace_if(what, [](char c) { return !absl::ascii_isgraph(c) || c == '#'; }, '_');
+  if (what.size() > kLongest) what = what.substr(0, kLongest) + "..." + HashText(hash);
+  return test + "/" + what;
+}
+
 // Turns a failed EXPECT or ASSERT into the run's violation.
 class ExpectationCatcher final : private testing::ScopedFakeTestPartResultReporter {
  public:
-  explicit ExpectationCatcher(Sim& sim)
-      : ScopedFakeTestPartResultReporter(INTERCEPT_ALL_THREADS, nullptr), sim_(&sim) {}
+  ExpectationCatcher(Sim& sim, const std::string& test)
+      : ScopedFakeTestPartResultReporter(INTERCEPT_ALL_THREADS, nullptr),
+        sim_(&sim),
+        test_(&test) {}
 
  private:
   void ReportTestPartResult(const testing::TestPartResult& result) override {
     if (!result.failed()) return;
-    sim_->Fail(kExpectationRule,
-               absl::StrCat(result.file_name() == nullptr ? "unknown file" : result.file_name(),
-                            ":", result.line_number(), ": ", result.summary()));
+    const char* file = result.file_name() == nullptr ? "unknown file" : result.file_name();
+    sim_->Fail({.rule = std::string(kExpectationRule),
+                .detail = absl::StrCat(file, ":", result.line_number(), ": ", result.summary()),
+                .variant = VariantOf(*test_, result)});
   }
 
   Sim* sim_;
+  const std::string* test_;
 };
 
 void ReportShortfall(const Shortfall& shortfall) {
@@ -192,8 +239,8 @@ int SearchAndReport(const Scenario& scenario, SearchPlan plan, const std::string
 
 void RunPart(const std::function<void(Sim&)>& body, const Part& part) {
   ReserveStandardDescriptors();
-  const Scenario scenario = WithLoopsJudged([&body](Sim& sim) {
-    const ExpectationCatcher catcher(sim);
+  const Scenario scenario = WithLoopsJudged([&](Sim& sim) {
+    const ExpectationCatcher catcher(sim, part.test);
     body(sim);
   });
   const std::optional<uint64_t> seed = NumberFrom("DEJANET_SEED", 0);

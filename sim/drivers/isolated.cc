@@ -378,6 +378,7 @@ Violation CauseOfDeath(const Child& child) {
   } else {
     violation.detail = absl::StrCat("the code under test exited with status ", WEXITSTATUS(status));
   }
+  if (violation.rule == kCrashRule) violation.variant = child.CrashVariant();
   if (const std::string output = child.CapturedOutput(); !output.empty())
     violation.detail += "\n" + output;
   return violation;

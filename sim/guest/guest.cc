@@ -8,7 +8,6 @@
 #include <cstring>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "dejanet/harness/registry.h"
 #include "dejanet/sim/console/input.h"
@@ -17,6 +16,7 @@
 #include "dejanet/sim/guest/folder_disk.h"
 #include "dejanet/sim/guest/launcher.h"
 #include "dejanet/sim/guest/output.h"
+#include "dejanet/sim/guest/sanitizer_report.h"
 #include "dejanet/sim/guest/socket_server.h"
 #include "dejanet/sim/guest/symbols.h"
 #include "dejanet/sim/machine.h"
@@ -37,6 +37,11 @@ constexpr uint64_t BitOf(int signal) { return uint64_t{1} << (signal - 1); }
 
 void Call(const std::function<void()>& callback) {
   if (callback) callback();
+}
+
+std::string DescribeExit(int status, const std::string& stack) {
+  if (!WIFSIGNALED(status)) return absl::StrCat("exited with status ", WEXITSTATUS(status));
+  return absl::StrCat("died: ", strsignal(WTERMSIG(status)), stack.empty() ? "" : ", in ", stack);
 }
 
 std::pair<guest::Request, std::string_view> TakeRequest(std::string_view& requests) {
@@ -301,15 +306,15 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
       if (const absl::Status amount = output_.CheckAmount(); !amount.ok()) return GiveUp(amount);
       if (!TakeReport(*node_, output_.last_line())) node_->Note("prints: " + output_.last_line());
       if (options_.on_line) options_.on_line(output_.last_line());
-      JudgeLine(output_.last_line());
+      if (auto finding = sanitizer_.TakeLine(output_.last_line())) Blame(*std::move(finding));
     }
   }
 
-  void JudgeLine(const std::string& line) {
-    constexpr std::string_view kSummary = "SUMMARY: ";
-    if (!line.starts_with(kSummary) || !absl::StrContains(line, "Sanitizer: ")) return;
-    node_->Blame(absl::StrContains(line, " leaked in ") ? kLeakRule : kCrashRule,
-                 "was caught by " + line.substr(kSummary.size()));
+  // As Node::Blame(), with a variant.
+  void Blame(Violation violation) {
+    violation.subject = node_->name();
+    violation.detail.insert(0, violation.subject + " ");
+    sim_->Fail(std::move(violation));
   }
 
   // The nodes that run one program share its states.
@@ -340,12 +345,11 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
                                            " bytes that it promised"));
   }
 
-  std::string DescribeExit(int status, std::string_view bytes) const {
-    if (!WIFSIGNALED(status)) return absl::StrCat("exited with status ", WEXITSTATUS(status));
+  std::vector<process::StackFrame> StackAt(std::string_view bytes) const {
+    if (bytes.empty()) return {};
     guest::Registers registers{};
     bytes.copy(reinterpret_cast<char*>(&registers), sizeof(registers));
-    const std::string stack = bytes.empty() ? "" : guest::Backtrace(header().running, registers);
-    return absl::StrCat("died: ", strsignal(WTERMSIG(status)), stack.empty() ? "" : ", in ", stack);
+    return guest::Backtrace(header().running, registers);
   }
 
   void OnExit(int status, std::string_view registers) {
@@ -353,9 +357,10 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
       if (output_.has_unfinished_line(stream)) Print(stream, "\n");
     }
     if (!life_ || failed_) return;
-    const std::string how = DescribeExit(status, registers);
+    const std::vector<process::StackFrame> stack = StackAt(registers);
+    const std::string how = DescribeExit(status, guest::StackText(stack));
     node_->Note(how);
-    JudgeExit(status, how);
+    JudgeExit(status, how, process::CrashVariant(process::KindOfEnd(status), stack));
     const bool was_stopped = stopping_;
     Halt();
     if (!was_stopped) Call(options_.on_exit);
@@ -364,13 +369,14 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
     start_at_ = was_stopped ? Time() : sim_->now() + options_.restart_after.value_or(Duration());
   }
 
-  void JudgeExit(int status, const std::string& how) {
+  void JudgeExit(int status, const std::string& how, const std::string& variant) {
     const std::string& line = output_.last_line();
     const std::string what = std::string(node_->name()) + " " + how;
     const std::string last_line = line.empty() ? "" : "; its last line was: " + line;
     if (WIFSIGNALED(status)) {
       if ((life_->signals_sent & BitOf(WTERMSIG(status))) != 0) return;
-      return node_->Blame(kCrashRule, how + last_line);
+      return Blame(
+          {.rule = std::string(kCrashRule), .detail = how + last_line, .variant = variant});
     }
     const bool asked_to_end =
         (life_->signals_sent & (BitOf(SIGTERM) | BitOf(SIGINT) | BitOf(SIGQUIT))) != 0;
@@ -378,7 +384,8 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
     // A mistake in its command or its settings, most likely.
     if (starts_ == 1 && !life_->got_going)
       return sim_->GiveUp(kGuestError, what + " as it started" + last_line);
-    if (!options_.restart_after) node_->Blame(kGuestExitRule, how + last_line);
+    if (options_.restart_after) return;
+    Blame({.rule = std::string(kGuestExitRule), .detail = how + last_line, .variant = variant});
   }
 
   void GiveUp(const absl::Status& status) { GiveUp(std::string(status.message())); }
@@ -396,6 +403,7 @@ class Guest::Runner final : public Machine, public guest::Debuggable {
   std::optional<guest::FolderDisk> disk_;
   std::optional<Life> life_;
   guest::Output output_;
+  guest::SanitizerReport sanitizer_;
   std::function<void(pid_t)> before_turn_;
   Duration clock_offset_{};
   Time start_at_;

@@ -7,14 +7,18 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
+#include <vector>
 
+#include "dejanet/os/stack_frame.h"
 #include "dejanet/sim/guest/mailbox.h"
 
 namespace dejanet::guest {
 
+std::vector<process::StackFrame> Backtrace(pid_t process, const Registers& registers);
 // As in "Parse, from Serve, from main", or empty.
-std::string Backtrace(pid_t process, const Registers& registers);
+std::string StackText(std::span<const process::StackFrame> stack);
 // By path, how far each program or library lies from the addresses in its file.
 std::map<std::string, uint64_t> MappedPrograms(pid_t process);
 

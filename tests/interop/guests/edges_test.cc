@@ -45,7 +45,7 @@ TEST(Edges, LeadAGuidedSearchThroughAChainOfConditions) {
   const SweepResult result =
       Sweep(Cracking("instrumented_safe"), {.seeds = {.count = 8000}, .jobs = 1, .guide = &guide});
   ASSERT_EQ(result.failures.size(), 1);
-  EXPECT_EQ(result.failures[0].violation.rule, kCrashRule);
+  EXPECT_EQ(result.failures[0].violation.finding(), "crash/SIGABRT/main");
 }
 
 TEST(Edges, ChangeNoRunAndComeOnlyFromAnInstrumentedGuest) {

@@ -233,6 +233,7 @@ TEST(Guest, AChildsCrashIsAFindingThoughItsParentHidesIt) {
   trial.Add("guest", {{"/bin/sh", "-c", "\"$0\" fault segv; true", probe}});
   trial.sim.RunFor(1min);
   EXPECT_THAT(trial.verdict(), HasSubstr("crash: guest died: Segmentation fault, in "));
+  EXPECT_EQ(trial.finding(), "crash/SIGSEGV/Fault");
 }
 
 TEST(Guest, HandsAPipeToAHelperAndSpawnsFromAThread) {
@@ -257,15 +258,18 @@ TEST(Guest, AWaitForADateFollowsTheWallClockAndTakesNoProcessorTime) {
 }
 
 TEST(Guest, ASanitizersSummaryIsTheFinding) {
-  for (const auto& [bug, verdict] :
-       {std::pair{"none", "^$"},
-        {"overflow", "^crash: guest was caught by AddressSanitizer: heap-buffer-overflow"},
-        {"leak", "^leak: guest was caught by AddressSanitizer: 24 byte.* leaked"}}) {
+  for (const auto& [bug, finding, verdict] :
+       {std::tuple{"none", "", "^$"},
+        {"overflow", "crash/heap-buffer-overflow/main",
+         "^crash: guest was caught by AddressSanitizer: heap-buffer-overflow"},
+        {"leak", "leak/allocated/main",
+         "^leak: guest was caught by AddressSanitizer: 24 byte.* leaked"}}) {
     Trial trial;
     Guest& guest = trial.Add("guest", {{"tests/interop/guests/sanitized_probe", bug}});
     trial.sim.After(5s, [&] { guest.Stop(); });
     trial.sim.RunFor(1min);
     EXPECT_THAT(trial.verdict(), testing::ContainsRegex(verdict));
+    EXPECT_EQ(trial.finding(), finding);
     EXPECT_THAT(trial.lines, testing::Contains("started"));
   }
 }

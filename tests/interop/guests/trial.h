@@ -38,6 +38,7 @@ struct Trial {
   std::string verdict() const {
     return sim.violation() ? sim.violation()->rule + ": " + sim.violation()->detail : "";
   }
+  std::string finding() const { return sim.violation() ? sim.violation()->finding() : ""; }
 
   std::vector<std::string> lines;
   std::vector<std::string> timed_lines;

@@ -48,7 +48,7 @@ says 'DEJANET_SEEDS: "lots" is not a whole number'
 expect 1 sample Aborts
 says 'broke rule crash'
 says 'DEJANET_SEED=[0-9]+'
-says 'Saved as Sample.Aborts-crash-seed[0-9]+.replay'
+says 'Saved as Sample.Aborts-crash_SIGABRT_.*Sample_Aborts-seed[0-9]+.replay'
 
 head -n -1 outputs/Sample.Aborts*.replay >cut.replay
 expect 1 sample Aborts DEJANET_REPLAY=cut.replay
@@ -114,6 +114,20 @@ never_says 'cut down'
 expect 0 sample TrustsASyncTooSoon DEJANET_KNOWN=known DEJANET_JOBS=1
 says '^  entry-lost in [0-9]+ runs$'
 expect 1 sample LosesAMessage DEJANET_KNOWN=known DEJANET_NO_SHRINK=1
+# A known crash or expectation hides no other, and its name holds for other seeds.
+many=(sample FailsInManyWays DEJANET_NO_SHRINK=1 DEJANET_KNOWN=ways)
+expect 1 "${many[@]}" DEJANET_UPDATE_KNOWN=1
+same "$(sed -En 's/^([ce][^ ]*) .*/\1/p' ways | sed 's,/Sample.FailsInManyWays,,' | paste -sd ' ')" \
+  "crash/SIGABRT/dejanet::DejanetTestSample_FailsInManyWays crash/exit-3 \
+expectation/!text.starts_with('x') expectation/(text.size())<(1) expectation/file.cc:12 \
+expectation/text.empty() expectation/text==\"_\""
+expect 0 "${many[@]}" TEST_RANDOM_SEED=2
+cp ways all-ways
+for finding in exit-3 text.empty; do
+  grep -v "^[^ ]*$finding" all-ways >ways
+  expect 1 "${many[@]}"
+  says "Finding: .*$finding"
+done
 expect 1 sample Passes DEJANET_KNOWN=gone
 says 'gone: No such file'
 expect 0 sample Passes DEJANET_CORPUS=corpus

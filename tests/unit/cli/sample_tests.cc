@@ -81,6 +81,23 @@ DEJANET_TEST(Sample, Aborts) {
   if (sim.choices().Uniform("roll", "die", 3) == 3) std::abort();
 }
 
+DEJANET_TEST(Sample, FailsInManyWays) {
+  const uint64_t way = sim.choices().Uniform("way", "test", 6);
+  const std::string text(1 + sim.choices().Uniform("size", "test", 1000), 'x');
+  if (way == 0) {
+    EXPECT_EQ(text, "#") << "\n  in " << text.size();
+  } else if (way == 1) {
+    EXPECT_LT(text.size(), 1);
+  } else if (way == 2) {
+    EXPECT_TRUE(text.empty());
+  } else if (way == 3) {
+    EXPECT_FALSE(text.starts_with('x'));
+  }
+  if (way == 4) ADD_FAILURE_AT("some/file.cc", 12) << text;
+  if (way == 5) std::abort();
+  if (way == 6) std::_Exit(3);
+}
+
 DEJANET_TEST(Sample, AsksForTooMuch) {
   sim.AddNode("node", [](Node& node) { node.Note(std::string(size_t{1} << 60, 'x')); });
 }

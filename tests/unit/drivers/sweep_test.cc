@@ -106,9 +106,15 @@ TEST(Sweep, AnAbortAnExitOrAnExceptionCostsOnlyItsSeed) {
   };
   const SweepResult result = Sweep(dies, {.seeds = {.count = 30}, .jobs = 2, .keep_going = true});
   EXPECT_EQ(result.seeds, 30);
-  ASSERT_EQ(result.failures.size(), 1);
-  EXPECT_EQ(result.failures[0].violation.rule, "crash");
-  EXPECT_EQ(result.failures[0].count, CountRolls(0, 30) + CountRolls(1, 30) + CountRolls(2, 30));
+  std::map<std::string, uint64_t> counts;
+  for (const SweepFailure& each : result.failures) counts[each.violation.finding()] = each.count;
+  const std::string here =
+      "dejanet::Sweep_AnAbortAnExitOrAnExceptionCostsOnlyItsSeed_Test::TestBody";
+  const std::map<std::string, uint64_t> expected = {
+      {"crash/SIGABRT/" + here, CountRolls(0, 30)},
+      {"crash/exit-0", CountRolls(1, 30)},
+      {"crash/uncaught/std::runtime_error", CountRolls(2, 30)}};
+  EXPECT_EQ(counts, expected);
 }
 
 TEST(Sweep, CodeThatNeverReturnsIsAHang) {
