@@ -29,7 +29,10 @@ class StateList {
 // One bit for each property, in the order that the model gave them.
 using PropertySet = uint64_t;
 
+class PartStore;
+
 struct Request {
+  PartStore* parts = nullptr;  // Where the states keep theirs.
   PropertySet properties = ~PropertySet{0};
   bool names = false;
   bool encodings = false;

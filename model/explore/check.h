@@ -16,6 +16,8 @@
 //
 //   void Describe(const State&, explore::Facts&) const;  // What a counterexample shows.
 //   State Representative(const State&) const;            // One for all symmetric states.
+//
+// If its states are made of parts (part.h), Initial() takes an explore::PartStore&.
 
 #ifndef DEJANET_MODEL_EXPLORE_CHECK_H_
 #define DEJANET_MODEL_EXPLORE_CHECK_H_
@@ -28,6 +30,7 @@
 
 #include "dejanet/model/explore/any_model.h"
 #include "dejanet/model/explore/encoder.h"
+#include "dejanet/model/explore/part.h"
 #include "dejanet/model/explore/properties.h"
 #include "dejanet/model/explore/result.h"
 #include "dejanet/model/explore/search.h"
@@ -39,12 +42,16 @@
 
 namespace dejanet::explore {
 
+template <class M, class... Args>
+concept HasInitial = requires(const M& model, Args... args) {
+  { model.Initial(args...) } -> std::same_as<std::vector<typename M::State>>;
+};
+
 template <class M>
 concept Model =
-    std::copy_constructible<typename M::State> &&
+    std::copy_constructible<typename M::State> && (HasInitial<M> || HasInitial<M, PartStore&>) &&
     requires(const M& model, const typename M::State& state, Steps<typename M::State>& steps,
              Properties<typename M::State>& properties) {
-      { model.Initial() } -> std::same_as<std::vector<typename M::State>>;
       model.Next(state, steps);
       model.Require(properties);
     };
@@ -66,7 +73,11 @@ class TypedModel final : public AnyModel {
   std::unique_ptr<StateList> NewList() const override { return std::make_unique<List>(); }
 
   void Begin(const Request& request, Expansion& out) const override {
-    Reset(out) = model_.Initial();
+    if constexpr (HasInitial<M>) {
+      Reset(out) = model_.Initial();
+    } else {
+      Reset(out) = model_.Initial(*request.parts);
+    }
     Identify(request, out);
   }
 

@@ -28,6 +28,9 @@ struct Options {
   bool exact = false;         // Remembers whole encodings in place of 64-bit fingerprints.
   bool symmetry = false;      // Counts states with the same Representative() as one.
   bool partial_order = true;  // Lets a model that knows how leave out redundant interleavings.
+  // Runs every change of a part or an actor anew, and throws std::logic_error if two that encode
+  // alike behave differently. It is slow, and keeps every value that it makes.
+  bool audit = false;
 
   uint64_t max_depth = UINT64_MAX;
   std::chrono::nanoseconds max_time = std::chrono::nanoseconds::max();

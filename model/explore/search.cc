@@ -23,6 +23,7 @@
 #include <utility>
 
 #include "dejanet/model/explore/graph.h"
+#include "dejanet/model/explore/part.h"
 #include "dejanet/model/explore/retrace.h"
 #include "dejanet/model/explore/seen.h"
 #include "dejanet/model/explore/trail.h"
@@ -86,7 +87,9 @@ class Searcher {
         options_(options),
         safety_(model.safety()),
         unreached_(model.PropertiesOf(PropertyKind::kReachable)),
-        request_{.names = model.liveness() != 0,
+        parts_(options.audit ? PartStore::Mode::kAudit : PartStore::Mode::kRemember, options.exact),
+        request_{.parts = &parts_,
+                 .names = model.liveness() != 0,
                  .encodings = options.exact,
                  .symmetry = options.symmetry,
                  .partial_order = options.partial_order && model.liveness() == 0},
@@ -335,6 +338,7 @@ class Searcher {
   const Options& options_;
   const PropertySet safety_;
   PropertySet unreached_;
+  PartStore parts_;
   Request request_;
   const size_t block_size_;
   const uint64_t max_memory_;

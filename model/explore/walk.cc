@@ -32,7 +32,8 @@ std::string NumberedName(const std::string& name, size_t earlier) {
 Walk::Walk(const AnyModel& model, uint64_t initial_state, bool partial_order, Observer observer)
     : model_(&model),
       observer_(std::move(observer)),
-      request_{.names = true, .partial_order = partial_order},
+      parts_(std::make_unique<PartStore>(PartStore::Mode::kRecompute)),
+      request_{.parts = parts_.get(), .names = true, .partial_order = partial_order},
       state_(model.NewList()) {
   model.Begin(request_, expansion_);
   if (initial_state >= expansion_.successors->size())

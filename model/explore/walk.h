@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "dejanet/model/explore/any_model.h"
+#include "dejanet/model/explore/part.h"
 #include "dejanet/model/explore/result.h"
 
 namespace dejanet::explore {
@@ -52,6 +53,7 @@ class Walk {
 
   const AnyModel* model_;
   Observer observer_;
+  std::unique_ptr<PartStore> parts_;
   Request request_;
   std::unique_ptr<StateList> state_;
   Expansion expansion_;

@@ -19,7 +19,7 @@ constexpr uint8_t kPingresp = 0xD0;
 
 struct Backoff {
   struct State final : MqttWorld {
-    explicit State(const mqtt::ClientOptions& options) : MqttWorld({}), curve(options.backoff) {
+    State(explore::PartStore& parts, const mqtt::ClientOptions& options) : MqttWorld(parts, {}), curve(options.backoff) {
       Start(AddClient("client", options));
     }
     void Encode(explore::Encoder& out) const {
@@ -27,20 +27,19 @@ struct Backoff {
       out.Add(failures);
     }
     Duration wait() const {
-      const mqtt::ClientMachine& client = machine(kClient);
-      return client.phase() == Phase::kWaiting ? client.deadline() - now() : Duration();
+      return machine(kClient).phase() == Phase::kWaiting ? WaitOf(kClient) : Duration();
     }
 
     mqtt::BackoffOptions curve;
     int failures = 0;
   };
 
-  std::vector<State> Initial() const {
+  std::vector<State> Initial(explore::PartStore& parts) const {
     std::vector<State> states;
     for (const uint32_t base : {0, 2, 5}) {
       for (const uint32_t max : {0, 3, 30}) {
         for (const int flags : {0, 1, 2, 3}) {
-          states.emplace_back(
+          states.emplace_back(parts,
               mqtt::ClientOptions{.client_id = "client",
                                   .keepalive = seconds(base == 2 ? 0 : keepalive),
                                   .backoff = {base, max, (flags & 1) != 0, (flags & 2) != 0}});

@@ -32,8 +32,7 @@ constexpr std::array kChoices = {
     Choice{"1/s with a burst of 2/2s", {.rate = {1, seconds(1)}, .burst = {2, seconds(2)}}},
 };
 
-mqtt::BrokerSettings SettingsFor(Scope scope, size_t choice) {
-  const LimiterOptions& options = kChoices[choice].options;
+mqtt::BrokerSettings SettingsWith(Scope scope, const LimiterOptions& options) {
   mqtt::BrokerSettings settings{.listeners = {{}}};
   if (options.unlimited()) return settings;
   if (scope == Scope::kListenerConnections) settings.listeners[0].max_conn = options;
@@ -43,14 +42,27 @@ mqtt::BrokerSettings SettingsFor(Scope scope, size_t choice) {
   return settings;
 }
 
+// They last for ever, as MqttWorld::Update() needs.
+const mqtt::BrokerSettings& SettingsFor(Scope scope, size_t choice) {
+  static const std::vector<mqtt::BrokerSettings> all = [] {
+    std::vector<mqtt::BrokerSettings> made;
+    for (size_t each = 0; each < kScopeNames.size(); ++each) {
+      for (const Choice& option : kChoices)
+        made.push_back(SettingsWith(static_cast<Scope>(each), option.options));
+    }
+    return made;
+  }();
+  return all[static_cast<size_t>(scope) * kChoices.size() + choice];
+}
+
 struct Limiter {
   // MQTT 5 is told no, and 3.1.1 has to wait.
   static constexpr Client kNew = 0;
   static constexpr Client kOld = 1;
 
   struct State final : MqttWorld {
-    State(Scope limited, size_t options)
-        : MqttWorld(SettingsFor(limited, options)), scope(limited), choice(options) {}
+    State(explore::PartStore& parts, Scope limited, size_t options)
+        : MqttWorld(parts, SettingsFor(limited, options)), scope(limited), choice(options) {}
     void Encode(explore::Encoder& out) const {
       MqttWorld::Encode(out);
       out.Add(scope, choice, requests, updates, waits);
@@ -64,11 +76,11 @@ struct Limiter {
     int waits = 0;
   };
 
-  std::vector<State> Initial() const {
+  std::vector<State> Initial(explore::PartStore& parts) const {
     std::vector<State> states;
     for (size_t scope = 0; scope < kScopeNames.size(); ++scope) {
       for (size_t choice = 0; choice < kChoices.size(); ++choice) {
-        State& state = states.emplace_back(static_cast<Scope>(scope), choice);
+        State& state = states.emplace_back(parts, static_cast<Scope>(scope), choice);
         mqtt::ClientOptions old = MqttWorld::Timeless("old");
         old.version = mqtt::Version::k311;
         state.AddClient("MQTT 5 client", MqttWorld::Timeless("new"));
@@ -101,7 +113,7 @@ struct Limiter {
       State& next = steps.AddOptional("the limit is set to {}", kChoices[choice].name);
       ++next.updates;
       next.choice = choice;
-      next.Update(SettingsFor(state.scope, choice));
+      next.Update(&SettingsFor(state.scope, choice));
     }
   }
 
@@ -109,7 +121,7 @@ struct Limiter {
     if (!state.limits_connections()) {
       for (const Client client : {kNew, kOld}) {
         State& next = steps.AddOptional("{} publishes", state.name(client));
-        next.Publish(client, "t", std::to_string(next.requests++), {mqtt::Qos::kAtLeastOnce});
+        next.Publish(client, "t", std::to_string(next.requests++), mqtt::Qos::kAtLeastOnce);
       }
     } else if (!state.accepting_paused()) {
       State& next = steps.AddOptional("a client connects and leaves");

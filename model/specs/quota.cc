@@ -32,15 +32,10 @@ struct Quota {
     int window = 0;
   };
 
-  mqtt::BrokerSettings SettingsWith(int size) const {
-    return {
-        .max_inflight_messages = size, .max_inflight_bytes = bytes, .max_queued_messages = queue};
-  }
-
-  std::vector<State> Initial() const {
+  std::vector<State> Initial(explore::PartStore& parts) const {
     std::vector<State> states;
     for (int size = min_window; size <= max_window; ++size) {
-      State& state = states.emplace_back(SettingsWith(size));
+      State& state = states.emplace_back(parts, settings[size]);
       state.window = size;
       for (const char* name : {"publisher", "subscriber"}) {
         mqtt::ClientOptions options = MqttWorld::Timeless(name);
@@ -63,7 +58,7 @@ struct Quota {
       if (!state.MayConnect(client) || (state.IsHalfOpen(client) && !half_open)) continue;
       for (int size = min_window; size <= max_window; ++size) {
         State& next = steps.Add("{} connects, to a window of {}", state.name(client), size);
-        if (std::exchange(next.window, size) != size) next.Update(SettingsWith(size));
+        if (std::exchange(next.window, size) != size) next.Update(&settings[size]);
         next.Connect(client);
       }
     }
@@ -83,9 +78,8 @@ struct Quota {
     for (int qos = min_qos; qos <= max_qos; ++qos) {
       State& next = steps.Add("publisher publishes {} at QoS {}", state.published + 1, qos);
       ++next.published;
-      next.Publish(kPublisher, "t", std::to_string(next.published),
-                   {.qos = static_cast<Qos>(qos),
-                    .expiry = next.published <= expiring ? kLifetime : kForever});
+      next.Publish(kPublisher, "t", std::to_string(next.published), static_cast<Qos>(qos),
+                   next.published <= expiring ? kLifetime : kForever);
     }
   }
 
@@ -138,7 +132,18 @@ struct Quota {
   int expiring;
   bool half_open;
   mqtt::Version version;
+  std::vector<mqtt::BrokerSettings> settings;  // By the size of the window.
 };
+
+std::vector<mqtt::BrokerSettings> SettingsForEachWindow(const Values& values) {
+  std::vector<mqtt::BrokerSettings> settings;
+  for (int size = 0; size <= values.at("window"); ++size) {
+    settings.push_back({.max_inflight_messages = size,
+                        .max_inflight_bytes = values.at("bytes"),
+                        .max_queued_messages = values.at("queue")});
+  }
+  return settings;
+}
 
 }  // namespace
 
@@ -169,7 +174,8 @@ Spec QuotaSpec() {
                 .bytes = values.at("bytes"),
                 .expiring = values.at("expiring"),
                 .half_open = values.at("half_open") != 0,
-                .version = values.at("mqtt5") != 0 ? mqtt::Version::k5 : mqtt::Version::k311});
+                .version = values.at("mqtt5") != 0 ? mqtt::Version::k5 : mqtt::Version::k311,
+.settings = SettingsForEachWindow(values)});
           }};
 }
 

@@ -6,7 +6,6 @@
 #include <chrono>
 #include <string>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "dejanet/model/specs/mqtt_world.h"
@@ -22,6 +21,7 @@ using Client = MqttWorld::Client;
 constexpr std::array kDevices = {"device-1", "device-2", "device-3"};
 constexpr std::array kWills = {"1", "2", "3"};
 constexpr Client kWatcher = 0;  // The devices follow it.
+constexpr uint8_t kConnect = 0x10;
 constexpr uint8_t kDisconnect = 0xE0;
 
 constexpr Rule kUnexplainedClose{"unexplained-close", "MQTT-3.1.4-3",
@@ -56,7 +56,7 @@ class World final : public MqttWorld {
     Time due = kNever;
   };
 
-  explicit World(const std::vector<Setup>& setups) : MqttWorld({}) {
+  World(explore::PartStore& parts, const std::vector<Setup>& setups) : MqttWorld(parts, {}) {
     Start(AddClient("watcher", Timeless("watcher")));
     for (const Setup& setup : setups) AddDevice(setup);
     Subscribe(kWatcher, "wills", Qos::kAtMostOnce);
@@ -111,12 +111,11 @@ class World final : public MqttWorld {
     device.due = now() + std::min(device.setup.will_delay, device.setup.expiry);
   }
 
-  using mqtt::ClientSink::OnPacket;
-  void OnPacket(mqtt::PeerId peer, const mqtt::Packet& packet, std::string_view) override {
-    if (ClientOf(peer) == kWatcher) return;
-    Device& device = devices[ClientOf(peer) - 1];
-    if (std::holds_alternative<mqtt::Disconnect>(packet)) device.will = Will::kWaived;
-    if (!std::holds_alternative<mqtt::Connect>(packet)) return;
+  void OnHandled(Client client, uint8_t first_byte) override {
+    if (client == kWatcher) return;
+    Device& device = devices[client - 1];
+    if (first_byte == kDisconnect) device.will = Will::kWaived;
+    if (first_byte != kConnect) return;
     for (Client other = 1; other < clients(); ++other) {
       OnBrokerLost(other);
       if (WillOf(other) == Will::kDelayed)
@@ -125,19 +124,19 @@ class World final : public MqttWorld {
     device.will = Will::kArmed;
   }
 
-  void OnDisconnected(const mqtt::Ending& ending) override {
+  void OnDisconnected(Client client, const mqtt::Ending& ending) override {
     if (ending.cause == mqtt::Ending::kRequested ||
         ending.reason == mqtt::Reason::kSessionTakenOver)
       return;
-    if (acting() == kWatcher || !devices[acting() - 1].cut)
-      Broken(kUnexplainedClose, std::string(name(acting())) + " lost a sound connection");
+    if (client == kWatcher || !devices[client - 1].cut)
+      Broken(kUnexplainedClose, std::string(name(client)) + " lost a sound connection");
   }
 };
 
 struct Takeover {
   using State = World;
 
-  std::vector<State> Initial() const {
+  std::vector<State> Initial(explore::PartStore& parts) const {
     std::vector<std::vector<Setup>> mixes = {{}};
     for (size_t device = 0; device < devices; ++device) {
       for (const std::vector<Setup>& mix : std::exchange(mixes, {})) {
@@ -149,7 +148,10 @@ struct Takeover {
         }
       }
     }
-    return std::vector<State>(mixes.begin(), mixes.end());
+    std::vector<State> states;
+    states.reserve(mixes.size());
+    for (const std::vector<Setup>& mix : mixes) states.emplace_back(parts, mix);
+    return states;
   }
 
   void Next(const State& state, explore::Steps<State>& steps) const {
@@ -184,7 +186,7 @@ struct Takeover {
     }
     if (state.published < messages) {
       State& next = steps.AddOptional("watcher publishes {}", state.published + 1);
-      next.Publish(kWatcher, "orders", std::to_string(++next.published), {Qos::kAtLeastOnce});
+      next.Publish(kWatcher, "orders", std::to_string(++next.published), Qos::kAtLeastOnce);
     }
     if (state.quiet() && state.NextDeadline() != kNever)
       steps.Add("time passes").PassTime(state.NextDeadline());
