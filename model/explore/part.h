@@ -18,14 +18,20 @@
 #ifndef DEJANET_MODEL_EXPLORE_PART_H_
 #define DEJANET_MODEL_EXPLORE_PART_H_
 
+#include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <memory>
+#include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
-#include <thread>
+#include <tuple>
 #include <type_traits>
+#include <unordered_map>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "dejanet/model/explore/encoder.h"
 #include "dejanet/model/explore/part_table.h"
@@ -34,6 +40,14 @@ namespace dejanet::explore {
 
 template <class T>
 class Part;
+
+// Which values of a part stay in memory.
+enum class Keep : uint8_t {
+  kAll,
+  // Those that are read, and a few more. Any other is made again when a new change needs it, by
+  // repeating the changes that led to it. For a part that is large and has many values.
+  kFew,
+};
 
 // Owns the parts of one search or one walk.
 class PartStore {
@@ -47,69 +61,97 @@ class PartStore {
     kAudit,
   };
 
-  // If `exact`, no two different parts encode alike, not even by chance.
+  // If `exact`, values are told apart by their whole encodings, in place of 64-bit fingerprints.
   explicit PartStore(Mode mode, bool exact = false) : mode_(mode), exact_(exact) {}
 
-  // What all values of one name have in common, such as settings, needs no encoding.
+  // What all values of one name have in common, such as settings, needs no encoding. The name's
+  // first `keep` holds for them all.
   template <class T>
-  Part<T> Add(std::string_view name, T value) {
-    const PartTable::Key key{&type_tag<Family, T>, nullptr, name};
-    const auto* family = static_cast<Family*>(table_.Add(std::make_unique<Family>(key, this)));
-    return Part<T>(Intern(*family, std::move(value)));
+  Part<T> Add(std::string_view name, T value, Keep keep = Keep::kAll) {
+    return Part<T>(Intern<T>(FamilyOf(name, keep), std::move(value), nullptr));
   }
 
-  // The calling thread's own T, which lasts as long as the parts do.
-  template <class T>
-  T& Scratch() {
-    const std::thread::id thread = std::this_thread::get_id();
-    const PartTable::Key key{
-        &type_tag<Held<T>>, nullptr, {reinterpret_cast<const char*>(&thread), sizeof(thread)}};
-    PartTable::Entry* entry = table_.Find(key);
-    if (entry == nullptr) entry = table_.Add(std::make_unique<Held<T>>(key));
-    return static_cast<Held<T>*>(entry)->value;
-  }
+  // How many different values it has remembered.
+  uint64_t size() const { return size_; }
 
  private:
   template <class T>
   friend class Part;
 
-  // Its address stands for the types.
-  template <class... Types>
-  static inline char type_tag;
+  // With Keep::kFew, making a value again takes fewer changes than this, as a rule.
+  static constexpr size_t kLongestReplay = 8;
 
-  // The values of one name and type.
+  // The values of one name.
   struct Family final : PartTable::Entry {
-    Family(const PartTable::Key& key, PartStore* owner) : Entry(key), store(owner) {}
-    std::string_view name() const { return key().bytes; }
-
-    PartStore* store;
+    PartStore* store = nullptr;
+    std::string name;
+    uint64_t seed = 0;
+    Keep keep = Keep::kAll;
   };
 
   template <class T>
-  struct Held final : PartTable::Entry {
-    using Entry::Entry;
-    T value;
-  };
+  struct Origin;
 
   template <class T>
   struct Value final : PartTable::Entry {
-    Value(const PartTable::Key& key, const Family& of, T made)
-        : Entry(key), family(&of), value(std::move(made)) {}
+    ~Value() override { delete kept.load(); }
 
-    const Family* family;
-    const Value* first = this;  // The first that encoded like this one.
-    uint64_t identity = 0;      // What a state's encoding has in its place.
-    T value;
+    const Family* family = nullptr;
+    uint64_t identity = 0;  // What a state's encoding has in its place.
+    const Origin<T>* origin = nullptr;
+    mutable std::atomic<const T*> kept = nullptr;  // Set once. Never null without an origin.
   };
 
-  template <class T, class Output>
-  struct Transition final : PartTable::Entry {
-    Transition(const PartTable::Key& key, const Value<T>* to, Output given)
-        : Entry(key), next(to), output(std::move(given)) {}
+  // The change that first made a value.
+  template <class T>
+  struct Origin : PartTable::Entry {
+    virtual void Repeat(T& value) const = 0;
 
-    const Value<T>* next;
-    Output output;
+    const Value<T>* from = nullptr;
   };
+
+  template <class T, class Change, class... Args>
+  struct Transition final : Origin<T> {
+    static auto Run(T& value, const Args&... given) {
+      if constexpr (std::is_void_v<std::invoke_result_t<Change, T&, const Args&...>>) {
+        Change()(value, given...);
+        return std::monostate();
+      } else {
+        return Change()(value, given...);
+      }
+    }
+    static uint64_t HashOf(const Value<T>* from, const Args&... given) {
+      return PartTable::HashOf<Transition>(BitsOf(from), BitsOf(given)...);
+    }
+    static auto Matching(const Value<T>* from, const Args&... given) {
+      return [=](const Transition& it) {
+        const auto same = [&](const Args&... own) { return ((BitsOf(own) == BitsOf(given)) && ...); };
+        return it.from == from && std::apply(same, it.args);
+      };
+    }
+
+    Transition(T& value, const Args&... given) : args(given...), output(Run(value, given...)) {}
+    void Repeat(T& value) const override {
+      std::apply([&](const Args&... given) { Run(value, given...); }, args);
+    }
+
+    std::tuple<Args...> args;
+    const Value<T>* to = nullptr;
+    decltype(Run(std::declval<T&>(), std::declval<Args>()...)) output;
+  };
+
+  template <class Word>
+  static uint64_t BitsOf(const Word& word) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, static_cast<const void*>(&word), sizeof(Word));  // NOLINT(*-sizeof-*)
+    return bits;
+  }
+  // The same for parts that encode alike, in any mode.
+  template <class T>
+  static uint64_t IdentityOf(const Part<T>& part) {
+    return part.value_->identity;
+  }
+  static uint64_t IdentityOf(const auto& word) { return BitsOf(word); }
 
   template <class... Values>
   static std::string EncodingOf(const Values&... values) {
@@ -119,92 +161,112 @@ class PartStore {
   }
 
   template <class T>
-  const Value<T>* Intern(const Family& family, T value);
-  template <class T, class Change, class... Args>
-  const auto* Compute(const Value<T>& from, PartTable::Key key, const Args&... args);
+  static const T* Retain(const Value<T>& value, T contents) {
+    auto made = std::make_unique<const T>(std::move(contents));
+    const T* first = nullptr;
+    return value.kept.compare_exchange_strong(first, made.get()) ? made.release() : first;
+  }
 
-  uint64_t IdentityOf(const Family& family, const PartTable::Entry& value) const;
-  [[noreturn]] static void FailAudit(const Family& family);
+  template <class T>
+  static T CopyOf(const Value<T>& value);
+  template <class T>
+  const Value<T>* Intern(const Family& family, T contents, const Origin<T>* origin);
+  template <class Made, class T, class... Args>
+  const Made* Compute(const Value<T>& from, const Args&... args);
+
+  const Family& FamilyOf(std::string_view name, Keep keep);
+  uint64_t Identify(const Family& family, std::string_view encoding);
+  void Audit(const Family& family, std::string cause, const std::string& effect);
 
   const Mode mode_;
   const bool exact_;
   PartTable table_;
+  std::atomic<uint64_t> size_ = 0;
+  std::mutex mutex_;                                      // For the two below.
+  std::unordered_map<std::string, uint64_t> identities_;  // By name and encoding, if exact.
+  std::unordered_map<std::string, std::string> effects_;  // By cause, in an audit.
 };
 
 template <class T>
-const PartStore::Value<T>* PartStore::Intern(const Family& family, T value) {
-  const std::string encoding = EncodingOf(value);
-  const PartTable::Key key{&type_tag<Value<T>>, &family, encoding};
-  const auto* first = static_cast<const Value<T>*>(table_.Find(key));
-  if (first == nullptr) {
-    auto made = std::make_unique<Value<T>>(key, family, value);
-    made->identity = IdentityOf(family, *made);
-    first = static_cast<const Value<T>*>(table_.Add(std::move(made)));
+T PartStore::CopyOf(const Value<T>& value) {
+  std::vector<const Value<T>*> missing;  // The latest first.
+  const Value<T>* ancestor = &value;
+  for (; ancestor->kept == nullptr; ancestor = ancestor->origin->from) missing.push_back(ancestor);
+  T copy = *ancestor->kept;
+  for (size_t i = missing.size(); i-- > 0;) {
+    missing[i]->origin->Repeat(copy);
+    // One halfway back has more descendants to serve than the latest.
+    if (missing.size() >= kLongestReplay && i == missing.size() / 2) Retain(*missing[i], copy);
   }
-  if (mode_ == Mode::kRemember) return first;
-  auto twin = std::make_unique<Value<T>>(PartTable::Key(), family, std::move(value));
-  twin->first = first;
-  twin->identity = first->identity;
-  return static_cast<const Value<T>*>(table_.Keep(std::move(twin)));
+  return copy;
 }
 
-template <class T, class Change, class... Args>
-[[gnu::noinline]] const auto* PartStore::Compute(const Value<T>& from, PartTable::Key key,
-                                                 const Args&... args) {
-  // The change may apply others, which use the same buffer.
-  const std::string bytes(key.bytes);
-  key.bytes = bytes;
-  T value = from.value;
-  auto output = [&] {
-    if constexpr (std::is_void_v<std::invoke_result_t<Change, T&, const Args&...>>) {
-      Change()(value, args...);
-      return std::monostate();
-    } else {
-      return Change()(value, args...);
-    }
-  }();
-  using Made = Transition<T, decltype(output)>;
-  const Value<T>* next = Intern(*from.family, std::move(value));
+template <class T>
+const PartStore::Value<T>* PartStore::Intern(const Family& family, T contents,
+                                             const Origin<T>* origin) {
+  thread_local std::string encoding;
+  encoding.clear();
+  Encoder(encoding).Add(contents);
+  const uint64_t identity = Identify(family, encoding);
+  const uint64_t hash = PartTable::HashOf<Value<T>>(identity);
+  const auto matches = [&](const Value<T>& it) {
+    return it.identity == identity && it.family == &family;
+  };
+  if (const auto* known = table_.Find<Value<T>>(hash, matches)) return known;
+  auto* value = table_.Make<Value<T>>();
+  value->family = &family;
+  value->identity = identity;
+  value->origin = origin;
+  if (family.keep == Keep::kAll || origin == nullptr) Retain(*value, std::move(contents));
+  if (mode_ != Mode::kRemember) return value;
+  const Value<T>* first = table_.Publish(value, hash, matches);
+  size_ += first == value;
+  return first;
+}
+
+template <class Made, class T, class... Args>
+[[gnu::noinline]] const Made* PartStore::Compute(const Value<T>& from, const Args&... args) {
+  T contents = CopyOf(from);
+  auto* made = table_.Make<Made>(contents, args...);
+  made->from = &from;
+  made->to = Intern<T>(*from.family, std::move(contents), made);
   if (mode_ == Mode::kAudit) {
-    const auto* first = static_cast<Made*>(table_.Add(std::make_unique<Made>(key, next, output)));
-    if (first->next->first != next->first || EncodingOf(first->output) != EncodingOf(output))
-      FailAudit(*from.family);
+    Audit(*from.family, EncodingOf(BitsOf(&typeid(Made)), from.identity, IdentityOf(args)...),
+          EncodingOf(made->to->identity, made->output));
   }
-  auto made = std::make_unique<Made>(key, next, std::move(output));
-  return static_cast<const Made*>(mode_ == Mode::kRemember ? table_.Add(std::move(made))
-                                                           : table_.Keep(std::move(made)));
+  if (mode_ != Mode::kRemember) return made;
+  return table_.Publish(made, Made::HashOf(&from, args...), Made::Matching(&from, args...));
 }
 
 // It is one pointer, and lasts as long as its store.
 template <class T>
 class Part {
  public:
-  const T& operator*() const { return value_->value; }
-  const T* operator->() const { return &value_->value; }
+  const T& operator*() const {
+    const T* kept = value_->kept;
+    return kept != nullptr ? *kept : Restore();
+  }
+  const T* operator->() const { return &**this; }
   PartStore& store() const { return *value_->family->store; }
 
-  // Becomes what `change(value, args...)` makes of the value, and returns what that returns. The
-  // arguments and the result are anything that an Encoder takes. The result is kept for later
-  // calls, so it must not point into the value or the arguments.
+  // Becomes what `change(value, args...)` makes of the value, and returns what that returns.
+  //
+  // Each argument is a number, a Part, or a pointer to something that stays unchanged as long as
+  // the store. The result is anything that an Encoder takes. It is kept for later calls, so it must
+  // not point into the value.
   template <class Change, class... Args>
-  const auto& Apply(Change /*change*/, const Args&... args) {
+  const auto& Apply(Change /*change*/, Args... args) {
     static_assert(std::is_empty_v<Change>,
                   "a change is a lambda that captures nothing: pass what it needs as arguments");
+    static_assert(((std::has_unique_object_representations_v<Args> && sizeof(Args) <= 8) && ...),
+                  "an argument is an integer, a pointer or a Part: make a Part of anything else");
+    using Made = PartStore::Transition<T, Change, Args...>;
     PartStore& parts = store();
-    PartTable::Key key{&PartStore::type_tag<Change, T, Args...>, value_->first};
-    if constexpr (sizeof...(Args) > 0) {
-      thread_local std::string bytes;
-      bytes.clear();
-      Encoder(bytes).Add(args...);
-      key.bytes = bytes;
-    }
-    using Transition = decltype(parts.Compute<T, Change>(*value_, key, args...));
-    auto transition = parts.mode_ == PartStore::Mode::kRemember
-                          ? static_cast<Transition>(parts.table_.Find(key))
-                          : nullptr;
-    if (transition == nullptr) transition = parts.Compute<T, Change>(*value_, key, args...);
-    value_ = transition->next;
-    return transition->output;
+    const Made* made =
+        parts.table_.Find<Made>(Made::HashOf(value_, args...), Made::Matching(value_, args...));
+    if (made == nullptr) made = parts.Compute<Made>(*value_, args...);
+    value_ = made->to;
+    return made->output;
   }
 
   void Encode(Encoder& out) const { out.Add(value_->identity); }
@@ -213,8 +275,40 @@ class Part {
   friend class PartStore;
 
   explicit Part(const PartStore::Value<T>* value) : value_(value) {}
+  [[gnu::noinline]] const T& Restore() const {
+    return *PartStore::Retain(*value_, PartStore::CopyOf(*value_));
+  }
 
   const PartStore::Value<T>* value_;
+};
+
+// First in, first out, such as the messages under way on a channel. It too is one pointer.
+template <class T>
+class PartQueue {
+ public:
+  PartQueue(PartStore& parts, std::string_view name) : items_(parts.Add(name, Items())) {}
+
+  std::span<const Part<T>> items() const { return *items_; }
+  bool empty() const { return items_->empty(); }
+
+  void Push(Part<T> item) {
+    items_.Apply([](Items& items, Part<T> last) { items.push_back(last); }, item);
+  }
+  Part<T> Pop() {
+    const Part<T> first = items_->front();
+    items_.Apply([](Items& items) { items.erase(items.begin()); });
+    return first;
+  }
+  void Clear() {
+    items_.Apply([](Items& items) { items.clear(); });
+  }
+
+  void Encode(Encoder& out) const { out.Add(items_); }
+
+ private:
+  using Items = std::vector<Part<T>>;
+
+  Part<Items> items_;
 };
 
 }  // namespace dejanet::explore

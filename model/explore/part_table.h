@@ -5,61 +5,85 @@
 #define DEJANET_MODEL_EXPLORE_PART_TABLE_H_
 
 #include <atomic>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <memory>
 #include <mutex>
-#include <string>
-#include <string_view>
+#include <typeinfo>
+#include <utility>
 #include <vector>
 
 namespace dejanet::explore {
 
 class PartTable {
  public:
-  struct Key {
-    const void* type;  // Entries with the same one are of the same class.
-    const void* owner;
-    std::string_view bytes;
-  };
-
   class Entry {
    public:
-    explicit Entry(const Key& key) : type_(key.type), owner_(key.owner), bytes_(key.bytes) {}
     virtual ~Entry() = default;
-
-    Key key() const { return {type_, owner_, bytes_}; }
 
    private:
     friend class PartTable;
 
     uint64_t hash_ = 0;
-    const void* type_;
-    const void* owner_;
-    std::string bytes_;
   };
+
+  // Of an entry of type E with this key. Addresses may be among the words: the hash decides only
+  // where an entry lies, which nothing else can see.
+  template <class E, std::same_as<uint64_t>... Words>
+  static uint64_t HashOf(Words... words) {
+    uint64_t hash = reinterpret_cast<uintptr_t>(&typeid(E));
+    ((hash = Mix(hash ^ words)), ...);
+    return hash;
+  }
 
   PartTable();
 
-  // May miss what another thread is adding.
-  Entry* Find(const Key& key) const;
-  // Returns the first entry that was added with this one's key. A later one is destroyed.
-  Entry* Add(std::unique_ptr<Entry> entry);
-  // Owns the entry, without making it known to Find().
-  Entry* Keep(std::unique_ptr<Entry> entry);
+  // It lasts as long as the table, and is not found until it is published.
+  template <class E, class... Args>
+  E* Make(Args&&... args) {
+    return static_cast<E*>(Own(std::make_unique<E>(std::forward<Args>(args)...)));
+  }
+
+  // Null if there is none. It may miss what another thread is publishing.
+  template <class E, class Matches>
+  const E* Find(uint64_t hash, const Matches& matches) const {
+    const Slots& slots = *slots_.load(std::memory_order_acquire);
+    for (uint64_t at = hash;; ++at) {
+      const Entry* const entry = slots[at & (slots.size() - 1)].load(std::memory_order_acquire);
+      if (entry == nullptr) return nullptr;
+      if (entry->hash_ != hash || typeid(*entry) != typeid(E)) continue;
+      if (const auto* found = static_cast<const E*>(entry); matches(*found)) return found;
+    }
+  }
+
+  // Returns the first entry that matches, which is this one unless another thread was faster.
+  template <class E, class Matches>
+  const E* Publish(E* entry, uint64_t hash, const Matches& matches) {
+    const std::lock_guard lock(mutex_);
+    if (const E* first = Find<E>(hash, matches)) return first;
+    Insert(entry, hash);
+    return entry;
+  }
 
  private:
   // Open addressing. Their number is a power of two, and at most half are in use.
-  using Slots = std::vector<std::atomic<Entry*>>;
+  using Slots = std::vector<std::atomic<const Entry*>>;
 
-  static void Place(Entry* entry, Slots& slots);
+  static uint64_t Mix(uint64_t word) {
+    const __uint128_t product = __uint128_t{word} * 0x9E3779B97F4A7C15;
+    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+  }
+  static void Place(const Entry* entry, Slots& slots);
+  Entry* Own(std::unique_ptr<Entry> entry);
+  void Insert(Entry* entry, uint64_t hash);
 
   std::atomic<Slots*> slots_;
   alignas(64) std::mutex mutex_;
   std::deque<Slots> generations_;  // Another thread may still be reading one that is outgrown.
   std::deque<std::unique_ptr<Entry>> entries_;
-  std::deque<std::unique_ptr<Entry>> kept_;
+  size_t published_ = 0;
 };
 
 }  // namespace dejanet::explore

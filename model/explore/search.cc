@@ -329,8 +329,9 @@ class Searcher {
         result_.violation = Counterexample{kind, name};
       }
     }
-    const auto found = static_cast<double>(trail_.size());
-    if (!options_.exact) result_.miss_chance = -std::expm1(-std::ldexp(found * (found - 1), -65));
+    const auto pairs = [](uint64_t n) { return n * (n - 1.0) / 2; };
+    const double chances = pairs(trail_.size()) + pairs(parts_.size());
+    if (!options_.exact) result_.miss_chance = -std::expm1(-std::ldexp(chances, -64));
     result_.seconds = std::chrono::duration<double>(Clock::now() - start_).count();
   }
 

@@ -19,7 +19,7 @@ constexpr uint8_t kPingresp = 0xD0;
 
 struct Backoff {
   struct State final : MqttWorld {
-    State(explore::PartStore& parts, const mqtt::ClientOptions& options) : MqttWorld(parts, {}), curve(options.backoff) {
+    State(explore::PartStore& parts, const mqtt::ClientOptions& options) : MqttWorld(parts, {mqtt::BrokerSettings()}), curve(options.backoff) {
       Start(AddClient("client", options));
     }
     void Encode(explore::Encoder& out) const {

@@ -23,6 +23,10 @@ class Judged : public Verdicts {
           explore::Breach{std::string(rule.name), std::move(detail)});
   }
   const explore::Breach* breach() const { return breach_.get(); }
+  void PassOn(Verdicts& verdicts) const {
+    if (breach_) verdicts.Broken({.name = breach_->rule}, breach_->detail);
+  }
+  void Encode(explore::Encoder& out) const { out.Add(breach_ != nullptr); }
 
  private:
   std::shared_ptr<const explore::Breach> breach_;

@@ -42,17 +42,16 @@ mqtt::BrokerSettings SettingsWith(Scope scope, const LimiterOptions& options) {
   return settings;
 }
 
-// They last for ever, as MqttWorld::Update() needs.
-const mqtt::BrokerSettings& SettingsFor(Scope scope, size_t choice) {
-  static const std::vector<mqtt::BrokerSettings> all = [] {
-    std::vector<mqtt::BrokerSettings> made;
-    for (size_t each = 0; each < kScopeNames.size(); ++each) {
-      for (const Choice& option : kChoices)
-        made.push_back(SettingsWith(static_cast<Scope>(each), option.options));
-    }
-    return made;
-  }();
-  return all[static_cast<size_t>(scope) * kChoices.size() + choice];
+std::vector<mqtt::BrokerSettings> AllSettings() {
+  std::vector<mqtt::BrokerSettings> all;
+  for (size_t scope = 0; scope < kScopeNames.size(); ++scope) {
+    for (const Choice& choice : kChoices) all.push_back(SettingsWith(static_cast<Scope>(scope), choice.options));
+  }
+  return all;
+}
+
+size_t IndexOfSettings(Scope scope, size_t choice) {
+  return static_cast<size_t>(scope) * kChoices.size() + choice;
 }
 
 struct Limiter {
@@ -62,7 +61,7 @@ struct Limiter {
 
   struct State final : MqttWorld {
     State(explore::PartStore& parts, Scope limited, size_t options)
-        : MqttWorld(parts, SettingsFor(limited, options)), scope(limited), choice(options) {}
+        : MqttWorld(parts, AllSettings(), IndexOfSettings(limited, options)), scope(limited), choice(options) {}
     void Encode(explore::Encoder& out) const {
       MqttWorld::Encode(out);
       out.Add(scope, choice, requests, updates, waits);
@@ -113,7 +112,7 @@ struct Limiter {
       State& next = steps.AddOptional("the limit is set to {}", kChoices[choice].name);
       ++next.updates;
       next.choice = choice;
-      next.Update(&SettingsFor(state.scope, choice));
+      next.Update(IndexOfSettings(state.scope, choice));
     }
   }
 

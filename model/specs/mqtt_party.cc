@@ -1,22 +1,19 @@
 #include "dejanet/model/specs/mqtt_party.h"
 
-#include <chrono>
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "dejanet/core/base/check.h"
 #include "dejanet/core/broker/loader.h"
 #include "dejanet/core/mqtt/session_records.h"
-#include "dejanet/model/specs/judged.h"
-#include "dejanet/model/specs/promises.h"
 
 namespace dejanet::specs {
 namespace {
 
 using mqtt::PeerId;
-
-// No step is ever late here.
-constexpr Duration kSlack = std::chrono::milliseconds(1);
+using observed::Event;
+using observed::Traffic;
 
 constexpr Rule kRecordsUnreadable{"records-unreadable", "",
                                   "A party can be rebuilt from the records that it wrote."};
@@ -30,57 +27,73 @@ void ReadBack(std::string_view records, Verdicts& verdicts, Restore restore) {
   }
 }
 
+std::string_view FirstPacket(std::string_view packets) {
+  const auto size_from = [header = packets.substr(0, 5)](mqtt::Sender sender) {
+    return mqtt::Decode(header, mqtt::Version::k5, sender).size;
+  };
+  const size_t size = std::max(size_from(mqtt::Sender::kClient), size_from(mqtt::Sender::kServer));
+  return size == 0 ? packets : packets.substr(0, size);  // What is malformed is read in one piece.
+}
+
 }  // namespace
 
-void MqttParty::Broken(const Rule& rule, std::string detail) {
-  effects_.push_back(
-      {.kind = Effect::kBroke, .text = std::string(rule.name), .detail = std::move(detail)});
+void MqttParty::Sleep(Duration duration) {
+  now_ += duration;
+  Note(duration);
+}
+
+void MqttParty::Open(uint32_t connection, Socket& socket) {
+  socket.open = true;
+  Note(Traffic{Traffic::kOpened, connection});
+}
+
+void MqttParty::Receive(uint32_t connection, Socket& socket, const std::string& packet) {
+  Note(Traffic{Traffic::kRead, connection, packet});
+  socket.unconsumed += packet;
 }
 
 void MqttParty::Write(uint32_t connection, Socket& socket) {
   if (socket.unsent.empty()) return;
-  monitor_.Wrote(At(), connection, socket.unsent);
-  effects_.push_back({Effect::kWrote, connection, std::exchange(socket.unsent, {})});
+  for (std::string_view rest = socket.unsent; !rest.empty();) {
+    const std::string_view packet = FirstPacket(rest);
+    effects_.push_back({Effect::kWrote, connection, BytesOf(*parts_, packet)});
+    rest.remove_prefix(packet.size());
+  }
+  Note(Traffic{Traffic::kWrote, connection, std::exchange(socket.unsent, {})});
 }
 
 void MqttParty::NoteClosed(uint32_t connection, Socket& socket, ClosedBy by) {
   socket = {};
-  monitor_.Closed(At(), connection, by);
-  monitor_.OutputDiscarded(At(), connection, 0);  // Here, no close loses what was written.
+  Note(Traffic{by == ClosedBy::kParty ? Traffic::kClosedByParty : Traffic::kClosedByPeer, connection});
   effects_.push_back({Effect::kClosed, connection});
 }
 
-BrokerParty::BrokerParty(const mqtt::BrokerSettings& settings)
-    : MqttParty(settings.persistence),
-      settings_(std::make_shared<mqtt::BrokerSettings>(settings)),
-      machine_(settings, now_) {
-  Promise();
+Outcome MqttParty::TakeOutcome() {
+  return {parts_->Add("observations", std::exchange(observations_, {})), std::exchange(effects_, {}),
+          std::exchange(verdicts_, {})};
 }
 
-void BrokerParty::Promise() {
-  BrokerPromise promise = PromiseOf(*settings_);
-  promise.slack = kSlack;
-  monitor_.AddBroker(0, "broker", promise);
-  monitor_.LimitsUpdated(At(), 0, LimitsOf(*settings_, mqtt::ListenersOf(*settings_).front()));
-}
+BrokerParty::BrokerParty(explore::PartStore& parts, SettingsList all, size_t settings)
+    : MqttParty(parts, all->at(settings).persistence),
+      all_settings_(std::move(all)),
+      settings_(settings),
+      machine_(this->settings(), now_) {}
 
-void BrokerParty::Update(const mqtt::BrokerSettings& settings) {
-  settings_ = std::make_shared<mqtt::BrokerSettings>(settings);
-  Promise();
-  machine_.Update(settings, now_, *this);
+void BrokerParty::Update(size_t settings) {
+  settings_ = settings;
+  Note(observed::Configured{settings_});
+  machine_.Update(this->settings(), now_, *this);
 }
 
 void BrokerParty::Accept(uint32_t connection) {
+  DEJANET_CHECK(connection < 64);  // For BrokerStatus::paused.
   if (connection >= sockets_.size()) sockets_.resize(connection + 1);
-  sockets_[connection].open = true;
-  monitor_.Opened(At(), connection);
+  Open(connection, sockets_[connection]);
   machine_.OnAccept(mqtt::ListenerId{0}, PeerId{connection}, now_, *this);
 }
 
-void BrokerParty::Read(uint32_t connection, std::string_view packet) {
-  if (packet.empty()) return Shut(connection, ClosedBy::kPeerOrNetwork);
-  monitor_.Read(At(), connection, packet);
-  sockets_[connection].unconsumed += packet;
+void BrokerParty::Read(uint32_t connection, Bytes packet) {
+  Receive(connection, sockets_[connection], *packet);
   Feed(connection);
 }
 
@@ -108,20 +121,20 @@ void BrokerParty::Commit() {
 void BrokerParty::Crash() {
   DEJANET_CHECK(may_crash_);
   records_.Truncate(durable_size_);
-  monitor_.Crashed(At());
+  Note(Event::kCrashed);
   for (uint32_t connection = 0; connection < sockets_.size(); ++connection) {
     if (sockets_[connection].open) effects_.push_back({Effect::kClosed, connection});
     sockets_[connection] = {};
   }
-  monitor_.Started(At());
-  Promise();
-  machine_ = mqtt::BrokerMachine(*settings_, now_);
+  Note(Event::kStarted);
+  Start();
+  machine_ = mqtt::BrokerMachine(settings(), now_);
   mqtt::BrokerLoader loader(machine_, {});
-  ReadBack(records_.bytes(), *this, [&](Record record) { return loader.Restore(record); });
+  ReadBack(records_.bytes(), verdicts_, [&](Record record) { return loader.Restore(record); });
   loader.Finish(now_, *this);
 }
 
-Effects BrokerParty::Finish() {
+BrokerOutcome BrokerParty::Finish() {
   while (std::exchange(resumed_reading_, false)) {
     for (uint32_t connection = 0; connection < sockets_.size(); ++connection) {
       const Socket& socket = sockets_[connection];
@@ -134,12 +147,15 @@ Effects BrokerParty::Finish() {
     Shut(connection, ClosedBy::kParty);
     return Finish();
   }
-  return std::exchange(effects_, {});
+  BrokerStatus status{.wait = Until(machine_.deadline()), .accepting_paused = accepting_paused_, .wants_commit = machine_.wants_commit()};
+  for (uint32_t connection = 0; connection < sockets_.size(); ++connection)
+    status.paused |= uint64_t{sockets_[connection].paused} << connection;
+  return {TakeOutcome(), status};
 }
 
 // Records count by what they would rebuild, so that their history does not multiply the states.
 void BrokerParty::Encode(explore::Encoder& out) const {
-  EncodeAt(now_, out, may_crash_, accepting_paused_, monitor_, machine_);
+  EncodeAt(now_, out, settings_, may_crash_, accepting_paused_, machine_);
   for (uint32_t connection = 0; connection < sockets_.size(); ++connection) {
     const Socket& socket = sockets_[connection];
     if (socket.open) out.Add(connection, socket.paused, socket.unconsumed);
@@ -148,7 +164,7 @@ void BrokerParty::Encode(explore::Encoder& out) const {
   if (!may_crash_) return;
   for (const size_t size : {durable_size_, records_.bytes().size()}) {
     Judged verdicts;
-    mqtt::BrokerMachine rebuilt(*settings_, now_);
+    mqtt::BrokerMachine rebuilt(settings(), now_);
     mqtt::BrokerLoader loader(rebuilt, {});
     ReadBack(records_.bytes().substr(0, size), verdicts,
              [&](Record record) { return loader.Restore(record); });
@@ -171,75 +187,64 @@ void BrokerParty::SetAcceptingPaused(mqtt::ListenerId /*listener*/, bool paused)
 }
 
 void BrokerParty::OnPacket(PeerId peer, const mqtt::Packet& /*packet*/, std::string_view bytes) {
-  effects_.push_back({Effect::kHandled, static_cast<uint32_t>(peer), std::string(bytes)});
+  effects_.push_back({Effect::kHandled, static_cast<uint32_t>(peer), BytesOf(*parts_, bytes)});
 }
 
 void BrokerParty::OnDropped(std::string_view client_id, const mqtt::Outgoing& outgoing,
                             mqtt::DropCause cause) {
   if (cause == mqtt::DropCause::kSessionEnded) return;  // The monitor judges that for itself.
-  monitor_.MessageDropped(At(), client_id, ViewOf(outgoing), cause == mqtt::DropCause::kQueueFull);
+  Note(observed::Dropped{std::string(client_id), observed::Message(ViewOf(outgoing)), cause == mqtt::DropCause::kQueueFull});
 }
 
-ClientParty::ClientParty(const char* name, const mqtt::ClientOptions& options,
-                         Durability durability)
-    : MqttParty(durability != Durability::kNone),
+ClientParty::ClientParty(explore::PartStore& parts, const char* name,
+                         const mqtt::ClientOptions& options, bool durable)
+    : MqttParty(parts, durable),
       name_(name),
       options_(std::make_shared<mqtt::ClientOptions>(options)),
-      durable_(durability != Durability::kNone),
-      machine_(Heap(), options) {
-  monitor_.AddClient(0, name,
-                     {.conduct = Conduct::kDejanet,
-                      .durability = durability,
-                      .window = WindowOf(options.window),
-                      .backoff = CurveOf(options.backoff),
-                      .slack = kSlack});
-  monitor_.Stopped(At());
-}
+      durable_(durable),
+      machine_(Heap(), options) {}
 
 void ClientParty::Start() {
-  monitor_.Started(At());
+  Note(Event::kStarted);
   DEJANET_CHECK(machine_.Start(now_) == Error::kNone);
 }
 
 void ClientParty::Stop() {
-  monitor_.Stopped(At());
+  Note(Event::kStopped);
   machine_.Stop(now_, *this);
 }
 
-void ClientParty::Subscribe(std::string_view filter, mqtt::Qos qos) {
-  DEJANET_CHECK(machine_.Subscribe(now_, filter, {qos}, *this) == Error::kNone);
+void ClientParty::Subscribe(Bytes filter, mqtt::Qos qos) {
+  DEJANET_CHECK(machine_.Subscribe(now_, *filter, {qos}, *this) == Error::kNone);
 }
 
-void ClientParty::Publish(std::string_view topic, std::string_view payload, mqtt::Qos qos,
+void ClientParty::Publish(Bytes topic, Bytes payload, mqtt::Qos qos,
                           Duration expiry) {
-  Offer({topic, payload, static_cast<uint8_t>(qos)}, [&] {
-    return machine_.Publish(now_, topic, payload, {.qos = qos, .expiry = expiry}, *this);
+  Offer({*topic, *payload, static_cast<uint8_t>(qos)}, [&] {
+    return machine_.Publish(now_, *topic, *payload, {.qos = qos, .expiry = expiry}, *this);
   });
 }
 
 void ClientParty::Attempt() {
-  monitor_.AttemptStarted(At());
+  Note(Event::kAttemptStarted);
   machine_.OnTime(now_, *this);
 }
 
 void ClientParty::Connect() {
   Attempt();
-  socket_.open = true;
-  monitor_.Opened(At(), 0);
+  Open(0, socket_);
   machine_.OnTransportOpen(now_, *this);
 }
 
 void ClientParty::FailToConnect() {
   Attempt();
-  monitor_.AttemptFailed(At());
+  Note(Event::kAttemptFailed);
   machine_.OnTransportClosed(now_, Error::kRefused, *this);
 }
 
-void ClientParty::Read(std::string_view packet) {
-  if (packet.empty()) return Shut(ClosedBy::kPeerOrNetwork);
-  monitor_.Read(At(), 0, packet);
-  std::string& bytes = socket_.unconsumed += packet;
-  bytes.erase(0, machine_.OnReceived(now_, bytes, *this));
+void ClientParty::Read(Bytes packet) {
+  Receive(0, socket_, *packet);
+  socket_.unconsumed.erase(0, machine_.OnReceived(now_, socket_.unconsumed, *this));
 }
 
 void ClientParty::Shut(ClosedBy by) {
@@ -252,16 +257,16 @@ void ClientParty::PassTime(Duration duration) {
   if (socket_.open) machine_.OnTime(now_, *this);
 }
 
-// A client that has put off its attempt can only have been asleep.
-void ClientParty::ExcuseLateAttempt() {
+void ClientParty::Oversleep(Duration duration) {
+  Sleep(duration);
   if (machine_.phase() == mqtt::ClientMachine::Phase::kWaiting && machine_.deadline() < now_)
-    monitor_.Stalled(At());
+    Note(Event::kStalled);
 }
 
 void ClientParty::Crash() {
   DEJANET_CHECK(may_crash_);
-  machine_ = Rebuilt(*this);
-  monitor_.Crashed(At());
+  machine_ = Rebuilt(verdicts_);
+  Note(Event::kCrashed);
   if (socket_.open) effects_.push_back({Effect::kClosed});
   socket_ = {};
   Start();
@@ -276,14 +281,14 @@ mqtt::ClientMachine ClientParty::Rebuilt(Verdicts& verdicts) const {
   return machine;
 }
 
-Effects ClientParty::Finish() {
+Outcome ClientParty::Finish() {
   Write(0, socket_);
   if (socket_.closing) Shut(ClosedBy::kParty);
-  return std::exchange(effects_, {});
+  return TakeOutcome();
 }
 
 void ClientParty::Encode(explore::Encoder& out) const {
-  EncodeAt(now_, out, may_crash_, monitor_, machine_);
+  EncodeAt(now_, out, may_crash_, machine_);
   out.Add(socket_.open, socket_.unconsumed, deliveries_);
   if (!may_crash_) return;
   Judged verdicts;
@@ -322,7 +327,7 @@ void ClientParty::OnDisconnected(const mqtt::Ending& ending) {
 }
 
 void ClientParty::OnReport(const MessageReport& report) {
-  Tell(monitor_, At(), report);
+  Note(observed::Reported{report.kind, observed::Message(report.message)});
   if (report.kind != MessageReport::kReceived) return;
   uint8_t& count = deliveries_.at(report.message.payload.at(0) - '0');
   count = report.message.qos == 1 || count == 0 ? 1 : 2;

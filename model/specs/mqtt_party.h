@@ -1,6 +1,6 @@
-// The real broker or a real client, with its monitor, its clock, its ends of the connections and
-// what it has stored, as one part of a state (explore/part.h). It knows nothing of other parties:
-// a call changes it alone, and Finish() returns all that the rest of the world can see of that.
+// The real broker or a real client, with its clock, its ends of the connections and what it has
+// stored, as one part of a state (explore/part.h). It knows nothing of other parties: a call
+// changes it alone, and Finish() returns all that its monitor and the world can see of that.
 //
 // Each has a clock of its own, which is no part of its encoding. So between parties, only
 // durations have a meaning.
@@ -11,46 +11,61 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "dejanet/core/broker/broker_machine.h"
 #include "dejanet/core/client/client_machine.h"
 #include "dejanet/core/journal/record.h"
 #include "dejanet/model/explore/encoder.h"
-#include "dejanet/model/monitors/mqtt_monitor.h"
+#include "dejanet/model/explore/part.h"
+#include "dejanet/model/specs/judged.h"
+#include "dejanet/model/specs/party_monitor.h"
 #include "dejanet/model/specs/reporter.h"
 
 namespace dejanet::specs {
 
+using Bytes = explore::Part<std::string>;
+
+inline Bytes BytesOf(explore::PartStore& parts, std::string_view bytes) {
+  return parts.Add("bytes", std::string(bytes));
+}
+
 struct Effect {
   enum Kind : uint8_t {
-    kWrote,         // The bytes in `text`.
+    kWrote,         // The `packet`.
     kClosed,        // Its end of the connection.
-    kHandled,       // The broker has dealt with the packet in `text`.
+    kHandled,       // The broker has dealt with the `packet`.
     kDisconnected,  // A client has told its application of `ending`.
-    kBroke,         // The rule that `text` names.
   };
 
   void Encode(explore::Encoder& out) const {
-    out.Add(kind, connection, text, ending.cause, ending.reason);
+    out.Add(kind, connection, ending.cause, ending.reason);
+    if (packet) out.Add(*packet);
   }
 
   Kind kind;
   uint32_t connection = 0;  // At the broker. A client has one at most.
-  std::string text;
-  std::string detail;  // For kBroke.
+  std::optional<Bytes> packet;
   mqtt::Ending ending;
 };
-using Effects = std::vector<Effect>;
 
-class MqttParty : protected Verdicts {
+// Of one call.
+struct Outcome {
+  void Encode(explore::Encoder& out) const { out.Add(observations, effects, verdicts); }
+
+  explore::Part<Observations> observations;
+  std::vector<Effect> effects;
+  Judged verdicts;  // On its records.
+};
+
+class MqttParty {
  public:
   // Nothing else happens meanwhile, not even what falls due.
-  void Sleep(Duration duration) { now_ += duration; }
-  // Judges what it should have done by now.
-  void Settle() { monitor_.Settled(At()); }
+  void Sleep(Duration duration);
   // It will never crash again, so its records no longer tell it from others.
   void DiscardRecords() { may_crash_ = false; }
 
@@ -73,29 +88,55 @@ class MqttParty : protected Verdicts {
     std::string unconsumed;  // Read, but left by the machine.
   };
 
-  explicit MqttParty(bool durable) : may_crash_(durable) {}
+  MqttParty(explore::PartStore& parts, bool durable) : parts_(&parts), may_crash_(durable) {}
 
-  Moment At() { return {0, now_, *this}; }
   Duration Until(Time deadline) const { return deadline == kNever ? kForever : deadline - now_; }
-  void Broken(const Rule& rule, std::string detail) final;
+  void Note(auto observation) { observations_.emplace_back(std::move(observation)); }
+  void Open(uint32_t connection, Socket& socket);
+  void Receive(uint32_t connection, Socket& socket, const std::string& packet);
   void Write(uint32_t connection, Socket& socket);
   void NoteClosed(uint32_t connection, Socket& socket, ClosedBy by);
+  Outcome TakeOutcome();
 
+  explore::PartStore* parts_;
   Time now_;
-  MqttMonitor monitor_;
   Tape records_;
   bool may_crash_;
-  Effects effects_;  // Empty between calls.
+  // Empty between calls.
+  Observations observations_;
+  std::vector<Effect> effects_;
+  Judged verdicts_;
+};
+
+// What every step asks of the broker. With this at hand, few of its values need to be kept.
+struct BrokerStatus {
+  void Encode(explore::Encoder& out) const { out.Add(wait, paused, accepting_paused, wants_commit); }
+
+  Duration wait{};      // Until its deadline.
+  uint64_t paused = 0;  // A bit for each connection that it does not read.
+  bool accepting_paused = false;
+  bool wants_commit = false;
+};
+
+struct BrokerOutcome : Outcome {
+  void Encode(explore::Encoder& out) const {
+    Outcome::Encode(out);
+    out.Add(status);
+  }
+
+  BrokerStatus status;
 };
 
 class BrokerParty final : public MqttParty, private mqtt::BrokerSink {
  public:
-  explicit BrokerParty(const mqtt::BrokerSettings& settings);
+  BrokerParty(explore::PartStore& parts, SettingsList all, size_t settings);
 
-  void Update(const mqtt::BrokerSettings& settings);
+  // The first call.
+  void Start() { Note(observed::Configured{settings_}); }
+  void Update(size_t settings);
   void Accept(uint32_t connection);
-  // Takes one packet, or nothing for the end of the stream.
-  void Read(uint32_t connection, std::string_view packet);
+  void Read(uint32_t connection, Bytes packet);
+  void ReadEnd(uint32_t connection) { Shut(connection, ClosedBy::kPeerOrNetwork); }
   void PassTime(Duration duration);
   // With `persistence`. The records so far reach the disk; the second also tells the machine.
   void Sync() { durable_size_ = records_.bytes().size(); }
@@ -103,16 +144,13 @@ class BrokerParty final : public MqttParty, private mqtt::BrokerSink {
   // It starts again at once, from the records that have reached the disk.
   void Crash();
   // Does what the event loop would after the machine returns.
-  Effects Finish();
+  BrokerOutcome Finish();
 
   const mqtt::BrokerMachine& machine() const { return machine_; }
-  Duration wait() const { return Until(machine_.deadline()); }
-  bool accepting_paused() const { return accepting_paused_; }
-  bool IsPaused(uint32_t connection) const { return sockets_[connection].paused; }
   void Encode(explore::Encoder& out) const;
 
  private:
-  void Promise();
+  const mqtt::BrokerSettings& settings() const { return all_settings_->at(settings_); }
   void Feed(uint32_t connection);
   void Shut(uint32_t connection, ClosedBy by);
   Socket& SocketOf(mqtt::PeerId peer) { return sockets_[static_cast<size_t>(peer)]; }
@@ -126,7 +164,8 @@ class BrokerParty final : public MqttParty, private mqtt::BrokerSink {
                  mqtt::DropCause cause) override;
   RecordSink& Records() override { return records_; }
 
-  std::shared_ptr<const mqtt::BrokerSettings> settings_;
+  SettingsList all_settings_;
+  size_t settings_;
   mqtt::BrokerMachine machine_;
   std::vector<Socket> sockets_;  // By connection, which is also the machine's peer.
   size_t durable_size_ = 0;
@@ -138,28 +177,29 @@ class BrokerParty final : public MqttParty, private mqtt::BrokerSink {
 class ClientParty final : public MqttParty, private Reporter<mqtt::ClientSink> {
  public:
   // The name must outlive the party, and so must a durable client's options' views.
-  ClientParty(const char* name, const mqtt::ClientOptions& options, Durability durability);
+  ClientParty(explore::PartStore& parts, const char* name, const mqtt::ClientOptions& options, bool durable);
 
   // What the next call draws for its jitter.
   void set_entropy(uint32_t entropy) { entropy_ = entropy; }
 
   void Start();
   void Stop();
-  void Subscribe(std::string_view filter, mqtt::Qos qos);
+  void Subscribe(Bytes filter, mqtt::Qos qos);
   // A payload begins with a digit, by which its deliveries are counted.
-  void Publish(std::string_view topic, std::string_view payload, mqtt::Qos qos, Duration expiry);
+  void Publish(Bytes topic, Bytes payload, mqtt::Qos qos, Duration expiry);
   // These two are for an attempt that is due.
   void Connect();
   void FailToConnect();
-  // Takes one packet, or nothing for the end of the stream.
-  void Read(std::string_view packet);
+  void Read(Bytes packet);
+  void ReadEnd() { Shut(ClosedBy::kPeerOrNetwork); }
   // Without a connection it does nothing, even if an attempt falls due.
   void PassTime(Duration duration);
-  void ExcuseLateAttempt();
+  // Sleep(), which excuses an attempt that is overdue by then.
+  void Oversleep(Duration duration);
   // It starts again at once, from its records.
   void Crash();
   // Does what the event loop would after the machine returns.
-  Effects Finish();
+  Outcome Finish();
 
   const char* name() const { return name_; }
   mqtt::Version version() const { return options_->version; }
@@ -180,7 +220,7 @@ class ClientParty final : public MqttParty, private Reporter<mqtt::ClientSink> {
   uint32_t Entropy() override { return entropy_; }
   mqtt::SessionWriter* Log() override;
   void OnDisconnected(const mqtt::Ending& ending) override;
-  void OnStopped(const mqtt::Ending& /*ending*/) override { monitor_.Stopped(At()); }
+  void OnStopped(const mqtt::Ending& /*ending*/) override { Note(observed::Event::kStopped); }
   void OnReport(const MessageReport& report) override;
 
   const char* name_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <memory>
 #include <utility>
 
 #include "dejanet/core/base/check.h"
@@ -11,79 +12,67 @@
 namespace dejanet::specs {
 namespace {
 
-std::string_view FirstPacket(std::string_view packets) {
-  const auto size_from = [header = packets.substr(0, 5)](mqtt::Sender sender) {
-    return mqtt::Decode(header, mqtt::Version::k5, sender).size;
-  };
-  return packets.substr(
-      0, std::max(size_from(mqtt::Sender::kClient), size_from(mqtt::Sender::kServer)));
-}
-
 std::string WindowText(const mqtt::OutboundWindow& window) {
   if (window.empty()) return "";
   return explore::Fill("{} unacknowledged, {} queued",
                        {explore::Text(window.unacknowledged()), explore::Text(window.queued())});
 }
 
-template <auto kMethod, class Party, class... Args>
-const Effects& Call(explore::Part<Party>& part, const Args&... args) {
-  return part.Apply(
-      [](Party& party, const Args&... given) {
-        (party.*kMethod)(given...);
-        return party.Finish();
-      },
-      args...);
+const Judged& Observe(explore::Part<PartyMonitor>& monitor, explore::Part<Observations> seen) {
+  return monitor.Apply([](PartyMonitor& it, explore::Part<Observations> all) { return it.Observe(*all); }, seen);
 }
-
-void PassOnBreach(const Effect& effect, Verdicts& verdicts) {
-  if (effect.kind == Effect::kBroke) verdicts.Broken({.name = effect.text}, effect.detail);
-}
-
-struct SettingsByAddress {
-  void Encode(explore::Encoder& out) const { out.Add(reinterpret_cast<uintptr_t>(settings)); }
-  operator const mqtt::BrokerSettings&() const { return *settings; }  // NOLINT(*-explicit-*)
-
-  const mqtt::BrokerSettings* settings;
-};
 
 }  // namespace
 
 template <auto kMethod, class... Args>
-void MqttWorld::CallBroker(const Args&... args) {
-  for (const Effect& effect : Call<kMethod>(broker_, args...)) {
+void MqttWorld::CallBroker(Args... args) {
+  const BrokerOutcome& outcome = broker_.Apply(
+      [](BrokerParty& party, Args... given) {
+        (party.*kMethod)(given...);
+        return party.Finish();
+      },
+      args...);
+  status_ = &outcome.status;
+  Judge(outcome, brokers_monitor_);
+  for (const Effect& effect : outcome.effects) {
     const Socket socket = 2 * effect.connection + 1;
     CarryOut(effect, socket, OwnerOf(socket));
   }
 }
 
 template <auto kMethod, class... Args>
-void MqttWorld::CallClient(Client client, const Args&... args) {
-  const Effects& effects = clients_[client].party.Apply(
-      [](ClientParty& party, uint32_t drawn, const Args&... given) {
+void MqttWorld::CallClient(Client client, Args... args) {
+  const Outcome& outcome = clients_[client].party.Apply(
+      [](ClientParty& party, uint32_t drawn, Args... given) {
         party.set_entropy(drawn);
         (party.*kMethod)(given...);
         return party.Finish();
       },
       entropy, args...);
-  for (const Effect& effect : effects) CarryOut(effect, clients_[client].socket, client);
+  Judge(outcome, clients_[client].monitor);
+  for (const Effect& effect : outcome.effects) CarryOut(effect, clients_[client].socket, client);
+}
+
+void MqttWorld::Judge(const Outcome& outcome, explore::Part<PartyMonitor>& monitor) {
+  outcome.verdicts.PassOn(*this);
+  if (!outcome.observations->empty()) Observe(monitor, outcome.observations).PassOn(*this);
 }
 
 void MqttWorld::CarryOut(const Effect& effect, Socket socket, Client client) {
   switch (effect.kind) {
     case Effect::kWrote:
-      if (ends_[socket ^ 1].open) ends_[socket ^ 1].unread += effect.text;
+      if (ends_[socket ^ 1].open) ends_[socket ^ 1].unread.Push(*effect.packet);
       return;
     case Effect::kClosed:
-      ends_[socket] = {};
+      ends_[socket].open = ends_[socket].cut = false;
+      ends_[socket].unread.Clear();
       if (IsBrokers(socket)) return OnBrokerLost(client);
       clients_[client].socket = kNoSocket;
       return;
     case Effect::kHandled:
-      return OnHandled(client, static_cast<uint8_t>(effect.text.front()));
+      return OnHandled(client, static_cast<uint8_t>((*effect.packet)->front()));
     case Effect::kDisconnected:
       return OnDisconnected(client, effect.ending);
-    case Effect::kBroke:
-      return PassOnBreach(effect, *this);
   }
 }
 
@@ -94,13 +83,22 @@ mqtt::ClientOptions MqttWorld::Timeless(std::string_view client_id) {
           .backoff = {.retry_at_once = true}};
 }
 
-MqttWorld::MqttWorld(explore::PartStore& parts, const mqtt::BrokerSettings& settings)
-    : broker_(parts.Add("broker", BrokerParty(settings))) {}
+MqttWorld::MqttWorld(explore::PartStore& parts, std::vector<mqtt::BrokerSettings> settings, size_t first)
+    : MqttWorld(parts, std::make_shared<SettingsList::element_type>(std::move(settings)), first) {}
+
+MqttWorld::MqttWorld(explore::PartStore& parts, const SettingsList& settings, size_t first)
+    : broker_(parts.Add("broker", BrokerParty(parts, settings, first), explore::Keep::kFew)),
+      brokers_monitor_(parts.Add("broker's monitor", PartyMonitor(settings), explore::Keep::kFew)) {
+  CallBroker<&BrokerParty::Start>();
+}
 
 MqttWorld::Client MqttWorld::AddClient(const char* name, const mqtt::ClientOptions& options,
                                        Durability durability) {
   DEJANET_CHECK(ends_.empty());
-  clients_.push_back({broker_.store().Add(name, ClientParty(name, options, durability))});
+  explore::PartStore& parts = broker_.store();
+  clients_.push_back(
+      {parts.Add(name, ClientParty(parts, name, options, durability != Durability::kNone)),
+       parts.Add(name + std::string("'s monitor"), PartyMonitor(name, options, durability), explore::Keep::kFew)});
   return clients() - 1;
 }
 
@@ -140,17 +138,16 @@ void MqttWorld::Start(Client client) { CallClient<&ClientParty::Start>(client); 
 void MqttWorld::Stop(Client client) { CallClient<&ClientParty::Stop>(client); }
 
 void MqttWorld::Subscribe(Client client, std::string_view filter, mqtt::Qos qos) {
-  CallClient<&ClientParty::Subscribe>(client, filter, qos);
+  CallClient<&ClientParty::Subscribe>(client, BytesOf(broker_.store(), filter), qos);
 }
 
 void MqttWorld::Publish(Client client, std::string_view topic, std::string_view payload,
                         mqtt::Qos qos, Duration expiry) {
-  CallClient<&ClientParty::Publish>(client, topic, payload, qos, expiry);
+  explore::PartStore& parts = broker_.store();
+  CallClient<&ClientParty::Publish>(client, BytesOf(parts, topic), BytesOf(parts, payload), qos, expiry);
 }
 
-void MqttWorld::Update(const mqtt::BrokerSettings* settings) {
-  CallBroker<&BrokerParty::Update>(SettingsByAddress{settings});
-}
+void MqttWorld::Update(size_t settings) { CallBroker<&BrokerParty::Update>(settings); }
 
 void MqttWorld::SyncBroker() { CallBroker<&BrokerParty::Sync>(); }
 
@@ -181,7 +178,7 @@ void MqttWorld::Connect(Client client) {
   AwaitAttempt(client);
   Socket socket = 2 * client;
   while (socket < ends_.size() && ends_[socket + 1].open) socket += 2 * clients();
-  ends_.resize(std::max<size_t>(ends_.size(), socket + 2));
+  if (ends_.size() < socket + 2) ends_.resize(socket + 2, {{broker_.store(), "packets"}});
   clients_[client].socket = socket;
   ends_[socket].open = ends_[socket + 1].open = true;
   CallClient<&ClientParty::Connect>(client);
@@ -201,20 +198,18 @@ void MqttWorld::MarkCut(Client client) {
 
 void MqttWorld::Cut(Client client) {
   MarkCut(client);
-  CallClient<&ClientParty::Read>(client, std::string_view());
+  CallClient<&ClientParty::ReadEnd>(client);
 }
 
 void MqttWorld::CutAfter(Client client, const mqtt::Packet& packet) {
-  const Socket socket = clients_[client].socket;
   Buffer bytes(Heap());
   DEJANET_CHECK(mqtt::Encode(packet, clients_[client].party->version(), bytes) == Error::kNone);
-  ends_[socket].unread = bytes.view();
-  Read(socket);
+  CallClient<&ClientParty::Read>(client, BytesOf(broker_.store(), bytes.view()));
   if (IsLinked(client)) Cut(client);
 }
 
 Time MqttWorld::NextDeadline() const {
-  Duration wait = broker_->wait();
+  Duration wait = status_->wait;
   for (Client client = 0; client < clients(); ++client) {
     if (IsLinked(client)) wait = std::min(wait, WaitOf(client));
   }
@@ -231,10 +226,7 @@ void MqttWorld::PassTime(Time until) {
   } while (now_ < until && NextDeadline() > now_);
   const Duration rest = until - std::exchange(now_, until);
   CallBroker<&MqttParty::Sleep>(rest);
-  for (Client client = 0; client < clients(); ++client) {
-    CallClient<&MqttParty::Sleep>(client, rest);
-    CallClient<&ClientParty::ExcuseLateAttempt>(client);
-  }
+  for (Client client = 0; client < clients(); ++client) CallClient<&ClientParty::Oversleep>(client, rest);
 }
 
 bool MqttWorld::IsReadable(Socket socket) const {
@@ -243,13 +235,13 @@ bool MqttWorld::IsReadable(Socket socket) const {
 }
 
 void MqttWorld::Read(Socket socket) {
-  std::string& unread = ends_[socket].unread;
-  const std::string packet(FirstPacket(unread));
-  unread.erase(0, packet.size());
+  explore::PartQueue<std::string>& unread = ends_[socket].unread;
   if (IsBrokers(socket)) {
-    CallBroker<&BrokerParty::Read>(socket / 2, std::string_view(packet));
+    if (unread.empty()) return CallBroker<&BrokerParty::ReadEnd>(socket / 2);
+    CallBroker<&BrokerParty::Read>(socket / 2, unread.Pop());
   } else {
-    CallClient<&ClientParty::Read>(OwnerOf(socket), std::string_view(packet));
+    if (unread.empty()) return CallClient<&ClientParty::ReadEnd>(OwnerOf(socket));
+    CallClient<&ClientParty::Read>(OwnerOf(socket), unread.Pop());
   }
 }
 
@@ -260,34 +252,25 @@ bool MqttWorld::quiet() const {
   return true;
 }
 
-bool MqttWorld::IsReadingPaused() const {
-  for (Socket socket = 0; socket < ends_.size(); ++socket) {
-    if (ends_[socket].open && IsPaused(socket)) return true;
-  }
-  return false;
-}
-
 bool MqttWorld::Carries(uint8_t first_byte) const {
   for (const End& end : ends_) {
-    for (std::string_view rest = end.unread; !rest.empty();
-         rest.remove_prefix(FirstPacket(rest).size())) {
-      if (static_cast<uint8_t>(rest.front()) == first_byte) return true;
+    for (const Bytes packet : end.unread.items()) {
+      if (static_cast<uint8_t>(packet->front()) == first_byte) return true;
     }
   }
   return false;
 }
 
 void MqttWorld::Settle(Verdicts& verdicts) const {
-  const auto settle = [&](auto party) {
-    for (const Effect& effect : Call<&MqttParty::Settle>(party)) PassOnBreach(effect, verdicts);
-  };
-  settle(broker_);
-  for (const LinkedClient& client : clients_) settle(client.party);
+  const auto settled = broker_.store().Add("observations", Observations{observed::Event::kSettled});
+  const auto settle = [&](auto monitor) { Observe(monitor, settled).PassOn(verdicts); };
+  settle(brokers_monitor_);
+  for (const LinkedClient& client : clients_) settle(client.monitor);
 }
 
 void MqttWorld::Encode(explore::Encoder& out) const {
-  out.Add(breach() != nullptr, broker_);
-  for (const LinkedClient& client : clients_) out.Add(client.party);
+  out.Add(breach() != nullptr, broker_, brokers_monitor_);
+  for (const LinkedClient& client : clients_) out.Add(client.party, client.monitor);
   for (Socket socket = 0; socket < ends_.size(); ++socket) {
     const End& end = ends_[socket];
     if (end.open) out.Add(socket, end.cut, end.unread);
@@ -295,16 +278,16 @@ void MqttWorld::Encode(explore::Encoder& out) const {
   out.Add(kNoSocket);
 }
 
-std::string MqttWorld::DescribeFirst(Socket reader, std::string_view packets) const {
+std::string MqttWorld::DescribePacket(Socket reader, Bytes packet) const {
   const mqtt::Decoded decoded =
-      mqtt::Decode(packets, clients_[OwnerOf(reader)].party->version(),
+      mqtt::Decode(*packet, clients_[OwnerOf(reader)].party->version(),
                    IsBrokers(reader) ? mqtt::Sender::kClient : mqtt::Sender::kServer);
   return decoded.complete ? mqtt::Describe(decoded.packet) : "a malformed packet";
 }
 
 std::string MqttWorld::NameOfRead(Socket socket) const {
-  const std::string_view unread = ends_[socket].unread;
-  const std::string what = unread.empty() ? "the end of the stream" : DescribeFirst(socket, unread);
+  const auto unread = ends_[socket].unread.items();
+  const std::string what = unread.empty() ? "the end of the stream" : DescribePacket(socket, unread.front());
   const std::string client = name(OwnerOf(socket));
   return IsBrokers(socket) ? "broker reads " + what + " from " + client : client + " reads " + what;
 }
@@ -326,10 +309,10 @@ void MqttWorld::Describe(explore::Facts& facts) const {
     facts.Add("delivered to " + who, delivered);
     std::array<std::string, 2> under_way;
     for (Socket socket = 0; socket < ends_.size(); ++socket) {
+      if (OwnerOf(socket) != client) continue;
       std::string& text = under_way[socket % 2];
-      for (std::string_view rest = ends_[socket].unread; OwnerOf(socket) == client && !rest.empty();
-           rest.remove_prefix(FirstPacket(rest).size()))
-        text.append(text.empty() ? "" : ", ").append(DescribeFirst(socket, rest));
+      for (const Bytes packet : ends_[socket].unread.items())
+        text.append(text.empty() ? "" : ", ").append(DescribePacket(socket, packet));
     }
     facts.Add("broker to " + who, under_way[0]);
     facts.Add(who + " to broker", under_way[1]);

@@ -7,6 +7,7 @@
 #ifndef DEJANET_MODEL_SPECS_MQTT_WORLD_H_
 #define DEJANET_MODEL_SPECS_MQTT_WORLD_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -29,7 +30,8 @@ class MqttWorld : public Judged {
   // Options under which a client keeps its session and has no use for time.
   static mqtt::ClientOptions Timeless(std::string_view client_id);
 
-  MqttWorld(explore::PartStore& parts, const mqtt::BrokerSettings& settings);
+  // Every world of a search has the same list. The broker begins with the settings at `first`.
+  MqttWorld(explore::PartStore& parts, std::vector<mqtt::BrokerSettings> settings, size_t first = 0);
 
   // The name must outlive the world.
   Client AddClient(const char* name, const mqtt::ClientOptions& options,
@@ -43,8 +45,8 @@ class MqttWorld : public Judged {
   void Subscribe(Client client, std::string_view filter, mqtt::Qos qos);
   void Publish(Client client, std::string_view topic, std::string_view payload, mqtt::Qos qos,
                Duration expiry = kForever);
-  // Settings are told apart by their address, so they must last, unchanged, as long as the search.
-  void Update(const mqtt::BrokerSettings* settings);
+  // To the settings at this index of the list.
+  void Update(size_t settings);
 
   // The network. These two wait until the attempt is due. The broker reads CONNECT at once.
   void Connect(Client client);
@@ -85,7 +87,7 @@ class MqttWorld : public Judged {
       if (world.ends_[socket].unread.empty() || !world.ends_[socket].cut) continue;
       MqttWorld& next =
           steps.AddOptional("broker loses the rest from {}", world.name(world.OwnerOf(socket)));
-      next.ends_[socket].unread.clear();
+      next.ends_[socket].unread.Clear();
       next.Read(socket);
     }
   }
@@ -99,12 +101,14 @@ class MqttWorld : public Judged {
   Client clients() const { return static_cast<Client>(clients_.size()); }
   const char* name(Client client) const { return clients_[client].party->name(); }
   const mqtt::ClientMachine& machine(Client client) const { return clients_[client].party->machine(); }
+  // A broker that is read stays in memory, so this is not for what every step needs to know.
   const mqtt::BrokerMachine& broker() const { return broker_->machine(); }
+  bool wants_commit() const { return status_->wants_commit; }
   bool MayConnect(Client client) const;
   bool IsLinked(Client client) const { return clients_[client].socket != kNoSocket; }
   bool IsHalfOpen(Client client) const;
-  bool accepting_paused() const { return broker_->accepting_paused(); }
-  bool IsReadingPaused() const;
+  bool accepting_paused() const { return status_->accepting_paused; }
+  bool IsReadingPaused() const { return status_->paused != 0; }
   // Up to two. Repeats at QoS 1, which are allowed, are not counted.
   int Deliveries(Client client, char digit) const {
     return clients_[client].party->Deliveries(digit);
@@ -133,16 +137,19 @@ class MqttWorld : public Judged {
 
   struct LinkedClient {
     explore::Part<ClientParty> party;
+    explore::Part<PartyMonitor> monitor;
     Socket socket = kNoSocket;
   };
   struct End {
+    explore::PartQueue<std::string> unread;  // Packets.
     bool open = false;
     bool cut = false;
-    std::string unread;  // Whole packets.
   };
 
   static bool IsBrokers(Socket socket) { return socket % 2 == 1; }
   Client OwnerOf(Socket socket) const { return socket / 2 % clients(); }
+
+  MqttWorld(explore::PartStore& parts, const SettingsList& settings, size_t first);
 
   template <class State>
   void AddRead(Socket socket, explore::Steps<State>& steps) const {
@@ -153,23 +160,26 @@ class MqttWorld : public Judged {
 
   // Each calls a method of one party, and carries out its effects.
   template <auto kMethod, class... Args>
-  void CallBroker(const Args&... args);
+  void CallBroker(Args... args);
   template <auto kMethod, class... Args>
-  void CallClient(Client client, const Args&... args);
+  void CallClient(Client client, Args... args);
+  void Judge(const Outcome& outcome, explore::Part<PartyMonitor>& monitor);
   void CarryOut(const Effect& effect, Socket socket, Client client);
 
   void AwaitAttempt(Client client);
   void MarkCut(Client client);
-  bool IsPaused(Socket socket) const { return IsBrokers(socket) && broker_->IsPaused(socket / 2); }
+  bool IsPaused(Socket socket) const { return IsBrokers(socket) && (status_->paused >> socket / 2 & 1) != 0; }
   bool IsReadable(Socket socket) const;
   void Read(Socket socket);
   std::string NameOfRead(Socket socket) const;
-  std::string DescribeFirst(Socket reader, std::string_view packets) const;
+  std::string DescribePacket(Socket reader, Bytes packet) const;
 
   Time now_;
   explore::Part<BrokerParty> broker_;
-  absl::InlinedVector<LinkedClient, 4> clients_;
-  std::vector<End> ends_;
+  explore::Part<PartyMonitor> brokers_monitor_;
+  const BrokerStatus* status_ = nullptr;  // From the broker's latest outcome.
+  absl::InlinedVector<LinkedClient, 3> clients_;
+  absl::InlinedVector<End, 6> ends_;
 };
 
 }  // namespace dejanet::specs

@@ -23,7 +23,7 @@ constexpr uint8_t kResentQos2 = 0x3C;
 
 struct World final : MqttWorld {
   World(explore::PartStore& parts, int window, mqtt::Version version, int crashes)
-      : MqttWorld(parts, Settings(window)), crashes_left(crashes) {
+      : MqttWorld(parts, {Settings(window)}), crashes_left(crashes) {
     for (const Client client : {kPublisher, kSubscriber}) {
       mqtt::ClientOptions options = Timeless(kNames[client]);
       options.version = version;
@@ -31,7 +31,7 @@ struct World final : MqttWorld {
     }
     Subscribe(kSubscriber, "t", mqtt::Qos::kExactlyOnce);
     for (const Client client : {kPublisher, kSubscriber}) {
-      for (Calm(client); broker().wants_commit(); Calm(client)) CommitBroker();
+      for (Calm(client); wants_commit(); Calm(client)) CommitBroker();
     }
   }
 
@@ -68,10 +68,10 @@ struct Qos2Crash {
         steps.Add("{} connects", state.name(client)).Connect(client);
     }
     MqttWorld::AddBrokerReads(state, steps);
-    if (state.broker().wants_commit()) steps.Add("broker commits").CommitBroker();
+    if (state.wants_commit()) steps.Add("broker commits").CommitBroker();
     if (state.crashes_left == 0) return;
     for (const bool synced : {false, true}) {
-      if (synced && !state.broker().wants_commit()) continue;
+      if (synced && !state.wants_commit()) continue;
       State& next =
           steps.AddOptional("broker crashes{}", synced ? " as its commit reaches the disk" : "");
       if (synced) next.SyncBroker();
@@ -111,7 +111,7 @@ struct Qos2Crash {
 
   void Describe(const State& state, explore::Facts& facts) const {
     state.Describe(facts);
-    facts.Add("uncommitted records", state.broker().wants_commit());
+    facts.Add("uncommitted records", state.wants_commit());
   }
 
   int messages;

@@ -33,9 +33,13 @@ struct Quota {
   };
 
   std::vector<State> Initial(explore::PartStore& parts) const {
+    std::vector<mqtt::BrokerSettings> settings;  // By the size of the window.
+    for (int size = 0; size <= max_window; ++size) {
+      settings.push_back({.max_inflight_messages = size, .max_inflight_bytes = bytes, .max_queued_messages = queue});
+    }
     std::vector<State> states;
     for (int size = min_window; size <= max_window; ++size) {
-      State& state = states.emplace_back(parts, settings[size]);
+      State& state = states.emplace_back(parts, settings, size);
       state.window = size;
       for (const char* name : {"publisher", "subscriber"}) {
         mqtt::ClientOptions options = MqttWorld::Timeless(name);
@@ -58,7 +62,7 @@ struct Quota {
       if (!state.MayConnect(client) || (state.IsHalfOpen(client) && !half_open)) continue;
       for (int size = min_window; size <= max_window; ++size) {
         State& next = steps.Add("{} connects, to a window of {}", state.name(client), size);
-        if (std::exchange(next.window, size) != size) next.Update(&settings[size]);
+        if (std::exchange(next.window, size) != size) next.Update(size);
         next.Connect(client);
       }
     }
@@ -132,18 +136,7 @@ struct Quota {
   int expiring;
   bool half_open;
   mqtt::Version version;
-  std::vector<mqtt::BrokerSettings> settings;  // By the size of the window.
 };
-
-std::vector<mqtt::BrokerSettings> SettingsForEachWindow(const Values& values) {
-  std::vector<mqtt::BrokerSettings> settings;
-  for (int size = 0; size <= values.at("window"); ++size) {
-    settings.push_back({.max_inflight_messages = size,
-                        .max_inflight_bytes = values.at("bytes"),
-                        .max_queued_messages = values.at("queue")});
-  }
-  return settings;
-}
 
 }  // namespace
 
@@ -174,8 +167,7 @@ Spec QuotaSpec() {
                 .bytes = values.at("bytes"),
                 .expiring = values.at("expiring"),
                 .half_open = values.at("half_open") != 0,
-                .version = values.at("mqtt5") != 0 ? mqtt::Version::k5 : mqtt::Version::k311,
-.settings = SettingsForEachWindow(values)});
+                .version = values.at("mqtt5") != 0 ? mqtt::Version::k5 : mqtt::Version::k311});
           }};
 }
 

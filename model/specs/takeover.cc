@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "dejanet/model/specs/mqtt_world.h"
 #include "dejanet/model/specs/spec.h"
 
@@ -56,7 +57,7 @@ class World final : public MqttWorld {
     Time due = kNever;
   };
 
-  World(explore::PartStore& parts, const std::vector<Setup>& setups) : MqttWorld(parts, {}) {
+  World(explore::PartStore& parts, const std::vector<Setup>& setups) : MqttWorld(parts, {mqtt::BrokerSettings()}) {
     Start(AddClient("watcher", Timeless("watcher")));
     for (const Setup& setup : setups) AddDevice(setup);
     Subscribe(kWatcher, "wills", Qos::kAtMostOnce);
@@ -86,7 +87,7 @@ class World final : public MqttWorld {
     }
   }
 
-  std::vector<Device> devices;
+  absl::InlinedVector<Device, kDevices.size()> devices;
   int published = 0;
 
  private:
