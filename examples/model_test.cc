@@ -1,6 +1,8 @@
-// Three small models for the checker. docs/model-checking.md goes through them.
+// Four small models for the checker. docs/model-checking.md goes through them.
 
+#include <array>
 #include <cstdint>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -160,5 +162,34 @@ TEST(Billing, CountsTwiceWithoutIds) {
         ledger to meter: Receipt{}
 )");
 }
+
+// Each of two workers notes up to three jobs.
+struct Workshop {
+  struct State {
+    void Encode(explore::Encoder& out) const { out.Add(logs); }
+    std::array<explore::Part<std::string>, 2> logs;
+  };
+
+  std::vector<State> Initial(explore::PartStore& parts) const {
+    const auto empty = parts.Add("log", std::string());
+    return {{{empty, empty}}};
+  }
+
+  void Next(const State& state, explore::Steps<State>& steps) const {
+    for (const int worker : {0, 1}) {
+      if (state.logs[worker]->size() == 3) continue;
+      for (const char job : {'a', 'b'}) {
+        State& next = steps.Add("worker {} does {}", worker, std::string(1, job));
+        next.logs[worker].Apply([](std::string& log, char done) { log += done; }, job);
+      }
+    }
+  }
+
+  void Require(explore::Properties<State>& properties) const {
+    properties.Reachable("mixed", [](const State& s) { return *s.logs[0] == "aba"; });
+  }
+};
+
+TEST(Workshop, PassesAnAudit) { EXPECT_TRUE(dejanet::Holds(Workshop(), {.audit = true})); }
 
 }  // namespace

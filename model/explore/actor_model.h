@@ -17,6 +17,8 @@
 //
 // Steps of different actors mostly commute, and the search leaves out orders that cannot matter.
 // A property of one actor, or of all of them at rest, allows that. Any other turns it off.
+//
+// Actors and channels are parts (part.h): an actor's Step() runs once for each value and event.
 
 #ifndef DEJANET_MODEL_EXPLORE_ACTOR_MODEL_H_
 #define DEJANET_MODEL_EXPLORE_ACTOR_MODEL_H_
@@ -24,15 +26,20 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <ranges>
+#include <span>
+#include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "dejanet/model/explore/actor.h"
 #include "dejanet/model/explore/actor_network.h"
 #include "dejanet/model/explore/check.h"
+#include "dejanet/model/explore/part.h"
 #include "dejanet/model/explore/show.h"
 
 namespace dejanet::explore {
@@ -45,13 +52,34 @@ struct TypedId {
   ActorId id;
 };
 
-template <class... Types>
-struct MixedActors : std::vector<std::variant<Types...>> {
-  using std::vector<std::variant<Types...>>::operator[];
+// All the actors of one state, as a property reads them.
+template <class Actor>
+class ActorsView : public std::ranges::view_interface<ActorsView<Actor>> {
+ public:
+  using value_type = Actor;
+
+  explicit ActorsView(std::span<const Part<Actor>> parts) : all_(parts, {}) {}
+
+  auto begin() const { return all_.begin(); }
+  auto end() const { return all_.end(); }
+  const Actor& operator[](ActorId actor) const { return at(actor); }
+  const Actor& at(ActorId actor) const {
+    if (actor >= all_.size()) throw std::out_of_range("there is no actor " + Text(actor));
+    return all_[actor];
+  }
   template <class T>
   const T& operator[](TypedId<T> actor) const {
-    return std::get<T>(this->at(actor.id));
+    return std::get<T>(at(actor.id));
   }
+  // Copies them all.
+  operator std::vector<Actor>() const { return {begin(), end()}; }  // NOLINT(*-explicit-*)
+
+ private:
+  struct Read {
+    const Actor& operator()(const Part<Actor>& part) const { return *part; }
+  };
+
+  std::ranges::transform_view<std::span<const Part<Actor>>, Read> all_;
 };
 
 template <class First, class... Others>
@@ -62,8 +90,8 @@ class ActorModel {
   using Message = typename First::Message;
   static_assert((std::is_same_v<typename Others::Message, Message> && ...),
                 "all actors need the same Message type, which may be a std::variant");
-  using Actors = std::conditional_t<kMixed, MixedActors<First, Others...>, std::vector<First>>;
-  using Actor = typename Actors::value_type;
+  using Actor = std::conditional_t<kMixed, std::variant<First, Others...>, First>;
+  using Actors = ActorsView<Actor>;
   using TestOne = std::function<bool(const Actor&)>;
   using TestAll = std::function<bool(const Actors&)>;
 
@@ -120,21 +148,24 @@ class ActorModel {
   struct State {
     void Encode(Encoder& out) const { out.Add(actors, network, messages); }
 
-    Actors actors;
+    PerActor<Part<Actor>> actors;
     NetworkState network;
-    std::vector<std::vector<Message>> messages;  // By channel.
+    PerChannel<PartQueue<Message>> messages;
   };
 
-  std::vector<State> Initial() const {
-    State state{actors_, network_.initial()};
-    state.messages.resize(network_.channels().size());
-    for (ActorId actor = 0; actor < actors_.size(); ++actor) Run(state, actor, {});
+  std::vector<State> Initial(PartStore& parts) const {
+    State state{.network = network_.initial()};
+    for (ActorId actor = 0; actor < actors_.size(); ++actor)
+      state.actors.push_back(parts.Add(network_.name(actor), actors_[actor]));
+    for (size_t i = 0; i < network_.channels().size(); ++i)
+      state.messages.emplace_back(parts, network_.channels()[i].name);
+    for (ActorId actor = 0; actor < actors_.size(); ++actor) Run(state, actor, EventKind::kStart);
     return {std::move(state)};
   }
 
   void Next(const State& state, Steps<State>& steps) const {
-    const std::vector<Move> moves = network_.Moves(state.network);
-    std::vector<std::optional<State>> made(moves.size());
+    const PerMove<Move> moves = network_.Moves(state.network);
+    PerMove<std::optional<State>> made(moves.size());
     const auto after = [&](size_t i) -> State& {
       if (!made[i]) Make(moves[i], made[i].emplace(state));
       return *made[i];
@@ -156,7 +187,7 @@ class ActorModel {
   void Describe(const State& state, Facts& facts) const {
     for (ActorId actor = 0; actor < actors_.size(); ++actor) {
       const std::string& name = network_.name(actor);
-      Visit(state.actors[actor], [&](const auto& it) { AddFactsOf(name, it, facts); });
+      Visit(*state.actors[actor], [&](const auto& it) { AddFactsOf(name, it, facts); });
       std::string timers;
       for (int timer = 0; timer < 32; ++timer) {
         if ((state.network.hosts[actor].timers >> timer & 1) != 0)
@@ -166,19 +197,35 @@ class ActorModel {
     }
     for (size_t i = 0; i < state.messages.size(); ++i) {
       std::string text;
-      for (const Message& message : state.messages[i])
-        text.append(text.empty() ? "" : ", ").append(ShowMessage<First, Others...>(message));
-      const ActorNetwork::Channel& channel = network_.channels()[i];
-      facts.Add(network_.name(channel.from) + " to " + network_.name(channel.to), text);
+      for (const Part<Message>& message : state.messages[i].items())
+        text.append(text.empty() ? "" : ", ").append(ShowMessage<First, Others...>(*message));
+      facts.Add(network_.channels()[i].name, text);
     }
   }
 
  private:
+  // Of one step of one actor.
+  struct Reaction {
+    struct Sent {
+      void Encode(Encoder& out) const { out.Add(channel, message); }
+
+      size_t channel;
+      Part<Message> message;
+    };
+
+    void Encode(Encoder& out) const { out.Add(timers, sent); }
+
+    uint32_t timers;
+    absl::InlinedVector<Sent, 1> sent;
+  };
+
   static auto On(TestAll holds) {
-    return [holds = std::move(holds)](const State& state) { return holds(state.actors); };
+    return [holds = std::move(holds)](const State& state) { return holds(Actors(state.actors)); };
   }
   static auto On(ActorId actor, TestOne holds) {
-    return [actor, holds = std::move(holds)](const State& s) { return holds(s.actors.at(actor)); };
+    return [actor, holds = std::move(holds)](const State& s) {
+      return holds(Actors(s.actors)[actor]);
+    };
   }
 
   template <class MaybeConst, class Function>
@@ -207,13 +254,11 @@ class ActorModel {
   void Make(const Move& move, State& state) const {
     switch (move.kind) {
       case Move::Kind::kReceive:
-        return Run(state, move.actor,
-                   {EventKind::kMessage, network_.channels()[move.index].from,
-                    TakeFirst(state, move.index)});
+        return Run(state, move.actor, EventKind::kMessage, network_.channels()[move.index].from,
+                   TakeFirst(state, move.index));
       case Move::Kind::kFire:
         state.network.hosts[move.actor].timers &= ~(uint32_t{1} << move.index);
-        return Run(state, move.actor,
-                   {.kind = EventKind::kTimer, .timer = static_cast<int>(move.index)});
+        return Run(state, move.actor, EventKind::kTimer, move.index);
       case Move::Kind::kLose:
         --state.network.channels[move.index].losses;
         TakeFirst(state, move.index);
@@ -221,38 +266,70 @@ class ActorModel {
       case Move::Kind::kDisconnect:
         --state.network.channels[move.index].disconnects;
         Break(state, move.index);
-        return Run(state, move.actor,
-                   {EventKind::kDisconnected, network_.channels()[move.index].from});
+        return Run(state, move.actor, EventKind::kDisconnected,
+                   network_.channels()[move.index].from);
       case Move::Kind::kCrash:
         return Crash(state, move.actor);
     }
   }
 
-  void Run(State& state, ActorId actor, const Event<Message>& event) const {
-    Effects<Message> effects(state.network.hosts[actor].timers);
-    Visit(state.actors[actor], [&](auto& it) { it.Step(event, effects); });
-    for (const auto& [to, message] : effects.sent()) {
-      const size_t channel = network_.ChannelOf(actor, to);
-      state.messages[channel].push_back(message);
+  // An event's cause, and the timers that are set as it comes.
+  struct Occasion {
+    uint32_t timers;
+    EventKind kind;
+    uint8_t actor;
+    uint16_t source;  // The peer, or the timer that fires.
+  };
+
+  // `message` is one Part<Message> for kMessage, and otherwise nothing.
+  template <class... MaybeMessage>
+  void Run(State& state, ActorId actor, EventKind kind, size_t source = 0,
+           MaybeMessage... message) const {
+    uint32_t& timers = state.network.hosts[actor].timers;
+    const Reaction& reaction = state.actors[actor].Apply(
+        [](Actor& it, const ActorModel* model, PartStore* parts, Occasion occasion,
+           MaybeMessage... given) {
+          return model->React(it, *parts, occasion, {occasion.kind, 0, *given...});
+        },
+        this, &state.actors[actor].store(),
+        Occasion{timers, kind, static_cast<uint8_t>(actor), static_cast<uint16_t>(source)},
+        message...);
+    timers = reaction.timers;
+    for (const auto& [channel, sent] : reaction.sent) {
+      state.messages[channel].Push(sent);
       ++state.network.channels[channel].length;
     }
   }
 
-  static Message TakeFirst(State& state, size_t channel) {
-    Message message = std::move(state.messages[channel].front());
-    state.messages[channel].erase(state.messages[channel].begin());
+  Reaction React(Actor& actor, PartStore& parts, Occasion occasion, Event<Message> event) const {
+    if (event.kind == EventKind::kTimer) {
+      event.timer = occasion.source;
+    } else {
+      event.peer = occasion.source;
+    }
+    Reaction reaction{occasion.timers};
+    Effects<Message> effects(reaction.timers);
+    Visit(actor, [&](auto& it) { it.Step(event, effects); });
+    for (const auto& [to, message] : effects.sent()) {
+      const size_t channel = network_.ChannelOf(occasion.actor, to);
+      reaction.sent.push_back({channel, parts.Add(network_.channels()[channel].name, message)});
+    }
+    return reaction;
+  }
+
+  static Part<Message> TakeFirst(State& state, size_t channel) {
     --state.network.channels[channel].length;
-    return message;
+    return state.messages[channel].Pop();
   }
 
   // Empties the channel and its twin, and tells the channel's sender.
   void Break(State& state, size_t channel) const {
     for (const size_t each : {channel, channel ^ 1}) {
-      state.messages[each].clear();
+      state.messages[each].Clear();
       state.network.channels[each].length = 0;
     }
     const ActorNetwork::Channel& ends = network_.channels()[channel];
-    Run(state, ends.from, {EventKind::kDisconnected, ends.to});
+    Run(state, ends.from, EventKind::kDisconnected, ends.to);
   }
 
   void Crash(State& state, ActorId actor) const {
@@ -260,19 +337,24 @@ class ActorModel {
     for (size_t i = 0; i < state.messages.size(); ++i) {
       if (network_.channels()[i].to == actor) Break(state, i);
     }
-    Visit(state.actors[actor], [&]<class T>(T& it) {
+    state.actors[actor].Apply([](Actor& it, const Actor* first) { Forget(it, *first); },
+                              &actors_[actor]);
+    Run(state, actor, EventKind::kStart);
+  }
+
+  static void Forget(Actor& actor, const Actor& first) {
+    Visit(actor, [&]<class T>(T& it) {
       if constexpr (requires { it.Durable(); }) {
         it = it.Durable();
       } else if constexpr (kMixed) {
-        it = std::get<T>(actors_[actor]);
+        it = std::get<T>(first);
       } else {
-        it = actors_[actor];
+        it = first;
       }
     });
-    Run(state, actor, {});
   }
 
-  Actors actors_;
+  std::vector<Actor> actors_;  // As they begin.
   ActorNetwork network_;
   Properties<State> properties_;
   bool sees_order_ = false;

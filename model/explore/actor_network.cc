@@ -25,8 +25,8 @@ void ActorNetwork::AddLink(ActorId a, ActorId b, const LinkOptions& options) {
   const auto is_same = [&](const Channel& other) { return other.from == a && other.to == b; };
   if (a == b || std::max(a, b) >= names_.size() || std::ranges::any_of(channels_, is_same))
     throw std::invalid_argument("a link joins two different actors that have no link yet");
-  channels_.push_back({a, b, options.backlog});
-  channels_.push_back({b, a, options.backlog});
+  channels_.push_back({a, b, options.backlog, name(a) + " to " + name(b)});
+  channels_.push_back({b, a, options.backlog, name(b) + " to " + name(a)});
   initial_.channels.push_back({.losses = options.losses, .disconnects = options.disconnects});
   initial_.channels.push_back({.losses = options.losses});
 }
@@ -43,8 +43,8 @@ bool ActorNetwork::IsBackedUp(const NetworkState& state, size_t channel) const {
   return channels_[channel].backlog != 0 && under_way >= channels_[channel].backlog;
 }
 
-std::vector<Move> ActorNetwork::Moves(const NetworkState& state) const {
-  std::vector<Move> moves;
+PerMove<Move> ActorNetwork::Moves(const NetworkState& state) const {
+  PerMove<Move> moves;
   ActorSet backed_up = 0;
   for (size_t i = 0; i < channels_.size(); ++i) {
     const auto [length, losses, disconnects] = state.channels[i];
@@ -96,8 +96,8 @@ ActorNetwork::ActorSet ActorNetwork::GroupOf(const NetworkState& state, ActorId 
 }
 
 // The faults left, and then each actor's messages and timers.
-std::vector<uint32_t> ActorNetwork::WorkLeft(const NetworkState& state) const {
-  std::vector<uint32_t> work(1 + names_.size());
+ActorNetwork::Work ActorNetwork::WorkLeft(const NetworkState& state) const {
+  Work work(1 + names_.size());
   for (ActorId actor = 0; actor < names_.size(); ++actor) {
     work[0] += state.hosts[actor].crashes;
     work[1 + actor] = std::popcount(state.hosts[actor].timers);
@@ -113,15 +113,15 @@ std::vector<uint32_t> ActorNetwork::WorkLeft(const NetworkState& state) const {
 // without it. Each move must lower WorkLeft(), so that no cycle is made of reduced states alone,
 // round which the others would be put off for ever. That needs no look at the search's stack, and
 // so gives the same states in any order of search.
-std::vector<size_t> ActorNetwork::Reduce(
-    const NetworkState& state, const std::vector<Move>& moves,
-    const std::function<const NetworkState&(size_t)>& after) const {
-  std::vector<size_t> fewest(moves.size());
+PerMove<size_t> ActorNetwork::Reduce(const NetworkState& state, const PerMove<Move>& moves,
+                                     absl::FunctionRef<const NetworkState&(size_t)> after) const {
+  PerMove<size_t> fewest(moves.size());
   std::iota(fewest.begin(), fewest.end(), 0);
-  const std::vector<uint32_t> work = WorkLeft(state);
+  if (moves.size() < 2) return fewest;
+  const Work work = WorkLeft(state);
   for (ActorId actor = 0; actor < names_.size(); ++actor) {
     const ActorSet group = GroupOf(state, actor);
-    std::vector<size_t> chosen;
+    PerMove<size_t> chosen;
     for (size_t i = 0; i < moves.size(); ++i) {
       if ((group >> moves[i].actor & 1) != 0) chosen.push_back(i);
     }

@@ -6,14 +6,23 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
 #include "dejanet/model/explore/actor.h"
 #include "dejanet/model/explore/encoder.h"
 
 namespace dejanet::explore {
+
+// The states of a small model then need no allocation.
+template <class T>
+using PerActor = absl::InlinedVector<T, 4>;
+template <class T>
+using PerChannel = absl::InlinedVector<T, 8>;
+template <class T>
+using PerMove = absl::InlinedVector<T, 16>;
 
 // A link is an ordered channel each way.
 struct LinkOptions {
@@ -38,8 +47,8 @@ struct NetworkState {
 
   void Encode(Encoder& out) const { out.Add(hosts, channels); }
 
-  std::vector<Host> hosts;
-  std::vector<Channel> channels;
+  PerActor<Host> hosts;
+  PerChannel<Channel> channels;
 };
 
 struct Move {
@@ -59,6 +68,7 @@ class ActorNetwork {
     ActorId from;
     ActorId to;
     uint8_t backlog;
+    std::string name;
   };
 
   ActorId AddActor(std::string name, uint8_t crashes);
@@ -69,20 +79,21 @@ class ActorNetwork {
   const std::vector<Channel>& channels() const { return channels_; }
   size_t ChannelOf(ActorId from, ActorId to) const;
 
-  std::vector<Move> Moves(const NetworkState& state) const;
+  PerMove<Move> Moves(const NetworkState& state) const;
   std::string NameOf(const Move& move) const;
 
   // The indexes of enough moves to come to every state at rest, and to every state of each single
   // actor. `after` gives the state that a move leads to.
-  std::vector<size_t> Reduce(const NetworkState& state, const std::vector<Move>& moves,
-                             const std::function<const NetworkState&(size_t)>& after) const;
+  PerMove<size_t> Reduce(const NetworkState& state, const PerMove<Move>& moves,
+                         absl::FunctionRef<const NetworkState&(size_t)> after) const;
 
  private:
   using ActorSet = uint64_t;
+  using Work = absl::InlinedVector<uint32_t, 8>;
 
   bool IsBackedUp(const NetworkState& state, size_t channel) const;
   ActorSet GroupOf(const NetworkState& state, ActorId actor) const;
-  std::vector<uint32_t> WorkLeft(const NetworkState& state) const;
+  Work WorkLeft(const NetworkState& state) const;
 
   std::vector<std::string> names_;
   std::vector<Channel> channels_;

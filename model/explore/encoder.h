@@ -59,8 +59,9 @@ class Encoder {
       value.Encode(*this);
     } else if constexpr (std::ranges::sized_range<T>) {
       AddOne(std::ranges::size(value));
-      if constexpr (std::ranges::contiguous_range<T> &&
-                    std::is_integral_v<std::ranges::range_value_t<T>>) {
+      using Item = std::ranges::range_value_t<T>;
+      if constexpr (std::ranges::contiguous_range<T> && Plain<Item> && !std::is_pointer_v<Item> &&
+                    !std::ranges::range<Item> && !kIsVariant<Item>) {
         AddBytes(std::ranges::data(value), std::ranges::size(value));
       } else {
         for (const auto& item : value) AddOne(item);

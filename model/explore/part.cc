@@ -9,6 +9,11 @@
 
 namespace dejanet::explore {
 
+void PartStore::Trim() {
+  std::erase_if(releasable_, [](const AnyValue* value) { return value->ReleaseIfIdle(); });
+  table_.Trim();
+}
+
 const PartStore::Family& PartStore::FamilyOf(std::string_view name, Keep keep) {
   const uint64_t seed = XXH3_64bits(name.data(), name.size());
   const auto matches = [&](const Family& it) { return it.name == name; };

@@ -19,20 +19,22 @@
 #define DEJANET_MODEL_EXPLORE_PART_H_
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <memory>
 #include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
+#include <typeinfo>
 #include <unordered_map>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "dejanet/model/explore/encoder.h"
 #include "dejanet/model/explore/part_table.h"
 
@@ -41,12 +43,12 @@ namespace dejanet::explore {
 template <class T>
 class Part;
 
-// Which values of a part stay in memory.
+// Which values of a part stay in memory, for as long as the search goes on using them. Of any other
+// there is only a fingerprint, and it is made again on demand by repeating the changes that led to
+// it.
 enum class Keep : uint8_t {
-  kAll,
-  // Those that are read, and a few more. Any other is made again when a new change needs it, by
-  // repeating the changes that led to it. For a part that is large and has many values.
-  kFew,
+  kEach,
+  kFew,  // Those that are read, and a few more. For a large part that is seldom read.
 };
 
 // Owns the parts of one search or one walk.
@@ -67,9 +69,13 @@ class PartStore {
   // What all values of one name have in common, such as settings, needs no encoding. The name's
   // first `keep` holds for them all.
   template <class T>
-  Part<T> Add(std::string_view name, T value, Keep keep = Keep::kAll) {
+  Part<T> Add(std::string_view name, T value, Keep keep = Keep::kEach) {
     return Part<T>(Intern<T>(FamilyOf(name, keep), std::move(value), nullptr));
   }
+
+  // Frees the values that have not been used since the last call. No other thread may be using the
+  // store.
+  void Trim();
 
   // How many different values it has remembered.
   uint64_t size() const { return size_; }
@@ -86,20 +92,43 @@ class PartStore {
     PartStore* store = nullptr;
     std::string name;
     uint64_t seed = 0;
-    Keep keep = Keep::kAll;
+    Keep keep = Keep::kEach;
   };
 
   template <class T>
   struct Origin;
 
-  template <class T>
-  struct Value final : PartTable::Entry {
-    ~Value() override { delete kept.load(); }
+  struct AnyValue : PartTable::Entry {
+    // Frees its contents, unless they have been used since the last call. True if it did.
+    virtual bool ReleaseIfIdle() const = 0;
 
     const Family* family = nullptr;
     uint64_t identity = 0;  // What a state's encoding has in its place.
+  };
+
+  template <class T>
+  struct Value final : AnyValue {
+    struct Kept {
+      std::atomic<bool> used;
+      const T contents;
+    };
+
+    ~Value() override { delete kept.load(); }
+    bool ReleaseIfIdle() const override {
+      if (kept.load()->used.exchange(false)) return false;
+      delete kept.exchange(nullptr);
+      return true;
+    }
+    // Null if they are not in memory.
+    const T* contents() const {
+      Kept* const found = kept;
+      if (found == nullptr) return nullptr;
+      if (!found->used) found->used = true;
+      return &found->contents;
+    }
+
     const Origin<T>* origin = nullptr;
-    mutable std::atomic<const T*> kept = nullptr;  // Set once. Never null without an origin.
+    mutable std::atomic<Kept*> kept = nullptr;  // Never null without an origin.
   };
 
   // The change that first made a value.
@@ -125,12 +154,15 @@ class PartStore {
     }
     static auto Matching(const Value<T>* from, const Args&... given) {
       return [=](const Transition& it) {
-        const auto same = [&](const Args&... own) { return ((BitsOf(own) == BitsOf(given)) && ...); };
+        const auto same = [&](const Args&... own) {
+          return ((BitsOf(own) == BitsOf(given)) && ...);
+        };
         return it.from == from && std::apply(same, it.args);
       };
     }
 
-    Transition(T& value, const Args&... given) : args(given...), output(Run(value, given...)) {}
+    explicit Transition(T& value, const Args&... given)
+        : args(given...), output(Run(value, given...)) {}
     void Repeat(T& value) const override {
       std::apply([&](const Args&... given) { Run(value, given...); }, args);
     }
@@ -161,14 +193,9 @@ class PartStore {
   }
 
   template <class T>
-  static const T* Retain(const Value<T>& value, T contents) {
-    auto made = std::make_unique<const T>(std::move(contents));
-    const T* first = nullptr;
-    return value.kept.compare_exchange_strong(first, made.get()) ? made.release() : first;
-  }
-
+  const T& Retain(const Value<T>& value, T contents);
   template <class T>
-  static T CopyOf(const Value<T>& value);
+  T CopyOf(const Value<T>& value);
   template <class T>
   const Value<T>* Intern(const Family& family, T contents, const Origin<T>* origin);
   template <class Made, class T, class... Args>
@@ -182,21 +209,32 @@ class PartStore {
   const bool exact_;
   PartTable table_;
   std::atomic<uint64_t> size_ = 0;
-  std::mutex mutex_;                                      // For the two below.
+  std::mutex mutex_;  // For all below.
+  std::vector<const AnyValue*> releasable_;
   std::unordered_map<std::string, uint64_t> identities_;  // By name and encoding, if exact.
   std::unordered_map<std::string, std::string> effects_;  // By cause, in an audit.
 };
 
 template <class T>
+const T& PartStore::Retain(const Value<T>& value, T contents) {
+  const std::lock_guard lock(mutex_);
+  if (value.kept == nullptr) {
+    value.kept = new typename Value<T>::Kept{true, std::move(contents)};
+    if (value.origin != nullptr) releasable_.push_back(&value);
+  }
+  return *value.contents();
+}
+
+template <class T>
 T PartStore::CopyOf(const Value<T>& value) {
-  std::vector<const Value<T>*> missing;  // The latest first.
+  absl::InlinedVector<const Value<T>*, 16> missing;  // The latest first.
   const Value<T>* ancestor = &value;
   for (; ancestor->kept == nullptr; ancestor = ancestor->origin->from) missing.push_back(ancestor);
-  T copy = *ancestor->kept;
+  T copy = *ancestor->contents();
   for (size_t i = missing.size(); i-- > 0;) {
     missing[i]->origin->Repeat(copy);
-    // One halfway back has more descendants to serve than the latest.
-    if (missing.size() >= kLongestReplay && i == missing.size() / 2) Retain(*missing[i], copy);
+    // One some way back has more descendants to serve than the latest.
+    if (missing.size() >= kLongestReplay && i == kLongestReplay / 2) Retain(*missing[i], copy);
   }
   return copy;
 }
@@ -217,7 +255,7 @@ const PartStore::Value<T>* PartStore::Intern(const Family& family, T contents,
   value->family = &family;
   value->identity = identity;
   value->origin = origin;
-  if (family.keep == Keep::kAll || origin == nullptr) Retain(*value, std::move(contents));
+  if (family.keep == Keep::kEach || origin == nullptr) Retain(*value, std::move(contents));
   if (mode_ != Mode::kRemember) return value;
   const Value<T>* first = table_.Publish(value, hash, matches);
   size_ += first == value;
@@ -242,9 +280,10 @@ template <class Made, class T, class... Args>
 template <class T>
 class Part {
  public:
+  // The reference lasts until the model returns to the checker.
   const T& operator*() const {
-    const T* kept = value_->kept;
-    return kept != nullptr ? *kept : Restore();
+    const T* contents = value_->contents();
+    return contents != nullptr ? *contents : Restore();
   }
   const T* operator->() const { return &**this; }
   PartStore& store() const { return *value_->family->store; }
@@ -276,7 +315,7 @@ class Part {
 
   explicit Part(const PartStore::Value<T>* value) : value_(value) {}
   [[gnu::noinline]] const T& Restore() const {
-    return *PartStore::Retain(*value_, PartStore::CopyOf(*value_));
+    return store().Retain(*value_, store().CopyOf(*value_));
   }
 
   const PartStore::Value<T>* value_;

@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <memory>
+#include <memory_resource>
 #include <mutex>
 #include <typeinfo>
 #include <utility>
@@ -39,11 +39,16 @@ class PartTable {
   }
 
   PartTable();
+  PartTable(const PartTable&) = delete;
+  PartTable& operator=(const PartTable&) = delete;
+  ~PartTable();
 
   // It lasts as long as the table, and is not found until it is published.
   template <class E, class... Args>
   E* Make(Args&&... args) {
-    return static_cast<E*>(Own(std::make_unique<E>(std::forward<Args>(args)...)));
+    E* entry = new (Allocate(sizeof(E), alignof(E))) E(std::forward<Args>(args)...);
+    Own(entry);
+    return entry;
   }
 
   // Null if there is none. It may miss what another thread is publishing.
@@ -67,22 +72,27 @@ class PartTable {
     return entry;
   }
 
+  // Frees what it has outgrown. No other thread may be using it.
+  void Trim();
+
  private:
   // Open addressing. Their number is a power of two, and at most half are in use.
-  using Slots = std::vector<std::atomic<const Entry*>>;
+  using Slots = std::pmr::vector<std::atomic<const Entry*>>;
 
   static uint64_t Mix(uint64_t word) {
     const __uint128_t product = __uint128_t{word} * 0x9E3779B97F4A7C15;
     return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
   }
   static void Place(const Entry* entry, Slots& slots);
-  Entry* Own(std::unique_ptr<Entry> entry);
+  void* Allocate(size_t size, size_t alignment);
+  void Own(Entry* entry);
   void Insert(Entry* entry, uint64_t hash);
 
   std::atomic<Slots*> slots_;
   alignas(64) std::mutex mutex_;
   std::deque<Slots> generations_;  // Another thread may still be reading one that is outgrown.
-  std::deque<std::unique_ptr<Entry>> entries_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::deque<Entry*> entries_;
   size_t published_ = 0;
 };
 

@@ -28,15 +28,16 @@ struct Options {
   bool exact = false;         // Remembers whole encodings in place of 64-bit fingerprints.
   bool symmetry = false;      // Counts states with the same Representative() as one.
   bool partial_order = true;  // Lets a model that knows how leave out redundant interleavings.
-  // Runs every change of a part or an actor anew, and throws std::logic_error if two that encode
-  // alike behave differently. It is slow, and keeps every value that it makes.
-  bool audit = false;
 
   uint64_t max_depth = UINT64_MAX;
   std::chrono::nanoseconds max_time = std::chrono::nanoseconds::max();
   uint64_t max_memory = 0;  // Resident bytes of the process; half of the machine's by default.
   // Called often, on the caller's thread. False stops the search.
   std::function<bool(const Progress&)> proceed;
+
+  // Runs every change of a part or an actor anew, and throws std::logic_error if two that encode
+  // alike behave differently. It is slow, and takes much memory.
+  bool audit = false;
 };
 
 // A fact that is absent has an empty value.

@@ -18,6 +18,7 @@
 #include <deque>
 #include <fstream>
 #include <numeric>
+#include <optional>
 #include <stdexcept>
 #include <thread>
 #include <utility>
@@ -38,8 +39,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kBlocksInRound = 64;
-constexpr size_t kLargeStatesInBlock = 4;
+constexpr size_t kCandidatesAhead = 32;  // How many of the table's slots are fetched early.
+constexpr uint64_t kFewestBetweenTrims = 1024;
 constexpr auto kMemoryCheckPeriod = std::chrono::milliseconds(20);
 
 uint64_t ResidentBytes() {
@@ -49,10 +50,20 @@ uint64_t ResidentBytes() {
   return resident * sysconf(_SC_PAGESIZE);
 }
 
-size_t ThreadsFor(const Options& options) {
-  if (options.depth_first) return 1;
+struct RoundSize {
+  size_t blocks;
+  size_t states_in_block;
+};
+
+// A round's successors should stay in the processor's cache until they are collected.
+RoundSize RoundOf(const AnyModel& model, const Options& options) {
+  if (options.depth_first) return {1, 1};
+  return model.has_small_states() ? RoundSize{16, Trail::kMostParents} : RoundSize{64, 4};
+}
+
+size_t ThreadsFor(const AnyModel& model, const Options& options) {
   const size_t wanted = options.jobs > 0 ? options.jobs : std::thread::hardware_concurrency();
-  return std::clamp<size_t>(wanted, 1, kBlocksInRound);
+  return std::clamp<size_t>(wanted, 1, RoundOf(model, options).blocks);
 }
 
 // Waiting states of one depth, with consecutive numbers.
@@ -93,14 +104,12 @@ class Searcher {
                  .encodings = options.exact,
                  .symmetry = options.symmetry,
                  .partial_order = options.partial_order && model.liveness() == 0},
-        block_size_(options.depth_first        ? 1
-                    : model.has_small_states() ? Trail::kMostParents
-                                               : kLargeStatesInBlock),
+        block_size_(RoundOf(model, options).states_in_block),
         max_memory_(options.max_memory != 0 ? options.max_memory
                                             : sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE)),
-        recent_(ThreadsFor(options)),
-        tasks_(options.depth_first ? 1 : kBlocksInRound),
-        workers_(ThreadsFor(options)) {
+        recent_(ThreadsFor(model, options)),
+        tasks_(RoundOf(model, options).blocks),
+        workers_(ThreadsFor(model, options)) {
     for (Task& task : tasks_) task.new_states = model.NewList();
     if (model.liveness() != 0) graph_.emplace();
   }
@@ -126,7 +135,7 @@ class Searcher {
     model_.Begin(request_, first.expansion);
     if (first.expansion.fingerprints.empty())
       throw std::invalid_argument("the model has no initial state");
-    ShareOut(first, recent_.front());
+    ShareOut(first, &recent_.front());
     SiftAndCollect({&first, 1});
     Enqueue(first, Trail::kNoParent, 0);
   }
@@ -134,7 +143,10 @@ class Searcher {
   void Round() {
     const std::span<Task> tasks = TakeBlocks();
     request_.properties = ~model_.PropertiesOf(PropertyKind::kReachable) | unreached_;
-    workers_.Run(tasks.size(), [&](size_t i, size_t thread) { Expand(tasks[i], recent_[thread]); });
+    workers_.Run(tasks.size(), [&](size_t i, size_t thread) {
+      Recent& recent = recent_[thread];
+      Expand(tasks[i], recent.AdvanceTo(result_.states + i) ? &recent : nullptr);
+    });
     for (Task& task : tasks) {
       result_.states += task.expansion.parents.size();
       result_.transitions += task.expansion.fingerprints.size();
@@ -153,6 +165,15 @@ class Searcher {
       Enqueue(task, task.block.first, task.block.depth + 1);
     }
     result_.waiting = trail_.size() - result_.states;
+    TrimParts();
+  }
+
+  // Each time that all which were waiting have had their turn to use a value.
+  void TrimParts() {
+    if (result_.states < next_trim_) return;
+    parts_.Trim();
+    next_trim_ =
+        result_.states + std::max({result_.waiting, result_.states / 16, kFewestBetweenTrims});
   }
 
   std::span<Task> TakeBlocks() {
@@ -171,7 +192,7 @@ class Searcher {
     return std::span(tasks_).first(count);
   }
 
-  void Expand(Task& task, Recent& recent) const {
+  void Expand(Task& task, Recent* recent) const {
     model_.Expand(*task.block.states, request_, task.expansion);
     task.block.states->Clear();
     task.held = 0;
@@ -183,39 +204,43 @@ class Searcher {
     ShareOut(task, recent);
   }
 
-  void ShareOut(Task& task, Recent& recent) const {
+  void ShareOut(Task& task, Recent* recent) const {
     for (Task::Share& share : task.shares) share.candidates.clear();
-    const auto share_out = [&](const Candidate& candidate) {
-      task.shares[Seen::ShardOf(candidate.fingerprint)].candidates.push_back(candidate);
+    const std::span<const uint64_t> fingerprints = task.expansion.fingerprints;
+    const auto share_out = [&](size_t i) {
+      Candidate& candidate = task.shares[Seen::ShardOf(fingerprints[i])].candidates.emplace_back();
+      candidate.fingerprint = fingerprints[i];
+      candidate.index = static_cast<uint32_t>(i);
     };
-    const std::vector<uint64_t>& fingerprints = task.expansion.fingerprints;
-    if (options_.exact) {
-      for (uint32_t i = 0; i < fingerprints.size(); ++i) share_out({fingerprints[i], i});
-    } else {
-      std::ranges::for_each(recent.Filter(fingerprints), share_out);
-    }
+    if (recent != nullptr && !options_.exact) return recent->Filter(fingerprints, share_out);
+    for (size_t i = 0; i < fingerprints.size(); ++i) share_out(i);
   }
 
   void SiftAndCollect(std::span<Task> tasks) {
     workers_.Run(Seen::kShards, [&](size_t shard, size_t /*thread*/) {
-      for (size_t i = 0; i < tasks.size(); ++i) {
-        if (i + 1 < tasks.size()) seen_.Prefetch(shard, tasks[i + 1].shares[shard].candidates);
-        Sift(shard, tasks[i].shares[shard].candidates, tasks[i].expansion);
+      auto next = tasks.begin();
+      size_t fetched = 0;  // And not yet sifted.
+      for (Task& task : tasks) {
+        const std::span<Candidate> candidates = task.shares[shard].candidates;
+        for (; next != tasks.end() && fetched < candidates.size() + kCandidatesAhead; ++next) {
+          seen_.Prefetch(shard, next->shares[shard].candidates);
+          fetched += next->shares[shard].candidates.size();
+        }
+        if (!candidates.empty()) Sift(shard, candidates, task.expansion);
+        fetched -= candidates.size();
       }
     });
     workers_.Run(tasks.size(), [&](size_t i, size_t /*thread*/) { Collect(tasks[i]); });
   }
 
-  void Sift(size_t shard, std::vector<Candidate>& candidates, Expansion& expansion) {
+  void Sift(size_t shard, std::span<Candidate> candidates, Expansion& expansion) {
     if (!options_.exact) return seen_.Add(shard, candidates);
-    size_t kept = 0;
-    for (const Candidate candidate : candidates) {
+    for (Candidate& candidate : candidates) {
       const auto [id, is_new] =
           seen_.AddExactly(candidate.fingerprint, expansion.encoding(candidate.index));
       expansion.fingerprints[candidate.index] = id;
-      if (is_new) candidates[kept++] = candidate;
+      candidate.is_new = is_new;
     }
-    candidates.resize(kept);
   }
 
   static void Collect(Task& task) {
@@ -223,7 +248,7 @@ class Searcher {
     task.is_new.assign(expansion.fingerprints.size() / 64 + 1, 0);
     for (const Task::Share& share : task.shares) {
       for (const Candidate& candidate : share.candidates)
-        task.is_new[candidate.index / 64] |= uint64_t{1} << candidate.index % 64;
+        task.is_new[candidate.index / 64] |= uint64_t{candidate.is_new} << candidate.index % 64;
     }
     task.new_indexes.clear();
     task.origins.clear();
@@ -345,6 +370,7 @@ class Searcher {
   const uint64_t max_memory_;
   const Clock::time_point start_ = Clock::now();
   Clock::time_point next_memory_check_;
+  uint64_t next_trim_ = 0;
 
   Seen seen_;
   Trail trail_;

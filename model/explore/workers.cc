@@ -17,7 +17,7 @@ void AwaitChange(const std::atomic<uint32_t>& value, uint32_t old) {
 
 }  // namespace
 
-Workers::Workers(size_t threads) {
+Workers::Workers(size_t threads) : lanes_(threads) {
   try {
     for (size_t i = 1; i < threads; ++i) {
       threads_.emplace_back([this, i] {
@@ -44,9 +44,12 @@ void Workers::Run(size_t count, const Task& task) {
     return;
   }
   task_ = &task;
-  count_ = count;
   unfinished_ = static_cast<uint32_t>(count);
-  unclaimed_ = static_cast<int64_t>(count);
+  size_t begin = 0;
+  for (size_t i = 0; i < lanes_.size(); ++i) {
+    const size_t end = lanes_[i].end = count * (i + 1) / lanes_.size();
+    lanes_[i].unclaimed = static_cast<int64_t>(end - std::exchange(begin, end));
+  }
   ++batch_;
   batch_.notify_all();
   Work(0);
@@ -55,14 +58,18 @@ void Workers::Run(size_t count, const Task& task) {
 }
 
 void Workers::Work(size_t thread) {
-  for (int64_t ticket = unclaimed_--; ticket > 0; ticket = unclaimed_--) {
-    try {
-      (*task_)(count_ - ticket, thread);
-    } catch (...) {
-      const std::lock_guard lock(mutex_);
-      thrown_ = std::current_exception();
+  for (size_t i = 0; i < lanes_.size(); ++i) {
+    Lane& lane = lanes_[(thread + i) % lanes_.size()];
+    uint32_t finished = 0;
+    for (int64_t ticket = 0; lane.unclaimed > 0 && (ticket = lane.unclaimed--) > 0; ++finished) {
+      try {
+        (*task_)(lane.end - ticket, thread);
+      } catch (...) {
+        const std::lock_guard lock(mutex_);
+        thrown_ = std::current_exception();
+      }
     }
-    if (--unfinished_ == 0) unfinished_.notify_one();
+    if (finished > 0 && (unfinished_ -= finished) == 0) unfinished_.notify_one();
   }
 }
 

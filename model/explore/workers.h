@@ -22,16 +22,22 @@ class Workers {
 
   using Task = std::function<void(size_t index, size_t thread)>;
 
-  // Calls the task for each index below `count`, and returns when all have. Each thread takes its
-  // indexes in rising order. Rethrows what a task threw.
+  // Calls the task for each index below `count`, and returns when all have. Each thread owns the
+  // same run of indexes in every batch of that count, so that their data stays in its cache. It
+  // takes those in rising order, and then helps the others. Rethrows what a task threw.
   void Run(size_t count, const Task& task);
 
  private:
+  // One thread's own indexes.
+  struct alignas(64) Lane {
+    size_t end = 0;
+    std::atomic<int64_t> unclaimed = 0;
+  };
+
   void Work(size_t thread);
 
   const Task* task_ = nullptr;
-  size_t count_ = 0;
-  std::atomic<int64_t> unclaimed_ = 0;
+  std::vector<Lane> lanes_;
   std::atomic<uint32_t> unfinished_ = 0;
   std::atomic<uint32_t> batch_ = 0;
   std::atomic<bool> stopping_ = false;

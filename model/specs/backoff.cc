@@ -19,7 +19,8 @@ constexpr uint8_t kPingresp = 0xD0;
 
 struct Backoff {
   struct State final : MqttWorld {
-    State(explore::PartStore& parts, const mqtt::ClientOptions& options) : MqttWorld(parts, {mqtt::BrokerSettings()}), curve(options.backoff) {
+    State(explore::PartStore& parts, const mqtt::ClientOptions& options)
+        : MqttWorld(parts, {mqtt::BrokerSettings()}), curve(options.backoff) {
       Start(AddClient("client", options));
     }
     void Encode(explore::Encoder& out) const {
@@ -39,7 +40,8 @@ struct Backoff {
     for (const uint32_t base : {0, 2, 5}) {
       for (const uint32_t max : {0, 3, 30}) {
         for (const int flags : {0, 1, 2, 3}) {
-          states.emplace_back(parts,
+          states.emplace_back(
+              parts,
               mqtt::ClientOptions{.client_id = "client",
                                   .keepalive = seconds(base == 2 ? 0 : keepalive),
                                   .backoff = {base, max, (flags & 1) != 0, (flags & 2) != 0}});

@@ -45,7 +45,8 @@ mqtt::BrokerSettings SettingsWith(Scope scope, const LimiterOptions& options) {
 std::vector<mqtt::BrokerSettings> AllSettings() {
   std::vector<mqtt::BrokerSettings> all;
   for (size_t scope = 0; scope < kScopeNames.size(); ++scope) {
-    for (const Choice& choice : kChoices) all.push_back(SettingsWith(static_cast<Scope>(scope), choice.options));
+    for (const Choice& choice : kChoices)
+      all.push_back(SettingsWith(static_cast<Scope>(scope), choice.options));
   }
   return all;
 }
@@ -61,7 +62,9 @@ struct Limiter {
 
   struct State final : MqttWorld {
     State(explore::PartStore& parts, Scope limited, size_t options)
-        : MqttWorld(parts, AllSettings(), IndexOfSettings(limited, options)), scope(limited), choice(options) {}
+        : MqttWorld(parts, AllSettings(), IndexOfSettings(limited, options)),
+          scope(limited),
+          choice(options) {}
     void Encode(explore::Encoder& out) const {
       MqttWorld::Encode(out);
       out.Add(scope, choice, requests, updates, waits);

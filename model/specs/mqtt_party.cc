@@ -64,13 +64,14 @@ void MqttParty::Write(uint32_t connection, Socket& socket) {
 
 void MqttParty::NoteClosed(uint32_t connection, Socket& socket, ClosedBy by) {
   socket = {};
-  Note(Traffic{by == ClosedBy::kParty ? Traffic::kClosedByParty : Traffic::kClosedByPeer, connection});
+  Note(Traffic{by == ClosedBy::kParty ? Traffic::kClosedByParty : Traffic::kClosedByPeer,
+               connection});
   effects_.push_back({Effect::kClosed, connection});
 }
 
 Outcome MqttParty::TakeOutcome() {
-  return {parts_->Add("observations", std::exchange(observations_, {})), std::exchange(effects_, {}),
-          std::exchange(verdicts_, {})};
+  return {parts_->Add("observations", std::exchange(observations_, {})),
+          std::exchange(effects_, {}), std::exchange(verdicts_, {})};
 }
 
 BrokerParty::BrokerParty(explore::PartStore& parts, SettingsList all, size_t settings)
@@ -147,7 +148,9 @@ BrokerOutcome BrokerParty::Finish() {
     Shut(connection, ClosedBy::kParty);
     return Finish();
   }
-  BrokerStatus status{.wait = Until(machine_.deadline()), .accepting_paused = accepting_paused_, .wants_commit = machine_.wants_commit()};
+  BrokerStatus status{.wait = Until(machine_.deadline()),
+                      .accepting_paused = accepting_paused_,
+                      .wants_commit = machine_.wants_commit()};
   for (uint32_t connection = 0; connection < sockets_.size(); ++connection)
     status.paused |= uint64_t{sockets_[connection].paused} << connection;
   return {TakeOutcome(), status};
@@ -193,7 +196,8 @@ void BrokerParty::OnPacket(PeerId peer, const mqtt::Packet& /*packet*/, std::str
 void BrokerParty::OnDropped(std::string_view client_id, const mqtt::Outgoing& outgoing,
                             mqtt::DropCause cause) {
   if (cause == mqtt::DropCause::kSessionEnded) return;  // The monitor judges that for itself.
-  Note(observed::Dropped{std::string(client_id), observed::Message(ViewOf(outgoing)), cause == mqtt::DropCause::kQueueFull});
+  Note(observed::Dropped{std::string(client_id), observed::Message(ViewOf(outgoing)),
+                         cause == mqtt::DropCause::kQueueFull});
 }
 
 ClientParty::ClientParty(explore::PartStore& parts, const char* name,
@@ -218,8 +222,7 @@ void ClientParty::Subscribe(Bytes filter, mqtt::Qos qos) {
   DEJANET_CHECK(machine_.Subscribe(now_, *filter, {qos}, *this) == Error::kNone);
 }
 
-void ClientParty::Publish(Bytes topic, Bytes payload, mqtt::Qos qos,
-                          Duration expiry) {
+void ClientParty::Publish(Bytes topic, Bytes payload, mqtt::Qos qos, Duration expiry) {
   Offer({*topic, *payload, static_cast<uint8_t>(qos)}, [&] {
     return machine_.Publish(now_, *topic, *payload, {.qos = qos, .expiry = expiry}, *this);
   });

@@ -110,7 +110,9 @@ class MqttParty {
 
 // What every step asks of the broker. With this at hand, few of its values need to be kept.
 struct BrokerStatus {
-  void Encode(explore::Encoder& out) const { out.Add(wait, paused, accepting_paused, wants_commit); }
+  void Encode(explore::Encoder& out) const {
+    out.Add(wait, paused, accepting_paused, wants_commit);
+  }
 
   Duration wait{};      // Until its deadline.
   uint64_t paused = 0;  // A bit for each connection that it does not read.
@@ -177,7 +179,8 @@ class BrokerParty final : public MqttParty, private mqtt::BrokerSink {
 class ClientParty final : public MqttParty, private Reporter<mqtt::ClientSink> {
  public:
   // The name must outlive the party, and so must a durable client's options' views.
-  ClientParty(explore::PartStore& parts, const char* name, const mqtt::ClientOptions& options, bool durable);
+  ClientParty(explore::PartStore& parts, const char* name, const mqtt::ClientOptions& options,
+              bool durable);
 
   // What the next call draws for its jitter.
   void set_entropy(uint32_t entropy) { entropy_ = entropy; }

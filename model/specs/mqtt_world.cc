@@ -19,7 +19,8 @@ std::string WindowText(const mqtt::OutboundWindow& window) {
 }
 
 const Judged& Observe(explore::Part<PartyMonitor>& monitor, explore::Part<Observations> seen) {
-  return monitor.Apply([](PartyMonitor& it, explore::Part<Observations> all) { return it.Observe(*all); }, seen);
+  return monitor.Apply(
+      [](PartyMonitor& it, explore::Part<Observations> all) { return it.Observe(*all); }, seen);
 }
 
 }  // namespace
@@ -83,7 +84,8 @@ mqtt::ClientOptions MqttWorld::Timeless(std::string_view client_id) {
           .backoff = {.retry_at_once = true}};
 }
 
-MqttWorld::MqttWorld(explore::PartStore& parts, std::vector<mqtt::BrokerSettings> settings, size_t first)
+MqttWorld::MqttWorld(explore::PartStore& parts, std::vector<mqtt::BrokerSettings> settings,
+                     size_t first)
     : MqttWorld(parts, std::make_shared<SettingsList::element_type>(std::move(settings)), first) {}
 
 MqttWorld::MqttWorld(explore::PartStore& parts, const SettingsList& settings, size_t first)
@@ -98,7 +100,8 @@ MqttWorld::Client MqttWorld::AddClient(const char* name, const mqtt::ClientOptio
   explore::PartStore& parts = broker_.store();
   clients_.push_back(
       {parts.Add(name, ClientParty(parts, name, options, durability != Durability::kNone)),
-       parts.Add(name + std::string("'s monitor"), PartyMonitor(name, options, durability), explore::Keep::kFew)});
+       parts.Add(name + std::string("'s monitor"), PartyMonitor(name, options, durability),
+                 explore::Keep::kFew)});
   return clients() - 1;
 }
 
@@ -144,7 +147,8 @@ void MqttWorld::Subscribe(Client client, std::string_view filter, mqtt::Qos qos)
 void MqttWorld::Publish(Client client, std::string_view topic, std::string_view payload,
                         mqtt::Qos qos, Duration expiry) {
   explore::PartStore& parts = broker_.store();
-  CallClient<&ClientParty::Publish>(client, BytesOf(parts, topic), BytesOf(parts, payload), qos, expiry);
+  CallClient<&ClientParty::Publish>(client, BytesOf(parts, topic), BytesOf(parts, payload), qos,
+                                    expiry);
 }
 
 void MqttWorld::Update(size_t settings) { CallBroker<&BrokerParty::Update>(settings); }
@@ -226,7 +230,8 @@ void MqttWorld::PassTime(Time until) {
   } while (now_ < until && NextDeadline() > now_);
   const Duration rest = until - std::exchange(now_, until);
   CallBroker<&MqttParty::Sleep>(rest);
-  for (Client client = 0; client < clients(); ++client) CallClient<&ClientParty::Oversleep>(client, rest);
+  for (Client client = 0; client < clients(); ++client)
+    CallClient<&ClientParty::Oversleep>(client, rest);
 }
 
 bool MqttWorld::IsReadable(Socket socket) const {
@@ -287,7 +292,8 @@ std::string MqttWorld::DescribePacket(Socket reader, Bytes packet) const {
 
 std::string MqttWorld::NameOfRead(Socket socket) const {
   const auto unread = ends_[socket].unread.items();
-  const std::string what = unread.empty() ? "the end of the stream" : DescribePacket(socket, unread.front());
+  const std::string what =
+      unread.empty() ? "the end of the stream" : DescribePacket(socket, unread.front());
   const std::string client = name(OwnerOf(socket));
   return IsBrokers(socket) ? "broker reads " + what + " from " + client : client + " reads " + what;
 }

@@ -31,7 +31,8 @@ class MqttWorld : public Judged {
   static mqtt::ClientOptions Timeless(std::string_view client_id);
 
   // Every world of a search has the same list. The broker begins with the settings at `first`.
-  MqttWorld(explore::PartStore& parts, std::vector<mqtt::BrokerSettings> settings, size_t first = 0);
+  MqttWorld(explore::PartStore& parts, std::vector<mqtt::BrokerSettings> settings,
+            size_t first = 0);
 
   // The name must outlive the world.
   Client AddClient(const char* name, const mqtt::ClientOptions& options,
@@ -100,7 +101,9 @@ class MqttWorld : public Judged {
   bool quiet() const;
   Client clients() const { return static_cast<Client>(clients_.size()); }
   const char* name(Client client) const { return clients_[client].party->name(); }
-  const mqtt::ClientMachine& machine(Client client) const { return clients_[client].party->machine(); }
+  const mqtt::ClientMachine& machine(Client client) const {
+    return clients_[client].party->machine();
+  }
   // A broker that is read stays in memory, so this is not for what every step needs to know.
   const mqtt::BrokerMachine& broker() const { return broker_->machine(); }
   bool wants_commit() const { return status_->wants_commit; }
@@ -168,7 +171,9 @@ class MqttWorld : public Judged {
 
   void AwaitAttempt(Client client);
   void MarkCut(Client client);
-  bool IsPaused(Socket socket) const { return IsBrokers(socket) && (status_->paused >> socket / 2 & 1) != 0; }
+  bool IsPaused(Socket socket) const {
+    return IsBrokers(socket) && (status_->paused >> socket / 2 & 1) != 0;
+  }
   bool IsReadable(Socket socket) const;
   void Read(Socket socket);
   std::string NameOfRead(Socket socket) const;

@@ -57,7 +57,9 @@ struct World final : MqttWorld {
 struct Qos2Crash {
   using State = World;
 
-  std::vector<State> Initial(explore::PartStore& parts) const { return {State(parts, window, version, crashes)}; }
+  std::vector<State> Initial(explore::PartStore& parts) const {
+    return {State(parts, window, version, crashes)};
+  }
 
   void Next(const State& state, explore::Steps<State>& steps) const {
     if (const auto reader = state.FirstReader(); reader && steps.may_reduce())

@@ -35,7 +35,9 @@ struct Quota {
   std::vector<State> Initial(explore::PartStore& parts) const {
     std::vector<mqtt::BrokerSettings> settings;  // By the size of the window.
     for (int size = 0; size <= max_window; ++size) {
-      settings.push_back({.max_inflight_messages = size, .max_inflight_bytes = bytes, .max_queued_messages = queue});
+      settings.push_back({.max_inflight_messages = size,
+                          .max_inflight_bytes = bytes,
+                          .max_queued_messages = queue});
     }
     std::vector<State> states;
     for (int size = min_window; size <= max_window; ++size) {

@@ -57,7 +57,8 @@ class World final : public MqttWorld {
     Time due = kNever;
   };
 
-  World(explore::PartStore& parts, const std::vector<Setup>& setups) : MqttWorld(parts, {mqtt::BrokerSettings()}) {
+  World(explore::PartStore& parts, const std::vector<Setup>& setups)
+      : MqttWorld(parts, {mqtt::BrokerSettings()}) {
     Start(AddClient("watcher", Timeless("watcher")));
     for (const Setup& setup : setups) AddDevice(setup);
     Subscribe(kWatcher, "wills", Qos::kAtMostOnce);

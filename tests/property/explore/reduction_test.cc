@@ -1,6 +1,8 @@
-// The partial-order reduction against the full search, on random protocols.
+// The partial-order reduction against the full search, and remembered steps against steps that are
+// run anew, on random protocols.
 
 #include <cstdint>
+#include <mutex>
 #include <random>
 #include <set>
 #include <string>
@@ -48,7 +50,7 @@ struct Outcome {
   std::set<std::vector<uint32_t>> at_rest;
 };
 
-Outcome Explore(uint32_t seed, bool reduce) {
+Outcome Explore(uint32_t seed, const Options& options) {
   std::mt19937 random(seed);
   const auto one_in = [&](uint32_t n) -> uint8_t { return random() % n == 0; };
   std::vector<RandomActor> actors(3 + one_in(2));
@@ -70,13 +72,15 @@ Outcome Explore(uint32_t seed, bool reduce) {
   }
   for (const auto& [a, b] : links) model.Link(a, b, {one_in(6), one_in(10), one_in(6)});
   Outcome outcome;
+  std::mutex mutex;
   model.AtRest("noted", [&](const std::vector<RandomActor>& all) {
     std::vector<uint32_t> values;
     for (const RandomActor& actor : all) values.insert(values.end(), {actor.value, actor.fuel});
+    const std::lock_guard lock(mutex);
     outcome.at_rest.insert(values);
     return true;
   });
-  outcome.result = Check(model, {.jobs = 1, .partial_order = reduce});
+  outcome.result = Check(model, options);
   return outcome;
 }
 
@@ -84,14 +88,27 @@ Outcome Explore(uint32_t seed, bool reduce) {
 TEST(Reduction, KeepsEachActorsStatesAndEveryStateAtRest) {
   int reduced_protocols = 0;
   for (uint32_t seed = 0; seed < 150; ++seed) {
-    const Outcome full = Explore(seed, false);
-    const Outcome reduced = Explore(seed, true);
+    const Outcome full = Explore(seed, {.jobs = 1, .partial_order = false});
+    const Outcome reduced = Explore(seed, {.jobs = 1});
     ASSERT_TRUE(full.result.complete && reduced.result.complete);
     ASSERT_EQ(reduced.result.reached, full.result.reached) << seed;
     ASSERT_EQ(reduced.at_rest, full.at_rest) << seed;
     reduced_protocols += reduced.result.states < full.result.states;
   }
   EXPECT_GT(reduced_protocols, 30);
+}
+
+TEST(RememberedSteps, GiveTheSameStatesOnAnyNumberOfThreads) {
+  for (uint32_t seed = 0; seed < 40; ++seed) {
+    const Outcome anew = Explore(seed, {.jobs = 1, .audit = true});
+    for (const Options& options : {Options{.jobs = 3}, Options{.jobs = 2, .exact = true}}) {
+      const Outcome remembered = Explore(seed, options);
+      ASSERT_EQ(remembered.result.states, anew.result.states) << seed;
+      ASSERT_EQ(remembered.result.transitions, anew.result.transitions) << seed;
+      ASSERT_EQ(remembered.result.reached, anew.result.reached) << seed;
+      ASSERT_EQ(remembered.at_rest, anew.at_rest) << seed;
+    }
+  }
 }
 
 }  // namespace

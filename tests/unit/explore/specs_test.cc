@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "dejanet/model/specs/spec.h"
 #include "dejanet/testing/model_check.h"
@@ -64,6 +66,27 @@ TEST(Quota, HasTheSameStatesInAnyOrderOfSearch) {
 
 TEST(Qos2Crash, HoldsInMqtt311WithTwoCrashes) {
   EXPECT_TRUE(Holds(*Make("qos2-crash", {{"mqtt5", 0}, {"messages", 1}, {"crashes", 2}})));
+}
+
+// An audit runs every call of every machine and monitor anew, and compares those that it would have
+// remembered.
+TEST(MqttSpecs, HaveTheSameStatesWhenNothingIsRemembered) {
+  const std::vector<std::pair<std::string, Values>> cases = {
+      {"quota", {{"qos", 2}, {"window", 1}, {"expiring", 1}}},
+      {"quota", {{"messages", 1}}},
+      {"qos2-crash", {{"messages", 1}}},
+      {"takeover", {{"messages", 0}}},
+      {"backoff", {{"failures", 3}}},
+      {"limiter", {{"requests", 3}}}};
+  for (const auto& [name, changes] : cases) {
+    SCOPED_TRACE(name);
+    const auto model = Make(name, changes);
+    const explore::Result anew = explore::Search(*model, {.audit = true});
+    const explore::Result remembered = explore::Search(*model, {.jobs = 3});
+    EXPECT_TRUE(anew.passed() && remembered.passed());
+    EXPECT_EQ(remembered.states, anew.states);
+    EXPECT_EQ(remembered.transitions, anew.transitions);
+  }
 }
 
 uint64_t StatesOfTwoPhase(int managers, const explore::Options& options = {}) {
