@@ -34,6 +34,10 @@ struct Options {
   uint64_t max_memory = 0;  // Resident bytes of the process; half of the machine's by default.
   // Called often, on the caller's thread. False stops the search.
   std::function<bool(const Progress&)> proceed;
+
+  // Runs every change of a part or an actor anew, and throws std::logic_error if two that encode
+  // alike behave differently. It is slow, and takes much memory.
+  bool audit = false;
 };
 
 // A fact that is absent has an empty value.

@@ -1,28 +1,16 @@
 #include "dejanet/model/specs/mqtt_world.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
+#include <memory>
 #include <utility>
 
 #include "dejanet/core/base/check.h"
 #include "dejanet/core/mqtt/describe.h"
-#include "dejanet/model/specs/promises.h"
 
 namespace dejanet::specs {
 namespace {
-
-using mqtt::PeerId;
-
-// No step is ever late here.
-constexpr Duration kSlack = std::chrono::milliseconds(1);
-
-std::string_view FirstPacket(std::string_view packets) {
-  const auto size_from = [header = packets.substr(0, 5)](mqtt::Sender sender) {
-    return mqtt::Decode(header, mqtt::Version::k5, sender).size;
-  };
-  return packets.substr(
-      0, std::max(size_from(mqtt::Sender::kClient), size_from(mqtt::Sender::kServer)));
-}
 
 std::string WindowText(const mqtt::OutboundWindow& window) {
   if (window.empty()) return "";
@@ -30,7 +18,64 @@ std::string WindowText(const mqtt::OutboundWindow& window) {
                        {explore::Text(window.unacknowledged()), explore::Text(window.queued())});
 }
 
+const Judged& Observe(explore::Part<PartyMonitor>& monitor, explore::Part<Observations> seen) {
+  return monitor.Apply(
+      [](PartyMonitor& it, explore::Part<Observations> all) { return it.Observe(*all); }, seen);
+}
+
 }  // namespace
+
+template <auto kMethod, class... Args>
+void MqttWorld::CallBroker(Args... args) {
+  const BrokerOutcome& outcome = broker_.Apply(
+      [](BrokerParty& party, Args... given) {
+        (party.*kMethod)(given...);
+        return party.Finish();
+      },
+      args...);
+  status_ = &outcome.status;
+  Judge(outcome, brokers_monitor_);
+  for (const Effect& effect : outcome.effects) {
+    const Socket socket = 2 * effect.connection + 1;
+    CarryOut(effect, socket, OwnerOf(socket));
+  }
+}
+
+template <auto kMethod, class... Args>
+void MqttWorld::CallClient(Client client, Args... args) {
+  const Outcome& outcome = clients_[client].party.Apply(
+      [](ClientParty& party, uint32_t drawn, Args... given) {
+        party.set_entropy(drawn);
+        (party.*kMethod)(given...);
+        return party.Finish();
+      },
+      entropy, args...);
+  Judge(outcome, clients_[client].monitor);
+  for (const Effect& effect : outcome.effects) CarryOut(effect, clients_[client].socket, client);
+}
+
+void MqttWorld::Judge(const Outcome& outcome, explore::Part<PartyMonitor>& monitor) {
+  outcome.verdicts.PassOn(*this);
+  if (!outcome.observations->empty()) Observe(monitor, outcome.observations).PassOn(*this);
+}
+
+void MqttWorld::CarryOut(const Effect& effect, Socket socket, Client client) {
+  switch (effect.kind) {
+    case Effect::kWrote:
+      if (ends_[socket ^ 1].open) ends_[socket ^ 1].unread.Push(*effect.packet);
+      return;
+    case Effect::kClosed:
+      ends_[socket].open = ends_[socket].cut = false;
+      ends_[socket].unread.Clear();
+      if (IsBrokers(socket)) return OnBrokerLost(client);
+      clients_[client].socket = kNoSocket;
+      return;
+    case Effect::kHandled:
+      return OnHandled(client, static_cast<uint8_t>((*effect.packet)->front()));
+    case Effect::kDisconnected:
+      return OnDisconnected(client, effect.ending);
+  }
+}
 
 mqtt::ClientOptions MqttWorld::Timeless(std::string_view client_id) {
   return {.client_id = client_id,
@@ -39,29 +84,24 @@ mqtt::ClientOptions MqttWorld::Timeless(std::string_view client_id) {
           .backoff = {.retry_at_once = true}};
 }
 
-MqttWorld::MqttWorld(const mqtt::BrokerSettings& settings)
-    : broker_(mqtt::BrokerMachine(settings, now_)) {
-  Promise(settings);
-}
+MqttWorld::MqttWorld(explore::PartStore& parts, std::vector<mqtt::BrokerSettings> settings,
+                     size_t first)
+    : MqttWorld(parts, std::make_shared<SettingsList::element_type>(std::move(settings)), first) {}
 
-void MqttWorld::Promise(const mqtt::BrokerSettings& settings) {
-  BrokerPromise promise = PromiseOf(settings);
-  promise.slack = kSlack;
-  monitor_.AddBroker(kBroker, "broker", promise);
-  monitor_.LimitsUpdated(At(kBroker), 0, LimitsOf(settings, mqtt::ListenersOf(settings).front()));
+MqttWorld::MqttWorld(explore::PartStore& parts, const SettingsList& settings, size_t first)
+    : broker_(parts.Add("broker", BrokerParty(parts, settings, first), explore::Keep::kFew)),
+      brokers_monitor_(parts.Add("broker's monitor", PartyMonitor(settings), explore::Keep::kFew)) {
+  CallBroker<&BrokerParty::Start>();
 }
 
 MqttWorld::Client MqttWorld::AddClient(const char* name, const mqtt::ClientOptions& options,
                                        Durability durability) {
   DEJANET_CHECK(ends_.empty());
-  parties_.push_back({name, Shared(mqtt::ClientMachine(Heap(), options)), options.version});
-  monitor_.AddClient(clients(), name,
-                     {.conduct = Conduct::kDejanet,
-                      .durability = durability,
-                      .window = WindowOf(options.window),
-                      .backoff = CurveOf(options.backoff),
-                      .slack = kSlack});
-  monitor_.Stopped(At(clients()));
+  explore::PartStore& parts = broker_.store();
+  clients_.push_back(
+      {parts.Add(name, ClientParty(parts, name, options, durability != Durability::kNone)),
+       parts.Add(name + std::string("'s monitor"), PartyMonitor(name, options, durability),
+                 explore::Keep::kFew)});
   return clients() - 1;
 }
 
@@ -84,7 +124,7 @@ void MqttWorld::Serve() {
 
 std::optional<MqttWorld::Client> MqttWorld::FirstReader() const {
   for (Client client = 0; client < clients(); ++client) {
-    if (IsLinked(client) && IsReadable(parties_[client].socket)) return client;
+    if (IsLinked(client) && IsReadable(clients_[client].socket)) return client;
   }
   return std::nullopt;
 }
@@ -96,238 +136,118 @@ bool MqttWorld::IsHalfOpen(Client client) const {
   return false;
 }
 
-void MqttWorld::Start(Client client) {
-  monitor_.Started(At(client + 1));
-  DEJANET_CHECK(Acting(client).Start(now_) == Error::kNone);
-}
+void MqttWorld::Start(Client client) { CallClient<&ClientParty::Start>(client); }
 
-void MqttWorld::Stop(Client client) {
-  monitor_.Stopped(At(client + 1));
-  Acting(client).Stop(now_, *this);
-  Flush();
-}
+void MqttWorld::Stop(Client client) { CallClient<&ClientParty::Stop>(client); }
 
 void MqttWorld::Subscribe(Client client, std::string_view filter, mqtt::Qos qos) {
-  DEJANET_CHECK(Acting(client).Subscribe(now_, filter, {qos}, *this) == Error::kNone);
-  Flush();
+  CallClient<&ClientParty::Subscribe>(client, BytesOf(broker_.store(), filter), qos);
 }
 
-Error MqttWorld::Publish(Client client, std::string_view topic, std::string_view payload,
-                         const mqtt::PublishOptions& options) {
-  const Error error = Offer({topic, payload, static_cast<uint8_t>(options.qos)}, [&] {
-    return Acting(client).Publish(now_, topic, payload, options, *this);
-  });
-  Flush();
-  return error;
+void MqttWorld::Publish(Client client, std::string_view topic, std::string_view payload,
+                        mqtt::Qos qos, Duration expiry) {
+  explore::PartStore& parts = broker_.store();
+  CallClient<&ClientParty::Publish>(client, BytesOf(parts, topic), BytesOf(parts, payload), qos,
+                                    expiry);
 }
 
-void MqttWorld::Update(const mqtt::BrokerSettings& settings) {
-  Promise(settings);
-  broker_.Edit().Update(settings, now_, *this);
-  Flush();
+void MqttWorld::Update(size_t settings) { CallBroker<&BrokerParty::Update>(settings); }
+
+void MqttWorld::SyncBroker() { CallBroker<&BrokerParty::Sync>(); }
+
+void MqttWorld::CommitBroker() { CallBroker<&BrokerParty::Commit>(); }
+
+void MqttWorld::CrashBroker() { CallBroker<&BrokerParty::Crash>(); }
+
+void MqttWorld::CrashClient(Client client) {
+  if (IsLinked(client)) MarkCut(client);
+  CallClient<&ClientParty::Crash>(client);
 }
 
-void MqttWorld::CommitBroker() {
-  broker_.Edit().BeginCommit();
-  broker_.Edit().OnCommitted(now_, *this);
-  Flush();
-}
-
-mqtt::BrokerMachine& MqttWorld::RebootBroker(const mqtt::BrokerSettings& settings) {
-  monitor_.Crashed(At(kBroker));
-  for (Socket socket = 1; socket < ends_.size(); socket += 2) ends_[socket] = {};
-  monitor_.Started(At(kBroker));
-  Promise(settings);
-  return broker_.Edit() = mqtt::BrokerMachine(settings, now_);
-}
-
-void MqttWorld::RebootClient(Client client, mqtt::ClientMachine rebuilt) {
-  monitor_.Crashed(At(client + 1));
-  if (const Socket socket = std::exchange(parties_[client].socket, kNoSocket);
-      socket != kNoSocket) {
-    ends_[socket] = {};
-    ends_[socket + 1].cut = ends_[socket + 1].open;
-  }
-  parties_[client].machine.Edit() = std::move(rebuilt);
-  Start(client);
+void MqttWorld::DiscardRecords() {
+  CallBroker<&MqttParty::DiscardRecords>();
+  for (Client client = 0; client < clients(); ++client)
+    CallClient<&MqttParty::DiscardRecords>(client);
 }
 
 bool MqttWorld::MayConnect(Client client) const {
-  return machine(client).phase() == Phase::kWaiting && !accepting_paused_;
+  return machine(client).phase() == Phase::kWaiting && !accepting_paused();
 }
 
-void MqttWorld::Attempt(Client client) {
-  if (machine(client).deadline() > now_) PassTime(machine(client).deadline());
-  monitor_.AttemptStarted(At(client + 1));
-  Acting(client).OnTime(now_, *this);
+void MqttWorld::AwaitAttempt(Client client) {
+  if (WaitOf(client) > Duration::zero()) PassTime(After(now_, WaitOf(client)));
 }
 
 void MqttWorld::Connect(Client client) {
-  Attempt(client);
+  AwaitAttempt(client);
   Socket socket = 2 * client;
   while (socket < ends_.size() && ends_[socket + 1].open) socket += 2 * clients();
-  ends_.resize(std::max<size_t>(ends_.size(), socket + 2));
-  parties_[client].socket = socket;
-  for (const Socket each : {socket, socket + 1}) {
-    ends_[each].open = true;
-    monitor_.Opened(AtEnd(each), each);
-  }
-  Acting(client).OnTransportOpen(now_, *this);
-  broker_.Edit().OnAccept(mqtt::ListenerId{0}, PeerId{socket / 2}, now_, *this);
-  Flush();
+  if (ends_.size() < socket + 2) ends_.resize(socket + 2, {{broker_.store(), "packets"}});
+  clients_[client].socket = socket;
+  ends_[socket].open = ends_[socket + 1].open = true;
+  CallClient<&ClientParty::Connect>(client);
+  CallBroker<&BrokerParty::Accept>(socket / 2);
   if (IsReadable(socket + 1)) Read(socket + 1);
 }
 
 void MqttWorld::FailToConnect(Client client) {
-  Attempt(client);
-  monitor_.AttemptFailed(At(client + 1));
-  Acting(client).OnTransportClosed(now_, Error::kRefused, *this);
+  AwaitAttempt(client);
+  CallClient<&ClientParty::FailToConnect>(client);
+}
+
+void MqttWorld::MarkCut(Client client) {
+  End& brokers = ends_[clients_[client].socket + 1];
+  brokers.cut = brokers.open;
 }
 
 void MqttWorld::Cut(Client client) {
-  const Socket socket = parties_[client].socket;
-  ends_[socket + 1].cut = ends_[socket + 1].open;
-  Shut(socket, ClosedBy::kPeerOrNetwork);
-  Flush();
+  MarkCut(client);
+  CallClient<&ClientParty::ReadEnd>(client);
 }
 
 void MqttWorld::CutAfter(Client client, const mqtt::Packet& packet) {
-  const Socket socket = parties_[client].socket;
   Buffer bytes(Heap());
-  DEJANET_CHECK(mqtt::Encode(packet, parties_[client].version, bytes) == Error::kNone);
-  ends_[socket].unread = bytes.view();
-  Read(socket);
+  DEJANET_CHECK(mqtt::Encode(packet, clients_[client].party->version(), bytes) == Error::kNone);
+  CallClient<&ClientParty::Read>(client, BytesOf(broker_.store(), bytes.view()));
   if (IsLinked(client)) Cut(client);
 }
 
 Time MqttWorld::NextDeadline() const {
-  Time deadline = broker_->deadline();
+  Duration wait = status_->wait;
   for (Client client = 0; client < clients(); ++client) {
-    if (IsLinked(client)) deadline = std::min(deadline, machine(client).deadline());
+    if (IsLinked(client)) wait = std::min(wait, WaitOf(client));
   }
-  return deadline;
+  return wait == kForever ? kNever : now_ + wait;
 }
 
 void MqttWorld::PassTime(Time until) {
   do {
-    now_ = std::clamp(NextDeadline(), now_, until);
-    if (broker_->deadline() <= now_) broker_.Edit().OnTime(now_, *this);
-    for (Client client = 0; client < clients(); ++client) {
-      if (IsLinked(client)) Acting(client).OnTime(now_, *this);
-    }
-    Flush();
+    const Duration step = std::clamp(NextDeadline(), now_, until) - now_;
+    now_ += step;
+    for (Client client = 0; client < clients(); ++client)
+      CallClient<&ClientParty::PassTime>(client, step);
+    CallBroker<&BrokerParty::PassTime>(step);
   } while (now_ < until && NextDeadline() > now_);
-  now_ = until;
-  // A client that has put off its attempt all this while can only have been asleep.
-  for (Client client = 0; client < clients(); ++client) {
-    if (machine(client).phase() == Phase::kWaiting && machine(client).deadline() < now_)
-      monitor_.Stalled(At(client + 1));
-  }
+  const Duration rest = until - std::exchange(now_, until);
+  CallBroker<&MqttParty::Sleep>(rest);
+  for (Client client = 0; client < clients(); ++client)
+    CallClient<&ClientParty::Oversleep>(client, rest);
 }
 
 bool MqttWorld::IsReadable(Socket socket) const {
   const End& end = ends_[socket];
-  return end.open && !end.paused && (!end.unread.empty() || !ends_[socket ^ 1].open);
+  return end.open && (!end.unread.empty() || !ends_[socket ^ 1].open) && !IsPaused(socket);
 }
 
 void MqttWorld::Read(Socket socket) {
-  End& end = ends_[socket];
-  if (end.unread.empty()) {
-    Shut(socket, ClosedBy::kPeerOrNetwork);
-  } else {
-    const std::string_view packet = FirstPacket(end.unread);
-    monitor_.Read(AtEnd(socket), socket, packet);
-    end.unconsumed += packet;
-    end.unread.erase(0, packet.size());
-    Feed(socket);
-  }
-  Flush();
-}
-
-void MqttWorld::Feed(Socket socket) {
-  std::string& bytes = ends_[socket].unconsumed;
-  bytes.erase(0, IsBrokers(socket) ? broker_.Edit().OnBytes(PeerId{socket / 2}, bytes, now_, *this)
-                                   : Acting(OwnerOf(socket)).OnReceived(now_, bytes, *this));
-}
-
-void MqttWorld::Shut(Socket socket, ClosedBy by) {
-  ends_[socket] = {};
-  monitor_.Closed(AtEnd(socket), socket, by);
-  monitor_.OutputDiscarded(AtEnd(socket), socket, 0);  // Here, no close loses what was written.
-  const Client client = OwnerOf(socket);
+  explore::PartQueue<std::string>& unread = ends_[socket].unread;
   if (IsBrokers(socket)) {
-    OnBrokerLost(client);
-    broker_.Edit().OnClosed(PeerId{socket / 2}, now_, *this);
+    if (unread.empty()) return CallBroker<&BrokerParty::ReadEnd>(socket / 2);
+    CallBroker<&BrokerParty::Read>(socket / 2, unread.Pop());
   } else {
-    parties_[client].socket = kNoSocket;
-    Acting(client).OnTransportClosed(now_, by == ClosedBy::kParty ? Error::kNone : Error::kReset,
-                                     *this);
+    if (unread.empty()) return CallClient<&ClientParty::ReadEnd>(OwnerOf(socket));
+    CallClient<&ClientParty::Read>(OwnerOf(socket), unread.Pop());
   }
-}
-
-// Does what the event loop would after a machine returns.
-void MqttWorld::Flush() {
-  while (std::exchange(resumed_reading_, false)) {
-    for (Socket socket = 1; socket < ends_.size(); socket += 2) {
-      if (!ends_[socket].paused && !ends_[socket].unconsumed.empty()) Feed(socket);
-    }
-  }
-  for (Socket socket = 0; socket < ends_.size(); ++socket) {
-    const std::string bytes = std::exchange(ends_[socket].unsent, {});
-    if (!bytes.empty()) monitor_.Wrote(AtEnd(socket), socket, bytes);
-    if (ends_[socket ^ 1].open) ends_[socket ^ 1].unread += bytes;
-    if (ends_[socket].closing) {
-      Shut(socket, ClosedBy::kParty);
-      return Flush();
-    }
-  }
-}
-
-Error MqttWorld::OpenTransport(std::string_view /*host*/, uint16_t /*port*/) {
-  return Error::kNone;
-}
-
-bool MqttWorld::Send(std::string_view packet) {
-  ends_.at(parties_[acting_].socket).unsent += packet;
-  return true;
-}
-
-void MqttWorld::CloseTransport(bool flush) {
-  End& end = ends_.at(parties_[acting_].socket);
-  end.closing = true;
-  if (!flush) end.unsent.clear();
-}
-
-void MqttWorld::OnStopped(const mqtt::Ending& /*ending*/) { monitor_.Stopped(At(acting_ + 1)); }
-
-void MqttWorld::OnReport(const MessageReport& report) {
-  Tell(monitor_, At(acting_ + 1), report);
-  if (report.kind != MessageReport::kReceived) return;
-  uint8_t& count = parties_[acting_].deliveries.at(report.message.payload.at(0) - '0');
-  count = report.message.qos == 1 || count == 0 ? 1 : 2;
-}
-
-bool MqttWorld::Send(PeerId peer, std::string_view packet) {
-  EndOf(peer).unsent += packet;
-  return true;
-}
-
-void MqttWorld::Close(PeerId peer) { EndOf(peer).closing = true; }
-
-void MqttWorld::SetReadingPaused(PeerId peer, bool paused) {
-  EndOf(peer).paused = paused;
-  resumed_reading_ |= !paused;
-}
-
-void MqttWorld::SetAcceptingPaused(mqtt::ListenerId /*listener*/, bool paused) {
-  accepting_paused_ = paused;
-}
-
-void MqttWorld::OnDropped(std::string_view client_id, const mqtt::Outgoing& outgoing,
-                          mqtt::DropCause cause) {
-  if (cause == mqtt::DropCause::kSessionEnded) return;  // The monitor judges that for itself.
-  monitor_.MessageDropped(At(kBroker), client_id, ViewOf(outgoing),
-                          cause == mqtt::DropCause::kQueueFull);
 }
 
 bool MqttWorld::quiet() const {
@@ -337,46 +257,43 @@ bool MqttWorld::quiet() const {
   return true;
 }
 
-bool MqttWorld::IsReadingPaused() const { return std::ranges::any_of(ends_, &End::paused); }
-
 bool MqttWorld::Carries(uint8_t first_byte) const {
   for (const End& end : ends_) {
-    for (std::string_view rest = end.unread; !rest.empty();
-         rest.remove_prefix(FirstPacket(rest).size())) {
-      if (static_cast<uint8_t>(rest.front()) == first_byte) return true;
+    for (const Bytes packet : end.unread.items()) {
+      if (static_cast<uint8_t>(packet->front()) == first_byte) return true;
     }
   }
   return false;
 }
 
 void MqttWorld::Settle(Verdicts& verdicts) const {
-  for (uint32_t party = 0; party <= clients(); ++party) monitor_.Settled({party, now_, verdicts});
+  const auto settled = broker_.store().Add("observations", Observations{observed::Event::kSettled});
+  const auto settle = [&](auto monitor) { Observe(monitor, settled).PassOn(verdicts); };
+  settle(brokers_monitor_);
+  for (const LinkedClient& client : clients_) settle(client.monitor);
 }
 
 void MqttWorld::Encode(explore::Encoder& out) const {
-  EncodeAt(now_, out, breach() != nullptr, accepting_paused_, monitor_);
-  broker_.Encode(now_, out);
-  for (const Party& party : parties_) {
-    party.machine.Encode(now_, out);
-    out.Add(party.deliveries);
-  }
+  out.Add(breach() != nullptr, broker_, brokers_monitor_);
+  for (const LinkedClient& client : clients_) out.Add(client.party, client.monitor);
   for (Socket socket = 0; socket < ends_.size(); ++socket) {
     const End& end = ends_[socket];
-    if (end.open) out.Add(socket, end.paused, end.cut, end.unread, end.unconsumed);
+    if (end.open) out.Add(socket, end.cut, end.unread);
   }
   out.Add(kNoSocket);
 }
 
-std::string MqttWorld::DescribeFirst(Socket reader, std::string_view packets) const {
+std::string MqttWorld::DescribePacket(Socket reader, Bytes packet) const {
   const mqtt::Decoded decoded =
-      mqtt::Decode(packets, parties_[OwnerOf(reader)].version,
+      mqtt::Decode(*packet, clients_[OwnerOf(reader)].party->version(),
                    IsBrokers(reader) ? mqtt::Sender::kClient : mqtt::Sender::kServer);
   return decoded.complete ? mqtt::Describe(decoded.packet) : "a malformed packet";
 }
 
 std::string MqttWorld::NameOfRead(Socket socket) const {
-  const std::string_view unread = ends_[socket].unread;
-  const std::string what = unread.empty() ? "the end of the stream" : DescribeFirst(socket, unread);
+  const auto unread = ends_[socket].unread.items();
+  const std::string what =
+      unread.empty() ? "the end of the stream" : DescribePacket(socket, unread.front());
   const std::string client = name(OwnerOf(socket));
   return IsBrokers(socket) ? "broker reads " + what + " from " + client : client + " reads " + what;
 }
@@ -385,12 +302,12 @@ void MqttWorld::Describe(explore::Facts& facts) const {
   constexpr std::array kPhases = {"stopped",          "waiting",   "opening",
                                   "awaiting CONNACK", "connected", "closing"};
   facts.Add("time", explore::Text(Nanos(now_) / 1'000'000) + " ms");
-  facts.Add("accepting", accepting_paused_ ? "paused" : "");
+  facts.Add("accepting", accepting_paused() ? "paused" : "");
   for (Client client = 0; client < clients(); ++client) {
     const std::string who = name(client);
     facts.Add(who, kPhases[static_cast<size_t>(machine(client).phase())]);
     facts.Add(who + "'s window", WindowText(machine(client).outbound()));
-    if (const mqtt::Session* session = broker_->FindSession(machine(client).client_id()))
+    if (const mqtt::Session* session = broker().FindSession(machine(client).client_id()))
       facts.Add("broker's window for " + who, WindowText(session->outbox.window()));
     std::string delivered;
     for (char digit = '0'; digit <= '9'; ++digit)
@@ -398,10 +315,10 @@ void MqttWorld::Describe(explore::Facts& facts) const {
     facts.Add("delivered to " + who, delivered);
     std::array<std::string, 2> under_way;
     for (Socket socket = 0; socket < ends_.size(); ++socket) {
+      if (OwnerOf(socket) != client) continue;
       std::string& text = under_way[socket % 2];
-      for (std::string_view rest = ends_[socket].unread; OwnerOf(socket) == client && !rest.empty();
-           rest.remove_prefix(FirstPacket(rest).size()))
-        text.append(text.empty() ? "" : ", ").append(DescribeFirst(socket, rest));
+      for (const Bytes packet : ends_[socket].unread.items())
+        text.append(text.empty() ? "" : ", ").append(DescribePacket(socket, packet));
     }
     facts.Add("broker to " + who, under_way[0]);
     facts.Add(who + " to broker", under_way[1]);
