@@ -9,6 +9,7 @@ bazel_flags=(
   --disk_cache="${XDG_CACHE_HOME:-$HOME/.cache}/dejanet/bazel"
   # Proves that the build needs no network. Not in .bazelrc, where it would stop users' downloads.
   --experimental_repository_disable_download
+  --define=dejanet_warnings=errors
 )
 
 # Usage: check COMMAND...  Counts as one result.

@@ -1,10 +1,12 @@
 """The native cc_* rules with this project's language level, warnings and static linking."""
 
-_COPTS = [
-    "-std=c++20",
-    "-Wall",
-    "-Wextra",
-    "-Werror",
+# A newer compiler's warnings must not stop a user's build.
+_WARNINGS = ["-Wall", "-Wextra"] + select({
+    str(Label("//tools/build:warnings_are_errors")): ["-Werror"],
+    "//conditions:default": [],
+})
+
+_COPTS = ["-std=c++20"] + _WARNINGS + [
     # Options structs are filled with designated initializers that skip fields on purpose.
     "-Wno-missing-field-initializers",
     # g++ 12 sees overlapping copies in plain std::string concatenation (GCC bug 105329).
@@ -74,7 +76,7 @@ def dejanet_freestanding_library(name, copts = [], **kwargs):
 
 def dejanet_c_library(name, copts = [], **kwargs):
     """A library in strict C99."""
-    strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+    strict = ["-std=c99", "-pedantic"] + _WARNINGS
     native.cc_library(name = name, copts = strict + copts, linkstatic = True, **kwargs)
 
 def dejanet_binary(name, copts = [], **kwargs):
