@@ -10,6 +10,8 @@ bazel_flags=(
   # Proves that the build needs no network. Not in .bazelrc, where it would stop users' downloads.
   --experimental_repository_disable_download
   --define=dejanet_warnings=errors
+  # Tests of real programs mostly wait, and would leave their cores idle.
+  '--jobs=HOST_CPUS*1.5' '--local_cpu_resources=HOST_CPUS*1.5'
 )
 
 # Usage: check COMMAND...  Counts as one result.
