@@ -2,6 +2,7 @@
 // since it shares its thread pointer with a program that may have any, or none.
 
 #include <memory>
+#include <string>
 
 #include "dejanet/sim/guest/shim/link.h"
 
@@ -89,3 +90,6 @@ void __throw_out_of_range_fmt(const char* /*format*/, ...) { __builtin_trap(); }
 bool _Sp_make_shared_tag::_S_eq(const type_info& /*type*/) noexcept { return false; }
 }  // namespace std
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, cert-dcl58-cpp)
+
+// Since version 13, libstdc++'s headers leave a part of it to the library, which uses exceptions.
+template class std::basic_string<char>;
