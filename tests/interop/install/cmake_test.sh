@@ -6,10 +6,24 @@ source tests/unit/cli/expect.sh
 expect 0 "$root/install" "$root/dejanet.tar.gz" "first place"
 mv "first place" moved
 expect 0 moved/bin/dejanet run "$root/examples/fleet.toml" --seeds 2
-# Whether these seeds break a rule depends on the version of Mosquitto.
-output=$(moved/bin/dejanet run "$root/examples/guests/mosquitto.toml" --seeds 3 --keep-going \
-  --no-shrink 2>&1) || same $? 1
-says '^3 seeds'
+# Of the system, the program needs the C library alone.
+dpkg-deb --extract "$root/dejanet.deb" deb
+for tree in moved deb/usr; do
+  expect 0 ldd "$tree/bin/dejanet"
+  says "libelf.* => .*/$tree/"
+  output=$(grep -Ev "/$tree/|lib[cm]\.so" <<<"$output")
+  never_says '=>'
+done
+
+# The manual's CI job, on fewer seeds. Whether they break a rule depends on the version of Mosquitto.
+cp "$root/examples/guests/mosquitto.toml" broker.toml
+read -ra job < <(sed -En 's|^ *- (dejanet run .*--seeds) [0-9]+|deb/usr/bin/\1 10|p' \
+  "$root/docs/installing.md")
+output=$("${job[@]}" --update-known --no-shrink 2>&1) || same $? 1
+expect 0 "${job[@]}"
+says '^10 seeds'
+expect 0 cat dejanet.xml
+says '<testsuite .*failures="0"'
 
 version=$(PKG_CONFIG_PATH=moved/lib/pkgconfig pkg-config --modversion dejanet)
 same "$(moved/bin/dejanet --version)" "dejanet $version"
