@@ -30,13 +30,13 @@ class Adapter:
         kind = "websockets" if transport.startswith("ws") else "tcp"
         options: dict[str, Any] = {}
         if c["version"] == "5":
-            self.client = mqtt.Client(c["id"], protocol=mqtt.MQTTv5, transport=kind)
+            self.client = mqtt.Client(client_id=c["id"], protocol=mqtt.MQTTv5, transport=kind)
             properties = Properties(PacketTypes.CONNECT)
             properties.SessionExpiryInterval = int(c.get("session_expiry", 0))
             properties.ReceiveMaximum = int(c.get("receive_max", 65535))
             options = {"clean_start": clean, "properties": properties}
         else:
-            self.client = mqtt.Client(c["id"], clean_session=clean, transport=kind)
+            self.client = mqtt.Client(client_id=c["id"], clean_session=clean, transport=kind)
         if transport in ("tls", "wss"):
             self.client.tls_set("ca.crt")
         if "username" in c:

@@ -1,4 +1,4 @@
-// Scripts played in real time against Debian's Mosquitto 2.0.11 and `dejanet broker`.
+// Scripts played in real time against Debian's Mosquitto and `dejanet broker`.
 
 #include "dejanet/scenarios/confirm/confirm.h"
 
@@ -43,6 +43,13 @@ RealBroker BrokerOf(const std::vector<std::string>& command, const std::string& 
 
 RealBroker Mosquitto(const std::string& conf = "") {
   return BrokerOf({"mosquitto", "-c", "broker.conf"}, conf);
+}
+
+// Debian 12's version, whose bugs some tests rest on. Debian 13's has mended them.
+bool MosquittoIsOld() {
+  interop::Process help({"mosquitto", "-h"});
+  help.Wait();
+  return help.Output().starts_with("mosquitto version 2.0.11\n");
 }
 
 RealBroker Ours(const std::string& conf = "") {
@@ -110,6 +117,7 @@ swarm::Step Publish(const std::string& stamp, uint32_t count = 1,
 }
 
 TEST(Confirm, OneAcknowledgementReleasesAWholeWindow) {
+  if (!MosquittoIsOld()) GTEST_SKIP() << "needs a bug of Mosquitto 2.0.11";
   Script script = ScriptOf({Publish("m", 6), {kReader, swarm::Acknowledge{}}});
   script.setup.clients[kReader].options.limits.receive_maximum = 2;
   script.setup.clients[kReader].habits.withholds = SetOf(mqtt::PacketType::kPuback);
@@ -120,6 +128,7 @@ TEST(Confirm, OneAcknowledgementReleasesAWholeWindow) {
 }
 
 TEST(Confirm, ExpiredMessagesStallTheQueueOnResume) {
+  if (!MosquittoIsOld()) GTEST_SKIP() << "needs a bug of Mosquitto 2.0.11";
   Script script = ScriptOf({{kReader, swarm::Disconnect{}},
                             Publish("stale", 2, /*expiry=*/1),
                             Publish("live"),
@@ -131,6 +140,7 @@ TEST(Confirm, ExpiredMessagesStallTheQueueOnResume) {
 }
 
 TEST(Confirm, ATakeoverGivesNoReason) {
+  if (!MosquittoIsOld()) GTEST_SKIP() << "needs a bug of Mosquitto 2.0.11";
   const Script script = ScriptOf({{kReader, swarm::Connect{.keeps_old_connection = true}}});
   Expect("none", script, Mosquitto());
   EXPECT_THAT(Expect("takeover-without-reason", script, Orderly(Mosquitto())),
@@ -247,6 +257,7 @@ TEST(Confirm, ABrokerThatDiesHasCrashed) {
 }
 
 TEST(Confirm, ABusyMachineGivesNoVerdict) {
+  if (!MosquittoIsOld()) GTEST_SKIP() << "needs a bug of Mosquitto 2.0.11";
   AtFirstStep hiccup([](pid_t) { usleep(600'000); });
   const absl::StatusOr<Outcome> outcome =
       PlayOnLinux(ScriptOf({{kReader, swarm::Connect{.keeps_old_connection = true}}}),

@@ -23,6 +23,7 @@ namespace {
 using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::MatchesRegex;
 
 TEST(Guest, SleepsAndReadsVirtualClocksEvenByRawSystemCalls) {
   Trial trial;
@@ -211,7 +212,10 @@ TEST(Guest, StartsFromAScriptWhoseProcessesShareItsPipesAndClock) {
                           "echo '#!/bin/sh -e' >next; echo 'echo $1 $0' >>next; chmod +x next\n"
                           "exec env -i ./next then\n"}}});
     trial.sim.RunFor(1min);
-    EXPECT_THAT(trial.timed_lines, ElementsAre("0 guest in /guest", "2s LATE", "2s then ./next"));
+    // A newer coreutils sleeps a nanosecond longer than it is asked to.
+    EXPECT_THAT(trial.timed_lines,
+                ElementsAre("0 guest in /guest", MatchesRegex(R"(2(\.000000001)?s LATE)"),
+                            MatchesRegex(R"(2(\.000000001)?s then \./next)")));
     EXPECT_EQ(trial.verdict(), "");
   }
 }

@@ -15,7 +15,9 @@ search=("$dejanet" run mosquitto.toml --seeds 120 --no-shrink)
 expect 2 "${search[@]}" --known known.txt
 says 'known.txt: No such file'
 expect 1 "${search[@]}" --known known.txt --update-known
-says '^FAILED: [0-9]+ rules broken, in [0-9]+ findings$'
+says '^FAILED: [0-9]+ rules broken'
+# This version breaks some rules in more than one way.
+if [[ $(mosquitto -h) == *'version 2.0.11'* ]]; then says '^FAILED: .*, in [0-9]+ findings$'; fi
 says '^ +[0-9.]+\* .* CONNECT '
 says 'BROKEN [a-z-]+: no PUBLISH of message .* by now'
 expect 0 "${search[@]}" --known known.txt
