@@ -12,6 +12,7 @@
 #define LWIP_DHCP 1
 #define LWIP_DNS 1
 #define DHCP_DOES_ARP_CHECK 0
+#define LWIP_DHCP_DOES_ACD_CHECK 0  // The same, since lwIP 2.2.
 
 #define MEM_ALIGNMENT 4
 #define MEM_SIZE 8192

@@ -6,6 +6,7 @@
 namespace {
 
 constexpr uintptr_t kFlash = 0x20040000;
+constexpr uint32_t kBreakpoint = 3;
 
 void AwaitFlash() {
   while ((Register(kFlash) & 0x80) == 0) {
@@ -20,7 +21,10 @@ extern "C" {
 // Goes on after the faulting instruction, which is four bytes long.
 void OnTrap(uint32_t cause, uint32_t value, uint32_t status) {
   Show("cause", cause);
-  Show("value", value);
+  // After a breakpoint, mtval may be zero or its address. QEMU's versions differ.
+  uint32_t address = 0;
+  asm volatile("csrr %0, mepc" : "=r"(address));
+  Show("value", cause == kBreakpoint && value == address ? 0 : value);
   Show("status", status);
 }
 
