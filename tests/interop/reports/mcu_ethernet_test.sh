@@ -53,9 +53,11 @@ printf '%s\n' '[[step]]' 'at = "0s"' 'do = "link-drop"' 'on = "wired"' 'for = "6
 expect 1 "$dejanet" run variant.toml --seeds 1
 says 'wired had not connected by 5s'
 
+# lwIP 2.2 reads split packets in another way, which passes these seeds.
+minor=$(awk '$2 == "LWIP_VERSION_MINOR" { print $3 }' "$root/../lwip/src/include/lwip/init.h")
 variant '/^splits/d'
-expect 1 "$dejanet" run variant.toml --seeds 30 --keep-going --no-shrink
-says 'broke rule (duplicate-or-invented|acknowledgement-reordered)'
+expect $((minor < 2)) "$dejanet" run variant.toml --seeds 30 --keep-going --no-shrink
+((minor >= 2)) || says 'broke rule (duplicate-or-invented|acknowledgement-reordered)'
 
 # Mistakes.
 variant '/^adapter = "ethernet"/d'
