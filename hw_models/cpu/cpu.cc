@@ -7,6 +7,7 @@
 
 #include "dejanet/hw_models/cpu/arm/arm_cpu.h"
 #include "dejanet/hw_models/cpu/bind.h"
+#include "dejanet/hw_models/cpu/compiler.h"
 #include "dejanet/hw_models/cpu/riscv/riscv_cpu.h"
 #include "dejanet/hw_models/cpu/translator.h"
 #include "dejanet/hw_models/cpu/trap_text.h"
@@ -108,6 +109,22 @@ Cycle Cpu::NextWork() const {
   bus.attention |= trap != Trap::kNone;
 }
 
+[[gnu::noinline]] void Cpu::RunAndNoteEdge(const Entry& entry) {
+  const uint32_t start = pc;
+  const Cycle began = bus.now;
+  RunOps(entry.ops, 0);
+  // After an interrupt or a pause a trace may start anywhere, which would pass for something new.
+  if (std::exchange(edge_target_, pc) != start) return;
+  const uint64_t edge = (uint64_t{start} << 32 | pc) + ((bus.now - began) << 24);
+  (*edges_)[(edge * 0x9e3779b97f4a7c15 >> 40) % edges_->size()] = true;
+}
+
+[[gnu::always_inline]] inline void Cpu::RunTrace(const Entry& entry, int64_t fuel) {
+  if (edges_ != nullptr) [[unlikely]]
+    return RunAndNoteEdge(entry);
+  RunOps(entry.ops, fuel);
+}
+
 [[gnu::always_inline]] inline void Cpu::Execute(uint64_t most) {
   if (bus.memory.guard() != nullptr) [[unlikely]]
     return ExecuteGuarded(most);
@@ -116,7 +133,7 @@ Cycle Cpu::NextWork() const {
     // If no trace covers this code, nothing would notice one instruction rewriting the next.
     return ExecuteOnce(kBytesInATrace, entry == nullptr ? 1 : most);
   }
-  RunOps(entry->ops, FuelFor(most));
+  RunTrace(*entry, FuelFor(most));
 }
 
 void Cpu::ExecuteGuarded(uint64_t most) {
@@ -133,7 +150,7 @@ void Cpu::ExecuteGuarded(uint64_t most) {
   }
   // Traces go on into one another unchecked, so they may only if none can be forbidden.
   const bool is_shared = table.entries == shared_traces_->table().entries;
-  RunOps(entry->ops, is_shared && *may_run_all_code_ ? FuelFor(most) : 0);
+  RunTrace(*entry, is_shared && *may_run_all_code_ ? FuelFor(most) : 0);
 }
 
 // Runs instructions that lie within `bytes`, and keeps no trace of them.
@@ -149,6 +166,7 @@ void Cpu::ExecuteOnce(uint32_t bytes, uint64_t most) {
 }
 
 Stop Cpu::Run(Cycle until, uint64_t last_instruction, bool stop_asleep) {
+  host_float_mode = Compiler::HostFloatMode();
   while (true) {
     if (bus.now >= bus.next_alarm()) bus.RingAlarms();
     if (bus.attention) {
@@ -239,7 +257,7 @@ const Entry* Cpu::FindOrTranslate() {
   if (code == nullptr) return FindOwnTrace();
   Range rest = {pc, static_cast<uint32_t>(code->end() - pc)};
   const int count = Translate(rest, 0, kLongestTrace);
-  return count == 0 ? nullptr : shared_traces_->Add(pc, count, scratch_);
+  return count == 0 ? nullptr : shared_traces_->Add(pc, count, decoded_, scratch_);
 }
 
 const Entry* Cpu::FindOwnTrace() {
@@ -253,7 +271,7 @@ const Entry* Cpu::FindOwnTrace() {
   const int count = Translate(code, 0, kLongestTrace);
   if (count == 0) return nullptr;
   bus.memory.WatchCode(code);
-  return own_traces_->Add(pc, count, scratch_);
+  return own_traces_->Add(pc, count, decoded_, scratch_);
 }
 
 void Cpu::SetBreakpoint(uint32_t address, bool on) {
