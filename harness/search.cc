@@ -81,7 +81,10 @@ Finding SaveFinding(const Scenario& scenario, const SweepFailure& failure, Choic
     finding.saved = absl::AbortedError("cannot save the finding: " + again->detail);
     return finding;
   }
-  if (!Breaks(playback, violation)) {
+  // Damaged memory may take its toll elsewhere in another process.
+  const bool crashes_again = violation.rule == kCrashRule && playback.result.violation &&
+                             playback.result.violation->rule == kCrashRule;
+  if (!crashes_again && !Breaks(playback, violation)) {
     violation.detail +=
         "\nThe seed did not break this rule again, so something in the run is not deterministic.";
     return finding;

@@ -21,7 +21,7 @@ enum class Conduct : uint8_t {
 };
 
 // What any party may promise beyond the standard. Each turns rules on, or rules out an innocent
-// reading of the wire. docs/rules.md says which.
+// reading of the wire. docs/promises.md says which.
 enum class Promise : uint8_t {
   kPreciseTimers,            // Its timers are off by its slack at most, and not a second more.
   kStrictParsing,            // It closes at a packet's first fault, and acts on nothing after.
