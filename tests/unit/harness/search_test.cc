@@ -1,6 +1,7 @@
 #include "dejanet/harness/search.h"
 
 #include <chrono>
+#include <csignal>
 #include <filesystem>
 #include <iterator>
 
@@ -38,6 +39,18 @@ TEST(Search, LooksForAShorterStoryInLaterSeeds) {
   while (seed < 10 && StepsFound(seed, 1) != 80) ++seed;
   ASSERT_LT(seed, 10);
   EXPECT_EQ(StepsFound(seed, 100), 4);
+}
+
+TEST(Search, SavesACrashThatStrikesElsewhereTheNextTime) {
+  const std::filesystem::path folder = testing::TempDir() + "/crashes";
+  const Scenario wanders = [&](Sim& /*sim*/) {
+    std::raise(std::filesystem::create_directory(folder) ? SIGABRT : SIGILL);
+  };
+  const SearchOutcome outcome =
+      Search(wanders, {.sweep = {.jobs = 1}}, [&](const Violation& /*violation*/) {
+        return Investigation{{.test = "Wanders"}, folder};
+      });
+  EXPECT_TRUE(std::filesystem::exists(outcome.findings.at(0).replay_file));
 }
 
 }  // namespace
