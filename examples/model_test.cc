@@ -178,9 +178,9 @@ struct Workshop {
   void Next(const State& state, explore::Steps<State>& steps) const {
     for (const int worker : {0, 1}) {
       if (state.logs[worker]->size() == 3) continue;
-      for (const char job : {'a', 'b'}) {
-        State& next = steps.Add("worker {} does {}", worker, std::string(1, job));
-        next.logs[worker].Apply([](std::string& log, char done) { log += done; }, job);
+      for (const char* job : {"a", "b"}) {
+        State& next = steps.Add("worker {} does {}", worker, job);
+        next.logs[worker].Apply([](std::string& log, const char* done) { log += done; }, job);
       }
     }
   }
