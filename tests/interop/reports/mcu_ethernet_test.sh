@@ -54,7 +54,7 @@ expect 1 "$dejanet" run variant.toml --seeds 1
 says 'wired had not connected by 5s'
 
 # lwIP 2.2 reads split packets in another way, which passes these seeds.
-minor=$(awk '$2 == "LWIP_VERSION_MINOR" { print $3 }' "$root/../lwip/src/include/lwip/init.h")
+minor=$(awk '$2 == "LWIP_VERSION_MINOR" { print $3 + 0 }' "$root/../lwip/src/include/lwip/init.h")
 variant '/^splits/d'
 expect $((minor < 2)) "$dejanet" run variant.toml --seeds 30 --keep-going --no-shrink
 ((minor >= 2)) || says 'broke rule (duplicate-or-invented|acknowledgement-reordered)'
