@@ -23,7 +23,10 @@ def _to_mcu_impl(_settings, attr):
         "//command_line_option:platforms": str(Label("//tools/cross:%s_platform" % attr.cpu)),
         # The host's flags, a sanitizer's for one, must not reach firmware.
         "//command_line_option:copt": _LTO_COPTS if attr.lto else [],
-        "//command_line_option:linkopt": _LTO_LINKOPTS if attr.lto else [],
+        "//command_line_option:linkopt": _LTO_LINKOPTS if attr.lto else ["-Os"],
+        # Bazel names the output folder after the options that change here. With a suffix, and no
+        # empty list of link flags, those are the same for every config, which then share firmware.
+        "//command_line_option:platform_suffix": "mcu",
     }
 
 _to_mcu = transition(
@@ -33,6 +36,7 @@ _to_mcu = transition(
         "//command_line_option:platforms",
         "//command_line_option:copt",
         "//command_line_option:linkopt",
+        "//command_line_option:platform_suffix",
     ],
 )
 

@@ -15,13 +15,15 @@ _COMPILE_FLAGS = [
     # Failures name a source line, by its path from the workspace's root.
     "-g",
     "-fdebug-prefix-map=/proc/self/cwd=.",
-    "-ffreestanding",
     "-ffunction-sections",
     "-fdata-sections",
     # Notes about calling conventions that changed in GCC 7.
     "-Wno-psabi",
 ]
-_CXX_FLAGS = ["-std=c++20", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"]
+_C_FLAGS = ["-ffreestanding"]
+
+# Not -ffreestanding, under which libstdc++ refuses <chrono> since version 13.
+_CXX_FLAGS = ["-std=c++20", "-fno-builtin", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"]
 _LINK_FLAGS = ["-nostdlib", "-Wl,--gc-sections,--no-warn-rwx-segments", "-lgcc"]
 
 _TOOLS = ["ar", "cpp", "gcc", "gcov", "ld", "nm", "objcopy", "objdump", "strip"]
@@ -43,12 +45,16 @@ def _toolchain_config_impl(ctx):
         abi_version = "none",
         abi_libc_version = "none",
         cxx_builtin_include_directories = cpu.include_roots,
-        tool_paths = [tool_path(name = t, path = "/usr/bin/" + cpu.prefix + t) for t in _TOOLS],
+        tool_paths = [
+            tool_path(name = tool, path = cpu.wrappers.get(tool, "/usr/bin/" + cpu.prefix + tool))
+            for tool in _TOOLS
+        ],
         features = [feature(
             name = "bare_metal",
             enabled = True,
             flag_sets = [
                 _flags(compiles + [ACTION_NAMES.assemble], cpu.flags + _COMPILE_FLAGS),
+                _flags([ACTION_NAMES.c_compile], _C_FLAGS),
                 _flags([ACTION_NAMES.cpp_compile], _CXX_FLAGS),
                 _flags([ACTION_NAMES.cpp_link_executable], cpu.flags + _LINK_FLAGS),
             ],
@@ -67,15 +73,18 @@ def mcu_toolchain(name):
     native.constraint_value(name = name, constraint_setting = ":mcu")
     native.platform(name = name + "_platform", constraint_values = constraints)
     _toolchain_config(name = name + "_config", cpu = name)
+
+    # The compilers are the system's, so no file of theirs is an input.
+    native.filegroup(name = name + "_files", srcs = CPUS[name].wrappers.values())
     native.cc_toolchain(
         name = name + "_gcc",
         toolchain_config = name + "_config",
-        all_files = ":no_files",
-        compiler_files = ":no_files",
-        dwp_files = ":no_files",
-        linker_files = ":no_files",
-        objcopy_files = ":no_files",
-        strip_files = ":no_files",
+        all_files = name + "_files",
+        compiler_files = name + "_files",
+        dwp_files = name + "_files",
+        linker_files = name + "_files",
+        objcopy_files = name + "_files",
+        strip_files = name + "_files",
     )
     native.toolchain(
         name = name + "_toolchain",
