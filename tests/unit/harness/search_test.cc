@@ -46,10 +46,9 @@ TEST(Search, SavesACrashThatStrikesElsewhereTheNextTime) {
   const Scenario wanders = [&](Sim& /*sim*/) {
     std::raise(std::filesystem::create_directory(folder) ? SIGABRT : SIGILL);
   };
-  const SearchOutcome outcome =
-      Search(wanders, {.sweep = {.jobs = 1}}, [&](const Violation& /*violation*/) {
-        return Investigation{{.test = "Wanders"}, folder};
-      });
+  const SearchOutcome outcome = Search(
+      wanders, {.sweep = {.jobs = 1}},
+      [&](const Violation& /*violation*/) { return Investigation{{.test = "Wanders"}, folder}; });
   EXPECT_TRUE(std::filesystem::exists(outcome.findings.at(0).replay_file));
 }
 
