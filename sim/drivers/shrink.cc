@@ -282,18 +282,23 @@ class Shrinker {
   bool SwapSteps() {
     constexpr size_t kFewEnough = 8;
     constexpr uint64_t kMostRuns = 2000;
+    const size_t steps = Steps(/*by_owner=*/false).size();
     std::vector<uint64_t> keys;
     for (const Recording::StepRecord& step : best_.steps) {
-      if (MayGo(step)) keys.push_back(step.key());
+      if (MayGo(step) && !step.series.empty()) keys.push_back(step.key());
     }
-    if (keys.size() <= kFewEnough || keys.size() > kMostAffordable) return false;
+    if (steps <= kFewEnough || steps > kMostAffordable || keys.empty()) return false;
+    size_t unchanged = 0;  // Draws in a row. Many steps have nothing to decide.
     Recording current = best_;
     for (const uint64_t end = runner_->runs() + kMostRuns;
-         runner_->runs() < end && !runner_->spent();) {
+         runner_->runs() < end && unchanged < steps && !runner_->spent();) {
       const uint64_t seed = runner_->runs();
       const uint64_t swapped = keys[Mix(seed, 1) % keys.size()];
       std::optional<Recording> other = runner_->Fails(current, {swapped, seed});
-      if (!other || std::get<0>(CostOf(*other)) > std::get<0>(CostOf(best_))) continue;
+      unchanged = other == current ? unchanged + 1 : 0;
+      if (!other || unchanged > 0 || std::get<0>(CostOf(*other)) > std::get<0>(CostOf(best_))) {
+        continue;
+      }
       current = *std::move(other);
       for (size_t i = 0; i < current.steps.size(); ++i) {
         if (!MayGo(current.steps[i]) || current.steps[i].key() == swapped) continue;

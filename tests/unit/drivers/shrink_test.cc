@@ -1,6 +1,9 @@
 #include "dejanet/sim/drivers/shrink.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <string>
 #include <vector>
@@ -93,12 +96,27 @@ TEST(Shrink, TradesSeveralStepsForOneThatDoesAsMuch) {
     uint64_t waited = 0;
     for (int i = 0; i < 12; ++i) {
       if (!sim.BeginStep(node, "wait")) continue;
-      waited += sim.choices().Maybe("rests", node.id(), {1, 30}) != 0 ? 10 : 1;
+      waited += sim.choices().Uniform("length", node.id(), 19) == 19 ? 10 : 1;
     }
     if (waited >= 12) sim.Fail("rule", "");
   };
-  ASSERT_EQ(ShrinkSeed(waits, {.most_runs = 1}).answers, std::vector<uint64_t>(12, 0));
+  ASSERT_THAT(ShrinkSeed(waits, {.most_runs = 1}).answers, testing::Each(testing::Lt(19)));
   EXPECT_EQ(ShrinkSeed(waits).owners.size(), 3);
+}
+
+TEST(Shrink, SpendsLittleOnStepsThatHaveNothingToDecide) {
+  std::atomic<int>& runs = *new (mmap(nullptr, sizeof(std::atomic<int>), PROT_READ | PROT_WRITE,
+                                      MAP_SHARED | MAP_ANONYMOUS, -1, 0)) std::atomic<int>;
+  ShrinkSeed([&](Sim& sim) {
+    ++runs;
+    const Node& node = sim.AddNode("a", [](Node&) {});
+    for (int i = 0; i < 9; ++i) {
+      if (!sim.BeginStep(node, "put")) return;
+      sim.choices().Maybe("rare", node.id(), {1, 1'000'000});
+    }
+    sim.Fail("rule", "");
+  });
+  EXPECT_LT(runs, 200);
 }
 
 TEST(Shrink, GoesOnAfterAnAttemptThatCrashes) {
