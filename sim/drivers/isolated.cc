@@ -19,6 +19,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
+#include "dejanet/core/base/check.h"
 #include "dejanet/os/child.h"
 #include "dejanet/os/message.h"
 
@@ -146,7 +147,7 @@ void StartTicking(Duration limit) {
   if (ticking_for == limit) return;
   if (std::exchange(ticking_for, limit) == Duration::zero()) {
     sigevent event{.sigev_signo = kBackstopSignal, .sigev_notify = SIGEV_SIGNAL};
-    timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &backstop);
+    DEJANET_CHECK(timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &backstop) == 0);
   }
   // It counts the kernel's time too, which ticks do not.
   backstop_time.it_value = absl::ToTimespec(absl::FromChrono(limit * 20));
