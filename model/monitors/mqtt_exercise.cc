@@ -163,7 +163,7 @@ constexpr Exercise kExercisesOfClients[] = {
     {Wrote(kUnsubscribe), "3.10.1-1 3.10.3-1,2", "3.10.1-1 3.10.3-1,2"},
     {Wrote(kPingreq), "3.1.2-20", "3.1.2-23"},
     {Wrote(kDisconnect), "", "3.14.4-1,2"},
-    {Wrote(kAuth), "3.15.1-1", ""},
+    {"AUTH has a reserved flag set", "3.15.1-1", ""},
     {Limited(kPublish), "3.2.2-15", ""},
     {Read(kAuth), "4.12.0-3,5", ""},
 

@@ -35,8 +35,8 @@ class PacketStream {
   bool has_aliases() const { return extras_.allocated() && !extras_->aliases.empty(); }
   void Abandon() { extras_.Mutable().garbled = true; }
 
-  // Calls `handle(const mqtt::Decoded&)` for each packet, with its topic alias resolved, and for a
-  // fault. `connection` is read anew for each, since a CONNECT changes it. All
+  // Calls `handle(const mqtt::Decoded&, uint8_t first_byte)` for each packet, with its topic alias
+  // resolved, and for a fault. `connection` is read anew for each, since a CONNECT changes it. All
   // bytes from a faulty packet on go to `skip(std::string_view)`.
   template <class Handler, class Skipper>
   void Feed(std::string_view bytes, const Connection& connection, mqtt::Sender sender,
@@ -56,7 +56,7 @@ class PacketStream {
         ResolveAlias(decoded);
       }
       if (decoded.fault) Abandon();
-      handle(decoded);
+      handle(decoded, static_cast<uint8_t>(bytes[0]));
       if (!garbled()) bytes.remove_prefix(decoded.size);
     }
     if (garbled()) {

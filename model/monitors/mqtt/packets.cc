@@ -246,9 +246,10 @@ void BytesRead(const Context& context, uint32_t socket, std::string_view bytes) 
   } else {
     open.keepalive.ClientRead(context.now);
   }
-  const auto handle = [&](const mqtt::Decoded& decoded) {
+  const auto handle = [&](const mqtt::Decoded& decoded, uint8_t first_byte) {
     const auto* connect = std::get_if<mqtt::Connect>(&decoded.packet);
     if (decoded.fault || open.connection.has_session() == (connect != nullptr)) {
+      if (!broker) open.protocol.FaultyHeaderRead(context, open, first_byte);
       FaultRead(context, open, decoded);
     } else if (connect != nullptr) {
       SessionCheck::ConnectRead(context, socket, *connect);
@@ -284,7 +285,7 @@ void BytesWritten(const Context& context, uint32_t socket, std::string_view byte
   if (broker && !open.connection.has_session()) open.out.Abandon();
   if (!broker || context.Hindered(socket)) open.keepalive.Postpone(context.now);
   open.connection.Unblock();
-  const auto handle = [&](const mqtt::Decoded& decoded) {
+  const auto handle = [&](const mqtt::Decoded& decoded, uint8_t /*first_byte*/) {
     if (decoded.fault) return FaultWritten(context, open, decoded);
     if (context.notes_occasions()) NotePacketWritten(context, socket, decoded.packet);
     open.protocol.PacketWritten(context, open, decoded.packet);

@@ -25,6 +25,8 @@ uint32_t MethodIn(mqtt::Properties properties) {
 MqttRule RuleOfTolerating(const Context& context, ProtocolCheck::Duty duty) {
   if (duty == ProtocolCheck::Duty::kFalseSession)
     return kViolationTolerated.Citing("MQTT-3.2.2-4", "");
+  if (duty == ProtocolCheck::Duty::kFlaggedAuth)
+    return kViolationTolerated.Citing("MQTT-3.15.1-1", "");
   const bool only_promised = context.of_client && context.version == mqtt::Version::k5;
   return only_promised ? kViolationTolerated.Uncited() : kViolationTolerated;
 }
@@ -155,8 +157,8 @@ void ProtocolCheck::ViolationRead(const Context& context, const Socket& socket, 
   MustClose(context.now, duty);
 }
 
-// This one MQTT 5 demands of a client too (MQTT-3.2.2-4). MQTT 3.1.1 lets it choose what to do
-// about a Session Present that it does not expect (section 3.2.2.2).
+// MQTT 3.1.1 lets a client choose what to do about a Session Present that it does not expect
+// (section 3.2.2.2).
 void ProtocolCheck::FalseSessionRead(const Link& client) {
   wronged_ = true;
   const bool obliged =
@@ -165,6 +167,16 @@ void ProtocolCheck::FalseSessionRead(const Link& client) {
   client.Note(Occasion::kFalseSessionPresent);
   violation_ = "Session Present is set after a clean start";
   MustClose(client.now, Duty::kFalseSession);
+}
+
+void ProtocolCheck::FaultyHeaderRead(const Context& client, const Socket& socket,
+                                     uint8_t first_byte) {
+  const bool flagged_auth =
+      static_cast<PacketType>(first_byte >> 4) == PacketType::kAuth && (first_byte & 15) != 0;
+  if (!flagged_auth || !socket.connection.is_mqtt5() || must_close()) return;
+  violation_ = "AUTH has a reserved flag set";
+  if (client.notes_occasions()) client.verdicts.occasions()->AddFlaw(client.kind(), violation_);
+  MustClose(client.now, Duty::kFlaggedAuth);
 }
 
 void ProtocolCheck::MustClose(Time now, Duty duty) {
@@ -188,6 +200,7 @@ void ProtocolCheck::JudgeDuty(const Context& context, const Socket& socket) {
     case Duty::kViolation:
     case Duty::kBadTopic:
     case Duty::kFalseSession:
+    case Duty::kFlaggedAuth:
       return context.Broken(RuleOfTolerating(context, duty_).Because(violation_), kept, waited,
                             " although ", violation_);
     case Duty::kTakeover:

@@ -23,6 +23,7 @@ class ProtocolCheck {
     kViolation,
     kBadTopic,      // A violation that a broker may instead refuse in its acknowledgement.
     kFalseSession,  // A client has read Session Present after a clean start.
+    kFlaggedAuth,   // A client has read an AUTH with a reserved flag set.
     kTakeover,
     kWillPublished,
   };
@@ -55,7 +56,9 @@ class ProtocolCheck {
   // The peer broke the protocol. `cause` is a literal.
   void ViolationRead(const Context& context, const Socket& socket, const char* cause,
                      Duty duty = Duty::kViolation);
+  // MQTT 5 demands a client's close for these two alone.
   void FalseSessionRead(const Link& client);
+  void FaultyHeaderRead(const Context& client, const Socket& socket, uint8_t first_byte);
   void MustClose(Time now, Duty duty);
   // A takeover explains a will that was published while this connection was open.
   void TakenOver(Time now);

@@ -296,6 +296,23 @@ TEST_F(Conformance, OnlyMqtt311DemandsThatAClientCloseOnAFaultyPacket) {
   }
 }
 
+TEST_F(Conformance, OfReservedFlagsOnlyThoseOfAuthMakeAClientOfMqtt5Close) {
+  version_ = mqtt::Version::k5;
+  const auto found_after = [&](std::initializer_list<char> bytes) {
+    monitor_ = {};
+    JudgeClient({});
+    Connect(0, "client");
+    monitor_.Read(At(), 0, std::string(bytes));
+    now_ += 3s;
+    return FoundOnSettling();
+  };
+  EXPECT_EQ(found_after({'\xD1', 0}), "");
+  EXPECT_EQ(found_after({'\xF0', 1, 1}), "") << "Its fault is the reason code.";
+  EXPECT_EQ(found_after({'\xF1', 2, 0}), "") << "The client may wait for the rest.";
+  EXPECT_EQ(found_after({'\xF1', 0}), "violation-tolerated");
+  EXPECT_EQ(cited_, "MQTT-3.15.1-1");
+}
+
 TEST_F(Conformance, OnlyMqtt5DemandsACloseOnAFalseSessionPresent) {
   for (const auto& [version, finding] :
        {std::pair{mqtt::Version::k311, ""}, std::pair{mqtt::Version::k5, "violation-tolerated"}}) {

@@ -100,6 +100,7 @@ void ClientEvidence::ShowMalformedOutput() {
 
 void ClientEvidence::ShowConnections() {
   Shows("3.2.2-4", "", [&] { Dial({.clean_start = true}, {.session_present = true}); });
+  Shows("3.15.1-1", "", [&] { monitor_.Read(At(), 0, "\xF1\0"sv); });
   Shows("", "2.2.2-2 4.8.0-1", [&] { monitor_.Read(At(), 0, "\xD1\0"sv); });
   Shows("3.1.0-1", "3.1.0-1", [&] {
     monitor_.Opened(At(), 1);
