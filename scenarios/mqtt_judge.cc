@@ -120,8 +120,8 @@ void MqttJudge::JudgeTrust(const TraceEvent& event) {
 }
 
 void MqttJudge::Pass(const TraceEvent& event) {
-  judge_.OnEvent(event);
   if (sim_->engine().collects_states()) NoteStates(event);
+  judge_.OnEvent(event);
   if (topology_ != nullptr ||
       (event.kind == TraceEvent::Kind::kConnect && judge_.IsBroker(event.node))) {
     Topology().OnEvent(event);
@@ -183,14 +183,20 @@ void MqttJudge::Charge(const Breach& breach) {
   }
 }
 
-// What happens on a socket, in the state that the monitor then has for it.
+// What happens on a socket, in the state that the monitor has had for it until then.
 void MqttJudge::NoteStates(const TraceEvent& event) {
+  using enum TraceEvent::Kind;
   if (event.peer == kNoNode) return;
-  const bool has_packet = !event.bytes.empty() && event.kind != TraceEvent::Kind::kConnect;
-  const uint64_t what = has_packet ? static_cast<uint8_t>(event.bytes.front()) >> 1 : 0;
-  const uint64_t fault = event.kind == TraceEvent::Kind::kFault ? event.value : 0;
+  const uint32_t socket = 2 * event.stream + (event.initiator ? 1 : 0);
+  const auto [window, session] = monitor().StatesOf(socket);
+  // Ciphertext, or the middle of a packet, would seem to be something new each time.
+  const bool tapped = socket < judge_.ends_.size() && judge_.ends_[socket].tapped;
+  const bool is_mqtt = tapped ? event.kind == kPlainRead || event.kind == kPlainWrite
+                              : event.kind == kRead || event.kind == kWrite;
+  const bool begins_packet = is_mqtt && session != 0 && !event.bytes.empty();
+  const uint64_t what = begins_packet ? static_cast<uint8_t>(event.bytes.front()) >> 1 : 0;
+  const uint64_t fault = event.kind == kFault ? event.value : 0;
   const uint64_t kind = fault << 8 | static_cast<uint8_t>(event.kind);
-  const auto [window, session] = monitor().StatesOf(2 * event.stream + (event.initiator ? 1 : 0));
   // A packet's QoS and DUP matter to the window, and only its type to the session.
   sim_->engine().Reach(Mix(Mix(Mix(1, kind), what), window));
   sim_->engine().Reach(Mix(Mix(Mix(2, kind), what >> 3), session));

@@ -10,7 +10,13 @@ std::array<uint32_t, 2> StatesOf(const World& world, uint32_t socket) {
   if (socket >= world.sockets.size()) return {};
   const Socket& open = world.sockets[socket];
   const Connection& connection = open.connection;
-  if (!connection.has_session()) return {};
+  // Otherwise its next bytes do not say what type of packet they are.
+  const auto between_packets = [](const PacketStream& stream) {
+    return !stream.mid_packet() && !stream.garbled();
+  };
+  if (!connection.has_session() || !between_packets(open.in) || !between_packets(open.out)) {
+    return {};
+  }
   const Session& session = world.sessions[connection.session()];
   const Party& party = world.parties[connection.party()];
   // None, one, or many of each.

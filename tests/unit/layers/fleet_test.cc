@@ -122,6 +122,30 @@ TEST_P(LayeredFleetTest, TheMonitorsSeeInside) {
   EXPECT_THAT(sim_.violation().value_or(Violation()).detail, HasSubstr("Receive Maximum of 20"));
 }
 
+// What a guided search is told of one message, which crosses the network in small pieces.
+std::set<uint64_t> StatesReached(MqttTransport transport, char filler, Qos qos) {
+  std::vector<uint64_t> states;
+  SeededSource source(1);
+  Sim sim(source);
+  sim.engine().CollectStates(states);
+  sim.network().SetDefaultLink({.buffer = 64});
+  const Fleet fleet(sim);
+  fleet.AddBroker("broker", {.listeners = {Over(transport)}});
+  const FleetClient sensor = fleet.AddClient("sensor");
+  sim.RunFor(1s);
+  sensor.Publish("t", std::string(300, filler), qos);
+  sim.RunFor(1s);
+  return {states.begin(), states.end()};
+}
+
+TEST(Judge, StatesComeFromPacketsAndNotFromTheirPayloadOrCiphertext) {
+  for (const MqttTransport transport : {kTcp, kTls, kWs, kWss}) {
+    const std::set<uint64_t> states = StatesReached(transport, 'a', Qos::kAtLeastOnce);
+    EXPECT_EQ(StatesReached(transport, 'z', Qos::kAtLeastOnce), states);
+    EXPECT_NE(StatesReached(transport, 'a', Qos::kExactlyOnce), states);
+  }
+}
+
 TEST_F(LayeredFleetTest, ABadCertificateEndsTheReconnectLoop) {
   const FleetBroker broker = fleet_.AddBroker("broker", {.listeners = {Over(kWss)}});
   for (const CertificateSpec& certificate : {CertificateSpec{.name = "other"},
