@@ -120,7 +120,7 @@ class MqttTraceJudge {
   }
 
  private:
-  friend class MqttJudge;  // Prefetches.
+  friend class MqttJudge;  // Prefetches, and asks which ends are tapped.
 
   enum class Role : uint8_t { kNone, kBroker, kClient };
   struct Party {

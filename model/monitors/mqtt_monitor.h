@@ -122,7 +122,7 @@ class MqttMonitor {
   Opening OpeningOf(uint32_t socket) const;
   ClientStatus StatusOf(uint32_t client) const;
   // Two coarse views of where the socket stands, of its window and of its session. A guided search
-  // keeps the runs that come to new ones.
+  // keeps the runs that come to new ones. Zeros with no session, or in the middle of a packet.
   std::array<uint32_t, 2> StatesOf(uint32_t socket) const;
   // By its reports, it has a message to pass on, whether or not that is overdue.
   bool HoldsMessages(uint32_t client) const;
